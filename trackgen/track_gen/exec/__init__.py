@@ -1,0 +1,14 @@
+"""Where and how kernels run: streams, graph captures and CPU threads."""
+
+from track_gen.exec._context import LaunchContext
+from track_gen.exec._errors import CaptureError, NotCapturableError, RebindAfterCaptureWarning
+from track_gen.exec._threads import get_num_threads, set_num_threads
+
+__all__ = [
+    "CaptureError",
+    "LaunchContext",
+    "NotCapturableError",
+    "RebindAfterCaptureWarning",
+    "get_num_threads",
+    "set_num_threads",
+]

@@ -1,0 +1,171 @@
+"""Dataclasses whose fields are knobs."""
+
+import dataclasses
+import difflib
+import inspect
+import types
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from track_gen.knobs._knob import Kind, Knob
+
+T = TypeVar("T")
+
+_KINDS: dict[object, Kind] = {
+    float: "float",
+    int: "int",
+    bool: "bool",
+    str: "text",
+    tuple[float, float]: "range",
+    tuple[int, ...]: "ints",
+    Mapping[str, Any]: "mapping",
+}
+
+
+class ConfigWarning(UserWarning):
+    """A setting is accepted, but will not do what it seems to."""
+
+
+def knob(
+    default: T,
+    help: str,
+    *,
+    low: float | None = None,
+    above: float | None = None,
+    high: float | None = None,
+    below: float | None = None,
+    at_most: str | None = None,
+    slider: tuple[float, float] | None = None,
+    log: bool = False,
+    unit: str = "",
+    choices: tuple[str, ...] = (),
+    per_env: bool = False,
+    structural: bool = False,
+    inert: bool = False,
+    when: Callable[[Any], bool] | None = None,
+) -> T:
+    """Declare a field of a :class:`KnobGroup`; its annotation gives the kind.
+
+    `low` and `high` are inclusive bounds, `above` and `below` exclusive ones. The slider spans
+    them unless `slider` is given. :class:`Knob` explains the other arguments.
+    """
+    low, high = (low if above is None else above), (high if below is None else below)
+    if slider is None:
+        reach = 4 * abs(default) if isinstance(default, int | float) and default else 1
+        start = low if low is not None else (0 if high is None or high > 0 else high - reach)
+        slider = (start, start + reach if high is None else high)
+    declared = Knob(
+        default=default,
+        help=help,
+        unit=unit,
+        low=low,
+        high=high,
+        low_excluded=above is not None,
+        high_excluded=below is not None,
+        at_most=at_most,
+        slider=slider,
+        log=log,
+        choices=choices,
+        per_env=per_env,
+        structural=structural,
+        inert=inert,
+        when=when,
+    )
+    return dataclasses.field(default=default, metadata={"knob": declared})
+
+
+def unknown_name(name: str, known: Iterable[str], what: str = "setting") -> str:
+    """Word the message for a name that is not among `known`, with the likeliest fix."""
+    by_lower_case = {entry.lower(): entry for entry in known}
+    close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if close:
+        return f"unknown {what} {name!r}; did you mean {by_lower_case[close[0]]!r}?"
+    if 0 < len(by_lower_case) <= 20:
+        return f"unknown {what} {name!r}; choose from {', '.join(by_lower_case.values())}"
+    return f"unknown {what} {name!r}"
+
+
+@dataclass(kw_only=True)
+class KnobGroup:
+    """Base of a dataclass of knobs, which checks itself when it is made.
+
+    Groups combine by inheritance, and each knob stays under the `title` of the class that
+    declared it: ``class FlowerKnobs(KnobGroup, title="Flower")``.
+    """
+
+    _title: ClassVar[str] = ""
+    _knobs: ClassVar[Mapping[str, Knob]]
+
+    def __init_subclass__(cls, title: str | None = None) -> None:
+        cls._title = title or cls.__name__.removesuffix("Knobs")
+
+    def __post_init__(self) -> None:
+        self.check()
+
+    @classmethod
+    def declared(cls) -> Mapping[str, Knob]:
+        """This class's knobs by name."""
+        if "_knobs" not in vars(cls):
+            cls._knobs = _collect(cls)
+        return cls._knobs
+
+    def check(self) -> None:
+        """Check every knob, and raise ValueError or TypeError naming the first bad one.
+
+        Override this to add rules that span several knobs.
+        """
+        declared = self.declared()
+        for name, entry in declared.items():
+            given = getattr(self, name)
+            checked = entry.check(given)
+            if not (isinstance(given, float) and isinstance(checked, float)):
+                setattr(self, name, checked)
+        for name, entry in declared.items():
+            if entry.at_most and (value := getattr(self, name)) > getattr(self, entry.at_most):
+                limit = getattr(self, entry.at_most)
+                raise ValueError(f"{name} must be <= {entry.at_most} ({limit}); got {value}")
+
+    def advice(self) -> list[str]:
+        """Sentences about settings that are valid but will disappoint. Groups may add more."""
+        return self._inert_advice()
+
+    def _inert_advice(self) -> list[str]:
+        names = [
+            name
+            for name, entry in self.declared().items()
+            if entry.inert and getattr(self, name) != entry.default
+        ]
+        if not names:
+            return []
+        verb = "has" if len(names) == 1 else "have"
+        return [f"{', '.join(names)} {verb} no effect here: accepted only so that old scripts run"]
+
+
+def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
+    hints = typing.get_type_hints(group)
+    knobs = {}
+    for field in dataclasses.fields(group):
+        where = f"{group.__name__}.{field.name}"
+        if "knob" not in field.metadata:
+            raise TypeError(f"{where} must be declared with knob(default, help, ...)")
+        entry: Knob = field.metadata["knob"]
+        hint = hints[field.name]
+        union = typing.get_origin(hint) in (types.UnionType, typing.Union)
+        options = typing.get_args(hint) if union else (hint,)
+        if options[0] not in _KINDS:
+            raise TypeError(f"{where} must be one of {list(_KINDS)}; got {hint}")
+        kind = "choice" if entry.choices else _KINDS[options[0]]
+        if entry.per_env and kind not in ("float", "int"):
+            raise TypeError(f"{where} can be per_env only as a float or an int; got {hint}")
+        owner = next(base for base in group.__mro__ if field.name in inspect.get_annotations(base))
+        knobs[field.name] = dataclasses.replace(
+            entry,
+            name=field.name,
+            kind=kind,
+            optional=type(None) in options,
+            group=vars(owner)["_title"],
+            structural=entry.structural or kind in ("ints", "text", "mapping"),
+        )
+    return types.MappingProxyType(knobs)

@@ -1,0 +1,71 @@
+"""Why a course can be invalid, and what to do about it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One validity check that a course can fail."""
+
+    name: str
+    bit: int
+    """Its position in ``fail_mask``."""
+    text: str
+    advice: str
+    """Which knobs to change."""
+
+
+def bits_of(reasons: tuple[Reason, ...]) -> dict[str, int]:
+    return {reason.name: reason.bit for reason in sorted(reasons, key=lambda reason: reason.bit)}
+
+
+_MORE_ROOM = "lower half_width, or raise scale, relax_iters or relax_margin (with relax_enable on)"
+_FLATTER = "raise z_valid_grade, or narrow z_min and z_max"
+
+# Causes come before their consequences, and the validity kernels test in this order.
+TRACK_REASONS = (
+    Reason("generator", 0, "the generator gave up on this seed", "check the generator's knobs"),
+    Reason("finite", 2, "a point is missing or not a number", "check the generator's knobs"),
+    Reason(
+        "truncation",
+        7,
+        "the loop needs more than N_max points",
+        "raise N_max or spacing, or lower scale",
+    ),
+    Reason("w_floor", 4, "the road is thinner than the floor", "raise half_width or lower w_floor"),
+    Reason("thickness", 3, "a corner is too tight, or two stretches too close", _MORE_ROOM),
+    Reason("border", 5, "the borders or the centerline cross", _MORE_ROOM),
+    Reason(
+        "narrow",
+        8,
+        "a border comes within 0.9 half-widths of the centerline",
+        "lower spacing, or raise relax_iters",
+    ),
+    Reason("turning", 1, "the loop does not turn exactly once", "raise relax_iters or turning_tol"),
+    Reason("grade", 6, "a slope is too steep", _FLATTER),
+)
+
+GATE_REASONS = (
+    Reason("count", 0, "there are too few gates", "lower min_gates"),
+    Reason("finite", 1, "a gate's position is not a number", "check the generator's knobs"),
+    Reason(
+        "spacing",
+        3,
+        "two gates are closer than twice gate_radius",
+        "lower gate_radius, or raise gate_solve_iters or scale",
+    ),
+    Reason("tangent", 2, "a gate has no direction", "raise gate_radius"),
+    Reason(
+        "crossing",
+        4,
+        "two gates cross in plan view",
+        "turn on gate_fit_frames, lower gate_width or raise scale",
+    ),
+    Reason(
+        "frames",
+        6,
+        "two frames intersect",
+        "lower gate_width or gate_frame_thickness, or raise gate_solve_iters or scale",
+    ),
+    Reason("grade", 5, "a climb is too steep", _FLATTER),
+)

@@ -1,0 +1,40 @@
+"""The mixing of a seed with an epoch, on the host and in kernels."""
+
+import warp as wp
+
+_WORD = 0xFFFFFFFF
+
+
+def effective_seed(seed: int, epoch: int) -> int:
+    """The seed that, at epoch 0, gives the course that `seed` gives at `epoch`."""
+    if epoch == 0:
+        return int(seed)
+    return _murmur(int(seed) & _WORD ^ _murmur(int(epoch) * 0x9E3779B9 & _WORD)) & 0x7FFFFFFF
+
+
+def _murmur(word: int) -> int:
+    word = (word ^ word >> 16) * 0x85EBCA6B & _WORD
+    word = (word ^ word >> 13) * 0xC2B2AE35 & _WORD
+    return word ^ word >> 16
+
+
+@wp.func
+def murmur(value: wp.uint32) -> wp.uint32:
+    """MurmurHash3's finaliser."""
+    word = (value ^ (value >> wp.uint32(16))) * wp.uint32(0x85EBCA6B)
+    word = (word ^ (word >> wp.uint32(13))) * wp.uint32(0xC2B2AE35)
+    return word ^ (word >> wp.uint32(16))
+
+
+@wp.func
+def seed_at_epoch(seed: int, epoch: int) -> int:
+    if epoch == 0:
+        return seed
+    mixed = murmur(wp.uint32(seed) ^ murmur(wp.uint32(epoch) * wp.uint32(0x9E3779B9)))
+    return int(mixed & wp.uint32(0x7FFFFFFF))
+
+
+@wp.func
+def random_stream(seed: int, purpose: int) -> wp.uint32:
+    """A random state. Each purpose has its own, so that one draw never shifts another."""
+    return wp.rand_init(int(murmur(wp.uint32(seed))), purpose)
