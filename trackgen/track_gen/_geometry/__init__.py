@@ -1,0 +1,1 @@
+"""Building blocks for kernels. Each function works on one env."""
