@@ -1,0 +1,72 @@
+"""Everything that decides a batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator
+from track_gen.settings._seeds import env_seeds, parse_seed
+
+Config = TrackGenConfig | GateGenConfig
+CONFIGS: Mapping[str, type[Config]] = {"tracks": TrackGenConfig, "gates": GateGenConfig}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A config, and the seed of the whole batch. Equal settings give equal batches."""
+
+    config: Config
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.config, Config):
+            got = type(self.config).__name__
+            raise TypeError(f"config must be a TrackGenConfig or a GateGenConfig; got {got}")
+        object.__setattr__(self, "seed", parse_seed(self.seed))
+
+    @property
+    def kind(self) -> str:
+        """Either "tracks" or "gates"."""
+        return "gates" if isinstance(self.config, GateGenConfig) else "tracks"
+
+    def with_values(self, **changes: Any) -> "Settings":
+        """These settings with some knobs changed."""
+        return replace(self, config=self.config.with_values(**changes))
+
+    def values(self) -> dict[str, Any]:
+        """The generator, the batch size, and every other knob that is not at its default."""
+        values = self._fields()
+        params = dict(values.pop("generator_params", {}))
+        values |= {k.name: params.pop(k.name) for k in self.config.knobs() if k.name in params}
+        return values | ({"generator_params": params} if params else {})
+
+    def env_seeds(self) -> NDArray[np.int32]:
+        """The seed of each env."""
+        return env_seeds(self.seed, self.config.num_envs)
+
+    def build(self, first: int = 0) -> TrackGenerator | GateGenerator:
+        """A generator whose ``result`` is the batch. Its env 0 is env `first` of this seed."""
+        seeds = env_seeds(self.seed, self.config.num_envs, first)
+        if isinstance(self.config, GateGenConfig):
+            return GateGenerator(self.config, seeds=seeds)
+        return TrackGenerator(self.config, seeds=seeds)
+
+    def as_python(self) -> str:
+        """A script that leaves the batch in ``tracks`` or ``gates``."""
+        config = type(self.config).__name__
+        generator = "GateGenerator" if self.kind == "gates" else "TrackGenerator"
+        arguments = "".join(f"    {name}={value!r},\n" for name, value in self._fields().items())
+        return (
+            f"from track_gen import {config}, {generator}\n"
+            "from track_gen.settings import env_seeds\n\n"
+            f"config = {config}(\n{arguments})\n"
+            f"generator = {generator}(config, seeds=env_seeds({self.seed}, config.num_envs))\n"
+            f"{self.kind} = generator.generate()\n"
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        always = {"generator": self.config.generator, "num_envs": self.config.num_envs}
+        return always | self.config.changes()
