@@ -1,0 +1,7 @@
+"""Matplotlib figures of tracks and gate courses, in one style. None of them needs a display."""
+
+from viz import style
+from viz.batch import batch_figure
+from viz.drawing import draw_course, draw_gates, draw_track, rows
+
+__all__ = ["batch_figure", "draw_course", "draw_gates", "draw_track", "rows", "style"]

@@ -1,0 +1,54 @@
+"""A batch as a grid, all at one scale."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from track_gen import GateSequence, Track
+from viz import style
+from viz.drawing import draw_course, rows
+
+_MOST = 100
+
+
+def batch_figure(batch: Track | GateSequence, title: str, selected: int | None = None) -> Figure:
+    """Up to a hundred envs: the first hundred, or the hundred that `selected` is among."""
+    valid, is_gates = batch.valid.numpy() != 0, isinstance(batch, GateSequence)
+    first = (selected or 0) // _MOST * _MOST
+    envs = range(first, min(first + _MOST, len(valid)))
+    boxes = np.array([_box(batch, env) for env in envs])
+    pitch = 1.18 * float((boxes[:, 1] - boxes[:, 0]).max()) or 1.0
+    columns = math.ceil(math.sqrt(len(envs)))
+    lines = math.ceil(len(envs) / columns)
+
+    with style.figure(10, 10 * lines / columns + 0.7) as figure:
+        axes = figure.add_subplot()
+        for cell, env in enumerate(envs):
+            centre = pitch * np.array([cell % columns, -(cell // columns)])
+            colour = style.ORANGE if env == selected else style.BLUE
+            numbered = {"numbered": len(envs) <= 25} if is_gates else {}
+            draw_course(axes, batch, env, centre - boxes[cell].mean(0), colour=colour, **numbered)
+            label = str(env)
+            if batch.fail_mask is not None and not valid[env]:
+                label += "".join(
+                    f" {r.name}" for r in batch.reasons(batch.fail_mask.numpy()[env])[:1]
+                )
+            x, y = centre + pitch * np.array([-0.48, 0.48])
+            axes.text(x, y, label, color=style.MUTED if valid[env] else style.BAD, size=7, va="top")
+        axes.set_xlim(-pitch / 2, (columns - 0.5) * pitch)
+        axes.set_ylim((0.5 - lines) * pitch, pitch / 2)
+        axes.set_axis_off()
+        noun = "gate courses" if is_gates else "tracks"
+        figure.suptitle(f"{title}: {valid.sum():,} of {len(valid):,} {noun} valid", size=13)
+        shown = f"Showing {envs[0]:,} to {envs[-1]:,}. " * (len(envs) < len(valid))
+        key = " A cross marks where an invalid one fails." * (not valid[envs].all())
+        figure.supxlabel(f"{shown}Each cell is {pitch:.3g} u wide.{key}", size=9, color=style.MUTED)
+    return figure
+
+
+def _box(batch: Track | GateSequence, env: int) -> list[list[float]]:
+    fields = ("left", "right") if isinstance(batch, GateSequence) else ("outer", "inner")
+    points = np.concatenate([rows(batch, field, env)[:, :2] for field in fields])
+    points = points[np.isfinite(points).all(1)]
+    return [points.min(0).tolist(), points.max(0).tolist()] if len(points) else [[0, 0], [0, 0]]

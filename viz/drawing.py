@@ -1,0 +1,92 @@
+"""One track or gate course in plan view, on axes of the caller's."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from numpy.typing import ArrayLike, NDArray
+
+from track_gen import GateSequence, Track
+from viz import style
+
+
+def rows(batch: Track | GateSequence, field: str, env: int) -> NDArray[Any]:
+    """One env's real entries of a per-point field, on the host."""
+    one = batch.view(env, env + 1)
+    return np.asarray(getattr(one, field).numpy()[: one.count.numpy()[0]])
+
+
+def draw_course(
+    axes: Axes, batch: Track | GateSequence, env: int, offset: ArrayLike = (0, 0), **options: Any
+) -> None:
+    """`draw_track` or `draw_gates`, whichever fits."""
+    if isinstance(batch, GateSequence):
+        draw_gates(axes, batch, env, offset, **options)
+    else:
+        draw_track(axes, batch, env, offset, **options)
+
+
+def draw_track(
+    axes: Axes, tracks: Track, env: int, offset: ArrayLike = (0, 0), *, colour: str = style.BLUE
+) -> None:
+    """The road, with its start line and direction. An invalid one is dashed, with a cross."""
+    outer, centre, inner = (
+        rows(tracks, field, env)[:, :2] + offset for field in ("outer", "center", "inner")
+    )
+    if len(centre) < 3:
+        return
+    valid = bool(tracks.valid.numpy()[env])
+    colour = colour if valid else style.BAD
+    quads = np.stack([outer, np.roll(outer, -1, 0), np.roll(inner, -1, 0), inner], 1)
+    axes.add_collection(PolyCollection(list(quads), color=style.tint(colour), linewidth=0.3))
+    for border in (outer, inner):
+        closed = np.vstack([border, border[:1]])
+        axes.plot(*closed.T, color=colour, linewidth=0.9, linestyle="-" if valid else (0, (3, 1)))
+    axes.plot(*np.stack([outer[0], inner[0]], 1), color=style.INK, linewidth=1.2)
+    ahead = max(len(centre) // 25, 1)
+    size = float(np.linalg.norm(outer[0] - inner[0])) / 4
+    _arrows(axes, centre[[ahead]], rows(tracks, "tangent", env)[[ahead], :2], size, style.INK)
+    _finish(axes, tracks, env, centre)
+
+
+def draw_gates(
+    axes: Axes,
+    gates: GateSequence,
+    env: int,
+    offset: ArrayLike = (0, 0),
+    *,
+    colour: str = style.BLUE,
+    numbered: bool = False,
+) -> None:
+    """Each gate's bar, the first in green, and arrows in the order of flight."""
+    left, centre, right = (
+        rows(gates, field, env)[:, :2] + offset for field in ("left", "position", "right")
+    )
+    if len(centre) < 2:
+        return
+    valid = bool(gates.valid.numpy()[env])
+    colour = colour if valid else style.BAD
+    route, legs = np.vstack([centre, centre[:1]]), np.roll(centre, -1, 0) - centre
+    axes.plot(*route.T, color=style.MUTED, linewidth=0.6, linestyle="-" if valid else (0, (3, 1)))
+    _arrows(axes, centre + legs / 2, legs, 0.02 * float(np.ptp(centre, axis=0).max()), style.MUTED)
+    colours = [style.GOOD] + [colour] * (len(centre) - 1)
+    bars = list(np.stack([left, right], 1))
+    axes.add_collection(LineCollection(bars, colors=colours, linewidths=2, zorder=3))
+    axes.scatter(centre[:, 0], centre[:, 1], s=5, c=colours, zorder=3)
+    for number, at in enumerate(centre if numbered else ()):
+        axes.annotate(str(number), at, (4, 4), textcoords="offset points", fontsize=7)
+    _finish(axes, gates, env, centre)
+
+
+def _arrows(axes: Axes, at: NDArray[Any], along: NDArray[Any], size: float, colour: str) -> None:
+    heading = np.exp(1j * np.arctan2(along[:, 1], along[:, 0]))[:, None]
+    corners = size * heading * np.array([1, -0.8 + 0.8j, -0.4, -0.8 - 0.8j])
+    darts = at[:, None] + np.stack([corners.real, corners.imag], -1)
+    axes.add_collection(PolyCollection(list(darts), color=colour, linewidth=0, zorder=3))
+
+
+def _finish(axes: Axes, batch: Track | GateSequence, env: int, loop: NDArray[Any]) -> None:
+    if batch.fail_index is not None and 0 <= (index := batch.fail_index.numpy()[env]) < len(loop):
+        axes.plot(*loop[index], "X", color=style.INK, mec="white", markersize=8, zorder=4)
+    axes.set_aspect("equal")

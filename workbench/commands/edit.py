@@ -1,0 +1,38 @@
+"""The Edit menu."""
+
+from workbench.commands.command import Command
+from workbench.panels.knobs import KnobsPanel
+
+UNDO = Command(
+    "Edit",
+    "Undo",
+    lambda desk: desk.bench.undo(),
+    "Ctrl+Z",
+    enabled=lambda desk: desk.bench.history.can_undo,
+    repeats=True,
+)
+REDO = Command(
+    "Edit",
+    "Redo",
+    lambda desk: desk.bench.redo(),
+    "Ctrl+Shift+Z",
+    enabled=lambda desk: desk.bench.history.can_redo,
+    repeats=True,
+)
+REROLL = Command("Edit", "Reroll", lambda desk: desk.bench.reroll(), "R", "batch")
+CANCEL = Command(
+    "Edit",
+    "Cancel generating",
+    lambda desk: desk.bench.cancel(),
+    "Esc",
+    "batch",
+    enabled=lambda desk: desk.bench.busy,
+)
+COMMANDS = (
+    UNDO,
+    REDO,
+    REROLL,
+    CANCEL,
+    Command("Edit", "Find a knob", lambda desk: desk.the(KnobsPanel).find(desk), "Ctrl+F", "knobs"),
+    Command("Edit", "Reset all knobs", lambda desk: desk.bench.reset_all(), "", "knobs"),
+)

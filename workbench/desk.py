@@ -1,0 +1,41 @@
+"""What panels, tools and commands are handed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from workbench.model.bench import Bench
+from workbench.model.preferences import Preferences
+from workbench.model.viewpoint import Viewpoint
+
+Part = TypeVar("Part")
+
+
+class Dialog(Protocol):
+    """A modal window. Assign one to `desk.dialog` to show it, and None to close it."""
+
+    title: str
+
+    def draw(self, desk: "Desk") -> None: ...
+
+
+class Desk:
+    """The model, the app's parts, and what they ask the window to do after this frame."""
+
+    def __init__(self, bench: Bench, parts: Sequence[object], preferences: Preferences) -> None:
+        self.bench, self.preferences = bench, preferences
+        self.viewpoint = Viewpoint(bench)
+        self.hovered: int | None = None
+        self.dialog: Dialog | None = None
+        self.screenshot_to: Path | None = None
+        self.wants_first_layout = not preferences.docking
+        self.wants_to_quit = False
+        self._parts = parts
+
+    def all(self, kind: type[Part]) -> list[Part]:
+        """The parts of one class, in the order in which `parts` lists them."""
+        return [part for part in self._parts if isinstance(part, kind)]
+
+    def the(self, kind: type[Part]) -> Part:
+        (part,) = self.all(kind)
+        return part

@@ -1,0 +1,140 @@
+"""From the command line to a window, or else to a picture."""
+
+import argparse
+import atexit
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import track_gen
+from track_gen import settings as stored
+from track_gen.knobs import unknown_name
+from track_gen.settings import Settings, SettingsError
+from workbench import picture
+from workbench.display import WINDOW, Display, Probe
+from workbench.model.bench import Bench
+from workbench.model.browser import unused_path
+
+PROGRAM = "trackgen-workbench"
+FIRST_BATCH_SIZE = 64
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{PROGRAM}: error: {message}\n")
+
+
+def launch(argv: Sequence[str] | None, probe: Probe) -> int:
+    """Returns the exit status: 2 for a mistake in the arguments, 1 if no batch could be made."""
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    stored.start_warp_quietly()
+    try:
+        settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+        _check(arguments, settings)
+    except SettingsError as error:
+        parser.error(str(error))
+
+    bench = Bench(settings, arguments.settings, arguments.select)
+    status = 130
+    try:
+        status = _show(bench, arguments, probe.result())
+    except SettingsError as error:
+        print(f"{PROGRAM}: error: {error}", file=sys.stderr)
+        status = 2
+    except Exception:
+        status = 1
+        raise
+    finally:
+        if not bench.close():
+            atexit.register(_leave, status)
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(PROGRAM, description="Tune batches of race tracks and gate courses, live.")
+    stored.add_arguments(parser)
+    view = parser.add_argument_group("view")
+    view.add_argument("--select", type=_whole, metavar="I", help="select this track, from 0")
+    view.add_argument("--focus", action="store_true", help="zoom to the selected track")
+    view.add_argument("--show", default="", metavar="A,B", help="overlays to switch on")
+    view.add_argument(
+        "--frames", type=_whole, metavar="N", help="exit N frames after everything is ready"
+    )
+    view.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window on exit")
+    parser.add_argument("--version", action="version", version=track_gen.__version__)
+    return parser
+
+
+def _whole(text: str) -> int:
+    if not text.strip().isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"must be an integer >= 0; got {text!r:.80}")
+    return int(text)
+
+
+def _check(arguments: argparse.Namespace, settings: Settings) -> None:
+    """Refuses now what would otherwise fail only after the work is done."""
+    last = settings.config.num_envs - 1
+    if arguments.select is not None and arguments.select > last:
+        raise SettingsError(f"--select must be from 0 to {last}; got {arguments.select}")
+    if (path := arguments.screenshot) is not None:
+        if path.suffix.lower() != ".png":
+            raise SettingsError(f"--screenshot must name a .png file; got {str(path)!r}")
+        if not os.access(path.parent / ".", os.W_OK):
+            raise SettingsError(f"--screenshot: there is no folder {path.parent} to write in")
+
+
+def _show(bench: Bench, arguments: argparse.Namespace, display: Display) -> int:
+    path, frames = arguments.screenshot, arguments.frames
+    if display.backend != WINDOW:
+        path, frames = path or unused_path("workbench", ".png"), frames or 0
+    if display.backend is None:
+        bench.wait()
+        if bench.batch is not None:
+            picture.save_figure(bench.batch, path, bench.selected)
+    else:
+        _run_app(bench, arguments, display.backend, path, frames)
+    if bench.problem is not None and frames is not None:
+        print(f"{PROGRAM}: error: {bench.problem}", file=sys.stderr)
+        return 1
+    if display.backend != WINDOW:
+        what = "the window" if display.backend else "the batch"
+        left_out = ", without --show and --focus" * (
+            display.backend is None and bool(arguments.show or arguments.focus)
+        )
+        print(f"No window: {display.why_no_window}. Saved a picture of {what} as {path}{left_out}")
+    return 0
+
+
+def _run_app(
+    bench: Bench, arguments: argparse.Namespace, backend: str, path: Path | None, frames: int | None
+) -> None:
+    # These load OpenGL, which only now is known to work.
+    from workbench.app import App
+    from workbench.parts import make_parts
+    from workbench.view.layer import Overlay
+
+    parts = make_parts()
+    overlays = {part.name: part for part in parts if isinstance(part, Overlay)}
+    for name in arguments.show.replace(",", " ").split():
+        if name not in overlays:
+            raise SettingsError(f"--show: {unknown_name(name, overlays, 'overlay')}")
+        overlays[name].shown = True
+    app = App(bench, parts, backend)
+    try:
+        if arguments.focus:
+            app.desk.viewpoint.focus()
+        app.run(frames)
+        if path is not None and (bench.problem is None or frames is None):
+            app.screenshot(path)
+    finally:
+        app.close()
+
+
+def _leave(status: int) -> None:
+    """Exits past a kernel or compiler that is still running, which a normal exit could crash."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

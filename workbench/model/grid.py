@@ -1,0 +1,62 @@
+"""Where each env of a batch stands in the scene."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from workbench.model.arrays import floats
+from workbench.model.batch import Batch
+
+PAGE = 4096  # envs drawn at once; more would cost gigabytes and show nothing
+_SNUG, _LOOSE = 1.10, 1.30  # pitch over the largest env
+
+
+class Grid:
+    """One page of a batch, in square cells that read like text: left to right, then down.
+
+    An env's own coordinates plus `offsets[env]` are scene coordinates. Only x and y move.
+    """
+
+    def __init__(self, batch: Batch, page: int = 0, previous: "Grid | None" = None) -> None:
+        self.page = page
+        self.envs = np.arange(page * PAGE, min((page + 1) * PAGE, len(batch)))
+        self.columns = math.ceil(math.sqrt(len(self.envs)))
+        self.rows = math.ceil(len(self.envs) / self.columns)
+
+        sizes = (batch.high - batch.low)[:, :2].max(1)
+        # An invalid env can be huge, and must not shrink all the others to dots.
+        largest = float(sizes[batch.valid].max(initial=0))
+        largest = max(largest, float(sizes[sizes <= 2 * np.median(sizes)].max())) or 1.0
+        # Keeping the pitch while it fits stops the grid from trembling under a dragged slider.
+        pitch = previous.pitch if previous else 0.0
+        self.pitch: float = min(max(pitch, _SNUG * largest), _LOOSE * largest)
+
+        drawn = sizes > 0 if sizes.any() else slice(None)
+        low, high = float(batch.low[drawn, 2].min()), float(batch.high[drawn, 2].max())
+        self.heights = low, high
+        self.floor = low - 0.004 * self.pitch
+        self.is_level = not batch.is_gates and high - low < 1e-4 * self.pitch
+
+        row, column = np.divmod(np.arange(len(self.envs)), self.columns)
+        self.centres: NDArray[np.float32] = np.zeros((len(batch), 3), np.float32)
+        self.centres[self.envs] = np.stack([column, -row, 0 * row], 1) * self.pitch
+        self.offsets = self.centres - (batch.low + batch.high) * floats([0.5, 0.5, 0])
+        self.centres[:, 2] = self.floor
+        self._tops = np.clip(batch.high[:, 2], low, high)
+
+    def box(self, env: int | None = None) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The corners of one env's cell, or of the whole grid."""
+        envs = self.envs if env is None else np.array([env])
+        half = floats([0.5, 0.5, 0]) * self.pitch
+        low, high = self.centres[envs].min(0) - half, self.centres[envs].max(0) + half
+        high[2] = self._tops[envs].max()
+        return low, high
+
+    def env_at(self, point: ArrayLike) -> int | None:
+        """The env whose cell holds a scene point."""
+        x, y = np.round(np.asarray(point)[:2] / self.pitch)
+        cell = int(-y) * self.columns + int(x)
+        if 0 <= x < self.columns and 0 <= cell < len(self.envs):
+            return int(self.envs[cell])
+        return None

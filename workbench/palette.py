@@ -1,0 +1,40 @@
+"""Every colour of the app, as sRGB from 0 to 1."""
+
+Colour = tuple[float, float, float]
+
+
+def _rgb(code: int) -> Colour:
+    return (code >> 16) / 255, (code >> 8 & 255) / 255, (code & 255) / 255
+
+
+# Panels
+BAR = _rgb(0x14171D)
+PANEL = _rgb(0x1B1F27)
+FIELD = _rgb(0x272C37)
+HOVERED = _rgb(0x343B4A)
+LINE = _rgb(0x3A4252)
+TEXT = _rgb(0xE4E8EF)
+MUTED = _rgb(0x939DAF)
+
+# Meanings. Invalid things also carry a cross, so that colour is never the only sign.
+ACCENT = _rgb(0x55A9F7)
+ACCENT_MID = _rgb(0x3679BE)
+ACCENT_DARK = _rgb(0x24507E)
+CHANGED = SELECTED = _rgb(0xF7B84B)
+GOOD = _rgb(0x5BCFA0)
+BAD = _rgb(0xFF6B6B)
+BAD_DARK = _rgb(0x54262C)
+
+# Scene
+SKY = _rgb(0x0D0F13)
+TILE = _rgb(0x161A21)
+TILE_SELECTED = _rgb(0x25241F)
+TILE_INVALID = _rgb(0x2E181C)
+ROAD = _rgb(0x3B5F8A)
+ROAD_SELECTED = _rgb(0x96702C)
+ROAD_INVALID = _rgb(0x9C3C42)
+KERB = _rgb(0xB4D4F5)
+KERB_SELECTED = _rgb(0xFFE2A8)
+KERB_INVALID = _rgb(0xFFB0B0)
+PAINT = _rgb(0xF4F7FB)
+HEIGHTS = (_rgb(0x2F4B8C), _rgb(0x2E86A8), _rgb(0x45AE8C), _rgb(0xB9C75C))  # low to high

@@ -1,0 +1,154 @@
+"""The widget of one knob, made from its declaration alone."""
+
+from typing import Any
+
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui
+
+from track_gen.knobs import Knob
+from workbench import palette
+from workbench.model.editing import Editor, as_text, short_name, slider_position, slider_value
+from workbench.panels import widgets
+from workbench.theme import em, font, packed, rgba
+
+GESTURES = (
+    ("Drag the slider", "Change it live"),
+    ("Click the number", "Type any value, also beyond the slider"),
+    ("Clear the number", "Back to automatic, where it has that"),
+    ("Hover the name", "What it does, and what is allowed"),
+)
+_LABEL_SHARE = 0.43
+
+
+def knob_row(editor: Editor, knob: Knob) -> None:
+    """Name, control and reset button on one line, and under it the reason for any refusal."""
+    value, refusal = editor.value(knob.name), editor.refusals.get(knob.name)
+    changed = value != knob.default
+    whole, gap = imgui.get_content_region_avail().x, em(0.3)
+    label_width = round(min(_LABEL_SHARE * whole, em(14)))
+    width = max(whole - label_width - em(1.2) - 2 * gap, em(4))
+
+    _label(knob, label_width, changed)
+    imgui.same_line(0, gap)
+    with widgets.coloured(**({"frame_bg": rgba(palette.BAD_DARK)} if refusal else {})):
+        _control(editor, knob, refusal.value if refusal else value, width)
+    if changed or refusal:
+        imgui.same_line(0, gap)
+        if _reset_button(knob):
+            editor.set(knob.name, knob.default)
+    if refusal:
+        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, refusal.message, palette.BAD)
+        widgets.mark(f"{knob.name}/refusal")
+
+
+def _label(knob: Knob, width: float, changed: bool) -> None:
+    corner, height = imgui.get_cursor_screen_pos(), imgui.get_frame_height()
+    canvas, top = imgui.get_window_draw_list(), corner.y + imgui.get_style().frame_padding.y
+    imgui.dummy((width, height))
+    widgets.mark(f"{knob.name}/label")
+    unit = f"  {knob.unit}" if knob.unit else ""
+    name = widgets.elided(short_name(knob), width - imgui.calc_text_size(unit).x)
+    canvas.add_text((corner.x, top), packed(palette.CHANGED if changed else palette.TEXT), name)
+    canvas.add_text((corner.x + imgui.calc_text_size(name).x, top), packed(palette.MUTED), unit)
+    if widgets.wants_tooltip():
+        with widgets.tooltip_box():
+            with font(bold=True):
+                imgui.text_unformatted(knob.name + (f"  [{knob.unit}]" if knob.unit else ""))
+            imgui.text_unformatted(knob.help)
+            with font(0.9), widgets.coloured(text=rgba(palette.MUTED)):
+                imgui.text_unformatted(f"Takes {knob.allowed}.\nDefault: {_default(knob)}")
+
+
+def _control(editor: Editor, knob: Knob, value: Any, width: float) -> None:
+    if knob.kind == "choice":
+        with widgets.dropdown(f"{knob.name}/choice", as_text(value) or "auto", width) as is_open:
+            for choice in (*[None] * knob.optional, *knob.choices) if is_open else ():
+                label = choice or "auto"
+                if widgets.option(label, f"{knob.name}={label}", selected=choice == value):
+                    editor.set(knob.name, choice)
+    elif knob.kind == "bool" and not knob.optional:
+        if _switch(f"{knob.name}/switch", bool(value), width):
+            editor.set(knob.name, not value)
+    else:
+        if knob.kind in ("float", "int", "range"):
+            box = min(em(5.6 if knob.kind == "range" else 4.1), 0.6 * width)
+            _slider(editor, knob, value, width - box - em(0.3))
+            imgui.same_line(0, em(0.3))
+            width = box
+        hint = "auto" if knob.optional else ""
+        typed = widgets.field(f"{knob.name}/field", as_text(value), width, hint)
+        if typed is not None:
+            editor.type_in(knob.name, typed)
+
+
+def _slider(editor: Editor, knob: Knob, value: Any, width: float) -> None:
+    """One handle for a number, two for a range, and none while the knob is automatic."""
+    if isinstance(value, str):  # refused text has no place on the slider
+        value = editor.value(knob.name)
+    values = [] if value is None else list(value) if knob.kind == "range" else [value]
+    corner, height, radius = imgui.get_cursor_screen_pos(), imgui.get_frame_height(), em(0.38)
+    left, span, y = corner.x + radius, max(width - 2 * radius, 1), round(corner.y + height / 2)
+    imgui.invisible_button(f"{knob.name}/slider", (width, height))
+    widgets.mark(f"{knob.name}/slider")
+    if imgui.is_item_active():
+        _drag(editor, knob, values, (imgui.get_mouse_pos().x - left) / span)
+    if imgui.is_item_deactivated():
+        editor.end_drag()
+
+    canvas, lit = imgui.get_window_draw_list(), imgui.is_item_hovered() or imgui.is_item_active()
+
+    def bar(start: float, end: float, colour: palette.Colour) -> None:
+        canvas.add_rect_filled((start, y - em(0.13)), (end, y + em(0.13)), packed(colour), em(0.13))
+
+    bar(left, left + span, palette.LINE if lit else palette.HOVERED)
+    handles = [left + span * slider_position(knob, entry) for entry in values]
+    if handles:
+        bar(handles[0] if knob.kind == "range" else left, handles[-1], palette.ACCENT_MID)
+    for x in handles:
+        canvas.add_circle_filled((x, y), radius, packed(palette.TEXT if lit else palette.ACCENT))
+
+
+def _drag(editor: Editor, knob: Knob, values: list[float], position: float) -> None:
+    if not imgui.is_item_activated() and imgui.get_io().mouse_delta.x == 0:
+        return
+    picked = slider_value(knob, position)
+    if knob.kind != "range":
+        editor.set(knob.name, picked, dragging=True)
+        return
+    low, high = values or (picked, picked)
+    storage, key = imgui.get_state_storage(), imgui.get_item_id()
+    if imgui.is_item_activated():  # the end that is not grabbed stays put for the whole drag
+        storage.set_bool(key, picked > (low + high) / 2)
+    fixed = low if storage.get_bool(key) else high
+    storage.set_bool(key, picked > fixed)
+    editor.set(knob.name, (min(fixed, picked), max(fixed, picked)), dragging=True)
+
+
+def _switch(name: str, is_on: bool, width: float) -> bool:
+    corner, height = imgui.get_cursor_screen_pos(), imgui.get_frame_height()
+    pressed = imgui.invisible_button(name, (width, height))
+    widgets.mark(name)
+    canvas, radius = imgui.get_window_draw_list(), round(em(0.52))
+    right, y = corner.x + width, round(corner.y + height / 2)
+    left, colour = right - 3.7 * radius, palette.ACCENT_MID if is_on else palette.HOVERED
+    canvas.add_rect_filled((left, y - radius), (right, y + radius), packed(colour), radius)
+    dot = palette.TEXT if is_on or imgui.is_item_hovered() else palette.MUTED
+    x = right - radius if is_on else left + radius
+    canvas.add_circle_filled((x, y), 0.72 * radius, packed(dot))
+    return pressed
+
+
+def _reset_button(knob: Knob) -> bool:
+    corner, height = imgui.get_cursor_screen_pos(), imgui.get_frame_height()
+    pressed = imgui.invisible_button(f"{knob.name}/reset", (em(1.2), height))
+    widgets.mark(f"{knob.name}/reset")
+    colour = packed(palette.TEXT if imgui.is_item_hovered() else palette.CHANGED)
+    with font(0.85):
+        at = corner.x + em(0.3), corner.y + (height - em()) / 2
+        imgui.get_window_draw_list().add_text(at, colour, icons.ICON_FA_ARROW_ROTATE_LEFT)
+    widgets.tooltip(f"Reset to {_default(knob)}")
+    return pressed
+
+
+def _default(knob: Knob) -> str:
+    return as_text(knob.default) or "auto"

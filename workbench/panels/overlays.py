@@ -1,0 +1,27 @@
+"""A switch for each overlay, with its own knobs under it."""
+
+from imgui_bundle import imgui
+
+from workbench import palette
+from workbench.desk import Desk
+from workbench.panels import widgets
+from workbench.panels.knob_row import knob_row
+from workbench.panels.panel import Panel
+from workbench.theme import em, font
+from workbench.view.layer import Overlay
+
+
+class OverlaysPanel(Panel):
+    title, place = "Overlays", "lower right"
+
+    def draw(self, desk: Desk) -> None:
+        for overlay in desk.all(Overlay):
+            imgui.push_id(overlay.name)
+            _, overlay.shown = imgui.checkbox(overlay.name, overlay.shown)
+            widgets.mark(f"overlay/{overlay.name}")
+            with font(0.92):
+                widgets.text(overlay.help, palette.MUTED, wrap=True)
+            for knob in overlay.options.active_knobs() if overlay.shown else ():
+                knob_row(overlay.options, knob)
+            imgui.dummy((0, em(0.3)))
+            imgui.pop_id()

@@ -1,0 +1,45 @@
+"""ImPlot in the app's style."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from imgui_bundle import imgui, implot
+from numpy.typing import ArrayLike
+
+from workbench import palette
+from workbench.palette import Colour
+from workbench.theme import em, font, rgba
+
+
+@contextmanager
+def plot(name: str, x_label: str, y_label: str, share: float = 1.0) -> Iterator[bool]:
+    """A plot on `share` of the height that is left. Yields whether it can be seen."""
+    height = min(max(share * imgui.get_content_region_avail().y - em(0.3), em(7)), em(15))
+    with font(0.82):
+        flags = implot.Flags_.canvas_only | implot.Flags_.no_inputs | implot.Flags_.no_frame
+        drawn = implot.begin_plot(f"##{name}", (-1, height), flags)
+        try:
+            if drawn:
+                plain = implot.AxisFlags_.no_tick_marks | implot.AxisFlags_.auto_fit
+                implot.setup_axes(x_label, y_label, plain | implot.AxisFlags_.no_grid_lines, plain)
+            yield drawn
+        finally:
+            if drawn:
+                implot.end_plot()
+
+
+def bars(x: ArrayLike, heights: ArrayLike, width: float) -> None:
+    spec = implot.Spec(fill_color=rgba(palette.ACCENT_MID), line_color=rgba(palette.ACCENT_MID))
+    implot.plot_bars("bars", np.array(x, float), np.array(heights, float), width, spec)
+
+
+def line(x: ArrayLike, y: ArrayLike, colour: Colour = palette.ACCENT) -> None:
+    spec = implot.Spec(line_color=rgba(colour), line_weight=em(0.15))
+    implot.plot_line("line", np.array(x, float), np.array(y, float), spec)
+
+
+def rule(x: float, colour: Colour) -> None:
+    """A vertical line."""
+    spec = implot.Spec(line_color=rgba(colour), line_weight=em(0.15))
+    implot.plot_inf_lines("rule", np.array([x]), spec)

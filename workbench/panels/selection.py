@@ -1,0 +1,61 @@
+"""The selected track or course."""
+
+import numpy as np
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui
+
+from workbench import palette
+from workbench.commands import view
+from workbench.desk import Desk
+from workbench.model.batch import Batch
+from workbench.panels import plots, widgets
+from workbench.panels.panel import Panel
+from workbench.theme import em, font
+
+
+class SelectionPanel(Panel):
+    title, place = "Selection", "lower right"
+
+    def draw(self, desk: Desk) -> None:
+        batch, env = desk.bench.batch, desk.bench.selected
+        if batch is None or env is None:
+            noun = batch.noun if batch else "track"
+            hint = f"Click a {noun} to select it, or double-click to focus on it."
+            widgets.note(icons.ICON_FA_ARROW_POINTER, hint, palette.MUTED)
+            return
+        with font(1.25, bold=True):
+            widgets.text(f"{batch.noun.capitalize()} {env}", palette.SELECTED)
+        imgui.same_line()
+        widgets.align_right(em(6))
+        for command, icon in (
+            (view.PREVIOUS, icons.ICON_FA_CHEVRON_LEFT),
+            (view.NEXT, icons.ICON_FA_CHEVRON_RIGHT),
+            (view.FOCUS, icons.ICON_FA_CROSSHAIRS),
+        ):
+            widgets.command_button(desk, command, icon)
+            imgui.same_line(0, 0)
+        imgui.new_line()
+        if batch.valid[env]:
+            widgets.note(icons.ICON_FA_CIRCLE_CHECK, "Valid", palette.GOOD)
+        for reason in batch.reasons(env):
+            widgets.note(icons.ICON_FA_CIRCLE_XMARK, f"{reason.name}: {reason.text}", palette.BAD)
+        widgets.facts(batch.describe(env))
+        _profiles(batch, env)
+
+
+def _profiles(batch: Batch, env: int) -> None:
+    """Plots whatever varies along the lap."""
+    count = batch.count[env]
+    series = {"height (u)": batch.points[env, :count, 2]}
+    if batch.is_gates:
+        x_label, x = "gate", np.arange(count)
+    else:
+        x_label, x = "along the lap (u)", batch["arclen"][env, :count]
+        series["width (u)"] = 2 * batch["half_width"][env, :count]
+    varying = {label: y for label, y in series.items() if count and np.ptp(y) > 0}
+    for left, (label, y) in zip(range(len(varying), 0, -1), varying.items(), strict=True):
+        with plots.plot(label, x_label, label, 1 / left) as drawn:
+            if drawn:
+                plots.line(x, y)
+                if 0 <= (index := batch["fail_index"][env]) < count:
+                    plots.rule(float(x[index]), palette.BAD)

@@ -1,0 +1,127 @@
+"""Gate courses: frames, their numbers, and arrows in the order of flight."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench import palette
+from workbench.model.arrays import Floats, floats
+from workbench.theme import em, font
+from workbench.view.layer import Layer, Showing
+from workbench.view.mesh import Mesh, Shape, by_state, joined, placed, polygons
+from workbench.view.painter import Painter
+
+_DETAILED_ENVS = 256  # above this many, a frame is one quad
+_THINNEST_BAR = 0.004  # of the pitch, so that a gate of no size still shows
+_FRAMES = (palette.ACCENT, palette.SELECTED, palette.BAD)
+_ROUTES = (palette.ROAD, palette.ROAD_SELECTED, palette.ROAD_INVALID)
+_SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
+_LIGHT = floats([0.36, -0.48, 0.8])
+
+
+class Gates(Layer):
+    """In a large batch, only the selected course has solid frames."""
+
+    def __init__(self) -> None:
+        self.mesh, self.close_up = Mesh("gates"), Mesh("selected gates")
+
+    def rebuild(self, showing: Showing) -> None:
+        envs, is_gates = showing.grid.envs, showing.batch.is_gates
+        detailed = len(envs) <= _DETAILED_ENVS
+        apart = is_gates and not detailed and showing.selected is not None
+        hidden = showing.selected if apart else None
+        self.mesh.show(course_shape(showing, envs, detailed, hidden) if is_gates else None)
+        self.close_up.show(course_shape(showing, np.array([hidden]), True) if apart else None)
+
+    def annotate(self, showing: Showing, painter: Painter) -> None:
+        batch, grid = showing.batch, showing.grid
+        if not batch.is_gates:
+            return
+        envs = set(painter.cells_in_view(grid, at_least=13))
+        envs |= {showing.selected} & set(painter.cells_in_view(grid, at_least=6))
+        with font(0.75, bold=True):
+            for env in envs:
+                count = batch.count[env]
+                tops = batch.points[env, :count] + grid.offsets[env]
+                tops[:, 2] += batch["half_size"][env, :count]
+                for gate, pixel in enumerate(painter.camera.project(tops) - (0, em(1.1))):
+                    colour = palette.GOOD if gate == 0 else palette.TEXT
+                    painter.badge(pixel, str(gate), colour, radius=0.72)
+
+
+def course_shape(
+    showing: Showing, envs: NDArray[np.intp], detailed: bool, hidden: int | None = None
+) -> Shape:
+    batch, grid = showing.batch, showing.grid
+    centres = batch.points[envs]
+    centres[envs == hidden] = np.nan
+    axes = _axes(batch["orientation"][envs])
+    half = batch["half_size"][envs][..., None, None]
+    bar = max(batch.settings.config.value("gate_frame_thickness"), _THINNEST_BAR * grid.pitch)
+
+    if detailed:
+        local = _frame_quads(half, bar)
+    else:
+        local = ((half + bar) * _SQUARE)[:, :, None]
+    frames = local @ axes[:, :, None] + centres[:, :, None, None]
+    colours = np.repeat(by_state(batch, envs, showing.selected, _FRAMES), centres.shape[1], 1)
+    colours[:, 0] = palette.GOOD
+    parts: list[tuple[Floats, Floats]] = [(frames, colours[:, :, None, None] * _shading(frames))]
+
+    route = by_state(batch, envs, showing.selected, _ROUTES)[:, :, None]
+    following = (np.arange(centres.shape[1]) + 1) % np.maximum(batch.count[envs], 1)[:, None]
+    legs = np.take_along_axis(centres, following[..., None], 1) - centres
+    side = _unit(np.cross(legs, floats([0, 0, 1])))
+    width = (0.003 if detailed else 0.012) * grid.pitch
+    strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
+    parts.append((_laid_out(strip, centres, legs, side), route))
+    if detailed:
+        arrow = 0.022 * grid.pitch * floats([[1, 0], [-0.8, 0.7], [-0.4, 0], [-0.8, -0.7]])
+        middles = centres + legs / 2 + floats([0, 0, 0.001 * grid.pitch])
+        parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
+        flat = floats([1, 1, 0])
+        below = centres * flat + floats([0, 0, grid.floor + 0.001 * grid.pitch])
+        parts.append((_laid_out(strip, below, legs * flat, side), floats(palette.SKY)))  # a shadow
+        parts.append((_poles(showing, centres, axes, half + bar), floats(palette.LINE)))
+    offsets, cells = grid.offsets[envs], grid.centres[envs]
+    return joined(polygons(placed(quads, offsets, cells), colour) for quads, colour in parts)
+
+
+def _frame_quads(half: Floats, bar: float) -> Floats:
+    """`[env, gate, 16, 4, 3]` in the gate's axes: four bars of square section round the opening."""
+    depth = floats([bar / 2, 0, 0])
+    inside, outside = half * _SQUARE, (half + bar) * _SQUARE
+    rings = np.stack([inside + depth, outside + depth, outside - depth, inside - depth], 2)
+    turned = np.roll(rings, -1, 3)
+    quads = np.stack([rings, turned, np.roll(turned, -1, 2), np.roll(rings, -1, 2)], 4)
+    return quads.reshape(*half.shape[:2], 16, 4, 3)
+
+
+def _poles(showing: Showing, centres: Floats, axes: Floats, reach: Floats) -> Floats:
+    """Two crossed quads from under each frame to the floor, which show how high it is."""
+    top = centres - reach[..., 0] * axes[:, :, 2]
+    drop = (showing.grid.floor - top[..., 2:]) * floats([0, 0, 1])
+    width = 0.002 * showing.grid.pitch
+    strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
+    return np.stack([_laid_out(strip, top, drop, 0 * top + side) for side in np.eye(3)[:2]], 2)
+
+
+def _laid_out(outline: Floats, origin: Floats, x: Floats, y: Floats) -> Floats:
+    return origin[:, :, None] + outline[:, :1] * x[:, :, None] + outline[:, 1:] * y[:, :, None]
+
+
+def _axes(quaternions: Floats) -> Floats:
+    """Rows forward, left and up, from xyzw quaternions."""
+    vector, scalar = quaternions[..., None, :3], quaternions[..., None, 3:]
+    basis = np.eye(3, dtype=np.float32)
+    return np.asarray(basis + 2 * np.cross(vector, np.cross(vector, basis) + scalar * basis))
+
+
+def _shading(quads: Floats) -> Floats:
+    normals = _unit(
+        np.cross(quads[..., 2, :] - quads[..., 0, :], quads[..., 3, :] - quads[..., 1, :])
+    )
+    return np.asarray(0.6 + 0.45 * np.nan_to_num(np.abs(normals @ _LIGHT)))[..., None, None]
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))

@@ -1,0 +1,49 @@
+"""What every drawn thing has in common."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from track_gen.knobs import KnobGroup
+from workbench.model.batch import Batch
+from workbench.model.editing import Options
+from workbench.model.grid import Grid
+from workbench.view.painter import Painter
+
+
+@dataclass(frozen=True)
+class Showing:
+    """What the view is of. Layers rebuild when, and only when, this changes."""
+
+    batch: Batch
+    grid: Grid
+    selected: int | None
+
+
+class Layer:
+    """One kind of thing in the view. Override either method, and list it in `parts`."""
+
+    def rebuild(self, showing: Showing) -> None:
+        """Brings this layer's Polyscope structures up to date."""
+
+    def annotate(self, showing: Showing, painter: Painter) -> None:
+        """Draws text and marks over the scene, every frame."""
+
+    @property
+    def is_ready(self) -> bool:
+        """False while it waits for work in the background. ``--frames`` counts from then on."""
+        return True
+
+
+class Overlay(Layer):
+    """A layer that the user switches on: in the Overlays panel, or with ``--show NAME``.
+
+    Give it `options` of its own and they get sliders; it is rebuilt when they change.
+    """
+
+    name: ClassVar[str]
+    help: ClassVar[str]
+    shown = False
+    options: Options[Any] = Options(KnobGroup())
+
+    def clear(self) -> None:
+        """Removes this overlay's Polyscope structures, as it is switched off."""
