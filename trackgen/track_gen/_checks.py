@@ -1,9 +1,13 @@
 """Argument checks whose errors name the argument, its value and what is allowed."""
 
 import numbers
+import sys
+import warnings
 from typing import Any
 
 import warp as wp
+
+_NOT_CALLERS = ("track_gen.", "dataclasses")
 
 
 def check_count(name: str, value: object, least: int = 1) -> int:
@@ -42,3 +46,11 @@ def get_device(device: object) -> wp.Device:
     except (ValueError, RuntimeError):
         present = ", ".join(repr(entry.alias) for entry in wp.get_devices())
         raise ValueError(f"device must be one present here ({present}); got {device!r}") from None
+
+
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Warn at the first line outside this library."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_NOT_CALLERS):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

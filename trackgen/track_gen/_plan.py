@@ -9,7 +9,7 @@ import warp as wp
 
 from track_gen.exec import LaunchContext
 from track_gen.exec._job import Job
-from track_gen.knobs import KnobGroup
+from track_gen.knobs import Knob, KnobGroup
 from track_gen.results import GateSequence, Layout, Track
 from track_gen.results._batch import columns_of
 
@@ -83,6 +83,8 @@ class Workspace:
         ]
         """The bytes for one env, of each array."""
         self.inputs: dict[str, wp.array[Any]] = {}
+        self.config: Any = None
+        """The flat config, for plugin generators."""
         self.active: wp.array[int] = self.buffer(int)
         """1 for the envs that this pass builds. Every kernel skips the rest."""
         self.seed: wp.array[int] = self.buffer(int)
@@ -108,6 +110,10 @@ class Workspace:
         if self.counting:
             return None
         return wp.zeros((self.layout.num_envs, *slots), dtype, self.layout.device)
+
+    def constant(self, values: Sequence[object], dtype: Any) -> Any:
+        """An array that all envs share."""
+        return None if self.counting else wp.array(values, dtype, device=self.layout.device)
 
     def column(self, name: str) -> Any:
         """An array of the result, with a row for each env if it is per point."""
@@ -161,3 +167,10 @@ class Stage:
     check: Callable[[Knobs], None] | None = None
     """Rules that span its groups."""
     capturable: bool = True
+    foreign: bool = False
+    """Whether it runs a plugin's code, which may read any field of the config."""
+    open_params: bool = False
+    """Whether it takes parameters that it does not declare."""
+
+    def declared(self) -> dict[str, Knob]:
+        return {name: entry for group in self.groups for name, entry in group.declared().items()}

@@ -7,7 +7,6 @@ import warp as wp
 from track_gen._generators.common import (
     LOOP_GROUPS,
     MOST_CONTROL_POINTS,
-    SHAPE_STREAM,
     Canvas,
     finish_normalised,
     new_canvas,
@@ -19,7 +18,7 @@ from track_gen._geometry.loops import after, copy_points, mean_point, perimeter
 from track_gen._geometry.planar import cross2, heading, left_of
 from track_gen._plan import Knobs, Loop, Stage, Step, Workspace
 from track_gen.knobs import KnobArray, KnobGroup, Values, knob
-from track_gen.seeds._hash import random_stream
+from track_gen.seeds._hash import SHAPE_STREAM, random_stream
 
 _TRY_STREAMS = 1 << 16
 

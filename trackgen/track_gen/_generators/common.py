@@ -14,7 +14,6 @@ from track_gen._geometry.loops import normalising, respace, zoom_points
 from track_gen._plan import Knobs, Loop, Scratch, Stage, Step, Workspace, filled
 from track_gen.knobs import KnobArray, KnobGroup, Values, knob
 
-SHAPE_STREAM, STYLE_STREAM = 1, 2
 MOST_CONTROL_POINTS = 4096
 
 

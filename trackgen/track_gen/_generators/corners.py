@@ -6,7 +6,6 @@ import warp as wp
 
 from track_gen._generators.common import (
     MOST_CONTROL_POINTS,
-    SHAPE_STREAM,
     Anchors,
     ScaleKnobs,
     SizeKnobs,
@@ -17,7 +16,7 @@ from track_gen._generators.common import (
 from track_gen._geometry.loops import zoom_points
 from track_gen._plan import Knobs, Loop, Step, Workspace
 from track_gen.knobs import KnobArray, KnobGroup, Values, knob
-from track_gen.seeds._hash import random_stream
+from track_gen.seeds._hash import SHAPE_STREAM, random_stream
 
 _CELL_TRIES = 8
 
@@ -57,10 +56,11 @@ def draw_corners(seed: int, knobs: Values[CornerKnobs], corners_out: wp.array[wp
     pitch = wp.max(2.0 * knobs.min_point_distance, 1.0e-6)
     cells = int(1.0 / pitch + 1.0e-4)
     for i in range(count):
-        for _try in range(_CELL_TRIES):
-            if _try == 0 or _taken(corners_out, i, corners_out[i]):
-                column = wp.randi(state, 0, cells)
-                corners_out[i] = wp.vec2(float(column), float(wp.randi(state, 0, cells)))
+        tries = int(0)
+        while tries == 0 or (tries < _CELL_TRIES and _taken(corners_out, i, corners_out[i])):
+            column = wp.randi(state, 0, cells)
+            corners_out[i] = wp.vec2(float(column), float(wp.randi(state, 0, cells)))
+            tries += 1
     for i in range(count):
         x = wp.randf(state, -0.5, 0.5)
         corners_out[i] = corners_out[i] * pitch + wp.vec2(x, wp.randf(state, -0.5, 0.5))

@@ -6,7 +6,6 @@ import warp as wp
 
 from track_gen._generators.common import (
     LOOP_GROUPS,
-    STYLE_STREAM,
     Canvas,
     SplineKnobs,
     finish,
@@ -19,7 +18,7 @@ from track_gen._geometry.loops import after, mean_point, sort_clockwise
 from track_gen._geometry.splines import sample_catmull_rom
 from track_gen._plan import Knobs, Stage, Step, Workspace
 from track_gen.knobs import KnobArray, KnobGroup, knob
-from track_gen.seeds._hash import random_stream
+from track_gen.seeds._hash import STYLE_STREAM, random_stream
 
 
 @dataclass(kw_only=True)

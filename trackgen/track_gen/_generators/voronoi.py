@@ -7,8 +7,6 @@ import warp as wp
 from track_gen._generators.common import (
     LOOP_GROUPS,
     MOST_CONTROL_POINTS,
-    SHAPE_STREAM,
-    STYLE_STREAM,
     Canvas,
     SplineKnobs,
     finish_normalised,
@@ -20,7 +18,7 @@ from track_gen._geometry.planar import heading
 from track_gen._geometry.splines import sample_catmull_rom
 from track_gen._plan import Knobs, Loop, Stage, Step, Workspace
 from track_gen.knobs import KnobArray, KnobGroup, Values, knob
-from track_gen.seeds._hash import random_stream
+from track_gen.seeds._hash import SHAPE_STREAM, STYLE_STREAM, random_stream
 
 _LAYOUTS = ("ring", "void_ring", "clustered", "mixed")
 _CLUSTERED = _LAYOUTS.index("clustered")

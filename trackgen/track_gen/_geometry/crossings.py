@@ -6,6 +6,7 @@ give its bounding box, and two runs are compared by walking along both in the or
 
 import warp as wp
 
+from track_gen._geometry.loops import reverse_points
 from track_gen._geometry.planar import segments_cross
 
 
@@ -80,3 +81,17 @@ def self_crossings(
                 if total >= enough:
                     return total, first
     return total, first
+
+
+@wp.func
+def untangle(loop: wp.array[wp.vec2], n: int, starts: wp.array[int]) -> None:
+    """Undo crossings by reversing the shorter side of each. `starts` is scratch space."""
+    for _crossing in range(n):
+        found, edges = self_crossings(loop, n, 1, starts)
+        if found == 0:
+            return
+        i, j = edges[0], edges[1]
+        if 2 * (j - i) <= n:
+            reverse_points(loop, n, i + 1, j)
+        else:
+            reverse_points(loop, n, j + 1, i + n)

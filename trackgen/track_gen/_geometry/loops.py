@@ -37,6 +37,15 @@ def longest_edge(loop: wp.array[wp.vec2], n: int) -> float:
 
 
 @wp.func
+def edges_within(distance: float, per_edge: float, n: int) -> int:
+    """How many whole edges fit into `distance`, up to `n`. NaN gives 0."""
+    edges = distance * per_edge
+    if edges >= 1.0:
+        return int(wp.min(edges, float(n)))
+    return 0
+
+
+@wp.func
 def signed_area(loop: wp.array[wp.vec2], n: int) -> float:
     """Positive for a counter-clockwise loop."""
     twice = float(0.0)
@@ -60,12 +69,29 @@ def copy_points(source: wp.array[wp.vec2], n: int, target: wp.array[wp.vec2]) ->
 
 
 @wp.func
-def reverse_points(loop: wp.array[wp.vec2], first: int, last: int) -> None:
-    """Reverse the stretch from `first` to `last`, both included."""
+def reverse_points(loop: wp.array[wp.vec2], n: int, first: int, last: int) -> None:
+    """Reverse the stretch from `first` to `last`, both included. It may run past the end."""
     for k in range((last - first + 1) // 2):
-        kept = loop[first + k]
-        loop[first + k] = loop[last - k]
-        loop[last - k] = kept
+        i, j = (first + k) % n, (last - k) % n
+        kept = loop[i]
+        loop[i] = loop[j]
+        loop[j] = kept
+
+
+@wp.func
+def reverse_values(values: wp.array[float], first: int, last: int) -> None:
+    for k in range((last - first + 1) // 2):
+        kept = values[first + k]
+        values[first + k] = values[last - k]
+        values[last - k] = kept
+
+
+@wp.func
+def largest(values: wp.array[float], n: int) -> float:
+    most = float(-wp.inf)
+    for i in range(n):
+        most = wp.max(most, values[i])
+    return most
 
 
 @wp.func
@@ -122,7 +148,7 @@ def even_places(
 
 @wp.func
 def edge_at(place: float, n: int) -> tuple[int, float]:
-    edge = wp.clamp(int(place), 0, n - 1)
+    edge = edges_within(place, 1.0, n - 1)
     return edge, place - float(edge)
 
 
@@ -130,6 +156,12 @@ def edge_at(place: float, n: int) -> tuple[int, float]:
 def value_at(values: wp.array[float], n: int, place: float) -> float:
     edge, fraction = edge_at(place, n)
     return values[edge] + (values[after(edge, n)] - values[edge]) * fraction
+
+
+@wp.func
+def point_at(loop: wp.array[wp.vec2], n: int, place: float) -> wp.vec2:
+    edge, fraction = edge_at(place, n)
+    return loop[edge] + (loop[after(edge, n)] - loop[edge]) * fraction
 
 
 @wp.func
@@ -143,5 +175,4 @@ def respace(
     """`count` points at equal arc length along the polygon."""
     even_places(loop, n, perimeter(loop, n), count, places_out)
     for k in range(count):
-        edge, fraction = edge_at(places_out[k], n)
-        points_out[k] = loop[edge] + (loop[after(edge, n)] - loop[edge]) * fraction
+        points_out[k] = point_at(loop, n, places_out[k])

@@ -21,6 +21,7 @@ _KINDS: dict[object, Kind] = {
     tuple[float, float]: "range",
     tuple[int, ...]: "ints",
     Mapping[str, Any]: "mapping",
+    object: "any",
 }
 
 
@@ -129,18 +130,15 @@ class KnobGroup:
 
     def advice(self) -> list[str]:
         """Sentences about settings that are valid but will disappoint. Groups may add more."""
-        return self._inert_advice()
+        return no_effect([name for name in self._changed() if self.declared()[name].inert])
 
-    def _inert_advice(self) -> list[str]:
-        names = [
-            name
-            for name, entry in self.declared().items()
-            if entry.inert and getattr(self, name) != entry.default
-        ]
-        if not names:
-            return []
-        verb = "has" if len(names) == 1 else "have"
-        return [f"{', '.join(names)} {verb} no effect here: accepted only so that old scripts run"]
+    def _changed(self) -> list[str]:
+        return [name for name, k in self.declared().items() if getattr(self, name) != k.default]
+
+
+def no_effect(names: list[str], why: str = "here, and is only accepted") -> list[str]:
+    """One sentence about all of `names`, if there are any."""
+    return [f"setting {', '.join(names)} has no effect {why}"] if names else []
 
 
 def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
@@ -166,6 +164,6 @@ def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
             kind=kind,
             optional=type(None) in options,
             group=vars(owner)["_title"],
-            structural=entry.structural or kind in ("ints", "text", "mapping"),
+            structural=entry.structural or kind in ("ints", "text", "mapping", "any"),
         )
     return types.MappingProxyType(knobs)

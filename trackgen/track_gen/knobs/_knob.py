@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["float", "int", "bool", "choice", "range", "ints", "text", "mapping"]
+Kind = Literal["float", "int", "bool", "choice", "range", "ints", "text", "mapping", "any"]
 
 # Kernels hold knobs in 32 bits, and square the real ones.
 LARGEST = {"float": 1e12, "range": 1e12, "int": 2**31 - 1, "ints": 2**31 - 1}
@@ -21,6 +21,7 @@ _NOUNS = {
     "range": "a pair (low, high) of finite numbers, in rising order,",
     "ints": "a list of integers",
     "text": "text",
+    "any": "any value",
     "mapping": "a mapping from knob names to values",
 }
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True}
@@ -114,7 +115,7 @@ class Knob:
                 return self._number(value)
             case "bool", bool() | np.bool_() | 0 | 1:
                 return bool(value)
-            case "text", str():
+            case ("text", str()) | ("any", _):
                 return value
             case "choice", str():
                 if value not in self.choices:

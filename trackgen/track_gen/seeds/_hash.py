@@ -4,6 +4,9 @@ import warp as wp
 
 _WORD = 0xFFFFFFFF
 
+# What a random stream is for. Renumbering one would change every course that users have a seed of.
+SHAPE_STREAM, STYLE_STREAM, WIDTH_STREAM, HEIGHT_STREAM, DIRECTION_STREAM, ORDER_STREAM = range(1, 7)
+
 
 def effective_seed(seed: int, epoch: int) -> int:
     """The seed that, at epoch 0, gives the course that `seed` gives at `epoch`."""
@@ -18,11 +21,14 @@ def _murmur(word: int) -> int:
     return word ^ word >> 16
 
 
+_GOLDEN, _MIX_1, _MIX_2 = wp.uint32(0x9E3779B9), wp.uint32(0x85EBCA6B), wp.uint32(0xC2B2AE35)
+
+
 @wp.func
 def murmur(value: wp.uint32) -> wp.uint32:
     """MurmurHash3's finaliser."""
-    word = (value ^ (value >> wp.uint32(16))) * wp.uint32(0x85EBCA6B)
-    word = (word ^ (word >> wp.uint32(13))) * wp.uint32(0xC2B2AE35)
+    word = (value ^ (value >> wp.uint32(16))) * _MIX_1
+    word = (word ^ (word >> wp.uint32(13))) * _MIX_2
     return word ^ (word >> wp.uint32(16))
 
 
@@ -30,7 +36,7 @@ def murmur(value: wp.uint32) -> wp.uint32:
 def seed_at_epoch(seed: int, epoch: int) -> int:
     if epoch == 0:
         return seed
-    mixed = murmur(wp.uint32(seed) ^ murmur(wp.uint32(epoch) * wp.uint32(0x9E3779B9)))
+    mixed = murmur(wp.uint32(seed) ^ murmur(wp.uint32(epoch) * _GOLDEN))
     return int(mixed & wp.uint32(0x7FFFFFFF))
 
 

@@ -1,0 +1,258 @@
+"""The flat configs: every stage's knobs as the fields of one dataclass."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from track_gen._checks import warn_caller
+from track_gen._generators.bezier import BezierKnobs
+from track_gen._generators.checkpoint import WalkerKnobs, WaypointKnobs
+from track_gen._generators.common import Anchors, RawKnobs, ScaleKnobs, SizeKnobs, SplineKnobs
+from track_gen._generators.corners import CornerKnobs
+from track_gen._generators.hull import HullKnobs
+from track_gen._generators.polar import PolarKnobs
+from track_gen._generators.repulsive import RepulsiveKnobs
+from track_gen._generators.voronoi import VoronoiKnobs, VoronoiLoopKnobs
+from track_gen._plan import Stage
+from track_gen._stages.direction import DirectionKnobs
+from track_gen._stages.elevation import ElevationKnobs, GradeKnobs
+from track_gen._stages.gate_frames import FrameKnobs
+from track_gen._stages.gate_layout import OrderKnobs, SeparationKnobs, StationKnobs
+from track_gen._stages.gate_validity import GateValidityKnobs
+from track_gen._stages.relax import RelaxKnobs
+from track_gen._stages.resample import AUTO_SPACING, SpacingKnobs
+from track_gen._stages.validity import ValidityKnobs
+from track_gen._stages.width import WidthKnobs
+from track_gen.knobs import ConfigWarning, Knob, KnobGroup, knob, unknown_name
+from track_gen.knobs._group import no_effect
+from track_gen.pipeline._batch_knobs import BatchKnobs, GateSlotKnobs, SlotKnobs
+from track_gen.pipeline._inert import InertKnobs
+from track_gen.pipeline._registry import registry
+from track_gen.pipeline._spec import device_name
+
+_LAST_GROUPS = ("Sampling", "Relaxation", "Elevation", "Validity", "Unused")
+
+
+class _AutoSpacing(float):
+    """Reads as a number, but stays automatic when it is copied into another config."""
+
+
+@dataclass(kw_only=True)
+class _RelaxSwitch(KnobGroup, title="Relaxation"):
+    relax_enable: bool = knob(
+        True, "Open tight corners and part close stretches, so that the road fits.", structural=True
+    )
+
+
+# Dataclasses take their fields from the last base first.
+@dataclass(kw_only=True)
+class _Config(
+    InertKnobs,
+    GradeKnobs,
+    ElevationKnobs,
+    RelaxKnobs,
+    _RelaxSwitch,
+    SplineKnobs,
+    RawKnobs,
+    SlotKnobs,
+    SpacingKnobs,
+    RepulsiveKnobs,
+    WalkerKnobs,
+    WaypointKnobs,
+    PolarKnobs,
+    HullKnobs,
+    BezierKnobs,
+    CornerKnobs,
+    WidthKnobs,
+    DirectionKnobs,
+    SizeKnobs,
+    ScaleKnobs,
+    BatchKnobs,
+):
+    def __setattr__(self, name: str, value: object) -> None:
+        if name not in self.declared() and not name.startswith("_"):
+            raise AttributeError(unknown_name(name, self.declared()))
+        super().__setattr__(name, value)
+        if name in ("spacing", "half_width") and "spacing" in vars(self):
+            if self._auto_spacing() and isinstance(self.half_width, int | float):
+                super().__setattr__("spacing", _AutoSpacing(AUTO_SPACING * self.half_width))
+
+    def check(self) -> None:
+        """Check every field, in use or not. Making a config or a generator does this."""
+        self.device = device_name(self.device)
+        self.half_width = self.declared()["half_width"].check(self.half_width)
+        super().check()
+        stage = self._generator_stage()
+        for name in self.generator_params or {}:
+            if name not in stage.declared() and not stage.open_params:
+                what = f"knob of {self.generator}"
+                raise ValueError(f"generator_params: {unknown_name(name, stage.declared(), what)}")
+        if self.generator_params:
+            self._generator_groups()
+        unused = self._unused()
+        if unused != vars(self).get("_warned_of", []):
+            self._warned_of = unused
+            for sentence in unused:
+                warn_caller(sentence, ConfigWarning)
+
+    def knobs(self) -> list[Knob]:
+        """Every setting, the chosen generator's own included, group by group."""
+        known = {**self.declared(), **self._foreign_knobs()}
+        names = tuple(registry.available("generator"))
+        known["generator"] = dataclasses.replace(known["generator"], kind="choice", choices=names)
+        groups = dict.fromkeys(["Batch", "Gates", *(entry.group for entry in known.values())])
+        order = [*(group for group in groups if group not in _LAST_GROUPS), *_LAST_GROUPS]
+        return sorted(known.values(), key=lambda entry: order.index(entry.group))
+
+    def active_knobs(self) -> list[Knob]:
+        """The settings that matter as the others stand."""
+        used, owners = self._used(), {n: g for g in self._generator_groups() for n in g.declared()}
+        return [
+            entry
+            for entry in self.knobs()
+            if entry.name in used
+            and not entry.inert
+            and (entry.when is None or entry.when(owners.get(entry.name, self)))
+        ]
+
+    def value(self, name: str) -> Any:
+        """A setting as it takes effect: through `generator_params`, and None if automatic."""
+        if self.generator_params and name in self.generator_params:
+            return self.generator_params[name]
+        if name in self.declared():
+            return None if name == "spacing" and self._auto_spacing() else getattr(self, name)
+        if name in self._foreign_knobs():
+            return self._foreign_knobs()[name].default
+        raise ValueError(unknown_name(name, [entry.name for entry in self.knobs()]))
+
+    def with_values(self, **changes: Any) -> Self:
+        """A checked copy with these settings changed. A plugin's knobs go by their own names."""
+        generator = self.declared()["generator"].check(changes.get("generator", self.generator))
+        theirs = registry._stage("generator", generator).declared()
+        kept = self.generator_params if generator == self.generator else None
+        given = changes.pop("generator_params", kept)
+        params = self.declared()["generator_params"].check(given) or {}
+        fields = {}
+        for name, value in changes.items():
+            params.pop(name, None)
+            if name in self.declared():
+                fields[name] = value
+            elif name not in theirs:
+                raise ValueError(unknown_name(name, [*self.declared(), *theirs]))
+            elif (checked := theirs[name].check(value)) != theirs[name].default:
+                params[name] = checked
+        return dataclasses.replace(self, **fields, generator_params=params or None)
+
+    def changes(self) -> dict[str, Any]:
+        """The fields that differ from their defaults: ``type(c)(**c.changes()) == c``."""
+        return {name: getattr(self, name) for name in self._changed()}
+
+    def advice(self) -> list[str]:
+        """Sentences about settings that are valid, but will not do what they seem to."""
+        used, sentences = self._used(), self._unused()
+        groups = [*self._generator_groups(), *self._stage_groups()]
+        for group in groups:
+            if used.issuperset(group.declared()):
+                sentences += [line for line in group.advice() if line not in sentences]
+        return sentences
+
+    def _changed(self) -> list[str]:
+        return [name for name in super()._changed() if name != "spacing" or not self._auto_spacing()]
+
+    def _auto_spacing(self) -> bool:
+        return self.spacing is None or isinstance(self.spacing, _AutoSpacing)
+
+    def _generator_stage(self) -> Stage:
+        return registry._stage("generator", self.generator)
+
+    def _foreign_knobs(self) -> dict[str, Knob]:
+        declared = self._generator_stage().declared()
+        return {name: entry for name, entry in declared.items() if name not in self.declared()}
+
+    def _values_for(self, group: type[KnobGroup]) -> dict[str, Any]:
+        return {name: self.value(name) for name, k in group.declared().items() if not k.inert}
+
+    def _generator_groups(self) -> list[KnobGroup]:
+        groups = self._source_stage().groups
+        return [group(**self._values_for(group)) for group in groups]
+
+    def _stage_groups(self) -> list[KnobGroup]:
+        groups = (group for group in (ElevationKnobs, FrameKnobs) if isinstance(self, group))
+        return [group(**self._values_for(group)) for group in groups]
+
+    def _source_stage(self) -> Stage:
+        return self._generator_stage()
+
+    def _unused(self) -> list[str]:
+        return no_effect([name for name in self._changed() if self.declared()[name].inert])
+
+    def _used(self) -> set[str]:
+        """The names of the knobs that this config's stages read."""
+        shared = _names(BatchKnobs, DirectionKnobs, ElevationKnobs, GradeKnobs)
+        return (shared - {"generator_params"}) | self._source_stage().declared().keys()
+
+
+_LINE_GROUPS = (WidthKnobs, SpacingKnobs, SlotKnobs, _RelaxSwitch, RelaxKnobs)
+
+
+def _names(*groups: type[KnobGroup]) -> set[str]:
+    return {name for group in groups for name in group.declared()}
+
+
+@dataclass(kw_only=True)
+class TrackGenConfig(ValidityKnobs, VoronoiLoopKnobs, _Config):
+    """The settings of a batch of tracks. ``docs/knobs.md`` lists the fields."""
+
+    def _used(self) -> set[str]:
+        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs)
+
+
+@dataclass(kw_only=True)
+class GateGenConfig(
+    GateValidityKnobs,
+    SeparationKnobs,
+    FrameKnobs,
+    OrderKnobs,
+    StationKnobs,
+    GateSlotKnobs,
+    VoronoiKnobs,
+    _Config,
+):
+    """The settings of a batch of gate courses. ``docs/knobs.md`` lists the fields."""
+
+    def check(self) -> None:
+        super().check()
+        if self.min_gates > self.max_gates:
+            raise ValueError(
+                f"min_gates must be <= max_gates ({self.max_gates}); got {self.min_gates}"
+            )
+
+    def _source_stage(self) -> Stage:
+        anchored = self.gate_source == "anchors" and self.generator in registry.available("anchors")
+        return registry._stage("anchors" if anchored else "generator", self.generator)
+
+    def _used(self) -> set[str]:
+        used = super()._used() | _names(GateSlotKnobs, SeparationKnobs, FrameKnobs)
+        used |= _names(GateValidityKnobs, ScaleKnobs)
+        if isinstance(self._source_stage(), Anchors):
+            used |= _names(OrderKnobs, SizeKnobs)
+        else:
+            used |= _names(StationKnobs, *_LINE_GROUPS * (self.gate_source == "relaxed_stations"))
+        return used - {"z_control_points"}
+
+    def _unused(self) -> list[str]:
+        curves = SplineKnobs, RawKnobs, BezierKnobs, HullKnobs, WalkerKnobs, StationKnobs
+        idle = (_names(*curves, *_LINE_GROUPS) | {"z_control_points"}) - self._used()
+        given = dict.fromkeys([*self._changed(), *(self.generator_params or {})])
+        names = [name for name in given if name in idle and not self.declared()[name].inert]
+        why = f"on {self.generator} gates with gate_source={self.gate_source!r}"
+        return super()._unused() + no_effect(names, why)
+
+
+Config = TrackGenConfig | GateGenConfig
+
+
+def picked(config: Config, *groups: type[KnobGroup]) -> Mapping[str, Any]:
+    """The config's values for these groups' knobs, inert ones aside."""
+    return {name: value for group in groups for name, value in config._values_for(group).items()}

@@ -1,0 +1,64 @@
+"""The size of a batch, known before anything is allocated."""
+
+from pathlib import Path
+
+import psutil
+import warp as wp
+
+from track_gen._checks import get_device
+from track_gen._plan import Workspace
+from track_gen.pipeline._configs import Config
+from track_gen.pipeline._resolve import Resolved, resolve
+from track_gen.pipeline._spec import PipelineSpec
+from track_gen.pipeline._table import slots_of
+from track_gen.pipeline.legacy import spec_of
+from track_gen.results import GateSequence, Layout, Track
+
+_MOST_ARRAY_BYTES = 2**31 * 4  # Warp counts an array's scalars in 32 bits
+
+
+def family_of(spec: PipelineSpec) -> type[Track | GateSequence]:
+    return Track if spec.family == "track" else GateSequence
+
+
+def memory_needed(config: Config | PipelineSpec) -> int:
+    """The bytes that a generator would allocate, a plugin's own scratch space aside."""
+    return sum(_array_bytes(resolve(spec_of(config))))
+
+
+def check_memory(config: Config | PipelineSpec) -> None:
+    """Raise ValueError if the generator could not be built, saying its size if that is why."""
+    refuse_too_large(resolve(spec_of(config)))
+
+
+def refuse_too_large(resolved: Resolved) -> None:
+    batch, sizes = resolved.spec.batch, _array_bytes(resolved)
+    needed, free = sum(sizes), _free_bytes(get_device(batch.device))
+    share = min(free / needed, (_MOST_ARRAY_BYTES - 1) / max(sizes))
+    if share < 1:
+        limit = f"{free / 1e9:,.1f} GB are free on {batch.device}"
+        raise ValueError(
+            f"num_envs={batch.num_envs} with {resolved.stride} slots each needs "
+            f"{needed / 1e9:,.1f} GB, but {limit if needed > free else 'no array can be so long'}: "
+            f"at most {int(share * batch.num_envs)} such envs fit"
+        )
+
+
+def _array_bytes(resolved: Resolved) -> list[int]:
+    batch = resolved.spec.batch
+    layout = Layout(batch.num_envs, resolved.stride, get_device("cpu"))
+    work = Workspace(family_of(resolved.spec), layout, batch.n_max)
+    for bound in resolved.stages:
+        bound.stage.plan(work, resolved)
+    knobs_and_seeds = 4 * (2 + sum(1 + slot.knob.per_env for slot in slots_of(resolved).values()))
+    return [batch.num_envs * row for row in (*work.row_bytes, knobs_and_seeds)]
+
+
+def _free_bytes(device: wp.Device) -> int:
+    if device.is_cuda:
+        return device.free_memory
+    free: int = psutil.virtual_memory().available
+    try:  # a container's limit
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return free
