@@ -1,6 +1,7 @@
 """Where and how kernels run: streams, graph captures and CPU threads."""
 
 from track_gen.exec._context import LaunchContext
+from track_gen.exec._cuda import unconditional
 from track_gen.exec._errors import CaptureError, NotCapturableError, RebindAfterCaptureWarning
 from track_gen.exec._threads import get_num_threads, set_num_threads
 
@@ -11,4 +12,5 @@ __all__ = [
     "RebindAfterCaptureWarning",
     "get_num_threads",
     "set_num_threads",
+    "unconditional",
 ]

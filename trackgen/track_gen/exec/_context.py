@@ -1,6 +1,7 @@
 """The device and stream that one call puts all its work on."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -8,8 +9,8 @@ from typing import Any, Self
 
 import warp as wp
 
-from track_gen._checks import get_device
-from track_gen.exec._cuda import StreamLike, resolve_stream
+from track_gen._checks import check_array, get_device
+from track_gen.exec._cuda import StreamLike, resolve_stream, skip_unless, torch_is_capturing
 from track_gen.exec._errors import CaptureError
 
 _enclosing: ContextVar["LaunchContext | None"] = ContextVar("launch_context", default=None)
@@ -65,7 +66,8 @@ class LaunchContext:
 
     def skip_unless(self, flag: wp.array[int], body: Callable[[], object]) -> None:
         """Emit `body`, which the device may skip while ``flag[0]`` is 0."""
-        body()
+        check_array("flag", flag, wp.int32, 1, self.device)
+        skip_unless(self.stream, flag, body)
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[Self]:
@@ -79,7 +81,7 @@ class LaunchContext:
 
     def synchronize(self) -> None:
         """Wait for the work so far, unless it is being recorded."""
-        if self.stream and not self.capturing:
+        if self.stream and not (self.capturing or torch_is_capturing()):
             wp.synchronize_stream(self.stream)
 
 
@@ -87,3 +89,9 @@ def refuse_capture(device: wp.Device, what: str) -> None:
     """Guard work that allocates or reads back."""
     if device.is_capturing or LaunchContext.for_call(device).capturing:
         raise CaptureError(f"{what} cannot be recorded: do it before the graph capture begins")
+
+
+def set_capturing(flag: bool) -> None:
+    """Deprecated, and without effect: every hot call can be recorded as it is."""
+    message = "set_capturing() has no effect, and can be deleted: hot calls never synchronize"
+    warnings.warn(message, DeprecationWarning, stacklevel=2)
