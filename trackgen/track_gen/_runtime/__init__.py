@@ -1,0 +1,1 @@
+"""The mechanisms that the runtime utilities share."""

@@ -1,0 +1,147 @@
+"""The line that a ring of checkpoints lies on, and an agent's place along it.
+
+The planes that halve the line's corners cut space into one cell for each segment. A place within a
+cell is the ratio of the distances to its two planes. Unlike the nearest point, that neither jumps
+on the inside of a bend nor stands still on the outside.
+"""
+
+from typing import Any
+
+import warp as wp
+
+from track_gen._geometry.loops import after, before
+from track_gen._geometry.planar import plan, raised
+from track_gen._plan import filled
+from track_gen._runtime.index import Rings
+from track_gen._runtime.tree import Ring, direction_at, nearest_in_plan, nearest_of_run, plan_gap
+
+_ON_ROAD = 0.55
+"""How far from the centerline the road may reach, as a share of its width."""
+
+
+@wp.struct
+class Guide:
+    """A road's centerline, with its widths and with each checkpoint's segment plus fraction.
+
+    Without a road, `centers.points` holds the checkpoints and everything else is empty.
+    """
+
+    centers: Rings
+    width: wp.array2d[float]
+    place: wp.array2d[float]
+
+
+def copy_of(struct: Any) -> Any:
+    """A struct of arrays and such structs, with every array cloned."""
+    members = {name: getattr(struct, name) for name in struct._cls.vars}
+    copies = {n: wp.clone(m) if isinstance(m, wp.array) else copy_of(m) for n, m in members.items()}
+    return filled(struct._cls, **copies)
+
+
+@wp.struct
+class Mark:
+    """`fraction` along `segment`, whose start is `behind` from where the count began."""
+
+    segment: int
+    fraction: float
+    behind: wp.float64
+
+
+@wp.func
+def is_road(guide: Guide) -> bool:
+    return guide.width.shape[0] > 0
+
+
+@wp.func
+def line_of(guide: Guide, e: int, checkpoints: int) -> Ring:
+    line = Ring()
+    line.points = guide.centers.points[e]
+    line.n = checkpoints
+    if is_road(guide):
+        line.radius = guide.centers.radius[e]
+        line.n = guide.centers.count[e]
+    return line
+
+
+@wp.func
+def _span(line: Ring, i: int) -> float:
+    return wp.length(line.points[after(i, line.n)] - line.points[i])
+
+
+@wp.func
+def _past_corner(line: Ring, i: int, point: wp.vec3, upright: bool) -> float:
+    into, onward = direction_at(line.points, line.n, i, -1), direction_at(line.points, line.n, i, 1)
+    if upright:
+        into, onward = (
+            raised(wp.normalize(plan(into)), 0.0),
+            raised(wp.normalize(plan(onward)), 0.0),
+        )
+    return wp.dot(point - line.points[i], wp.normalize(into + onward))
+
+
+@wp.func
+def travelled(line: Ring, mark: Mark) -> wp.float64:
+    return mark.behind + wp.float64(mark.fraction * _span(line, mark.segment))
+
+
+@wp.func
+def follow(guide: Guide, line: Ring, mark: Mark, point: wp.vec3) -> Mark:
+    """Move from cell to cell until one holds `point`."""
+    i, behind = wp.min(mark.segment, line.n - 1), wp.float64(mark.behind)
+    rear = _past_corner(line, i, point, is_road(guide))
+    front = _past_corner(line, after(i, line.n), point, is_road(guide))
+    moves = int(0)
+    while front >= 0.0 and rear >= 0.0 and moves < line.n:
+        behind += wp.float64(_span(line, i))
+        i = after(i, line.n)
+        rear, front = front, _past_corner(line, after(i, line.n), point, is_road(guide))
+        moves += 1
+    while rear < 0.0 and front <= 0.0 and moves < line.n:
+        i = before(i, line.n)
+        behind -= wp.float64(_span(line, i))
+        rear, front = _past_corner(line, i, point, is_road(guide)), rear
+        moves += 1
+    moved = Mark()
+    moved.segment = i
+    moved.behind = behind
+    moved.fraction = wp.clamp(rear / (rear - front), 0.0, 1.0)
+    # Beyond the centre of a bend the planes have changed order, and tell nothing.
+    if moves >= line.n or not (rear >= 0.0 and front <= 0.0 and rear > front):
+        moved.segment = wp.min(mark.segment, line.n - 1)
+        moved.behind = mark.behind
+        moved.fraction = mark.fraction
+    return moved
+
+
+@wp.func
+def beside(guide: Guide, line: Ring, e: int, i: int, point: wp.vec3) -> bool:
+    """Whether `point` is on the road at segment `i`."""
+    j = after(i, line.n)
+    reach = _ON_ROAD * wp.max(guide.width[e, i], guide.width[e, j])
+    return plan_gap(plan(point), line.points[i], line.points[j]) <= reach
+
+
+@wp.func
+def locate(guide: Guide, line: Ring, point: wp.vec3, distance: wp.float64) -> Mark:
+    """Find `point` afresh, and count on from `distance` there."""
+    i = int(0)
+    if is_road(guide):
+        i, _gap = nearest_in_plan(line, plan(point), wp.inf, 0.0)
+    else:
+        i = nearest_of_run(line.points, line.n, point, 0, line.n)
+    mark = Mark()
+    mark.segment = wp.max(i, 0)
+    mark = follow(guide, line, mark, point)
+    mark.behind = distance - wp.float64(mark.fraction * _span(line, mark.segment))
+    return mark
+
+
+@wp.func
+def first_beyond(guide: Guide, e: int, checkpoints: int, mark: Mark) -> int:
+    """The first checkpoint that lies further along the line than `mark`."""
+    if not is_road(guide):
+        return after(mark.segment, checkpoints)
+    for k in range(checkpoints):
+        if guide.place[e, k] > float(mark.segment) + mark.fraction:
+            return k
+    return 0

@@ -1,0 +1,201 @@
+"""One step of every agent."""
+
+import warp as wp
+
+from track_gen._geometry.loops import after, before
+from track_gen._runtime.guide import (
+    Guide,
+    Mark,
+    beside,
+    first_beyond,
+    follow,
+    is_road,
+    line_of,
+    locate,
+    travelled,
+)
+from track_gen._runtime.records import OnDevice
+from track_gen._runtime.rows import Rows, generation_of, live_count, selected
+from track_gen.checkpoints import CheckpointSet
+from track_gen.progress._events import ProgressEvents
+from track_gen.progress._openings import crossing, in_reach, opening_of, past, stands_at
+
+_GRACE = 0.1
+"""How many widths past its first target an agent may start, and still be credited with it."""
+_ON_THE_LINE = 1e-3
+
+
+@wp.struct
+class Agent:
+    """All zero after a reset."""
+
+    mark: Mark
+    distance: wp.float64
+    last: wp.vec3
+    has_last: int
+    spawned: int
+    owed: int
+    """1 while the target is behind an agent that started on it; -1 when it is to be undone."""
+    start: int
+    laps: int
+    progress: int
+
+
+@wp.struct
+class State:
+    agents: wp.array[Agent]
+    target: wp.array[int]
+    generation: wp.array[int]
+
+
+@wp.struct
+class Lap:
+    ring: OnDevice[CheckpointSet]
+    rows: Rows
+    guide: Guide
+    from_ahead: int
+
+
+@wp.func
+def _first_ahead(lap: Lap, e: int, n: int, mark: Mark, point: wp.vec3) -> int:
+    """Close to a checkpoint, its own plane has the last word."""
+    k = first_beyond(lap.guide, e, n, mark)
+    base = e * lap.rows.stride
+    if stands_at(opening_of(lap.ring, base + before(k, n)), point, -1.0, _ON_THE_LINE, 0.0):
+        return before(k, n)
+    if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 1.0, 0.0):
+        return after(k, n)
+    return k
+
+
+@wp.func
+def _moved(lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
+    """The agent's new place on the line, and its lap distance there."""
+    line = line_of(lap.guide, e, n)
+    if line.n < 3:
+        return agent.mark, agent.distance
+    mark = agent.mark
+    distance = agent.distance
+    if agent.has_last != 0:
+        mark = follow(lap.guide, line, mark, point)
+        distance = travelled(line, mark)
+        if not is_road(lap.guide) or beside(lap.guide, line, e, mark.segment, point):
+            return mark, distance
+    found = locate(lap.guide, line, point, agent.distance)
+    if agent.has_last == 0:
+        return found, agent.distance
+    if beside(lap.guide, line, e, found.segment, point):  # it has joined another stretch
+        return found, agent.distance
+    return mark, distance
+
+
+@wp.func
+def _approach(lap: Lap, e: int, target: int, start: wp.vec3, end: wp.vec3) -> float:
+    """One or two checkpoints make no loop to follow: count the approach to the target."""
+    goal = lap.ring.position[e * lap.rows.stride + target]
+    return wp.length(goal - start) - wp.length(goal - end)
+
+
+@wp.func
+def _out_of_turn(lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: wp.vec3) -> int:
+    """The lowest checkpoint crossed, other than the ``due[1]`` from ``due[0]`` on."""
+    step = wp.length(end - start)
+    for k in range(n):
+        slot = e * lap.rows.stride + k
+        if in_reach(lap.ring, slot, end, step) and (k - due[0] + n) % n >= due[1]:
+            direction, _when = crossing(opening_of(lap.ring, slot), start, end)
+            if direction != 0:
+                return k
+    return -1
+
+
+@wp.kernel(enable_backward=False)
+def update(
+    first: int,
+    position: wp.array[wp.vec3],
+    lap: Lap,
+    state: State,
+    events: OnDevice[ProgressEvents],
+) -> None:
+    e = first + wp.tid()
+    n = live_count(lap.rows, e)
+    base = e * lap.rows.stride
+    point = position[e]
+    agent = state.agents[e]
+    target = state.target[e]
+    if state.generation[e] != generation_of(lap.rows, e):
+        state.generation[e] = generation_of(lap.rows, e)
+        agent, target = Agent(), 0
+    if n > 0 and wp.max(target, agent.start) >= n:  # the ring has shrunk under the agent
+        target = 0
+        agent.start = 0
+    passes, backwards, stray, reversing = int(0), int(0), int(-1), int(0)
+    moving = n > 0 and wp.isfinite(point)
+    if moving:
+        mark, distance = _moved(lap, e, n, agent, point)
+        if agent.spawned == 0:
+            if lap.from_ahead != 0:
+                target = _first_ahead(lap, e, n, mark, point)
+            agent.spawned = 1
+            agent.start = target
+            opening = opening_of(lap.ring, base + target)
+            agent.owed = wp.where(stands_at(opening, point, -1.0e-6, _GRACE, 2.0 * _GRACE), 1, 0)
+        elif agent.has_last != 0:
+            if n < 3:
+                distance += wp.float64(_approach(lap, e, target, agent.last, point))
+            # Less than this is the rounding of an agent that moves straight across the road.
+            noise = 1.0e-3 * wp.length(point - agent.last)
+            reversing = wp.where(float(agent.distance - distance) > noise, 1, 0)
+            due, reached = int(target), float(0.0)
+            while passes < n:
+                opening = opening_of(lap.ring, base + target)
+                direction, when = crossing(opening, agent.last, point)
+                if agent.owed > 0:
+                    now = past(opening, point)
+                    if now >= 0.0 and now > past(opening, agent.last):
+                        direction, when = 1, 0.0
+                    if direction > 0 or now < -_ON_THE_LINE * opening.width:
+                        agent.owed = 0
+                if direction < 0 and passes == 0:
+                    backwards = 1
+                    if n == 1 and agent.progress > 0:  # rocking in a lone gate would earn laps
+                        agent.owed = -1
+                if direction > 0 and agent.owed < 0:
+                    agent.owed = 0
+                    break
+                if direction <= 0 or when < reached - 1.0e-5:
+                    break
+                passes += 1
+                reached, target = when, after(target, n)
+                agent.laps += wp.where(target == agent.start, 1, 0)
+            agent.progress += passes
+            stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
+        agent.mark = mark
+        agent.distance = distance
+        agent.last = point
+    agent.has_last = wp.where(moving, 1, 0)
+    state.agents[e] = agent
+    state.target[e] = target
+
+    remaining = wp.where(selected(lap.rows.valid, e), wp.nan, 0.0)
+    if n > 0:
+        remaining = wp.length(lap.ring.position[base + target] - point)
+    events.passed[e] = wp.min(passes, 1)
+    events.num_passed[e] = passes
+    events.checkpoint_passed[e] = wp.where(passes > 0, before(target, n), -1)
+    events.next_checkpoint[e] = target
+    events.dist_to_next[e] = remaining
+    events.laps[e] = agent.laps
+    events.progress[e] = agent.progress
+    events.wrong_way[e] = backwards
+    events.wrong_checkpoint[e] = stray
+    events.reversing[e] = reversing
+    events.lap_distance[e] = float(agent.distance)
+
+
+@wp.kernel(enable_backward=False)
+def reset(first: int, mask: wp.array[int], state: State) -> None:
+    e = first + wp.tid()
+    if mask[e] != 0:
+        state.agents[e] = Agent()
+        state.target[e] = 0
