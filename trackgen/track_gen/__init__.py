@@ -1,11 +1,37 @@
 """Batched race tracks and gate courses on NVIDIA Warp."""
 
+from track_gen import (
+    checkpoints,
+    collision,
+    course,
+    heightfield,
+    interop,
+    localize,
+    progress,
+    props,
+    results,
+    spawn,
+    testing,
+    tools,
+)
 from track_gen._version import __version__
+from track_gen.exec._context import set_capturing
 from track_gen.knobs import ConfigWarning
 from track_gen.pipeline._configs import GateGenConfig, TrackGenConfig
 from track_gen.pipeline._facades import GateGenerator, TrackGenerator
 from track_gen.pipeline._program import LowYieldWarning
-from track_gen.results import GateSequence, Layout, Track
+from track_gen.results import (
+    GateSequence,
+    HasBand,
+    HasCenterline,
+    HasCheckpoints,
+    HasGateFrames,
+    HasGates,
+    HasGeneration,
+    HasValid,
+    Layout,
+    Track,
+)
 from track_gen.seeds._rng import PerEnvSeededRNG
 
 __all__ = [
@@ -13,6 +39,13 @@ __all__ = [
     "GateGenConfig",
     "GateGenerator",
     "GateSequence",
+    "HasBand",
+    "HasCenterline",
+    "HasCheckpoints",
+    "HasGateFrames",
+    "HasGates",
+    "HasGeneration",
+    "HasValid",
     "Layout",
     "LowYieldWarning",
     "PerEnvSeededRNG",
@@ -20,4 +53,17 @@ __all__ = [
     "TrackGenConfig",
     "TrackGenerator",
     "__version__",
+    "checkpoints",
+    "collision",
+    "course",
+    "heightfield",
+    "interop",
+    "localize",
+    "progress",
+    "props",
+    "results",
+    "set_capturing",
+    "spawn",
+    "testing",
+    "tools",
 ]

@@ -1,0 +1,29 @@
+"""Components: the parts of a :class:`~track_gen.course.Course` that read its result."""
+
+from track_gen.tools._collisions import BandCollision, DiscCollision, FrameCollision
+from track_gen.tools._component import Component, InputSpec
+from track_gen.tools._context import ComponentContext
+from track_gen.tools._followers import Localizer, Progress
+from track_gen.tools._layouts import (
+    CenterlineFromGates,
+    Checkpoints,
+    GateCheckpoints,
+    HeightFieldBake,
+    Props,
+)
+
+__all__ = [
+    "BandCollision",
+    "CenterlineFromGates",
+    "Checkpoints",
+    "Component",
+    "ComponentContext",
+    "DiscCollision",
+    "FrameCollision",
+    "GateCheckpoints",
+    "HeightFieldBake",
+    "InputSpec",
+    "Localizer",
+    "Progress",
+    "Props",
+]
