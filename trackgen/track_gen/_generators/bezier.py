@@ -122,7 +122,9 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
     corners = knobs.host(CornerKnobs).max_num_points
     samples = knobs.host(SplineKnobs).num_points_per_segment
     canvas = new_canvas(work, knobs, corners, corners * samples)
-    return [work.job(_bezier, knobs.device(CornerKnobs), knobs.device(BezierKnobs), samples, canvas)]
+    return [
+        work.job(_bezier, knobs.device(CornerKnobs), knobs.device(BezierKnobs), samples, canvas)
+    ]
 
 
 STAGES = (

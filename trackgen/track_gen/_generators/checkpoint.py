@@ -90,12 +90,12 @@ def _steer(
     n: int,
     turns_out: wp.array[float],
 ) -> float:
-    """Walk `n` steps, and return the sum of the turns."""
+    """Walk `n` steps, the last of them straight home, and return the sum of the turns."""
     stride = perimeter(waypoints, count) / float(n)
     position = waypoints[0]
     facing = wp.normalize(waypoints[1] - position)
     target, total = int(1), float(0.0)
-    for i in range(n):
+    for i in range(n - 1):
         if wp.length(waypoints[target] - position) < knobs.checkpoint_lookahead_frac:
             target = after(target, count)
         ahead = waypoints[target] - position
@@ -105,7 +105,9 @@ def _steer(
         position += facing * stride
         turns_out[i] = turn
         total += turn
-    return total
+    home = waypoints[0] - position
+    turns_out[n - 1] = wp.atan2(cross2(facing, home), wp.dot(facing, home))
+    return total + turns_out[n - 1]
 
 
 @wp.func

@@ -69,7 +69,11 @@ def _power(x: float, exponent: float) -> float:
 
 @wp.func
 def _add_pairs(
-    x: wp.array[wp.vec2], n: int, powers: wp.vec2, frames: wp.array[wp.vec4], sums: wp.array[wp.vec4]
+    x: wp.array[wp.vec2],
+    n: int,
+    powers: wp.vec2,
+    frames: wp.array[wp.vec4],
+    sums: wp.array[wp.vec4],
 ) -> None:
     for i in range(n):
         here = x[i]
@@ -111,7 +115,13 @@ def _by_chord(frame: wp.vec4, sums: wp.vec4) -> wp.vec2:
 
 @wp.func
 def energy_gradient(
-    field: Field, e: int, x: wp.array[wp.vec2], n: int, charges: int, powers: wp.vec2, tension: float
+    field: Field,
+    e: int,
+    x: wp.array[wp.vec2],
+    n: int,
+    charges: int,
+    powers: wp.vec2,
+    tension: float,
 ) -> float:
     """Fill ``field.gradients``, and return the mean edge length."""
     frames, sums = field.frames[e], field.sums[e]

@@ -208,7 +208,9 @@ def _repulsive(
         if grown and knobs.repulsive_deactivate_obstacles:
             charges = WALL_CHARGES
         tension = 2.0 * knobs.repulsive_w_len * (perimeter(curve, n) - target) / (start * start)
-        descend(field, e, curve, n, charges, wp.vec4(powers.x, powers.y, tension, knobs.repulsive_tau))
+        descend(
+            field, e, curve, n, charges, wp.vec4(powers.x, powers.y, tension, knobs.repulsive_tau)
+        )
         _set_length(curve, n, target)
         if grown and level == stages.shape[0] - 1 and iteration % knobs.repulsive_stall_window == 0:
             area = wp.abs(signed_area(curve, n))

@@ -142,7 +142,9 @@ def _choose(
     waviness = wp.min(0.85, _WAVE_GAIN[layout] * knobs.voronoi_radial_variation)
     sector = wp.tau / float(knobs.voronoi_control_points)
     for i in range(knobs.voronoi_control_points):
-        angle = start + sector * float(i) + knobs.voronoi_angular_jitter * wp.randf(state, -1.0, 1.0)
+        angle = (
+            start + sector * float(i) + knobs.voronoi_angular_jitter * wp.randf(state, -1.0, 1.0)
+        )
         radius = wp.clamp(0.34 * (1.0 + waviness * _wave(angle, phase)), 0.16, _OUTER)
         target = wp.vec2(angle - wp.tau * wp.round(angle / wp.tau), radius)
         anchors_out[i] = _take_nearest(sites, knobs.voronoi_num_sites, target, sector)

@@ -84,14 +84,15 @@ def self_crossings(
 
 
 @wp.func
-def untangle(loop: wp.array[wp.vec2], n: int, starts: wp.array[int]) -> None:
-    """Undo crossings by reversing the shorter side of each. `starts` is scratch space."""
-    for _crossing in range(n):
+def untangle(loop: wp.array[wp.vec2], n: int, starts: wp.array[int]) -> bool:
+    """Undo crossings by reversing the shorter side of each. Returns whether there were any."""
+    for undone in range(n):
         found, edges = self_crossings(loop, n, 1, starts)
         if found == 0:
-            return
+            return undone > 0
         i, j = edges[0], edges[1]
         if 2 * (j - i) <= n:
             reverse_points(loop, n, i + 1, j)
         else:
             reverse_points(loop, n, j + 1, i + n)
+    return True

@@ -40,7 +40,9 @@ class ElevationKnobs(KnobGroup, title="Elevation"):
     z_min: float = knob(
         0.0, "Lowest height.", at_most="z_max", slider=(-1, 1), unit="u", per_env=True, when=_hilly
     )
-    z_max: float = knob(0.0, "Greatest height.", slider=(-1, 1), unit="u", per_env=True, when=_hilly)
+    z_max: float = knob(
+        0.0, "Greatest height.", slider=(-1, 1), unit="u", per_env=True, when=_hilly
+    )
     z_max_step: float = knob(
         0.0,
         "Steepest step of the walk, as rise over run. Closing the loop can add to it.",

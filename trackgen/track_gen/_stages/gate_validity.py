@@ -60,7 +60,12 @@ def _frames_meet(offset: wp.vec3, a: wp.quat, b: wp.quat, half: wp.vec3) -> bool
 def _check_pairs(limits: _Limits, gates: Gates, e: int, n: int) -> wp.vec2i:
     """The first gate that is too close to another, and the first that collides with one."""
     least = 2.0 * limits.separation[e].gate_radius * (1.0 - _ROUNDING)
-    frames, left, right, pose = limits.frames[e], gates.left[e], gates.right[e], gates.orientation[e]
+    frames, left, right, pose = (
+        limits.frames[e],
+        gates.left[e],
+        gates.right[e],
+        gates.orientation[e],
+    )
     close, collides = int(-1), int(-1)
     for i in range(n - 1, -1, -1):
         for j in range(i + 1, n):

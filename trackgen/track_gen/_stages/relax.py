@@ -1,8 +1,7 @@
 """Making room for the road: open the tight corners and part the stretches that are too close.
 
-Gauss-Seidel sweeps over three constraints (bending, separation, edge length), which stop as soon
-as the loop has room. The work is done at about 0.6 half-widths a point, whatever the spacing:
-finer points would only slow the convergence.
+The work is done at about 0.6 half-widths a point, whatever the spacing: finer points would only
+slow the convergence.
 """
 
 from dataclasses import dataclass
@@ -10,34 +9,21 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._geometry.crossings import untangle
 from track_gen._geometry.loops import (
-    after,
-    before,
     copy_points,
     edges_within,
     even_places,
     largest,
-    longest_edge,
-    mean_point,
     perimeter,
     respace,
 )
 from track_gen._geometry.splines import b_spline_at
 from track_gen._plan import Knobs, Loop, Scratch, Stage, Step, Workspace
 from track_gen._stages.resample import AUTO_SPACING, Sampling, count_points, sampling_of, spacing_of
-from track_gen.knobs import KnobArray, KnobGroup, Values, knob
+from track_gen._stages.sweeps import Effort, make_room
+from track_gen.knobs import KnobArray, KnobGroup, knob
 
-# Chord over radius at a turn of 42 degrees. From 52 on, a border would cut its corner too closely.
-_SHARPEST_CHORD = 0.72
 _FEWEST_POINTS = 16
-_SCAN_EVERY = 4  # sweeps between searches for stretches near each other
-_BLOCK = 3  # points that share one search
-_SKIN = 0.3  # how much further than needed a search looks, in radii
-import os
-_AIM=float(os.environ.get("AIM",.85));_NB=float(os.environ.get("NB",0))
-_PATIENCE = int(os.environ.get("PAT",12))  # sweeps before a loop counts as cramped
-_GROWTH = 1.008  # of a cramped loop, in each sweep
 _MOST_STRETCH = 1.25  # of the spacing, before a grown loop gets more points
 
 
@@ -87,145 +73,6 @@ class RelaxKnobs(KnobGroup, title="Relaxation"):
     relax_sep_every: int = knob(20, "Of a neighbour list.", low=1, inert=True)
     relax_sep_cache_slots: int = knob(16, "Of a neighbour list.", low=0, inert=True)
     relax_sep_cache_skin: float = knob(0.5, "Of a neighbour list.", low=0.0, inert=True)
-
-
-@wp.struct
-class _Goal:
-    pitch: float
-    radius: float
-    """Of the tightest corner."""
-    gap: float
-    """Between stretches, centerline to centerline."""
-    half_turn: int
-    """Points round a hairpin. Pairs further apart than this belong to different stretches."""
-
-
-@wp.func
-def _goal(pitch: float, clearance: float, n: int) -> _Goal:
-    goal = _Goal()
-    goal.pitch = pitch
-    goal.radius = wp.max(clearance, pitch * wp.min(1.0 / _SHARPEST_CHORD, float(n) / wp.tau))
-    goal.gap = 2.0 * wp.max(clearance, 0.5 * pitch) + 0.2 * wp.max(pitch - clearance, 0.0)
-    goal.half_turn = wp.max(edges_within(0.5 * wp.pi * goal.gap, 1.0 / pitch, n) + 1, 2)
-    return goal
-
-
-@wp.func
-def _find_neighbours(x: wp.array[wp.vec2], n: int, goal: _Goal, windows_out: wp.array[int]) -> None:
-    """For each block of points, the first and last later point of another stretch nearby."""
-    longest = longest_edge(x, n)
-    reach = goal.gap * (1.0 + 0.5 * _SKIN) + longest
-    per_edge = 1.0 / longest
-    for block in range((n + _BLOCK - 1) // _BLOCK):
-        start = block * _BLOCK
-        middle = x[wp.min(start + 1, n - 1)]
-        j = start + goal.half_turn
-        end = wp.min(n, start + _BLOCK + n - goal.half_turn)
-        low, high = int(n), int(-1)
-        while j < end:
-            spare = wp.length(x[j] - middle) - reach
-            if spare < 0.0:
-                low = wp.min(low, j)
-                high = j
-            j += 1 + edges_within(spare, per_edge, n)
-        windows_out[2 * block] = low
-        windows_out[2 * block + 1] = high
-
-
-@wp.func
-def _part(x: wp.array[wp.vec2], i: int, j: int, least: float, gain: float) -> float:
-    """Push two points toward the distance `least`. Returns the share of it that was missing."""
-    offset = x[j] - x[i]
-    square = wp.length_sq(offset)
-    if square >= least * least or square == 0.0:
-        return 0.0
-    distance = wp.sqrt(square)
-    push = offset * (0.5 * gain * (least - distance) / distance)
-    x[i] = x[i] - push
-    x[j] = x[j] + push
-    return 1.0 - distance / least
-
-
-@wp.func
-def _separate(
-    x: wp.array[wp.vec2], n: int, goal: _Goal, gain: float, windows: wp.array[int]
-) -> float:
-    worst = float(0.0)
-    for i in range(n):
-        block = i // _BLOCK
-        last = wp.min(windows[2 * block + 1], i + n - goal.half_turn)
-        for j in range(wp.max(windows[2 * block], i + goal.half_turn), last + 1):
-            worst = wp.max(worst, _part(x, i, j, goal.gap, gain))
-    return worst
-
-
-@wp.func
-def _bend(x: wp.array[wp.vec2], n: int, goal: _Goal, gain: float) -> float:
-    """Flatten each corner that is too tight, moving its neighbours out as it moves in."""
-    worst = float(0.0)
-    for i in range(n):
-        h, j = before(i, n), after(i, n)
-        arriving, leaving = x[i] - x[h], x[j] - x[i]
-        kink = leaving - arriving
-        allowed = 0.5 * (wp.length_sq(arriving) + wp.length_sq(leaving)) / goal.radius
-        square = wp.length_sq(kink)
-        if square > allowed * allowed * (_AIM * _AIM):
-            share = allowed / wp.sqrt(square)
-            move = kink * (wp.min(gain * (1.0 - _AIM * share), 1.0) * (0.5 / (1.0 + _NB)))
-            x[h] = x[h] - move * _NB
-            x[i] = x[i] + move
-            x[j] = x[j] - move * _NB
-            worst = wp.max(worst, 1.0 - share)
-    return worst
-
-
-@wp.func
-def _keep_pitch(x: wp.array[wp.vec2], n: int, pitch: float, gain: float) -> None:
-    # Odd edges, then even ones: no edge waits for the square root of the one before.
-    for parity in range(2):
-        for i in range(parity, n, 2):
-            j = after(i, n)
-            edge = x[j] - x[i]
-            pull = edge * (0.5 * gain * (1.0 - pitch / wp.max(wp.length(edge), 1.0e-3 * pitch)))
-            x[i] = x[i] + pull
-            x[j] = x[j] - pull
-
-
-@wp.func
-def _grow(x: wp.array[wp.vec2], n: int, factor: float) -> None:
-    middle = mean_point(x, n)
-    for i in range(n):
-        x[i] = middle + (x[i] - middle) * factor
-
-
-@wp.func
-def _solve(
-    x: wp.array[wp.vec2], n: int, clearance: float, knobs: Values[RelaxKnobs], spare: wp.array[int]
-) -> None:
-    goal = _goal(perimeter(x, n) / float(n), clearance, n)
-    shortfall = 1.05 * wp.tau * clearance / (goal.pitch * float(n))
-    if shortfall > 1.0:  # not even a circle would do
-        _grow(x, n, shortfall)
-        goal = _goal(goal.pitch * shortfall, clearance, n)
-    tolerance = 0.01 + wp.min(0.3 * knobs.relax_margin, 0.04)
-    scan_at = int(0)
-    for sweep in range(knobs.relax_iters):
-        scanned = sweep == scan_at
-        if scanned:
-            untangle(x, n, spare)
-            _find_neighbours(x, n, goal, spare)
-            scan_at += _SCAN_EVERY
-        # Past 2, any gain would overshoot further with every sweep.
-        worst = _separate(x, n, goal, wp.min(knobs.relax_sep_relax, 1.9), spare)
-        _keep_pitch(x, n, goal.pitch, wp.min(knobs.relax_spc_relax, 1.9))
-        worst = wp.max(worst, _bend(x, n, goal, knobs.relax_bend_relax))
-        if worst < tolerance:
-            if scanned:
-                return
-            scan_at = sweep + 1
-        elif sweep >= _PATIENCE and sweep < _PATIENCE + 100:
-            _grow(x, n, _GROWTH)
-            goal = _goal(goal.pitch * _GROWTH, clearance, n)
 
 
 @wp.func
@@ -279,7 +126,10 @@ def _relax(
         copy_points(line, n, x)
 
     if knobs.relax_iters > 0:
-        _solve(x, n, clearance, knobs, scratch.indices[e])
+        gains = wp.vec3(knobs.relax_sep_relax, knobs.relax_spc_relax, knobs.relax_bend_relax)
+        tolerance = wp.clamp(0.3 * knobs.relax_margin, 0.005, 0.045)
+        effort = Effort(knobs.relax_iters, tolerance, gains)  # type: ignore[call-arg]
+        make_room(x, n, clearance, effort, line, scratch.indices[e])
     for _pass in range(knobs.relax_smooth_passes):  # Taubin's pair, which does not shrink
         _blend(x, n, 0.5)
         _blend(x, n, -0.53)

@@ -103,14 +103,18 @@ def _counts(count: Integers, rows: Rows) -> list[int]:
     counts = np.asarray(_on_host(count))
     fits = counts.shape == (len(rows),) and counts.dtype.kind in "iu"
     if not fits or any(not 0 <= n <= len(row) for n, row in zip(counts, rows, strict=True)):
-        raise ValueError(f"count must be {len(rows)} integers, none above its loop's; got {count!r:.60}")
+        raise ValueError(
+            f"count must be {len(rows)} integers, none above its loop's; got {count!r:.60}"
+        )
     return list(counts.tolist())
 
 
 def _check_loop(program: Program, where: str, loop: Mapping[str, Any], slots: int) -> None:
     points = loop["xy"]
     if not 3 <= len(points) <= slots:
-        raise ValueError(f"{where}: xy must have 3 to num_points ({slots}) points; got {len(points)}")
+        raise ValueError(
+            f"{where}: xy must have 3 to num_points ({slots}) points; got {len(points)}"
+        )
     for name, values in loop.items():
         if len(values) != len(points):
             raise ValueError(f"{where}: {name} must have {len(points)} values; got {len(values)}")

@@ -158,7 +158,9 @@ class _Config(
         return sentences
 
     def _changed(self) -> list[str]:
-        return [name for name in super()._changed() if name != "spacing" or not self._auto_spacing()]
+        return [
+            name for name in super()._changed() if name != "spacing" or not self._auto_spacing()
+        ]
 
     def _auto_spacing(self) -> bool:
         return self.spacing is None or isinstance(self.spacing, _AutoSpacing)

@@ -117,7 +117,9 @@ class _Generator(Generic[C, R]):
             return spec_of(config), copy.deepcopy(config)
         if isinstance(config, PipelineSpec) and config.family == self._family:
             return config, None
-        found = f"a {config.family} spec" if isinstance(config, PipelineSpec) else type(config).__name__
+        found = (
+            f"a {config.family} spec" if isinstance(config, PipelineSpec) else type(config).__name__
+        )
         raise TypeError(
             f"config must be a {self._config_type.__name__} or a {self._family} PipelineSpec; "
             f"got {found}"

@@ -128,7 +128,12 @@ class Program:
         return self._graphs.get((False, None))
 
     def run(
-        self, *, stream: StreamLike = None, sync: bool = True, advance: bool = False, mask: Mask = None
+        self,
+        *,
+        stream: StreamLike = None,
+        sync: bool = True,
+        advance: bool = False,
+        mask: Mask = None,
     ) -> Any:
         """Generate, and return :attr:`result`. `advance` first moves on to the next epoch.
 
@@ -240,7 +245,9 @@ class Program:
         if not isinstance(out, family):
             raise TypeError(f"out must be a {family.__name__}; got {type(out).__name__}")
         if missing := [name for name in columns_of(family) if getattr(out, name) is None]:
-            raise ValueError(f"out lacks {', '.join(missing)}: make it with {family.__name__}.alloc")
+            raise ValueError(
+                f"out lacks {', '.join(missing)}: make it with {family.__name__}.alloc"
+            )
         out.validate()
         if out.layout != self.layout:
             raise ValueError(f"out must have {self.layout}; got {out.layout}")

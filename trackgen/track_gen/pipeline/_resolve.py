@@ -58,7 +58,11 @@ class Resolved:
     @property
     def stride(self) -> int:
         batch = self.spec.batch
-        return batch.n_max if self.spec.family == "track" else batch.max_gates or GateSlotKnobs.max_gates
+        return (
+            batch.n_max
+            if self.spec.family == "track"
+            else batch.max_gates or GateSlotKnobs.max_gates
+        )
 
     def find(self, group: type[G], near: BoundStage | None = None) -> tuple[BoundStage, G]:
         """The values of `group` in the stage `near`, or else in the first stage that has them."""
@@ -166,7 +170,9 @@ def _bind(spec: PipelineSpec, ref: StageRef) -> BoundStage:
             raise PlanError(f"stage {ref.id!r}: {unknown_name(name, declared, 'knob')}")
         if fixed.get(name, value) != value:
             owner = "the stage's name" if name in stage.implied else "the BatchSpec"
-            raise PlanError(f"stage {ref.id!r}: {name} is {fixed[name]!r}, by {owner}; got {value!r}")
+            raise PlanError(
+                f"stage {ref.id!r}: {name} is {fixed[name]!r}, by {owner}; got {value!r}"
+            )
     values = {**params, **fixed}
     groups = tuple(group(**_among(values, group.declared())) for group in stage.groups)
     return BoundStage(str(ref.id), stage, groups)
@@ -222,7 +228,11 @@ def _check_gates(resolved: Resolved) -> None:
     source = resolved.stages[0].stage
     allowed: Sequence[str] = ("ccw", "raw")
     if isinstance(source, Anchors):
-        most, allowed, what = source.most(resolved), source.orderings, f"the {source.name} generator"
+        most, allowed, what = (
+            source.most(resolved),
+            source.orderings,
+            f"the {source.name} generator",
+        )
     else:
         most, what = resolved.host(StationKnobs).gate_count, "gate_count"
     fewest = resolved.host(GateValidityKnobs).min_gates

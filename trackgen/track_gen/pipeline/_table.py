@@ -64,7 +64,9 @@ def latch(table: DeviceTable, e: int, seed: int) -> None:
             value = _real(table.live[rule.live_row, e])
             if rule.range_at >= 0:
                 state = random_stream(seed, rule.stream)
-                value = wp.randf(state, _real(effect[rule.range_at]), _real(effect[rule.range_at + 1]))
+                value = wp.randf(
+                    state, _real(effect[rule.range_at]), _real(effect[rule.range_at + 1])
+                )
             if not wp.isnan(value):
                 word = wp.cast(wp.clamp(value, rule.low, rule.high), wp.int32)
         effect[w] = word

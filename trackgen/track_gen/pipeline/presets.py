@@ -57,7 +57,9 @@ def track(
     chain.add("elevation", elevation, {"z_base": z_base})
     chain.add_checks(checks, {})
     chain.add("lift", "elevated")
-    return chain.spec(BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries), randomize)
+    return chain.spec(
+        BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries), randomize
+    )
 
 
 def gates(
@@ -100,7 +102,9 @@ def gates(
     ``source="auto"`` takes anchors where the generator has them and `gates` is not given.
     """
     if _SOURCE.check(source) == "auto":
-        anchored = _ref("generator", generator).name in (registry or _global_registry).available("anchors")
+        anchored = _ref("generator", generator).name in (registry or _global_registry).available(
+            "anchors"
+        )
         source = "anchors" if anchored and gates is None else "stations"
     line = {"spacing": spacing, "width": width, "half_width": half_width, "relax": relax}
     unused = {} if source == "relaxed_stations" else line | {"n_max": n_max}
@@ -112,7 +116,9 @@ def gates(
         chain.add_anchors(generator, size, generator_params)
         chain.add("order", "default", {"gate_ordering": order or "ccw"})
     else:
-        chain.add("generator", generator, {"size": size, "num_points": num_points}, generator_params)
+        chain.add(
+            "generator", generator, {"size": size, "num_points": num_points}, generator_params
+        )
         if source == "relaxed_stations":
             chain.add_line(spacing, width, half_width, relax)
         chain.add("stations", "arc_length", {} if gates is None else {"gate_count": gates})
@@ -126,7 +132,9 @@ def gates(
     chain.add("gate_frames", "default", opening, fit)
     chain.add_checks(checks, {"min_gates": min_gates, "z_valid_grade": z_valid_grade})
     slots = 32 if max_gates is None else max_gates
-    return chain.spec(BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries), randomize)
+    return chain.spec(
+        BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries), randomize
+    )
 
 
 def _refuse_unused(arguments: Mapping[str, object], source: str) -> None:
