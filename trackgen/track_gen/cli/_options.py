@@ -1,0 +1,40 @@
+"""Options that several commands have, beside those of ``track_gen.settings``."""
+
+import argparse
+import os
+from pathlib import Path
+
+from track_gen.settings import SettingsError
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler (needs the dask extra)"
+    )
+
+
+def positive_int(text: str) -> int:
+    """An argparse type."""
+    digits = text.strip().replace("_", "")
+    if not digits.isdecimal() or len(digits) > 10 or not 0 < int(digits) < 2**31:
+        raise argparse.ArgumentTypeError(
+            f"must be an integer from 1 to {2**31 - 1}; got {text!r:.80}"
+        )
+    return int(digits)
+
+
+def check_output(path: Path, *suffixes: str, option: str = "--out") -> None:
+    """Refuse, before the work is done, a file that could not be written after it."""
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise SettingsError(f"{option} must end in {' or '.join(suffixes)}; got {str(path)!r}")
+    try:
+        if path.is_dir():
+            raise SettingsError(f"{option}: {path} is a folder, not a file")
+        if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise SettingsError(f"{option}: there is no folder {path.parent} to write in")
+    except OSError as error:
+        raise SettingsError(f"{option}: cannot write {path}: {error.strerror}") from None
