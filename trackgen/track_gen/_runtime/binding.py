@@ -1,14 +1,12 @@
 """The caller's arrays that a hot call reads: bound once, or passed each time."""
 
-import contextlib
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
 import warp as wp
 
-from track_gen._checks import check_array
+from track_gen._checks import check_array, warn_caller
 from track_gen.exec import LaunchContext, RebindAfterCaptureWarning
 from track_gen.exec._cuda import anchor
 from track_gen.exec._job import Job
@@ -27,7 +25,7 @@ class Binding:
         self.recorded = False
 
     def replace(self, arrays: Sequence[Array | None]) -> None:
-        with rebinding(self.owner) as changes:
+        with Rebinding(self.owner) as changes:
             changes.append((self, self.arrays, self.recorded))
             if _pointers(arrays) != _pointers(self.arrays or ()):
                 self.recorded = False
@@ -39,29 +37,31 @@ class Binding:
         anchor(ctx.stream, user, self.arrays)
 
 
-@contextlib.contextmanager
-def rebinding(owner: str) -> Iterator[list[_Change]]:
-    """Make the replacements inside one change: all undone on an error, with at most one warning."""
-    if (outer := _changes.get()) is not None:
-        yield outer
-        return
-    changes: list[_Change] = []
-    token = _changes.set(changes)
-    try:
-        yield changes
-    except BaseException:
-        for binding, arrays, recorded in reversed(changes):
-            binding.arrays, binding.recorded = arrays, recorded
-        raise
-    finally:
-        _changes.reset(token)
-    if any(recorded and not binding.recorded for binding, _, recorded in changes):
-        warnings.warn(
-            f"{owner} was bound to other arrays after a graph recorded it, and that graph still "
-            "reads the old ones: write into the bound arrays, or record the graph again",
-            RebindAfterCaptureWarning,
-            stacklevel=4,
-        )
+class Rebinding:
+    """Makes the replacements inside it one change: undone on an error, with one warning at most."""
+
+    def __init__(self, owner: str) -> None:
+        self._owner, self._outermost = owner, _changes.get() is None
+
+    def __enter__(self) -> list[_Change]:
+        outer = _changes.get()
+        self._changes = [] if outer is None else outer
+        self._token = _changes.set(self._changes)
+        return self._changes
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        _changes.reset(self._token)
+        if not self._outermost:
+            return
+        if error is not None:
+            for binding, arrays, recorded in reversed(self._changes):
+                binding.arrays, binding.recorded = arrays, recorded
+        elif any(recorded and not binding.recorded for binding, _, recorded in self._changes):
+            warn_caller(
+                f"{self._owner} was bound to other arrays after a graph recorded it, and the graph "
+                "still reads the old ones: write into the bound arrays, or record the graph again",
+                RebindAfterCaptureWarning,
+            )
 
 
 def _pointers(arrays: Sequence[Array | None]) -> list[int | None]:

@@ -94,12 +94,14 @@ def follow(guide: Guide, line: Ring, mark: Mark, point: wp.vec3) -> Mark:
     while front >= 0.0 and rear >= 0.0 and moves < line.n:
         behind += wp.float64(_span(line, i))
         i = after(i, line.n)
-        rear, front = front, _past_corner(line, after(i, line.n), point, is_road(guide))
+        rear = float(front)
+        front = _past_corner(line, after(i, line.n), point, is_road(guide))
         moves += 1
     while rear < 0.0 and front <= 0.0 and moves < line.n:
         i = before(i, line.n)
         behind -= wp.float64(_span(line, i))
-        rear, front = _past_corner(line, i, point, is_road(guide)), rear
+        front = float(rear)  # a copy: Warp would read the name after it has changed
+        rear = _past_corner(line, i, point, is_road(guide))
         moves += 1
     moved = Mark()
     moved.segment = i

@@ -1,11 +1,11 @@
 """Boxes against the road."""
 
 import math
-import warnings
 
 import numpy as np
 import warp as wp
 
+from track_gen._checks import warn_caller
 from track_gen._plan import filled
 from track_gen._runtime.grids import GridFrame, check_grid
 from track_gen._runtime.index import LoopIndex
@@ -136,9 +136,9 @@ class CollisionChecker(BoxChecker[BoxContact]):
         e = int(np.argmax(side / narrowest))
         if side[e] / field.res > narrowest[e] / 2:
             enough = 8 * math.ceil(4 * side[e] / narrowest[e] / 8)
-            warnings.warn(
+            warn_caller(
                 f"sdf_resolution={field.res} is too coarse: in env {e} a texel is "
                 f"{side[e] / field.res:.3g} wide and the road only {narrowest[e]:.3g}, so boxes on "
                 f"it can read as out of bounds. Use sdf_resolution={enough} or method='segments'",
-                stacklevel=3,
+                UserWarning,
             )

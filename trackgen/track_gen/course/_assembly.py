@@ -1,11 +1,11 @@
 """The checks and the ordering that turn a producer and some components into a course."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from track_gen._checks import warn_caller
 from track_gen.exec import LaunchContext
 from track_gen.results import Layout
 from track_gen.tools import Checkpoints, ComponentContext
@@ -76,8 +76,8 @@ def attach_all(producer: Any, components: dict[str, Any], ctx: LaunchContext) ->
 
 def _warn_if_clipped(component: Checkpoints) -> None:
     if clipped := int(np.count_nonzero(component.utility.truncated.numpy())):
-        warnings.warn(
+        warn_caller(
             f"the default max_checkpoints={component.utility.max_checkpoints} is too few for "
             f"{clipped} envs, whose checkpoints lie further apart than asked: pass a larger one",
-            stacklevel=4,
+            UserWarning,
         )

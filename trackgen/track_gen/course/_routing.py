@@ -6,7 +6,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._runtime.binding import Binding, rebinding
+from track_gen._runtime.binding import Binding, Rebinding
 from track_gen.tools._component import accepted_names, declared, listed, route
 
 Arrays = Mapping[str, wp.array[Any] | None]
@@ -35,7 +35,7 @@ class Router(Binding):
         if unknown := sorted(arrays.keys() - known):
             raise TypeError(f"bind() takes {listed(sorted(known))}; got {listed(unknown)}")
         routes: list[Arrays] = [route(component, arrays) for component in self._takers]
-        with rebinding(self.owner):
+        with Rebinding(self.owner):
             for done, (component, routed) in enumerate(zip(self._takers, routes, strict=True)):
                 try:
                     component.bind(**routed)

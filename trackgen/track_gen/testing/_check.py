@@ -179,7 +179,7 @@ class _Trial:
 
     def _made_up(self, dtype: Any, slots: int) -> wp.array[Any]:
         value: object = wp.quat_identity() if dtype is wp.quatf else 0.02
-        if not wp.types.type_is_float(wp.types.type_scalar_type(dtype)):
+        if wp.types.type_is_int(dtype):
             value = 1
         array: wp.array[Any] = wp.full(
             self._layout.num_envs * slots, value, dtype, self._layout.device

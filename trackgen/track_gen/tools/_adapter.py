@@ -1,10 +1,9 @@
 """What the built-in components share."""
 
 import math
-import warnings
 from typing import Any, Generic, TypeVar
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, warn_caller
 from track_gen._runtime.rows import STATUS
 from track_gen._runtime.utility import Utility, check_positive
 from track_gen.tools._component import Component
@@ -37,8 +36,8 @@ class GridAdvice:
     def warn(self, owner: str, argument: str, resolution: int, cc: ComponentContext) -> None:
         size = cc.bounds.get("size_hi") if isinstance(self._size_hi, str) else self._size_hi
         if size is not None and resolution < (enough := math.ceil(self._reference * size)):
-            warnings.warn(
+            warn_caller(
                 f"{owner!r}: {argument}={resolution} is coarse for courses up to size_hi={size:g}. "
                 f"Use {argument}={enough}, or pass size_hi=None to accept it",
-                stacklevel=4,
+                UserWarning,
             )

@@ -1,0 +1,102 @@
+"""What a course costs in a training loop: ``python -m benchmarks.course_speed [--cuda]``."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import psutil
+import warp as wp
+
+from track_gen import TrackGenConfig, tools
+from track_gen.course import Course
+from track_gen.exec import get_num_threads
+from track_gen.spawn import Spawner
+
+Row = tuple[str, str]
+
+
+def seconds(call: Callable[[], object], device: str, budget: float = 0.5) -> float:
+    """The shortest of repeated calls, which is the least disturbed by other programs."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        if device != "cpu":
+            wp.synchronize_device(device)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def driven_course(config: TrackGenConfig, collision: str, *extra: tools.Component) -> Course:
+    """A course with one car in each env, anywhere on its road or a little over the edge."""
+    course = Course.track(config, checkpoint_spacing=0.5, collision=collision, extra=extra)
+    rng, count, device = np.random.default_rng(0), config.num_envs, config.device
+    distance: wp.array[float] = wp.array(rng.uniform(0, 5, count), dtype=float, device=device)
+    offset: wp.array[float] = wp.array(rng.uniform(-0.1, 0.1, count), dtype=float, device=device)
+    poses = Spawner(course.result).place(distance, offset)
+    course.bind(poses.position, poses.orientation, wp.full(count, (0.04, 0.02), wp.vec2f, device))
+    return course
+
+
+def steps(device: str) -> Iterator[Row]:
+    for num_envs in (1, 1024, 16384):
+        course = driven_course(TrackGenConfig(num_envs=num_envs, device=device), "segments")
+        yield f"`step`, {num_envs:,} envs", f"{1e6 * seconds(course.step, device):.1f} µs"
+
+
+def finer_tracks(device: str) -> Iterator[Row]:
+    costs: list[dict[str, float]] = []
+    for spacing in (0.06, 0.006):
+        config = TrackGenConfig(num_envs=1024, device=device, spacing=spacing, N_max=1600)
+        course = driven_course(config, "segments", tools.Localizer())
+        calls = {
+            "`step` with a localizer": course.step,
+            "`CollisionChecker.query`": course.collision.query,
+            "`TrackLocalizer.query`": course.localizer.query,
+        }
+        costs.append({name: seconds(call, device) for name, call in calls.items()})
+    for name, cost in costs[0].items():
+        yield f"{name}, ten times the points", f"{costs[1][name] / cost:.2f}x"
+
+
+def masked_regeneration(device: str) -> Iterator[Row]:
+    config = TrackGenConfig(num_envs=1000, device=device)
+    course = driven_course(config, "sdf", tools.HeightFieldBake(128))
+    mask = course.inputs["regen_mask"]
+    renew = partial(course.regenerate, mask=mask, advance=True)
+    whole = seconds(partial(course.regenerate, advance=True), device)
+    yield "`regenerate` with an SDF and a heightfield, 1,000 envs", f"{1e3 * whole:.0f} ms"
+    yield "the same with an empty mask", f"{1e6 * seconds(renew, device):.0f} µs"
+    mask.assign((np.arange(1000) % 100 == 0).astype(np.int32))
+    yield "the same on 1% of the envs", f"{100 * seconds(renew, device) / whole:.1f}% of the whole"
+
+
+def memory_growth(device: str) -> Iterator[Row]:
+    course = driven_course(TrackGenConfig(num_envs=8, device=device), "sdf")
+    mask = course.inputs["regen_mask"]
+    mask.assign([1, 0, 0, 0, 0, 0, 0, 0])
+    sizes = []
+    for repeats in (100, 10_000):
+        for _ in range(repeats):
+            course.regenerate(mask=mask, advance=True)
+        sizes.append(psutil.Process().memory_info().rss)
+    yield "growth of memory over 10,000 regenerations", f"{(sizes[1] - sizes[0]) / 1024:.0f} kB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuda", action="store_true", help="run on the first GPU")
+    device = "cuda:0" if parser.parse_args().cuda else "cpu"
+    wp.config.log_level = wp.LOG_WARNING
+    if device != "cpu" and not wp.is_cuda_available():
+        parser.error("--cuda needs a CUDA device, and there is none")
+    print(f"| {device}, {get_num_threads()} threads | |\n|---|---|")
+    for table in (steps, finer_tracks, masked_regeneration, memory_growth):
+        for name, figure in table(device):
+            print(f"| {name} | {figure} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
