@@ -25,7 +25,7 @@ from track_gen.seeds._hash import STYLE_STREAM, random_stream
 class HullKnobs(KnobGroup, title="Hull"):
     hull_displacement: float = knob(
         0.15,
-        "How far an edge's midpoint may move in or out, as a share of its distance from the middle.",
+        "How far an edge's midpoint may move in or out, as a share of its distance to the middle.",
         low=0.0,
         high=1.0,
         per_env=True,

@@ -101,7 +101,7 @@ def _order(
     e = first + wp.tid()
     if active[e] == 0:
         return
-    ordering, n = int(knobs[e].gate_ordering), gates.count[e]  # type: ignore[arg-type]
+    ordering, n = int(knobs[e].gate_ordering), gates.count[e]
     if ordering == _PAIRS:
         _shuffle_pairs(seed[e], gates.xy[e], n)
     elif ordering != _RAW:

@@ -118,7 +118,8 @@ def _relax(
     working_pitch = AUTO_SPACING * clearance / 1.15
     n = wp.max(edges_within(perimeter(line, count), 1.0 / working_pitch, count), _FEWEST_POINTS)
     x = scratch.points[e]
-    if 4 * n < 3 * count:
+    too_short = perimeter(line, count) < wp.tau * clearance and n <= line.shape[0]
+    if 4 * n < 3 * count or too_short:
         respace(line, count, n, scratch.reals[e], x)
         clearance *= 1.04  # what the spline below takes off a corner
     else:

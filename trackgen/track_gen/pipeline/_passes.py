@@ -1,4 +1,4 @@
-"""The bookkeeping round the stages: which envs a pass builds, from which seed, with what verdict."""
+"""Bookkeeping round the stages: which envs a pass builds, from which seed, with what verdict."""
 
 from typing import Any
 
@@ -89,7 +89,9 @@ class Passes:
             verdict=work.verdict,
         )
         self._begin = work.job(_begin, None, 0, table, ledger)
-        self.settle = [work.job(_settle, retry, ledger) for retry in (*range(1, retries + 1), 0)]
+        self.settle: list[Step] = [
+            work.job(_settle, retry, ledger) for retry in (*range(1, retries + 1), 0)
+        ]
 
     def begin(self, advance: bool, mask: wp.array[int] | None) -> Job:
         self._begin.set_arg(1, mask)

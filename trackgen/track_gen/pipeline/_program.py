@@ -12,7 +12,7 @@ from track_gen._checks import check_array, get_device, warn_caller
 from track_gen._plan import Step, Workspace
 from track_gen.exec import LaunchContext, NotCapturableError
 from track_gen.exec._context import refuse_capture
-from track_gen.exec._cuda import StreamLike
+from track_gen.exec._cuda import StreamLike, anchor
 from track_gen.exec._graphs import GraphCache
 from track_gen.exec._job import Job
 from track_gen.knobs import ConfigWarning, KnobGroup
@@ -141,6 +141,7 @@ class Program:
         """
         ctx = self._context(stream)
         self._check_mask(mask, advance)
+        anchor(ctx.stream, self, mask)
         if ctx.device.is_cuda and self.capturable and not ctx.capturing:
             key = bool(advance), None if mask is None else mask.ptr
             self._graphs.replay(ctx, key, lambda inner: self._emit(inner, advance, mask), mask)
@@ -162,7 +163,9 @@ class Program:
         if ctx is not None and stream is not None:
             raise ValueError("pass ctx or stream, not both")
         self._check_mask(mask, advance or ctx is not None)
-        self._emit(ctx or self._context(stream), advance, mask)
+        ctx = ctx or self._context(stream)
+        anchor(ctx.stream, self, mask)
+        self._emit(ctx, advance, mask)
         return self.result
 
     def tap(self, port: str, *, after: str) -> wp.array[Any]:
@@ -179,7 +182,7 @@ class Program:
             # Seeds and knobs are latched, so the last pass alone gives the same courses again.
             self._graphs.clear()
             ctx.fill(self._work.active, 1)
-            for step in (*self._one_pass(), self._passes.settle[-1], *self._ending):
+            for step in self._one_pass() + self._passes.settle[-1:] + self._ending:
                 step(ctx)
             ctx.synchronize()
         return array
@@ -226,8 +229,9 @@ class Program:
         self._passes.begin(advance, mask)(ctx)
         stages = self._one_pass()
         for settle in self._passes.settle:
-            for step in (*stages, settle):
+            for step in stages:
                 step(ctx)
+            settle(ctx)
         for step in self._ending:
             step(ctx)
 

@@ -12,7 +12,7 @@ from track_gen._stages.gate_layout import OrderKnobs, StationKnobs
 from track_gen._stages.gate_validity import GateValidityKnobs
 from track_gen.knobs import Knob, KnobGroup, unknown_name
 from track_gen.pipeline._batch_knobs import GateSlotKnobs
-from track_gen.pipeline._registry import registry
+from track_gen.pipeline._registry import Registry, registry
 from track_gen.pipeline._spec import RANDOMIZE, PipelineSpec, StageRef
 
 G = TypeVar("G", bound=KnobGroup)
@@ -134,10 +134,10 @@ def resolve(spec: PipelineSpec) -> Resolved:
     return resolved
 
 
-def find_stage(kind: str, name: str, family: str, source: Any = None) -> Stage:
+def find_stage(kind: str, name: str, family: str, source: Registry | None = None) -> Stage:
     """In a gate pipeline without stations, a generator stands for its anchors."""
     source = source or registry
-    stage: Stage = source._stage(kind, name)
+    stage = source._stage(kind, name)
     if kind != "generator" or family != "anchors":
         return stage
     if name not in source.available("anchors"):
@@ -145,8 +145,7 @@ def find_stage(kind: str, name: str, family: str, source: Any = None) -> Stage:
             f"the generator {name!r} has no anchors to put gates on: choose from "
             f"{', '.join(source.available('anchors'))}, or set gate_source to 'stations'"
         )
-    stage = source._stage("anchors", name)
-    return stage
+    return source._stage("anchors", name)
 
 
 def _grammar_name(spec: PipelineSpec) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._checks import get_device
-from track_gen._plan import Stage, Workspace
+from track_gen._plan import Stage, Step, Workspace
 from track_gen.exec import LaunchContext
 from track_gen.pipeline._configs import TrackGenConfig, picked
 from track_gen.pipeline._passes import Passes
@@ -36,7 +36,7 @@ class _Scratch:
         self.work = Workspace(Track, layout, batch.n_max, self._result)
         self.seeds = SeedState(0, layout.num_envs, layout.device)
         begin = Passes(self.work, table.on_device, self.seeds, 0).begin(False, None)
-        self.steps = [begin, *stage.plan(self.work, StageKnobs(resolved, table, bound))]
+        self.steps: list[Step] = [begin, *stage.plan(self.work, StageKnobs(resolved, table, bound))]
 
 
 def _generate(

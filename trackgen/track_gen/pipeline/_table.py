@@ -178,11 +178,7 @@ class KnobTable:
             stream = zlib.crc32(".".join(key).encode()) >> 1
             for word in words_of(entry, slot.value):
                 rules.append((word, slot.live_row, is_real, low, high, at_most, range_at, stream))
-        return np.array(rules, dtype=struct_dtype(_Rule))
-
-
-def struct_dtype(struct: Any) -> Any:
-    return struct.numpy_dtype()
+        return np.array(rules, dtype=_Rule.numpy_dtype())  # type: ignore[attr-defined]
 
 
 def _dtype(entry: Knob) -> Any:

@@ -161,13 +161,11 @@ class PerEnvSeededRNG:
         return out
 
     def _column(self, name: str, value: Parameter, rows: int) -> wp.array[wp.float64]:
-        column: wp.array[wp.float64]
         if isinstance(value, wp.array):
             dtype = wp.int32 if value.dtype is wp.int32 else wp.float32
             check_array(name, value, dtype, rows, self.device)
-            column = wp.empty(rows, wp.float64, self.device)
+            column: wp.array[wp.float64] = wp.empty(rows, wp.float64, self.device)
             wp.utils.array_cast(value, column)
-        else:
-            number = Knob(name=name, low=0 if name in ("std", "lam") else None).check(value)
-            column = wp.full(1, number, wp.float64, self.device)
-        return column
+            return column
+        number = Knob(name=name, low=0 if name in ("std", "lam") else None).check(value)
+        return wp.array([number], wp.float64, device=self.device)

@@ -1,0 +1,39 @@
+"""Compile every kernel of the library for CUDA. This needs no GPU and no driver."""
+
+import importlib
+import pkgutil
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import warp as wp
+
+import track_gen
+from track_gen.exec import get_num_threads
+
+wp.config.log_level = wp.LOG_WARNING
+
+
+def modules_with_kernels() -> list[str]:
+    names = []
+    for found in pkgutil.walk_packages(track_gen.__path__, "track_gen."):
+        if not found.name.endswith("__main__"):
+            importlib.import_module(found.name)
+            if wp.get_module(found.name).live_kernels:
+                names.append(found.name)
+    return names
+
+
+def compile_module(name: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        wp.compile_aot_module(
+            importlib.import_module(name), arch=90, module_dir=folder, use_ptx=True
+        )
+
+
+if __name__ == "__main__":
+    modules = modules_with_kernels()
+    assert modules, "no kernels were found"
+    with ProcessPoolExecutor(get_num_threads(), get_context("spawn")) as pool:
+        list(pool.map(compile_module, modules))
+    print(f"{len(modules)} modules compile for CUDA")

@@ -1,0 +1,37 @@
+# Every target sets up what it needs in .venv. Pass options with ARGS: make run ARGS="--preset hills"
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint benchmarks docs
+
+run: .venv/app.stamp
+	$(BIN)/python -m workbench $(ARGS)
+
+test: .venv/dev.stamp
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/dev.stamp
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: .venv/app.stamp
+	$(BIN)/python -m viz.knob_reference
+	$(BIN)/python -m viz.generator_figures
+	$(BIN)/python -m viz.render_utility_assets
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/app.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --disable-pip-version-check -q -e .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --disable-pip-version-check -q -e '.[dev]'
+	touch $@ .venv/app.stamp

@@ -1,0 +1,153 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.generation.helpers import bits, tracks
+from track_gen import ConfigWarning, GateGenConfig, PerEnvSeededRNG, TrackGenConfig, TrackGenerator
+from track_gen.pipeline import check_memory, legacy, memory_needed, presets
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "error"),
+    [
+        ("rad", float("nan"), ValueError),
+        ("scale", -1, ValueError),
+        ("relax_enable", "false", TypeError),
+        ("half_width", "0.1", TypeError),
+        ("half_width", 0, ValueError),
+        ("spacing", float("inf"), ValueError),
+        ("num_envs", 2.5, TypeError),
+        ("num_envs", True, TypeError),
+        ("min_num_points", 14, ValueError),
+        ("polar_radial_jitter", 0.9, ValueError),
+        ("voronoi_control_points", 5, ValueError),
+        ("repulsive_stages", (64, 62), ValueError),
+        ("repulsive_ratchet_rate", 1e-9, ValueError),
+        ("rad_range", (0.5, 0.1), ValueError),
+        ("z_profile", "bumpy", ValueError),
+        ("device", "gpu", ValueError),
+        ("generator", "bezir", ValueError),
+        ("generator_params", {"radd": 0.1}, ValueError),
+    ],
+)
+def test_a_bad_value_is_named_when_made_and_again_when_built(field, value, error):
+    with pytest.raises(error, match=field):
+        TrackGenConfig(**{field: value})
+    config = TrackGenConfig()
+    setattr(config, field, value)
+    with pytest.raises(error, match=field):
+        TrackGenerator(config)
+
+
+@pytest.mark.filterwarnings("ignore::track_gen.ConfigWarning")
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from([(c, name) for c in (TrackGenConfig, GateGenConfig) for name in c.declared()]),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=3)
+    | st.lists(st.floats(), max_size=3),
+)
+def test_any_value_is_taken_or_refused_by_name(field, value):
+    config_type, name = field
+    try:
+        config = config_type(**{name: value})
+    except (ValueError, TypeError) as error:
+        assert name in str(error)
+    else:
+        assert config_type(**config.changes()) == config
+
+
+def test_automatic_spacing_reads_as_a_number_and_follows_the_width():
+    config = TrackGenConfig()
+    assert config.spacing == pytest.approx(0.06)
+    assert dataclasses.replace(config, half_width=0.5).spacing == pytest.approx(0.3)
+    assert pickle.loads(pickle.dumps(config)).with_values(half_width=1).spacing == 0.6
+    config.half_width = 0.2
+    assert (config.spacing, config.value("spacing")) == (pytest.approx(0.12), None)
+    assert dataclasses.replace(TrackGenConfig(spacing=0.06), half_width=0.5).spacing == 0.06
+
+
+def test_a_mistyped_attribute_is_refused():
+    with pytest.raises(AttributeError, match="did you mean 'half_width'"):
+        TrackGenConfig().halfwidth = 0.2
+
+
+def test_inert_fields_warn_once_and_change_nothing():
+    with pytest.warns(ConfigWarning, match="relax_solver.*no effect") as caught:
+        gen = tracks(relax_solver="xpbd", validity_border_check=True, relax_cheby_rho=0.5)
+    assert len(caught) == 1
+    assert np.array_equal(bits(gen.result), bits(tracks().result))
+
+
+def test_generator_params_win_over_fields():
+    given = tracks(rad=0.9, generator_params={"rad": 0.1, "size": 2.0}).result
+    assert np.array_equal(bits(given), bits(tracks(rad=0.1, size=2.0).result))
+
+
+def test_the_generator_keeps_its_own_copy():
+    config = TrackGenConfig(num_envs=np.int64(4))
+    gen = TrackGenerator(config, PerEnvSeededRNG(np.int64(3), 4, "cpu"))
+    before = bits(gen.result)
+    config.rad = 0.0
+    assert gen.generate() is gen.result
+    assert np.array_equal(bits(gen.result), before)
+    assert gen.config.rad == 0.4
+
+
+def test_active_knobs_follow_the_choices():
+    def active(config):
+        return {entry.name for entry in config.active_knobs()}
+
+    assert {"rad", "half_width", "relax_iters"} <= active(TrackGenConfig())
+    assert not {"polar_num_knots", "z_max", "rad_range", "relax_accel"} & active(TrackGenConfig())
+    assert "relax_iters" not in active(TrackGenConfig(relax_enable=False))
+    assert not {"rad", "half_width", "gate_count"} & active(GateGenConfig())
+    assert {"rad", "half_width", "gate_count"} <= active(
+        GateGenConfig(gate_source="relaxed_stations")
+    )
+
+
+def test_default_presets_equal_default_configs():
+    assert presets.track(num_envs=1, device="cpu") == legacy.to_pipeline_spec(TrackGenConfig())
+    assert presets.gates(num_envs=1, device="cpu") == legacy.to_gate_pipeline_spec(GateGenConfig())
+
+
+def test_a_huge_batch_is_refused_with_its_size():
+    config = TrackGenConfig(num_envs=2_000_000_000)
+    for attempt in (check_memory, TrackGenerator):
+        with pytest.raises(ValueError, match=r"num_envs=2000000000 .* needs [\d,.]+ GB"):
+            attempt(config)
+
+
+def test_the_memory_estimate_is_what_gets_allocated(monkeypatch):
+    import warp as wp
+
+    allocator, sizes = type(wp.get_device("cpu").get_allocator()), []
+    allocate = allocator.allocate
+    monkeypatch.setattr(allocator, "allocate", lambda s, n: sizes.append(n) or allocate(s, n))
+    config = tracks(64).config
+    assert sum(sizes) == pytest.approx(memory_needed(config), rel=0.01)
+
+
+def test_bad_calls():
+    gen = tracks(4)
+    with pytest.raises(ValueError, match=r"rng's seeds must be .*\[4\].*\[3\]"):
+        TrackGenerator(gen.config, PerEnvSeededRNG(0, 3, "cpu"))
+    with pytest.raises(ValueError, match="not both"):
+        TrackGenerator(gen.config, PerEnvSeededRNG(0, 4, "cpu"), seeds=1)
+    with pytest.raises(TypeError, match="TrackGenConfig"):
+        TrackGenerator(GateGenConfig())
+    with pytest.raises(ValueError, match="present here"):
+        tracks(device="cuda:99")
+    with pytest.raises(ValueError, match="None or 4; got 3"):
+        gen.generate(3)
+    with pytest.raises(TypeError, match="mask"):
+        gen.generate([0, 1])
+    assert gen.generate(4) is gen.result
