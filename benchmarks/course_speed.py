@@ -43,7 +43,7 @@ def driven_course(config: TrackGenConfig, collision: str, *extra: tools.Componen
 def steps(device: str) -> Iterator[Row]:
     for num_envs in (1, 1024, 16384):
         course = driven_course(TrackGenConfig(num_envs=num_envs, device=device), "segments")
-        yield f"`step`, {num_envs:,} envs", f"{1e6 * seconds(course.step, device):.1f} µs"
+        yield f"`step`, a batch of {num_envs:,}", f"{1e6 * seconds(course.step, device):.1f} µs"
 
 
 def finer_tracks(device: str) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """The height of the road as a grid, for physics engines that want terrain."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import warp as wp
 
@@ -38,7 +38,7 @@ class HeightField(Record):
     """``[num_envs]`` outer corners of the first texel."""
     hi: wp.array[wp.vec2f] = per_env(wp.vec2f)
     """``[num_envs]`` outer corners of the last texel."""
-    res: int = field()
+    res: int  # type: ignore[misc]  # mypy takes the fields above to have defaults
     """Texels along each side."""
 
 

@@ -81,10 +81,12 @@ class LoopIndex:
 
     def __init__(self, points: wp.array[wp.vec3], rows: Rows, layout: Layout, flat: bool) -> None:
         num_envs, device = layout.num_envs, layout.device
+        # Rows a power of two apart would compete for the same few cache sets.
+        nodes = (1 << (layout.stride - 1).bit_length()) + 16
         self.rings: Rings = filled(
             Rings,
             points=by_env(points, layout),
-            radius=wp.zeros((num_envs, 1 << (layout.stride - 1).bit_length()), float, device),
+            radius=wp.zeros((num_envs, nodes), float, device),
             count=wp.zeros(num_envs, int, device),
             winding=wp.zeros(num_envs, float, device),
         )

@@ -145,11 +145,13 @@ def query_segments(
     oob = touches or not on_road(inner, outer, box.centre)
     distance = foot.gap
     if oob:
-        worst = _Foot()
+        worst, contact_point = _Foot(), _foot_point(band, e, foot)
         k = int(0)
         while k < 4:  # a for loop would be unrolled, with four copies of the searches
             corner = box.centre + corner_offset(box, k)
-            if not (touches and on_road(inner, outer, corner)):
+            # A corner is no further from the borders than from the foot.
+            could_be_worst = wp.length(corner - contact_point) > worst.gap
+            if could_be_worst and not (touches and on_road(inner, outer, corner)):
                 other = _foot_of_point(band, e, corner)
                 if other.gap > worst.gap:
                     worst = other

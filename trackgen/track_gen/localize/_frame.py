@@ -10,7 +10,7 @@ from track_gen._geometry.loops import after
 from track_gen._plan import filled
 from track_gen._runtime.index import LoopIndex, Rings, ring_of
 from track_gen._runtime.records import OnDevice, Record, allocate, on_device
-from track_gen._runtime.rows import Rows, generation_of, right_of, selected
+from track_gen._runtime.rows import Rows, generation_of, loop_count, right_of, selected
 from track_gen._runtime.tree import (
     Ring,
     direction_at,
@@ -75,13 +75,17 @@ def _query(
     if memory.generation[e] != generation_of(rows, e):
         memory.generation[e] = generation_of(rows, e)
         hint = -1
+    if memory.window > 0:  # then the tree is not kept up
+        ring.n = loop_count(rows, e)
     i = int(-1)
     if ring.n > 0 and selected(rows.valid, e) and wp.isfinite(point):
-        if hint >= 0 and hint < ring.n and memory.window > 0 and memory.window < ring.n // 2:
+        if memory.window == 0:
+            i, _gap = nearest_in_space(ring, point, wp.inf, -1.0)
+        elif hint >= 0 and hint < ring.n and memory.window < ring.n // 2:
             start = (hint - memory.window + ring.n) % ring.n
             i = nearest_of_run(ring.points, ring.n, point, start, 2 * memory.window + 1)
         else:
-            i, _gap = nearest_in_space(ring, point, wp.inf, -1.0)
+            i = nearest_of_run(ring.points, ring.n, point, 0, ring.n)
     s, n, n_up = float(wp.nan), float(wp.nan), float(wp.nan)
     if i >= 0:
         fraction = fraction_along(point, ring.points[i], vertex(ring, i + 1))
@@ -131,6 +135,7 @@ class TrackLocalizer(Utility[TrackFrame]):
     ) -> None:
         super().__init__(track, HasCenterline)
         window = 0 if warm_window is None else check_count("warm_window", warm_window)
+        self._warm = window > 0
         self._inputs = self._new_inputs(position=wp.vec3f)
         self._inputs.bind_if_given(position)
         num_envs, device = self._num_envs, self._device
@@ -181,4 +186,5 @@ class TrackLocalizer(Utility[TrackFrame]):
         return self._result
 
     def _refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        self._index.refresh(ctx, mask)
+        if not self._warm:
+            self._index.refresh(ctx, mask)
