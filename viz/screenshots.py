@@ -10,10 +10,10 @@ from pathlib import Path
 from PIL import Image
 
 _SHOTS = {
-    "workbench": "--preset circuit --select 19",
-    "workbench-invalid": "--num-envs 16 --set relax_iters=2 --set half_width=0.08 --select 5",
+    "workbench": "--set half_width=0.075 --set width_variation=0.25 --select 19",
+    "workbench-invalid": "--num-envs 16 --set relax_iters=2 --set half_width=0.08 --select 10",
     "workbench-hills": "--preset hills --num-envs 9 --select 4",
-    "workbench-gates": "--preset gates-3d --num-envs 4 --select 2",
+    "workbench-gates": "--preset gates-3d --num-envs 9 --select 4 --focus",
 }
 
 

@@ -125,7 +125,8 @@ class App:
         desk.bench.poll()
         desk.viewpoint.update(io.delta_time if self.frames > _SETTLING_FRAMES else math.inf)
         camera = desk.viewpoint.camera
-        changes += [self.scene.rebuild(desk.bench), self.scene.look_through(camera)]
+        changes.append(self.scene.rebuild(desk.bench, desk.viewpoint.near_envs()))
+        changes.append(self.scene.look_through(camera))
         if any(changes):
             self._last_change = now
         self.scene.annotate(Painter(camera, desk.hovered))

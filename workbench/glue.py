@@ -17,6 +17,7 @@ from OpenGL import GL
 # Both ImGuis number their keys alike.
 _KEYS = [imgui.Key(code) for code in range(host.ImGuiKey_Tab, host.ImGuiKey_KeypadEqual + 1)]
 _MODIFIERS = imgui.Key.mod_ctrl, imgui.Key.mod_shift, imgui.Key.mod_alt
+_TAB_FRAMES, _FOCUS_FRAMES = 2, 6
 _SINK_FLAGS = host.ImGuiInputTextFlags_AllowTabInput | host.ImGuiInputTextFlags_NoUndoRedo
 _SINK_WINDOW_FLAGS = (
     host.ImGuiWindowFlags_NoDecoration
@@ -47,6 +48,7 @@ class PanelLayer:
         self._framebuffer = int(GL.glGenFramebuffers(1))
         self._texture = int(GL.glGenTextures(1))
         self._size = (0, 0)
+        self._keyboard = _Keyboard()
         imgui.create_context()
         implot.create_context()
         imgui.backends.opengl3_init("#version 150")
@@ -60,7 +62,8 @@ class PanelLayer:
     def frame(self, draw: Callable[[], None]) -> None:
         """Runs `draw` as one ImGui frame and shows it. Call from Polyscope's user callback."""
         io = imgui.get_io()
-        _forward_input(io)
+        _forward_mouse(io)
+        self._keyboard.forward(io)
         imgui.backends.opengl3_new_frame()
         imgui.new_frame()
         draw()
@@ -104,7 +107,7 @@ class PanelLayer:
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, bound)
 
 
-def _forward_input(io: imgui.IO) -> None:
+def _forward_mouse(io: imgui.IO) -> None:
     source = host.GetIO()
     io.display_size = source.DisplaySize
     io.display_framebuffer_scale = source.DisplayFramebufferScale
@@ -113,17 +116,34 @@ def _forward_input(io: imgui.IO) -> None:
     io.add_mouse_wheel_event(source.MouseWheelH, source.MouseWheel)
     for button in range(3):
         io.add_mouse_button_event(button, bool(source.MouseDown[button]))
-    # A quick Ctrl+S can let go of Ctrl within the frame that brings the S.
-    chord = source.KeyCtrl or host.IsKeyReleased(host.ImGuiMod_Ctrl)
-    for key in _MODIFIERS:
-        held = host.IsKeyDown(key.value) or (chord and host.IsKeyReleased(key.value))
-        io.add_key_event(key, held)
-    for key in _KEYS:
-        io.add_key_event(key, host.IsKeyDown(key.value))
-    # Listen before any field has the focus, or the first characters would be lost. Over the
-    # scene, do not: Polyscope's gizmos ignore clicks while a text field is active.
-    if io.want_text_input or io.want_capture_mouse or source.KeyCtrl:
-        io.add_input_characters_utf8(_typed_text())
+
+
+class _Keyboard:
+    """After Tab or a shortcut, the focus takes frames to reach its field. Typing waits for it."""
+
+    def __init__(self) -> None:
+        self._waiting = ""
+        self._since_tab = self._since_ctrl = _FOCUS_FRAMES
+
+    def forward(self, io: imgui.IO) -> None:
+        # A quick Ctrl+S can let go of Ctrl within the frame that brings the S.
+        chord = host.GetIO().KeyCtrl or host.IsKeyReleased(host.ImGuiMod_Ctrl)
+        for key in _MODIFIERS:
+            held = host.IsKeyDown(key.value) or (chord and host.IsKeyReleased(key.value))
+            io.add_key_event(key, held)
+        for key in _KEYS:
+            io.add_key_event(key, host.IsKeyDown(key.value))
+
+        self._since_ctrl = 0 if chord else self._since_ctrl + 1
+        self._since_tab = 0 if host.IsKeyPressed(host.ImGuiKey_Tab) else self._since_tab + 1
+        after_shortcut = self._since_ctrl < _FOCUS_FRAMES
+        # Listen before any field has the focus, or the first characters would be lost. Over the
+        # scene, do not: Polyscope's gizmos ignore clicks while a text field is active.
+        if io.want_text_input or io.want_capture_mouse or after_shortcut:
+            self._waiting += _typed_text()
+        if self._since_tab >= _TAB_FRAMES and (io.want_text_input or not after_shortcut):
+            io.add_input_characters_utf8(self._waiting)
+            self._waiting = ""
 
 
 def _typed_text() -> str:

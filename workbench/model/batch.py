@@ -26,7 +26,7 @@ class Batch:
     """Never changes once made, so threads share it freely.
 
     `batch["center"]` is that field of `result` on the host: `[E]` for a per-env field, and
-    `[E, longest, ...]` for a per-point one, where slots from `count[e]` on are NaN.
+    `[E, stride, ...]` for a per-point one, where slots from `count[e]` on are NaN.
     """
 
     def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
@@ -44,8 +44,7 @@ class Batch:
         if name not in self._fields:
             values = getattr(self.result, name).numpy()
             if len(values) != len(self):
-                longest = max(int(self.count.max()), 1)
-                values = values.reshape(len(self), -1, *values.shape[1:])[:, :longest]
+                values = values.reshape(len(self), -1, *values.shape[1:])
             self._fields[name] = values
         return self._fields[name]
 
@@ -59,7 +58,7 @@ class Batch:
 
     @property
     def points(self) -> NDArray[np.float32]:
-        """The loop of each env: centerline points or gate centres, `[E, longest, 3]`."""
+        """The loop of each env: centerline points or gate centres, `[E, stride, 3]`."""
         return self["position" if self.is_gates else "center"]
 
     @cached_property

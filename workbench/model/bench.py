@@ -3,7 +3,6 @@
 import time
 import warnings
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from workbench.model.batch import Batch
 from workbench.model.editing import Refusal
 from workbench.model.grid import PAGE, Grid
 from workbench.model.history import History
+from workbench.model.outline import Outline
 from workbench.model.worker import Failed, Progress, Worker
 
 
@@ -51,7 +51,7 @@ class Bench:
         self.notice: Notice | None = None
         self.problem: str | None = None  # why there is no batch at all
         self.busy = False
-        self._saved = settings
+        self._saved, self._outline = settings, Outline(settings)
         self._last_edited: str | None = None
         self._last_of_kind: dict[str, Settings] = {}
         self._worker = Worker()
@@ -70,18 +70,15 @@ class Bench:
         return self.settings != self._saved
 
     @property
-    def preset_name(self) -> str | None:
-        """The preset that the knobs are set to, if any."""
-        values = self.settings.config.changes()
-        values = {name: v for name, v in values.items() if name not in ("num_envs", "device")}
-        return next(
-            (n for n, known in _preset_values() if known == (self.settings.kind, values)), None
-        )
+    def outline(self) -> Outline:
+        if self._outline.settings is not self.settings:
+            self._outline = Outline(self.settings)
+        return self._outline
 
     # Knobs
 
     def knob(self, name: str) -> Knob:
-        known = {knob.name: knob for knob in self.settings.config.knobs()}
+        known = self.outline.declared
         if name not in known:
             raise ValueError(unknown_name(name, known))
         return known[name]
@@ -102,7 +99,8 @@ class Bench:
         for extra in (*attempts, {}):
             try:
                 changed = self.settings.with_values(**extra, **{name: value})
-                check_memory(changed.config)
+                if extra or self.knob(name).structural:
+                    check_memory(changed.config)
             except (ValueError, TypeError) as error:
                 message = str(error)
                 continue
@@ -303,9 +301,3 @@ class Bench:
             self._last_of_kind[self.settings.kind] = self.settings
             self.history.push(settings, gesture)
             self.regenerate()
-
-
-@cache
-def _preset_values() -> list[tuple[str, tuple[str, dict[str, Any]]]]:
-    presets = {name: stored.preset(name) for name in stored.PRESETS}
-    return [(name, (preset.kind, preset.config.changes())) for name, preset in presets.items()]

@@ -9,6 +9,7 @@ from workbench.model.arrays import floats
 from workbench.model.batch import Batch
 
 PAGE = 4096  # envs drawn at once; more would cost gigabytes and show nothing
+DETAILED_ENVS = 256  # in a larger grid, only the envs near the camera are drawn in full
 _SNUG, _LOOSE = 1.10, 1.30  # pitch over the largest env
 
 
@@ -43,15 +44,19 @@ class Grid:
         self.centres[self.envs] = np.stack([column, -row, 0 * row], 1) * self.pitch
         self.offsets = self.centres - (batch.low + batch.high) * floats([0.5, 0.5, 0])
         self.centres[:, 2] = self.floor
-        self._tops = np.clip(batch.high[:, 2], low, high)
+        self._low, self._high = batch.low, batch.high
 
     def box(self, env: int | None = None) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The corners of one env's cell, or of the whole grid."""
-        envs = self.envs if env is None else np.array([env])
-        half = floats([0.5, 0.5, 0]) * self.pitch
-        low, high = self.centres[envs].min(0) - half, self.centres[envs].max(0) + half
-        high[2] = self._tops[envs].max()
-        return low, high
+        """The corners of a box round one env, or round the whole grid."""
+        if env is None:
+            centres, half = self.centres[self.envs], floats([0.5, 0.5, 0]) * self.pitch
+            low, high = centres.min(0) - half, centres.max(0) + half
+            high[2] = self.heights[1]
+            return low, high
+        margin = floats([0.03, 0.03, 0]) * self.pitch
+        low, high = self._low[env] - margin, self._high[env] + margin
+        low[2] = self.floor
+        return low + self.offsets[env], high + self.offsets[env]
 
     def env_at(self, point: ArrayLike) -> int | None:
         """The env whose cell holds a scene point."""
@@ -60,3 +65,9 @@ class Grid:
         if 0 <= x < self.columns and 0 <= cell < len(self.envs):
             return int(self.envs[cell])
         return None
+
+    def envs_around(self, point: ArrayLike) -> tuple[int, ...]:
+        """A block of up to 15 by 15 cells, which moves in steps so that it seldom changes."""
+        x, y = (3 * np.round(np.asarray(point)[:2] / self.pitch / 3)).tolist()
+        row, column = np.divmod(np.arange(len(self.envs)), self.columns)
+        return tuple(self.envs[(np.abs(column - x) <= 7) & (np.abs(row + y) <= 7)].tolist())

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from workbench.model.bench import Bench
 from workbench.model.camera import TOP_DOWN, Camera
+from workbench.model.grid import DETAILED_ENVS
 
 _TILTED = math.radians(48)
 
@@ -54,6 +55,14 @@ class Viewpoint:
             return None
         point = self.camera.point_under(pixel, grid.floor)
         return None if point is None else grid.env_at(point)
+
+    def near_envs(self) -> tuple[int, ...]:
+        """In a large grid, the envs that the camera is close enough to for detail to show."""
+        grid, camera = self._bench.grid, self.camera
+        if grid is None or len(grid.envs) <= DETAILED_ENVS:
+            return ()
+        cells_across = max(camera.viewport[2:]) / camera.focal_length * camera.goal.distance
+        return grid.envs_around(camera.goal.target) if cells_across < 14 * grid.pitch else ()
 
     def update(self, seconds: float) -> None:
         """Call once a frame, after setting the camera's window and viewport."""

@@ -4,13 +4,16 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from track_gen import GateGenerator, GateSequence, Track, TrackGenerator
 from track_gen.settings import Settings, env_seeds
 from workbench.model.batch import Batch
+from workbench.model.chunks import Chunks
 
 _CHUNK_SECONDS = 0.3  # how long a new request or a cancel may have to wait
 _TRIAL_ENVS = 2
+_CPU_CHUNK_ENVS = 256  # a larger chunk is no faster there, and its generator takes more memory
 
 
 @dataclass(frozen=True)
@@ -44,20 +47,17 @@ class BatchMaker:
             self._chunk(settings, 0, min(total, _TRIAL_ENVS))  # compiles, so it is not timed
             self._timed_chunk(key, settings, 0, min(total, _TRIAL_ENVS))
 
-        whole: Track | GateSequence | None = None
-        done, seconds = 0, 0.0
+        chunks, done, seconds = Chunks(), 0, 0.0
+        largest = _CPU_CHUNK_ENVS if settings.config.device == "cpu" else total
         while done < total:
             if not go_on(done):
                 return None
             affordable = max(int(_CHUNK_SECONDS / self._seconds_per_env[key]), _TRIAL_ENVS)
-            size = min(affordable, total - done)
+            size = min(affordable, largest, total - done)
             part, took = self._timed_chunk(key, settings, done, size)
-            if whole is None:
-                whole = type(part).alloc(replace(part.layout, num_envs=total))
-            whole.view(done, done + size).copy_from(part)  # type: ignore[arg-type]
+            chunks.add(part)
             done, seconds = done + size, seconds + took
-        assert whole is not None
-        return Batch(settings, whole, seconds)
+        return Batch(settings, chunks.joined(), seconds)
 
     def _timed_chunk(
         self, key: tuple[str, str, str], settings: Settings, first: int, size: int
@@ -70,15 +70,18 @@ class BatchMaker:
 
     def _chunk(self, settings: Settings, first: int, size: int) -> Track | GateSequence:
         chunk = settings.with_values(num_envs=size)
-        config = chunk.config
         generator, self._generator = self._generator, None  # dropped if anything below raises
-        if generator and type(generator.config) is type(config) and generator.retune(config):
+        if generator and _retuned(generator, chunk):
             generator.seeds.set(env_seeds(settings.seed, size, first))
             generator.generate()
         else:
             generator = chunk.build(first)
         self._generator = generator
         return generator.result
+
+
+def _retuned(generator: Any, settings: Settings) -> bool:
+    return type(generator.config) is type(settings.config) and generator.retune(settings.config)
 
 
 class Worker:

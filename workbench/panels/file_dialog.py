@@ -61,7 +61,10 @@ class FileDialog:
             self._wants_focus = True
             if (path := browser.choose()) is not None:
                 browser.message = self._act(path) or ""
-                desk.dialog = self if browser.message else None
+                if browser.message:
+                    desk.bench.notice = None  # it is said here already
+                elif desk.dialog is self:
+                    desk.dialog = None
 
     def _listing(self) -> bool:
         """True if a file was double-clicked."""

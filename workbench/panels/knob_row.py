@@ -46,8 +46,9 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
     canvas, top = imgui.get_window_draw_list(), corner.y + imgui.get_style().frame_padding.y
     imgui.dummy((width, height))
     widgets.mark(f"{knob.name}/label")
-    unit = f"  {knob.unit}" if knob.unit else ""
-    name = widgets.elided(short_name(knob), width - imgui.calc_text_size(unit).x)
+    name, unit = widgets.elided(short_name(knob), width), f"  {knob.unit}"
+    if imgui.calc_text_size(name + unit).x > width:
+        unit = ""  # the name matters more, and the tooltip has both
     canvas.add_text((corner.x, top), packed(palette.CHANGED if changed else palette.TEXT), name)
     canvas.add_text((corner.x + imgui.calc_text_size(name).x, top), packed(palette.MUTED), unit)
     if widgets.wants_tooltip():

@@ -35,10 +35,10 @@ class KnobsPanel(Panel):
     def draw(self, desk: Desk) -> None:
         bench = desk.bench
         self._filters()
-        active = bench.settings.config.active_knobs()
+        active = bench.outline.knobs
         if not imgui.is_any_item_active():  # a row must not vanish while it is dragged
             self._changed.clear()
-        self._changed |= {knob.name for knob in active if _is_changed(bench, knob)}
+        self._changed |= bench.outline.changed | bench.refusals.keys()
         groups: dict[str, list[Knob]] = {}
         for knob in matching(active, self.search):
             if not self.changed_only or knob.name in self._changed:
@@ -95,10 +95,6 @@ class KnobsPanel(Panel):
         y = round(corner.y + height / 2)
         canvas.add_line((start, y), (max(end, start), y), packed(palette.HOVERED))
         return is_open
-
-
-def _is_changed(bench: Bench, knob: Knob) -> bool:
-    return bool(bench.value(knob.name) != knob.default) or knob.name in bench.refusals
 
 
 def _name_unused(bench: Bench, active: list[Knob], search: str) -> None:

@@ -118,10 +118,12 @@ def _dialog(desk: Desk) -> None:
         imgui.open_popup(_DIALOG)
     imgui.set_next_window_pos(imgui.get_main_viewport().get_center(), pivot=(0.5, 0.5))
     flags = imgui.WindowFlags_.always_auto_resize | imgui.WindowFlags_.no_saved_settings
-    with widgets.coloured(popup_bg=rgba(palette.PANEL)):
+    imgui.push_style_var(imgui.StyleVar_.window_border_size, 1.0)
+    with widgets.coloured(popup_bg=rgba(palette.PANEL), title_bg_active=rgba(palette.FIELD)):
         is_open, _ = imgui.begin_popup_modal(
             f"{dialog.title if dialog else ''}{_DIALOG}", None, flags
         )
+    imgui.pop_style_var()
     if is_open:
         if dialog is not None:
             dialog.draw(desk)

@@ -33,7 +33,11 @@ def menus(desk: Desk) -> None:
 
 
 def tool_bar(desk: Desk) -> None:
-    bench = desk.bench
+    bench, is_wide = desk.bench, imgui.get_content_region_avail().x > em(68)
+
+    def captioned(icon: str, caption: str) -> str:
+        return f"{icon}  {caption}" if is_wide else icon
+
     for kind, icon in (("tracks", icons.ICON_FA_ROAD), ("gates", icons.ICON_FA_VECTOR_SQUARE)):
         label, chosen = f"{icon}  {kind.capitalize()}", bench.settings.kind == kind
         if widgets.button(label, f"kind/{kind}", primary=chosen):
@@ -47,17 +51,17 @@ def tool_bar(desk: Desk) -> None:
     if (typed := widgets.field("seed", str(bench.settings.seed), em(4.5))) is not None:
         bench.set_seed(typed)
     imgui.same_line(0, em(0.3))
-    widgets.command_button(desk, edit.REROLL, f"{icons.ICON_FA_DICE}  Reroll", flat=False)
+    widgets.command_button(desk, edit.REROLL, captioned(icons.ICON_FA_DICE, "Reroll"), flat=False)
     for gap, command, label in (
         (1.2, edit.UNDO, icons.ICON_FA_ROTATE_LEFT),
         (0.1, edit.REDO, icons.ICON_FA_ROTATE_RIGHT),
-        (1.2, view.SHOW_ALL, f"{icons.ICON_FA_EXPAND}  Show all"),
-        (0.1, view.TOP_DOWN, f"{icons.ICON_FA_MAP}  From above"),
+        (1.2, view.SHOW_ALL, captioned(icons.ICON_FA_EXPAND, "Show all")),
+        (0.1, view.TOP_DOWN, captioned(icons.ICON_FA_MAP, "From above")),
     ):
         imgui.same_line(0, em(gap))
         widgets.command_button(desk, command, label)
 
-    copy = f"{icons.ICON_FA_CODE}  Copy as Python"
+    copy = captioned(icons.ICON_FA_CODE, "Copy as Python")
     imgui.same_line()
     widgets.align_right(
         imgui.calc_text_size(copy).x + em(2.3) + 2 * imgui.get_style().frame_padding.x
@@ -68,7 +72,7 @@ def tool_bar(desk: Desk) -> None:
 
 
 def _presets(bench: Bench) -> None:
-    current = bench.preset_name
+    current = bench.outline.preset
     with widgets.dropdown("preset", f"Preset: {current or 'custom'}", em(11)) as is_open:
         for name, preset in PRESETS.items() if is_open else ():
             if widgets.option(name, f"preset={name}", selected=name == current):

@@ -1,9 +1,12 @@
 """Where and why each invalid env failed."""
 
+import numpy as np
+
 from workbench import palette
 from workbench.theme import em, font
 from workbench.view.layer import Overlay, Showing
 from workbench.view.painter import Painter
+from workbench.view.tiles import TEXT_EDGE
 
 
 class Failures(Overlay):
@@ -17,6 +20,7 @@ class Failures(Overlay):
         batch, grid, camera = showing.batch, showing.grid, painter.camera
         envs = painter.cells_in_view(grid, at_least=2.5)
         named = set(painter.cells_in_view(grid, at_least=5))
+        large = painter.cells_in_view(grid, at_least=24)  # where a sentence hides little
         explained = None
         for env in envs[~batch.valid[envs]]:
             place = batch.place_of_failure(env)
@@ -26,11 +30,12 @@ class Failures(Overlay):
             painter.cross(pixel, 0.45 if env in named else 0.25)
             reason = batch.reasons(env)[0]
             if env in named:
-                corner = grid.centres[env] + [0.485 * grid.pitch, -0.485 * grid.pitch, 0]
+                corner = grid.centres[env] + grid.pitch * np.array([TEXT_EDGE, -TEXT_EDGE, 0])
                 with font(0.8):
-                    at = camera.project(corner) - (em(0.45), em(0.25))
-                    painter.text(at, reason.name, palette.BAD, anchor=(1, 1))
-            if env == painter.hovered or (env == showing.selected and explained is None):
+                    at = camera.project(corner) - (em(0.3), em(0.1))
+                    painter.label(at, reason.name, palette.BAD, palette.TILE_INVALID)
+            pinned = env == showing.selected and env in large and explained is None
+            if env == painter.hovered or pinned:
                 explained = pixel, reason.text
         if explained is not None and camera.viewport.holds(explained[0]):
             painter.tag(explained[0] - (0, em(0.8)), explained[1], palette.BAD)

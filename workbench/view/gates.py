@@ -1,7 +1,7 @@
 """Gate courses: frames, their numbers, and arrows in the order of flight."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
 from workbench.model.arrays import Floats, floats
@@ -10,27 +10,28 @@ from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, by_state, joined, placed, polygons
 from workbench.view.painter import Painter
 
-_DETAILED_ENVS = 256  # above this many, a frame is one quad
 _THINNEST_BAR = 0.004  # of the pitch, so that a gate of no size still shows
 _FRAMES = (palette.ACCENT, palette.SELECTED, palette.BAD)
 _ROUTES = (palette.ROAD, palette.ROAD_SELECTED, palette.ROAD_INVALID)
 _SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
+_ARROW = floats([[1.0, 0.0], [-0.8, 0.7], [-0.4, 0.0], [-0.8, -0.7]])
 _LIGHT = floats([0.36, -0.48, 0.8])
 
 
 class Gates(Layer):
-    """In a large batch, only the selected course has solid frames."""
+    """`mesh` has the close courses in full. In `overview`, the rest, a frame is one quad."""
 
     def __init__(self) -> None:
-        self.mesh, self.close_up = Mesh("gates"), Mesh("selected gates")
+        self.mesh, self.overview = Mesh("gates"), Mesh("distant gates")
 
     def rebuild(self, showing: Showing) -> None:
-        envs, is_gates = showing.grid.envs, showing.batch.is_gates
-        detailed = len(envs) <= _DETAILED_ENVS
-        apart = is_gates and not detailed and showing.selected is not None
-        hidden = showing.selected if apart else None
-        self.mesh.show(course_shape(showing, envs, detailed, hidden) if is_gates else None)
-        self.close_up.show(course_shape(showing, np.array([hidden]), True) if apart else None)
+        envs, close, full, plain = showing.grid.envs, showing.close, None, None
+        if showing.batch.is_gates and len(close):
+            full = course_shape(showing, close, detailed=True)
+        if showing.batch.is_gates and len(close) < len(envs):
+            plain = course_shape(showing, envs, detailed=False, hidden=close)
+        self.mesh.show(full)
+        self.overview.show(plain)
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         batch, grid = showing.batch, showing.grid
@@ -49,11 +50,11 @@ class Gates(Layer):
 
 
 def course_shape(
-    showing: Showing, envs: NDArray[np.intp], detailed: bool, hidden: int | None = None
+    showing: Showing, envs: NDArray[np.intp], *, detailed: bool, hidden: ArrayLike = ()
 ) -> Shape:
     batch, grid = showing.batch, showing.grid
     centres = batch.points[envs]
-    centres[envs == hidden] = np.nan
+    centres[np.isin(envs, hidden)] = np.nan
     axes = _axes(batch["orientation"][envs])
     half = batch["half_size"][envs][..., None, None]
     bar = max(batch.settings.config.value("gate_frame_thickness"), _THINNEST_BAR * grid.pitch)
@@ -71,11 +72,11 @@ def course_shape(
     following = (np.arange(centres.shape[1]) + 1) % np.maximum(batch.count[envs], 1)[:, None]
     legs = np.take_along_axis(centres, following[..., None], 1) - centres
     side = _unit(np.cross(legs, floats([0, 0, 1])))
-    width = (0.003 if detailed else 0.012) * grid.pitch
+    width = (min(0.002 + 0.0004 * grid.columns, 0.005) if detailed else 0.012) * grid.pitch
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
     parts.append((_laid_out(strip, centres, legs, side), route))
     if detailed:
-        arrow = 0.022 * grid.pitch * floats([[1, 0], [-0.8, 0.7], [-0.4, 0], [-0.8, -0.7]])
+        arrow = 0.022 * grid.pitch * _ARROW
         middles = centres + legs / 2 + floats([0, 0, 0.001 * grid.pitch])
         parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
         flat = floats([1, 1, 0])

@@ -1,12 +1,16 @@
 """What every drawn thing has in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from track_gen.knobs import KnobGroup
 from workbench.model.batch import Batch
 from workbench.model.editing import Options
-from workbench.model.grid import Grid
+from workbench.model.grid import DETAILED_ENVS, Grid
 from workbench.view.painter import Painter
 
 
@@ -17,6 +21,15 @@ class Showing:
     batch: Batch
     grid: Grid
     selected: int | None
+    near: tuple[int, ...] = ()
+
+    @cached_property
+    def close(self) -> NDArray[np.intp]:
+        """The envs worth drawing in full: all of a small grid, else the near and the selected."""
+        envs = self.grid.envs
+        if len(envs) <= DETAILED_ENVS:
+            return envs
+        return np.asarray(envs[np.isin(envs, self.near) | (envs == self.selected)])
 
 
 class Layer:

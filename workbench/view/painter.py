@@ -35,6 +35,15 @@ class Painter:
             for _ in range(2):  # the panel layer's soft edges are blended twice, which thins them
                 self.canvas.add_text(_pixel(corner.round()), packed(colour), text)
 
+    def label(self, at: ArrayLike, text: str, colour: Colour, ground: Colour) -> None:
+        """Text that ends at `at`, on a patch of `ground` that keeps it legible over a road."""
+        corner = np.asarray(at) - tuple(imgui.calc_text_size(text))
+        if np.isfinite(corner).all():
+            margin = np.array([2, 0])
+            low, high = _pixel(corner.round() - margin), _pixel(np.add(at, margin).round())
+            self.canvas.add_rect_filled(low, high, packed(ground), em(0.2))
+            self.text(corner, text, colour)
+
     def tag(self, at: ArrayLike, text: str, colour: Colour) -> None:
         """Text on a plate that stands on `at`, moved if need be to stay in the viewport."""
         view, padding = self.camera.viewport, np.array([em(0.45), em(0.2)])

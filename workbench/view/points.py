@@ -10,7 +10,6 @@ from workbench.model.editing import Options
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh, placed, polygons
 
-_MOST_ENVS = 256  # in a larger grid a dot is smaller than a pixel
 _ANGLES = np.linspace(0, 2 * np.pi, 8, endpoint=False)
 _DOT = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, 0.6)], 1).astype(np.float32)
 
@@ -25,7 +24,7 @@ class PointKnobs(KnobGroup):
 
 class Points(Overlay):
     name = "points"
-    help = "The sampled points of the selected track, or of all. Their pitch is the spacing."
+    help = "The sampled points of the selected track, or else of all that are close."
 
     def __init__(self) -> None:
         self.options = Options(PointKnobs())
@@ -33,7 +32,7 @@ class Points(Overlay):
 
     def rebuild(self, showing: Showing) -> None:
         batch, grid, knobs = showing.batch, showing.grid, self.options.values
-        envs = grid.envs[:_MOST_ENVS] if showing.selected is None else np.array([showing.selected])
+        envs = showing.close if showing.selected is None else np.array([showing.selected])
         lines = ["center", "outer", "inner"] if knobs.borders else ["center"]
         if batch.is_gates:
             lines = [{"center": "position", "outer": "left", "inner": "right"}[n] for n in lines]

@@ -1,7 +1,7 @@
 """Tracks as roads: surface, edge lines, start line, direction, and embankments under hills."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
 from workbench.model.arrays import Floats, floats
@@ -17,9 +17,8 @@ from workbench.view.mesh import (
     polygons,
 )
 
-_SECTIONS = 100_000  # cross-sections in the whole view: memory and drawing time follow this
-_DETAILED_ENVS = 256  # above this many, edge lines and arrows are under a pixel wide
-_KERB = 0.09  # of the road's width
+_SECTIONS = 100_000  # cross-sections in one mesh: memory and drawing time follow this
+_KERB = 0.11  # of the road's width
 _SURFACES = (palette.ROAD, palette.ROAD_SELECTED, palette.ROAD_INVALID)
 _KERBS = (palette.KERB, palette.KERB_SELECTED, palette.KERB_INVALID)
 # Along and across the road, in half-widths.
@@ -28,51 +27,53 @@ _ARROW = floats([[0.42, 0], [-0.36, 0.42], [-0.14, 0], [-0.36, -0.42]])
 
 
 class Roads(Layer):
-    """A large batch is thinned, and only its selected track is drawn in full."""
+    """`mesh` has the close tracks in full, and `overview` the rest of a large grid, thinned."""
 
     def __init__(self) -> None:
-        self.mesh, self.close_up = Mesh("roads"), Mesh("selected road")
+        self.mesh, self.overview = Mesh("roads"), Mesh("distant roads")
         self._slots = 0
 
     def rebuild(self, showing: Showing) -> None:
-        batch, envs, selected = showing.batch, showing.grid.envs, showing.selected
-        if batch.is_gates:
-            self.mesh.show(None)
-            self.close_up.show(None)
-            return
-        longest = max(int(batch.count[envs].max()), 3)
-        if not longest <= self._slots <= 1.5 * longest:  # some slack keeps the faces the same
-            self._slots = int(1.15 * longest)
-        slots = min(self._slots, _SECTIONS // len(envs))
-        detailed = len(envs) <= _DETAILED_ENVS
-        apart = selected is not None and (slots < longest or not detailed)
-        self.mesh.show(road_shape(showing, envs, slots, detailed, selected if apart else None))
-        self.close_up.show(
-            road_shape(showing, np.array([selected]), self._slots, True) if apart else None
-        )
+        batch, envs, close = showing.batch, showing.grid.envs, showing.close
+        full = thinned = None
+        if not batch.is_gates:
+            longest = max(int(batch.count[envs].max()), 3)
+            if not longest <= self._slots <= 1.5 * longest:  # some slack keeps the faces the same
+                self._slots = int(1.15 * longest)
+            if len(close) * self._slots > _SECTIONS:  # very finely sampled tracks
+                close = close[close == showing.selected]
+            if len(close):
+                full = road_shape(showing, close, self._slots, detailed=True)
+            if len(close) < len(envs):
+                slots = min(self._slots, _SECTIONS // len(envs))
+                thinned = road_shape(showing, envs, slots, detailed=False, hidden=close)
+        self.mesh.show(full)
+        self.overview.show(thinned)
 
 
 def road_shape(
-    showing: Showing, envs: NDArray[np.intp], slots: int, detailed: bool, hidden: int | None = None
+    showing: Showing, envs: NDArray[np.intp], slots: int, *, detailed: bool, hidden: ArrayLike = ()
 ) -> Shape:
+    """`hidden` envs shrink to nothing, which leaves the faces as they are."""
     batch, grid = showing.batch, showing.grid
     index = envs[:, None], loop_slots(batch.count[envs], slots)
     edges = np.stack([batch["outer"][index], batch["inner"][index]], 2)
-    edges[envs == hidden] = np.nan
+    edges[np.isin(envs, hidden)] = np.nan
     outer, inner = np.moveaxis(placed(edges, grid.offsets[envs], grid.centres[envs]), 2, 0)
 
     surface = by_state(batch, envs, showing.selected, _SURFACES)
-    shapes = []
     if not grid.is_level:
         valid = batch.valid[envs, None, None]
         surface = np.where(valid, height_colours(outer[..., 2], *grid.heights), surface)
+    if not detailed:
+        return bands(outer, inner, np.minimum(1.2 * surface, 1))
+    shapes = []
+    if not grid.is_level:
         facing = np.nan_to_num(batch["normal"][index] @ floats([0.8, 0.6, 0]))[..., None]
         for edge in (outer, inner):
             foot = edge.copy()
             foot[..., 2] = grid.floor
             shapes.append(bands(edge, foot, surface * (0.38 + 0.18 * np.abs(facing))))
-    if not detailed:
-        return joined([bands(outer, inner, np.minimum(1.35 * surface, 1)), *shapes])
     kerb, step = by_state(batch, envs, showing.selected, _KERBS), _KERB * (inner - outer)
     return joined(
         [

@@ -27,11 +27,11 @@ class Scene:
         ps.set_automatically_compute_scene_extents(False)
         ps.set_do_default_mouse_interaction(False)  # its pick is slow, its centre the window's
 
-    def rebuild(self, bench: Bench) -> bool:
+    def rebuild(self, bench: Bench, near: tuple[int, ...] = ()) -> bool:
         """True if there was anything new to show."""
         if bench.batch is None or bench.grid is None:
             return False
-        showing = self.showing = Showing(bench.batch, bench.grid, bench.selected)
+        showing = self.showing = Showing(bench.batch, bench.grid, bench.selected, near)
         before, self._built_from = self._built_from, {}
         for layer in self.layers:
             if isinstance(layer, Overlay) and not layer.shown:

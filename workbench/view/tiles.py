@@ -4,12 +4,14 @@ import numpy as np
 
 from workbench import palette
 from workbench.model.arrays import Floats
+from workbench.model.grid import DETAILED_ENVS
 from workbench.theme import em, font
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, by_state, polygons
 from workbench.view.painter import Painter
 
 _HALF = 0.485  # of the pitch
+TEXT_EDGE = _HALF - 0.018  # clear of the rounded corners
 _COLOURS = (palette.TILE, palette.TILE_SELECTED, palette.TILE_INVALID)
 
 
@@ -29,7 +31,7 @@ class Tiles(Layer):
 
     def rebuild(self, showing: Showing) -> None:
         grid = showing.grid
-        outline = _OUTLINE if len(grid.envs) <= 256 else _COARSE_OUTLINE
+        outline = _OUTLINE if len(grid.envs) <= DETAILED_ENVS else _COARSE_OUTLINE
         colours = by_state(showing.batch, grid.envs, showing.selected, _COLOURS)
         self.mesh.show(polygons(grid.centres[grid.envs, None] + grid.pitch * outline, colours))
 
@@ -40,8 +42,8 @@ class Tiles(Layer):
                 outline = project(grid.centres[env] + grid.pitch * _OUTLINE)
                 painter.line(outline, colour, closed=True)
         envs = painter.cells_in_view(grid, at_least=5)
-        corners = project(grid.centres[envs] + grid.pitch * np.array([-_HALF, _HALF, 0]))
-        corners += (em(0.35), em(0.2))
+        corners = project(grid.centres[envs] + grid.pitch * np.array([-TEXT_EDGE, TEXT_EDGE, 0]))
+        corners += (em(0.2), em(0.05))
         with font(0.8):
             for env, corner in zip(envs, corners, strict=True):
                 colour = palette.SELECTED if env == showing.selected else palette.MUTED

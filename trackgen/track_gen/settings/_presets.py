@@ -31,9 +31,7 @@ def _gates(description: str, **values: Any) -> Preset:
 PRESETS: Mapping[str, Preset] = MappingProxyType(
     {
         "default": _tracks("The library's defaults"),
-        "circuit": _tracks(
-            "Narrow roads with straights and hairpins", half_width=0.04, spacing=0.024, rad=0.3
-        ),
+        "circuit": _tracks("Narrow roads with straights and hairpins", half_width=0.04, rad=0.3),
         "karting": _tracks(
             "One corner after another",
             generator="polar",

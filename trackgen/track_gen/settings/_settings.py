@@ -14,7 +14,7 @@ Config = TrackGenConfig | GateGenConfig
 CONFIGS: Mapping[str, type[Config]] = {"tracks": TrackGenConfig, "gates": GateGenConfig}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Settings:
     """A config, and the seed of the whole batch. Equal settings give equal batches."""
 
@@ -26,6 +26,12 @@ class Settings:
             got = type(self.config).__name__
             raise TypeError(f"config must be a TrackGenConfig or a GateGenConfig; got {got}")
         object.__setattr__(self, "seed", parse_seed(self.seed))
+
+    def __eq__(self, other: object) -> bool:
+        """Unlike configs, these tell an automatic spacing from the same number typed in."""
+        if not isinstance(other, Settings):
+            return NotImplemented
+        return (self.kind, self.seed, self._fields()) == (other.kind, other.seed, other._fields())
 
     @property
     def kind(self) -> str:
