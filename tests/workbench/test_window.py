@@ -1,0 +1,111 @@
+"""The real window, with a real mouse and keyboard. Each start costs seconds, so tests are tours."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.workbench.harness import assert_same_batch
+from track_gen import settings
+from workbench import palette
+from workbench.model import preferences
+
+pytestmark = pytest.mark.window
+
+
+def road_pixels(window):
+    window.ask("app.screenshot('shot.png')")
+    return (np.abs(np.asarray(Image.open("shot.png")) / 255 - palette.ROAD) < 0.02).all(-1)
+
+
+def test_dragging_and_typing_change_the_geometry(open_window):
+    window = open_window("--num-envs", 9)
+    first = road_pixels(window)
+
+    window.move("rad/slider", 0.4)
+    window.press()
+    window.move("rad/slider", 0.1)
+    window.settle()
+    assert (road_pixels(window) != first).sum() > 2000, "the roads follow while the button is held"
+    window.release()
+    dragged = window.ask("config.rad")
+    assert 0.02 < dragged < 0.15
+
+    window.move("half_width/field")
+    window.xdotool("click", 1, "type", "--delay", 40, "0.0625\r")  # no pause after the click
+    window.until("config.half_width == 0.0625", 10)
+    window.settle()
+    widths = window.ask("batch['outer'][:, 0] - batch['inner'][:, 0]")
+    np.testing.assert_allclose(np.linalg.norm(widths, axis=1), 0.125, rtol=1e-4)
+
+    window.click("half_width/field")
+    window.type("-1\r")
+    window.until("'half_width/refusal' in places", 10)
+    assert window.ask("batch.settings.config.half_width") == 0.0625
+
+    window.key("ctrl+z")
+    window.until(f"(config.half_width, config.rad) == (0.1, {dragged})", 10)
+    window.key("ctrl+z")
+    window.settle()
+    assert window.ask("batch.settings.config.changes()") == {"num_envs": 9}
+
+    window.click("scale/field")
+    window.type("1.5\t1.25\r", 120)
+    window.until("(config.scale, config.size) == (1.5, 1.25)", 10)
+
+    window.move(window.pixel_of(4))
+    window.xdotool("keydown", "ctrl")
+    window.frames()
+    window.xdotool("key", "f", "keyup", "ctrl")
+    window.type("bc d")
+    window.key("Home")
+    window.type("A")
+    window.xdotool("key", "--delay", 40, "Right", "x", "Left", "y", "End", "BackSpace", "z", "z")
+    search = "next(part.search for part in desk.all(object) if hasattr(part, 'search'))"
+    window.until(f"{search} == 'Abyxc zz'", 10)
+
+
+def test_selecting_saving_and_the_remembered_layout(open_window):
+    window = open_window("--num-envs", 9, "--seed", 5)
+    view, whole = window.ask("camera.viewport"), window.ask("camera.pose.distance")
+    assert view.holds([window.pixel_of(env) for env in range(9)]).all()
+    np.testing.assert_allclose(window.pixel_of(4), view.centre, atol=2)
+
+    window.click(window.pixel_of(5))
+    assert window.ask("bench.selected") == 5
+    window.click(window.pixel_of(1), times=2)
+    window.settle()
+    assert window.ask("bench.selected") == 1
+    assert window.ask("camera.pose.distance") < whole / 2
+    np.testing.assert_allclose(window.pixel_of(1), view.centre, atol=2)
+
+    window.key("r", "ctrl+s")
+    window.until("'dialog/name' in places", 10)
+    window.type("my track\r")
+    window.until("bench.path is not None", 10)
+    assert settings.load("my track.toml").seed == 6
+
+    window.settle()
+    window.key("ctrl+shift+c")
+    paste = ["xclip", "-o", "-selection", "clipboard"]
+    script = subprocess.check_output(paste, env=window.environment, text=True, timeout=20)
+    exec(script, names := {})
+    assert_same_batch(names["tracks"], {"center": window.ask("batch['center']")})
+
+    window.key("F12", "r")
+    assert Image.open("workbench.png").size == (1440, 860)
+    edge = round(view.x) - 1, 500
+    window.drag(edge, (edge[0] + 90, 500))
+    moved = window.ask("camera.viewport")
+    assert moved.x == pytest.approx(view.x + 90, abs=2)
+    assert window.quit() == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["my track.toml", "workbench.png"]
+    assert settings.load(preferences.last_settings_path()).seed == 7
+
+    window = open_window("--num-envs", 1)
+    assert window.ask("camera.viewport") == moved
+    window.click("menu/File")
+    window.click("item/Restore unsaved settings")
+    assert window.ask("bench.settings.seed, config.num_envs, bench.path") == (7, 9, None)
