@@ -4,8 +4,10 @@ import warp as wp
 
 from tests.runtime import shapes
 from tests.runtime.shapes import along, arrays_of, at, loop, make_track, on
+from track_gen import GateGenConfig, GateGenerator
 from track_gen.checkpoints import CheckpointSampler, CheckpointSet
 from track_gen.progress import ProgressTracker
+from track_gen.spawn import Spawner
 
 
 def drive(tracker, path):
@@ -172,12 +174,42 @@ def test_a_gate_is_passed_only_through_its_opening_and_forwards(device, step):
     assert backwards["wrong_way"][1].tolist() == [1] * 4 + [0] * 4
 
 
-def test_laps_and_distance_through_gates(device):
-    gates = shapes.square_gates(device)
-    path = at(loop(gates, "position", 0), np.linspace(1.5, 9.5, 150))[:, None]
+@pytest.mark.parametrize(("generator", "direction"), [("bezier", 1), ("polar", 1), ("polar", -1)])
+def test_laps_and_distance_through_gates(device, generator, direction):
+    config = GateGenConfig(num_envs=64, device=device, generator=generator, gate_width=0.05)
+    gates = GateGenerator(config).result
+    valid, count = gates.valid.numpy() == 1, gates.count.numpy()
+    centres = [loop(gates, "position", e) for e in range(64)]
+    lap = np.array([np.linalg.norm(c - np.roll(c, 1, 0), axis=1).sum() for c in centres])
+    spawner, start = Spawner(gates), np.random.default_rng(0).uniform(0, 1, 64)
+    path = [
+        spawner.place(on(device, (start + direction * laps) * lap, float)).position.numpy().copy()
+        for laps in np.linspace(0, 2, 1200)
+    ]
     events = drive(ProgressTracker(CheckpointSet.from_gates(gates), first_target="ahead"), path)
-    assert (events["next_checkpoint"][0, 0], events["laps"][-1, 0]) == (2, 2)
-    np.testing.assert_allclose(events["lap_distance"][:, 0], np.linspace(0, 8, 150) * 50**0.5, 1e-5)
+    assert np.mean(events["progress"][-1] == (direction > 0) * 2 * count * valid) > 0.98
+    # At bezier's hairpins the path loops back through the gate, which counts as reversing.
+    slack = 0.05 if generator == "bezier" else 0.001
+    covered = events["lap_distance"][-1] / (2 * direction * lap)
+    assert np.mean(np.abs(covered[valid] - 1) < slack) > 0.95
+    assert abs(events["reversing"][1:, valid].mean() - (direction < 0)) < slack
+    assert np.abs(np.diff(events["lap_distance"], axis=0) / (2 * lap / 1199)).max() < 8
+
+
+def test_circling_a_post_earns_no_distance(device):
+    angle = np.linspace(0, 6 * np.pi, 91) - 1
+    path = np.c_[0.3 * np.sin(angle), 0.3 - 0.3 * np.cos(angle), 1 + 0 * angle][:, None]
+    events = drive(ProgressTracker(CheckpointSet.from_gates(shapes.square_gates(device))), path)
+    assert events["progress"][-1, 0] == 1
+    distance = events["lap_distance"][:, 0]
+    np.testing.assert_allclose(distance[60:], distance[30:61], atol=1e-5)
+
+
+def test_backing_out_of_a_gate_loses_distance(device):
+    path = [[(x, 0.1, 1)] for x in np.r_[-1:1:21j, 0.9:-1:20j]]
+    events = drive(ProgressTracker(CheckpointSet.from_gates(shapes.square_gates(device))), path)
+    assert events["reversing"][:, 0].tolist() == [0] * 21 + [1] * 20
+    assert events["lap_distance"][-1, 0] == pytest.approx(0, abs=1e-6)
 
 
 def test_rocking_in_a_lone_gate_earns_one_lap(device):

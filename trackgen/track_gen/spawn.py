@@ -100,7 +100,7 @@ class Spawner(Utility[SpawnPoses]):
     """Computes poses on a track, a centerline or a gate course, which it reads in place.
 
     On a gate course the poses lie on the spline through the gates, and distance is counted along
-    the straight legs between them, as ``ProgressEvents.lap_distance`` is.
+    the straight legs between them.
 
     Given a ``[num_envs]`` `position` or `orientation`, it writes there: a simulator's own arrays.
     """

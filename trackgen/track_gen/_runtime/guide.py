@@ -1,4 +1,4 @@
-"""The line that a ring of checkpoints lies on, and an agent's place along it.
+"""The centerline that a road's checkpoints lie on, and an agent's place along it.
 
 The planes that halve the line's corners cut space into one cell for each segment. A place within a
 cell is the ratio of the distances to its two planes. Unlike the nearest point, that neither jumps
@@ -10,10 +10,10 @@ from typing import Any
 import warp as wp
 
 from track_gen._geometry.loops import after, before
-from track_gen._geometry.planar import plan, raised
+from track_gen._geometry.planar import plan
 from track_gen._plan import filled
 from track_gen._runtime.index import Rings
-from track_gen._runtime.tree import Ring, direction_at, nearest_in_plan, nearest_of_run, plan_gap
+from track_gen._runtime.tree import Ring, direction_at, nearest_in_plan, plan_gap
 
 _ON_ROAD = 0.55
 """How far from the centerline the road may reach, as a share of its width."""
@@ -53,30 +53,15 @@ def is_road(guide: Guide) -> bool:
 
 
 @wp.func
-def line_of(guide: Guide, e: int, checkpoints: int) -> Ring:
-    line = Ring()
-    line.points = guide.centers.points[e]
-    line.n = checkpoints
-    if is_road(guide):
-        line.radius = guide.centers.radius[e]
-        line.n = guide.centers.count[e]
-    return line
-
-
-@wp.func
 def _span(line: Ring, i: int) -> float:
     return wp.length(line.points[after(i, line.n)] - line.points[i])
 
 
 @wp.func
-def _past_corner(line: Ring, i: int, point: wp.vec3, upright: bool) -> float:
-    into, onward = direction_at(line.points, line.n, i, -1), direction_at(line.points, line.n, i, 1)
-    if upright:
-        into, onward = (
-            raised(wp.normalize(plan(into)), 0.0),
-            raised(wp.normalize(plan(onward)), 0.0),
-        )
-    return wp.dot(point - line.points[i], wp.normalize(into + onward))
+def _past_corner(line: Ring, i: int, point: wp.vec3) -> float:
+    into = wp.normalize(plan(direction_at(line.points, line.n, i, -1)))
+    onward = wp.normalize(plan(direction_at(line.points, line.n, i, 1)))
+    return wp.dot(plan(point - line.points[i]), wp.normalize(into + onward))
 
 
 @wp.func
@@ -85,23 +70,23 @@ def travelled(line: Ring, mark: Mark) -> wp.float64:
 
 
 @wp.func
-def follow(guide: Guide, line: Ring, mark: Mark, point: wp.vec3) -> Mark:
+def follow(line: Ring, mark: Mark, point: wp.vec3) -> Mark:
     """Move from cell to cell until one holds `point`."""
     i, behind = wp.min(mark.segment, line.n - 1), wp.float64(mark.behind)
-    rear = _past_corner(line, i, point, is_road(guide))
-    front = _past_corner(line, after(i, line.n), point, is_road(guide))
+    rear = _past_corner(line, i, point)
+    front = _past_corner(line, after(i, line.n), point)
     moves = int(0)
     while front >= 0.0 and rear >= 0.0 and moves < line.n:
         behind += wp.float64(_span(line, i))
         i = after(i, line.n)
         rear = float(front)
-        front = _past_corner(line, after(i, line.n), point, is_road(guide))
+        front = _past_corner(line, after(i, line.n), point)
         moves += 1
     while rear < 0.0 and front <= 0.0 and moves < line.n:
         i = before(i, line.n)
         behind -= wp.float64(_span(line, i))
         front = float(rear)  # a copy: Warp would read the name after it has changed
-        rear = _past_corner(line, i, point, is_road(guide))
+        rear = _past_corner(line, i, point)
         moves += 1
     moved = Mark()
     moved.segment = i
@@ -124,16 +109,12 @@ def beside(guide: Guide, line: Ring, e: int, i: int, point: wp.vec3) -> bool:
 
 
 @wp.func
-def locate(guide: Guide, line: Ring, point: wp.vec3, distance: wp.float64) -> Mark:
+def locate(line: Ring, point: wp.vec3, distance: wp.float64) -> Mark:
     """Find `point` afresh, and count on from `distance` there."""
-    i = int(0)
-    if is_road(guide):
-        i, _gap = nearest_in_plan(line, plan(point), wp.inf, 0.0)
-    else:
-        i = nearest_of_run(line.points, line.n, point, 0, line.n)
+    i, _gap = nearest_in_plan(line, plan(point), wp.inf, 0.0)
     mark = Mark()
     mark.segment = wp.max(i, 0)
-    mark = follow(guide, line, mark, point)
+    mark = follow(line, mark, point)
     mark.behind = distance - wp.float64(mark.fraction * _span(line, mark.segment))
     return mark
 
@@ -141,8 +122,6 @@ def locate(guide: Guide, line: Ring, point: wp.vec3, distance: wp.float64) -> Ma
 @wp.func
 def first_beyond(guide: Guide, e: int, checkpoints: int, mark: Mark) -> int:
     """The first checkpoint that lies further along the line than `mark`."""
-    if not is_road(guide):
-        return after(mark.segment, checkpoints)
     for k in range(checkpoints):
         if guide.place[e, k] > float(mark.segment) + mark.fraction:
             return k

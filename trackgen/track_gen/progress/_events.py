@@ -31,7 +31,7 @@ class ProgressEvents(Record):
     reversing: wp.array[int] = per_env(wp.int32, default=None)
     """1 if this step lowered `lap_distance`."""
     lap_distance: wp.array[float] = per_env(wp.float32, default=None)
-    """The distance covered since the reset, along the centerline or the legs between gates.
+    """The distance covered since the reset, along the centerline or from gate to gate.
 
     It is continuous over the start line, falls while reversing, and is never NaN, so its change
     from step to step serves as a reward. A jump across the grass or a NaN pause earns nothing.

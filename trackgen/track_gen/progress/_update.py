@@ -10,14 +10,15 @@ from track_gen._runtime.guide import (
     first_beyond,
     follow,
     is_road,
-    line_of,
     locate,
     travelled,
 )
+from track_gen._runtime.index import ring_of
 from track_gen._runtime.records import OnDevice
 from track_gen._runtime.rows import Rows, generation_of, live_count, selected
 from track_gen.checkpoints import CheckpointSet
 from track_gen.progress._events import ProgressEvents
+from track_gen.progress._legs import along_leg, change_legs, doubled_back, nearest_leg
 from track_gen.progress._openings import crossing, in_reach, opening_of, past, stands_at
 
 _GRACE = 0.1
@@ -59,41 +60,52 @@ class Lap:
 @wp.func
 def _first_ahead(lap: Lap, e: int, n: int, mark: Mark, point: wp.vec3) -> int:
     """Close to a checkpoint, its own plane has the last word."""
-    k = first_beyond(lap.guide, e, n, mark)
-    base = e * lap.rows.stride
-    if stands_at(opening_of(lap.ring, base + before(k, n)), point, -1.0, _ON_THE_LINE, 0.0):
+    k, base = after(mark.segment, n), e * lap.rows.stride
+    if is_road(lap.guide):
+        k = first_beyond(lap.guide, e, n, mark)
+    if stands_at(opening_of(lap.ring, base + before(k, n)), point, -0.5, _ON_THE_LINE, 0.0):
         return before(k, n)
-    if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 1.0, 0.0):
+    if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 0.5, 0.0):
         return after(k, n)
     return k
 
 
 @wp.func
-def _moved(lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
-    """The agent's new place on the line, and its lap distance there."""
-    line = line_of(lap.guide, e, n)
-    if line.n < 3:
-        return agent.mark, agent.distance
-    mark = agent.mark
-    distance = agent.distance
-    if agent.has_last != 0:
-        mark = follow(lap.guide, line, mark, point)
-        distance = travelled(line, mark)
-        if not is_road(lap.guide) or beside(lap.guide, line, e, mark.segment, point):
-            return mark, distance
-    found = locate(lap.guide, line, point, agent.distance)
+def _moved_on_road(guide: Guide, e: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
+    """The agent's new place on the centerline, and its lap distance there."""
+    line = ring_of(guide.centers, e)
     if agent.has_last == 0:
-        return found, agent.distance
-    if beside(lap.guide, line, e, found.segment, point):  # it has joined another stretch
-        return found, agent.distance
-    return mark, distance
+        return locate(line, point, agent.distance), agent.distance
+    mark = follow(line, agent.mark, point)
+    if not beside(guide, line, e, mark.segment, point):
+        found = locate(line, point, agent.distance)
+        if beside(guide, line, e, found.segment, point):  # it has joined another stretch
+            return found, agent.distance
+    return mark, travelled(line, mark)
 
 
 @wp.func
-def _approach(lap: Lap, e: int, target: int, start: wp.vec3, end: wp.vec3) -> float:
-    """One or two checkpoints make no loop to follow: count the approach to the target."""
-    goal = lap.ring.position[e * lap.rows.stride + target]
-    return wp.length(goal - start) - wp.length(goal - end)
+def _put_on_leg(lap: Lap, e: int, n: int, leg: int, point: wp.vec3, distance: wp.float64) -> Mark:
+    centres = lap.guide.centers.points[e]
+    mark = Mark()
+    mark.segment = leg
+    mark.behind = distance - along_leg(lap.ring, e * lap.rows.stride, centres, n, leg, point)
+    return mark
+
+
+@wp.func
+def _moved(lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
+    if is_road(lap.guide):
+        if lap.guide.centers.count[e] == 0:
+            return agent.mark, agent.distance
+        return _moved_on_road(lap.guide, e, agent, point)
+    base = e * lap.rows.stride
+    centres = lap.guide.centers.points[e]
+    if agent.has_last == 0:
+        leg = nearest_leg(lap.ring, base, centres, n, point)
+        return _put_on_leg(lap, e, n, leg, point, agent.distance), agent.distance
+    mark = change_legs(lap.ring, base, centres, n, agent.mark, agent.last, point)
+    return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.segment, point)
 
 
 @wp.func
@@ -141,8 +153,6 @@ def update(
             opening = opening_of(lap.ring, base + target)
             agent.owed = wp.where(stands_at(opening, point, -1.0e-6, _GRACE, 2.0 * _GRACE), 1, 0)
         elif agent.has_last != 0:
-            if n < 3:
-                distance += wp.float64(_approach(lap, e, target, agent.last, point))
             # Less than this is the rounding of an agent that moves straight across the road.
             noise = 1.0e-3 * wp.length(point - agent.last)
             reversing = wp.where(float(agent.distance - distance) > noise, 1, 0)
@@ -169,6 +179,15 @@ def update(
                 reached, target = when, after(target, n)
                 agent.laps += wp.where(target == agent.start, 1, 0)
             agent.progress += passes
+            latest = before(target, n)
+            if agent.progress > 0 and not is_road(lap.guide) and mark.segment != latest:
+                # The gate that it passed last tells the leg better than the crossings did.
+                centres = lap.guide.centers.points[e]
+                retreated = mark.segment == before(latest, n)
+                if passes > 0 or (
+                    retreated and doubled_back(lap.ring, base, centres, n, latest, point)
+                ):
+                    mark = _put_on_leg(lap, e, n, latest, point, distance)
             stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
         agent.mark = mark
         agent.distance = distance
