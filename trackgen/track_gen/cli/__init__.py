@@ -2,7 +2,7 @@
 
 from track_gen.cli._main import main
 from track_gen.cli._options import add_json, add_scheduler, check_output, positive_int
-from track_gen.cli._output import print_json, print_table, progress_bar
+from track_gen.cli._output import print_json, print_table, progress_bar, typed
 from track_gen.cli._running import Parser, run_program
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "print_table",
     "progress_bar",
     "run_program",
+    "typed",
 ]

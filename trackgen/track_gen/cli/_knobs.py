@@ -7,7 +7,7 @@ import textwrap
 
 from track_gen import settings as stored
 from track_gen.cli._options import add_json
-from track_gen.cli._output import print_json
+from track_gen.cli._output import print_json, typed
 from track_gen.knobs import Knob
 
 
@@ -29,26 +29,13 @@ def run(arguments: argparse.Namespace) -> int:
         print(group)
         for knob in members:
             value = config.value(knob.name)
-            notes = [f"default {_typed(knob.default)}"] * (value != knob.default)
+            notes = [f"default {typed(knob.default)}"] * (value != knob.default)
             notes += [knob.allowed] + ["no effect now"] * (knob not in active)
             unit = f" {knob.unit}" * bool(knob.unit and value is not None)
-            head = f"{knob.name} = {_typed(value)}{unit}  ({'; '.join(notes)})"
+            head = f"{knob.name} = {typed(value)}{unit}  ({'; '.join(notes)})"
             for text, indent in (head, "  "), (knob.help, " " * 6):
                 print(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=" " * 6))
     return 0
-
-
-def _typed(value: object) -> str:
-    """As `--set` takes it."""
-    if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    return (
-        "auto"
-        if value is None
-        else str(value).lower()
-        if value is True or value is False
-        else str(value)
-    )
 
 
 def _record(knob: Knob, value: object, active: bool) -> dict[str, object]:

@@ -13,6 +13,11 @@ from track_gen.cli._running import Parser, run_program
 
 _COMMANDS = [
     "knobs",
+    "stats",
+    "sweep",
+    "sensitivity",
+    "tune",
+    "curriculum",
 ]
 
 

@@ -1,0 +1,52 @@
+"""Measure a batch: its yield, its failures, and how each metric is spread."""
+
+import argparse
+import math
+
+from track_gen import GateSequence, Track, tuning
+from track_gen.cli._options import add_json
+from track_gen.cli._output import print_json, print_table, progress_bar
+from track_gen.cli._sampling import add_sample, sample_of
+from track_gen.metrics import METRICS, Measurements
+
+_PERCENTILES = {"min": 0, "p10": 10, "median": 50, "p90": 90, "max": 100}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_sample(parser, "courses to measure", 1024)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings, count = sample_of(arguments)
+    with progress_bar("Measuring", "courses") as report:
+        found = tuning.evaluate(settings, count, progress=report)
+    spreads = {name: _spread(found, name) for name in found.values}
+    valid, generator = int(found.valid.sum()), settings.config.generator
+    if arguments.json:
+        about = {"kind": found.kind, "generator": generator, "seed": settings.seed}
+        batch = {name: found.mean(name) for name in ("yield", "diversity")}
+        counts = {"count": count, "valid": valid, "failures": found.failures()}
+        print_json(about | counts | batch | {"metrics": spreads})
+        return 0
+
+    noun = "gate courses" if found.kind == "gates" else "tracks"
+    diversity = found.mean("diversity")
+    print(
+        f"{valid:,} of {count:,} {generator} {noun} are valid: yield {found.mean('yield'):.4g}"
+        + f", diversity {diversity:.3g}" * math.isfinite(diversity)
+    )
+    family = GateSequence if found.kind == "gates" else Track
+    for cause, times in found.failures().items():
+        reason = family.reasons(1 << family.fail_bits[cause])[0]
+        print(f"  {times:,} x {cause}: {reason.text}; {reason.advice}")
+    if valid:
+        print()
+        rows = ([METRICS[name].label, *spread.values()] for name, spread in spreads.items())
+        print_table(["metric", "mean", "sd", *_PERCENTILES], rows)
+    return 0
+
+
+def _spread(found: Measurements, name: str) -> dict[str, float]:
+    ranks = {label: found.percentile(name, percent) for label, percent in _PERCENTILES.items()}
+    return {"mean": found.mean(name), "sd": found.std(name)} | ranks

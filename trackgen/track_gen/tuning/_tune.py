@@ -1,0 +1,130 @@
+"""Auto-tune: from goals to settings."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from track_gen._checks import check_count
+from track_gen.knobs import Knob
+from track_gen.metrics import Measurements
+from track_gen.results import GateSequence, Track
+from track_gen.settings import Settings, SettingsError
+from track_gen.tuning._evaluate import Progress, check_settings, evaluate
+from track_gen.tuning._search import Search, Trial
+from track_gen.tuning._space import Range, Space
+from track_gen.tuning._targets import Target, check_metric
+
+_BUDGET_IN_COUNTS = 32
+_LOW_YIELD = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """The settings that came nearest to the goal."""
+
+    settings: Settings
+    changes: Mapping[str, Any]
+    targets: tuple[Target, ...]
+    measurements: Measurements
+    """On seeds that the search never saw."""
+    trials: int
+    notes: tuple[str, ...]
+    """Sentences on what was missed, and what may help."""
+
+    @property
+    def met(self) -> bool:
+        """Whether every target holds on the fresh seeds."""
+        return all(target.met_by(self.measurements) for target in self.targets)
+
+
+class Tally:
+    """Adds up courses for a progress callback."""
+
+    def __init__(self, progress: Progress | None, total: int) -> None:
+        self._progress, self._total, self._done = progress, total, 0
+
+    def add(self, courses: int) -> None:
+        self._done += courses
+        if self._progress:
+            self._progress(min(self._done, self._total), self._total)
+
+    def evaluate(self, settings: Settings, count: int, first: int = 0) -> Measurements:
+        before = self._done
+        return evaluate(
+            settings, count, first=first, progress=lambda n, _: self.add(before + n - self._done)
+        )
+
+
+def tune(
+    settings: Settings,
+    targets: Sequence[Target | str],
+    knobs: Sequence[Range | str] | None = None,
+    *,
+    count: int = 2048,
+    budget: int | None = None,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+    on_best: Callable[[Trial], object] | None = None,
+) -> Tuned:
+    """Search `knobs` (default: the generator's and ``scale``) for settings that meet `targets`.
+
+    A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
+    when the goal is met, after `budget` courses (default: 32 times `count`), or after `seconds`.
+    Unless time runs out, the same arguments give the same result.
+    """
+    check_settings(settings)
+    listed = [targets] if isinstance(targets, Target | str) else targets
+    goals = tuple(Target.parse(goal) if isinstance(goal, str) else goal for goal in listed)
+    if not goals:
+        raise SettingsError("tuning needs a target, such as compactness=0.55")
+    for goal in goals:
+        check_metric(goal.metric, settings.kind)
+    count = check_count("count", count, 2)
+    budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
+    seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
+
+    space, tally = Space(settings, knobs), Tally(progress, budget + count)
+    deadline = time.monotonic() + (seconds or math.inf)
+    search = Search(space, goals, count, budget, tally.add, deadline=deadline, on_best=on_best)
+    search.run(space.start)
+    if search.best is None:
+        raise SettingsError(f"no values of {', '.join(space.names)} in their ranges can be built")
+    search.simplify()
+    best = search.best
+    fresh = tally.evaluate(best.settings, count, first=count)
+    notes = _notes(goals, fresh, best, search, space)
+    return Tuned(best.settings, best.changes, goals, fresh, search.trials, tuple(notes))
+
+
+def _notes(
+    goals: Sequence[Target], fresh: Measurements, best: Trial, search: Search, space: Space
+) -> list[str]:
+    notes, missed = [], [goal for goal in goals if not goal.met_by(fresh)]
+    for goal in missed:
+        measured = goal.measured(fresh)
+        if math.isnan(measured):
+            notes.append(f"{goal} cannot be judged: too few courses are valid.")
+        elif goal.met_by(best.measurements):
+            notes.append(f"{goal} held on the tuning seeds, but fresh ones give {measured:.4g}.")
+        else:
+            others = " together with the other targets" * (len(goals) > 1)
+            verdict = "was not reached in time" if search.out_of_time else "is out of reach"
+            notes.append(
+                f"{goal} {verdict}{others}: the nearest of {search.trials} trials "
+                f"gives {measured:.4g}."
+            )
+    if missed:
+        notes.append(f"The search moved {', '.join(space.names)}; other knobs may get further.")
+        if limits := space.at_limits(best._point):
+            notes.append(f"A wider range may help for {', '.join(limits)}.")
+    if fresh.mean("yield") < _LOW_YIELD or any(goal.metric == "yield" for goal in missed):
+        family = GateSequence if fresh.kind == "gates" else Track
+        for cause in list(fresh.failures())[:1]:
+            reason = family.reasons(1 << family.fail_bits[cause])[0]
+            notes.append(
+                f"{1 - fresh.mean('yield'):.1%} are invalid, mostly because {reason.text}: "
+                f"{reason.advice}."
+            )
+    return notes
