@@ -146,6 +146,9 @@ class App:
         if self._samples != samples:
             self._samples = samples
             ps.set_SSAA_factor(samples)
+            if not self._has_window:  # EGL's buffers follow only after a render and a resize
+                ps.screenshot_to_buffer()
+                ps.set_window_size(*ps.get_window_size())
 
 
 def _start_polyscope(backend: str, size: Sequence[int] | None) -> None:
