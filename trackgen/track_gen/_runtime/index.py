@@ -30,6 +30,24 @@ def ring_of(rings: Rings, e: int) -> Ring:
     return ring
 
 
+@wp.func_native("""
+#if !defined(__CUDA_ARCH__)
+    int step = 4;
+    while (32 * step < n) step *= 2;
+    for (int i = 0; i < n; i += step) __builtin_prefetch(points.data + i);
+    for (int i = 0; i < n; i += 4 * step) __builtin_prefetch(radius.data + i);
+#endif
+""")
+def _prefetch(points: wp.array[wp.vec3], radius: wp.array[float], n: int) -> None: ...
+
+
+@wp.func
+def prefetch_next(rings: Rings, e: int) -> None:
+    """Have a CPU fetch the top of the next env's tree: waiting for it costs more than a search."""
+    if e + 1 < rings.count.shape[0]:
+        _prefetch(rings.points[e + 1], rings.radius[e + 1], rings.count[e + 1])
+
+
 # Native, because Warp's strided indexing keeps the loop from being vectorized.
 @wp.func_native("""
     const unsigned* words = reinterpret_cast<const unsigned*>(points.data);

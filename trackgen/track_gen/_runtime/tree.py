@@ -11,7 +11,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._geometry.loops import after
-from track_gen._geometry.planar import cross2, plan, segment_distance_sq
+from track_gen._geometry.planar import cross2, plan
 
 _Bounds: Any = wp.types.vector(32, float)
 Gap = Callable[[Any, wp.vec3, wp.vec3], float]
@@ -45,10 +45,29 @@ def root_level(n: int) -> int:
     return level
 
 
+# One instruction each, where Warp's min and max take several to deal with NaN.
+@wp.func_native("return a < b ? a : b;")
+def lesser(a: float, b: float) -> float: ...  # type: ignore[empty-body]
+
+
+@wp.func_native("return a > b ? a : b;")
+def greater(a: float, b: float) -> float: ...  # type: ignore[empty-body]
+
+
+@wp.func
+def _share(part: float, whole: float) -> float:
+    return lesser(greater(part, 0.0), whole) / (whole + 1.0e-36)
+
+
 @wp.func
 def fraction_along(point: wp.vec3, a: wp.vec3, b: wp.vec3) -> float:
-    edge = b - a
-    return wp.clamp(wp.dot(point - a, edge) / wp.max(wp.length_sq(edge), 1.0e-36), 0.0, 1.0)
+    return _share(wp.dot(point - a, b - a), wp.length_sq(b - a))
+
+
+@wp.func
+def origin_gap_sq(a: wp.vec2, b: wp.vec2) -> float:
+    """The squared distance from the origin to a segment."""
+    return wp.length_sq(a + (b - a) * _share(wp.dot(a, a - b), wp.length_sq(b - a)))
 
 
 @wp.func
@@ -58,26 +77,26 @@ def space_gap(point: wp.vec3, a: wp.vec3, b: wp.vec3) -> float:
 
 @wp.func
 def plan_gap(point: wp.vec2, a: wp.vec3, b: wp.vec3) -> float:
-    return wp.sqrt(segment_distance_sq(point, plan(a), plan(b)))
+    return wp.sqrt(origin_gap_sq(plan(a) - point, plan(b) - point))
 
 
 @wp.func
 def fit_radii(ring: Ring, flat: bool) -> None:
-    """Fill in the radii, from the leaves up. With `flat` they hold only in plan view."""
+    """Fill in the radii. With `flat` they hold only in plan view."""
     keep = wp.vec3(1.0, 1.0, wp.where(flat, 0.0, 1.0))
     radius = ring.radius
     for level in range(root_level(ring.n)):
-        half = 1 << level
-        for start in range(0, ring.n, 2 * half):
-            spread = node_radius(ring, start, half)
-            if start + half < ring.n:
-                a = wp.cw_mul(ring.points[start], keep)
-                middle = wp.cw_mul(ring.points[start + half], keep)
-                b = wp.cw_mul(vertex(ring, start + 2 * half), keep)
-                rounding = 1.0e-6 * (wp.length(middle - a) + wp.length(b - middle))
-                spread = wp.max(spread, node_radius(ring, start + half, half))
-                spread += space_gap(middle, a, b) + rounding
-            radius[start + half] = spread
+        size = 2 << level
+        for start in range(0, ring.n, size):
+            a = wp.cw_mul(ring.points[start], keep)
+            chord = wp.cw_mul(vertex(ring, start + size), keep) - a
+            spread = float(0.0)
+            for i in range(start + 1, wp.min(start + size, ring.n)):
+                offset = wp.cw_mul(ring.points[i], keep) - a
+                aside = offset - chord * fraction_along(offset, wp.vec3(), chord)
+                spread = greater(wp.length_sq(aside), spread)
+            spread = wp.sqrt(spread)
+            radius[start + (size >> 1)] = spread + 2.0e-6 * (spread + wp.length(chord))  # rounding
 
 
 def nearest_by(gap: Gap) -> Callable[[Ring, Any, float, float], tuple[int, float]]:
@@ -102,10 +121,9 @@ def nearest_by(gap: Gap) -> Callable[[Ring, Any, float, float], tuple[int, float
                     early = gap(probe, ring.points[start], middle) - node_radius(ring, start, size)
                     late = gap(probe, middle, vertex(ring, start + 2 * size))
                     late -= node_radius(ring, start + size, size)
-                    swap = late < early
-                    bound = wp.where(swap, late, early)
-                    bounds[level] = wp.where(swap, early, late)
-                    start += wp.where(swap, size, 0)
+                    bound = lesser(early, late)
+                    bounds[level] = greater(early, late)
+                    start += int(late < early) << level
                     waiting = waiting | size
                 elif level == 0:
                     bound = gap(probe, ring.points[start], ring.points[0])
@@ -171,11 +189,11 @@ def encloses(ring: Ring, point: wp.vec2) -> bool:
     while start < ring.n:
         a, b = plan(ring.points[start]) - point, plan(vertex(ring, start + size)) - point
         radius = node_radius(ring, start, size)
-        if size > 1 and segment_distance_sq(wp.vec2(), a, b) <= radius * radius:
+        if size > 1 and origin_gap_sq(a, b) <= radius * radius:
             size = size >> 1
         else:
-            if (a.y > 0.0) != (b.y > 0.0) and (cross2(a, b - a) > 0.0) == (b.y > 0.0):
-                crossings += 1
+            spans = int(a.y > 0.0) ^ int(b.y > 0.0)
+            crossings += spans & (int(cross2(a, b - a) > 0.0) ^ int(a.y > 0.0))
             start += size
             size = start & -start
     return (crossings & 1) == 1

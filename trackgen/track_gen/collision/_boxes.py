@@ -8,6 +8,7 @@ import warp as wp
 from track_gen._checks import check_count
 from track_gen._geometry.planar import cross2, left_of, plan, segment_distance_sq, segment_fraction
 from track_gen._runtime.records import OnDevice, Record, check_size, per_slot
+from track_gen._runtime.tree import greater, lesser, origin_gap_sq
 from track_gen._runtime.utility import Utility
 
 R = TypeVar("R")
@@ -103,42 +104,40 @@ def corner_offset(box: Box, k: int) -> wp.vec2:
 @wp.func
 def outside_sq(box: Box, local: wp.vec2) -> float:
     x, y = wp.abs(local.x) - box.half.x, wp.abs(local.y) - box.half.y
-    return wp.length_sq(wp.vec2(wp.where(x > 0.0, x, 0.0), wp.where(y > 0.0, y, 0.0)))
+    return wp.length_sq(wp.vec2(greater(x, 0.0), greater(y, 0.0)))
 
 
 @wp.func
-def _touches(box: Box, a: wp.vec2, b: wp.vec2) -> bool:
-    """No axis separates the box from the segment between two local points."""
-    span, middle = wp.abs(b - a), wp.abs(a + b)
-    return (
-        wp.abs(cross2(b - a, a)) <= span.y * box.half.x + span.x * box.half.y
-        and middle.x <= span.x + 2.0 * box.half.x
-        and middle.y <= span.y + 2.0 * box.half.y
-    )
+def _separation(box: Box, a: wp.vec2, b: wp.vec2) -> float:
+    """Positive if some axis separates the box from the segment between two local points."""
+    span = wp.abs(b - a)
+    apart = wp.abs(a + b) - span - 2.0 * box.half
+    across = wp.abs(cross2(b - a, a)) - span.y * box.half.x - span.x * box.half.y
+    return greater(across, greater(apart.x, apart.y))
 
 
 @wp.func
 def _facing_corner(box: Box, a: wp.vec2, b: wp.vec2) -> wp.vec2:
     """The only corner that can be closest to the inside of the segment."""
     towards = left_of(b - a) * cross2(b - a, a)
-    return wp.vec2(wp.sign(towards.x) * box.half.x, wp.sign(towards.y) * box.half.y)
+    return wp.vec2(wp.copysign(box.half.x, towards.x), wp.copysign(box.half.y, towards.y))
 
 
 @wp.func
 def box_gap(box: Box, start: wp.vec3, end: wp.vec3) -> float:
     """The distance between the solid box and a segment, in plan view."""
     a, b = to_local(box, plan(start)), to_local(box, plan(end))
-    if _touches(box, a, b):
-        return 0.0
-    ends = wp.min(outside_sq(box, a), outside_sq(box, b))
-    return wp.sqrt(wp.min(ends, segment_distance_sq(_facing_corner(box, a, b), a, b)))
+    corner = _facing_corner(box, a, b)
+    ends = lesser(outside_sq(box, a), outside_sq(box, b))
+    gap = wp.sqrt(lesser(ends, origin_gap_sq(a - corner, b - corner)))
+    return greater(wp.copysign(gap, _separation(box, a, b)), 0.0)
 
 
 @wp.func
 def closest_fraction(box: Box, start: wp.vec3, end: wp.vec3) -> float:
     """Where along the segment `box_gap` is found: if they touch, midway through the box."""
     a, b = to_local(box, plan(start)), to_local(box, plan(end))
-    if _touches(box, a, b):
+    if _separation(box, a, b) <= 0.0:
         enter, leave = float(0.0), float(1.0)
         for axis in range(2):
             if b[axis] != a[axis]:

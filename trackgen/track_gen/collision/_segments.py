@@ -4,7 +4,7 @@ import warp as wp
 
 from track_gen._geometry.loops import after
 from track_gen._geometry.planar import left_of, plan, segment_fraction
-from track_gen._runtime.index import Rings, ring_of
+from track_gen._runtime.index import Rings, prefetch_next, ring_of
 from track_gen._runtime.records import OnDevice
 from track_gen._runtime.rows import Rows, selected
 from track_gen._runtime.tree import (
@@ -132,6 +132,9 @@ def query_segments(
 ) -> None:
     slot = first + wp.tid()
     e = slot // max_boxes
+    if slot == e * max_boxes:
+        prefetch_next(band.inner, e)
+        prefetch_next(band.outer, e)
     box = make_box(position[slot], orientation[slot], half_extents[slot])
     if not (has_road(band, e) and is_finite(box)):
         report_nothing(contact, slot, box)

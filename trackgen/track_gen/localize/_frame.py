@@ -8,7 +8,7 @@ import warp as wp
 from track_gen._checks import check_count
 from track_gen._geometry.loops import after
 from track_gen._plan import filled
-from track_gen._runtime.index import LoopIndex, Rings, ring_of
+from track_gen._runtime.index import LoopIndex, Rings, prefetch_next, ring_of
 from track_gen._runtime.records import OnDevice, Record, allocate, on_device
 from track_gen._runtime.rows import Rows, generation_of, loop_count, right_of, selected
 from track_gen._runtime.tree import (
@@ -80,6 +80,7 @@ def _query(
     i = int(-1)
     if ring.n > 0 and selected(rows.valid, e) and wp.isfinite(point):
         if memory.window == 0:
+            prefetch_next(centers, e)
             i, _gap = nearest_in_space(ring, point, wp.inf, -1.0)
         elif hint >= 0 and hint < ring.n and memory.window < ring.n // 2:
             start = (hint - memory.window + ring.n) % ring.n
