@@ -118,12 +118,26 @@ def zoom_points(points: wp.array[wp.vec2], n: int, origin: wp.vec2, factor: floa
 
 
 @wp.func
-def normalising(points: wp.array[wp.vec2], n: int) -> tuple[wp.vec2, float]:
-    """The origin and factor that centre the bounding box and give it the normal extent."""
+def curvature_at(loop: wp.array[wp.vec2], n: int, i: int) -> float:
+    """Of the circle through a point and its neighbours; positive in a left turn."""
+    arriving, leaving = loop[i] - loop[before(i, n)], loop[after(i, n)] - loop[i]
+    sine = cross2(wp.normalize(arriving), wp.normalize(leaving))
+    return 2.0 * sine / wp.length(arriving + leaving)
+
+
+@wp.func
+def bounding_box(points: wp.array[wp.vec2], n: int) -> tuple[wp.vec2, wp.vec2]:
     low, high = wp.vec2(points[0]), wp.vec2(points[0])
     for i in range(1, n):
         low = wp.min(low, points[i])
         high = wp.max(high, points[i])
+    return low, high
+
+
+@wp.func
+def normalising(points: wp.array[wp.vec2], n: int) -> tuple[wp.vec2, float]:
+    """The origin and factor that centre the bounding box and give it the normal extent."""
+    low, high = bounding_box(points, n)
     side = wp.max(high.x - low.x, high.y - low.y)
     return 0.5 * (low + high), wp.where(side > 0.0, NORMAL_EXTENT / side, 1.0)
 

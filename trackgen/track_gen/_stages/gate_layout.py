@@ -10,7 +10,7 @@ from track_gen._geometry.planar import heading
 from track_gen._plan import Knobs, Loop, Stage, Step, Workspace
 from track_gen._stages.direction import DirectionKnobs, orient
 from track_gen._stages.gate_frames import FrameKnobs, frame_reach
-from track_gen.knobs import KnobArray, KnobGroup, knob
+from track_gen.knobs import KnobArray, KnobGroup, Values, knob
 from track_gen.seeds._hash import ORDER_STREAM, random_stream
 
 MOST_GATES = 1 << 14
@@ -109,7 +109,16 @@ def _order(
 
 
 @wp.func
-def _push_apart(gates: wp.array[wp.vec2], n: int, least: float) -> bool:
+def separation_of(knobs: Values[SeparationKnobs], frames: Values[FrameKnobs]) -> tuple[float, int]:
+    """The least distance between gates, and the passes to reach it."""
+    if frames.gate_fit_frames:
+        reach = wp.max(knobs.gate_radius, frame_reach(frames))
+        return 2.0 * reach, _FIT_EFFORT * knobs.gate_solve_iters
+    return 2.0 * knobs.gate_radius, int(knobs.gate_solve_iters)
+
+
+@wp.func
+def push_apart(gates: wp.array[wp.vec2], n: int, least: float) -> bool:
     """One pass over all pairs. Returns whether any was too close."""
     moved = bool(False)
     for i in range(n):
@@ -136,13 +145,9 @@ def _separate(
     e = first + wp.tid()
     if active[e] == 0:
         return
-    radius = separation[e].gate_radius
-    passes = separation[e].gate_solve_iters
-    if frames[e].gate_fit_frames:
-        radius = wp.max(radius, frame_reach(frames[e]))
-        passes *= _FIT_EFFORT
+    least, passes = separation_of(separation[e], frames[e])
     for _pass in range(passes):
-        if not _push_apart(gates.xy[e], gates.count[e], 2.0 * radius):
+        if not push_apart(gates.xy[e], gates.count[e], least):
             break
 
 

@@ -12,7 +12,9 @@ from track_gen._stages.gate_layout import MOST_GATES, SeparationKnobs
 from track_gen.knobs import KnobArray, KnobGroup, knob
 from track_gen.results import GateSequence
 
-_COUNT, _FINITE, _TANGENT, _SPACING, _CROSSING, _GRADE, _FRAMES = GateSequence.fail_bits.values()
+_COUNT, _FINITE, _TANGENT, _SPACING, _CROSSING, _GRADE, _FRAMES = list(
+    GateSequence.fail_bits.values()
+)[:7]
 _ROUNDING = 1.0e-5
 
 

@@ -19,10 +19,11 @@ from track_gen._geometry.loops import (
 )
 from track_gen._geometry.splines import b_spline_at
 from track_gen._plan import Knobs, Loop, Scratch, Stage, Step, Workspace
-from track_gen._stages.resample import AUTO_SPACING, Sampling, count_points, sampling_of, spacing_of
-from track_gen._stages.sweeps import Effort, make_room
-from track_gen.knobs import KnobArray, KnobGroup, knob
+from track_gen._stages.resample import Sampling, count_points, sampling_of, spacing_of
+from track_gen._stages.sweeps import Effort, make_room, room_for
+from track_gen.knobs import KnobArray, KnobGroup, Values, knob
 
+_WORKING_PITCH = 0.52  # in radii of the tightest corner
 _FEWEST_POINTS = 16
 _MOST_STRETCH = 1.25  # of the spacing, before a grown loop gets more points
 
@@ -100,6 +101,59 @@ def _stretch(values: wp.array[float], n: int, count: int) -> None:
         values[i] = values[k] + (end - values[k]) * (place - float(k))
 
 
+@wp.func
+def smooth(x: wp.array[wp.vec2], n: int, passes: int) -> None:
+    for _pass in range(passes):  # Taubin's pair, which does not shrink
+        _blend(x, n, 0.5)
+        _blend(x, n, -0.53)
+
+
+@wp.func
+def effort_of(knobs: Values[RelaxKnobs]) -> Effort:
+    effort = Effort()
+    effort.sweeps = knobs.relax_iters
+    effort.tolerance = wp.clamp(0.3 * knobs.relax_margin, 0.005, 0.045)
+    effort.gains = wp.vec3(knobs.relax_sep_relax, knobs.relax_spc_relax, knobs.relax_bend_relax)
+    return effort
+
+
+@wp.func
+def coarsen(loop: Loop, e: int, radius: float, scratch: Scratch) -> tuple[int, float]:
+    """Put the working points for corners of that radius into the scratch space.
+
+    Returns their number, and a factor for what :func:`refine` will take off a radius.
+    """
+    line, count = loop.xy[e], loop.count[e]
+    length = perimeter(line, count)
+    n = wp.max(edges_within(length, 1.0 / (_WORKING_PITCH * radius), count), _FEWEST_POINTS)
+    if 4 * n < 3 * count or (length < wp.tau * radius and n <= line.shape[0]):
+        respace(line, count, n, scratch.reals[e], scratch.points[e])
+        return n, 1.04
+    copy_points(line, count, scratch.points[e])
+    return int(count), 1.0
+
+
+@wp.func
+def refine(
+    x: wp.array[wp.vec2], n: int, sampling: Sampling, scratch: Scratch, loop: Loop, e: int
+) -> None:
+    """Put the working points back into the loop, at its own spacing."""
+    count = loop.count[e]
+    length = perimeter(x, n)
+    if length > _MOST_STRETCH * spacing_of(sampling, e) * float(count) and wp.isfinite(length):
+        grown = count_points(sampling, e, length)
+        _stretch(loop.z[e], count, grown)
+        _stretch(loop.half_width[e], count, grown)
+        count = grown
+        loop.count[e] = count
+    if count == n:
+        copy_points(x, n, loop.xy[e])
+    else:
+        even_places(x, n, length, count, scratch.reals[e])
+        for i in range(count):
+            loop.xy[e, i] = b_spline_at(x, n, scratch.reals[e, i])
+
+
 @wp.kernel(enable_backward=False)
 def _relax(
     first: int,
@@ -112,42 +166,13 @@ def _relax(
     e = first + wp.tid()
     if active[e] == 0 or loop.count[e] < 3:
         return
-    knobs, line = relax_knobs[e], loop.xy[e]
-    count = loop.count[e]
-    clearance = largest(loop.half_width[e], count) * (1.0 + knobs.relax_margin)
-    working_pitch = AUTO_SPACING * clearance / 1.15
-    n = wp.max(edges_within(perimeter(line, count), 1.0 / working_pitch, count), _FEWEST_POINTS)
-    x = scratch.points[e]
-    too_short = perimeter(line, count) < wp.tau * clearance and n <= line.shape[0]
-    if 4 * n < 3 * count or too_short:
-        respace(line, count, n, scratch.reals[e], x)
-        clearance *= 1.04  # what the spline below takes off a corner
-    else:
-        n = count
-        copy_points(line, n, x)
-
-    if knobs.relax_iters > 0:
-        gains = wp.vec3(knobs.relax_sep_relax, knobs.relax_spc_relax, knobs.relax_bend_relax)
-        tolerance = wp.clamp(0.3 * knobs.relax_margin, 0.005, 0.045)
-        effort = Effort(knobs.relax_iters, tolerance, gains)  # type: ignore[call-arg]
-        make_room(x, n, clearance, effort, line, scratch.indices[e])
-    for _pass in range(knobs.relax_smooth_passes):  # Taubin's pair, which does not shrink
-        _blend(x, n, 0.5)
-        _blend(x, n, -0.53)
-
-    length = perimeter(x, n)
-    if length > _MOST_STRETCH * spacing_of(sampling, e) * float(count) and wp.isfinite(length):
-        grown = count_points(sampling, e, length)
-        _stretch(loop.z[e], count, grown)
-        _stretch(loop.half_width[e], count, grown)
-        count = grown
-        loop.count[e] = count
-    if count == n:
-        copy_points(x, n, line)
-    else:
-        even_places(x, n, length, count, scratch.reals[e])
-        for i in range(count):
-            line[i] = b_spline_at(x, n, scratch.reals[e, i])
+    knobs, x = relax_knobs[e], scratch.points[e]
+    clearance = largest(loop.half_width[e], loop.count[e]) * (1.0 + knobs.relax_margin)
+    n, allowance = coarsen(loop, e, clearance, scratch)
+    demands = room_for(clearance * allowance)
+    make_room(x, n, demands, effort_of(knobs), loop.xy[e], scratch.indices[e])
+    smooth(x, n, knobs.relax_smooth_passes)
+    refine(x, n, sampling, scratch, loop, e)
 
 
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:

@@ -16,6 +16,7 @@ from track_gen._geometry.loops import (
     mean_point,
     perimeter,
 )
+from track_gen._geometry.planar import left_of
 
 # These five were searched for together: fewest sweeps, with the published lengths and shapes.
 _MOMENTUM = 0.75
@@ -44,23 +45,51 @@ class Effort:
 
 
 @wp.struct
-class _Goal:
-    pitch: float
+class Demands:
     radius: float
     """Of the tightest corner."""
     gap: float
     """Between stretches, centerline to centerline."""
-    half_turn: int
-    """Points round a hairpin. Pairs further apart than this belong to different stretches."""
+    half_turn: float
+    """Points further apart than this along the loop belong to different stretches, in gaps."""
+    start: float
+    """The length about point 0 that must be straight."""
+    room: wp.vec2
+    """Half the sides of the rectangle to stay in."""
+    lap: wp.vec2
+    """How far a cramped loop may shrink and grow."""
 
 
 @wp.func
-def _goal(pitch: float, clearance: float, n: int) -> _Goal:
+def room_for(clearance: float) -> Demands:
+    """What a road alone demands."""
+    demands = Demands()
+    demands.radius = clearance
+    demands.gap = 2.0 * clearance
+    demands.half_turn = 0.5 * wp.pi
+    demands.room = wp.vec2(wp.inf)
+    demands.lap = wp.vec2(0.0, wp.inf)
+    return demands
+
+
+@wp.struct
+class _Goal:
+    pitch: float
+    radius: float
+    gap: float
+    half_turn: int
+    """In points."""
+
+
+@wp.func
+def _goal(pitch: float, demands: Demands, n: int) -> _Goal:
+    """The demands, and what coarse points add to them."""
+    clearance = 0.5 * demands.gap
     goal = _Goal()
     goal.pitch = pitch
-    goal.radius = wp.max(clearance, pitch * wp.min(1.0 / _SHARPEST_CHORD, float(n) / wp.tau))
+    goal.radius = wp.max(demands.radius, pitch * wp.min(1.0 / _SHARPEST_CHORD, float(n) / wp.tau))
     goal.gap = 2.0 * wp.max(clearance, 0.5 * pitch) + 0.2 * wp.max(pitch - clearance, 0.0)
-    goal.half_turn = wp.max(edges_within(0.5 * wp.pi * goal.gap, 1.0 / pitch, n) + 1, 2)
+    goal.half_turn = wp.max(edges_within(demands.half_turn * goal.gap, 1.0 / pitch, n) + 1, 2)
     return goal
 
 
@@ -171,21 +200,58 @@ def _coast(x: wp.array[wp.vec2], n: int, previous: wp.array[wp.vec2]) -> None:
 
 
 @wp.func
+def straight_points(demands: Demands, pitch: float, n: int) -> int:
+    """How many points on either side of point 0 are held straight. Smoothing bends the last few."""
+    return wp.where(
+        demands.start > 0.0,
+        edges_within(0.5 * demands.start, 1.0 / pitch, n // 4) + wp.min(4, n // 5),
+        0,
+    )
+
+
+@wp.func
+def straighten(x: wp.array[wp.vec2], n: int, points: int) -> None:
+    """Put the points about point 0 on their best line."""
+    middle, along = wp.vec2(), wp.vec2()
+    for k in range(-points, points + 1):
+        middle += x[(n + k) % n] / float(2 * points + 1)
+        along += (x[(n + k) % n] - x[0]) * float(k)
+    aside = left_of(wp.normalize(along))
+    for k in range(-points, points + 1):
+        offset = wp.dot(x[(n + k) % n] - middle, aside)
+        x[(n + k) % n] = x[(n + k) % n] - aside * offset
+
+
+@wp.func
+def _confine(x: wp.array[wp.vec2], n: int, room: wp.vec2, radius: float) -> float:
+    """Returns the largest move, in radii."""
+    worst = float(0.0)
+    for i in range(n):
+        inside = wp.max(-room, wp.min(room, x[i]))
+        worst = wp.max(worst, wp.length_sq(inside - x[i]))
+        x[i] = inside
+    return wp.sqrt(worst) / radius
+
+
+@wp.func
 def make_room(
     x: wp.array[wp.vec2],
     n: int,
-    clearance: float,
+    demands: Demands,
     effort: Effort,
     previous: wp.array[wp.vec2],
     windows: wp.array[int],
 ) -> None:
-    """Give corners the radius `clearance`, and stretches twice that gap. A cramped loop grows.
+    """Meet the demands. A cramped loop grows, or shortens if walls cramp it.
 
     `previous` and `windows` are scratch space.
     """
-    _grow(x, n, wp.max(1.05 * wp.tau * clearance / perimeter(x, n), 1.0))  # room for a circle
-    goal = _goal(perimeter(x, n) / float(n), clearance, n)
+    circle = 1.05 * wp.tau * wp.max(demands.radius, 0.5 * demands.gap)
+    if effort.sweeps > 0 and perimeter(x, n) < circle:
+        _grow(x, n, circle / perimeter(x, n))
+    goal = _goal(perimeter(x, n) / float(n), demands, n)
     gains = wp.min(effort.gains * _GAIN, wp.vec3(_MOST_GAIN))
+    walled = wp.min(demands.room.x, demands.room.y) < wp.inf
     scan_at = int(0)
     for sweep in range(effort.sweeps):
         if sweep < 2:  # the first moves are large, and not worth repeating
@@ -201,12 +267,24 @@ def make_room(
         worst = _separate(x, n, goal, gains.x, windows)
         _open_arcs(x, n, goal, wp.min(1.45 * gains.z, _MOST_GAIN))
         _keep_pitch(x, n, goal.pitch, gains.y)
+        if walled:
+            worst = wp.max(worst, _confine(x, n, demands.room, goal.radius))
+        if demands.start > 0.0:
+            straighten(x, n, straight_points(demands, goal.pitch, n))
         worst = wp.max(worst, _bend(x, n, goal, gains.z))
+        lap = goal.pitch * float(n)
+        if walled and sweep > 2 and perimeter(x, n) < demands.lap.x:
+            goal = _goal(goal.pitch * _GROWTH, demands, n)  # until it buckles against the walls
+            continue
         if worst < effort.tolerance:
             if scanned:
                 return
             scan_at = sweep + 1
+        elif walled or perimeter(x, n) > demands.lap.y:
+            if sweep >= _PATIENCE // 2 and lap > 1.03 * wp.max(demands.lap.x, circle):
+                goal = _goal(goal.pitch / _GROWTH, demands, n)
         elif sweep >= _PATIENCE and sweep < _PATIENCE + _GROWING_SWEEPS:
-            _grow(x, n, _GROWTH)
-            _grow(previous, n, _GROWTH)
-            goal = _goal(goal.pitch * _GROWTH, clearance, n)
+            if lap * _GROWTH < demands.lap.y:
+                _grow(x, n, _GROWTH)
+                _grow(previous, n, _GROWTH)
+                goal = _goal(goal.pitch * _GROWTH, demands, n)

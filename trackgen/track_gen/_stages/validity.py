@@ -9,7 +9,14 @@ from dataclasses import dataclass
 import warp as wp
 
 from track_gen._generators.common import ScaleKnobs
-from track_gen._geometry.loops import after, before, edges_within, largest, longest_edge, perimeter
+from track_gen._geometry.loops import (
+    after,
+    curvature_at,
+    edges_within,
+    largest,
+    longest_edge,
+    perimeter,
+)
 from track_gen._geometry.planar import cross2, plan, segment_distance_sq, segments_cross
 from track_gen._plan import Knobs, Loop, Stage, Step, Verdict, Workspace, filled, record_failure
 from track_gen._stages.elevation import GradeKnobs, too_steep_at
@@ -17,9 +24,9 @@ from track_gen._stages.inflate import Road
 from track_gen.knobs import KnobArray, KnobGroup, knob
 from track_gen.results import Track
 
-_GENERATOR, _TURNING, _FINITE, _THICKNESS, _W_FLOOR, _BORDER, _GRADE, _TRUNCATION, _NARROW = (
+_GENERATOR, _TURNING, _FINITE, _THICKNESS, _W_FLOOR, _BORDER, _GRADE, _TRUNCATION, _NARROW = list(
     Track.fail_bits.values()
-)
+)[:9]
 _LEAST_WIDTH = 0.9002  # the promised 0.9, and room for rounding
 
 
@@ -40,9 +47,7 @@ class ValidityKnobs(KnobGroup, title="Validity"):
         slider=(0.0, 7.0),
         unit="rad",
     )
-    w_floor: float = knob(
-        0.001, "Least valid half-width, at scale 1.", low=0.0, slider=(0.0, 0.2), unit="u"
-    )
+    w_floor: float = knob(0.001, "Least valid half-width, at scale 1.", low=0.0, slider=(0.0, 0.2))
     validity_border_check: bool = knob(False, "Borders are always checked.", inert=True)
 
 
@@ -127,10 +132,8 @@ def _check_quads(loop: Loop, road: Road, e: int, thickness: float) -> wp.vec3i:
     tight, crossed, narrow = int(-1), int(-1), int(-1)
     for i in range(n):
         a, b = _section(loop, road, e, i), _section(loop, road, e, after(i, n))
-        arriving, leaving = a.center - line[before(i, n)], b.center - a.center
-        sine = wp.abs(cross2(wp.normalize(arriving), wp.normalize(leaving)))
-        diameter = 2.0 * thickness * a.half_width
-        tight = _keep_first(tight, wp.length(arriving + leaving) < diameter * sine, i)
+        bend = wp.abs(curvature_at(line, n, i))
+        tight = _keep_first(tight, bend * thickness * a.half_width > 1.0, i)
         crossed = _keep_first(crossed, not (_behind(a, b, side) and _behind(b, a, -side)), i)
         narrow = _keep_first(narrow, _narrows(a, a, b), i)
 

@@ -121,7 +121,8 @@ class KnobGroup:
         for name, entry in declared.items():
             given = getattr(self, name)
             checked = entry.check(given)
-            if not (isinstance(given, float) and isinstance(checked, float)):
+            # A subclass of float or int may mark a value as automatic.
+            if not (type(checked) in (int, float) and isinstance(given, type(checked))):
                 setattr(self, name, checked)
         for name, entry in declared.items():
             if entry.at_most and (value := getattr(self, name)) > getattr(self, entry.at_most):

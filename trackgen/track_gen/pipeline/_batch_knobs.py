@@ -8,6 +8,13 @@ from track_gen._stages.gate_layout import MOST_GATES
 from track_gen.knobs import KnobGroup, knob
 
 
+class AutoSlots(int):
+    """An `N_max` that nobody chose, which rules may therefore raise."""
+
+
+AUTO_SLOTS: int = AutoSlots(384)
+
+
 @dataclass(kw_only=True)
 class BatchKnobs(KnobGroup, title="Batch"):
     generator: str = knob("bezier", "The family of shapes.")
@@ -31,8 +38,9 @@ class BatchKnobs(KnobGroup, title="Batch"):
 @dataclass(kw_only=True)
 class SlotKnobs(KnobGroup, title="Sampling"):
     N_max: int = knob(
-        384,
-        "Slots for each track's points. A track that needs more is invalid.",
+        AUTO_SLOTS,
+        "Slots for each track's points. A track that needs more is invalid. "
+        "Left alone, it rises to what the rules need.",
         low=3,
         high=1 << 20,
         slider=(64, 4096),

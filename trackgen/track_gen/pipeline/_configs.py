@@ -1,13 +1,15 @@
 """The flat configs: every stage's knobs as the fields of one dataclass."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from track_gen._checks import warn_caller
 from track_gen._generators.bezier import BezierKnobs
 from track_gen._generators.checkpoint import WalkerKnobs, WaypointKnobs
+from track_gen._generators.circuit import CircuitKnobs
 from track_gen._generators.common import Anchors, RawKnobs, ScaleKnobs, SizeKnobs, SplineKnobs
 from track_gen._generators.corners import CornerKnobs
 from track_gen._generators.hull import HullKnobs
@@ -15,6 +17,7 @@ from track_gen._generators.polar import PolarKnobs
 from track_gen._generators.repulsive import RepulsiveKnobs
 from track_gen._generators.voronoi import VoronoiKnobs, VoronoiLoopKnobs
 from track_gen._plan import Stage
+from track_gen._rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
 from track_gen._stages.direction import DirectionKnobs
 from track_gen._stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._stages.gate_frames import FrameKnobs
@@ -26,12 +29,19 @@ from track_gen._stages.validity import ValidityKnobs
 from track_gen._stages.width import WidthKnobs
 from track_gen.knobs import ConfigWarning, Knob, KnobGroup, knob, unknown_name
 from track_gen.knobs._group import no_effect
-from track_gen.pipeline._batch_knobs import BatchKnobs, GateSlotKnobs, SlotKnobs
+from track_gen.pipeline._batch_knobs import (
+    AUTO_SLOTS,
+    AutoSlots,
+    BatchKnobs,
+    GateSlotKnobs,
+    SlotKnobs,
+)
 from track_gen.pipeline._inert import InertKnobs
 from track_gen.pipeline._registry import registry
+from track_gen.pipeline._slots import slots_for
 from track_gen.pipeline._spec import device_name
 
-_LAST_GROUPS = ("Sampling", "Relaxation", "Elevation", "Validity", "Unused")
+_LAST_GROUPS = ("Rules", "Sampling", "Relaxation", "Elevation", "Validity", "Unused")
 
 
 class _AutoSpacing(float):
@@ -57,6 +67,8 @@ class _Config(
     RawKnobs,
     SlotKnobs,
     SpacingKnobs,
+    FitKnobs,
+    CircuitKnobs,
     RepulsiveKnobs,
     WalkerKnobs,
     WaypointKnobs,
@@ -70,6 +82,9 @@ class _Config(
     ScaleKnobs,
     BatchKnobs,
 ):
+    _yardstick: ClassVar[str] = "half_width"
+    """The knob that tells a model's size from a real one's."""
+
     def __setattr__(self, name: str, value: object) -> None:
         if name not in self.declared() and not name.startswith("_"):
             raise AttributeError(unknown_name(name, self.declared()))
@@ -103,11 +118,15 @@ class _Config(
         known["generator"] = dataclasses.replace(known["generator"], kind="choice", choices=names)
         groups = dict.fromkeys(["Batch", "Gates", *(entry.group for entry in known.values())])
         order = [*(group for group in groups if group not in _LAST_GROUPS), *_LAST_GROUPS]
-        return sorted(known.values(), key=lambda entry: order.index(entry.group))
+        entries = _at_scale(
+            list(known.values()), known[self._yardstick], getattr(self, self._yardstick)
+        )
+        return sorted(entries, key=lambda entry: order.index(entry.group))
 
     def active_knobs(self) -> list[Knob]:
         """The settings that matter as the others stand."""
-        used, owners = self._used(), {n: g for g in self._generator_groups() for n in g.declared()}
+        used = self._used() - self._overruled()
+        owners = {n: g for g in self._generator_groups() for n in g.declared()}
         return [
             entry
             for entry in self.knobs()
@@ -158,9 +177,13 @@ class _Config(
         return sentences
 
     def _changed(self) -> list[str]:
+        automatic = _AutoSpacing, AutoSlots
         return [
-            name for name in super()._changed() if name != "spacing" or not self._auto_spacing()
+            name for name in super()._changed() if not isinstance(getattr(self, name), automatic)
         ]
+
+    def _ruled(self) -> bool:
+        return False
 
     def _auto_spacing(self) -> bool:
         return self.spacing is None or isinstance(self.spacing, _AutoSpacing)
@@ -180,19 +203,45 @@ class _Config(
         return [group(**self._values_for(group)) for group in groups]
 
     def _stage_groups(self) -> list[KnobGroup]:
-        groups = (group for group in (ElevationKnobs, FrameKnobs) if isinstance(self, group))
+        groups = (
+            group for group in (ElevationKnobs, FrameKnobs, RuleKnobs) if isinstance(self, group)
+        )
         return [group(**self._values_for(group)) for group in groups]
 
     def _source_stage(self) -> Stage:
         return self._generator_stage()
 
     def _unused(self) -> list[str]:
-        return no_effect([name for name in self._changed() if self.declared()[name].inert])
+        changed = self._changed()
+        inert = [name for name in changed if self.declared()[name].inert]
+        resized = [name for name in changed if name in self._overruled()]
+        return no_effect(inert) + no_effect(resized, "while courses fill fit_width and fit_height")
+
+    def _overruled(self) -> set[str]:
+        walled = self.fit_width is not None or self.fit_height is not None
+        fills = walled and not getattr(self, "lap_length_range", None)
+        return _names(ScaleKnobs, SizeKnobs) if fills and self.generator != "external" else set()
 
     def _used(self) -> set[str]:
         """The names of the knobs that this config's stages read."""
-        shared = _names(BatchKnobs, DirectionKnobs, ElevationKnobs, GradeKnobs)
+        shared = _names(BatchKnobs, DirectionKnobs, ElevationKnobs, GradeKnobs, FitKnobs)
         return (shared - {"generator_params"}) | self._source_stage().declared().keys()
+
+
+def _at_scale(entries: list[Knob], yardstick: Knob, size: float) -> list[Knob]:
+    """Stretch the sliders of lengths by the power of ten that holds `size`.
+
+    The yardstick's own slider stays within that power, so that dragging it never moves the scale.
+    """
+    top = yardstick.slider[1]
+    if size <= top:
+        return entries
+    factor = 10.0 ** math.ceil(math.log10(size / top) - 1e-9)
+    sliders = {
+        k.name: (k.slider[0] * factor, k.slider[1] * factor) for k in entries if k.unit == "u"
+    }
+    sliders[yardstick.name] = 0.104 * top * factor, top * factor
+    return [dataclasses.replace(k, slider=sliders.get(k.name, k.slider)) for k in entries]
 
 
 _LINE_GROUPS = (WidthKnobs, SpacingKnobs, SlotKnobs, _RelaxSwitch, RelaxKnobs)
@@ -203,11 +252,35 @@ def _names(*groups: type[KnobGroup]) -> set[str]:
 
 
 @dataclass(kw_only=True)
-class TrackGenConfig(ValidityKnobs, VoronoiLoopKnobs, _Config):
+class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
     """The settings of a batch of tracks. ``docs/knobs.md`` lists the fields."""
 
+    def check(self) -> None:
+        super().check()
+        if self._ruled():
+            refuse_contradictions(self, self, self.half_width * (1.0 - self.width_variation))
+            self.N_max = slots_for(_AsKnobs(self), self.N_max)
+        elif isinstance(self.N_max, AutoSlots):
+            self.N_max = AUTO_SLOTS
+
+    def _ruled(self) -> bool:
+        return any(getattr(self, name) is not None for name in _names(RuleKnobs, FitKnobs))
+
     def _used(self) -> set[str]:
-        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs)
+        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs)
+
+
+@dataclass(frozen=True)
+class _AsKnobs:
+    """A config is an instance of every group."""
+
+    config: TrackGenConfig
+
+    def host(self, group: Any) -> Any:
+        return self.config
+
+    def device(self, group: Any) -> Any:
+        return None
 
 
 @dataclass(kw_only=True)
@@ -222,6 +295,8 @@ class GateGenConfig(
     _Config,
 ):
     """The settings of a batch of gate courses. ``docs/knobs.md`` lists the fields."""
+
+    _yardstick = "gate_width"
 
     def check(self) -> None:
         super().check()
@@ -244,7 +319,15 @@ class GateGenConfig(
         return used - {"z_control_points"}
 
     def _unused(self) -> list[str]:
-        curves = SplineKnobs, RawKnobs, BezierKnobs, HullKnobs, WalkerKnobs, StationKnobs
+        curves = (
+            SplineKnobs,
+            RawKnobs,
+            BezierKnobs,
+            HullKnobs,
+            WalkerKnobs,
+            CircuitKnobs,
+            StationKnobs,
+        )
         idle = (_names(*curves, *_LINE_GROUPS) | {"z_control_points"}) - self._used()
         given = dict.fromkeys([*self._changed(), *(self.generator_params or {})])
         names = [name for name in given if name in idle and not self.declared()[name].inert]

@@ -11,13 +11,12 @@ from track_gen._plan import PlanError, Stage
 from track_gen.knobs import ConfigWarning, unknown_name
 from track_gen.pipeline._plugins import GeneratorSpec, stage_of
 
-_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint", "repulsive", "external")
-_STAGES = ("resample", "width", "relax", "uniform", "inflate", "elevation", "validity")
-_GATE_STAGES = ("gate_layout", "gate_frames", "gate_validity")
-_MODULES = (
-    *(f"track_gen._generators.{name}" for name in _GENERATORS),
-    *(f"track_gen._stages.{name}" for name in _STAGES + _GATE_STAGES),
-)
+_BUILT_IN = {
+    "_generators": "bezier hull polar voronoi checkpoint repulsive circuit external",
+    "_stages": "resample width relax uniform inflate elevation validity "
+    "gate_layout gate_frames gate_validity",
+    "_rules": "sizing steering checks halls",
+}
 
 
 class DuplicateSpecError(ValueError):
@@ -30,8 +29,9 @@ class Registry:
     def __init__(self) -> None:
         self._stages: dict[tuple[str, str], Stage] = {
             (stage.kind, stage.name): stage
-            for module in _MODULES
-            for stage in importlib.import_module(module).STAGES
+            for package, modules in _BUILT_IN.items()
+            for module in modules.split()
+            for stage in importlib.import_module(f"track_gen.{package}.{module}").STAGES
         }
         self._specs: dict[str, GeneratorSpec] = {}
         self._discovered = False

@@ -18,13 +18,13 @@ from track_gen.pipeline._spec import RANDOMIZE, PipelineSpec, StageRef
 G = TypeVar("G", bound=KnobGroup)
 
 # The kinds of stage in their order. `?` is optional, `*` may also repeat, and `+` only repeat.
-_LINE = "generator resample width relax* uniform?"
-_GATES = "order? separate elevation? gate_frames validity+"
+_LINE = "resample width relax* uniform?"
+_GATES = "order? fit? separate elevation? gate_frames validity+ hall?"
 _GRAMMARS = {
-    "track": f"{_LINE} frames offset elevation* validity+ lift",
+    "track": f"generator resize? {_LINE} frames offset elevation* validity+ rules? lift",
     "anchors": f"anchors normalize? {_GATES}",
     "stations": f"generator stations {_GATES}",
-    "relaxed_stations": f"{_LINE} stations {_GATES}",
+    "relaxed_stations": f"generator {_LINE} stations {_GATES}",
 }
 
 

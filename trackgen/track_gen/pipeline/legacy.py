@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from track_gen._rules.knobs import FitKnobs, RuleKnobs
 from track_gen._stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._stages.gate_frames import FrameKnobs
 from track_gen._stages.gate_layout import SeparationKnobs
@@ -19,7 +20,9 @@ def to_pipeline_spec(cfg: TrackGenConfig) -> PipelineSpec:
     """The spec of the tracks that `cfg` describes."""
     _check(cfg, TrackGenConfig)
     checks = [("default", picked(cfg, ValidityKnobs, GradeKnobs))]
-    return presets.track(**_shared(cfg), **_line(cfg), checks=checks)
+    return presets.track(
+        **_shared(cfg), **_line(cfg), checks=checks, rules=picked(cfg, RuleKnobs, FitKnobs)
+    )
 
 
 def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
@@ -34,7 +37,11 @@ def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
     if cfg.gate_source == "anchors" or cfg.gate_ordering == "random_pairs":
         arguments["order"] = cfg.gate_ordering
     return presets.gates(
-        **arguments, source=cfg.gate_source, min_gates=cfg.min_gates, max_gates=cfg.max_gates
+        **arguments,
+        rules=picked(cfg, FitKnobs),
+        source=cfg.gate_source,
+        min_gates=cfg.min_gates,
+        max_gates=cfg.max_gates,
     )
 
 
@@ -92,5 +99,7 @@ def _line(cfg: Config) -> dict[str, Any]:
         "n_max": cfg.N_max,
         "spacing": cfg.value("spacing"),
         "width": ("constant", picked(cfg, WidthKnobs)),
-        "relax": ("xpbd", picked(cfg, RelaxKnobs)) if cfg.relax_enable else None,
+        "relax": ("steered" if cfg._ruled() else "xpbd", picked(cfg, RelaxKnobs))
+        if cfg.relax_enable
+        else None,
     }

@@ -10,10 +10,12 @@ from typing import Any
 from track_gen._generators.common import Anchors
 from track_gen._plan import PlanError
 from track_gen.knobs import Knob
+from track_gen.pipeline._batch_knobs import AUTO_SLOTS
 from track_gen.pipeline._registry import Registry
 from track_gen.pipeline._registry import registry as _global_registry
 from track_gen.pipeline._resolve import find_stage, resolve
-from track_gen.pipeline._spec import BatchSpec, PipelineSpec, StageRef
+from track_gen.pipeline._slots import slots_for
+from track_gen.pipeline._spec import BatchSpec, FrozenMap, PipelineSpec, StageRef
 
 __all__ = ["gates", "track"]
 
@@ -28,7 +30,7 @@ def track(
     *,
     num_envs: int,
     device: str,
-    n_max: int = 384,
+    n_max: int = AUTO_SLOTS,
     scale: float = 1.0,
     size: float = 1.0,
     generator: _Choice = "bezier",
@@ -46,20 +48,32 @@ def track(
     randomize: _Ranges = None,
     retries: int = 0,
     direction: str = "native",
+    rules: Mapping[str, Any] | None = None,
 ) -> PipelineSpec:
-    """Roads. ``relax="auto"`` relaxes all but external centerlines; None never does."""
+    """Roads. ``relax="auto"`` relaxes all but external centerlines; None never does.
+
+    `rules` maps names such as ``min_corner_radius`` to values, and raises the default `n_max`
+    to what they need.
+    """
+    rules = _in_force(rules)
     chain = _Chain(registry, "track")
     chain.add("generator", generator, {"size": size, "num_points": num_points}, generator_params)
-    chain.add_line(spacing, width, half_width, relax)
+    if rules and _ref("generator", generator).name != "external":
+        chain.add("resize", "rules")
+    chain.add_line(spacing, width, half_width, relax, "steered" if rules else "xpbd")
     chain.add("uniform", "arc_length", {"direction": direction})
     chain.add("frames", "central")
     chain.add("offset", "normal")
     chain.add("elevation", elevation, {"z_base": z_base})
     chain.add_checks(checks, {})
+    if rules:
+        chain.add("rules", "default", rules)
     chain.add("lift", "elevated")
-    return chain.spec(
-        BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries), randomize
-    )
+    batch = BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries)
+    spec = chain.spec(batch, randomize)
+    if rules:
+        batch = dataclasses.replace(batch, n_max=slots_for(resolve(spec), n_max))
+    return dataclasses.replace(spec, batch=batch)
 
 
 def gates(
@@ -96,11 +110,14 @@ def gates(
     gate_frame_thickness: float = 0.01,
     retries: int = 0,
     direction: str = "native",
+    rules: Mapping[str, Any] | None = None,
 ) -> PipelineSpec:
     """Gate courses, on a generator's anchors or at `gates` stations along its loop.
 
     ``source="auto"`` takes anchors where the generator has them and `gates` is not given.
+    `rules` may give ``fit_width`` and ``fit_height``.
     """
+    rules = _in_force(rules)
     if _SOURCE.check(source) == "auto":
         anchored = _ref("generator", generator).name in (registry or _global_registry).available(
             "anchors"
@@ -124,6 +141,8 @@ def gates(
         chain.add("stations", "arc_length", {} if gates is None else {"gate_count": gates})
         if order is not None:
             chain.add("order", "default", {"gate_ordering": order})
+    if rules:
+        chain.add("fit", "hall")
     separation = {"gate_radius": gate_radius, "gate_solve_iters": gate_solve_iters}
     chain.add("separate", "pairwise", separation, {"direction": direction})
     chain.add("elevation", elevation, {"z_base": z_base})
@@ -131,10 +150,16 @@ def gates(
     fit = {"gate_fit_frames": gate_fit_frames, "gate_frame_thickness": gate_frame_thickness}
     chain.add("gate_frames", "default", opening, fit)
     chain.add_checks(checks, {"min_gates": min_gates, "z_valid_grade": z_valid_grade})
+    if rules:
+        chain.add("hall", "default", rules)
     slots = 32 if max_gates is None else max_gates
     return chain.spec(
         BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries), randomize
     )
+
+
+def _in_force(rules: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {name: value for name, value in FrozenMap("rules", rules).items() if value is not None}
 
 
 def _refuse_unused(arguments: Mapping[str, object], source: str) -> None:
@@ -187,13 +212,18 @@ class _Chain:
             self.add("normalize", "bounding_box", sizing)
 
     def add_line(
-        self, spacing: float | None, width: _Choice, half_width: float, relax: _Choice | None
+        self,
+        spacing: float | None,
+        width: _Choice,
+        half_width: float,
+        relax: _Choice | None,
+        method: str = "xpbd",
     ) -> None:
         self.add("resample", "constant_spacing", {"spacing": spacing})
         self.add("width", width, {"half_width": half_width})
         if relax is not None and (ref := _ref("relax", relax)).name == "auto":
             skipped = self._refs[0].name == "external" and not ref.params
-            relax = None if skipped else dataclasses.replace(ref, name="xpbd")
+            relax = None if skipped else dataclasses.replace(ref, name=method)
         if relax is not None:
             self.add("relax", relax)
 

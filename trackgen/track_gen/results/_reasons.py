@@ -20,6 +20,7 @@ def bits_of(reasons: tuple[Reason, ...]) -> dict[str, int]:
 
 
 _MORE_ROOM = "lower half_width, or raise scale, relax_iters or relax_margin (with relax_enable on)"
+_LARGER_ROOM = "raise fit_width and fit_height"
 _FLATTER = "raise z_valid_grade, or narrow z_min and z_max"
 
 # Causes come before their consequences, and the validity kernels test in this order.
@@ -43,6 +44,13 @@ TRACK_REASONS = (
     ),
     Reason("turning", 1, "the loop does not turn exactly once", "raise relax_iters or turning_tol"),
     Reason("grade", 6, "a slope is too steep", _FLATTER),
+    Reason("lap_length", 9, "the lap's length is out of range", "widen lap_length_range"),
+    Reason("fit", 10, "the road leaves the rectangle", _LARGER_ROOM),
+    Reason("corner_radius", 11, "a corner is under the least radius", "lower min_corner_radius"),
+    Reason("straight", 12, "a straight is too long", "raise max_straight or straight_radius"),
+    Reason("start_straight", 13, "the road bends near the start line", "lower start_straight"),
+    Reason("gap", 14, "two stretches are under the least gap", "lower min_gap"),
+    Reason("constant_turn", 15, "a constant turn is too wide", "raise max_constant_radius"),
 )
 
 GATE_REASONS = (
@@ -68,4 +76,5 @@ GATE_REASONS = (
         "lower gate_width or gate_frame_thickness, or raise gate_solve_iters or scale",
     ),
     Reason("grade", 5, "a climb is too steep", _FLATTER),
+    Reason("fit", 7, "a frame leaves the rectangle", _LARGER_ROOM),
 )

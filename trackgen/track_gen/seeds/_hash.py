@@ -5,9 +5,8 @@ import warp as wp
 _WORD = 0xFFFFFFFF
 
 # What a random stream is for. Renumbering one would change every course that users have a seed of.
-SHAPE_STREAM, STYLE_STREAM, WIDTH_STREAM, HEIGHT_STREAM, DIRECTION_STREAM, ORDER_STREAM = range(
-    1, 7
-)
+SHAPE_STREAM, STYLE_STREAM, WIDTH_STREAM, HEIGHT_STREAM = 1, 2, 3, 4
+DIRECTION_STREAM, ORDER_STREAM, LAP_STREAM = 5, 6, 7
 
 
 def effective_seed(seed: int, epoch: int) -> int:

@@ -1,0 +1,1 @@
+"""Rules in world units: how they are declared, steered toward and enforced."""

@@ -1,0 +1,32 @@
+"""The number of slots that follows from the rules."""
+
+import math
+
+from track_gen._plan import Knobs
+from track_gen._rules.knobs import FitKnobs, RuleKnobs, longest_lap
+from track_gen._stages.resample import host_spacing
+from track_gen._stages.width import WidthKnobs
+from track_gen.pipeline._batch_knobs import AUTO_SLOTS, AutoSlots, SlotKnobs
+
+_STEP = 128  # so that a slider seldom needs new buffers
+
+
+def slots_for(knobs: Knobs, chosen: int) -> int:
+    """`chosen` if the user chose it and it will do; else enough for the longest lap."""
+    road, rules, spacing = knobs.host(WidthKnobs), knobs.host(RuleKnobs), host_spacing(knobs)
+    lap = longest_lap(rules, knobs.host(FitKnobs), road.half_width * (1 + road.width_variation))
+    needed = math.ceil(lap / spacing) + 1
+    if isinstance(chosen, AutoSlots):
+        most = SlotKnobs.declared()["N_max"].high or math.inf
+        if needed > most:
+            raise ValueError(
+                f"the rules allow laps of {lap:g}, which at spacing {spacing:g} have {needed} "
+                f"points, over the limit of {most}: raise half_width or spacing"
+            )
+        return AutoSlots(max(AUTO_SLOTS, _STEP * math.ceil(needed / _STEP)))
+    if rules.lap_length_range and chosen < needed:
+        raise ValueError(
+            f"N_max must be >= {needed} for lap_length_range at spacing {spacing:g}, "
+            f"or be left alone; got {chosen}"
+        )
+    return chosen
