@@ -1,0 +1,106 @@
+"""A scene as kernels see it."""
+
+import warp as wp
+
+BOX, SPHERE, PLANE, CAPSULE, CONE, MESH, VOLUME, WALL, ROAD = range(9)
+"""The kinds of geom. Those before MESH are convex, and those from WALL on are strips."""
+
+MOST_GEOMS = 31
+ALL_GEOMS = -1
+"""The selection that leaves no geom out."""
+FAR = 1.0e18
+"""Beyond any scene, yet finite when squared."""
+
+
+@wp.struct
+class Bounds:
+    low: wp.vec3
+    high: wp.vec3
+
+
+@wp.struct
+class Body:
+    """A posed element. `size` has its scale applied; for a mesh or a volume, x is the scale."""
+
+    rotation: wp.mat33
+    position: wp.vec3
+    size: wp.vec3
+    element: int
+
+
+@wp.struct
+class Asset:
+    """A mesh, a grid, or a mesh with its grid, in the element's own frame."""
+
+    mesh: wp.uint64
+    solid: int
+    grid: wp.array3d[float]
+    bounds: Bounds
+    voxel: float
+    padding: float
+
+
+@wp.struct
+class GeomData:
+    """Scene `s` has the `count[s]` leaves from `first[s]` on; one entry serves all scenes.
+
+    A leaf is a body or, in a strip, the cell between two cross-sections of two `points` each.
+    """
+
+    kind: int
+    first: wp.array[int]
+    count: wp.array[int]
+    tree: wp.array[Bounds]
+    bodies: wp.array[Body]
+    assets: wp.array[Asset]
+    points: wp.array[wp.vec3]
+    profile: wp.array[wp.vec2]
+    """For each scene, how far a strip's skin lies from its core, and the core's height."""
+
+
+@wp.struct
+class SceneData:
+    """The kernel argument for a whole :class:`WarpScene`. It stays valid as geoms are added."""
+
+    geoms: wp.array[GeomData]
+    count: wp.array[int]
+    num_scenes: int
+
+
+@wp.struct
+class Hit:
+    """A place on a surface. Where there is none, `geom` is -1 and `distance` infinite."""
+
+    distance: float
+    normal: wp.vec3
+    point: wp.vec3
+    geom: int
+    """The geom's position in ``scene.geoms``."""
+    element: int
+    slope: float
+    """The length of the distance's gradient, which differs from 1 only in a grid."""
+
+
+@wp.func
+def no_hit(distance: float) -> Hit:
+    hit = Hit()
+    hit.distance = distance
+    hit.geom = -1
+    hit.element = -1
+    return hit
+
+
+@wp.func
+def joined(direction: wp.vec3, distance: float) -> wp.vec4:
+    """Searches pass a direction and a distance around as one vector."""
+    return wp.vec4(direction.x, direction.y, direction.z, distance)
+
+
+@wp.func
+def direction_of(found: wp.vec4) -> wp.vec3:
+    return wp.vec3(found.x, found.y, found.z)
+
+
+@wp.func
+def missed() -> wp.vec4:
+    return wp.vec4(0.0, 0.0, 0.0, wp.inf)

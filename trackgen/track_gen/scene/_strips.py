@@ -1,0 +1,126 @@
+"""A track's road and walls. Each is a thin core with a skin round it, and so has no cracks."""
+
+from typing import Any
+
+import warp as wp
+
+from track_gen._geometry.loops import after
+from track_gen._runtime.rows import selected
+from track_gen.results import Layout
+from track_gen.scene._data import ROAD, WALL, GeomData
+from track_gen.scene._parts import Band, CoursePart, band_of, optional_size, sized, survey
+from track_gen.scene._tree import fit_branches, set_leaf
+
+
+@wp.func
+def _level(v: wp.vec3) -> wp.vec3:
+    return wp.normalize(wp.vec3(v.x, v.y, 0.0))
+
+
+@wp.func
+def _normal_toward(edge: wp.vec3, outward: wp.vec3) -> wp.vec3:
+    normal = _level(wp.vec3(edge.y, -edge.x, 0.0))
+    agreement = wp.dot(normal, outward)
+    return wp.where(agreement == 0.0, outward, normal * wp.sign(agreement))
+
+
+@wp.func
+def _mitre(line: wp.array[wp.vec3], n: int, i: int, outward: wp.vec3) -> wp.vec3:
+    """The step from point `i` that moves both of its segments out by 1."""
+    a = _normal_toward(line[i] - line[wp.where(i == 0, n, i) - 1], outward)
+    b = _normal_toward(line[after(i, n)] - line[i], outward)
+    return (a + b) / wp.max(1.0 + wp.dot(a, b), 0.5)
+
+
+@wp.func
+def _sunk(line: wp.array[wp.vec3], n: int, i: int, skin: float) -> wp.vec3:
+    """Point `i`, lowered so that a skin over the slope there comes back up to it."""
+    chord = line[after(i, n)] - line[wp.where(i == 0, n, i) - 1]
+    run = wp.max(chord.x * chord.x + chord.y * chord.y, 1.0e-30)
+    return line[i] - wp.vec3(0.0, 0.0, skin * wp.sqrt(1.0 + wp.min(chord.z * chord.z / run, 3.0)))
+
+
+@wp.kernel(enable_backward=False)
+def _lay(
+    first: int,
+    mask: wp.array[int],
+    band: Band,
+    thickness: float,
+    height: float,
+    slots: int,
+    geom: GeomData,
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, width = survey(band, e)
+    inner, outer, base = band.inner[e], band.outer[e], 2 * e * slots
+    skin, rise = 0.5 * sized(thickness, 0.05 * width), float(0.0)
+    if geom.kind == WALL:
+        top = sized(height, wp.max(0.25 * width, skin))
+        skin = wp.min(skin, top)
+        rise = top - skin
+    geom.first[e] = e * slots
+    geom.count[e] = n
+    geom.profile[e] = wp.vec2(skin, rise)
+    if n == 0:
+        return
+    for i in range(n):
+        if geom.kind == WALL:
+            outward = _level(outer[i] - inner[i])
+            geom.points[base + 2 * i] = inner[i] + _mitre(inner, n, i, -outward) * skin
+            geom.points[base + 2 * i + 1] = outer[i] + _mitre(outer, n, i, outward) * skin
+        else:
+            geom.points[base + 2 * i] = _sunk(inner, n, i, skin)
+            geom.points[base + 2 * i + 1] = _sunk(outer, n, i, skin)
+    geom.points[base + 2 * n] = geom.points[base]
+    geom.points[base + 2 * n + 1] = geom.points[base + 1]
+    for i in range(n):
+        low, high = wp.vec3(geom.points[base + 2 * i]), wp.vec3(geom.points[base + 2 * i])
+        for corner in range(1, 4):
+            low = wp.min(low, geom.points[base + 2 * i + corner])
+            high = wp.max(high, geom.points[base + 2 * i + corner])
+        set_leaf(geom, e, i, low - wp.vec3(skin), high + wp.vec3(skin, skin, skin + rise))
+    fit_branches(geom, e)
+
+
+class Road(CoursePart):
+    """The driving surface, as a slab whose top follows the borders' heights.
+
+    Elements ``2 * i`` and ``2 * i + 1`` are the triangles after point `i`. By default `thickness`
+    is a twentieth of each env's mean road width.
+    """
+
+    _kind = ROAD
+
+    def __init__(self, thickness: float | None = None, *, name: str = "road") -> None:
+        super().__init__(name)
+        self._thickness = optional_size("thickness", thickness)
+
+    def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
+        return _lay, layout.stride + 1, [band_of(source, layout), self._thickness or 0.0, 0.0]
+
+
+class Walls(CoursePart):
+    """Upright walls with rounded tops, off the road, whose faces stand on its two borders.
+
+    Elements ``2 * i`` and ``2 * i + 1`` are the inner and the outer segment after point `i`. By
+    default `height` is a quarter of each env's mean road width, and `thickness` a twentieth.
+    """
+
+    _kind = WALL
+
+    def __init__(
+        self, height: float | None = None, thickness: float | None = None, *, name: str = "walls"
+    ) -> None:
+        super().__init__(name)
+        self._height = optional_size("height", height)
+        self._thickness = optional_size("thickness", thickness)
+        if self._height and self._thickness and self._thickness > 2 * self._height:
+            raise ValueError(
+                f"thickness must be <= 2 * height = {2 * self._height}; got {thickness}"
+            )
+
+    def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
+        sizes = self._thickness or 0.0, self._height or 0.0
+        return _lay, layout.stride + 1, [band_of(source, layout), *sizes]
