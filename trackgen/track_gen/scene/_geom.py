@@ -85,7 +85,7 @@ class Geom(Queries):
             arrays["profile"] = wp.zeros(rows, wp.vec2, device)
         else:
             arrays["bodies"] = wp.empty(leaves, Body, device)
-        self._data = filled(
+        data: GeomData = filled(
             GeomData,
             kind=self._kind,
             first=wp.zeros(rows, int, device),
@@ -93,7 +93,8 @@ class Geom(Queries):
             tree=wp.empty(2 * leaves, Bounds, device),
             **arrays,
         )
-        return self._data
+        self._data = data
+        return data
 
     def _target(self) -> tuple["WarpScene", int]:
         if self.scene is None:

@@ -25,7 +25,7 @@ def solve(free: wp.vec3, n: int, normal: VectorPerContact, least: PerContact) ->
 
     This is exact, where iterating crawls in a sharp corner. A broken contact must hold with
     equality in the answer for those so far, and in space at most three do: so go to its plane, then
-    to a line in that, then to a point on that. Of contacts that contradict each other, the later wins.
+    to a line in that, then to a point on that. Of two that contradict, the later wins.
     """
     velocity = wp.vec3(free)
     slack = 2.0e-7 * wp.length(free)
