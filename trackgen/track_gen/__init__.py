@@ -67,3 +67,10 @@ __all__ = [
     "testing",
     "tools",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """``track_gen.io`` loads on first use: a training loop need not import file libraries."""
+    if name == "io":
+        return __import__("track_gen.io", fromlist=["*"])
+    raise AttributeError(f"module 'track_gen' has no attribute {name!r}")

@@ -12,6 +12,9 @@ from track_gen import __version__
 from track_gen.cli._running import Parser, run_program
 
 _COMMANDS = [
+    "generate",
+    "convert",
+    "check",
     "knobs",
     "stats",
     "sweep",

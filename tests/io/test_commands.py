@@ -1,0 +1,129 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.io import shapes
+from tests.io.shapes import bean, table, trackgen, with_widths, written
+from track_gen import TrackGenerator, io, settings
+
+HALF_VALID = ["--set", "relax_iters=1", "--seed", "3"]
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_generate_writes_exactly_n_valid_tracks_that_can_be_made_again(tmp_path, capsys):
+    status, out, err = trackgen(
+        capsys, "generate", *HALF_VALID, "-n", 20, "--format", "centerline", "--out", tmp_path
+    )
+    assert (status, err) == (0, "")
+    assert "Wrote 20 valid tracks" in out
+    path = tmp_path / "manifest.json"
+    manifest, roads = json.loads(path.read_text()), io.read(tmp_path)
+    assert [entry["file"] for entry in manifest["tracks"]] == [road.path.name for road in roads]
+    assert [road.valid for road in roads] == [True] * 20
+    last = manifest["tracks"][-1]
+    assert last["env"] > 20
+
+    config = io.load_settings(path).with_values(num_envs=1).config
+    for batch in io.remake(path, 19), TrackGenerator(config, seeds=last["seed"]).result:
+        np.testing.assert_allclose(io.courses_of(batch)[0].center, roads[-1].center, atol=1e-6)
+
+
+@pytest.mark.parametrize("format", io.FORMATS)
+def test_generate_knows_every_format(tmp_path, capsys, format):
+    assert trackgen(capsys, "generate", "-n", 2, "--format", format, "--out", tmp_path)[0] == 0
+    names = {
+        entry["file"] for entry in json.loads((tmp_path / "manifest.json").read_text())["tracks"]
+    }
+    assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *names}
+    if format not in ("obj", "glb", "usd", "mjcf"):
+        assert [course.valid for course in io.read(tmp_path)] == [True, True]
+
+
+def test_impossible_settings_name_the_check_and_write_nothing(tmp_path, capsys):
+    options = ["--set", "w_floor=0.5", "-n", 10_000, "--format", "centerline"]
+    status, _, err = trackgen(capsys, "generate", *options, "--out", tmp_path / "new")
+    assert status == 2
+    assert "only 0 of 512 seeds were valid" in err
+    assert "w_floor" in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_force_replaces_an_earlier_run_and_nothing_else(tmp_path, capsys):
+    command = ["generate", "--format", "centerline", "--out", tmp_path]
+    trackgen(capsys, *command, "-n", 5)
+    (tmp_path / "mine.csv").write_text("mine")
+    before = contents(tmp_path)
+    status, _, err = trackgen(capsys, *command, "-n", 2, "--seed", 1)
+    assert (status, contents(tmp_path)) == (2, before)
+    assert "--force" in err
+    assert trackgen(capsys, *command, "-n", 2, "--seed", 1, "--force")[0] == 0
+    after = contents(tmp_path)
+    assert sorted(after) == ["manifest.json", "mine.csv", "track_00000.csv", "track_00001.csv"]
+    assert after["track_00000.csv"] != before["track_00000.csv"]
+
+
+def test_an_interrupted_run_leaves_nothing(tmp_path):
+    def interrupt(done, _):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        io.generate(settings.preset("default"), 9, "centerline", tmp_path / "a", progress=interrupt)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cluster_writes_the_same_files(tmp_path, capsys):
+    import distributed
+
+    command = ["generate", *HALF_VALID, "-n", 40, "--format", "fsds", "--out"]
+    trackgen(capsys, *command, tmp_path / "here")
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        dashboard_address=None,
+        host="127.0.0.1",
+        protocol="tcp",
+    ) as cluster:
+        address = cluster.scheduler_address
+        assert trackgen(capsys, *command, tmp_path / "there", "--scheduler", address)[0] == 0
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_check_reports_the_facts(tmp_path, capsys):
+    path = written(tmp_path, table(with_widths(shapes.rounded_box(70, 30, 8)[::-1], 1.5, 2.0)))
+    status, out, _ = trackgen(capsys, "check", path, "--json", "--rules", "formula-student")
+    record = json.loads(out)
+    assert (status, record["format"], record["problems"]) == (0, "centerline", [])
+    assert record["direction"] == "clockwise"
+    assert record["length"] == pytest.approx(200 + 2 * np.pi * 8.25, rel=1e-3)
+    assert record["min_width"] == pytest.approx(3.5, rel=1e-3)
+
+
+def test_check_says_no_with_the_place(tmp_path, capsys):
+    path = written(tmp_path, table(with_widths(np.add(shapes.eight(), [30, 5]))))
+    status, out, _ = trackgen(capsys, "check", path)
+    assert status == 1
+    assert "crosses itself, at (30.00, 5.00)" in out
+    bare = written(tmp_path, table(bean(), ""), "bare.txt")
+    records = json.loads(trackgen(capsys, "check", path, bare, "--json")[1])
+    assert records[0]["problems"][0]["position"] == pytest.approx([30, 5], abs=0.01)
+    assert records[1]["min_width"] is None
+    status, out, err = trackgen(capsys, "check", tmp_path / "none.csv")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_convert(tmp_path, capsys):
+    path = written(tmp_path, table(bean()[:-9], "x,y"))
+    command = ["convert", path, "--format", "pacsim", "--out", tmp_path / "t.yaml"]
+    assert "the road is open" in trackgen(capsys, *command)[2]
+    assert "--width" in trackgen(capsys, *command, "--close")[2]
+    status, _, err = trackgen(capsys, *command, "--close", "--width", 3)
+    assert status == 0
+    assert "closed a gap" in err
+    assert io.read(tmp_path / "t.yaml")[0].width == pytest.approx(3, abs=0.15)
+    assert "no effect" in trackgen(capsys, *command, "--grip", 3)[2]

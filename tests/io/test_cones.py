@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import shapely
+import yaml
+
+from tests.io import shapes
+from tests.io.shapes import beside, evenly, from_start, gap_between, read_one
+from track_gen import io
+
+MIDDLE = shapes.bean(2000, 40.0)
+BLUE, YELLOW = evenly(beside(MIDDLE, 1.6), 57), evenly(beside(MIDDLE, -1.6), 71)
+
+
+def rows(**groups):
+    return [f"{tag},{x:.4f},{y:.4f},0,0,0,0" for tag, cones in groups.items() for x, y in cones]
+
+
+def cones_in(path, format):
+    """Blue, yellow and orange, read without the library."""
+    if format == "fssim":
+        data = yaml.safe_load(path.read_text())
+        return [np.array(data[f"cones_{key}"]) for key in ("left", "right", "orange_big")]
+    if format == "pacsim":
+        track = yaml.safe_load(path.read_text())["track"]
+        every = track["left"] + track["right"] + track["unknown"]
+        classes = "blue", "yellow", "big-orange"
+        return [np.array([c["position"][:2] for c in every if c["class"] == k]) for k in classes]
+    cells = [line.split(",") for line in path.read_text().splitlines()]
+    assert {len(row) for row in cells} == {7}
+    assert (cells[0][0] == "tag") == (cells[-1][0] == "car_start") == (format == "eufs")
+    tags = "blue", "yellow", "big_orange"
+    return [np.array([row[1:3] for row in cells if row[0] == tag], float) for tag in tags]
+
+
+@pytest.mark.parametrize("winding", [1, -1])
+def test_cones_in_any_order_give_one_road_with_blue_on_the_left(tmp_path, winding):
+    blue, yellow = (BLUE, YELLOW)[::winding]
+    lines = rows(blue=blue, yellow=yellow, big_orange=MIDDLE[500] + [[0, 2.5], [0, -2.5]])
+    ordered = read_one(tmp_path, "\n".join(lines))
+    shuffled = read_one(tmp_path, "\n".join(np.random.default_rng(1).permutation(lines)))
+    assert (shuffled.format, shuffled.valid, shuffled.winding) == ("fsds", True, winding)
+    assert max(gap_between(shuffled.left, blue), gap_between(shuffled.right, yellow)) < 1e-3
+    assert gap_between(shuffled.center, MIDDLE) < 0.25
+    assert np.hypot(*(shuffled.center[0, :2] - MIDDLE[500])) < 0.3
+    np.testing.assert_allclose(shuffled.center, ordered.center, atol=1e-9)
+
+
+def test_orange_cones_stand_in_where_a_side_has_a_gap(tmp_path):
+    blue, yellow = np.roll(BLUE, -8, 0), np.roll(YELLOW, -10, 0)
+    lines = rows(blue=blue[2:], yellow=yellow[2:], big_orange=np.r_[blue[:2], yellow[:2]])
+    road = read_one(tmp_path, "\n".join(lines))
+    assert [len(side) for side in road.cones] == [57, 71]
+
+
+def test_a_stretch_without_cones_is_an_open_road(tmp_path):
+    road = read_one(tmp_path, "\n".join(rows(blue=BLUE[8:], yellow=YELLOW[10:])))
+    assert [problem.kind for problem in road.problems] == ["open"]
+    lane = np.c_[np.arange(16) * 5.0, np.zeros(16)]
+    road = read_one(tmp_path, "\n".join(rows(blue=np.add(lane, [0, 1.5]), yellow=lane - [0, 1.5])))
+    assert "gap of 75.0 m" in str(road.problems[0])
+
+
+def test_ordered_cones_can_describe_a_crossing(tmp_path):
+    sides = [evenly(beside(shapes.eight(2000), d), 90).tolist() for d in (1.6, -1.6)]
+    road = read_one(tmp_path, yaml.safe_dump({"cones_left": sides[0], "cones_right": sides[1]}))
+    (problem,) = road.problems
+    assert (problem.kind, problem.position) == ("crossing", pytest.approx((0, 0), abs=0.3))
+
+
+def test_mistakes(tmp_path):
+    lines = rows(blue=BLUE, yellow=YELLOW)
+    with pytest.raises(io.FileError, match=r"line 4: .*got 'green'"):
+        read_one(tmp_path, "\n".join([*lines[:3], "green,1,2,0,0,0,0", *lines[3:]]))
+    with pytest.raises(io.FileError, match=r"at least 3 right \(yellow\) cones; got 0"):
+        read_one(tmp_path, "\n".join(lines[:57]))
+    with pytest.raises(io.FileError, match=r"line 3: cones_left\[1\]\[1\] must be a number"):
+        read_one(tmp_path, "cones_left:\n- [1, 2]\n- [1, x]\ncones_right: []", "t.yaml")
+
+
+@pytest.mark.parametrize("format", ["fsds", "eufs", "fssim", "pacsim"])
+def test_written_cones_keep_the_rules_and_the_road(tmp_path, roads, format):
+    assert {road.winding for road in roads} == {1, -1}
+    for road, path in zip(roads, io.save(roads, tmp_path, format), strict=True):
+        blue, yellow, orange = cones_in(path, format)
+        assert blue[0, 1] > 0 > yellow[0, 1]
+        assert blue[1, 0] > blue[0, 0]
+        for side, pair in (blue, orange[::2]), (yellow, orange[1::2]):
+            assert shapely.LinearRing(side).distance(shapely.points(pair)).max() < 0.2 * road.width
+        assert np.hypot(*orange.T).max() < 1.6 * road.width
+        for side in blue, yellow:
+            assert np.hypot(*(np.roll(side, 1, 0) - side).T).max() <= 5
+        apart = shapely.LinearRing(blue).distance(shapely.LinearRing(yellow))
+        assert apart >= road.min_width * (1 - 1e-4)
+
+        (again,) = io.read(path)
+        assert (again.format, again.valid, again.winding) == (format, True, road.winding)
+        assert np.hypot(*again.center[0, :2]) < 0.1 * road.width
+        for side in "left", "right":
+            ours = from_start(road, getattr(road, side))
+            assert gap_between(getattr(again, side), ours) < 0.1 * road.width
+
+
+def test_written_cones_are_read_in_any_order(tmp_path, roads):
+    for road, path in zip(roads, io.save(roads, tmp_path, "fsds"), strict=True):
+        lines = np.random.default_rng(0).permutation(path.read_text().splitlines())
+        again = read_one(tmp_path, "\n".join(lines))
+        assert again.valid
+        assert gap_between(again.left, from_start(road, road.left)) < 0.1 * road.width
+
+
+def test_cones_are_closer_in_corners_and_a_3_m_road_stays_legal(tmp_path):
+    loop = shapes.rounded_box(60, 40, 3.2, 0.1)
+    road = read_one(tmp_path, shapes.table(shapes.with_widths(loop, 1.501, 1.501)))
+    (path,) = io.save(road, tmp_path / "cones.csv", "eufs")
+    yellow = cones_in(path, "eufs")[1]
+    gaps = np.hypot(*(np.roll(yellow, 1, 0) - yellow).T)
+    assert gaps.min() < 2 < 4.5 < gaps.max()
+    assert io.breaches(io.read(path)[0], "formula-student") == []
+
+
+def test_converting_cones_keeps_them(tmp_path):
+    road = read_one(tmp_path, "\n".join(rows(blue=BLUE, yellow=YELLOW)))
+    blue = cones_in(io.save(road, tmp_path / "t.yaml", "fssim")[0], "fssim")[0]
+    assert len(blue) == 57
+    assert shapely.LinearRing(blue).length == pytest.approx(shapely.LinearRing(BLUE).length)

@@ -1,0 +1,38 @@
+"""Real tracks in, simulator files out. ``docs/files.md`` describes the formats."""
+
+from track_gen.io._batches import LoadedGates, LoadedTracks, batch_of, courses_of
+from track_gen.io._courses import GateCourse, Problem, Road
+from track_gen.io._errors import LIMITS, FileError
+from track_gen.io._formats import FORMATS, Format
+from track_gen.io._generate import Generated, generate, load_settings, remake
+from track_gen.io._options import ExportOptions
+from track_gen.io._read import SUFFIXES, load_gates, load_tracks, read
+from track_gen.io._rules import RULES, Rules, breaches
+from track_gen.io._save import save
+
+__all__ = [
+    "FORMATS",
+    "LIMITS",
+    "RULES",
+    "SUFFIXES",
+    "ExportOptions",
+    "FileError",
+    "Format",
+    "GateCourse",
+    "Generated",
+    "LoadedGates",
+    "LoadedTracks",
+    "Problem",
+    "Road",
+    "Rules",
+    "batch_of",
+    "breaches",
+    "courses_of",
+    "generate",
+    "load_gates",
+    "load_settings",
+    "load_tracks",
+    "read",
+    "remake",
+    "save",
+]

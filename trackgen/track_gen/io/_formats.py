@@ -1,0 +1,100 @@
+"""The formats that can be written."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from track_gen.io import _write_cones, _write_gates, _write_lines, _write_meshes
+from track_gen.io._courses import AnyCourse, GateCourse
+from track_gen.io._errors import Fault, FileError
+from track_gen.io._options import ExportOptions
+from track_gen.io._write_mjcf import mjcf
+from track_gen.knobs import unknown_name
+
+_TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
+_MAP = ("resolution", "top_speed", "grip", "acceleration", "braking")
+_GEOMETRY = ("edges", "wall_height", "frame_thickness")
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    description: str
+    suffix: str
+    """Empty if each course is a folder."""
+    kinds: tuple[str, ...]
+    """Of "tracks" and "gates", those that it holds."""
+    options: tuple[str, ...] = ()
+    """The fields of :class:`ExportOptions` that it reads."""
+    _encode: Callable[[Any, ExportOptions], bytes] | None = field(default=None, repr=False)
+
+    def options_for(self, kind: str, given: Mapping[str, Any]) -> ExportOptions:
+        """Refuses a kind that the format cannot hold, and options that would have no effect."""
+        if kind not in self.kinds:
+            fitting = ", ".join(name for name, other in FORMATS.items() if kind in other.kinds)
+            raise FileError(f"{self.name} cannot hold {kind}; these can: {fitting}")
+        if self.name == "usd":
+            _write_meshes.require_usd()
+        usable = self.option_names(kind)
+        if given.get("edges", "walls") != "walls":
+            usable = tuple(name for name in usable if name != "wall_height")
+        if idle := next((name for name in given if name not in usable), None):
+            takes = f"takes only {', '.join(usable)}" if usable else "takes no options"
+            raise FileError(f"{idle} has no effect here: {self.name} with these {kind} {takes}")
+        try:
+            return ExportOptions(**given)
+        except (ValueError, TypeError) as error:
+            raise FileError(str(error)) from None
+
+    def option_names(self, kind: str) -> tuple[str, ...]:
+        """Those of `options` that apply to "tracks", or to "gates"."""
+        return tuple(n for n in self.options if (n == "frame_thickness") == (kind == "gates"))
+
+    def _names(self, entry: str) -> list[str]:
+        """The files of a course that is saved as `entry`."""
+        if self.suffix:
+            return [entry]
+        return [f"{entry}/{entry}{part}" for part in _write_lines.F1TENTH_PARTS]
+
+    def _files(self, course: AnyCourse, entry: str, options: ExportOptions) -> dict[str, bytes]:
+        if len(course.points) < 2 or not np.isfinite(course.length) or course.length <= 0:
+            raise Fault("there is no geometry to write")
+        if isinstance(course, GateCourse) and not course.half_size.min() > 0:
+            raise Fault("the gates have no size: set gate_width above 0")
+        if self._encode:
+            return {entry: self._encode(course, options)}
+        assert not isinstance(course, GateCourse)
+        return dict(
+            zip(self._names(entry), _write_lines.f1tenth(course, entry, options), strict=True)
+        )
+
+
+FORMATS: Mapping[str, Format] = MappingProxyType(
+    {
+        entry.name: entry
+        for entry in (
+            Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), _write_lines.centerline),
+            Format("f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP),
+            Format("fsds", "FSDS cones", ".csv", _TRACKS, (), _write_cones.fsds),
+            Format("eufs", "EUFS cones", ".csv", _TRACKS, (), _write_cones.eufs),
+            Format("fssim", "FSSIM cones", ".yaml", _TRACKS, (), _write_cones.fssim),
+            Format("pacsim", "PacSim cones", ".yaml", _TRACKS, (), _write_cones.pacsim),
+            Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), _write_gates.togt),
+            Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), _write_gates.lsy),
+            Format("obj", "OBJ mesh", ".obj", _BOTH, _GEOMETRY, _write_meshes.obj),
+            Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, _write_meshes.glb),
+            Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, _write_meshes.usd),
+            Format("mjcf", "MuJoCo model", ".xml", _BOTH, _GEOMETRY, mjcf),
+            Format("npz", "A whole batch, with its settings", ".npz", _BOTH),
+        )
+    }
+)
+
+
+def find_format(name: str) -> Format:
+    if (found := FORMATS.get(str(name).strip().lower())) is None:
+        raise FileError(unknown_name(str(name), FORMATS, "format"))
+    return found

@@ -1,0 +1,155 @@
+"""A road from a line and its widths, and what can be wrong with a road."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from track_gen.io import _lines as lines
+from track_gen.io._courses import Problem, Road, offset_for
+from track_gen.io._errors import Fault
+from track_gen.io._lines import Array
+
+_WIDTHS_IN_A_LAP = 450  # of a real circuit
+_MOST_ADDED_POINTS = 20_000
+_LONGEST_LOOP = 16  # half-widths of centerline; a longer one is two stretches that overlap
+_MOST_REPORTED = 20
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller says about the file."""
+
+    width: float | None = None
+    close: bool = False
+
+
+def road_from_line(
+    line: Array,
+    widths: Array | None,
+    request: Request,
+    *,
+    file_lines: list[int] | None = None,
+    repeats_start: bool = False,
+) -> Road:
+    """`widths` are to the left and right of `line`.
+
+    `repeats_start` is for formats in which a closed line ends on its first point.
+    """
+    offset = offset_for(line)
+    line = line - [*offset, 0.0]
+    tolerance = max(1e-3 * float(lines.steps(line).mean()), 1e-9)
+    kept = lines.distinct(line, tolerance)
+    if len(kept) < 3:
+        raise Fault(f"a track needs at least 3 different points; got {len(kept)}")
+    closed = lines.norm(line[-1] - line[0]) <= tolerance
+    line, steps = line[kept], lines.steps(line[kept])
+    longest = 0.0 if repeats_start else 1.5 * steps[:-1].max()
+    is_open = not closed and steps[-1] > max(2.5 * np.median(steps[:-1]), longest)
+
+    mitred = widths is None
+    if widths is None:
+        widths = np.full((len(line), 2), (request.width or steps.sum() / _WIDTHS_IN_A_LAP) / 2)
+    else:
+        widths = widths[kept]
+    check_proportions(float(np.median(widths.sum(1))), float(steps.sum()))
+    source, share = _subdivided(steps, widths.sum(1))
+    line, widths = (v[source] + (lines.following(v) - v)[source] * share for v in (line, widths))
+    reach = widths
+    if mitred:  # a drawn line has real corners, where the road would otherwise be pinched
+        reach = widths / np.maximum(np.cos(lines.turns(line) / 2), 0.7)[:, None]
+    normals = lines.normals(line)
+    left, right = line + normals * reach[:, :1], line - normals * reach[:, 1:]
+    center, half_width = (left + right) / 2, widths.mean(1)
+    (left, cut_left), (right, cut_right) = (_trimmed(b, line, half_width) for b in (left, right))
+    cuts = cut_left + cut_right
+    road = Road(
+        center=center,
+        left=left,
+        right=right,
+        half_width=half_width,
+        offset=offset,
+        _drawn=(line, reach),
+        has_width=not mitred or request.width is not None,
+        notes=(f"trimmed {cuts} loop(s) where a corner is tighter than the road is wide",)
+        * bool(cuts),
+        _file_lines=None if file_lines is None else np.array(file_lines)[kept][source],
+    )
+    last = int(np.searchsorted(source, len(steps) - 1))
+    return inspected(road, request, (float(steps[-1]), last) if is_open else None)
+
+
+def check_proportions(width: float, lap: float) -> None:
+    if not lap * 1e-6 <= width <= lap / 3:
+        raise Fault(
+            f"a road {width:.4g} m wide cannot make a lap of {lap:.4g} m: are all its columns "
+            "in metres, and under the right names?"
+        )
+
+
+def inspected(road: Road, request: Request, gap: tuple[float, int] | None) -> Road:
+    """`road` with its problems. `gap` is the size of an opening, and the point before it."""
+    if gap and not request.close:
+        message = f"the road is open: there is a gap of {gap[0]:.{1 if gap[0] > 9 else 2}f} m"
+        return replace(road, problems=(road.problem_at("open", message, gap[1]),))
+    notes = (f"closed a gap of {gap[0]:.1f} m with a straight",) if gap else ()
+    return replace(road, problems=_overlaps(road), notes=road.notes + notes)
+
+
+def _overlaps(road: Road) -> tuple[Problem, ...]:
+    """One problem for each place; a crossing also makes the borders cross four times."""
+    reversals = np.flatnonzero(np.abs(lines.turns(road.center)) > np.radians(160))
+    overlap = "overlap", "the road overlaps itself"
+    found = [
+        ("crossing", "the road crosses itself", lines.crossings(road.center)),
+        ("reversal", "the road doubles back", (reversals, reversals, road.center[reversals])),
+        (*overlap, lines.crossings(road.left)),
+        (*overlap, lines.crossings(road.right)),
+        (*overlap, lines.crossings(road.left, road.right)),
+    ]
+    problems: list[Problem] = []
+    taken: list[Array] = []
+    apart = 4 * road.width
+    for kind, message, (edges, _, places) in found:
+        fresh = np.ones(len(edges), bool)
+        for place in taken:
+            fresh &= lines.norm(places - place) > apart
+        while fresh.any() and len(problems) < _MOST_REPORTED:
+            k = int(fresh.argmax())
+            problems.append(road.problem_at(kind, message, edges[k], places[k]))
+            taken.append(places[k])
+            fresh &= lines.norm(places - places[k]) > apart
+    return tuple(problems)
+
+
+def _subdivided(steps: Array, widths: Array) -> tuple[Array, Array]:
+    """Splits edges much longer than the road is wide: each new point's edge, and share of it."""
+    size = np.maximum(np.maximum(widths, lines.following(widths)), steps.sum() / _MOST_ADDED_POINTS)
+    parts = np.where(steps > 1.5 * size, np.ceil(steps / size), 1).astype(int)
+    source = np.repeat(np.arange(len(steps)), parts)
+    within = np.arange(len(source)) - (np.cumsum(parts) - parts)[source]
+    return source, (within / parts[source])[:, None]
+
+
+def _trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]:
+    """Cuts off the loops in which a border runs backwards, inside corners that are too tight."""
+    n, at = len(line), lines.stations(line)
+    i, j, places = lines.crossings(border)
+    span = at[j + 1] - at[i]
+    wraps = span > at[-1] / 2
+    first, last = np.where(wraps, j, i), np.where(wraps, i + n, j)
+    span = np.where(wraps, at[-1] - at[j] + at[i + 1], span)
+    backwards = lines.dot(lines.following(border) - border, lines.following(line) - line) <= 0
+    total = np.concatenate([[0], np.cumsum(np.tile(backwards, 2))])
+    is_loop = (total[last + 1] > total[first]) & (span < _LONGEST_LOOP * half_width[first])
+
+    trimmed, done, cuts = border.copy(), np.zeros(n, bool), 0
+    for k in np.flatnonzero(is_loop)[np.argsort(-span[is_loop], kind="stable")]:
+        inside = np.arange(first[k] + 1, last[k] + 1) % n
+        if done[inside[0]] or done[inside[-1]]:
+            continue
+        # The points close up on both sides of the corner, so that no edge has zero length.
+        shares = (np.arange(len(inside)) - len(inside) // 2)[:, None] / (2 * len(inside))
+        corner, ends = places[k, :2], border[[first[k], (last[k] + 1) % n], :2]
+        trimmed[inside, :2] = corner + np.abs(shares) * (np.where(shares < 0, *ends) - corner)
+        done[inside], cuts = True, cuts + 1
+    return trimmed, cuts

@@ -1,0 +1,165 @@
+"""TUMFTM centerlines, and F1TENTH track folders."""
+
+import hashlib
+import io
+import math
+from dataclasses import replace
+
+import numpy as np
+import shapely
+import yaml
+from PIL import Image
+
+from track_gen._version import __version__
+from track_gen.io import _lines as lines
+from track_gen.io._batches import batch_of
+from track_gen.io._courses import Road
+from track_gen.io._errors import LIMITS, Fault
+from track_gen.io._lines import Array
+from track_gen.io._options import ExportOptions
+from track_gen.io._spelling import decimals_for, rows_text
+from track_gen.localize import curvature, speed_profile
+from track_gen.results import Track
+
+F1TENTH_PARTS = ("_map.png", "_map.yaml", "_centerline.csv", "_raceline.csv")
+
+_PIXELS_ACROSS = 40
+_USUAL_PIXELS = 16_000_000
+_MARGIN = 20  # pixels
+_CLOSE_ENOUGH = 0.008  # widths
+
+
+def centerline(road: Road, _: ExportOptions) -> bytes:
+    """With a column for z only if the road needs one."""
+    return _centerline_text(road, ",", with_height=bool(road.center[:, 2].any())).encode()
+
+
+def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
+    """The files of `F1TENTH_PARTS`. The gym is flat, so heights are left out."""
+    free, resolution, origin = _occupancy(road, options.resolution)
+    picture = io.BytesIO()
+    Image.fromarray(free[::-1].astype(np.uint8) * 255).save(picture, "PNG", compress_level=3)
+    about = {
+        "image": f"{name}_map.png",
+        "resolution": resolution,
+        "origin": [*(origin + road.offset).tolist(), 0.0],
+        "negate": 0,
+        "occupied_thresh": 0.45,
+        "free_thresh": 0.196,
+    }
+    texts = (
+        yaml.safe_dump(about, sort_keys=False, default_flow_style=None),
+        _centerline_text(road, ", ", with_height=False),
+        _raceline_text(road, options),
+    )
+    return [picture.getvalue(), *(text.encode() for text in texts)]
+
+
+def _centerline_text(road: Road, separator: str, with_height: bool) -> str:
+    names = ["x_m", "y_m", *["z_m"] * with_height, "w_tr_right_m", "w_tr_left_m"]
+    line, widths = road._drawn or _line_and_widths(road)
+    rows = np.column_stack([(line + road.shift)[:, : 2 + with_height], widths[:, ::-1]])
+    header = f"# {separator.join(names)}\n"
+    return header + rows_text(rows, separator, decimals_for(road.half_width.min()))
+
+
+def _line_and_widths(road: Road) -> tuple[Array, Array]:
+    """A line, and the distances along its normals to the left and the right border.
+
+    Where the road's own cross-sections are askew, it takes more points to follow the borders.
+    """
+    line, borders = road.center, (road.left, road.right)
+    normals, across = lines.normals(line), np.stack([road.left - line, line - road.right])
+    if (np.abs(lines.cross(across, normals)) < _CLOSE_ENOUGH * road.half_width).all():
+        return line, lines.dot(across, normals).T
+    from scipy.interpolate import CubicSpline
+
+    count = len(line)
+    columns = np.column_stack([line, road.half_width])
+    curve = CubicSpline(np.arange(count + 1), np.vstack([columns, columns[:1]]), bc_type="periodic")
+    for parts in (1, 2, 4, 8):
+        line, usual = np.hsplit(curve(np.arange(parts * count) / parts), [3])
+        widths, error = [], 0.0
+        for border, outward in zip(
+            borders, np.multiply.outer([1, -1], lines.normals(line)), strict=True
+        ):
+            # A ray that misses runs up a sharp corner, where the reader will trim the border.
+            hits = 1.5 * lines.first_hits(line, 1.5 * usual * outward, border)[:, None]
+            widths.append(np.where((hits > 0.5) & (hits <= 1.5), hits, 1.0) * usual)
+            error = max(error, lines.nearest(line + outward * widths[-1], border)[1].max())
+        if error < _CLOSE_ENOUGH * road.width or 2 * len(line) > LIMITS["points"]:
+            break
+    return line, np.hstack(widths)
+
+
+def _raceline_text(road: Road, options: ExportOptions) -> str:
+    flat = replace(road, center=road.center * [1, 1, 0], problems=(), _rows=None)
+    track = batch_of([flat])
+    assert isinstance(track, Track)
+    kappa = curvature(track)
+    limits = options.grip, options.acceleration, options.braking, options.top_speed
+    speed = speed_profile(track, *limits, kappa=kappa).numpy().astype(float)
+    normals = lines.normals(flat.center)
+    rows = np.column_stack(
+        [
+            flat.arclen[:-1],
+            (flat.center + road.shift)[:, :2],
+            np.arctan2(-normals[:, 0], normals[:, 1]).round(7) % math.tau,
+            kappa.numpy(),
+            speed,
+            (lines.following(speed) ** 2 - speed**2) / (2 * np.diff(flat.arclen)),
+        ]
+    )
+    body = rows_text(np.vstack([rows, [flat.length, *rows[0, 1:]]]), ";", 7)
+    digest = hashlib.sha1(body.encode(), usedforsecurity=False).hexdigest()
+    header = "s_m; x_m; y_m; psi_rad; kappa_radpm; vx_mps; ax_mps2"
+    return f"# TrackGen {__version__}\n# {digest}\n# {header}\n{body}"
+
+
+def _occupancy(road: Road, resolution: float) -> tuple[Array, float, Array]:
+    """Whether each pixel is free, bottom row first; the pixel's size; the bottom left corner."""
+    outline = road.outline()
+    low, high = np.reshape(outline.bounds, (2, 2))
+    narrowest = 2 * float(road.half_width.min())
+    if not resolution:
+        affordable = math.sqrt(np.prod(high - low) / _USUAL_PIXELS)
+        resolution = float(
+            f"{min(max(road.width / _PIXELS_ACROSS, affordable), narrowest / 5):.2g}"
+        )
+    if resolution > narrowest / 4:
+        raise Fault(
+            f"resolution must be at most {narrowest / 4:.3g} m, a quarter of the road's least "
+            f"width; got {resolution:g}"
+        )
+    origin = (low - _MARGIN * resolution).round(decimals_for(resolution))
+    columns, rows = (np.ceil((high - origin) / resolution) + _MARGIN).tolist()
+    if columns * rows > LIMITS["pixels"]:
+        raise Fault(
+            f"at resolution {resolution:g} the map would have {columns:,.0f} x {rows:,.0f} "
+            f"pixels, and the limit is {LIMITS['pixels']:,}"
+        )
+    shape = int(rows), int(columns)
+    in_pixels = shapely.transform(outline, lambda xy: (xy - origin) / resolution)
+    return _filled(in_pixels, shape) & ~_filled(_thin_walls(in_pixels), shape), resolution, origin
+
+
+def _thin_walls(road: "shapely.Geometry") -> "shapely.Geometry":
+    """Gaps between two stretches that pixels could miss, made too wide to slip across."""
+    closed = road.buffer(0.72, join_style="mitre").buffer(-0.73, join_style="mitre")
+    gaps = shapely.get_parts(closed.difference(road))
+    return shapely.union_all(shapely.buffer(gaps[shapely.length(gaps) > 4], 0.72, cap_style="flat"))
+
+
+def _filled(area: "shapely.Geometry", shape: tuple[int, int]) -> Array:
+    """The pixels whose centres are inside: each edge flips those to the right of it."""
+    flips = np.zeros(shape, np.uint8)
+    for ring in shapely.get_rings(shapely.get_parts(area)):
+        corners = shapely.get_coordinates(ring) - 0.5
+        start, run = corners[:-1], np.diff(corners, axis=0)
+        levels = np.ceil(corners[:, 1]).astype(int)
+        first, counts = np.minimum(levels[:-1], levels[1:]), np.abs(np.diff(levels))
+        edge = np.repeat(np.arange(len(run)), counts)
+        row = first[edge] + np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
+        x = start[edge, 0] + run[edge, 0] * (row - start[edge, 1]) / run[edge, 1]
+        np.bitwise_xor.at(flips, (row, np.ceil(x).astype(int)), 1)
+    return np.bitwise_xor.accumulate(flips, axis=1).astype(bool)
