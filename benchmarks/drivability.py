@@ -46,10 +46,12 @@ def _with_midpoints(values: npt.NDArray[Any]) -> npt.NDArray[np.float64]:
 
 def random_config(rng: np.random.Generator) -> TrackGenConfig:
     """Any slider anywhere, at any scale, with the safety margins often turned off."""
-    config = TrackGenConfig(generator=str(rng.choice(FAST_GENERATORS)), num_envs=_BATCH, N_max=768)
+    config = TrackGenConfig(
+        generator=str(rng.choice([*FAST_GENERATORS, "circuit"])), num_envs=_BATCH, N_max=768
+    )
     fixed = ("generator", "num_envs", "device", "N_max", "scale", "w_floor", "z_valid_grade")
     for entry in config.active_knobs():
-        if entry.name in fixed or rng.random() < 0.6:
+        if entry.name in fixed or entry.group == "Rules" or rng.random() < 0.6:
             continue
         value: object = rng.uniform(*entry.slider)
         if entry.kind == "bool":
@@ -64,7 +66,10 @@ def random_config(rng: np.random.Generator) -> TrackGenConfig:
             continue
     scale = 10.0 ** rng.uniform(-3.0, 4.0)
     half_width = config.half_width * scale
+    # A rule brings in the solver that steers.
+    rule = {"min_gap": half_width * rng.uniform(0.01, 1.0)} if rng.random() < 0.2 else {}
     return config.with_values(
+        **rule,
         scale=scale,
         half_width=half_width,
         spacing=half_width * 10.0 ** rng.uniform(-0.9, 0.4),

@@ -28,7 +28,7 @@ NAMES = {
 }
 
 GENERATOR = [
-    "(config, rng=None, *, seeds=None, stream=None, out=None)",
+    "(config_or_spec=..., rng=None, *, seeds=None, stream=None, out=None)",
     "generate(num_or_ids=None, *, stream=None, sync=True, advance=False, mask=None)",
     "enqueue(*, stream=None, advance=False, mask=None)",
 ]

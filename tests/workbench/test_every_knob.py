@@ -17,12 +17,14 @@ PROFILES = [
     {"z_profile": "noise", "z_noise_amplitude": 0.2, **HILLS},
 ]
 GENERATORS = [{"generator": name} for name in ("hull", "polar", "voronoi", "checkpoint")]
+RULED = [{"start_straight": 0.5, "max_straight": 0.8}, {"generator": "voronoi", "min_gap": 0.02}]
 TANGLED = {"generator": "checkpoint", "checkpoint_best_of_k": 1, "checkpoint_turn_rate": 0.05}
 CROSSED = {"generator": "voronoi", "voronoi_angular_jitter": 3.0, "relax_enable": False}
 COARSE = {"generator": "repulsive", "num_envs": 1, "num_points": 64, "repulsive_stages": (32, 64)}
 LOOPS = [
     {"style_sampling": True, "rad_range": (0.1, 0.2)},
     *GENERATORS,
+    {"generator": "circuit"},
     COARSE,
     COARSE | {"repulsive_stall_area_tol": 0.0},
     {"half_width": 0.2},
@@ -30,7 +32,7 @@ LOOPS = [
 ]
 # Each knob must show and take effect in at least one of these.
 SITUATIONS = {
-    "default": [{}, *PROFILES, *LOOPS, CROSSED],
+    "default": [{}, *PROFILES, *LOOPS, CROSSED, *RULED],
     "gates": [
         {},
         *PROFILES,

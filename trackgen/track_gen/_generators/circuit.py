@@ -33,7 +33,7 @@ from track_gen.seeds._hash import SHAPE_STREAM, STYLE_STREAM, random_stream
 _MOST_FOLDS = 8
 _RAMP = 0.25  # the share of a corner over which its curvature rises, and again falls
 _FEWEST_SAMPLES = 8  # on a corner
-_LOPSIDED = 2.0  # the most that a corner's entry and exit may differ in length
+_OVERSAMPLING = 6  # or the corners of the traced polygon would show as noise in the curvature
 
 
 def _share(default: float, help: str) -> float:
@@ -45,7 +45,9 @@ class CircuitKnobs(KnobGroup, title="Circuit"):
     circuit_corners: int = knob(
         14, "Corners on a typical lap.", low=3, high=60, slider=(4, 30), per_env=True
     )
-    circuit_straight_share: float = _share(0.42, "Share of the lap that is straight.")
+    circuit_straight_share: float = _share(
+        0.42, "Share of the lap that is straight, as far as the corners allow."
+    )
     circuit_main_straight: float = knob(
         0.15, "Length of the main straight.", low=0.02, high=0.4, unit="laps", per_env=True
     )
@@ -128,15 +130,16 @@ def _free_reach(plan: wp.array[wp.vec4], n: int, i: int, gap: float) -> float:
 
 @wp.func
 def _share_edges(
-    plan: wp.array[wp.vec4], n: int, stretch: float, corners: wp.array[wp.vec4]
+    plan: wp.array[wp.vec4], n: int, stretch: float, tightest: float, corners: wp.array[wp.vec4]
 ) -> float:
     """Give each corner its entry and exit, and return the share of the lap left straight.
 
     A corner is (entry, exit, tangent length for a unit radius, longest allowed).
     """
     for i in range(n):
-        wanted = wp.where(plan[i].z < 0.0, -plan[i].z * stretch, plan[i].z) * corners[i].z
-        wanted = wp.min(wanted, corners[i].w)
+        radius = wp.where(plan[i].z < 0.0, -stretch, wp.max(stretch / 6.0, 1.0)) * plan[i].z
+        wanted = wp.min(wp.max(radius, tightest) * corners[i].z, corners[i].w)
+        wanted = wp.max(wanted, tightest)  # a slight kink is still a curve, not a jolt
         corners[i] = wp.vec4(wanted, wanted, corners[i].z, corners[i].w)
     for i in range(n):
         j, room = after(i, n), edge_length(plan, n, i)
@@ -148,14 +151,16 @@ def _share_edges(
         corners[j] = wp.vec4(wp.min(arriving.x, room - out), arriving.y, arriving.z, arriving.w)
     for i in range(n):
         corner = corners[i]
-        entry, out = wp.min(corner.x, _LOPSIDED * corner.y), wp.min(corner.y, _LOPSIDED * corner.x)
+        # Entry and exit may differ, but hardly in a hairpin, which that would make pointed.
+        lopsided = 1.0 + wp.max(1.5, 0.3 * stretch) / (1.0 + corner.z * corner.z)
+        entry, out = wp.min(corner.x, lopsided * corner.y), wp.min(corner.y, lopsided * corner.x)
         corners[i] = wp.vec4(entry, out, corner.z, corner.w)
     straight, lap = float(0.0), plan_length(plan, n)
     for i in range(n):
         tangent = corners[i].z
         lap -= (corners[i].x + corners[i].y) * tangent * tangent / (4.0 + 1.2 * tangent * tangent)
         left = edge_length(plan, n, i) - corners[i].y - corners[after(i, n)].x
-        straight += wp.where(left > 0.025, left - 0.005, 0.0)  # a shorter one is an inflection
+        straight += wp.where(left > 0.025, left, 0.0)  # a shorter one is an inflection
     return straight / lap
 
 
@@ -167,12 +172,12 @@ def _size_corners(
         tangent = 1.25 * wp.tan(0.5 * wp.clamp(_turn(plan, n, i), 0.02, 3.0))
         longest = wp.max(_free_reach(plan, n, i, brief.gap), brief.radius * tangent)
         corners[i] = wp.vec4(0.0, 0.0, tangent, longest)
-    stretch, step = float(2.0), float(2.4)
-    for _halving in range(wp.min(n, 6)):
-        too_straight = _share_edges(plan, n, stretch, corners) > brief.straight_share
+    stretch, step = float(2.0), float(3.5)
+    for _halving in range(wp.min(n + 3, 7)):
+        too_straight = _share_edges(plan, n, stretch, brief.radius, corners) > brief.straight_share
         stretch *= wp.where(too_straight, step, 1.0 / step)
         step = wp.sqrt(step)
-    _share_edges(plan, n, stretch, corners)
+    _share_edges(plan, n, stretch, brief.radius, corners)
 
 
 @wp.func
@@ -237,7 +242,7 @@ def _circuit(
         main = wp.where(plan[i].w == MAIN, i, main)
     canvas.control.count[e] = n
     curve, slot = canvas.scratch.points[e], int(1)
-    per_length = 2.0 * float(canvas.raw.xy.shape[1]) / plan_length(plan, n)
+    per_length = float(_OVERSAMPLING) * float(canvas.raw.xy.shape[1]) / plan_length(plan, n)
     for k in range(n):
         i = (main + 1 + k) % n
         steps = _FEWEST_SAMPLES + int((corners[e, i].x + corners[e, i].y) * per_length)
@@ -249,7 +254,9 @@ def _circuit(
 
 
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
-    samples = 2 * knobs.host(RawKnobs).num_points + (_FEWEST_SAMPLES + 2) * MOST_VERTICES
+    samples = (
+        _OVERSAMPLING * knobs.host(RawKnobs).num_points + (_FEWEST_SAMPLES + 2) * MOST_VERTICES
+    )
     plans = work.buffer(wp.vec4, MOST_VERTICES + 2 * CHAIN)
     corners, canvas = (
         work.buffer(wp.vec4, MOST_VERTICES),

@@ -18,7 +18,7 @@ from track_gen._stages.resample import Sampling, sampling_of
 from track_gen._stages.sweeps import Demands, make_room, straight_points, straighten
 from track_gen.knobs import KnobArray, Values
 
-_ROUNDS = 7
+_ROUNDS = 12
 _HEADROOM = 1.1  # over a rule, for the solver's tolerance and the smoothing
 
 
@@ -52,7 +52,7 @@ def _break_straights(
 ) -> bool:
     """Dent each straight that is too long, sparing the start. Returns whether there was one."""
     lap = perimeter(x, n)
-    pitch, flat = lap / float(n), 1.15 * flat_curvature(rules, lap)
+    pitch, flat = lap / float(n), 1.2 * flat_curvature(rules, lap)
     limit = edges_within(0.95 * given(rules.max_straight, wp.inf), 1.0 / pitch, n + 2) - 1
     bend = wp.min(2.6 * flat, wp.max(0.7 / demands.radius, 1.3 * flat))
     depth = wp.where(signed_area(x, n) > 0.0, bend, -bend) * pitch * pitch
@@ -120,7 +120,7 @@ def _steer(
     for turn in range(wp.min(n, _ROUNDS)):
         make_room(x, n, demands, effort_of(knobs), loop.xy[e], scratch.indices[e])
         smooth(x, n, passes)
-        passes = wp.min(passes, 2)
+        passes = wp.min(passes, 1)
         if demands.start > 0.0:
             straighten(x, n, straight_points(demands, perimeter(x, n) / float(n), n) - 1)
         if turn == _ROUNDS - 1 or not _break_straights(x, n, rules, demands):

@@ -204,7 +204,7 @@ def straight_points(demands: Demands, pitch: float, n: int) -> int:
     """How many points on either side of point 0 are held straight. Smoothing bends the last few."""
     return wp.where(
         demands.start > 0.0,
-        edges_within(0.5 * demands.start, 1.0 / pitch, n // 4) + wp.min(4, n // 5),
+        edges_within(0.5 * demands.start, 1.0 / pitch, n // 4) + wp.min(3, n // 5),
         0,
     )
 

@@ -26,18 +26,21 @@ class _Generator(Generic[C, R]):
 
     def __init__(
         self,
-        config: C | PipelineSpec,
+        config_or_spec: C | PipelineSpec | None = None,
         rng: PerEnvSeededRNG | None = None,
         *,
         seeds: SeedsLike = None,
         stream: StreamLike = None,
         out: R | None = None,
+        config: C | None = None,
     ) -> None:
+        if config is not None and config_or_spec is not None:
+            raise TypeError("config is another name for the first argument: pass only one")
         if rng is not None and seeds is not None:
             raise ValueError("pass rng or seeds, not both")
         if rng is not None and not isinstance(rng, PerEnvSeededRNG):
             raise TypeError(f"rng must be a PerEnvSeededRNG (else pass seeds=); got {rng!r:.60}")
-        spec, own = self._spec_and_copy(config)
+        spec, own = self._spec_and_copy(config or config_or_spec)
         self.config: C | None = own
         """A copy of the config, or None if it was made from a spec."""
         self.program = Program(spec, seeds=rng or seeds, stream=stream, out=out, _config=own)

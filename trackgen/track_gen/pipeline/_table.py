@@ -167,7 +167,7 @@ class KnobTable:
         return view
 
     def _rules(self) -> Any:
-        rules = []
+        rules: Any = []
         for key, slot in self.slots.items():
             entry, is_real = slot.knob, slot.knob.kind == "float"
             low = _limit(entry.low, entry.low_excluded, math.inf)

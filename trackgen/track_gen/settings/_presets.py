@@ -35,6 +35,13 @@ def _gates(description: str, **values: Any) -> Preset:
 PRESETS: Mapping[str, Preset] = MappingProxyType(
     {
         "default": _tracks("The library's defaults"),
+        "club": _circuits(
+            "Club circuits of about a kilometre",
+            num_points=512,
+            scale=190.0,
+            half_width=6.0,
+            circuit_tightest=0.01,
+        ),
         "grand-prix": _circuits(
             "Full-size circuits of 3 to 7 km, 10 to 15 m wide",
             num_points=1024,
