@@ -22,7 +22,7 @@ from viz.drawing import draw_course, rows
 
 FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_METRICS = ("length", "compactness", "difficulty")
-_CELL, _LABEL, _HISTOGRAM, _GAP = 1.2, 1.9, 1.25, 0.25  # inches
+_CELL, _HISTOGRAM, _GAP = 1.2, 1.25, 0.25  # inches
 _TOP, _BOTTOM = 0.5, 0.6
 _ROW_COLOURS = (style.BLUE, style.GOOD)  # well apart from the red of an invalid course
 
@@ -49,8 +49,12 @@ def gallery_figure(
     columns = max(row.courses.layout.num_envs for row in gallery)
     boxes = [_boxes(row.courses) for row in gallery]
     pitch = 1.14 * max(float((box[:, 1] - box[:, 0]).max()) for box in boxes) or 1.0
-    right = _LABEL + columns * _CELL
-    width = right + len(metrics) * (_HISTOGRAM + _GAP) + _GAP
+    labels = [[_shortened(line) for line in row.label.split("\n")[:4]] for row in gallery]
+    letters = max(len(line) for lines in labels for line in lines)
+    size = 10 if letters <= 16 else 8
+    left = 0.2 + max(letters * size / 105, 0.95)
+    right = left + columns * _CELL
+    width = right + len(metrics) * (_HISTOGRAM + _GAP) + 1.5 * _GAP
     height = _TOP + len(gallery) * _CELL + _BOTTOM
     bins = {name: _bins(name, [row.measurements for row in gallery]) for name in metrics}
 
@@ -65,12 +69,11 @@ def gallery_figure(
 
         for index, (row, box) in enumerate(zip(gallery, boxes, strict=True)):
             y, colour = height - _TOP - (index + 1) * _CELL, _ROW_COLOURS[index % len(_ROW_COLOURS)]
-            label = "\n".join(_shortened(line) for line in row.label.split("\n")[:4])
+            label = "\n".join(labels[index])
             middle = y + _CELL / 2 - 0.07 * label.count("\n")
-            size = 10 if max(map(len, label.split("\n"))) <= 18 else 7.5
             write(0.15, middle + 0.04, label, weight="bold", size=size, va="bottom")
             write(0.15, middle, _caption(row.measurements), size=8, color=style.MUTED, va="top")
-            _draw_strip(place(_LABEL, y, columns * _CELL, _CELL), row, box, pitch, columns, colour)
+            _draw_strip(place(left, y, columns * _CELL, _CELL), row, box, pitch, columns, colour)
             for column, name in enumerate(metrics):
                 x = right + _GAP + column * (_HISTOGRAM + _GAP)
                 axes = place(x, y + 0.2, _HISTOGRAM, _CELL - 0.45)
@@ -98,14 +101,14 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     write_atomically(path, data.getvalue())
 
 
-def _shortened(line: str, most: int = 28) -> str:
+def _shortened(line: str, most: int = 36) -> str:
     return line if len(line) <= most else f"{line[: most // 2 - 1]}…{line[-most // 2 :]}"
 
 
 def _caption(found: Measurements) -> str:
     diversity = found.mean("diversity")
     spread = f"\ndiversity {diversity:.2f}" * math.isfinite(diversity)
-    return f"{found.mean('yield'):.1%} valid{spread}"
+    return f"{1000 * found.valid.sum() // len(found) / 10:g}% valid{spread}"
 
 
 def _boxes(courses: Track | GateSequence) -> NDArray[np.float64]:

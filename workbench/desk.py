@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from workbench.model.bench import Bench
 from workbench.model.preferences import Preferences
+from workbench.model.study import Study
 from workbench.model.viewpoint import Viewpoint
 
 Part = TypeVar("Part")
@@ -25,6 +26,7 @@ class Desk:
     def __init__(self, bench: Bench, parts: Sequence[object], preferences: Preferences) -> None:
         self.bench, self.preferences = bench, preferences
         self.viewpoint = Viewpoint(bench)
+        self.study = Study(bench)
         self.hovered: int | None = None
         self.dialog: Dialog | None = None
         self.screenshot_to: Path | None = None

@@ -18,7 +18,7 @@ from workbench.model.bench import Bench
 from workbench.model.browser import unused_path
 
 PROGRAM = "trackgen-workbench"
-FIRST_BATCH_SIZE = 64
+FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,6 +30,8 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     """Returns the exit status: 2 for a mistake in the arguments, 1 if no batch could be made."""
     parser = _parser()
     arguments = parser.parse_args(argv)
+    if not (arguments.settings or arguments.preset or arguments.set):
+        arguments.preset = FIRST_PRESET  # with --set alone, the library's defaults are the base
     stored.start_warp_quietly()
     try:
         settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)

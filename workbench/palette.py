@@ -37,4 +37,6 @@ KERB = _rgb(0xA3C9F2)
 KERB_SELECTED = _rgb(0xFFE2A8)
 KERB_INVALID = _rgb(0xFFB0B0)
 PAINT = _rgb(0xF4F7FB)
+PINNED, PINNED_ROAD = _rgb(0xF08FD0), _rgb(0x9A5C8E)
+METRIC = tuple(map(_rgb, (0x4B3A8F, 0x34699A, 0x21918C, 0x5EC962, 0xF0E442)))  # low to high
 HEIGHTS = (_rgb(0x2F4B8C), _rgb(0x2E86A8), _rgb(0x45AE8C), _rgb(0xB9C75C))  # low to high

@@ -1,16 +1,24 @@
 """Everything that the app is made of. A new layer, overlay, tool, panel or command goes here."""
 
-from workbench.commands import edit, file, helping, view
+from workbench.commands import compare, edit, file, helping, view
+from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
+from workbench.panels.compare import ComparePanel
 from workbench.panels.knobs import KnobsPanel
+from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.selection import SelectionPanel
+from workbench.panels.sweep import SweepPanel
 from workbench.tools.navigation import Navigation
+from workbench.tools.studying import Studying
 from workbench.view.failures import Failures
 from workbench.view.gates import Gates
 from workbench.view.legend import Legend
+from workbench.view.pinned import Pinned
 from workbench.view.points import Points
+from workbench.view.readings import Readings
 from workbench.view.roads import Roads
+from workbench.view.rules import Rules
 from workbench.view.tiles import Tiles
 
 
@@ -21,19 +29,28 @@ def make_parts() -> list[object]:
         Tiles(),
         Roads(),
         Gates(),
+        Pinned(),
         Points(),
+        Rules(),
         Failures(),
         Legend(),
+        Readings(),
         # Tools: earlier ones get the mouse first.
         Navigation(),
+        Studying(),
         # Panels
         KnobsPanel(),
         BatchPanel(),
         SelectionPanel(),
         OverlaysPanel(),
+        MetricsPanel(),
+        ComparePanel(),
+        SweepPanel(),
+        AutoTunePanel(),
         # Commands: menus and their items come in this order.
         *file.COMMANDS,
         *edit.COMMANDS,
+        *compare.COMMANDS,
         *view.COMMANDS,
         *helping.COMMANDS,
     ]

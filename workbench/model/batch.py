@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen import GateSequence, Track
+from track_gen import GateSequence, Track, TrackGenConfig
+from track_gen.metrics import measure
 from track_gen.results import Reason
+from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
 from workbench.model.arrays import floats
 
@@ -34,8 +36,19 @@ class Batch:
         self.seeds = settings.env_seeds()
         self.count: NDArray[np.int32] = result.count.numpy()
         self.valid: NDArray[np.bool_] = result.valid.numpy() != 0
+        self.metrics = measure(result)
+        self.means = self.metrics.summary()
         self._fields: dict[str, NDArray[Any]] = {}
+        config = settings.config
+        sides = config.fit_width, config.fit_height
+        self.room = sides if any(sides) else None  # of the rectangle that the rules give
+        self.readings: dict[str, Reading] = {}
+        if isinstance(result, Track) and isinstance(config, TrackGenConfig):
+            self.readings = measure_rules(result, config)
         self.low, self.high = self._bounds()
+        if self.room:
+            half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
+            self.low, self.high = np.fmin(self.low, -half), np.fmax(self.high, half)
 
     def __len__(self) -> int:
         return len(self.count)

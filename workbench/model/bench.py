@@ -18,6 +18,7 @@ from workbench.model.batch import Batch
 from workbench.model.editing import Refusal
 from workbench.model.grid import PAGE, Grid
 from workbench.model.history import History
+from workbench.model.lens import Lens
 from workbench.model.outline import Outline
 from workbench.model.worker import Failed, Progress, Worker
 
@@ -47,6 +48,7 @@ class Bench:
         self.selected = selected
         self.batch: Batch | None = None
         self.grid: Grid | None = None
+        self.lens = Lens()
         self.refusals: dict[str, Refusal] = {}
         self.notice: Notice | None = None
         self.problem: str | None = None  # why there is no batch at all
@@ -205,11 +207,17 @@ class Bench:
 
     # Selection
 
+    def look(self, **changes: Any) -> None:
+        """Changes fields of `lens`: how the batch is sorted, coloured, brushed or compared."""
+        self.lens = replace(self.lens, **changes)
+        if self.batch is not None and self.grid is not None:
+            self.grid = Grid(self.batch, self.grid.page, self.grid, self.lens)
+
     def select(self, env: int | None) -> None:
         if self.batch is not None and env is not None:
             env = min(max(env, 0), len(self.batch) - 1)
             if self.grid is not None and self.grid.page != env // PAGE:
-                self.grid = Grid(self.batch, env // PAGE, self.grid)
+                self.grid = Grid(self.batch, env // PAGE, self.grid, self.lens)
         self.selected = env
 
     def step_selection(self, step: int) -> None:
@@ -268,7 +276,7 @@ class Bench:
         if self.selected is not None and self.selected >= len(batch):
             self.selected = None
         page = self.grid.page if self.grid and self.grid.page * PAGE < len(batch) else 0
-        self.batch, self.grid = batch, Grid(batch, page, self.grid)
+        self.batch, self.grid = batch, Grid(batch, page, self.grid, self.lens)
         self.select(self.selected)
         self.busy = batch.settings != self.settings
         if not self.busy:

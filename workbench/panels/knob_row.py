@@ -15,6 +15,7 @@ GESTURES = (
     ("Drag the slider", "Change it live"),
     ("Click the number", "Type any value, also beyond the slider"),
     ("Clear the number", "Back to automatic, where it has that"),
+    ("Click the chart", "Sweep it; with Shift, as the second knob"),
     ("Hover the name", "What it does, and what is allowed"),
 )
 _LABEL_SHARE = 0.43

@@ -11,6 +11,7 @@ from workbench.model.editing import matching
 from workbench.panels import widgets
 from workbench.panels.knob_row import knob_row
 from workbench.panels.panel import Panel
+from workbench.panels.sweep import sweep_button
 from workbench.theme import em, font, packed
 
 _MOST_NAMED = 8
@@ -49,6 +50,7 @@ class KnobsPanel(Panel):
             if self._header(group, sum(knob.name in self._changed for knob in knobs)):
                 for knob in knobs:
                     knob_row(bench, knob)
+                    sweep_button(desk, knob.name)
                 imgui.dummy((0, em(0.2)))
         if not groups:
             widgets.text("No knob in use matches.", palette.MUTED, wrap=True)

@@ -106,7 +106,7 @@ def _first_layout(panels: list[Panel]) -> None:
     docks["left"], rest = split(_DOCK_SPACE, imgui.Dir.left, left)
     right, rest = split(rest, imgui.Dir.right, min(em(19.5) / max(size.x, 1), 0.26) / (1 - left))
     docks["upper right"], docks["lower right"] = split(right, imgui.Dir.up, 0.47)
-    docks["bottom"], _ = split(rest, imgui.Dir.down, 0.25)
+    docks["bottom"], _ = split(rest, imgui.Dir.down, 0.33)
     for panel in panels:
         build.dock_builder_dock_window(panel.title, docks[panel.place])
     build.dock_builder_finish(_DOCK_SPACE)

@@ -9,6 +9,7 @@ from workbench.theme import em, font
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, by_state, joined, placed, polygons
 from workbench.view.painter import Painter
+from workbench.view.shading import dimmed, shaded
 
 _THINNEST_BAR = 0.004  # of the pitch, so that a gate of no size still shows
 _FRAMES = (palette.ACCENT, palette.SELECTED, palette.BAD)
@@ -64,11 +65,12 @@ def course_shape(
     else:
         local = ((half + bar) * _SQUARE)[:, :, None]
     frames = local @ axes[:, :, None] + centres[:, :, None, None]
-    colours = np.repeat(by_state(batch, envs, showing.selected, _FRAMES), centres.shape[1], 1)
-    colours[:, 0] = palette.GOOD
+    colours = shaded(showing, envs, by_state(batch, envs, showing.selected, _FRAMES), lighter=0.2)
+    colours = np.repeat(colours, centres.shape[1], 1)
+    colours[:, :1] = dimmed(showing, envs, palette.GOOD)
     parts: list[tuple[Floats, Floats]] = [(frames, colours[:, :, None, None] * _shading(frames))]
 
-    route = by_state(batch, envs, showing.selected, _ROUTES)[:, :, None]
+    route = shaded(showing, envs, by_state(batch, envs, showing.selected, _ROUTES))[:, :, None]
     following = (np.arange(centres.shape[1]) + 1) % np.maximum(batch.count[envs], 1)[:, None]
     legs = np.take_along_axis(centres, following[..., None], 1) - centres
     side = _unit(np.cross(legs, floats([0, 0, 1])))

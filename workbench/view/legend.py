@@ -29,7 +29,7 @@ class Legend(Layer):
         painter.line(np.round(bar) + 0.5, palette.MUTED, 0.07)
         with font(0.85):
             painter.text((end + em(0.5), y), f"{length:g} u", palette.MUTED, (0, 0.5))
-            if not showing.grid.is_level and not showing.batch.is_gates:
+            if not (showing.grid.is_level or showing.batch.is_gates or showing.grid.lens.colour_by):
                 _height_key(painter, right - em(5), y, *ends(*showing.grid.heights))
 
 

@@ -16,6 +16,7 @@ from workbench.view.mesh import (
     placed,
     polygons,
 )
+from workbench.view.shading import dimmed, shaded
 
 _SECTIONS = 100_000  # cross-sections in one mesh: memory and drawing time follow this
 _KERB = 0.11  # of the road's width
@@ -65,6 +66,7 @@ def road_shape(
     if not grid.is_level:
         valid = batch.valid[envs, None, None]
         surface = np.where(valid, height_colours(outer[..., 2], *grid.heights), surface)
+    surface = shaded(showing, envs, surface)
     if not detailed:
         return bands(outer, inner, np.minimum(1.2 * surface, 1))
     shapes = []
@@ -75,6 +77,7 @@ def road_shape(
             foot[..., 2] = grid.floor
             shapes.append(bands(edge, foot, surface * (0.38 + 0.18 * np.abs(facing))))
     kerb, step = by_state(batch, envs, showing.selected, _KERBS), _KERB * (inner - outer)
+    kerb = shaded(showing, envs, kerb, lighter=0.5)
     return joined(
         [
             bands(outer, outer + step, kerb),
@@ -102,4 +105,5 @@ def _paint(showing: Showing, envs: NDArray[np.intp], outline: Floats, laps: Floa
     size = batch["half_width"][index][..., None, None]
     corners = size * (outline[:, :1] * along + outline[:, 1:] * across + lift)
     corners += batch["center"][index][:, :, None]
-    return polygons(placed(corners, grid.offsets[envs], grid.centres[envs]), palette.PAINT)
+    paint = dimmed(showing, envs, [[palette.PAINT]])[..., None, :]
+    return polygons(placed(corners, grid.offsets[envs], grid.centres[envs]), paint)

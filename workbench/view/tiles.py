@@ -25,6 +25,11 @@ def _rounded_square(steps: int, radius: float = 0.04) -> Floats:
 _OUTLINE, _COARSE_OUTLINE = _rounded_square(5), _rounded_square(2)
 
 
+def _widened(outline: Floats, cells: int) -> Floats:
+    """Stretched to the left, over the cell of the pinned batch."""
+    return np.asarray(outline - (outline < 0) * np.array([cells - 1, 0, 0], np.float32))
+
+
 class Tiles(Layer):
     def __init__(self) -> None:
         self.mesh = Mesh("tiles")
@@ -33,16 +38,18 @@ class Tiles(Layer):
         grid = showing.grid
         outline = _OUTLINE if len(grid.envs) <= DETAILED_ENVS else _COARSE_OUTLINE
         colours = by_state(showing.batch, grid.envs, showing.selected, _COLOURS)
-        self.mesh.show(polygons(grid.centres[grid.envs, None] + grid.pitch * outline, colours))
+        corners = grid.centres[grid.envs, None] + grid.pitch * _widened(outline, grid.span)
+        self.mesh.show(polygons(corners, colours))
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         grid, project = showing.grid, painter.camera.project
         for env, colour in ((painter.hovered, palette.LINE), (showing.selected, palette.SELECTED)):
             if env is not None and env in grid.envs:
-                outline = project(grid.centres[env] + grid.pitch * _OUTLINE)
+                outline = project(grid.centres[env] + grid.pitch * _widened(_OUTLINE, grid.span))
                 painter.line(outline, colour, closed=True)
         envs = painter.cells_in_view(grid, at_least=5)
-        corners = project(grid.centres[envs] + grid.pitch * np.array([-TEXT_EDGE, TEXT_EDGE, 0]))
+        top_left = np.array([1 - grid.span - TEXT_EDGE, TEXT_EDGE, 0])
+        corners = project(grid.centres[envs] + grid.pitch * top_left)
         corners += (em(0.2), em(0.05))
         with font(0.8):
             for env, corner in zip(envs, corners, strict=True):

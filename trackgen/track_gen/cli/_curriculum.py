@@ -8,11 +8,15 @@ from track_gen import tuning
 from track_gen.cli._options import check_output, positive_int
 from track_gen.cli._output import print_json, print_table, progress_bar, typed
 from track_gen.cli._searching import add_search, search_of
+from track_gen.knobs import Knob
 from track_gen.settings import SettingsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--levels", type=positive_int, default=5, metavar="K", help="default: 5")
+    parser.add_argument(
+        "--span", type=_span, metavar="LOW:HIGH", help="of difficulty (default: all within reach)"
+    )
     parser.add_argument(
         "--min-yield", type=float, default=0.95, metavar="Y", help="of each level (default: 0.95)"
     )
@@ -20,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="F.toml", help="write F-1.toml, F-2.toml, and so on"
     )
     add_search(parser, 1024)
+
+
+def _span(text: str) -> object:
+    try:
+        return Knob(name="it", kind="range", low=0, high=1).parse(text)
+    except (ValueError, TypeError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -35,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
             settings,
             arguments.levels,
             ranges,
+            span=arguments.span,
             min_yield=arguments.min_yield,
             count=arguments.n,
             progress=report,

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--budget", type=positive_int, metavar="COURSES", help="give up after so many (32 x N)"
     )
     parser.add_argument(
-        "--seconds", type=_seconds, default=120, metavar="S", help="or after so long (120)"
+        "--seconds", type=_seconds, default=60, metavar="S", help="or after so long (60)"
     )
 
 

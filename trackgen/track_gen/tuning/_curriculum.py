@@ -16,7 +16,7 @@ from track_gen.tuning._space import Point, Range, Space
 from track_gen.tuning._targets import Target
 from track_gen.tuning._tune import Tally
 
-_END_BUDGET, _LEVEL_BUDGET = 16, 6  # in counts
+_END_BUDGET, _LEVEL_BUDGET = 10, 6  # in counts
 _HALVINGS = 7
 
 
@@ -40,18 +40,24 @@ def curriculum(
     levels: int = 5,
     knobs: Sequence[Range | str] | None = None,
     *,
+    span: tuple[float, float] | None = None,
     min_yield: float = 0.95,
     count: int = 1024,
     progress: Progress | None = None,
 ) -> Curriculum:
     """`levels` settings, from the easiest that `knobs` allow to the hardest, in even steps.
 
-    `knobs` are as for :func:`tune`. The levels lie on the line between the two ends, so that each
-    knob changes steadily, and leave it only to keep `min_yield` or to hit their difficulty.
+    `knobs` are as for :func:`tune`. With `span`, the ends come as near as they can to those two
+    difficulties instead. The levels lie on the line between the ends, so that each knob changes
+    steadily, and leave it only to keep `min_yield` or to hit their difficulty.
     """
     check_settings(settings)
     levels, count = check_count("levels", levels, 2), check_count("count", count, 2)
     drivable = Target("yield", ">=", Knob(name="min_yield", low=0, high=1).check(min_yield))
+    ends = [Target("difficulty", "<=", 0), Target("difficulty", ">=", 1)]
+    if span is not None:
+        span = Knob(name="span", kind="range", low=0, high=1).check(span)
+        ends = [Target("difficulty", "=", end, tolerance=0.015 / (end or 1)) for end in span]
     space = Space(settings, knobs)
     tally = Tally(progress, count * (2 * _END_BUDGET + 4 * levels))
 
@@ -75,8 +81,7 @@ def curriculum(
             below, above = (middle, above) if found < difficulty else (below, middle)
         return middle
 
-    easiest = search(Target("difficulty", "<=", 0), space.start, _END_BUDGET, 0.25)
-    hardest = search(Target("difficulty", ">=", 1), space.start, _END_BUDGET, 0.25)
+    easiest, hardest = (search(end, space.start, _END_BUDGET, 0.2) for end in ends)
     low, high = (end.measurements.mean("difficulty") for end in (easiest, hardest))
     if not high - low > 1e-3:
         raise SettingsError(f"difficulty stays at {low:.3g}, whatever {', '.join(space.names)} do")

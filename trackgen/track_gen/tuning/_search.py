@@ -19,7 +19,9 @@ _CENTRED = 0.3  # the part of a tolerance to aim for
 _WANTED_YIELD = 0.95
 _YIELD_UNIT = 0.01
 _HOPELESS = 1e30
-_PATIENCE = 15  # generations without gain, before a restart
+_RESTART_AFTER = 12  # generations without gain
+_GIVE_UP_AFTER = 250  # trials without gain
+_PULL = 1.0  # toward the start: moving every knob by a fifth weighs as a miss of 1%
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Trial:
 class Search:
     """Looks for a point that meets `targets` on envs 0 to `count`, with room to spare.
 
-    It gives up after `budget` courses, or at `deadline` on the monotonic clock.
+    It gives up when it gains no more, after `budget` courses, or at `deadline` (monotonic).
     """
 
     def __init__(
@@ -53,10 +55,11 @@ class Search:
     ) -> None:
         self._space, self._targets, self._budget, self._deadline = space, targets, budget, deadline
         self._on_courses, self._on_best = on_courses, on_best
-        self._rounds = sorted({min(count, max(count // part, 16)) for part in (16, 4, 1)})
+        self._rounds = sorted({min(count, max(count // part, 16)) for part in (32, 8, 2, 1)})
         self._losses: dict[tuple[Any, ...], float] = {}
         self.best: Trial | None = None
         self.courses = 0
+        self._last_gain = (0, math.inf)  # the trial, and its loss
 
     @property
     def trials(self) -> int:
@@ -70,7 +73,7 @@ class Search:
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def run(self, start: Point, sigma: float = 0.2) -> None:
+    def run(self, start: Point, sigma: float = 0.1) -> None:
         from cmaes import CMA  # slow to import
 
         self._try(start)
@@ -81,7 +84,7 @@ class Search:
         while not self._finished and asked < 500 + 10 * self.trials:
             optimiser = CMA(mean, sigma, bounds, seed=int(random.integers(2**31)))
             record, waited = math.inf, 0
-            while waited < _PATIENCE and not optimiser.should_stop():
+            while waited < _RESTART_AFTER and not optimiser.should_stop():
                 told = []
                 for _ in range(optimiser.population_size):
                     point = optimiser.ask()
@@ -89,7 +92,7 @@ class Search:
                     if self._finished:
                         return
                     # Of equally good points, prefer the one nearest to where the user began.
-                    told.append((point, loss + 0.01 * np.abs(point[: len(start)] - start).mean()))
+                    told.append((point, loss + _PULL * np.abs(point[: len(start)] - start).mean()))
                 optimiser.tell(told)
                 asked += len(told)
                 least = min(loss for _, loss in told)
@@ -108,7 +111,8 @@ class Search:
 
     @property
     def _finished(self) -> bool:
-        return self.solved or self.courses >= self._budget or self.out_of_time
+        stalled = self.trials - self._last_gain[0] > _GIVE_UP_AFTER
+        return self.solved or stalled or self.courses >= self._budget or self.out_of_time
 
     def _try(self, point: Point) -> float:
         changes = self._space.values(point)
@@ -131,6 +135,8 @@ class Search:
             leads, hopeful = loss <= to_beat, self._loss(found, -1.0) == 0
             if not (leads or hopeful if done == 0 else leads and hopeful):
                 break
+        if loss < 0.98 * self._last_gain[1]:
+            self._last_gain = self.trials, loss
         if loss < to_beat or loss == 0:
             self.best = Trial(settings, changes, found, point, loss)
             if self._on_best:

@@ -14,6 +14,7 @@ from track_gen.tuning._table import Row
 from track_gen.tuning._targets import check_metric
 
 _LEAST_YIELD = 0.5
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Effect:
 
     @property
     def swing(self) -> float:
-        """From the lowest mean to the highest; 0 if no course was valid."""
+        """From the lowest mean to the highest; 0 if that is rounding, or nothing was valid."""
         swing = self.highest.metrics[self.metric] - self.lowest.metrics[self.metric]
-        return 0.0 if math.isnan(swing) else swing
+        return swing if swing > _ROUNDING * abs(self.highest.metrics[self.metric]) else 0.0
 
 
 def sensitivity(

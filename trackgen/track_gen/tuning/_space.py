@@ -40,7 +40,7 @@ class Range:
             return cls(name, *Knob(kind="range").parse(ends))
         except (ValueError, TypeError):
             raise SettingsError(
-                f"a knob to search must be KNOB or KNOB=LOW:HIGH, such as scale=1:8; got {text!r:.80}"
+                f"a knob to search must be KNOB or KNOB=LOW:HIGH, as in scale=1:8; got {text!r:.80}"
             ) from None
 
 

@@ -71,8 +71,8 @@ def tune(
     """Search `knobs` (default: the generator's and ``scale``) for settings that meet `targets`.
 
     A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
-    when the goal is met, after `budget` courses (default: 32 times `count`), or after `seconds`.
-    Unless time runs out, the same arguments give the same result.
+    when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
+    after `seconds`. Unless time runs out, the same arguments give the same result.
     """
     check_settings(settings)
     listed = [targets] if isinstance(targets, Target | str) else targets

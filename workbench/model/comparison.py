@@ -1,0 +1,99 @@
+"""A and B: pinned settings beside the present ones, on the same seeds."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from track_gen.settings import Settings
+from workbench.model.batch import Batch
+from workbench.model.bench import Bench
+from workbench.model.editing import as_text
+from workbench.model.task import Report, Task
+from workbench.model.worker import BatchMaker
+
+
+class Difference(NamedTuple):
+    """A knob's values as text; a dash on the side where it has no effect."""
+
+    knob: str
+    a: str
+    b: str
+
+
+class Comparison:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.task: Task[Batch | None] | None = None
+        self._wanted: Settings | None = None
+        self._differences: tuple[object, list[Difference]] = (None, [])
+
+    @property
+    def pinned(self) -> Batch | None:
+        return self._bench.lens.pinned
+
+    def pin(self) -> None:
+        """Makes the batch on screen A."""
+        self._show(self._bench.batch)
+
+    def unpin(self) -> None:
+        self._show(None)
+
+    def swap(self) -> None:
+        """The knobs go to A, and what was B is pinned."""
+        if (a := self.pinned) is not None:
+            self.pin()
+            self._bench.adopt(on_seeds_of(a.settings, self._bench.settings))
+
+    def differences(self) -> list[Difference]:
+        if self.pinned is None or self._bench.batch is None:
+            return []
+        pair = self.pinned, self._bench.batch
+        if self._differences[0] != pair:
+            a, b = (_active_values(batch.settings) for batch in pair)
+            rows = [Difference(name, a.get(name, "-"), b.get(name, "-")) for name in a | b]
+            rows = [row for row in rows if row.a != row.b and row.knob != "num_envs"]
+            self._differences = pair, sorted(rows, key=lambda row: "-" in row)
+        return self._differences[1]
+
+    def poll(self) -> None:
+        """Has A follow B to other seeds."""
+        if self.pinned is None or self._bench.batch is None:
+            return
+        if self.task is not None and not self.task.running:
+            done, self.task = self.task, None
+            if done.problem:
+                self._bench.tell(f"A is unpinned: {done.problem}", is_error=True)
+            self._show(done.result)
+        a, b = self.pinned, self._bench.batch
+        if a is None or (self.task is None and self._bench.lens.partner(b) is not None):
+            return
+        wanted = on_seeds_of(a.settings, b.settings)
+        if wanted != self._wanted:
+            self._show(a)
+            self._wanted, self.task = wanted, Task(lambda report: _make(wanted, report))
+
+    def _show(self, batch: Batch | None) -> None:
+        if self.task is not None:
+            self.task.cancel()
+        self.task = self._wanted = None
+        self._bench.look(pinned=batch)
+
+
+def on_seeds_of(settings: Settings, other: Settings) -> Settings:
+    """`settings`, with the seed, batch size and device of `other`."""
+    config = other.config
+    sized = settings.with_values(num_envs=config.num_envs, device=config.device)
+    return replace(sized, seed=other.seed)
+
+
+def _make(settings: Settings, report: Report) -> Batch | None:
+    def go_on(done: int | None) -> bool:
+        report(done or 0, settings.config.num_envs)
+        return True
+
+    return BatchMaker().make(settings, go_on)
+
+
+def _active_values(settings: Settings) -> dict[str, str]:
+    config = settings.config
+    values = {k.name: as_text(config.value(k.name)) or "auto" for k in config.active_knobs()}
+    return {"kind": settings.kind} | values
