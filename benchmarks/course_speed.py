@@ -1,32 +1,16 @@
-"""What a course costs in a training loop: ``python -m benchmarks.course_speed [--cuda]``."""
+"""What a course costs in a training loop."""
 
-import argparse
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import psutil
 import warp as wp
 
+from benchmarks.measuring import Row, run_parts, seconds
 from track_gen import TrackGenConfig, tools
 from track_gen.course import Course
-from track_gen.exec import get_num_threads
 from track_gen.spawn import Spawner
-
-Row = tuple[str, str]
-
-
-def seconds(call: Callable[[], object], device: str, budget: float = 0.5) -> float:
-    """The shortest of repeated calls, which is the least disturbed by other programs."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        if device != "cpu":
-            wp.synchronize_device(device)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def driven_course(config: TrackGenConfig, collision: str, *extra: tools.Component) -> Course:
@@ -40,12 +24,6 @@ def driven_course(config: TrackGenConfig, collision: str, *extra: tools.Componen
     return course
 
 
-def steps(device: str) -> Iterator[Row]:
-    for num_envs in (1, 1024, 16384):
-        course = driven_course(TrackGenConfig(num_envs=num_envs, device=device), "segments")
-        yield f"`step`, a batch of {num_envs:,}", f"{1e6 * seconds(course.step, device):.1f} µs"
-
-
 def finer_tracks(device: str) -> Iterator[Row]:
     costs: list[dict[str, float]] = []
     for spacing in (0.06, 0.006):
@@ -57,8 +35,9 @@ def finer_tracks(device: str) -> Iterator[Row]:
             "`TrackLocalizer.query`": course.localizer.query,
         }
         costs.append({name: seconds(call, device) for name, call in calls.items()})
+    yield "1,024 envs", "Cost with ten times the points"
     for name, cost in costs[0].items():
-        yield f"{name}, ten times the points", f"{costs[1][name] / cost:.2f}x"
+        yield name, f"{costs[1][name] / cost:.1f}x"
 
 
 def masked_regeneration(device: str) -> Iterator[Row]:
@@ -67,10 +46,11 @@ def masked_regeneration(device: str) -> Iterator[Row]:
     mask = course.inputs["regen_mask"]
     renew = partial(course.regenerate, mask=mask, advance=True)
     whole = seconds(partial(course.regenerate, advance=True), device)
-    yield "`regenerate` with an SDF and a heightfield, 1,000 envs", f"{1e3 * whole:.0f} ms"
-    yield "the same with an empty mask", f"{1e6 * seconds(renew, device):.0f} µs"
+    yield "`Course.regenerate`, 1,000 envs with an SDF and a heightfield", "Time"
+    yield "Every env", f"{1e3 * whole:.0f} ms"
+    yield "An empty mask", f"{1e6 * seconds(renew, device):.0f} µs"
     mask.assign((np.arange(1000) % 100 == 0).astype(np.int32))
-    yield "the same on 1% of the envs", f"{100 * seconds(renew, device) / whole:.1f}% of the whole"
+    yield "1% of the envs", f"{100 * seconds(renew, device) / whole:.1f}% of the whole"
 
 
 def memory_growth(device: str) -> Iterator[Row]:
@@ -82,21 +62,9 @@ def memory_growth(device: str) -> Iterator[Row]:
         for _ in range(repeats):
             course.regenerate(mask=mask, advance=True)
         sizes.append(psutil.Process().memory_info().rss)
-    yield "growth of memory over 10,000 regenerations", f"{(sizes[1] - sizes[0]) / 1024:.0f} kB"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cuda", action="store_true", help="run on the first GPU")
-    device = "cuda:0" if parser.parse_args().cuda else "cpu"
-    wp.config.log_level = wp.LOG_WARNING
-    if device != "cpu" and not wp.is_cuda_available():
-        parser.error("--cuda needs a CUDA device, and there is none")
-    print(f"| {device}, {get_num_threads()} threads | |\n|---|---|")
-    for table in (steps, finer_tracks, masked_regeneration, memory_growth):
-        for name, figure in table(device):
-            print(f"| {name} | {figure} |", flush=True)
+    yield "Regenerations", "Growth of memory"
+    yield "10,000", f"{(sizes[1] - sizes[0]) / 1024:.0f} kB"
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, finer_tracks, masked_regeneration, memory_growth)

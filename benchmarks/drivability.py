@@ -9,10 +9,10 @@ import numpy as np
 import numpy.typing as npt
 import shapely
 
+from benchmarks.measuring import FAST_GENERATORS
 from track_gen import LowYieldWarning, Track, TrackGenConfig, TrackGenerator
 from track_gen.settings import start_warp_quietly
 
-FAST_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint")
 _BATCH = 50
 
 

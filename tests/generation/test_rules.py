@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.yields import HARD_RULES
 from tests.generation import rulebook
 from tests.generation.helpers import FAST, bits, circle, first_reasons, gates, rows, tracks
 from track_gen import ConfigWarning, TrackGenConfig, TrackGenerator, io
@@ -9,15 +10,6 @@ from track_gen.rules import measure_rules
 from track_gen.settings import preset
 
 quiet = pytest.mark.filterwarnings("ignore::track_gen.LowYieldWarning")
-
-HARD_RULES = [
-    {"lap_length_range": (6.5, 7.0)},
-    {"min_corner_radius": 0.25},
-    {"max_straight": 0.23, "straight_radius": 0.5},
-    {"min_gap": 0.7},
-    {"fit_width": 1.5, "fit_height": 1.1},
-    {"start_straight": 0.8},
-]
 
 
 def kept(config, track):

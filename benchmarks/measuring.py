@@ -1,0 +1,60 @@
+"""What the benchmarks share: a stopwatch, Markdown tables and a command line of parts."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import warp as wp
+
+from track_gen.exec import set_num_threads
+from track_gen.settings import start_warp_quietly
+
+FAST_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint")
+
+Row = Sequence[str]
+Part = Callable[[str], Iterable[Row]]
+"""Given a device, yields the header of a table and then its rows."""
+
+
+def seconds(call: Callable[[], object], device: str, budget: float = 0.5) -> float:
+    """The shortest of repeated calls, which is the least disturbed by other programs."""
+    times: list[float] = []
+    while sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
+        start = time.perf_counter()
+        call()
+        if device != "cpu":
+            wp.synchronize_device(device)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    set_num_threads(1)
+    try:
+        yield
+    finally:
+        set_num_threads(None)
+
+
+def print_table(rows: Iterable[Row]) -> None:
+    for index, row in enumerate(rows):
+        print(f"| {' | '.join(row)} |" + f"\n|{'---|' * len(row)}" * (index == 0), flush=True)
+    print()
+
+
+def run_parts(description: str | None, *parts: Part) -> None:
+    """Print the tables that the command line names, or all of them."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(named))
+    parser.add_argument("--cuda", action="store_true", help="run on the first GPU")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(named):
+        parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(named)}")
+    start_warp_quietly()
+    if arguments.cuda and not wp.is_cuda_available():
+        parser.error("--cuda needs a CUDA device, and there is none")
+    for name in arguments.parts or named:
+        print_table(named[name]("cuda:0" if arguments.cuda else "cpu"))

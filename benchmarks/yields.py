@@ -1,0 +1,84 @@
+"""The share of courses that are valid, at the defaults and under strain."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from benchmarks.measuring import FAST_GENERATORS, Row, run_parts
+from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator
+from track_gen.rules import measure_rules
+
+HARD_RULES: tuple[Mapping[str, Any], ...] = (
+    {"lap_length_range": (6.5, 7.0)},
+    {"min_corner_radius": 0.25},
+    {"max_straight": 0.23, "straight_radius": 0.5},
+    {"min_gap": 0.7},
+    {"fit_width": 1.5, "fit_height": 1.1},
+    {"start_straight": 0.8},
+)
+"""At the default scale, few tracks keep any of these by chance."""
+
+_GENERATORS = (*FAST_GENERATORS, "circuit")
+_STRAINS: tuple[Mapping[str, Any], ...] = (
+    {},
+    {"half_width": 0.05},
+    {"half_width": 0.15},
+    {"half_width": 0.2},
+    {"spacing": 0.02},
+    {"width_variation": 0.4},
+)
+
+
+def _label(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"`{name}={value}`" for name, value in values.items()) or "The defaults"
+
+
+def _batch(name: str, num_envs: int, device: str, **values: Any) -> TrackGenerator:
+    return TrackGenerator(
+        TrackGenConfig(generator=name, num_envs=num_envs, device=device, **values)
+    )
+
+
+def strains(device: str) -> Iterator[Row]:
+    yield "Yield of 4,096", *_GENERATORS
+    for values in _STRAINS:
+        valid = (_batch(name, 4096, device, **values).result.valid for name in _GENERATORS)
+        yield _label(values), *(f"{each.numpy().mean():.4f}" for each in valid)
+    for width in (0.1, 0.2):
+        frames: dict[str, Any] = {"gate_width": width, "gate_fit_frames": True}
+        configs = (
+            GateGenConfig(generator=name, num_envs=4096, device=device, **frames)
+            for name in _GENERATORS
+        )
+        yield (
+            _label(frames),
+            *(f"{GateGenerator(c).result.valid.numpy().mean():.4f}" for c in configs),
+        )
+
+
+def retries(device: str) -> Iterator[Row]:
+    yield "Invalid tracks among 100,000", *_GENERATORS
+    for tries in (0, 4):
+        batches = (_batch(name, 5000, device, retries=tries) for name in _GENERATORS)
+        yield f"`retries={tries}`", *(str(_invalid_in(batch, epochs=20)) for batch in batches)
+
+
+def _invalid_in(batch: TrackGenerator, epochs: int) -> int:
+    return sum(int(np.sum(batch.generate(advance=True).valid.numpy() == 0)) for _ in range(epochs))
+
+
+def rules(device: str) -> Iterator[Row]:
+    yield "Of 1,024: keep it by chance → valid when steered", *_GENERATORS
+    unsteered = {name: _batch(name, 1024, device).result for name in _GENERATORS}
+    for rule in HARD_RULES:
+        cells = []
+        for name, tracks in unsteered.items():
+            (reading,) = measure_rules(tracks, TrackGenConfig(**rule)).values()
+            steered = _batch(name, 1024, device, **rule).result.valid.numpy()
+            cells.append(f"{1 - reading.broken.mean():.2f} → {steered.mean():.2f}")
+        yield _label(rule), *cells
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, strains, retries, rules)
