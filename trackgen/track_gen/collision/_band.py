@@ -12,9 +12,10 @@ from track_gen._runtime.index import LoopIndex
 from track_gen._runtime.records import allocate, on_device
 from track_gen._runtime.resample import usable_counts
 from track_gen._runtime.utility import call_context, check_choice, run_masked
-from track_gen.collision._boxes import BoxChecker, BoxContact
+from track_gen.collision._boxes import BoxChecker, BoxContact, SweptBoxContact
 from track_gen.collision._sdf import DistanceField, bake_sdf, query_sdf
 from track_gen.collision._segments import Band, query_segments
+from track_gen.collision._swept_boxes import sweep_borders
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
 from track_gen.results import HasBand
@@ -33,6 +34,8 @@ class CollisionChecker(BoxChecker[BoxContact]):
         sdf_resolution: Texels along each side of an env's grid, at least 8.
         sdf_padding: The grid's margin round the road; by default a tenth of the longer side.
         position, orientation, half_extents: All three, to :meth:`bind_inputs` at once.
+        swept: Also follow each box from one query to the next; see :class:`Sweep`.
+        teleport_distance: A move this long or longer is a jump, and is not followed.
     """
 
     def __init__(
@@ -45,18 +48,22 @@ class CollisionChecker(BoxChecker[BoxContact]):
         position: wp.array[wp.vec3f] | None = None,
         orientation: wp.array[wp.quatf] | None = None,
         half_extents: wp.array[wp.vec2f] | None = None,
+        *,
+        swept: bool = False,
+        teleport_distance: float | None = None,
     ) -> None:
         super().__init__(track, HasBand)
         self._method = check_choice("method", method, *METHODS)
         self._take_boxes(max_boxes)
         self._inputs.bind_if_given(position, orientation, half_extents)
-        self._result = allocate(BoxContact, self._num_envs, self._max_boxes, self._device)
+        self._allocate((BoxContact, SweptBoxContact), self._max_boxes, swept, teleport_distance)
         self._borders = [
             LoopIndex(line, self._rows, self._layout, flat=True)
             for line in (track.inner, track.outer)
         ]
         inner, outer = (border.rings for border in self._borders)
         band = filled(Band, inner=inner, outer=outer, rows=self._rows)
+        self._sweep_with(sweep_borders, None, None, None, band)
         self._field: DistanceField | None = None
         kernel, args = query_segments, [band]
         if method == "sdf":
@@ -109,12 +116,14 @@ class CollisionChecker(BoxChecker[BoxContact]):
         if self._field is None:
             self._refresh(ctx, None)
         self._query(ctx)
+        self._sweep(ctx, position, orientation, half_extents)
         return self._result
 
     def _query_unchanged(self, ctx: LaunchContext) -> BoxContact:
         """For a caller that has passed every change of the track to :meth:`_refresh`."""
         self._inputs.feed(self._query, ctx, self, None, None, None)
         self._query(ctx)
+        self._sweep(ctx, None, None, None)
         return self._result
 
     def _refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:

@@ -9,7 +9,7 @@ from track_gen._checks import check_count
 from track_gen._geometry.planar import cross2, left_of, plan, segment_distance_sq, segment_fraction
 from track_gen._runtime.records import OnDevice, Record, check_size, per_slot
 from track_gen._runtime.tree import greater, lesser, origin_gap_sq
-from track_gen._runtime.utility import Utility
+from track_gen.collision._sweeps import Sweep, Sweeping
 
 R = TypeVar("R")
 INNER, OUTER = 0, 1
@@ -39,7 +39,12 @@ class BoxContact(Record):
     """0 for the inner border, 1 for the outer."""
 
 
-class BoxChecker(Utility[R]):
+@dataclass(eq=False)
+class SweptBoxContact(Sweep, BoxContact):
+    """The result with ``swept=True``."""
+
+
+class BoxChecker(Sweeping[R]):
     """A checker of `max_boxes` boxes in each env."""
 
     def _take_boxes(self, max_boxes: int) -> None:

@@ -7,10 +7,12 @@ import warp as wp
 
 from track_gen._checks import check_array, check_count
 from track_gen._geometry.planar import plan
-from track_gen._runtime.records import OnDevice, Record, allocate, on_device, per_slot
+from track_gen._runtime.records import OnDevice, Record, on_device, per_slot
 from track_gen._runtime.rows import Rows, by_env, live_count
 from track_gen._runtime.utility import call_context, check_positive
 from track_gen.collision._boxes import BoxChecker, is_finite, make_box, outside_sq, to_local, turned
+from track_gen.collision._sweeps import Sweep
+from track_gen.collision._swept_boxes import sweep_discs
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
 from track_gen.results import Layout
@@ -28,6 +30,11 @@ class DiscContact(Record):
     """The overlap: 0 without a hit, and the radius once the disc's centre is in the box."""
     nearest: wp.array[wp.vec2f] = per_slot(wp.vec2f)
     """The point of the disc's rim that faces the box; NaN without a hit."""
+
+
+@dataclass(eq=False)
+class SweptDiscContact(Sweep, DiscContact):
+    """The result with ``swept=True``."""
 
 
 @wp.kernel(enable_backward=False)
@@ -75,6 +82,8 @@ class DiscChecker(BoxChecker[DiscContact]):
         count: How many of each env's discs are real, read in place.
         position, orientation, half_extents: All three, to :meth:`bind_inputs` at once.
         valid: Read in place; an env where it is 0 has no discs.
+        swept: Also follow each box from one query to the next; see :class:`Sweep`.
+        teleport_distance: A move this long or longer is a jump, and is not followed.
     """
 
     topology = "any"
@@ -91,6 +100,8 @@ class DiscChecker(BoxChecker[DiscContact]):
         half_extents: wp.array[wp.vec2f] | None = None,
         *,
         valid: wp.array[int] | None = None,
+        swept: bool = False,
+        teleport_distance: float | None = None,
     ) -> None:
         radius = check_positive("radius", radius)
         layout = _layout_of(discs, num_envs, count)
@@ -100,7 +111,8 @@ class DiscChecker(BoxChecker[DiscContact]):
         super().__init__(SimpleNamespace(count=count, valid=valid), layout)
         self._take_boxes(max_boxes)
         self._inputs.bind_if_given(position, orientation, half_extents)
-        self._result = allocate(DiscContact, self._num_envs, self._max_boxes, self._device)
+        self._allocate((DiscContact, SweptDiscContact), self._max_boxes, swept, teleport_distance)
+        self._sweep_with(sweep_discs, None, None, None, by_env(discs, layout), radius)
         args = by_env(discs, layout), self._rows, radius, on_device(DiscContact, self._result)
         boxes = self._max_boxes
         self._query = self._job(_query, None, None, None, boxes, *args, slots=boxes)
@@ -118,6 +130,7 @@ class DiscChecker(BoxChecker[DiscContact]):
         ctx = call_context(self._device, stream, ctx)
         self._inputs.feed(self._query, ctx, self, position, orientation, half_extents)
         self._query(ctx)
+        self._sweep(ctx, position, orientation, half_extents)
         return self._result
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import warp as wp
 
 from track_gen._checks import check_count
-from track_gen._runtime.records import OnDevice, Record, allocate, on_device
+from track_gen._runtime.records import OnDevice, Record, on_device
 from track_gen._runtime.rows import Rows, live_count
-from track_gen._runtime.utility import Utility, call_context, check_positive
+from track_gen._runtime.utility import call_context, check_positive
+from track_gen.collision._sweeps import Sweep, Sweeping
+from track_gen.collision._swept_frames import sweep_frames
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
 from track_gen.results import GateSequence, HasGateFrames
@@ -22,6 +24,11 @@ class FrameContact(Record):
     """1 if it touches a bar."""
     depth: wp.array[float] = per_env(wp.float32)
     """The largest overlap: 0 without a hit, and the radius once the centre is inside a bar."""
+
+
+@dataclass(eq=False)
+class SweptFrameContact(Sweep, FrameContact):
+    """The result with ``swept=True``."""
 
 
 @wp.func
@@ -67,12 +74,15 @@ def _query(
     contact.depth[e] = wp.max(radius - gap, 0.0)
 
 
-class FrameChecker(Utility[FrameContact]):
+class FrameChecker(Sweeping[FrameContact]):
     """Tells whether one sphere in each env touches a gate's frame.
 
     A frame is four bars round the opening, `frame_thickness` wide in the gate's plane and
     `frame_depth` deep across it. Every gate is tested, until :meth:`bind_window` narrows that to
     `window` of them. A NaN position and an invalid env hit nothing.
+
+    With `swept` it also follows the sphere from one query to the next, past all gates whatever the
+    window; see :class:`Sweep`. A move of `teleport_distance` or more is not followed.
     """
 
     def __init__(
@@ -83,14 +93,18 @@ class FrameChecker(Utility[FrameContact]):
         frame_depth: float,
         window: int = 4,
         position: wp.array[wp.vec3f] | None = None,
+        *,
+        swept: bool = False,
+        teleport_distance: float | None = None,
     ) -> None:
         super().__init__(gates, HasGateFrames)
         radius, thickness, depth, window = check_frame(radius, frame_thickness, frame_depth, window)
         self._inputs = self._new_inputs(position=wp.vec3f)
         self._inputs.bind_if_given(position)
         self._window = self._new_inputs(next_checkpoint=wp.int32)
-        self._result = allocate(FrameContact, self._num_envs, 1, self._device)
+        self._allocate((FrameContact, SweptFrameContact), 1, swept, teleport_distance)
         arrays = on_device(GateSequence, gates, HasGateFrames)
+        self._sweep_with(sweep_frames, None, arrays, radius, wp.vec2(thickness, depth))
         args = window, arrays, self._rows, radius, wp.vec2(thickness, depth)
         self._query = self._job(_query, None, None, *args, on_device(FrameContact, self._result))
 
@@ -116,6 +130,7 @@ class FrameChecker(Utility[FrameContact]):
         if ctx.capturing:
             self._window.note_capture(ctx, self)
         self._query(ctx)
+        self._sweep(ctx, position)
         return self._result
 
 

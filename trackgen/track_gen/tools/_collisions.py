@@ -1,7 +1,7 @@
 """The collision checkers as components."""
 
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import warp as wp
 
@@ -12,6 +12,7 @@ from track_gen._runtime.utility import check_choice, check_positive, loaded_job,
 from track_gen.collision import CollisionChecker, DiscChecker, FrameChecker
 from track_gen.collision._band import METHODS
 from track_gen.collision._frames import check_frame
+from track_gen.collision._sweeps import Sweeping, check_sweep
 from track_gen.exec import LaunchContext
 from track_gen.exec._job import Job
 from track_gen.results import HasBand, HasGateFrames, Layout
@@ -19,6 +20,7 @@ from track_gen.tools._adapter import Adapter, GridAdvice
 from track_gen.tools._component import InputSpec
 from track_gen.tools._context import ComponentContext
 
+C = TypeVar("C", bound=Sweeping[Any])
 POSITION = MappingProxyType({"position": InputSpec(wp.vec3f, doc="each env's agent")})
 
 
@@ -32,7 +34,19 @@ def _box_inputs(max_boxes: int) -> MappingProxyType[str, InputSpec]:
     return MappingProxyType(specs)
 
 
-class BandCollision(Adapter[CollisionChecker]):
+class _Collision(Adapter[C]):
+    """`swept` and `teleport_distance` are the checker's. A reset or a new course ends a sweep."""
+
+    def _take_sweep(self, swept: bool, teleport_distance: float | None) -> None:
+        self.stateful, distance = check_sweep(swept, teleport_distance)
+        self._sweep: dict[str, Any] = {"swept": self.stateful, "teleport_distance": distance}
+
+    def reset(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        if self.stateful:
+            self.utility.reset(mask, ctx=ctx)
+
+
+class BandCollision(_Collision[CollisionChecker]):
     """Boxes against the road, by a :class:`~track_gen.collision.CollisionChecker`.
 
     With ``"sdf"`` it warns if the grid has fewer than ``reference_resolution * size_hi`` texels a
@@ -51,8 +65,11 @@ class BandCollision(Adapter[CollisionChecker]):
         sdf_padding: float | None = None,
         size_hi: float | str | None = "auto",
         reference_resolution: int = 128,
+        swept: bool = False,
+        teleport_distance: float | None = None,
         name: str = "collision",
     ) -> None:
+        self._take_sweep(swept, teleport_distance)
         self.name, self.method = name, check_choice("method", method, *METHODS)
         self.max_boxes = check_count("max_boxes", max_boxes)
         self.sdf_resolution, self.sdf_padding = check_grid(sdf_resolution, sdf_padding, "sdf_")
@@ -63,7 +80,7 @@ class BandCollision(Adapter[CollisionChecker]):
         grid = self.sdf_resolution, self.sdf_padding
         if self.method == "sdf":
             self._advice.warn(self.name, "sdf_resolution", self.sdf_resolution, cc)
-        self._wrap(CollisionChecker(source, self.max_boxes, self.method, *grid))
+        self._wrap(CollisionChecker(source, self.max_boxes, self.method, *grid, **self._sweep))
 
     def on_bind(self, **arrays: Any) -> None:
         self.utility.bind_inputs(*(arrays[name] for name in self.inputs))
@@ -96,7 +113,7 @@ def _interleave(
         posts_out[2 * slot + 1] = wp.where(i < n, right[slot], nowhere())
 
 
-class DiscCollision(Adapter[DiscChecker]):
+class DiscCollision(_Collision[DiscChecker]):
     """Boxes against discs, by a :class:`~track_gen.collision.DiscChecker`.
 
     The discs are the gates' posts, gate `i`'s left one at ``2 * i`` and its right one next, unless
@@ -115,8 +132,11 @@ class DiscCollision(Adapter[DiscChecker]):
         discs: wp.array[wp.vec3f] | None = None,
         count: wp.array[int] | None = None,
         valid: wp.array[int] | None = None,
+        swept: bool = False,
+        teleport_distance: float | None = None,
         name: str = "collision",
     ) -> None:
+        self._take_sweep(swept, teleport_distance)
         self.name, self.radius = name, check_positive("radius", radius)
         self.max_boxes = check_count("max_boxes", max_boxes)
         self.inputs = _box_inputs(self.max_boxes)
@@ -140,7 +160,15 @@ class DiscCollision(Adapter[DiscChecker]):
             args = [None, source.left, source.right, rows_of(source, layout), discs, count]
             self._gather = loaded_job(_interleave, layout.num_envs, args, layout.device)
         self._wrap(
-            DiscChecker(discs, self.radius, self.max_boxes, layout.num_envs, count, valid=valid)
+            DiscChecker(
+                discs,
+                self.radius,
+                self.max_boxes,
+                layout.num_envs,
+                count,
+                valid=valid,
+                **self._sweep,
+            )
         )
         self.on_generate(cc.ctx, None)
 
@@ -155,7 +183,7 @@ class DiscCollision(Adapter[DiscChecker]):
         return self.utility.query(ctx=ctx)
 
 
-class FrameCollision(Adapter[FrameChecker]):
+class FrameCollision(_Collision[FrameChecker]):
     """A sphere against gate frames, by a :class:`~track_gen.collision.FrameChecker`.
 
     It tests `window` gates, from the one before the target of the component named `progress`.
@@ -172,8 +200,11 @@ class FrameCollision(Adapter[FrameChecker]):
         *,
         window: int = 4,
         progress: str = "progress",
+        swept: bool = False,
+        teleport_distance: float | None = None,
         name: str = "collision",
     ) -> None:
+        self._take_sweep(swept, teleport_distance)
         self.name, self.progress, self.after = name, progress, (progress,)
         sizes = check_frame(radius, frame_thickness, frame_depth, window)
         self.radius, self.frame_thickness, self.frame_depth, self.window = sizes
@@ -185,7 +216,7 @@ class FrameCollision(Adapter[FrameChecker]):
                 f"{self.name!r} needs next_checkpoint in the result of {self.progress!r}"
             )
         sizes = self.radius, self.frame_thickness, self.frame_depth
-        self._wrap(FrameChecker(source, *sizes, self.window))
+        self._wrap(FrameChecker(source, *sizes, self.window, **self._sweep))
         self.utility.bind_window(targets)
 
     def on_bind(self, **arrays: Any) -> None:
