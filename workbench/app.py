@@ -55,7 +55,7 @@ class App:
         if self.desk.preferences.docking:
             imgui.load_ini_settings_from_memory(self.desk.preferences.docking)
         ps.set_user_callback(lambda: self._panels.frame(self._draw))
-        ps.set_files_dropped_callback(lambda paths: bench.open(Path(paths[0])))
+        ps.set_files_dropped_callback(lambda paths: self.desk.files.open(map(Path, paths)))
 
     @property
     def is_ready(self) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from workbench.model.bench import Bench
+from workbench.model.files import Files
 from workbench.model.preferences import Preferences
 from workbench.model.study import Study
 from workbench.model.viewpoint import Viewpoint
@@ -27,6 +28,7 @@ class Desk:
         self.bench, self.preferences = bench, preferences
         self.viewpoint = Viewpoint(bench)
         self.study = Study(bench)
+        self.files = Files(bench)
         self.hovered: int | None = None
         self.dialog: Dialog | None = None
         self.screenshot_to: Path | None = None

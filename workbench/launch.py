@@ -16,6 +16,8 @@ from workbench import picture
 from workbench.display import WINDOW, Display, Probe
 from workbench.model.bench import Bench
 from workbench.model.browser import unused_path
+from workbench.model.files import Given
+from workbench.model.loaded import LoadedBatch, Sources, load
 
 PROGRAM = "trackgen-workbench"
 FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
@@ -29,17 +31,19 @@ class _Parser(argparse.ArgumentParser):
 def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     """Returns the exit status: 2 for a mistake in the arguments, 1 if no batch could be made."""
     parser = _parser()
-    arguments = parser.parse_args(argv)
-    if not (arguments.settings or arguments.preset or arguments.set):
-        arguments.preset = FIRST_PRESET  # with --set alone, the library's defaults are the base
+    arguments = parser.parse_intermixed_args(argv)
     stored.start_warp_quietly()
     try:
-        settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
-        _check(arguments, settings)
+        given = Given.of(filter(None, [arguments.settings, *arguments.files]))
+        arguments.settings = given.settings
+        settings, loaded = _starting_point(arguments, given.tracks)
     except SettingsError as error:
         parser.error(str(error))
 
-    bench = Bench(settings, arguments.settings, arguments.select)
+    bench = Bench(settings, arguments.settings, arguments.select, loaded)
+    if arguments.reference:
+        bench.show_generated()
+        bench.selected = arguments.select
     status = 130
     try:
         status = _show(bench, arguments, probe.result())
@@ -55,9 +59,37 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     return status
 
 
+def _starting_point(
+    arguments: argparse.Namespace, tracks: tuple[Path, ...]
+) -> tuple[Settings, dict[str, LoadedBatch]]:
+    """The knobs, and the track files. Unless told otherwise, the knobs suit the files."""
+    is_free = not (arguments.settings or arguments.preset or arguments.set)
+    if is_free:
+        arguments.preset = FIRST_PRESET  # with --set alone, the library's defaults are the base
+    settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+    if not tracks and (arguments.width is not None or arguments.close or arguments.reference):
+        raise SettingsError("--width, --close and --reference are for track files; got none")
+    loaded = load(Sources(tracks, arguments.width, arguments.close), str(settings.config.device))
+    shown = loaded.get(settings.kind) or next(iter(loaded.values()), None)
+    if shown and is_free:
+        arguments.preset = shown.likeliest_preset()
+        settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+    elif shown and arguments.reference and settings.kind not in loaded:
+        raise SettingsError(f"--reference: the settings make {settings.kind}, but no file has any")
+    _check(arguments, shown.settings if shown and not arguments.reference else settings)
+    return settings, loaded
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(PROGRAM, description="Tune batches of race tracks and gate courses, live.")
     stored.add_arguments(parser)
+    files = parser.add_argument_group("track files")
+    files.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder of them")
+    files.add_argument("--width", type=float, metavar="W", help="for files that give none")
+    files.add_argument("--close", action="store_true", help="join the ends of open roads")
+    files.add_argument(
+        "--reference", action="store_true", help="generate, and mark the files in histograms"
+    )
     view = parser.add_argument_group("view")
     view.add_argument("--select", type=_whole, metavar="I", help="select this track, from 0")
     view.add_argument("--focus", action="store_true", help="zoom to the selected track")

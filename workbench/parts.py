@@ -4,11 +4,13 @@ from workbench.commands import compare, edit, file, helping, view
 from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
 from workbench.panels.compare import ComparePanel
+from workbench.panels.files import FilesPanel
 from workbench.panels.knobs import KnobsPanel
 from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.panels.sweep import SweepPanel
+from workbench.tools.filing import Filing
 from workbench.tools.navigation import Navigation
 from workbench.tools.studying import Studying
 from workbench.view.failures import Failures
@@ -38,9 +40,11 @@ def make_parts() -> list[object]:
         # Tools: earlier ones get the mouse first.
         Navigation(),
         Studying(),
+        Filing(),
         # Panels
         KnobsPanel(),
         BatchPanel(),
+        FilesPanel(),
         SelectionPanel(),
         OverlaysPanel(),
         MetricsPanel(),

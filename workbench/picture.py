@@ -21,7 +21,7 @@ def save_figure(batch: Batch, path: Path, selected: int | None) -> None:
     """The batch through matplotlib, for where there is no OpenGL at all."""
     from viz import batch_figure  # a second to import, which the window never needs
 
-    title = f"{batch.settings.config.generator}, seed {batch.settings.seed}"
+    title = batch.title.encode(errors="replace").decode().replace("$", r"\$")  # not TeX
     encoded = io.BytesIO()
     batch_figure(batch.result, title, selected).savefig(encoded, format="png")
     write_atomically(path, encoded.getvalue())

@@ -44,6 +44,6 @@ EXPORT = Command(
     "Export a gallery...",
     lambda desk: ask_for_gallery(desk, "gallery", desk.study.export_comparison),
     section="export",
-    enabled=_has_batch,
+    enabled=lambda desk: _has_batch(desk) and not desk.bench.shows_files,
 )
 COMMANDS = (PIN, SWAP, UNPIN, EXPORT)

@@ -10,6 +10,7 @@ from workbench.desk import Desk
 from workbench.model.browser import unused_path
 from workbench.model.preferences import last_settings_path
 from workbench.panels.file_dialog import FileDialog
+from workbench.panels.track_dialogs import ExportDialog, OpenDialog
 
 
 def _open(desk: Desk) -> None:
@@ -29,6 +30,27 @@ def _save(desk: Desk) -> None:
         desk.bench.save(desk.bench.path)
 
 
+def _open_tracks(desk: Desk) -> None:
+    desk.dialog = OpenDialog(desk)
+
+
+def _export(desk: Desk, env: int | None = None) -> None:
+    if desk.bench.batch is not None:
+        desk.dialog = ExportDialog(desk, desk.bench.batch, env)
+
+
+def _toggle_files(desk: Desk) -> None:
+    bench = desk.bench
+    if bench.shows_files:
+        bench.show_generated()
+    else:
+        bench.show_loaded(bench.loaded_kind)
+
+
+def _has_files(desk: Desk) -> bool:
+    return bool(desk.bench.loaded)
+
+
 def _screenshot(desk: Desk) -> None:
     desk.screenshot_to = unused_path("workbench", ".png")
 
@@ -42,6 +64,39 @@ def _quit(desk: Desk) -> None:
     desk.wants_to_quit = True
 
 
+OPEN_TRACKS = Command("File", "Open tracks...", _open_tracks, "Ctrl+Shift+O", "tracks")
+RELOAD = Command("File", "Reload tracks", lambda d: d.files.assume(), "F5", "tracks", _has_files)
+CLOSE_TRACKS = Command(
+    "File", "Close tracks", lambda desk: desk.files.close(), "Ctrl+W", "tracks", _has_files
+)
+SHOW_FILES = Command(
+    "File",
+    "Show the open tracks",
+    _toggle_files,
+    "Ctrl+L",
+    "tracks",
+    _has_files,
+    checked=lambda desk: desk.bench.shows_files,
+)
+REFERENCE = Command(
+    "File",
+    "Mark them in histograms",
+    lambda desk: desk.bench.look(marks_files=not desk.bench.lens.marks_files),
+    section="tracks",
+    enabled=_has_files,
+    checked=lambda desk: desk.bench.lens.marks_files,
+)
+EXPORT = Command(
+    "File", "Export the batch...", _export, "Ctrl+E", "export", lambda d: d.bench.batch is not None
+)
+EXPORT_SELECTED = Command(
+    "File",
+    "Export the selection...",
+    lambda desk: _export(desk, desk.bench.selected),
+    "Ctrl+Shift+E",
+    "export",
+    lambda desk: desk.bench.batch is not None and desk.bench.selected is not None,
+)
 SCREENSHOT = Command("File", "Save a screenshot", _screenshot, "F12", "share")
 COPY_AS_PYTHON = Command("File", "Copy as Python", _copy_as_python, "Ctrl+Shift+C", "share")
 COMMANDS = (
@@ -54,6 +109,7 @@ COMMANDS = (
         lambda desk: desk.bench.restore(last_settings_path()),
         enabled=lambda _: os.path.lexists(last_settings_path()),
     ),
+    *(OPEN_TRACKS, RELOAD, CLOSE_TRACKS, SHOW_FILES, REFERENCE, EXPORT, EXPORT_SELECTED),
     COPY_AS_PYTHON,
     SCREENSHOT,
     Command("File", "Quit", _quit, "Ctrl+Q", "quit"),

@@ -31,6 +31,8 @@ class Batch:
     `[E, stride, ...]` for a per-point one, where slots from `count[e]` on are NaN.
     """
 
+    is_loaded = False  # from files, rather than made by its settings
+
     def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
         self.settings, self.result, self.seconds = settings, result, seconds
         self.seeds = settings.env_seeds()
@@ -68,6 +70,16 @@ class Batch:
     @property
     def noun(self) -> str:
         return "course" if self.is_gates else "track"
+
+    @cached_property
+    def title(self) -> str:
+        return f"{self.settings.config.generator}, seed {self.settings.seed}"
+
+    def name(self, env: int) -> str:
+        return str(env)
+
+    def as_python(self) -> str:
+        return self.settings.as_python()
 
     @property
     def points(self) -> NDArray[np.float32]:
@@ -123,12 +135,20 @@ class Batch:
             rows += [("Direction", direction), ("Points", str(count))]
         rows += [("Height", _span(self.points[env, :count, 2])), ("Seed", str(self.seeds[env]))]
         if 0 <= index < count:
-            where = f"gate {index}" if self.is_gates else f"{self['arclen'][env, index]:.3g} u"
+            where = f"gate {index}" if self.is_gates else f"{self['arclen'][env, index]:.4g} u"
             rows.insert(0, ("Fails at", where if self.is_gates else f"point {index}, {where}"))
         return rows
 
     def reasons(self, env: int) -> tuple[Reason, ...]:
         return type(self.result).reasons(int(self["fail_mask"][env]))
+
+    def faults(self, env: int) -> list[str]:
+        """Why an env is invalid, in sentences."""
+        return [f"{reason.name}: {reason.text}" for reason in self.reasons(env)]
+
+    def remarks(self, env: int) -> list[str]:
+        """What else there is to know about it."""
+        return []
 
     def place_of_failure(self, env: int) -> NDArray[np.float32] | None:
         index = int(self["fail_index"][env])

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from workbench.model.editing import Refusal
 from workbench.model.grid import PAGE, Grid
 from workbench.model.history import History
 from workbench.model.lens import Lens
+from workbench.model.loaded import LoadedBatch
 from workbench.model.outline import Outline
 from workbench.model.worker import Failed, Progress, Worker
 
@@ -39,7 +41,11 @@ class Bench:
     """
 
     def __init__(
-        self, settings: Settings, path: Path | None = None, selected: int | None = None
+        self,
+        settings: Settings,
+        path: Path | None = None,
+        selected: int | None = None,
+        loaded: Mapping[str, LoadedBatch] | None = None,
     ) -> None:
         for shown_in_panels in (ConfigWarning, LowYieldWarning):
             warnings.filterwarnings("ignore", category=shown_in_panels)
@@ -56,7 +62,11 @@ class Bench:
         self._saved, self._outline = settings, Outline(settings)
         self._last_edited: str | None = None
         self._last_of_kind: dict[str, Settings] = {}
+        self.loaded = dict(loaded or {})  # the open files, as "tracks" and as "gates"
+        self._knobs_on_screen = settings  # what the knobs said when `batch` came
         self._worker = Worker()
+        if self.loaded:
+            self.show_loaded(self.loaded_kind)
         self.regenerate()
 
     @property
@@ -148,7 +158,9 @@ class Bench:
 
     def switch_kind(self, kind: str) -> None:
         """Goes to "tracks" or "gates", with the knobs that were last used there."""
-        if kind != self.settings.kind:
+        if self.shows_files and kind in self.loaded:
+            self.show_loaded(kind)
+        elif kind != self.settings.kind:
             first = stored.preset("gates" if kind == "gates" else "default")
             self.adopt(self._same_batch(self._last_of_kind.get(kind, first)))
 
@@ -199,7 +211,41 @@ class Bench:
 
     def as_python(self) -> str:
         """A script that makes the batch on screen."""
-        return (self.batch.settings if self.batch else self.settings).as_python()
+        return (self.batch or self.settings).as_python()
+
+    @property
+    def shows_files(self) -> bool:
+        return self.batch is not None and self.batch.is_loaded
+
+    @property
+    def loaded_kind(self) -> str:
+        """The knobs' kind, unless only files of the other are open."""
+        kind = self.settings.kind
+        return kind if kind in self.loaded else next(iter(self.loaded), kind)
+
+    @property
+    def reference(self) -> Batch | None:
+        """The open files that histograms mark beside the generated batch."""
+        if self.batch is None or self.shows_files or not self.lens.marks_files:
+            return None
+        return self.loaded.get(self.batch.settings.kind)
+
+    def show_loaded(self, kind: str) -> None:
+        """Shows the open files of that kind, until a knob changes."""
+        batch = self.loaded[kind]
+        if kind != self.settings.kind:
+            self._last_of_kind[self.settings.kind] = self.settings
+            knobs = self._last_of_kind.get(kind) or stored.preset(batch.likeliest_preset())
+            self.history.push(self._same_batch(knobs))
+            self.refusals.clear()
+        self.problem = None
+        self._show(batch)
+
+    def show_generated(self) -> None:
+        """Goes back from the files to what the knobs make."""
+        if self.shows_files:
+            self.busy = True
+            self._worker.request(self.settings)
 
     def tell(self, text: str, *, is_error: bool = False) -> str:
         self.notice = Notice(text, is_error, time.monotonic())
@@ -238,7 +284,7 @@ class Bench:
 
     def regenerate(self) -> None:
         self.problem = None
-        self.busy = self.batch is None or self.batch.settings != self.settings
+        self.busy = self.batch is None or self._knobs_on_screen != self.settings
         if self.busy:
             self._worker.request(self.settings)
         else:
@@ -252,7 +298,8 @@ class Bench:
             self._worker.cancel()
             self.busy, self.problem = False, "Cancelled."
         else:
-            self.adopt(self.batch.settings)
+            self.adopt(self._knobs_on_screen)
+            self.regenerate()
             self.tell("Cancelled. Undo starts it again.")
 
     def poll(self, timeout: float = 0.0) -> None:
@@ -278,7 +325,8 @@ class Bench:
         page = self.grid.page if self.grid and self.grid.page * PAGE < len(batch) else 0
         self.batch, self.grid = batch, Grid(batch, page, self.grid, self.lens)
         self.select(self.selected)
-        self.busy = batch.settings != self.settings
+        self._knobs_on_screen = self.settings if batch.is_loaded else batch.settings
+        self.busy = self._knobs_on_screen != self.settings
         if not self.busy:
             self._worker.cancel()
 
@@ -287,7 +335,7 @@ class Bench:
         if self.batch is None:
             self.problem = failed.message
             return
-        self.history.retract(self.batch.settings)
+        self.history.retract(self._knobs_on_screen)
         name = self._last_edited
         if name and name in {knob.name for knob in self.settings.config.active_knobs()}:
             self.refusals[name] = Refusal(failed.settings.config.value(name), failed.message)

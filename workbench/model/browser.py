@@ -70,5 +70,25 @@ class Browser:
         return path
 
 
+class FolderBrowser(Browser):
+    """Chooses a folder to write in: the one that is named, or else the one that is listed."""
+
+    def enter(self, folder: Path) -> None:
+        super().enter(folder)
+        self.files = []
+
+    def choose(self) -> Path | None:
+        folder = self._named()
+        try:
+            is_used = any(folder.iterdir())
+        except OSError:  # it is new, or writing will say what is wrong
+            is_used = False
+        if is_used and not self.would_replace:
+            self._warned_about = folder
+            self.message = f"{folder.name} is not empty. Replace its files of the same names?"
+            return None
+        return folder
+
+
 def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112  # Path.is_dir raises on a name that is too long

@@ -28,11 +28,17 @@ class Comparison:
 
     @property
     def pinned(self) -> Batch | None:
-        return self._bench.lens.pinned
+        """Out of sight while files are shown."""
+        return None if self._bench.shows_files else self._bench.lens.pinned
 
     def pin(self) -> None:
-        """Makes the batch on screen A."""
-        self._show(self._bench.batch)
+        """Makes the batch on screen A. Files have no settings, and become the reference."""
+        if self._bench.shows_files:
+            self._bench.look(marks_files=True)
+            self._bench.show_generated()
+            self._bench.tell("The files are marked in the histograms")
+        else:
+            self._show(self._bench.batch)
 
     def unpin(self) -> None:
         self._show(None)

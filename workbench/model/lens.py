@@ -21,6 +21,8 @@ class Lens:
     pinned: Batch | None = None
     """A, on the seeds of the batch."""
     side_by_side: bool = True
+    marks_files: bool = True
+    """Whether histograms show the open files beside a generated batch."""
 
     def brushing(self, metric: str, ends: tuple[float, float] | None) -> Self:
         """With that range of a metric highlighted, or with None, no range of it."""
@@ -51,6 +53,10 @@ class Lens:
 
     def partner(self, batch: Batch) -> Batch | None:
         """The pinned batch, unless it has yet to catch up with a change of seeds."""
-        if self.pinned is None or not np.array_equal(self.pinned.seeds, batch.seeds):
+        if (
+            self.pinned is None
+            or batch.is_loaded
+            or not np.array_equal(self.pinned.seeds, batch.seeds)
+        ):
             return None
         return self.pinned

@@ -9,7 +9,7 @@ from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.grid import PAGE
-from workbench.panels import plots, widgets
+from workbench.panels import plots, reference, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed, rgba
 
@@ -29,7 +29,7 @@ class BatchPanel(Panel):
             widgets.note(icons.ICON_FA_TRIANGLE_EXCLAMATION, sentence, palette.CHANGED)
         _failures(bench, batch)
         imgui.dummy((0, em(0.2)))
-        _lengths(batch, bench.selected)
+        _lengths(bench, batch)
 
 
 def _yield(batch: Batch) -> None:
@@ -68,7 +68,7 @@ def _failures(bench: Bench, batch: Batch) -> None:
             widgets.text(f"To fix it, {reason.advice}.", palette.MUTED, wrap=True)
 
 
-def _lengths(batch: Batch, selected: int | None) -> None:
+def _lengths(bench: Bench, batch: Batch) -> None:
     lengths = batch.lengths[batch.valid].astype(np.float64)
     if not len(lengths):
         return
@@ -78,7 +78,8 @@ def _lengths(batch: Batch, selected: int | None) -> None:
         summary = f"mean {lengths.mean():.4g} u"
         widgets.align_right(imgui.calc_text_size(summary).x)
         widgets.text(summary, palette.MUTED)
-    low, high, bins = 0.99 * lengths.min(), 1.01 * lengths.max(), 12 + 12 * (len(lengths) > 256)
+    shown = np.concatenate([lengths, reference.values(bench, "length")])
+    low, high, bins = 0.99 * shown.min(), 1.01 * shown.max(), 12 + 12 * (len(lengths) > 256)
     counts, edges = np.histogram(lengths, bins, (low, high))
     with plots.plot("lengths", "length (u)", f"{batch.noun}s") as drawn:
         if drawn:
@@ -88,8 +89,9 @@ def _lengths(batch: Batch, selected: int | None) -> None:
                 implot.ImAxis_.y1, list(map(float, ticks)), list(map(str, ticks))
             )
             plots.bars((edges[:-1] + edges[1:]) / 2, counts, 0.86 * (edges[1] - edges[0]))
-            if selected is not None:
-                plots.rule(float(batch.lengths[selected]), palette.SELECTED)
+            reference.in_histogram(bench, "length", edges, 1.1 * counts.max())
+            if bench.selected is not None:
+                plots.rule(float(batch.lengths[bench.selected]), palette.SELECTED)
 
 
 def _tick_step(most: int) -> int:

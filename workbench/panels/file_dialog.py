@@ -31,6 +31,11 @@ class FileDialog:
         self.title, self._act = title, act
         self.browser = Browser(start, suffixes or (start.suffix,), saving=saving)
         self._wants_focus = True
+        self._enter_is_taken = False
+
+    def ignore_enter(self) -> None:
+        """For this frame, in which it finished another field."""
+        self._enter_is_taken = True
 
     def draw(self, desk: Desk) -> None:
         browser = self.browser
@@ -48,7 +53,9 @@ class FileDialog:
         hint = "File name, or a whole path"
         _, browser.name = imgui.input_text_with_hint("##name", hint, browser.name, flags)
         widgets.mark("dialog/name")
-        confirmed |= any(imgui.is_key_pressed(key, repeat=False) for key in _ENTER_KEYS)
+        if not self._enter_is_taken:
+            confirmed |= any(imgui.is_key_pressed(key, repeat=False) for key in _ENTER_KEYS)
+        self._enter_is_taken = False
         if browser.message:
             widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, browser.message, palette.BAD)
 

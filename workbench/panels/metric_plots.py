@@ -14,7 +14,7 @@ from workbench import palette
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.camera import Rect
-from workbench.panels import widgets
+from workbench.panels import reference, widgets
 from workbench.panels.controls import number
 from workbench.theme import em, font, packed, rgba
 
@@ -94,8 +94,10 @@ def padded(low: float, high: float) -> Ends:
     return low - room, high + room
 
 
-def _edges(metric: str, values: list[NDArray[np.float64]]) -> NDArray[np.float64]:
-    pooled = np.concatenate(values)
+def _edges(
+    metric: str, values: list[NDArray[np.float64]], marked: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    pooled = np.concatenate([*values, marked])
     low, high = (pooled.min(), pooled.max()) if len(pooled) else (0.0, 1.0)
     bins = int(np.clip(2 * math.sqrt(len(pooled) / len(values)), 8, 32))
     if METRICS[metric].whole:
@@ -113,7 +115,7 @@ def _batches(bench: Bench, *metrics: str) -> tuple[Batch, Batch | None]:
 def histogram(bench: Bench, name: str, metric: str) -> None:
     b, a = _batches(bench, metric)
     values = [batch.metrics.of_valid(metric) for batch in (b, a) if batch]
-    edges = _edges(metric, values)
+    edges = _edges(metric, values, reference.values(bench, metric))
     counts = [np.histogram(part, edges)[0].astype(float) for part in values]
     top, brushed = 1.12 * max(np.max(counts), 1), bench.lens.brushed(b)
     label = f"{METRICS[metric].label}, mean {number(b.metrics.mean(metric))}"
@@ -132,6 +134,7 @@ def histogram(bench: Bench, name: str, metric: str) -> None:
             spec = implot.Spec(line_color=rgba(palette.PINNED), line_weight=em(0.16))
             steps = np.concatenate([[0], np.repeat(counts[1], 2), [0]])
             implot.plot_line("##A", np.repeat(edges, 2), steps, spec)
+        reference.in_histogram(bench, metric, edges, top)
         if bench.selected is not None:
             spec = implot.Spec(line_color=rgba(palette.SELECTED), line_weight=em(0.12))
             implot.plot_inf_lines("##selected", b.metrics[metric][[bench.selected]], spec)
@@ -141,7 +144,7 @@ def histogram(bench: Bench, name: str, metric: str) -> None:
 
 def scatter(bench: Bench, name: str, x: str, y: str) -> None:
     b, a = _batches(bench, x, y)
-    x_ends, y_ends = (_limits(metric, b, a) for metric in (x, y))
+    x_ends, y_ends = (_limits(metric, b, a, bench.reference) for metric in (x, y))
     brushed, some = bench.lens.brushed(b), np.arange(len(b)) < _MOST_DOTS
     layers = [(a, a.valid & some, palette.PINNED, 0.17)] if a else []
     layers.append((b, b.valid & some, palette.ACCENT if brushed is None else palette.LINE, 0.2))
@@ -157,6 +160,7 @@ def scatter(bench: Bench, name: str, x: str, y: str) -> None:
             implot.plot_scatter(
                 f"##{index}", batch.metrics[x][shown], batch.metrics[y][shown], spec
             )
+        reference.in_scatter(bench, x, y)
     if _brush(bench, made, x, y):
         at_x, at_y = made.value(imgui.get_mouse_pos())
         away = np.hypot(

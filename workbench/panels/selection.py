@@ -24,7 +24,9 @@ class SelectionPanel(Panel):
             widgets.note(icons.ICON_FA_ARROW_POINTER, hint, palette.MUTED)
             return
         with font(1.25, bold=True):
-            widgets.text(f"{batch.noun.capitalize()} {env}", palette.SELECTED)
+            title = batch.name(env) if batch.is_loaded else f"{batch.noun.capitalize()} {env}"
+            room = imgui.get_content_region_avail().x - em(5.2)
+            widgets.text(widgets.elided(title, room), palette.SELECTED)
         imgui.same_line()
         widgets.align_right(em(6))
         for command, icon in (
@@ -37,8 +39,10 @@ class SelectionPanel(Panel):
         imgui.new_line()
         if batch.valid[env]:
             widgets.note(icons.ICON_FA_CIRCLE_CHECK, "Valid", palette.GOOD)
-        for reason in batch.reasons(env):
-            widgets.note(icons.ICON_FA_CIRCLE_XMARK, f"{reason.name}: {reason.text}", palette.BAD)
+        for fault in batch.faults(env):
+            widgets.note(icons.ICON_FA_CIRCLE_XMARK, fault, palette.BAD)
+        for remark in batch.remarks(env):
+            widgets.note(icons.ICON_FA_CIRCLE_INFO, remark, palette.MUTED)
         widgets.facts(batch.describe(env))
         _profiles(batch, env)
 

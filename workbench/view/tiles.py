@@ -1,10 +1,11 @@
-"""The card that each env stands on, with its number."""
+"""The card that each env stands on, with its number or name."""
 
 import numpy as np
 
 from workbench import palette
 from workbench.model.arrays import Floats
 from workbench.model.grid import DETAILED_ENVS
+from workbench.panels.widgets import elided
 from workbench.theme import em, font
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, by_state, polygons
@@ -51,7 +52,8 @@ class Tiles(Layer):
         top_left = np.array([1 - grid.span - TEXT_EDGE, TEXT_EDGE, 0])
         corners = project(grid.centres[envs] + grid.pitch * top_left)
         corners += (em(0.2), em(0.05))
+        room = 2 * TEXT_EDGE * grid.pitch * painter.camera.pixels_per_unit
         with font(0.8):
             for env, corner in zip(envs, corners, strict=True):
                 colour = palette.SELECTED if env == showing.selected else palette.MUTED
-                painter.text(corner, str(env), colour)
+                painter.text(corner, elided(showing.batch.name(env), room), colour)

@@ -6,9 +6,10 @@ from track_gen.io._errors import LIMITS, FileError
 from track_gen.io._formats import FORMATS, Format
 from track_gen.io._generate import Generated, generate, load_settings, remake
 from track_gen.io._options import ExportOptions
-from track_gen.io._read import SUFFIXES, load_gates, load_tracks, read
+from track_gen.io._read import SUFFIXES, is_settings_file, load_gates, load_tracks, read
 from track_gen.io._rules import RULES, Rules, breaches
 from track_gen.io._save import save
+from track_gen.io._spelling import file_stem
 
 __all__ = [
     "FORMATS",
@@ -28,7 +29,9 @@ __all__ = [
     "batch_of",
     "breaches",
     "courses_of",
+    "file_stem",
     "generate",
+    "is_settings_file",
     "load_gates",
     "load_settings",
     "load_tracks",

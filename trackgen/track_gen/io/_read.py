@@ -95,6 +95,16 @@ def load_gates(paths: Paths, device: Any = "cpu", *, width: float | None = None)
     return batch
 
 
+def is_settings_file(path: PathLike) -> bool:
+    """Whether it is a ``.toml`` file other than an lsy gate course."""
+    if Path(path).suffix.lower() != ".toml":
+        return False
+    try:
+        return not _TOML.search(read_text(Path(path)))
+    except Fault:
+        return True  # the reader of settings will say what is wrong with it
+
+
 def check_complete(course: AnyCourse) -> None:
     """Refuses a road that only a guess would make whole."""
     where = course.path or course.name
@@ -117,8 +127,9 @@ def _files_at(path: Path) -> list[Path]:
     except OSError as error:
         raise FileError(f"{path}: cannot be read: {error.strerror}") from None
     files = [f for f in found if f and f.suffix.lower() in SUFFIXES and f.name != "manifest.json"]
+    files = [file for file in files if not is_settings_file(file)]
     if not files:
-        raise FileError(f"{path}: this folder has no file that ends in {', '.join(SUFFIXES)}")
+        raise FileError(f"{path}: this folder has no track file: they end in {', '.join(SUFFIXES)}")
     return files
 
 
