@@ -1,0 +1,93 @@
+"""Draws the pictures of ``docs/generators.md`` and ``docs/rules.md``."""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from track_gen import LowYieldWarning, TrackGenConfig, TrackGenerator, settings
+from viz import style
+from viz.drawing import draw_course, draw_track
+
+_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint", "repulsive", "circuit")
+_PRESETS = ("grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
+_EXAMPLES = 4
+
+
+def generator_figure(name: str) -> Figure:
+    """How one track comes about, and then other seeds."""
+    config = TrackGenConfig(generator=name, num_envs=1 + _EXAMPLES)
+    if name == "circuit":  # its corners need a thinner road than the default
+        config = settings.preset("club").config.with_values(num_envs=config.num_envs)  # type: ignore[assignment]
+    with warnings.catch_warnings(action="ignore", category=LowYieldWarning):
+        generator = TrackGenerator(config, seeds=1)
+    with style.figure(10.5, 1.95) as figure:
+        first, *others = figure.subplots(1, 2 + _EXAMPLES, sharex=True, sharey=True)
+        _draw_raw(first, generator)
+        for env, axes in enumerate(others):
+            draw_track(axes, generator.result, env)
+            axes.set_title(f"Seed {env + 1}" if env else "Seed 1, finished", fontsize=9)
+        for axes in (first, *others):
+            axes.set_axis_off()
+        return figure
+
+
+def _draw_raw(axes: Axes, generator: TrackGenerator) -> None:
+    def tapped(port: str) -> np.ndarray:
+        xy, count = (
+            generator.program.tap(f"{port}.{part}", after="generator").numpy()
+            for part in ("xy", "count")
+        )
+        return np.asarray(xy[: count[0]])
+
+    curve = tapped("cl")
+    axes.plot(*np.vstack([curve, curve[:1]]).T, color=style.INK, linewidth=0.9)
+    axes.plot(*tapped("control").T, "o", color=style.ORANGE, markersize=3.5)
+    axes.set_title("Seed 1, raw curve", fontsize=9)
+    axes.set_aspect("equal")
+
+
+def presets_figure() -> Figure:
+    """Three courses of each real-size preset, a column to a scale."""
+    with style.figure(11.5, 6.4) as figure:
+        grid = figure.subplots(3, len(_PRESETS), sharex="col", sharey="col")
+        for seed, (name, column) in enumerate(zip(_PRESETS, grid.T, strict=True)):
+            chosen = replace(settings.preset(name), seed=seed).with_values(num_envs=len(column))
+            courses = chosen.build().result
+            width, height = chosen.config.fit_width, chosen.config.fit_height
+            for env, axes in enumerate(column):
+                draw_course(axes, courses, env)
+                if width and height:
+                    corner = -width / 2, -height / 2
+                    axes.add_patch(Rectangle(corner, width, height, fill=False, ec=style.MUTED))
+                axes.tick_params(labelsize=7)
+            column[0].set_title(name)
+            column[-1].set_xlabel("x (m)")
+            reach = 1.03 * np.abs(column[0].axis()).max()
+            column[0].axis((-reach, reach, -reach, reach))
+        for axes in grid[:, 0]:
+            axes.set_ylabel("y (m)")
+        return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
+    out = parser.parse_args().out
+    settings.start_warp_quietly()
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for name in _GENERATORS:
+            generator_figure(name).savefig(out / f"generator-{name}.png")
+        presets_figure().savefig(out / "presets.png")
+    except OSError as error:
+        parser.error(f"--out {out}: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()

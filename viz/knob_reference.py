@@ -1,0 +1,70 @@
+"""Writes ``docs/knobs.md`` from the knobs' declarations."""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from track_gen import GateGenConfig, TrackGenConfig
+from track_gen.knobs import Knob
+
+_HEAD = """# Knobs
+
+<!-- Written by `python -m viz.knob_reference`. Edit the declarations, not this page. -->
+
+Every knob is a field of `TrackGenConfig` or `GateGenConfig`, a key in a [settings file](settings.md)
+and a widget in the workbench. `u` is the world's unit of length: metres, in the real-size presets.
+
+| Note | Meaning |
+|---|---|
+| per env | `gen.params` holds a value for [each env](generation.md#a-value-for-each-env) |
+| rebuilds | A change needs a new generator; `retune` takes all the others in place |
+| tracks, gates | Only that config has it |
+"""
+
+
+def reference() -> str:
+    """The whole page."""
+    tracks, gates = (
+        {k.name: k for k in kind().knobs()} for kind in (TrackGenConfig, GateGenConfig)
+    )
+    knobs = list((tracks | gates).values())
+    groups = list(dict.fromkeys(entry.group for entry in knobs))
+    used = sorted((k for k in knobs if not k.inert), key=lambda k: groups.index(k.group))
+    lines = [_HEAD]
+    for group, members in itertools.groupby(used, lambda entry: entry.group):
+        lines += [
+            f"## {group}\n",
+            "| Knob | Default | Meaning | Allowed | Notes |",
+            "|---" * 5 + "|",
+        ]
+        for entry in members:
+            only = {"tracks": entry.name not in gates, "gates": entry.name not in tracks}
+            notes = only | {"per env": entry.per_env, "rebuilds": entry.structural}
+            cells = [*_cells(entry), ", ".join(note for note, holds in notes.items() if holds)]
+            lines.append(f"| {' | '.join(cells)} |")
+        lines.append("")
+    inert = ", ".join(f"`{entry.name}`" for entry in knobs if entry.inert)
+    why = "Scripts written for TrackGen 0.1 may set these. Changing one gives a warning."
+    return "\n".join([*lines, "## Accepted, with no effect\n", f"{why}\n", f"{inert}.\n"])
+
+
+def _cells(entry: Knob) -> Iterator[str]:
+    yield f"`{entry.name}`"
+    yield f"`{entry.default!r}`"
+    yield entry.help + f" In {entry.unit}." * bool(entry.unit)
+    yield entry.allowed.removeprefix("a finite ").removeprefix("an ").removeprefix("one of ")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("docs/knobs.md"))
+    out = parser.parse_args().out
+    try:
+        out.write_text(reference(), encoding="utf-8")
+    except OSError as error:
+        parser.error(f"--out {out}: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()
