@@ -102,7 +102,8 @@ class Program:
             warn_caller(sentence, ConfigWarning)
         self._emit(ctx, False, None)
         ctx.synchronize()
-        _warn_of_low_yield(self.result)
+        if "centerline.xy" not in self.inputs:  # whose first batch is only a placeholder
+            _warn_of_low_yield(self.result)
 
     @property
     def spec(self) -> PipelineSpec:
