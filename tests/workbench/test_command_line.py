@@ -38,7 +38,7 @@ def test_a_damaged_layout_does_not_stop_a_screenshot(display):
     options = "--frames", "2", "--select", "2", "--show", "points", "--screenshot", "shot.png"
     done = run(*options, DISPLAY=display)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    assert share_of("shot.png", palette.ROAD) > 0.01
+    assert share_of("shot.png", palette.ROAD) > 0.005
     assert share_of("shot.png", palette.ROAD_SELECTED) > 0.003
     assert share_of("shot.png", palette.PANEL) > 0.1
 

@@ -21,7 +21,7 @@ def road_pixels(window):
 
 
 def test_dragging_and_typing_change_the_geometry(open_window):
-    window = open_window("--num-envs", 9)
+    window = open_window("--preset", "default", "--num-envs", 9)
     first = road_pixels(window)
 
     window.move("rad/slider", 0.4)

@@ -1,6 +1,7 @@
 """One function over many chunks of work, in this process or on a Dask cluster."""
 
 import itertools
+import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import Any, TypeVar
@@ -63,22 +64,23 @@ def _on_cluster(
     from distributed.client import FutureCancelledError
 
     waiting, running = enumerate(chunks), dict[int, Any]()
+    news = threading.Event()  # distributed.wait would need the client to be the default one
     try:
         while True:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             room = _QUEUED_PER_THREAD * sum(client.nthreads().values()) - len(running)
             for index, chunk in itertools.islice(waiting, max(room, not running)):
                 running[index] = client.submit(_run, function, chunk, __version__, pure=False)
+                running[index].add_done_callback(lambda _: news.set())
             if not running:
                 return
-            awaited = [min(running)] if ordered else list(running)
-            try:
-                distributed.wait([running[i] for i in awaited], 1, return_when="FIRST_COMPLETED")
-            except TimeoutError:
-                continue  # workers may have come or gone
-            for index in awaited:
+            news.wait(1)  # and no longer, as workers may come or go
+            news.clear()
+            for index in list(running):
                 if running[index].done():
                     yield index, running.pop(index).result()
+                elif ordered:
+                    break
     except distributed.KilledWorker:
         raise ClusterError(
             "one chunk has killed several workers; are they short of memory?"

@@ -121,13 +121,22 @@ class Sweeping:
 
 
 def _sweep(settings: Settings, knobs: tuple[str, ...], env: int, report: Report) -> Swept:
-    axes = [tuning.Axis.across(settings, name, _STEPS) for name in knobs]
+    axes = [_axis(settings, name) for name in knobs]
     rows = tuning.sweep(settings, axes, SEEDS, progress=report)
     thumbnails = [
         None if row.problem else _thumbnail(settings.with_values(**row.values), env)
         for row in (rows if len(axes) == 1 else [])
     ]
     return Swept(settings, axes, rows, thumbnails)
+
+
+def _axis(settings: Settings, name: str) -> tuning.Axis:
+    """Across the slider, with the present value in the place of the one nearest to it."""
+    values, present = tuning.Axis.across(settings, name, _STEPS).values, settings.config.value(name)
+    if present in values or not isinstance(present, int | float):
+        return tuning.Axis(name, values)
+    nearest = min(values, key=lambda value: abs(value - present))
+    return tuning.Axis(name, [present if value == nearest else value for value in values])
 
 
 def _thumbnail(settings: Settings, env: int) -> Thumbnail | None:

@@ -67,6 +67,9 @@ def chart(
                 (implot.ImAxis_.y1, y, room.y / em(2.5)),
             ):
                 ticks = _ticks(ends, max(most, 3))
+                if axis == implot.ImAxis_.x1:  # a label at the very edge would be cut off
+                    inset = (x[1] - x[0]) * em(1.1) / max(room.x, em(6))
+                    ticks = [t for t in ticks if x[0] + inset <= t <= x[1] - inset] or ticks
                 implot.setup_axis_ticks(axis, ticks, [f"{tick:.6g}" for tick in ticks])
             corner, size = implot.get_plot_pos(), implot.get_plot_size()
             made = Chart(x, y, Rect(corner.x, corner.y, max(size.x, 1), max(size.y, 1)))

@@ -128,7 +128,7 @@ def _effects(effects: list[tuning.Effect]) -> str | None:
                 low = corner.x + em(14), corner.y + em(0.25)
                 high = low[0] + room * effect.swing / effects[0].swing, corner.y + em(0.85)
                 imgui.get_window_draw_list().add_rect_filled(low, high, packed(palette.ACCENT_MID))
-            cell(number(effect.swing))
+            cell(number(effect.swing) if effect.counted > 1 else "unknown")
             for row in effect.lowest, effect.highest:
                 end = f"{number(row.metrics[effect.metric])} at {as_text(row.values[effect.knob])}"
                 cell(end * bool(effect.swing), muted)

@@ -64,11 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
             for name in ("difficulty", "yield")
         ]
         knobs = [
-            [
-                entry.name,
-                *(typed(level.settings.config.value(entry.name)) for level in found.levels),
-            ]
-            for entry in ranges
+            [name, *(typed(level.settings.config.value(name)) for level in found.levels)]
+            for name in dict.fromkeys(name for level in found.levels for name in level.changes)
         ]
         print_table(["level", *map(str, levels)], measured + knobs)
         if not found.rising:

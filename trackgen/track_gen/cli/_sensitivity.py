@@ -40,8 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
             if effect.swing
         ),
     )
-    if idle := [effect.knob for effect in effects if not effect.swing]:
+    if idle := [effect.knob for effect in effects if not effect.swing and effect.counted > 1]:
         print(f"No effect on {metric}: {', '.join(idle)}")
+    if unknown := [effect.knob for effect in effects if effect.counted < 2]:
+        print(f"Too few valid courses to tell: {', '.join(unknown)}")
     return 0
 
 

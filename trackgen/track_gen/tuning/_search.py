@@ -1,6 +1,7 @@
 """CMA-ES over the knobs, with more seeds for the candidates that deserve them."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ _YIELD_UNIT = 0.01
 _HOPELESS = 1e30
 _RESTART_AFTER = 12  # generations without gain
 _GIVE_UP_AFTER = 250  # trials without gain
+_MOST_SLOTS = 4096
 _PULL = 1.0  # toward the start: moving every knob by a fifth weighs as a miss of 1%
 
 
@@ -59,6 +61,7 @@ class Search:
         self._losses: dict[tuple[Any, ...], float] = {}
         self.best: Trial | None = None
         self.courses = 0
+        self._poor_yields: list[tuple[dict[Target, float], str]] = []  # and their commonest cause
         self._last_gain = (0, math.inf)  # the trial, and its loss
 
     @property
@@ -109,6 +112,12 @@ class Search:
                 point[index] = start[index]
                 self._try(point)
 
+    def obstacle(self, target: Target, measured: float) -> str | None:
+        """What mostly spoilt the yield of trials that came nearer to `target` than `measured`."""
+        miss = shortfall(target, measured)
+        causes = [cause for misses, cause in self._poor_yields if misses[target] < miss]
+        return statistics.mode(causes) if causes else None
+
     @property
     def _finished(self) -> bool:
         stalled = self.trials - self._last_gain[0] > _GIVE_UP_AFTER
@@ -130,11 +139,19 @@ class Search:
         for done, size in zip([0, *self._rounds], self._rounds, strict=False):
             parts.append(self._measure(settings, done, size - done))
             found = Measurements.joined(parts)
+            if roomier := self._with_more_slots(settings, found):
+                return self._race(
+                    roomier, {**changes, "N_max": roomier.config.value("N_max")}, point
+                )
             # The margin is that of the last round, so that the rounds' losses compare.
             loss = self._loss(found, _SAFETY * math.sqrt(size / self._rounds[-1]))
             leads, hopeful = loss <= to_beat, self._loss(found, -1.0) == 0
-            if not (leads or hopeful if done == 0 else leads and hopeful):
+            # Once there is a solution, only a full count can tell whether this is another.
+            if not (leads or hopeful if done == 0 else hopeful and (leads or self.solved)):
                 break
+        if found.mean("yield") < _WANTED_YIELD:
+            misses = {goal: shortfall(goal, goal.measured(found)) for goal in self._targets}
+            self._poor_yields.append((misses, next(iter(found.failures()))))
         if loss < 0.98 * self._last_gain[1]:
             self._last_gain = self.trials, loss
         if loss < to_beat or loss == 0:
@@ -142,6 +159,15 @@ class Search:
             if self._on_best:
                 self._on_best(self.best)
         return loss
+
+    def _with_more_slots(self, settings: Settings, found: Measurements) -> Settings | None:
+        """A buffer's size that nobody chose must not stand between the user and a longer lap."""
+        is_chosen = "N_max" in {*self._space.names, *self._space.settings.values()}
+        if is_chosen or found.kind != "tracks" or "truncation" not in found.failures():
+            return None
+        slots = 2 * settings.config.value("N_max")
+        roomier = varied(settings, {"N_max": slots})
+        return None if slots > _MOST_SLOTS or isinstance(roomier, str) else roomier
 
     def _measure(self, settings: Settings, first: int, count: int) -> Measurements:
         before = self.courses

@@ -27,6 +27,8 @@ class Effect:
     lowest: Row
     highest: Row
     """The rows with the extreme means. Those with under half of the best yield do not count."""
+    counted: int
+    """How many rows do. Under two, the knob's effect is unknown."""
 
     @property
     def swing(self) -> float:
@@ -72,4 +74,4 @@ def _effect(knob: str, metric: str, rows: list[Row]) -> Effect:
         least = _LEAST_YIELD * max(row.metrics["yield"] for row in usable)
         usable = [row for row in usable if row.metrics["yield"] >= least]
     ranked = sorted(usable, key=lambda row: row.metrics[metric]) or rows[:1]
-    return Effect(knob, metric, tuple(rows), ranked[0], ranked[-1])
+    return Effect(knob, metric, tuple(rows), ranked[0], ranked[-1], len(usable))

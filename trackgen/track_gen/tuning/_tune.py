@@ -109,22 +109,25 @@ def _notes(
         elif goal.met_by(best.measurements):
             notes.append(f"{goal} held on the tuning seeds, but fresh ones give {measured:.4g}.")
         else:
-            others = " together with the other targets" * (len(goals) > 1)
+            others = ", together with the other targets," * (len(goals) > 1)
             verdict = "was not reached in time" if search.out_of_time else "is out of reach"
             notes.append(
-                f"{goal} {verdict}{others}: the nearest of {search.trials} trials "
+                f"{goal}{others} {verdict}: the nearest of {search.trials} trials "
                 f"gives {measured:.4g}."
             )
+            if goal.metric != "yield" and (cause := search.obstacle(goal, measured)):
+                notes.append(f"Nearer trials had a poor yield, {_why(fresh.kind, cause)}")
     if missed:
         notes.append(f"The search moved {', '.join(space.names)}; other knobs may get further.")
         if limits := space.at_limits(best._point):
             notes.append(f"A wider range may help for {', '.join(limits)}.")
     if fresh.mean("yield") < _LOW_YIELD or any(goal.metric == "yield" for goal in missed):
-        family = GateSequence if fresh.kind == "gates" else Track
         for cause in list(fresh.failures())[:1]:
-            reason = family.reasons(1 << family.fail_bits[cause])[0]
-            notes.append(
-                f"{1 - fresh.mean('yield'):.1%} are invalid, mostly because {reason.text}: "
-                f"{reason.advice}."
-            )
+            notes.append(f"{1 - fresh.mean('yield'):.1%} are invalid, {_why(fresh.kind, cause)}")
     return notes
+
+
+def _why(kind: str, cause: str) -> str:
+    family = GateSequence if kind == "gates" else Track
+    reason = family.reasons(1 << family.fail_bits[cause])[0]
+    return f"mostly because {reason.text}: {reason.advice}."

@@ -1,0 +1,78 @@
+"""Retakes the pictures of the docs' tuning job: ``python -m viz.tuning_figures [--out DIR]``."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from imgui_bundle import imgui
+from PIL import Image
+
+from track_gen import settings
+from track_gen.tuning import Target
+from viz import gallery
+from workbench.desk import Desk
+from workbench.display import OFFSCREEN
+from workbench.model.bench import Bench
+
+_WHOLE_WINDOW = ("metrics", "compare")
+
+
+def _job(desk: Desk) -> Iterator[tuple[str, str]]:
+    """Does each step, and yields the name of its picture and the panel to show."""
+    bench, study = desk.bench, desk.study
+    study.plotted |= {"x": "corners", "y": "length", "swept": "corners", "compared": "corners"}
+    bench.look(sort_by="corners", colour_by="corners", brushes={"corners": (6.5, 11.5)})
+    yield "metrics", "Metrics"
+    bench.look(sort_by=None, colour_by=None, brushes={})
+    study.sweeping.rank("corners")
+    yield "ranking", "Sweep"
+    study.sweeping.sweep("circuit_corners")
+    yield "sweep", "Sweep"
+    study.sweeping.sweep("circuit_corners", "circuit_tightest")
+    yield "heat-map", "Sweep"
+    study.sweeping.sweep()
+    study.comparison.pin()
+    study.autotune.targets = [
+        Target.parse(goal) for goal in ("corners=9", "length=800", "min_radius>=14", "yield>=0.99")
+    ]
+    study.autotune.start()
+    yield "auto", "Auto-tune"
+    study.autotune.apply()
+    yield "compare", "Compare"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Retake the pictures of the tuning job.")
+    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
+    out = parser.parse_args().out
+    out.mkdir(parents=True, exist_ok=True)
+    settings.start_warp_quietly()
+    os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
+    from workbench.app import App
+    from workbench.parts import make_parts
+
+    bench = Bench(settings.preset("club").with_values(num_envs=64))
+    app = App(bench, make_parts(), OFFSCREEN)
+    app.run(1)
+    for name, panel in _job(app.desk):
+        app.desk.study.wait()
+        imgui.set_window_focus(panel)
+        app.desk.viewpoint.frame_batch()
+        app.run(4)
+        app.screenshot(path := out / f"tuning-{name}.png")
+        if name not in _WHOLE_WINDOW:
+            rect = imgui.internal.find_window_by_name(panel).rect()
+            Image.open(path).crop((rect.min.x, rect.min.y, rect.max.x, rect.max.y)).save(path)
+        print(f"Saved {path}")
+    app.close()
+    bench.close()
+    if status := gallery.main(["--out", str(path := out / "gallery.png")]):
+        return status
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)  # smaller
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
