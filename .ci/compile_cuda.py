@@ -19,7 +19,7 @@ def modules_with_kernels() -> list[str]:
     for found in pkgutil.walk_packages(track_gen.__path__, "track_gen."):
         if not found.name.endswith("__main__"):
             importlib.import_module(found.name)
-            if wp.get_module(found.name).live_kernels:
+            if wp.get_module(found.name).kernels:
                 names.append(found.name)
     return names
 
