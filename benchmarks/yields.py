@@ -40,6 +40,13 @@ def _batch(name: str, num_envs: int, device: str, **values: Any) -> TrackGenerat
     )
 
 
+def _gates(name: str, device: str, **values: Any) -> GateGenerator:
+    source = "stations" if name == "circuit" else "anchors"
+    return GateGenerator(
+        GateGenConfig(generator=name, num_envs=4096, device=device, gate_source=source, **values)
+    )
+
+
 def strains(device: str) -> Iterator[Row]:
     yield "Yield of 4,096", *_GENERATORS
     for values in _STRAINS:
@@ -47,14 +54,8 @@ def strains(device: str) -> Iterator[Row]:
         yield _label(values), *(f"{each.numpy().mean():.4f}" for each in valid)
     for width in (0.1, 0.2):
         frames: dict[str, Any] = {"gate_width": width, "gate_fit_frames": True}
-        configs = (
-            GateGenConfig(generator=name, num_envs=4096, device=device, **frames)
-            for name in _GENERATORS
-        )
-        yield (
-            _label(frames),
-            *(f"{GateGenerator(c).result.valid.numpy().mean():.4f}" for c in configs),
-        )
+        valid = (_gates(name, device, **frames).result.valid for name in _GENERATORS)
+        yield _label(frames), *(f"{each.numpy().mean():.4f}" for each in valid)
 
 
 def retries(device: str) -> Iterator[Row]:
