@@ -1,0 +1,136 @@
+"""What a solid scene costs: ``python -m benchmarks.scene_speed [--cuda]``.
+
+The exit status is 1 if ten times the walls or the cones cost three times as much, or more.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from benchmarks.measuring import seconds
+from track_gen import Track, TrackGenerator
+from track_gen.exec import get_num_threads
+from track_gen.scene import Cones, MeshGeom, Obstacles, Road, Walls, WarpScene, build_scene
+from track_gen.settings import preset, start_warp_quietly
+from track_gen.sim import SphereContacts
+
+Row = tuple[str, str]
+ENVS, PER_ENV, MOST_GROWTH = 256, 256, 3.0
+
+
+def tracks(name: str, device: str, num_envs: int = ENVS, **values: Any) -> Track:
+    config: Any = preset(name).with_values(num_envs=num_envs, device=device, **values).config
+    return TrackGenerator(config, seeds=np.arange(num_envs, dtype=np.int32)).result
+
+
+class Probes:
+    """Places just above each env's road, with a level fan of 64 rays from each."""
+
+    def __init__(self, track: Track, per_env: int = PER_ENV) -> None:
+        rng, count, device = np.random.default_rng(0), track.count.numpy(), track.layout.device
+        envs = np.arange(len(count))[:, None]
+        at = (rng.random((len(count), per_env)) * count[:, None]).astype(int)
+        inner, outer = (
+            line.numpy().reshape(len(count), -1, 3)[envs, at] for line in (track.inner, track.outer)
+        )
+        self.width = float(np.nanmedian(np.linalg.norm(outer - inner, axis=-1)))
+        points = inner + (outer - inner) * rng.uniform(0.1, 0.9, (*at.shape, 1))
+        points[..., 2] += 0.05 * self.width
+        turn = np.tile(np.linspace(0, 2 * np.pi, 64, endpoint=False), at.size // 64)
+        vectors: Any = partial(wp.array, dtype=wp.vec3, device=device)
+        self.points = vectors(points.reshape(-1, 3))
+        self.origins = vectors(np.repeat(points.reshape(-1, 3)[::64], 64, 0))
+        self.directions = vectors(np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1))
+        self.offsets: Any = wp.array(np.arange(len(count) + 1) * per_env, int, device=device)
+
+    def queries(self, scene: WarpScene) -> float:
+        return _rate(partial(scene.query_sdf, self.points, self.offsets), scene)
+
+    def rays(self, scene: WarpScene) -> float:
+        return _rate(partial(scene.cast_rays, self.origins, self.directions, self.offsets), scene)
+
+
+def _rate(call: Callable[..., Any], scene: WarpScene) -> float:
+    out = call()
+    return len(out[0]) / seconds(partial(call, out=out), str(scene.device))
+
+
+def _millions(rate: float) -> str:
+    return f"{rate / 1e6:.2f} M/s"
+
+
+def throughput(device: str) -> Iterator[Row]:
+    for name in ("default", "f1tenth", "club"):
+        track = tracks(name, device)
+        probes = Probes(track)
+        everything = [Walls(), Road(), Cones(), Obstacles(8, gap=0.4 * probes.width)]
+        for label, parts in {"walls": [Walls()], "all four parts": everything}.items():
+            scene = build_scene(track, parts)
+            yield f"{name}, {label}: queries", _millions(probes.queries(scene))
+            yield f"{name}, {label}: rays", _millions(probes.rays(scene))
+
+
+def contacts(device: str) -> Iterator[Row]:
+    track = tracks("default", device, 4096)
+    probes = Probes(track, 1)
+    balls = SphereContacts(build_scene(track), 0.02 * probes.width, gap="auto", restitution=1.0)
+    velocity = probes.directions * (30 * probes.width)
+    took = seconds(partial(balls.step, probes.points, velocity, 1 / 60), device)
+    yield 'sphere steps, gap="auto", half a road width each', _millions(len(velocity) / took)
+
+
+def meshes(device: str) -> Iterator[Row]:
+    import trimesh
+
+    ring = trimesh.creation.torus(0.5, 0.2, major_sections=100, minor_sections=50)
+    points: Any = wp.array(
+        np.random.default_rng(0).uniform(-0.8, 0.8, (20_000, 3)), wp.vec3, device=device
+    )
+    for label, geom in {
+        "BVH": MeshGeom(ring),
+        "cascade": MeshGeom(ring, enable_sdf=True, sdf_voxel_size=0.03),
+    }.items():
+        scene = WarpScene(1, device).add(geom)
+        rate = _rate(partial(scene.query_sdf, points), scene)
+        yield f"mesh of 10,000 triangles, {label}: queries", _millions(rate)
+
+
+def growth(device: str) -> Iterator[tuple[str, float]]:
+    """On the same roads, from the same places: the cost of ten times the elements."""
+    coarse = tracks("default", device, 64, spacing=0.06)
+    fine = tracks("default", device, 64, spacing=0.006, N_max=4096)
+    probes = Probes(coarse, 1024)
+    pairs = {
+        "walls": [build_scene(track, [Walls()]) for track in (coarse, fine)],
+        "cones": [build_scene(coarse, [Cones(step, 0.005)]) for step in (0.15, 0.015)],
+    }
+    for name, (few, many) in pairs.items():
+        sizes = " to ".join(f"{s[name].counts.numpy().mean():.0f}" for s in (few, many))
+        for kind, rate in {"query": probes.queries, "ray": probes.rays}.items():
+            yield f"{sizes} {name} an env: cost of a {kind}", rate(few) / rate(many)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Time distance queries, rays and contacts.")
+    parser.add_argument("--cuda", action="store_true", help="run on the GPU")
+    device = "cuda:0" if parser.parse_args().cuda else "cpu"
+    start_warp_quietly()
+    if device != "cpu" and not wp.is_cuda_available():
+        parser.error("--cuda needs a GPU, and Warp finds none")
+    print(f"{device}, {get_num_threads()} CPU threads")
+    for table in (throughput, contacts, meshes):
+        for label, figure in table(device):
+            print(f"{label:<56}{figure:>12}", flush=True)
+    ratios = dict(growth(device))
+    for label, ratio in ratios.items():
+        print(f"{label:<56}{ratio:>10.2f} x")
+    return int(max(ratios.values()) >= MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
