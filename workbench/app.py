@@ -63,6 +63,7 @@ class App:
         desk, camera = self.desk, self.desk.viewpoint.camera
         settled = self.frames >= _SETTLING_FRAMES and camera.pose == camera.goal
         drawn = self.scene.showing.batch if self.scene.showing else None
+        settled = settled and not desk.in_front and all(tool.is_ready for tool in desk.all(Tool))
         return settled and not desk.bench.busy and drawn is desk.bench.batch and self.scene.is_ready
 
     def run(self, frames: int | None = None) -> None:
@@ -118,14 +119,16 @@ class App:
         if glue.had_input():
             self._last_input = now
         draw_panels(desk)
-        desk.hovered = None
+        desk.hovered = desk.pointer = None
         if not io.want_capture_mouse and imgui.is_mouse_pos_valid():
+            desk.pointer = io.mouse_pos.x, io.mouse_pos.y
             any(tool.use_mouse(desk) for tool in desk.all(Tool))
         changes = [tool.advance(desk, io.delta_time) for tool in desk.all(Tool)]
         desk.bench.poll()
         desk.viewpoint.update(io.delta_time if self.frames > _SETTLING_FRAMES else math.inf)
         camera = desk.viewpoint.camera
         changes.append(self.scene.rebuild(desk.bench, desk.viewpoint.near_envs()))
+        changes.append(self.scene.follow(desk))
         changes.append(self.scene.look_through(camera))
         if any(changes):
             self._last_change = now

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from workbench.model.bench import Bench
+from workbench.model.drive import Drive
 from workbench.model.files import Files
 from workbench.model.preferences import Preferences
 from workbench.model.study import Study
+from workbench.model.timeline import Timeline
 from workbench.model.viewpoint import Viewpoint
 
 Part = TypeVar("Part")
@@ -29,7 +31,11 @@ class Desk:
         self.viewpoint = Viewpoint(bench)
         self.study = Study(bench)
         self.files = Files(bench)
+        self.timeline = Timeline()
+        self.drive = Drive(bench, self.timeline)
         self.hovered: int | None = None
+        self.pointer: tuple[float, float] | None = None  # the pixel, while it is over the scene
+        self.in_front: set[str] = set()  # titles of panels to raise above their dock's others
         self.dialog: Dialog | None = None
         self.screenshot_to: Path | None = None
         self.wants_first_layout = not preferences.docking

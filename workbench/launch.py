@@ -2,6 +2,8 @@
 
 import argparse
 import atexit
+import contextlib
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -10,10 +12,11 @@ from typing import NoReturn
 
 import track_gen
 from track_gen import settings as stored
-from track_gen.knobs import unknown_name
+from track_gen.recording import RecordingError
 from track_gen.settings import Settings, SettingsError
 from workbench import picture
 from workbench.display import WINDOW, Display, Probe
+from workbench.model import replay
 from workbench.model.bench import Bench
 from workbench.model.browser import unused_path
 from workbench.model.files import Given
@@ -36,18 +39,24 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     try:
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
         arguments.settings = given.settings
-        settings, loaded = _starting_point(arguments, given.tracks)
-    except SettingsError as error:
+        recorded = _recorded(arguments, given)
+        settings, loaded = _starting_point(arguments, given.tracks, recorded)
+    except (SettingsError, RecordingError) as error:
         parser.error(str(error))
 
-    bench = Bench(settings, arguments.settings, arguments.select, loaded)
+    bench = Bench(
+        settings, arguments.settings, arguments.select, loaded, recorded.batch if recorded else None
+    )
     if arguments.reference:
         bench.show_generated()
         bench.selected = arguments.select
     status = 130
     try:
-        status = _show(bench, arguments, probe.result())
-    except SettingsError as error:
+        if given.run is not None and recorded is None:
+            bench.wait()
+            recorded = replay.read(given.run, bench.batch)
+        status = _show(bench, arguments, probe.result(), recorded)
+    except (SettingsError, RecordingError) as error:
         print(f"{PROGRAM}: error: {error}", file=sys.stderr)
         status = 2
     except Exception:
@@ -59,8 +68,30 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     return status
 
 
+def _recorded(arguments: argparse.Namespace, given: Given) -> replay.Replay | None:
+    """The recording among the files. Poses must wait for their courses."""
+    if given.run is None:
+        if not arguments.drive and (arguments.at is not None or arguments.chase):
+            raise SettingsError("--at and --chase need --drive, a recording or a table of poses")
+        return None
+    if arguments.drive:
+        raise SettingsError(f"--drive would replace {given.run}: leave out one of them")
+    names_courses = given.tracks or given.settings or arguments.preset or arguments.set
+    names_courses = names_courses or arguments.seed or arguments.num_envs
+    if replay.is_recording(given.run):
+        if names_courses:
+            raise SettingsError(f"{given.run} brings its own courses: give no settings or tracks")
+        return replay.read(given.run, None)
+    if not names_courses:
+        raise SettingsError(
+            f"{given.run} holds poses: also give their course, as a track file, a settings file "
+            "or --preset"
+        )
+    return None
+
+
 def _starting_point(
-    arguments: argparse.Namespace, tracks: tuple[Path, ...]
+    arguments: argparse.Namespace, tracks: tuple[Path, ...], recorded: replay.Replay | None
 ) -> tuple[Settings, dict[str, LoadedBatch]]:
     """The knobs, and the track files. Unless told otherwise, the knobs suit the files."""
     is_free = not (arguments.settings or arguments.preset or arguments.set)
@@ -76,7 +107,8 @@ def _starting_point(
         settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
     elif shown and arguments.reference and settings.kind not in loaded:
         raise SettingsError(f"--reference: the settings make {settings.kind}, but no file has any")
-    _check(arguments, shown.settings if shown and not arguments.reference else settings)
+    batch = recorded.batch if recorded else None if arguments.reference else shown
+    _check(arguments, batch.settings if batch else settings)
     return settings, loaded
 
 
@@ -84,7 +116,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(PROGRAM, description="Tune batches of race tracks and gate courses, live.")
     stored.add_arguments(parser)
     files = parser.add_argument_group("track files")
-    files.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder of them")
+    files.add_argument(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="or a folder of them, a recording, or a CSV of poses",
+    )
     files.add_argument("--width", type=float, metavar="W", help="for files that give none")
     files.add_argument("--close", action="store_true", help="join the ends of open roads")
     files.add_argument(
@@ -93,7 +131,14 @@ def _parser() -> argparse.ArgumentParser:
     view = parser.add_argument_group("view")
     view.add_argument("--select", type=_whole, metavar="I", help="select this track, from 0")
     view.add_argument("--focus", action="store_true", help="zoom to the selected track")
-    view.add_argument("--show", default="", metavar="A,B", help="overlays to switch on")
+    view.add_argument(
+        "--show", default="", metavar="A,B", help="overlays to switch on, and A.KNOB=VALUE"
+    )
+    view.add_argument(
+        "--drive", nargs="?", const="autopilot", metavar="DRIVER", help="drive on every course"
+    )
+    view.add_argument("--at", type=_seconds, metavar="T", help="pause the timeline at this time")
+    view.add_argument("--chase", action="store_true", help="follow the selected agent")
     view.add_argument(
         "--frames", type=_whole, metavar="N", help="exit N frames after everything is ready"
     )
@@ -108,6 +153,13 @@ def _whole(text: str) -> int:
     return int(text)
 
 
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(seconds := float(text)):
+            return seconds
+    raise argparse.ArgumentTypeError(f"must be a number of seconds; got {text!r:.80}")
+
+
 def _check(arguments: argparse.Namespace, settings: Settings) -> None:
     """Refuses now what would otherwise fail only after the work is done."""
     last = settings.config.num_envs - 1
@@ -120,7 +172,9 @@ def _check(arguments: argparse.Namespace, settings: Settings) -> None:
             raise SettingsError(f"--screenshot: there is no folder {path.parent} to write in")
 
 
-def _show(bench: Bench, arguments: argparse.Namespace, display: Display) -> int:
+def _show(
+    bench: Bench, arguments: argparse.Namespace, display: Display, run: replay.Replay | None
+) -> int:
     path, frames = arguments.screenshot, arguments.frames
     if display.backend != WINDOW:
         path, frames = path or unused_path("workbench", ".png"), frames or 0
@@ -129,7 +183,7 @@ def _show(bench: Bench, arguments: argparse.Namespace, display: Display) -> int:
         if bench.batch is not None:
             picture.save_figure(bench.batch, path, bench.selected)
     else:
-        _run_app(bench, arguments, display.backend, path, frames)
+        _run_app(bench, arguments, display.backend, path, frames, run)
     if bench.problem is not None and frames is not None:
         print(f"{PROGRAM}: error: {bench.problem}", file=sys.stderr)
         return 1
@@ -137,29 +191,31 @@ def _show(bench: Bench, arguments: argparse.Namespace, display: Display) -> int:
         what = "the window" if display.backend else "the batch"
         left_out = ", without --show and --focus" * (
             display.backend is None and bool(arguments.show or arguments.focus)
-        )
+        ) + ", without agents" * (display.backend is None and bool(run or arguments.drive))
         print(f"No window: {display.why_no_window}. Saved a picture of {what} as {path}{left_out}")
     return 0
 
 
 def _run_app(
-    bench: Bench, arguments: argparse.Namespace, backend: str, path: Path | None, frames: int | None
+    bench: Bench,
+    arguments: argparse.Namespace,
+    backend: str,
+    path: Path | None,
+    frames: int | None,
+    run: replay.Replay | None,
 ) -> None:
     # These load OpenGL, which only now is known to work.
+    from workbench import opening
     from workbench.app import App
     from workbench.parts import make_parts
-    from workbench.view.layer import Overlay
 
     parts = make_parts()
-    overlays = {part.name: part for part in parts if isinstance(part, Overlay)}
-    for name in arguments.show.replace(",", " ").split():
-        if name not in overlays:
-            raise SettingsError(f"--show: {unknown_name(name, overlays, 'overlay')}")
-        overlays[name].shown = True
+    opening.switch_on(parts, arguments.show)
     app = App(bench, parts, backend)
     try:
         if arguments.focus:
             app.desk.viewpoint.focus()
+        opening.cue(app.desk, run, arguments.drive, arguments.at, chase=arguments.chase)
         app.run(frames)
         if path is not None and (bench.problem is None or frames is None):
             app.screenshot(path)

@@ -10,6 +10,7 @@ from workbench.desk import Desk
 
 _KEY_NAMES = {"Ctrl": "mod_ctrl", "Shift": "mod_shift", "Alt": "mod_alt", "Esc": "escape"}
 _KEY_NAMES |= {"Left": "left_arrow", "Right": "right_arrow", "=": "equal", "-": "minus"}
+_KEY_NAMES |= {",": "comma", ".": "period"}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,13 @@ def _reset_layout(desk: Desk) -> None:
 
 def _stepping(label: str, keys: str, step: int) -> Command:
     return Command(
-        "View", label, lambda desk: desk.bench.step_selection(step), keys, "select", repeats=True
+        "View",
+        label,
+        lambda desk: desk.bench.step_selection(step),
+        keys,
+        "select",
+        enabled=lambda desk: not desk.drive.by_hand,  # the arrow keys steer
+        repeats=True,
     )
 
 

@@ -1,15 +1,18 @@
 """One finished batch: the library's result, with what the window needs to know about it."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import warp as wp
+from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track, TrackGenConfig
 from track_gen.metrics import measure
+from track_gen.recording import typical_width
 from track_gen.results import Reason
 from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
@@ -80,6 +83,26 @@ class Batch:
 
     def as_python(self) -> str:
         return self.settings.as_python()
+
+    @cached_property
+    def width(self) -> float:
+        """Of a typical road or gate. Overlays and agents take their sizes from it."""
+        return typical_width(self.result)
+
+    @property
+    def bar(self) -> float:
+        """The thickness of a gate's frame, which collision needs to be above 0."""
+        return float(self.settings.config.value("gate_frame_thickness") or 0.02 * self.width)
+
+    def part(self, envs: ArrayLike | None = None) -> Any:
+        """A copy of `result` on the CPU, with only those envs, which may repeat."""
+        chosen, arrays = slice(None) if envs is None else np.asarray(envs), dict[str, Any]()
+        for field in dataclasses.fields(self.result):
+            if (array := getattr(self.result, field.name)) is not None:
+                values = self[field.name][chosen]
+                flat = values.reshape(-1, *values.shape[2:])
+                arrays[field.name] = wp.array(flat, dtype=array.dtype, device="cpu")
+        return type(self.result)(**arrays)
 
     @property
     def points(self) -> NDArray[np.float32]:

@@ -46,6 +46,7 @@ class Bench:
         path: Path | None = None,
         selected: int | None = None,
         loaded: Mapping[str, LoadedBatch] | None = None,
+        given: Batch | None = None,
     ) -> None:
         for shown_in_panels in (ConfigWarning, LowYieldWarning):
             warnings.filterwarnings("ignore", category=shown_in_panels)
@@ -67,6 +68,8 @@ class Bench:
         self._worker = Worker()
         if self.loaded:
             self.show_loaded(self.loaded_kind)
+        if given is not None:
+            self.show_given(given)
         self.regenerate()
 
     @property
@@ -238,6 +241,12 @@ class Bench:
             knobs = self._last_of_kind.get(kind) or stored.preset(batch.likeliest_preset())
             self.history.push(self._same_batch(knobs))
             self.refusals.clear()
+        self.problem = None
+        self._show(batch)
+
+    def show_given(self, batch: Batch) -> None:
+        """Shows courses from elsewhere, such as a recording's, until a knob changes."""
+        self.switch_kind(batch.settings.kind)
         self.problem = None
         self._show(batch)
 

@@ -10,6 +10,7 @@ from track_gen.settings import SettingsError
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.loaded import LoadedBatch, Sources, load
+from workbench.model.replay import is_run
 from workbench.model.task import Report, Task
 
 
@@ -19,15 +20,21 @@ class Given:
 
     settings: Path | None
     tracks: tuple[Path, ...]
+    run: Path | None = None
+    """A recording, or a table of poses."""
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> "Given":
-        settings, tracks = list[Path](), list[Path]()
+        settings, tracks, runs = list[Path](), list[Path](), list[Path]()
         for path in paths:
-            (settings if io.is_settings_file(path) else tracks).append(path)
+            (settings if io.is_settings_file(path) else runs if is_run(path) else tracks).append(
+                path
+            )
+        if len(runs) > 1:
+            raise SettingsError(f"replay one run at a time; got {runs[0]} and {runs[1]}")
         if len(settings) > 1:
             raise SettingsError(f"open one settings file; got {settings[0]} and {settings[1]}")
-        return cls(settings[0] if settings else None, tuple(dict.fromkeys(tracks)))
+        return cls(settings[0] if settings else None, tuple(dict.fromkeys(tracks)), *runs)
 
 
 class Files:
@@ -38,6 +45,7 @@ class Files:
         self.sources = next((batch.sources for batch in bench.loaded.values()), Sources())
         self.reading: Task[dict[str, LoadedBatch]] | None = None
         self.writing: Task[str] | None = None
+        self.run: Path | None = None  # to replay, once the rest is open
         self._wanted = self.sources
 
     def open(self, paths: Iterable[Path]) -> None:
@@ -47,6 +55,7 @@ class Files:
         except SettingsError as error:
             self._bench.tell(str(error), is_error=True)
             return
+        self.run = given.run
         if given.settings is not None:
             self._bench.open(given.settings)
         if given.tracks:

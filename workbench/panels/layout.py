@@ -37,9 +37,13 @@ def draw_panels(desk: Desk) -> None:
     _bar(desk, top_bar.tool_bar, imgui.Dir.up, imgui.get_frame_height())
     _bar(desk, status.status_line, imgui.Dir.down, em(0.92))
     _dock_space(desk)
+    # ImGui raises one window in a frame, and none before the docks have settled.
+    raised = desk.in_front.pop() if desk.in_front and imgui.get_frame_count() > 2 else None
     for panel in desk.all(Panel):
         if panel.is_open(desk):
             imgui.set_next_window_size((em(22), em(22)), imgui.Cond_.first_use_ever)
+            if panel.title == raised:
+                imgui.set_next_window_focus()
             visible, stays = imgui.begin(
                 panel.title, True, imgui.WindowFlags_.no_focus_on_appearing
             )

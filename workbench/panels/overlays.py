@@ -19,9 +19,15 @@ class OverlaysPanel(Panel):
             imgui.push_id(overlay.name)
             _, overlay.shown = imgui.checkbox(overlay.name, overlay.shown)
             widgets.mark(f"overlay/{overlay.name}")
+            widgets.tooltip(overlay.help)
+            imgui.same_line(em(8))
             with font(0.92):
-                widgets.text(overlay.help, palette.MUTED, wrap=True)
-            for knob in overlay.options.active_knobs() if overlay.shown else ():
-                knob_row(overlay.options, knob)
-            imgui.dummy((0, em(0.3)))
+                room = imgui.get_content_region_avail().x
+                widgets.text(widgets.elided(overlay.help, room), palette.MUTED)
+            widgets.tooltip(overlay.help)
+            for options in overlay.all_options if overlay.shown else ():
+                for knob in options.active_knobs():
+                    knob_row(options, knob)
+            if overlay.shown and overlay.options.active_knobs():
+                imgui.dummy((0, em(0.3)))
             imgui.pop_id()

@@ -21,5 +21,10 @@ class Panel:
     def is_open(self, desk: Desk) -> bool:
         return desk.preferences.open_panels.get(self.title, self.starts_open)
 
+    def come_forward(self, desk: Desk) -> None:
+        """Opens it, above the other panels of its dock."""
+        self.set_open(desk, True)
+        desk.in_front.add(self.title)
+
     def set_open(self, desk: Desk, is_open: bool) -> None:
         desk.preferences.open_panels[self.title] = is_open

@@ -124,7 +124,7 @@ def button(
 
 def command_button(desk: Desk, command: Command, label: str, *, flat: bool = True) -> None:
     imgui.begin_disabled(not command.enabled(desk))
-    tip = f"{command.label}  ({command.keys})"
+    tip = f"{command.label}  ({command.keys})" if command.keys else command.label
     if button(label, command.label, tip, primary=command.checked(desk), flat=flat):
         command.run(desk)
     imgui.end_disabled()

@@ -18,3 +18,8 @@ class Tool:
     def advance(self, desk: Desk, seconds: float) -> bool:
         """Called every frame. True while something moves, which keeps the frame rate up."""
         return False
+
+    @property
+    def is_ready(self) -> bool:
+        """False while it waits for work in the background. ``--frames`` counts from then on."""
+        return True

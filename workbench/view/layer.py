@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen.knobs import KnobGroup
+from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.editing import Options
 from workbench.model.grid import DETAILED_ENVS, Grid
@@ -33,10 +34,14 @@ class Showing:
 
 
 class Layer:
-    """One kind of thing in the view. Override either method, and list it in `parts`."""
+    """One kind of thing in the view. Override any method, and list it in `parts`."""
 
     def rebuild(self, showing: Showing) -> None:
         """Brings this layer's Polyscope structures up to date."""
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        """Keeps up with what moves between rebuilds, every frame. True if the scene changed."""
+        return False
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         """Draws text and marks over the scene, every frame."""
@@ -57,6 +62,11 @@ class Overlay(Layer):
     help: ClassVar[str]
     shown = False
     options: Options[Any] = Options(KnobGroup())
+
+    @property
+    def all_options(self) -> tuple[Options[Any], ...]:
+        """`options`, and any that it shares with other parts."""
+        return (self.options,)
 
     def clear(self) -> None:
         """Removes this overlay's Polyscope structures, as it is switched off."""

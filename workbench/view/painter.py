@@ -9,6 +9,7 @@ from workbench.model.camera import Camera
 from workbench.model.grid import Grid
 from workbench.palette import Colour
 from workbench.theme import em, packed
+from workbench.view.key import Key
 
 
 class Painter:
@@ -17,6 +18,7 @@ class Painter:
     def __init__(self, camera: Camera, hovered: int | None) -> None:
         self.camera, self.hovered = camera, hovered
         self.canvas = imgui.get_background_draw_list()
+        self.keys: list[Key] = []  # add to it, and the `Keys` layer draws them all
 
     def cells_in_view(self, grid: Grid, at_least: float) -> NDArray[np.intp]:
         """The envs whose cells are in view and `at_least` so many ems wide."""
@@ -70,6 +72,24 @@ class Painter:
             for arm in 0.42 * em(radius) * np.array([[1, 1], [1, -1]]):
                 self.line([at - arm, at + arm], palette.SKY, 0.3 * radius)
 
+    def dots(self, pixels: ArrayLike, colour: Colour, radius: float, ring: float = 0.0) -> None:
+        """Discs `radius` ems large or, with a `ring` of that width, circles."""
+        pixels = np.reshape(pixels, (-1, 2))
+        ink, size, width = packed(colour), em(radius), em(ring)
+        for x, y in pixels[self.camera.viewport.holds(pixels)].tolist():
+            if ring:
+                self.canvas.add_circle((x, y), size, ink, 0, width)
+            else:
+                self.canvas.add_circle_filled((x, y), size, ink)
+
+    def arrow(self, tail: ArrayLike, tip: ArrayLike, colour: Colour, width: float = 0.12) -> None:
+        tail, tip = np.asarray(tail), np.asarray(tip)
+        if (length := float(np.linalg.norm(tip - tail))) > 1:
+            back = (tail - tip) / length * min(em(0.5), length / 2)
+            side = 0.5 * back[::-1] * (1, -1)
+            self.line([tail, tip], colour, width)
+            self.line([tip + back + side, tip, tip + back - side], colour, width)
+
     def line(
         self, pixels: ArrayLike, colour: Colour, width: float = 0.1, *, closed: bool = False
     ) -> None:
@@ -77,7 +97,7 @@ class Painter:
         pixels = np.asarray(pixels)
         if np.isfinite(pixels).all():
             self.canvas.add_polyline(
-                [_pixel(pixel) for pixel in pixels],
+                [imgui.ImVec2(x, y) for x, y in pixels.tolist()],
                 packed(colour),
                 flags=imgui.ImDrawFlags_.closed if closed else 0,
                 thickness=em(width),

@@ -6,6 +6,7 @@ import numpy as np
 import polyscope as ps
 
 from workbench import palette
+from workbench.desk import Desk
 from workbench.model.bench import Bench
 from workbench.model.camera import FOV_DEGREES, Camera
 from workbench.view.layer import Layer, Overlay, Showing
@@ -38,11 +39,16 @@ class Scene:
                 if layer in before:
                     layer.clear()
                 continue
-            options = layer.options.values if isinstance(layer, Overlay) else None
+            options = [o.values for o in layer.all_options] if isinstance(layer, Overlay) else None
             self._built_from[layer] = showing, options
             if before.get(layer) != self._built_from[layer]:
                 layer.rebuild(showing)
         return before != self._built_from
+
+    def follow(self, desk: Desk) -> bool:
+        """True if anything has moved."""
+        showing = self.showing
+        return showing is not None and sum(x.follow(showing, desk) for x in self._built_from) > 0
 
     @property
     def is_ready(self) -> bool:

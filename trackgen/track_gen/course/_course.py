@@ -191,6 +191,11 @@ class Course:
         """By name, in the order in which they run."""
         return MappingProxyType(self._components)
 
+    @property
+    def bound(self) -> MappingProxyType[str, wp.array[Any]]:
+        """The arrays of the last :meth:`bind`, by name."""
+        return MappingProxyType(self._router.named)
+
     def bind(
         self,
         position: wp.array[wp.vec3f] | None = _OMITTED,

@@ -21,6 +21,7 @@ class Router(Binding):
         self._takers = [c for c in components.values() if declared(c, "inputs")]
         self._generator_inputs = generator_inputs
         self._routes: list[Arrays] = []
+        self.named: dict[str, wp.array[Any]] = {}
         specs = [item for c in self._takers for item in declared(c, "inputs").items()]
         self.required = sorted({name for name, spec in specs if spec.required})
         """The inputs without which the course cannot step."""
@@ -44,6 +45,7 @@ class Router(Binding):
                     raise
             self.replace([array for routed in routes for array in routed.values()])
             self._routes = routes
+            self.named = {name: array for name, array in arrays.items() if array is not None}
 
     def _restore(self, count: int) -> None:
         for component, routed in zip(self._takers[:count], self._routes, strict=False):

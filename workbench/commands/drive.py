@@ -1,0 +1,50 @@
+"""Driving's part of the Run menu."""
+
+from workbench.commands.command import Command
+from workbench.desk import Desk
+from workbench.model.drive import Driver
+from workbench.panels.timeline import TimelinePanel
+
+
+def chosen_driver(desk: Desk) -> Driver:
+    """The one last chosen, unless it does not fit the batch."""
+    batch = desk.bench.batch
+    fitting = [driver for driver in desk.all(Driver) if batch is None or driver.fits(batch)]
+    return desk.drive.chosen if desk.drive.chosen in fitting else fitting[0]
+
+
+def start(desk: Desk) -> None:
+    desk.drive.start(chosen_driver(desk))
+    desk.the(TimelinePanel).come_forward(desk)
+    desk.in_front.add("Drive")
+
+
+def _toggle(desk: Desk) -> None:
+    if desk.drive.driver is None:
+        start(desk)
+    else:
+        desk.drive.stop()
+
+
+def _toggle_hand(desk: Desk) -> None:
+    if desk.drive.driver is None:
+        start(desk)
+    desk.drive.by_hand = desk.timeline.chasing = not desk.drive.by_hand
+    if desk.drive.by_hand:  # the keys act on the newest step
+        desk.bench.select(desk.bench.selected or 0)
+        desk.timeline.seek(desk.timeline.span[1])
+        desk.timeline.toggle()
+
+
+def _has_batch(desk: Desk) -> bool:
+    return desk.bench.batch is not None
+
+
+DRIVE = Command(
+    "Run", "Drive", _toggle, "D", "drive", _has_batch, lambda desk: desk.drive.driver is not None
+)
+BY_HAND = Command(
+    "Run", "Drive by hand", _toggle_hand, "K", "drive", _has_batch, lambda d: d.drive.by_hand
+)
+RESTART = Command("Run", "Drive from the start", start, "Shift+D", "drive", _has_batch)
+COMMANDS = (DRIVE, BY_HAND, RESTART)

@@ -1,0 +1,58 @@
+"""The events of a recording's groups, merged in order of time."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from track_gen.recording import Event, Group
+
+HARMLESS = ("checkpoint", "lap", "new course", "contact", "bounce")  # other kinds are faults
+_WORDS = {
+    "checkpoint": "passed checkpoint {:g}",
+    "lap": "finished lap {:g}",
+    "wrong way": "wrong way through checkpoint {:g}",
+    "wrong checkpoint": "crossed checkpoint {:g} out of turn",
+    "collision": "collision, {:.3g} u deep",
+    "new course": "moved to course {:g}",
+}
+
+
+class Log:
+    """`log[i]` is an `Event`. `times`, `envs` and `kinds`, which index `names`, are its columns."""
+
+    def __init__(self, groups: Sequence[Group], env: int | None, hidden: Collection[str]) -> None:
+        self._groups = groups
+        self.names = list(dict.fromkeys(kind for group in groups for kind in group.kinds))
+        shown = np.array([name not in hidden for name in self.names], bool)
+        times, columns = [np.empty(0)], [np.empty((4, 0), np.intp)]
+        for number, group in enumerate(groups):
+            table = group.event_table
+            envs = group["env"][table["step"], table["body"]]
+            kinds = np.array([self.names.index(kind) for kind in group.kinds], int)[table["kind"]]
+            rows = np.flatnonzero(shown[kinds] & (True if env is None else envs == env))
+            times.append(group.time[table["step"][rows]])
+            columns.append(np.stack([np.full(len(rows), number), rows, envs[rows], kinds[rows]]))
+        self.times, merged = np.concatenate(times), np.concatenate(columns, 1)
+        if len(groups) > 1:
+            order = np.argsort(self.times, kind="stable")
+            self.times, merged = self.times[order], merged[:, order]
+        self._numbers, self._rows, self.envs, self.kinds = merged
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, index: int) -> Event:
+        return self._groups[int(self._numbers[index])].event(int(self._rows[index]))
+
+    def count_until(self, time: float) -> int:
+        """How many have happened by then."""
+        return int(np.searchsorted(self.times, time, "right"))
+
+
+def in_words(event: Event) -> str:
+    if math.isnan(event.value) or (event.kind, event.value) == ("collision", 0):
+        return event.kind
+    if event.kind in _WORDS:
+        return _WORDS[event.kind].format(event.value)
+    return f"{event.kind} {event.value:.4g}"

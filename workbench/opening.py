@@ -1,0 +1,63 @@
+"""What the command line asks of the app's parts. Mistakes raise SettingsError."""
+
+from collections.abc import Sequence
+
+from track_gen.knobs import unknown_name
+from track_gen.settings import SettingsError
+from workbench.commands import drive
+from workbench.desk import Desk
+from workbench.model.drive import Driver
+from workbench.model.replay import Replay
+from workbench.tools.replaying import play
+from workbench.view.layer import Overlay
+
+
+def switch_on(parts: Sequence[object], wanted: str) -> None:
+    """`wanted` lists overlays, and knobs of overlays or drivers: ``sdf,props.spacing=2``."""
+    named = {part.name: part for part in parts if isinstance(part, Overlay | Driver)}
+    overlays = [name for name, part in named.items() if isinstance(part, Overlay)]
+    for entry in wanted.replace(",", " ").split():
+        name, _, assignment = entry.partition(".")
+        if name not in (named if assignment else overlays):
+            raise SettingsError(f"--show: {unknown_name(name, overlays, 'overlay')}")
+        if isinstance(part := named[name], Overlay):
+            part.shown = True
+        if assignment:
+            knob, _, text = assignment.partition("=")
+            owners = {k: options for options in part.all_options for k in options.values.declared()}
+            if knob not in owners:
+                raise SettingsError(f"--show {entry}: {unknown_name(knob, owners, 'knob')}")
+            owners[knob].type_in(knob, text)
+            if refusal := owners[knob].refusals.get(knob):
+                raise SettingsError(f"--show {entry}: {refusal.message}")
+
+
+def cue(
+    desk: Desk, replay: Replay | None, driver: str | None, at: float | None, *, chase: bool
+) -> None:
+    """Puts a replay or a drive on the timeline, paused at the time `at` if that is given."""
+    timeline = desk.timeline
+    if replay is not None:
+        play(desk, replay)
+    elif driver is not None:
+        drivers = {part.name: part for part in desk.all(Driver)}
+        if driver not in drivers:
+            raise SettingsError(f"--drive: {unknown_name(driver, drivers, 'driver')}")
+        desk.bench.wait()
+        if (batch := desk.bench.batch) is None:
+            return
+        if not drivers[driver].fits(batch):
+            raise SettingsError(f"--drive: {driver} cannot drive {batch.noun}s")
+        desk.drive.chosen = drivers[driver]
+        drive.start(desk)
+        desk.drive.wait()
+        if desk.drive.run is None and desk.bench.notice is not None:
+            raise SettingsError(desk.bench.notice.text)
+    timeline.chasing = chase
+    if at is not None:
+        while timeline.span[1] < at and desk.drive.step():
+            pass
+        first, last = timeline.span
+        if not first <= at <= last:
+            raise SettingsError(f"--at must be from {first:g} to {last:g} seconds; got {at:g}")
+        timeline.seek(at)

@@ -1,0 +1,45 @@
+"""Who drives, and how."""
+
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui
+
+from workbench import palette
+from workbench.commands import drive as commands
+from workbench.desk import Desk
+from workbench.model.drive import Driver
+from workbench.panels import controls, widgets
+from workbench.panels.knob_row import knob_row
+from workbench.panels.panel import Panel
+from workbench.theme import em, font
+
+
+class DrivePanel(Panel):
+    title, place = "Drive", "upper right"
+
+    def draw(self, desk: Desk) -> None:
+        drive, batch, driver = desk.drive, desk.bench.batch, commands.chosen_driver(desk)
+        label = f"{icons.ICON_FA_STOP}  Stop" if drive.driver else f"{icons.ICON_FA_PLAY}  Drive"
+        widgets.command_button(desk, commands.DRIVE, label, flat=False)
+        for command, icon in (
+            (commands.RESTART, icons.ICON_FA_ROTATE_LEFT),
+            (commands.BY_HAND, icons.ICON_FA_KEYBOARD),
+        ):
+            imgui.same_line(0, em(0.2))
+            widgets.command_button(desk, command, icon)
+        imgui.same_line(0, em(0.2))
+        fitting = {d.name: d for d in desk.all(Driver) if batch is None or d.fits(batch)}
+        width = imgui.get_content_region_avail().x
+        if picked := controls.choose("driver", driver.name, list(fitting), width):
+            drive.chosen = driver = fitting[picked]
+            if drive.driver is not None:
+                commands.start(desk)
+        words = driver.help
+        if drive.is_starting:
+            words = "Starting. The first time, this compiles kernels."
+        elif drive.by_hand:
+            words = "Arrow keys drive. Page Up and Page Down change a flyer's height."
+        with font(0.92):
+            widgets.text(words, palette.MUTED, wrap=True)
+        for options in driver.all_options:
+            for knob in options.active_knobs():
+                knob_row(options, knob)

@@ -1,0 +1,80 @@
+"""Small models, and many posed copies of one as a single shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from workbench.model.arrays import Floats, floats
+from workbench.palette import Colour
+from workbench.view.mesh import Shape, polygons
+
+_LIGHT = floats([0.36, -0.48, 0.8])
+
+
+def _revolved(profile: Sequence[Sequence[float]], sides: int) -> Floats:
+    """Quads, from the radii and heights of rings round z."""
+    radius, height = floats(profile).T[:, :, None]
+    angles = np.linspace(0, 2 * np.pi, sides + 1) + np.pi / 4
+    rings = np.stack(np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), height))
+    rings = np.moveaxis(rings, 0, -1)
+    quads = np.stack([rings[:-1, :-1], rings[:-1, 1:], rings[1:, 1:], rings[1:, :-1]], 2)
+    return floats(quads.reshape(-1, 4, 3))
+
+
+# Each is `[quad, 4, 3]`, and reaches 1 from its origin.
+CUBE = np.concatenate(
+    [
+        _revolved([[2**0.5, -1.0], [2**0.5, 1.0]], 4),
+        floats([[[1, 1, 1], [-1, 1, 1], [-1, -1, 1], [1, -1, 1]]]),
+    ]
+)
+CONE = _revolved([[1.0, 0.0], [0.08, 1.0]], 7)
+_LATITUDES = np.linspace(0, np.pi, 7)
+BALL = _revolved(np.stack([np.sin(_LATITUDES), -np.cos(_LATITUDES)], 1).tolist(), 10)
+DART = floats([[[0.85, 0, 1.02], [-0.5, 0.7, 1.02], [-0.15, 0, 1.02], [-0.5, -0.7, 1.02]]])
+_ARROW = floats([[1.0, 0, 0], [0.68, 0.16, 0], [0.68, 0, 0], [0.68, -0.16, 0]])
+_SHAFT = floats([[0, 0.04, 0], [0, -0.04, 0], [0.7, -0.04, 0], [0.7, 0.04, 0]])
+ARROW = np.stack([_ARROW, _SHAFT, _ARROW[:, [0, 2, 1]], _SHAFT[:, [0, 2, 1]]])
+
+
+def copies(
+    model: Floats, origins: Floats, axes: Floats, colours: ArrayLike, *, lit: bool = True
+) -> Shape:
+    """`axes[i]` has the rows that the model's x, y and z become; `colours` is one, or one each."""
+    quads = (model.reshape(-1, 3) @ floats(axes)).reshape(-1, *model.shape)
+    tints: Floats = floats(colours).reshape(-1, 1, 1, 3)
+    if lit:
+        normals = np.cross(model[:, 2] - model[:, 0], model[:, 3] - model[:, 1])
+        light = unit(floats(axes)) @ _LIGHT  # in the model's own axes
+        tints = tints * (0.74 + 0.32 * light @ unit(normals).T)[..., None, None]
+    return polygons(quads + origins[:, None, None], tints)
+
+
+def rotations(quaternions: Floats) -> Floats:
+    """Rows forward, left and up, from xyzw quaternions of any length."""
+    x, y, z, w = np.moveaxis(unit(np.nan_to_num(quaternions, posinf=0, neginf=0)), -1, 0)
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w)],
+        [2 * (x * y - z * w), 1 - 2 * (x * x + z * z), 2 * (y * z + x * w)],
+        [2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.moveaxis(floats(rows), (0, 1), (-2, -1))
+
+
+def upright(forward: Floats) -> Floats:
+    """Rows forward, left and up, with left level."""
+    forward = unit(forward)
+    left = unit(np.cross(floats([0, 0, 1]), forward))
+    return np.stack([forward, left, np.cross(forward, left)], -2)
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+
+
+def ramp(colours: Sequence[Colour], values: ArrayLike, low: float, high: float) -> Floats:
+    """The colour of each value, on a scale that runs evenly through `colours`."""
+    shares = (np.nan_to_num(values) - low) / (high - low or 1)
+    stops = np.linspace(0, 1, len(colours))
+    return floats(np.stack([np.interp(shares, stops, c) for c in np.transpose(colours)], -1))
