@@ -66,6 +66,9 @@ def with_row(row, text=CLEAN):
     ("text", "message"),
     [
         (with_row("1,abc,2,2"), "line 7: y must be a number; got 'abc'"),
+        (with_row("#DIV/0!,1,2,2"), "line 7: x must be a number; got '#DIV/0!'"),
+        (with_row("#N/A,#N/A,2,2"), "line 7: x must be a number; got '#N/A'"),
+        (with_row("#####,1,2,2"), "line 7: x must be a number"),
         (with_row("1,nan,2,2"), "line 7: y must be a number"),
         (with_row("1,1e30,2,2"), "line 7: y must be a number within"),
         (with_row("1,2,2"), "line 7: left must be a number; got ''"),

@@ -107,6 +107,26 @@ def test_a_map_with_thin_walls_from_its_png_and_yaml_alone(tmp_path, mode, negat
         io.read(tmp_path / "m.yaml")
 
 
+def test_a_map_of_a_figure_of_eight_is_whole_and_has_its_crossing(tmp_path):
+    eight = read_one(tmp_path, table(with_widths(shapes.eight() + [30, -20])))
+    (folder,) = io.save(eight, tmp_path / "eight", "f1tenth", keep_invalid=True)
+    (again,) = io.read(folder / "eight_map.yaml")
+    (problem,) = again.problems
+    assert problem.kind == "crossing" and problem.position == pytest.approx((30, -20), abs=0.3)
+    assert gap_between(again.center, eight.center) < eight.width / 2
+
+
+def test_the_centerline_of_a_map_follows_a_spike_of_wall(tmp_path):
+    middle = shapely.Polygon([(0, 0), (30, 0), (30, 14), (22, 14)]).buffer(0.9)
+    loop = shapes.evenly(np.array(middle.exterior.coords)[:-1], 400)
+    drawn = read_one(tmp_path, table(with_widths(loop, 1.1, 1.1)))
+    (folder,) = io.save(drawn, tmp_path / "m", "f1tenth")
+    (road,) = io.read(folder / "m_map.yaml")
+    (again,) = io.read(io.save(road, tmp_path / "again.csv", "centerline"))
+    assert gap_between(again.left, road.left) < 0.01 * road.width
+    assert gap_between(again.right, road.right) < 0.01 * road.width
+
+
 @pytest.mark.parametrize(("resolution", "message"), [(2.0, "at most 0.8"), (1e-4, "the limit")])
 def test_a_useless_resolution_is_refused(tmp_path, roads, resolution, message):
     with pytest.raises(io.FileError, match=message):

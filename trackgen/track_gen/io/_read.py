@@ -153,7 +153,7 @@ def _read_file(path: Path, request: Request) -> list[AnyCourse]:
     text = read_text(path)
     if _XML.match(text):
         return [read_gpx(text, request)]
-    if _JSON.match(text):
+    if _JSON.match(text) or (path.suffix.lower() in (".json", ".geojson") and "{" in text):
         return [_read_tree(parse_json(text), path, request)]
     if _TOML.search(text):
         return [read_lsy(parse_toml(text), request)]

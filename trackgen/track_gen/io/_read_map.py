@@ -21,6 +21,7 @@ from track_gen.io._tree import Node
 _WALL = 128  # and darker, as the F1TENTH gym has it
 _UNKNOWN = 205  # what SLAM tools paint where they never looked
 _MOST_EDGES = 2_000_000
+_LARGEST_OBSTACLE = 1.5  # road widths square; anything larger is an infield
 
 
 def read_map(root: Node, path: Path, request: Request) -> Road:
@@ -29,7 +30,8 @@ def read_map(root: Node, path: Path, request: Request) -> Road:
     grey = _grey(_image_path(root.need("image"), path))
     if negate and negate.text().lower() not in ("0", "0.0", "false", "no"):
         grey = 255 - grey
-    outer, inner, obstacles = _road_in(grey[::-1])
+    outer, inner, others = _road_in(grey[::-1])
+    inner, junction, obstacles = _with_second_infield(outer, inner, others)
     turn = np.array([[np.cos(yaw), np.sin(yaw), 0.0], [-np.sin(yaw), np.cos(yaw), 0.0]])
     outer, inner = (_evened(wall) * resolution @ turn + [x, y, 0.0] for wall in (outer, inner))
 
@@ -49,7 +51,13 @@ def read_map(root: Node, path: Path, request: Request) -> Road:
     notes += [f"left out {obstacles} obstacle(s) on the road"] * bool(obstacles)
     road = road_between(left - shift, right - shift, start - shift, offset, detail=2)
     name = path.stem.removesuffix("_map")
-    return inspected(replace(road, format="f1tenth", name=name, notes=tuple(notes)), request, None)
+    road = replace(road, format="f1tenth", name=name, notes=tuple(notes))
+    if junction is None:
+        return inspected(road, request, None)
+    place = junction * resolution @ turn + [x, y, 0.0] - shift
+    index = int(lines.norm(road.center - place).argmin())
+    problem = road.problem_at("crossing", "the road crosses itself or forks", index, place)
+    return replace(road, problems=(problem,))
 
 
 def _image_path(image: Node, path: Path) -> Path:
@@ -85,8 +93,8 @@ def _grey(path: Path) -> Array:
         raise Fault(f"its image {path.name} cannot be read: {error}") from None
 
 
-def _road_in(grey: Array) -> tuple[Array, Array, int]:
-    """The outer and the inner wall in pixels, and how many other things stand between them."""
+def _road_in(grey: Array) -> tuple[Array, Array, list[Array]]:
+    """The outer and the inner wall in pixels, and the other things that stand between them."""
     import contourpy
 
     if np.count_nonzero(grey == _UNKNOWN) > grey.size / 50:
@@ -107,8 +115,8 @@ def _road_in(grey: Array) -> tuple[Array, Array, int]:
                 outer.min() > 0.5 and (outer.max(0) < np.array(grey.shape[::-1]) - 0.5).all()
             )
             if holes and walled_in:
-                inner = max(holes, key=lambda hole: abs(lines.area(hole)))
-                rings.append((outer, inner, len(holes) - 1))
+                holes.sort(key=lambda hole: -abs(lines.area(hole)))
+                rings.append((outer, holes[0], holes[1:]))
     # A road's two walls are about as long as each other, unlike a room's and a pillar's.
     rings = [ring for ring in rings if len(ring[1]) > max(len(ring[0]) / 5, 16)]
     if not rings:
@@ -116,11 +124,29 @@ def _road_in(grey: Array) -> tuple[Array, Array, int]:
             "its image has no closed road: free space must form a ring, with unbroken walls "
             f"(grey {_WALL} or darker) on both sides"
         )
-    return min(rings, key=lambda ring: _width_in_laps(ring[0], ring[1]))
+    return min(rings, key=lambda ring: _width_in_laps(*ring))
 
 
-def _width_in_laps(outer: Array, inner: Array) -> float:
-    return (abs(lines.area(outer)) - abs(lines.area(inner))) / float(lines.steps(inner).sum()) ** 2
+def _width_in_laps(outer: Array, inner: Array, others: list[Array]) -> float:
+    free = abs(lines.area(outer)) - sum(abs(lines.area(hole)) for hole in (inner, *others))
+    return free / float(lines.steps(inner).sum()) ** 2
+
+
+def _with_second_infield(
+    outer: Array, inner: Array, others: list[Array]
+) -> tuple[Array, Array | None, int]:
+    """A figure of eight has two infields, which are joined so that the road can still be drawn.
+
+    Returns the inner wall, the junction if there is one, and the number of mere obstacles.
+    """
+    width = float(np.median(lines.nearest(outer, inner[:: 1 + len(inner) // 200])[1]))
+    if not others or abs(lines.area(others[0])) < (_LARGEST_OBSTACLE * width) ** 2:
+        return inner, None, len(others)
+    fields = [shapely.Polygon(wall).buffer(0) for wall in (inner, others[0])]
+    bridge = shapely.shortest_line(*fields)
+    parts = shapely.get_parts(shapely.union_all([*fields, bridge.buffer(1.0)]))
+    wall = shapely.get_coordinates(parts[shapely.area(parts).argmax()].exterior)[:-1]
+    return wall, shapely.get_coordinates(bridge).mean(0), len(others) - 1
 
 
 def _evened(wall: Array) -> Array:

@@ -60,7 +60,7 @@ def road_from_line(
     normals = lines.normals(line)
     left, right = line + normals * reach[:, :1], line - normals * reach[:, 1:]
     center, half_width = (left + right) / 2, widths.mean(1)
-    (left, cut_left), (right, cut_right) = (_trimmed(b, line, half_width) for b in (left, right))
+    (left, cut_left), (right, cut_right) = (trimmed(b, line, half_width) for b in (left, right))
     cuts = cut_left + cut_right
     road = Road(
         center=center,
@@ -130,7 +130,7 @@ def _subdivided(steps: Array, widths: Array) -> tuple[Array, Array]:
     return source, (within / parts[source])[:, None]
 
 
-def _trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]:
+def trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]:
     """Cuts off the loops in which a border runs backwards, inside corners that are too tight."""
     n, at = len(line), lines.stations(line)
     i, j, places = lines.crossings(border)
@@ -142,7 +142,7 @@ def _trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]
     total = np.concatenate([[0], np.cumsum(np.tile(backwards, 2))])
     is_loop = (total[last + 1] > total[first]) & (span < _LONGEST_LOOP * half_width[first])
 
-    trimmed, done, cuts = border.copy(), np.zeros(n, bool), 0
+    mended, done, cuts = border.copy(), np.zeros(n, bool), 0
     for k in np.flatnonzero(is_loop)[np.argsort(-span[is_loop], kind="stable")]:
         inside = np.arange(first[k] + 1, last[k] + 1) % n
         if done[inside[0]] or done[inside[-1]]:
@@ -150,6 +150,6 @@ def _trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]
         # The points close up on both sides of the corner, so that no edge has zero length.
         shares = (np.arange(len(inside)) - len(inside) // 2)[:, None] / (2 * len(inside))
         corner, ends = places[k, :2], border[[first[k], (last[k] + 1) % n], :2]
-        trimmed[inside, :2] = corner + np.abs(shares) * (np.where(shares < 0, *ends) - corner)
+        mended[inside, :2] = corner + np.abs(shares) * (np.where(shares < 0, *ends) - corner)
         done[inside], cuts = True, cuts + 1
-    return trimmed, cuts
+    return mended, cuts

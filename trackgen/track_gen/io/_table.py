@@ -37,6 +37,7 @@ _BY_COUNT = {
     7: "s x y psi kappa vx ax",
 }
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#{2,}(?=[,;\t]))\"?([,;\t ]|$)")
 _SAMPLE = 200
 _MOST_COLUMNS = 256
 
@@ -108,7 +109,8 @@ def parse_table(text: str) -> Table:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(("#", "//", "%"))
+    line = line.lstrip(' \t"')
+    return line.startswith(("#", "//", "%", "```")) and not _SPREADSHEET_ERROR.match(line)
 
 
 def _split(lines: list[tuple[int, str]], delimiter: str) -> Iterator[Row]:

@@ -17,6 +17,7 @@ from track_gen.io._courses import Road
 from track_gen.io._errors import LIMITS, Fault
 from track_gen.io._lines import Array
 from track_gen.io._options import ExportOptions
+from track_gen.io._roads import trimmed
 from track_gen.io._spelling import decimals_for, rows_text
 from track_gen.localize import curvature, speed_profile
 from track_gen.results import Track
@@ -27,6 +28,9 @@ _PIXELS_ACROSS = 40
 _USUAL_PIXELS = 16_000_000
 _MARGIN = 20  # pixels
 _CLOSE_ENOUGH = 0.008  # widths
+# Points for each of the road's, and a blur in widths. Round a spike of wall, the normals of the
+# true middle cross before they reach it, and those of a blurred line do not.
+_ATTEMPTS = ((1, 0.0), (2, 0.0), (4, 0.0), (8, 0.0), (2, 0.3))
 
 
 def centerline(road: Road, _: ExportOptions) -> bytes:
@@ -77,19 +81,37 @@ def _line_and_widths(road: Road) -> tuple[Array, Array]:
     count = len(line)
     columns = np.column_stack([line, road.half_width])
     curve = CubicSpline(np.arange(count + 1), np.vstack([columns, columns[:1]]), bc_type="periodic")
-    for parts in (1, 2, 4, 8):
+    best = np.inf, line, line
+    for parts, blur in _ATTEMPTS:
+        if parts > 1 and parts * count > LIMITS["points"]:
+            continue
         line, usual = np.hsplit(curve(np.arange(parts * count) / parts), [3])
+        if blur:
+            line = lines.smoothed(line, blur * road.width * len(line) / road.length)
         widths, error = [], 0.0
         for border, outward in zip(
             borders, np.multiply.outer([1, -1], lines.normals(line)), strict=True
         ):
-            # A ray that misses runs up a sharp corner, where the reader will trim the border.
-            hits = 1.5 * lines.first_hits(line, 1.5 * usual * outward, border)[:, None]
-            widths.append(np.where((hits > 0.5) & (hits <= 1.5), hits, 1.0) * usual)
-            error = max(error, lines.nearest(line + outward * widths[-1], border)[1].max())
-        if error < _CLOSE_ENOUGH * road.width or 2 * len(line) > LIMITS["points"]:
+            widths.append(_reach(line, usual * outward, border)[:, None] * usual)
+            read_back, _ = trimmed(line + outward * widths[-1], line, usual[:, 0])
+            for one, other in (read_back, border), (border, read_back):
+                error = max(error, lines.nearest(one, other)[1].max())
+        if error < best[0] or best[0] == np.inf:
+            best = error, line, np.hstack(widths)
+        if error < _CLOSE_ENOUGH * road.width:
             break
-    return line, np.hstack(widths)
+    return best[1:]
+
+
+def _reach(starts: Array, rays: Array, border: Array) -> Array:
+    """How much of each ray leads to `border`, or closest to it if it slips past a sharp corner."""
+    hits = 1.5 * lines.first_hits(starts, 1.5 * rays, border)
+    if len(missed := np.flatnonzero((hits <= 0.5) | (hits > 1.5))):
+        ends = starts[missed, None, :2] + rays[missed, None, :2] * [[0.5], [1.5]]
+        gaps = shapely.shortest_line(shapely.linestrings(ends), shapely.LinearRing(border[:, :2]))
+        closest = shapely.get_coordinates(gaps)[::2]
+        hits[missed] = lines.norm(closest - starts[missed, :2]) / lines.norm(rays[missed])
+    return np.asarray(hits)
 
 
 def _raceline_text(road: Road, options: ExportOptions) -> str:

@@ -1,0 +1,65 @@
+"""Time and memory to write and read track files: ``python -m benchmarks.files_speed``.
+
+Each run is a process of its own, so start-up is included and its peak memory is its own.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.measuring import Row, run_parts, seconds
+from track_gen import io, settings
+
+_EACH_FORMAT = 20
+_PRESETS = {"f1tenth": "f1tenth", "togt": "drone-arena", "lsy": "drone-arena"}
+_WRITE_ONLY = ("obj", "glb", "usd", "mjcf")
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def _generate(count: int, device: str) -> Row:
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "track_gen", "generate", "--device", device]
+        command += ["-n", str(count), "--format", "centerline", "--out", out]
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        took, process.returncode = time.perf_counter() - start, status
+        written = sum(1 for _ in Path(out).glob("*.csv"))
+    if status or written != count:
+        raise SystemExit(f"trackgen generate wrote {written:,} of {count:,} tracks")
+    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / 2**20
+    return f"{count:,}", f"{took:.1f}", f"{cpu:.1f}", f"{peak:.0f}"
+
+
+def centerlines(device: str) -> Iterator[Row]:
+    yield "`centerline` tracks", "s", "CPU s", "peak MiB"
+    _generate(10, device)  # compiles
+    for count in 1_000, 10_000:
+        yield _generate(count, device)
+
+
+def formats(device: str) -> Iterator[Row]:
+    yield "format", "preset", "ms to write one", "ms to read one", "kB each"
+    for name in io.FORMATS:
+        preset = _PRESETS.get(name, "formula-student")
+        chosen = settings.preset(preset).with_values(num_envs=_EACH_FORMAT, device=device)
+        courses = [course for course in io.courses_of(chosen.build().result) if course.valid]
+        each = 1e3 / len(courses)
+        with tempfile.TemporaryDirectory() as out:
+            io.save(courses[:1], out + "/", name)  # imports and compiles
+            write = seconds(partial(io.save, courses, out + "/", name, force=True), "cpu")
+            size = sum(path.stat().st_size for path in Path(out).rglob("*.*"))
+            read = "-"
+            if name not in _WRITE_ONLY:
+                files = sorted(Path(out).glob("*/*_map.yaml")) or [Path(out)]
+                read = f"{each * seconds(partial(io.read, files), 'cpu'):.3g}"
+        yield f"`{name}`", preset, f"{each * write:.3g}", read, f"{size / len(courses) / 1e3:.0f}"
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, centerlines, formats)
