@@ -1,15 +1,64 @@
-"""Bodies that move through a course's scene."""
+"""Cars, multirotors, their sensors and autopilots, and environments that race them."""
 
 from track_gen.sim._contact_solver import MAX_CONTACTS
 from track_gen.sim._contact_step import ContactSettings, SphereStep, step_sphere
 from track_gen.sim._contacts import Contacts, SphereContacts, contact_settings
+from track_gen.sim._envs.car_env import CarEnv
+from track_gen.sim._envs.drone_env import DroneEnv
+from track_gen.sim._envs.env import MAX_STEPS, RaceEnv
+from track_gen.sim._envs.episodes import GateTask, Task, Transition
+from track_gen.sim._gates import GateEvents, GateMotion, MovingGates
+from track_gen.sim._pilots.car_pilot import CarAutopilot
+from track_gen.sim._pilots.drone_pilot import MultirotorAutopilot
+from track_gen.sim._pilots.pilot import Autopilot
+from track_gen.sim._sensors.camera import BACKGROUND, CHANNELS, Camera
+from track_gen.sim._sensors.flow import FlowStatus
+from track_gen.sim._sensors.imu import Imu, ImuErrors
+from track_gen.sim._sensors.mount import Mount
+from track_gen.sim._sensors.ranges import Lidar, Probes
+from track_gen.sim._vehicles.car import Car, CarState
+from track_gen.sim._vehicles.car_model import CAR_MODELS, CarParams
+from track_gen.sim._vehicles.multirotor import Multirotor, MultirotorState
+from track_gen.sim._vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
+from track_gen.sim._vehicles.vehicle import Vehicle
 
 __all__ = [
+    "BACKGROUND",
+    "CAR_MODELS",
+    "CHANNELS",
     "MAX_CONTACTS",
+    "MAX_STEPS",
+    "MULTIROTOR_MODELS",
+    "Autopilot",
+    "Camera",
+    "Car",
+    "CarAutopilot",
+    "CarEnv",
+    "CarParams",
+    "CarState",
     "ContactSettings",
     "Contacts",
+    "DroneEnv",
+    "FlowStatus",
+    "GateEvents",
+    "GateMotion",
+    "GateTask",
+    "Imu",
+    "ImuErrors",
+    "Lidar",
+    "Mount",
+    "MovingGates",
+    "Multirotor",
+    "MultirotorAutopilot",
+    "MultirotorParams",
+    "MultirotorState",
+    "Probes",
+    "RaceEnv",
     "SphereContacts",
     "SphereStep",
+    "Task",
+    "Transition",
+    "Vehicle",
     "contact_settings",
     "step_sphere",
 ]

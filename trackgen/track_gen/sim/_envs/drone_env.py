@@ -1,0 +1,285 @@
+"""Multirotors that fly through gates."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from track_gen._geometry.loops import before
+from track_gen._runtime.records import OnDevice, on_device
+from track_gen._runtime.rows import Rows, live_count, rows_of, selected
+from track_gen.exec import LaunchContext
+from track_gen.knobs import KnobArray, Values
+from track_gen.results import GateSequence
+from track_gen.scene import Frames, build_scene
+from track_gen.seeds._hash import random_stream
+from track_gen.sim._body import STATE_VALUES, put, put_state, turned_by
+from track_gen.sim._draws import START_STREAM
+from track_gen.sim._envs.car_env import ground_at
+from track_gen.sim._envs.env import RaceEnv
+from track_gen.sim._envs.episodes import AT_THE_LINE, Episode, GateTask, Ledger, Outcome, book
+from track_gen.sim._envs.observations import Block, blocks_in
+from track_gen.sim._envs.sources import Courses
+from track_gen.sim._gates import GateEvents, GateMotion, MovingGates
+from track_gen.sim._legs import leg_to, nearest_on, point_on, slope_of
+from track_gen.sim._pilots.drone_pilot import MultirotorAutopilot
+from track_gen.sim._sensors.mount import Mount
+from track_gen.sim._settings import changed, values_of
+from track_gen.sim._vehicles.multirotor import Multirotor, MultirotorState
+from track_gen.sim._vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
+from track_gen.sim._vehicles.parameters import Ranges
+from track_gen.spawn import SpawnPoses
+
+_GATES_AHEAD, _GATE_VALUES = 2, 10
+_BLOCKS = {"state": STATE_VALUES, "motors": 4, "gates": _GATES_AHEAD * _GATE_VALUES}
+_STEP = 0.02
+_LARGE_GATE, _SMALLEST_GATE = 1.4, 0.5
+
+
+@wp.struct
+class _Circuit:
+    gates: OnDevice[GateSequence]
+    rows: Rows
+    velocity: wp.array[wp.vec3]
+    events: OnDevice[GateEvents]
+
+
+@wp.kernel(enable_backward=False)
+def _spawn(
+    first: int,
+    mask: wp.array[int],
+    seeds: wp.array[int],
+    task: Values[GateTask],
+    radius: float,
+    circuit: _Circuit,
+    poses: OnDevice[SpawnPoses],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    position, yaw = wp.vec3(0.0, 0.0, 2.0 * radius), float(0.0)
+    if n > 0:
+        rng = random_stream(seeds[e], START_STREAM)
+        gate = wp.where(int(task.start) == AT_THE_LINE, 0, wp.randi(rng, 0, n))
+        leg = leg_to(circuit.gates, base, n, gate)
+        room = wp.max(circuit.gates.half_size[base + gate] - radius, 0.0)
+        position = point_on(leg, 0.5) + wp.sample_unit_sphere(rng) * (room * task.start_noise)
+        slope = slope_of(leg, 0.5)
+        yaw = wp.atan2(slope.y, slope.x) + task.start_noise * wp.randf(rng, -1.0, 1.0)
+    poses.position[e] = position
+    poses.orientation[e] = turned_by(yaw)
+
+
+@wp.kernel(enable_backward=False)
+def _settle(
+    first: int, mask: wp.array[int], circuit: _Circuit, position: wp.array[wp.vec3], ledger: Ledger
+) -> None:
+    """The first target ends the nearest leg."""
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    target, best = int(0), float(wp.inf)
+    for gate in range(n):
+        leg = leg_to(circuit.gates, base, n, gate)
+        gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
+        if gap < best:
+            target, best = int(gate), float(gap)
+    episode = Episode()
+    episode.mark = wp.length(circuit.gates.position[base + target] - position[e])
+    circuit.events.target[e] = target
+    ledger.episodes[e] = episode
+
+
+@wp.kernel(enable_backward=False)
+def _depart(
+    first: int,
+    position: wp.array[wp.vec3],
+    target: wp.array[int],
+    drones: KnobArray[MultirotorParams],
+    start_out: wp.array[wp.vec3],
+    due_out: wp.array[int],
+    radius_out: wp.array[float],
+) -> None:
+    e = first + wp.tid()
+    start_out[e] = position[e]
+    due_out[e] = target[e]
+    radius_out[e] = drones[e].radius
+
+
+@wp.kernel(enable_backward=False)
+def _judge(
+    first: int,
+    circuit: _Circuit,
+    state: OnDevice[MultirotorState],
+    due: wp.array[int],
+    gate_reward: float,
+    swept_frames: int,
+    ledger: Ledger,
+) -> None:
+    e = first + wp.tid()
+    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    episode, outcome = ledger.episodes[e], Outcome()
+    if n > 0:
+        centres, target, position = (
+            circuit.gates.position,
+            circuit.events.target[e],
+            state.position[e],
+        )
+        passes = (target - due[e] + n) % n
+        outcome.playable = True
+        outcome.gained = episode.mark - wp.length(centres[base + due[e]] - position)
+        outcome.bonus = gate_reward * float(passes)
+        episode.passes = episode.passes + passes
+        episode.mark = wp.length(centres[base + target] - position)
+        outcome.laps = episode.passes // n
+        outcome.touched = state.contact[e] >= 0 or (
+            swept_frames != 0 and circuit.events.hit[e] >= 0
+        )
+        leg = wp.length(centres[base + target] - centres[base + before(target, n)])
+        outcome.lost = not episode.mark <= 2.0 * leg + 8.0 * circuit.gates.half_size[base + target]
+    book(ledger, e, episode, outcome)
+
+
+@wp.kernel(enable_backward=False)
+def _describe(
+    first: int,
+    mask: wp.array[int],
+    circuit: _Circuit,
+    state: OnDevice[MultirotorState],
+    out: wp.array2d[float],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    row, n, body = out[e], live_count(circuit.rows, e), state.orientation[e]
+    put_state(row, state.position[e], body, state.velocity[e], state.angular_velocity[e])
+    for k in range(4):
+        row[STATE_VALUES + k] = state.motor_command[e][k]
+    for k in range(_GATES_AHEAD):
+        i = e * circuit.rows.stride + (circuit.events.target[e] + k) % wp.max(n, 1)
+        at = STATE_VALUES + 4 + k * _GATE_VALUES
+        put(row, at, wp.quat_rotate_inv(body, circuit.gates.position[i] - state.position[e]))
+        put(row, at + 3, wp.quat_rotate_inv(body, circuit.gates.forward[i]))
+        put(row, at + 6, wp.quat_rotate_inv(body, circuit.velocity[i]))
+        row[at + 9] = circuit.gates.half_size[i]
+
+
+class DroneEnv(RaceEnv[Multirotor]):
+    """A multirotor on each gate course, rewarded for nearing and passing the gate that is due.
+
+    It is lost once that gate is two legs and four openings away. :class:`RaceEnv` has the other
+    arguments; the default courses are ``"drone-arena"``, and `task` may be a :class:`GateTask`.
+
+    Args:
+        gate_motion: A :class:`GateMotion` or a dict of changes to it; None for fixed gates.
+
+    Attributes:
+        gates: The gates as they are now, and in its `events` the one that is due.
+    """
+
+    _kind, _usual_courses, _usual_task = "gates", "drone-arena", GateTask
+    _usual_blocks = ("state", "motors", "gates")
+    task: GateTask
+
+    def __init__(
+        self,
+        courses: Courses | None = None,
+        num_envs: int | None = None,
+        *,
+        gate_motion: GateMotion | Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        self._moving = gate_motion is not None
+        self._motion = changed(
+            "gate_motion", GateMotion(), gate_motion if self._moving else {"sway": 0}
+        )
+        super().__init__(courses, num_envs, **options)
+
+    def autopilot(self, pace: float = 1.0) -> MultirotorAutopilot:
+        return MultirotorAutopilot(self.vehicle, self.gates, pace=pace)
+
+    def _build(
+        self, vehicle: Any, randomize: Ranges | None, dt: float | None, parts: Any, scenery: Any
+    ) -> dict[str, Block]:
+        home, count, device = self.course.result, self.num_envs, self.device
+        opening, self.scale = 2 * float(np.nanmedian(home.half_size.numpy())), 1.0
+        if not opening > 0:
+            raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
+        if vehicle is None:
+            self.scale = min(opening / _SMALLEST_GATE, 1.0)
+            model = "x500" if opening >= _LARGE_GATE else "crazyflie"
+            vehicle = MULTIROTOR_MODELS[model].scaled(self.scale)
+        if scenery is None:
+            sill = float(np.nanmin(home.position.numpy()[:, 2])) - opening * (
+                0.5 + self._motion.bob
+            )
+            scenery = [ground_at(0.0 if sill > 0 else sill - opening)]
+        bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
+        parts = [Frames(bar or None)] if parts is None else list(parts)
+        self._frames = [part for part in parts if isinstance(part, Frames)]
+        thickness, depth = self._frames[0]._given if self._frames else (None, None)
+        self.gates = gates = MovingGates(
+            home, self._motion, thickness=thickness, depth=depth, seed=self._episode_seeds
+        )
+        self.scene = build_scene(gates.result, parts, scenery=scenery)
+        self.vehicle = drone = Multirotor(
+            count,
+            vehicle,
+            dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
+            seed=self._episode_seeds,
+            randomize=randomize,
+            scene=self.scene,
+        )
+        if 2 * (radius := drone.parameters.radius) >= opening:
+            raise ValueError(
+                f"vehicle must fit the gates, {opening:.3g} wide; got a radius of {radius:.3g}. "
+                "Leave it out for one that fits, or use MultirotorParams.scaled()"
+            )
+        circuit = _Circuit()
+        circuit.gates, circuit.rows = (
+            on_device(GateSequence, gates.result),
+            rows_of(home, home.layout),
+        )
+        circuit.velocity, circuit.events = gates.velocity, on_device(GateEvents, gates.events)
+        state, position = on_device(MultirotorState, drone.state), drone.state.position
+        self._start, self._radii = wp.zeros(count, wp.vec3, device), wp.zeros(count, float, device)
+        due, truth = (
+            wp.zeros(count, int, device),
+            wp.zeros((count, sum(_BLOCKS.values())), float, device),
+        )
+        start = self._episode_seeds, values_of(self.task), radius
+        self._spawn = self._job(_spawn, None, *start, circuit, on_device(SpawnPoses, self._poses))
+        self._settle = self._job(_settle, None, circuit, position, self._ledger)
+        now = position, gates.events.target, drone._table.array
+        self._depart = self._job(_depart, *now, self._start, due, self._radii)
+        rules = self.task.gate_reward, int(self._moving and bool(self._frames))
+        self._judge = self._job(_judge, circuit, state, due, *rules, self._ledger)
+        self._describe = self._job(_describe, None, circuit, state, truth)
+        return blocks_in(truth, _BLOCKS)
+
+    def _advance(self, ctx: LaunchContext, actions: Any) -> None:
+        self._depart(ctx)
+        self.vehicle.step(actions, ctx=ctx)
+        if self._moving:
+            self.gates.step(self.dt, ctx=ctx)
+            for frames in self._frames:
+                frames.refresh(ctx=ctx)
+        self.gates.judge(self._start, self.vehicle.state.position, self._radii, ctx=ctx)
+
+    def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        self.gates.reset(mask, ctx=ctx)
+        for frames in self._frames:
+            frames.refresh(ctx=ctx, mask=mask)
+
+    def _sensor_defaults(self, name: str) -> dict[str, Any]:
+        radius = self.vehicle.parameters.radius
+        defaults: dict[str, dict[str, Any]] = {
+            "lidar": {"rays": 64, "max_range": 30.0 * self.scale, "noise": 0.01 * self.scale},
+            "probes": {"max_range": 30.0 * self.scale},
+            "camera": {"mount": Mount((0.3 * radius, 0.0, 0.0)), "tile": 2.5 * radius},
+        }
+        return defaults.get(name, {})

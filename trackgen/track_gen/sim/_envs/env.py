@@ -1,0 +1,359 @@
+"""What the environments share: episodes, seeds, new courses, and observations."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from track_gen._checks import check_count
+from track_gen._plan import filled
+from track_gen._runtime.records import allocate, on_device
+from track_gen._runtime.rows import selected
+from track_gen._runtime.utility import loaded_job, run_masked
+from track_gen.course import Course
+from track_gen.exec import LaunchContext
+from track_gen.exec._context import refuse_capture
+from track_gen.exec._cuda import StreamLike
+from track_gen.exec._job import Job
+from track_gen.knobs import unknown_name
+from track_gen.scene import CoursePart, Geom, WarpScene
+from track_gen.seeds._hash import random_stream, seed_at_epoch
+from track_gen.settings import env_seeds, parse_seed
+from track_gen.sim._body import Batched, Mask, SpawnPoints, write_points
+from track_gen.sim._draws import EPISODE_STREAM
+from track_gen.sim._envs.episodes import Episode, Ledger, Task, Transition
+from track_gen.sim._envs.observations import Block, Observation
+from track_gen.sim._envs.rig import SENSOR_BLOCKS, Options, Rig, checked_options
+from track_gen.sim._envs.sources import Courses, producer_of
+from track_gen.sim._pilots.pilot import Autopilot
+from track_gen.sim._settings import changed
+from track_gen.sim._vehicles.parameters import Ranges
+from track_gen.sim._vehicles.vehicle import Vehicle
+from track_gen.spawn import SpawnPoses
+
+V = TypeVar("V", bound=Vehicle[Any, Any])
+MAX_STEPS = 2000
+_TRIES_IN_A_RESET, _TRIES_AT_FIRST = 3, 200
+
+
+@wp.struct
+class _Seeds:
+    """Each episode's seed follows from its env's, and from how many episodes came before."""
+
+    own: wp.array[int]
+    count: wp.array[int]
+    episode: wp.array[int]
+
+
+@wp.kernel(enable_backward=False)
+def _begin(
+    first: int,
+    mask: wp.array[int],
+    renew: int,
+    seeds: _Seeds,
+    valid: wp.array[int],
+    episodes: wp.array[Episode],
+    chosen: wp.array[int],
+    stale: wp.array[int],
+) -> None:
+    e = first + wp.tid()
+    starts = selected(mask, e)
+    chosen[e] = wp.where(starts, 1, 0)
+    stale[e] = wp.where(starts and (valid[e] == 0 or (renew != 0 and episodes[e].steps > 0)), 1, 0)
+    if starts:
+        rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
+        seeds.episode[e] = wp.randi(rng)
+        seeds.count[e] = seeds.count[e] + 1
+        episodes[e] = Episode()
+
+
+@wp.kernel(enable_backward=False)
+def _keep_invalid(first: int, valid: wp.array[int], stale: wp.array[int]) -> None:
+    e = first + wp.tid()
+    if valid[e] != 0:
+        stale[e] = 0
+
+
+class RaceEnv(Batched, Generic[V]):
+    """A vehicle on a course in each env. It is built ready for its first :meth:`step`.
+
+    :meth:`step` and :meth:`reset` allocate nothing, never wait, and can be recorded in one graph.
+
+    Args:
+        courses: A preset's name, a settings file, track files or folders, `Settings`, a config,
+            or a batch. Files and batches are a pool, from which envs are dealt their courses.
+        num_envs, device: By default those of `courses`.
+        vehicle: Its parameters, as the vehicle's class takes them. By default the model that
+            suits the courses' size, scaled down if even the small one is too large.
+        randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
+        task: A :class:`Task`, or a dict of changes to it.
+        observe: The names of the observation's blocks. By default the usual ones and the sensors'.
+        lidar, probes, imu, camera: The sensor's keyword arguments, or True for its defaults.
+        parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
+            scenery is level ground.
+        new_courses: Whether an env that has taken a step gets another course at its next reset.
+        max_steps: Where an episode is truncated, or None.
+        dt: The time that a step takes.
+        seed: Of the episodes and the new courses. By default that of the settings.
+
+    Attributes:
+        course: The `Course`, whose `result` is the live batch.
+        settings: What generates it, or None for a pool.
+        result: What each step overwrites.
+    """
+
+    _kind: ClassVar[str]
+    _usual_courses: ClassVar[str]
+    _usual_blocks: ClassVar[tuple[str, ...]]
+    _usual_task: ClassVar[type[Task]]
+    vehicle: V
+    scene: WarpScene
+    scale: float
+    """The vehicle's size, where it was scaled to fit the courses, and otherwise 1."""
+    _spawn: Job
+    _settle: Job
+    _judge: Job
+    _describe: Job
+
+    def __init__(
+        self,
+        courses: Courses | None = None,
+        num_envs: int | None = None,
+        *,
+        vehicle: Any = None,
+        randomize: Ranges | None = None,
+        task: Task | Mapping[str, Any] | None = None,
+        observe: Iterable[str] | str | None = None,
+        lidar: Options = None,
+        probes: Options = None,
+        imu: Options = None,
+        camera: Options = None,
+        parts: Iterable[Geom] | None = None,
+        scenery: Iterable[Geom] | None = None,
+        new_courses: bool = True,
+        max_steps: int | None = MAX_STEPS,
+        dt: float | None = None,
+        seed: int | None = None,
+        device: wp.Device | str | None = None,
+    ) -> None:
+        task = vars(task) if type(task) is Task else task
+        self.task = changed("task", self._usual_task(), task)
+        self.max_steps = None if max_steps is None else check_count("max_steps", max_steps)
+        if not isinstance(new_courses, bool):
+            raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
+        sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
+        names, options = self._choose(observe, sensors)
+        source = self._usual_courses if courses is None else courses
+        producer, self.settings = producer_of(source, self._kind, num_envs, device)
+        super().__init__(producer.layout.num_envs, producer.layout.device)
+        self.course, self.new_courses = Course(producer), new_courses
+        count, valid = self.num_envs, producer.result.valid
+        own, episode_count, self._episode_seeds, self._chosen, self._stale = (
+            wp.zeros(count, int, self.device) for _ in range(5)
+        )
+        self._seeds = filled(_Seeds, own=own, count=episode_count, episode=self._episode_seeds)
+        self.result = allocate(Transition, count, 1, self.device)
+        self._poses = allocate(SpawnPoses, count, 1, self.device)
+        rules = ("progress_reward", "lap_reward", "crash_penalty")
+        self._ledger = filled(
+            Ledger,
+            episodes=wp.zeros(count, Episode, self.device),
+            max_steps=self.max_steps or 0,
+            end_on_contact=int(self.task.end_on_contact),
+            out=on_device(Transition, self.result),
+            **{name: getattr(self.task, name) for name in rules},
+        )
+        state = self._seeds, valid, self._ledger.episodes, self._chosen, self._stale
+        self._begin = self._job(_begin, None, 0, *state)
+        self._keep_invalid = self._job(_keep_invalid, valid, self._stale)
+        self._reseed(
+            (self.settings.seed if self.settings else 0) if seed is None else seed, seed is not None
+        )
+
+        truth = self._build(vehicle, randomize, dt, parts, scenery)
+        for name in randomize or ():
+            truth[name] = Block(*self.vehicle._table.column(name), 1)
+        options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
+        self._rig = rig = Rig(self.vehicle, options, self._episode_seeds)
+        self.lidar, self.probes, self.imu, self.camera = rig.lidar, rig.probes, rig.imu, rig.camera
+        for name in names:
+            if name not in (blocks := truth | rig.blocks):
+                raise ValueError(
+                    f"observe: {unknown_name(name, [*blocks, *SENSOR_BLOCKS], 'block')}"
+                )
+        self._observation = Observation(truth | rig.blocks, names)
+        self._privileged = Observation(truth, truth)
+        self.reset()
+
+    @property
+    def dt(self) -> float:
+        return float(self.vehicle.dt)
+
+    @property
+    def action_dim(self) -> int:
+        return self.vehicle.action_dim
+
+    @property
+    def observation_dim(self) -> int:
+        return self._observation.values.shape[1]
+
+    @property
+    def observation_layout(self) -> Mapping[str, slice]:
+        """The columns of each block of :meth:`observe`."""
+        return self._observation.layout
+
+    @property
+    def privileged_layout(self) -> Mapping[str, slice]:
+        """The same for :meth:`observe_privileged`."""
+        return self._privileged.layout
+
+    @property
+    def observation_bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The lowest and the highest value of each column of :meth:`observe`."""
+        return self._observation.low.copy(), self._observation.high.copy()
+
+    def step(
+        self, actions: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> Transition:
+        """Advance every env on `actions`, as the vehicle's ``step`` takes them. It resets none."""
+        ctx = self._context(stream, ctx)
+        self._advance(ctx, actions)
+        self._judge(ctx)
+        self._rig.after_step(ctx)
+        self._gather(ctx, None)
+        return self.result
+
+    def reset(
+        self,
+        mask: Mask = None,
+        *,
+        seed: int | None = None,
+        spawn_points: SpawnPoints | None = None,
+        stream: StreamLike = None,
+        ctx: LaunchContext | None = None,
+    ) -> wp.array2d[float]:
+        """Begin an episode in all envs, or those in `mask`, and return :meth:`observe`.
+
+        Args:
+            seed: Start over, for all envs: the same seed gives the same episodes, and with
+                `new_courses` the same courses.
+            spawn_points: From :meth:`spawn_points`: start there, on the present courses.
+        """
+        ctx = self._context(stream, ctx, mask)
+        if seed is not None or spawn_points is not None:
+            refuse_capture(self.device, "a reset with a seed or spawn_points")
+        if seed is not None and mask is not None:
+            raise ValueError("a seed is for all envs, so it takes no mask; got both")
+        with ctx.scope():
+            if spawn_points is not None:
+                write_points(self._poses, spawn_points, self._masks.on_host(mask))
+            if seed is not None:
+                self._reseed(seed, self.new_courses and spawn_points is None)
+        self._begin.set_arg(1, int(self.new_courses and seed is None and spawn_points is None))
+        run_masked(self._begin, ctx, self._masks(mask, ctx))
+        for _ in range(_TRIES_IN_A_RESET if self.new_courses else 0):
+            self._renew(ctx)
+        self._prepare(ctx, self._chosen)
+        if spawn_points is None:
+            run_masked(self._spawn, ctx, self._chosen)
+        self.vehicle.reset(self._chosen, spawn_points=self._poses, ctx=ctx)
+        run_masked(self._settle, ctx, self._chosen)
+        self._rig.after_reset(ctx, self._chosen)
+        self._gather(ctx, self._chosen)
+        return self.observe()
+
+    def observe(self) -> wp.array2d[float]:
+        """The live ``[num_envs, observation_dim]`` array. Each step and reset senses once."""
+        return self._observation.values
+
+    def observe_privileged(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array2d[float]:
+        """Overwrite and return the ground truth: every block that is no sensor's, and each
+        randomized parameter."""
+        self._privileged.gather(self._context(stream, ctx), None)
+        return self._privileged.values
+
+    def rewards(self) -> wp.array[float]:
+        """The live ``result.reward``."""
+        return self.result.reward
+
+    def terminated(self) -> wp.array[int]:
+        """The live ``result.terminated``."""
+        return self.result.terminated
+
+    def truncated(self) -> wp.array[int]:
+        """The live ``result.truncated``."""
+        return self.result.truncated
+
+    def spawn_points(self) -> dict[str, NDArray[np.float32]]:
+        """Host copies of the poses in which the present episodes began."""
+        return self.vehicle.spawn_points()
+
+    def autopilot(self, pace: float = 1.0) -> Autopilot:
+        """A new autopilot for this environment: ``env.step(pilot.act())``."""
+        raise NotImplementedError
+
+    def _build(
+        self, vehicle: Any, randomize: Ranges | None, dt: float | None, parts: Any, scenery: Any
+    ) -> dict[str, Block]:
+        """Make the scene, the vehicle and the jobs, and return the blocks of ground truth."""
+        raise NotImplementedError
+
+    def _sensor_defaults(self, name: str) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _advance(self, ctx: LaunchContext, actions: Any) -> None:
+        self.vehicle.step(actions, ctx=ctx)
+
+    def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        """Bring the scene up to date for new episodes."""
+        for geom in self.scene.geoms if self.new_courses else ():
+            if isinstance(geom, CoursePart):
+                geom.refresh(ctx=ctx, mask=mask)
+
+    def _job(self, kernel: wp.Kernel, *args: object) -> Job:
+        return loaded_job(kernel, self.num_envs, args, self.device)
+
+    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        run_masked(self._describe, ctx, mask)
+        self._observation.gather(ctx, mask)
+
+    def _renew(self, ctx: LaunchContext) -> None:
+        self.course.regenerate(mask=self._stale, advance=True, stream=ctx.stream, sync=False)
+        self._keep_invalid(ctx)
+
+    def _reseed(self, seed: int, courses_too: bool) -> None:
+        """Leaves every env with a valid course."""
+        self._seeds.own.assign(env_seeds(parse_seed(seed), self.num_envs))
+        self._seeds.count.zero_()
+        if courses_too:
+            self.course.generate(self._seeds.own)
+        self._stale.fill_(1)
+        self._keep_invalid(ctx := LaunchContext.for_call(self.device))
+        for _ in range(_TRIES_AT_FIRST):
+            if not self._stale.numpy().any():
+                return
+            self._renew(ctx)
+        batch = self.course.result
+        e = int(np.argmin(batch.valid.numpy()))
+        why = "; ".join(reason.text for reason in batch.reasons(batch.fail_mask.numpy()[e]))
+        raise ValueError(f"courses gave no valid course in {_TRIES_AT_FIRST} tries: {why}")
+
+    def _choose(
+        self, observe: Iterable[str] | str | None, sensors: Mapping[str, Options]
+    ) -> tuple[list[str], dict[str, dict[str, Any]]]:
+        """The blocks to observe, and the options of each sensor that is wanted."""
+        checked = {name: checked_options(name, given) for name, given in sensors.items()}
+        options = {name: given for name, given in checked.items() if given is not None}
+        sensed = [name for name in SENSOR_BLOCKS if name in options]
+        if observe is None:
+            return [*self._usual_blocks, *sensed], options
+        if not isinstance(observe, Iterable):
+            raise TypeError(f"observe must be names of blocks; got {observe!r:.60}")
+        names = list(dict.fromkeys([observe] if isinstance(observe, str) else observe))
+        if not names:
+            raise ValueError("observe must name at least one block; got none")
+        return names, {name: {} for name in SENSOR_BLOCKS if name in names} | options

@@ -1,0 +1,139 @@
+"""The courses of an environment: generated from settings, or dealt from a pool."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from track_gen import GateGenConfig, TrackGenConfig
+from track_gen._checks import check_count, get_device, warn_caller
+from track_gen._runtime.rows import selected
+from track_gen._runtime.utility import loaded_job, run_masked
+from track_gen.exec import LaunchContext
+from track_gen.results import GateSequence, Layout, Track
+from track_gen.results._batch import columns_of
+from track_gen.seeds import SeedState
+from track_gen.seeds._hash import random_stream, seed_at_epoch
+from track_gen.settings import PRESETS, Settings, env_seeds, load, preset
+from track_gen.sim._draws import PICK_STREAM
+
+PathLike = str | os.PathLike[str]
+Courses = (
+    PathLike | Sequence[PathLike] | Settings | TrackGenConfig | GateGenConfig | Track | GateSequence
+)
+"""A preset's name, a settings file, track files or folders, settings, a config, or a batch."""
+
+
+@wp.kernel(enable_backward=False)
+def _deal(
+    first: int,
+    mask: wp.array[int],
+    seeds: wp.array[int],
+    epoch: wp.array[int],
+    usable: wp.array[int],
+    source: wp.array2d[int],
+    target: wp.array2d[int],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    pick = e % usable.shape[0]
+    if epoch[e] > 0:
+        rng = random_stream(seed_at_epoch(seeds[e], epoch[e]), PICK_STREAM)
+        pick = wp.randi(rng, 0, usable.shape[0])
+    for k in range(target.shape[1]):
+        target[e, k] = source[usable[pick], k]
+
+
+def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
+    shape = rows, len(array) * array.strides[0] // 4 // rows
+    words: wp.array2d[int] = wp.array2d(ptr=array.ptr, dtype=int, shape=shape, device=array.device)
+    vars(words)["_ref"] = array
+    return words
+
+
+class CoursePool:
+    """A producer that deals a batch's valid courses to envs: in turn at first, then at random."""
+
+    def __init__(self, pool: Track | GateSequence, num_envs: int, device: wp.Device) -> None:
+        pool.validate()
+        size, valid = pool.layout.num_envs, np.flatnonzero(pool.valid.numpy())
+        if len(valid) < size:
+            index = int(np.flatnonzero(pool.valid.numpy() == 0)[0])
+            origin = pool.courses[index] if getattr(pool, "courses", ()) else None
+            which = f"{origin.path or origin.name}: {origin.problems[0]}" if origin else index
+            message = f"{size - len(valid)} of {size} courses are invalid; the first is {which}"
+            if not len(valid):
+                raise ValueError(message)
+            warn_caller(f"{message}. They are left out", UserWarning)
+        kind: Any = Track if isinstance(pool, Track) else GateSequence
+        self.layout = Layout(num_envs, pool.layout.stride, device)
+        self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
+        self.capacity: Mapping[str, float] = {}
+        usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
+        self._jobs = []
+        for name in columns_of(kind).keys() - {"generation"}:
+            if (column := getattr(pool, name)) is not None:
+                source = _words(wp.clone(column, device=device), size)
+                args = [self.seeds.seeds, self.seeds.epoch, usable, source]
+                target = _words(getattr(self.result, name), num_envs)
+                self._jobs.append(loaded_job(_deal, num_envs, [None, *args, target], device))
+        self.result.generation = self.seeds.epoch
+        self.enqueue(LaunchContext.for_call(device))
+
+    def enqueue(
+        self, ctx: LaunchContext, *, advance: bool = False, mask: wp.array[int] | None = None
+    ) -> Any:
+        if advance:
+            with ctx.scope():
+                self.seeds.advance(mask)
+        for job in self._jobs:
+            run_masked(job, ctx, mask)
+        return self.result
+
+
+def producer_of(
+    courses: Courses, kind: str, num_envs: int | None, device: wp.Device | str | None
+) -> tuple[Any, Settings | None]:
+    """What makes `courses`, which must be of this `kind`, and its settings if it has any."""
+    source = _resolved(courses, kind)
+    found = "tracks" if isinstance(source, Track) else "gates"
+    if (found := source.kind if isinstance(source, Settings) else found) != kind:
+        other = "CarEnv (TrackGen/Car-v0)" if found == "tracks" else "DroneEnv (TrackGen/Drone-v0)"
+        raise ValueError(f"courses must be {kind}; got {found}, which {other} takes")
+    own = source.config if isinstance(source, Settings) else source.layout
+    count = own.num_envs if num_envs is None else check_count("num_envs", num_envs)
+    where = get_device(own.device if device is None else device)
+    if isinstance(source, Settings):
+        source = source.with_values(num_envs=count, device=where.alias)
+        return source.build(), source
+    pool = CoursePool(source, count, where)
+    pool.seeds.set(env_seeds(0, count))
+    return pool, None
+
+
+def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
+    if isinstance(courses, Settings | Track | GateSequence):
+        return courses
+    if isinstance(courses, TrackGenConfig | GateGenConfig):
+        return Settings(courses)
+    if isinstance(courses, str | os.PathLike):
+        path = Path(courses)
+        if path.suffix.lower() == ".toml":
+            return load(path)
+        bare = isinstance(courses, str) and courses == path.stem
+        if bare and (courses in PRESETS or not path.exists()):
+            return preset(str(courses))
+    elif not (
+        isinstance(courses, Sequence) and all(isinstance(c, str | os.PathLike) for c in courses)
+    ):
+        raise TypeError(
+            "courses must be a preset's name, a settings file, track files, Settings, a config or "
+            f"a batch; got {courses!r:.60}"
+        )
+    from track_gen import io  # only now, as it brings several libraries with it
+
+    return io.load_tracks(courses) if kind == "tracks" else io.load_gates(courses)

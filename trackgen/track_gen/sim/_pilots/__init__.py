@@ -1,0 +1,1 @@
+"""Autopilots, which read the true state and the course, and write actions."""

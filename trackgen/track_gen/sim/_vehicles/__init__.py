@@ -1,0 +1,1 @@
+"""Cars and multirotors. Nothing here knows of a sensor."""
