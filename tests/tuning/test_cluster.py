@@ -41,6 +41,15 @@ def test_chunks_can_come_in_order_and_their_errors_come_back(client):
         list(map_chunks(abs, [1], scheduler=" "))
 
 
+def test_a_lost_connection_is_a_cluster_error(client):
+    other = distributed.Client(client.scheduler.address, set_as_default=False)
+    found = map_chunks(abs, range(100), scheduler=other)
+    next(found)
+    other.close()
+    with pytest.raises(ClusterError, match="lost the Dask scheduler"):
+        list(found)
+
+
 def test_a_worker_is_killed_halfway(client, tmp_path):
     start, axes = preset("default"), ["half_width=0.05:0.1:20"]
     plain = tuning.sweep(start, axes, 8, out=tmp_path / "plain.csv")

@@ -67,8 +67,7 @@ def _on_cluster(
     news = threading.Event()  # distributed.wait would need the client to be the default one
     try:
         while True:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-            room = _QUEUED_PER_THREAD * sum(client.nthreads().values()) - len(running)
+            room = _QUEUED_PER_THREAD * _threads(client) - len(running)
             for index, chunk in itertools.islice(waiting, max(room, not running)):
                 running[index] = client.submit(_run, function, chunk, __version__, pure=False)
                 running[index].add_done_callback(lambda _: news.set())
@@ -85,13 +84,25 @@ def _on_cluster(
         raise ClusterError(
             "one chunk has killed several workers; are they short of memory?"
         ) from None
-    except TimeoutError:
-        raise ClusterError(f"the Dask cluster has had no worker for {_WORKER_SECONDS} s") from None
     except (FutureCancelledError, distributed.comm.CommClosedError) as error:
         raise ClusterError(f"lost the Dask scheduler: {error}") from None
     finally:
         for future in running.values():
             future.release()
+
+
+def _threads(client: Any) -> int:
+    """How many chunks the cluster can run at once. Waits until it has a worker."""
+    try:
+        if client.status == "closed":
+            raise OSError("the connection is closed")
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        return int(sum(client.nthreads().values()))
+    except TimeoutError:
+        raise ClusterError(f"the Dask cluster has had no worker for {_WORKER_SECONDS} s") from None
+    # A client that has lost its scheduler closes, and sets it to None, at any moment.
+    except (OSError, RuntimeError, AttributeError) as error:
+        raise ClusterError(f"lost the Dask scheduler: {error}") from None
 
 
 def _run(function: Callable[[Chunk], Result], chunk: Chunk, version: str) -> Result:

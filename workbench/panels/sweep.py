@@ -66,8 +66,7 @@ def sweep_button(desk: Desk, knob: str) -> None:
     # On release, because the press takes the focus back to the knobs.
     if over and imgui.is_mouse_released(0) and imgui.get_mouse_drag_delta(0) == imgui.ImVec2(0, 0):
         sweeping.sweep(*sweeping.knobs[: int(imgui.get_io().key_shift)], knob)
-        desk.the(SweepPanel).set_open(desk, True)
-        imgui.set_window_focus(SweepPanel.title)
+        desk.the(SweepPanel).come_forward(desk)
 
 
 def _sweep(desk: Desk, metric: str) -> None:
