@@ -108,7 +108,7 @@ def test_a_map_with_thin_walls_from_its_png_and_yaml_alone(tmp_path, mode, negat
 
 
 def test_a_map_of_a_figure_of_eight_is_whole_and_has_its_crossing(tmp_path):
-    eight = read_one(tmp_path, table(with_widths(shapes.eight() + [30, -20])))
+    eight = read_one(tmp_path, table(with_widths(np.add(shapes.eight(), [30, -20]))))
     (folder,) = io.save(eight, tmp_path / "eight", "f1tenth", keep_invalid=True)
     (again,) = io.read(folder / "eight_map.yaml")
     (problem,) = again.problems
