@@ -18,7 +18,7 @@ from track_gen._stages.resample import Sampling, sampling_of
 from track_gen._stages.sweeps import Demands, make_room, straight_points, straighten
 from track_gen.knobs import KnobArray, Values
 
-_ROUNDS = 12
+_ROUNDS = 24
 _HEADROOM = 1.1  # over a rule, for the solver's tolerance and the smoothing
 
 
