@@ -69,6 +69,15 @@ def test_files_are_a_batch_until_a_knob_changes_and_then_the_reference(bench, fi
     assert fingerprint(bench.batch) == generated and bench.reference is None
 
 
+def test_tools_can_take_part_of_a_loaded_batch(bench, files):
+    opened(files, "real")
+    part = bench.batch.part([1, 0, 1])
+    part.validate()
+    np.testing.assert_allclose(
+        part.length.numpy(), [lap(LOOPS[n]) for n in ("big", "bean", "big")], 1e-4
+    )
+
+
 def test_tracks_gates_and_settings_open_together(bench, files):
     opened(files, "hall.toml", "real/notes.toml", "real/bean.csv")
     assert bench.value("scale") == 2 and bench.batch.name(0) == "bean"

@@ -98,7 +98,7 @@ class Batch:
         """A copy of `result` on the CPU, with only those envs, which may repeat."""
         chosen, arrays = slice(None) if envs is None else np.asarray(envs), dict[str, Any]()
         for field in dataclasses.fields(self.result):
-            if (array := getattr(self.result, field.name)) is not None:
+            if isinstance(array := getattr(self.result, field.name), wp.array):
                 values = self[field.name][chosen]
                 flat = values.reshape(-1, *values.shape[2:])
                 arrays[field.name] = wp.array(flat, dtype=array.dtype, device="cpu")
