@@ -15,7 +15,7 @@ import warp as wp
 from benchmarks.measuring import seconds
 from track_gen import Track, TrackGenerator
 from track_gen.exec import get_num_threads
-from track_gen.scene import Cones, MeshGeom, Obstacles, Road, Walls, WarpScene, build_scene
+from track_gen.scene import Cones, Geom, MeshGeom, Obstacles, Road, Walls, WarpScene, build_scene
 from track_gen.settings import preset, start_warp_quietly
 from track_gen.sim import SphereContacts
 
@@ -68,8 +68,11 @@ def throughput(device: str) -> Iterator[Row]:
     for name in ("default", "f1tenth", "club"):
         track = tracks(name, device)
         probes = Probes(track)
-        everything = [Walls(), Road(), Cones(), Obstacles(8, gap=0.4 * probes.width)]
-        for label, parts in {"walls": [Walls()], "all four parts": everything}.items():
+        choices: dict[str, list[Geom]] = {
+            "walls": [Walls()],
+            "all four parts": [Walls(), Road(), Cones(), Obstacles(8, gap=0.4 * probes.width)],
+        }
+        for label, parts in choices.items():
             scene = build_scene(track, parts)
             yield f"{name}, {label}: queries", _millions(probes.queries(scene))
             yield f"{name}, {label}: rays", _millions(probes.rays(scene))
