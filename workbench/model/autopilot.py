@@ -107,7 +107,7 @@ class AutopilotRun:
         knobs = self._driver.options.values
         seconds = 0.0 if self._time is None else knobs.step
         sign = 1 if knobs.direction == "forwards" else -1
-        self._time = (self._time or 0.0) + seconds
+        self._time = round((self._time or 0.0) + seconds, 9)
         speed_before = self._speed
         self._advance(seconds, sign)
         right, up = knobs.noise * self._width * self._stray

@@ -57,6 +57,7 @@ class Camera:
         self.pose = self.goal = Pose()
         self.window = (1280.0, 720.0)
         self.viewport = Rect(0.0, 0.0, *self.window)
+        self.covered = 0.0  # pixels along the viewport's bottom, which framing keeps clear of
 
     @property
     def focal_length(self) -> float:
@@ -98,7 +99,7 @@ class Camera:
         axes, sight = self.goal.axes(), self._sight()
         local = corners @ axes.T
         # Each side of the viewport is a plane through the eye. Push each against the box.
-        half = fill * np.array(self.viewport[2:]) / 2 / self.focal_length
+        half = fill * np.array(self._clear[2:]) / 2 / self.focal_length
         upper, lower = -sight[:2] + half, -sight[:2] - half
         far = (local[:, :2] + upper * local[:, 2:]).max(0)
         near = (local[:, :2] + lower * local[:, 2:]).min(0)
@@ -147,7 +148,12 @@ class Camera:
             target = tuple(goal.target + offset)
             self.pose = Pose(target, goal.distance + longer, goal.yaw + yaw, goal.pitch + pitch)
 
+    @property
+    def _clear(self) -> Rect:
+        height = self.viewport.height
+        return self.viewport._replace(height=max(height - self.covered, 0.6 * height))
+
     def _sight(self) -> Vector:
         """From target to eye in camera axes, per unit distance; it leans as the viewport does."""
-        x, y = (self.viewport.centre - np.divide(self.window, 2)) / self.focal_length
+        x, y = (self._clear.centre - np.divide(self.window, 2)) / self.focal_length
         return np.array([-x, y, 1.0])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
@@ -28,6 +28,18 @@ class Limits(KnobGroup):
     accelerate: float = _limit(0.7, "The most speeding up.", "w/s²", 20)
     brake: float = _limit(1.2, "The most braking.", "w/s²", 20)
     top_speed: float = _limit(5.0, "The highest speed.", "w/s", 40)
+
+
+class Fix(NamedTuple):
+    """Where the localizer puts a point, with the warm window that it used."""
+
+    env: int
+    position: Floats
+    s: float
+    n: float
+    n_up: float
+    segment: int
+    window: int | None = None
 
 
 class Lines:

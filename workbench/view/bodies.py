@@ -19,7 +19,7 @@ from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, joined
 from workbench.view.painter import Painter
 
-_TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS = 180, 8, 24
+_TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS, _MOST_TAGS = 180, 8, 24, 4
 _FRESH_SECONDS = 0.6  # on screen, whatever the speed
 _DOT_EMS = 0.22  # a body that would look smaller is a dot
 _MOST_SOLIDS = 512  # in a group; of a larger one, only the bodies on close courses
@@ -155,7 +155,7 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
     pixels = painter.camera.project(_places(showing, timeline, events))
     is_large = env in painter.cells_in_view(showing.grid, at_least=13)
     is_large |= painter.camera.pose.distance < showing.grid.pitch
-    lifted = 1.4
+    tags = 0
     for event, pixel in zip(events, pixels, strict=True):
         colour = kind_colour(event.kind)
         if colour == palette.BAD:
@@ -164,8 +164,8 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
             painter.dots(pixel, palette.SKY, 0.32)
             painter.dots(pixel, colour, 0.22)
         is_latest = event.time == events[-1].time > timeline.time - 3 * timeline.speed
-        if is_latest and is_large and lifted < 6 and painter.camera.viewport.holds(pixel):
+        if is_latest and is_large and tags < _MOST_TAGS and painter.camera.viewport.holds(pixel):
             named = f"{event.group}: " * (len(timeline.groups) > 1)
             with font(0.85):
-                painter.tag(pixel - (0, em(lifted)), named + in_words(event), colour)
-            lifted += 1.6
+                painter.tag(pixel - (0, em(1.4)), named + in_words(event), colour)
+            tags += 1

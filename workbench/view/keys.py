@@ -21,6 +21,7 @@ class Keys(Layer):
     def annotate(self, showing: Showing, painter: Painter) -> None:
         view = painter.camera.viewport
         with font(0.85):
+            painter.camera.covered = em(_LINE_EMS) * len(painter.keys)
             for row, key in enumerate(reversed(painter.keys)):
                 y = round(view.y + view.height - em(_LINE_EMS * (row + 0.5)))
                 painter.canvas.channels_split(2)
@@ -38,8 +39,7 @@ def _draw(painter: Painter, key: Key, x: float, y: float) -> float:
 
     def write(words: str, colour: palette.Colour = palette.MUTED, gap: float = 0.5) -> float:
         words = elided(words, view.x + view.width - x - em(0.5))
-        for _ in range(2):  # as `Painter.text` does
-            canvas.add_text((round(x), round(y - em(0.5))), packed(colour), words)
+        painter.write(x, y - em(0.5), words, colour)
         return x + imgui.calc_text_size(words).x + em(gap)
 
     x = max(write(key.title, palette.TEXT), x + em(6))

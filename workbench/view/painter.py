@@ -1,11 +1,13 @@
 """Text and marks over the scene, under the panels."""
 
+import math
+
 import numpy as np
 from imgui_bundle import imgui
 from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
-from workbench.model.camera import Camera
+from workbench.model.camera import Camera, Rect
 from workbench.model.grid import Grid
 from workbench.palette import Colour
 from workbench.theme import em, packed
@@ -19,6 +21,7 @@ class Painter:
         self.camera, self.hovered = camera, hovered
         self.canvas = imgui.get_background_draw_list()
         self.keys: list[Key] = []  # add to it, and the `Keys` layer draws them all
+        self._tags: list[Rect] = []
 
     def cells_in_view(self, grid: Grid, at_least: float) -> NDArray[np.intp]:
         """The envs whose cells are in view and `at_least` so many ems wide."""
@@ -33,9 +36,13 @@ class Painter:
     ) -> None:
         """`anchor` is the point of the text that lands on `at`, in fractions of its size."""
         corner = np.asarray(at) - np.multiply(tuple(imgui.calc_text_size(text)), anchor)
-        if np.isfinite(corner).all():
+        self.write(float(corner[0]), float(corner[1]), text, colour)
+
+    def write(self, x: float, y: float, text: str, colour: Colour) -> None:
+        """`text` from its upper left corner."""
+        if math.isfinite(x + y):
             for _ in range(2):  # the panel layer's soft edges are blended twice, which thins them
-                self.canvas.add_text(_pixel(corner.round()), packed(colour), text)
+                self.canvas.add_text((round(x), round(y)), packed(colour), text)
 
     def label(self, at: ArrayLike, text: str, colour: Colour, ground: Colour) -> None:
         """Text that ends at `at`, on a patch of `ground` that keeps it legible over a road."""
@@ -47,12 +54,16 @@ class Painter:
             self.text(corner, text, colour)
 
     def tag(self, at: ArrayLike, text: str, colour: Colour) -> None:
-        """Text on a plate that stands on `at`, moved if need be to stay in the viewport."""
+        """Text on a plate that stands on `at`, kept in the viewport and above earlier tags."""
         view, padding = self.camera.viewport, np.array([em(0.45), em(0.2)])
         size = np.array(tuple(imgui.calc_text_size(text))) + 2 * padding
         corner = np.asarray(at) - size * (0.5, 1)
         corner = np.maximum(np.minimum(corner, np.add(view[:2], view[2:]) - size - 4), view[:2])
+        for other in sorted(self._tags, key=lambda other: -other.y):
+            if (np.abs(corner + size / 2 - other.centre) < (size + other[2:]) / 2).all():
+                corner[1] = other.y - size[1] - 2
         if np.isfinite(corner).all():
+            self._tags.append(Rect(*corner.tolist(), *size.tolist()))
             low, high = _pixel(corner.round()), _pixel((corner + size).round())
             self.canvas.add_rect_filled(low, high, packed(palette.BAR), em(0.3))
             self.canvas.add_rect(low, high, packed(colour), em(0.3))

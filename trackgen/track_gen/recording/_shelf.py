@@ -51,7 +51,7 @@ class Shelf(Generic[B]):
                 rows["half_width"] = np.linalg.norm(rows["outer"] - rows["inner"], axis=-1) / 2
             rows.setdefault("valid", (rows["count"] > 0).astype(np.int32))
             for name, column in columns_of(self.kind).items():
-                values = rows.get(name, np.full(len(self), column.empty, np.int32))
+                values = rows[name] if name in rows else np.full(len(self), column.empty, np.int32)
                 flat = values.reshape(-1, *values.shape[2:])
                 arrays[name] = wp.array(flat, dtype=column.dtype, device="cpu")
             self._batch = self.kind(**arrays)

@@ -32,6 +32,8 @@ class Snapshot:
     """For a sweep and the end: one env, as it comes out if the sweeps stop here, with a verdict."""
     violations: dict[str, NDArray[np.intp]] = dataclasses.field(default_factory=dict)
     """The points of a road that break each of the relaxation's constraints."""
+    sweeps: int | None = None
+    """How many there have been, where `stage` is ``"sweep"``."""
 
 
 def trace_stages(config: TrackGenConfig | GateGenConfig, seed: int) -> list[Snapshot]:
@@ -101,15 +103,15 @@ def _sweeps(generator: Any, config: Any, final: NDArray[np.float32]) -> list[Sna
     if name not in {knob.name for knob in config.active_knobs()}:
         return []
     most, snapshots = config.value(name), []
-    for sweeps in np.unique(np.linspace(0, most, min(most, _MOST_SWEEPS) + 1).round().astype(int)):
-        changed = config.with_values(**{name: int(sweeps)})
+    for sweeps in np.linspace(0, most, min(most, _MOST_SWEEPS) + 1).round().astype(int).tolist():
+        changed = config.with_values(**{name: sweeps})
         with warnings.catch_warnings(action="ignore"):
             if generator.retune(changed):
                 generator.generate()
             else:
                 generator = _build(changed, generator.seeds.seeds.numpy().tolist())
         title = f"After {sweeps} sweep{'s' * (sweeps != 1)}" if sweeps else "Before any sweep"
-        snapshots.append(_judged("sweep", title, generator.result.clone()))
+        snapshots.append(_judged("sweep", title, generator.result.clone(), sweeps))
         if np.array_equal(snapshots[-1].points, final):
             break
     return snapshots
@@ -120,7 +122,9 @@ def _line(course: Track | GateSequence) -> NDArray[np.float32]:
     return np.array(points.numpy()[: course.count.numpy()[0], :2])
 
 
-def _judged(stage: str, title: str, course: Track | GateSequence) -> Snapshot:
+def _judged(
+    stage: str, title: str, course: Track | GateSequence, sweeps: int | None = None
+) -> Snapshot:
     line, violations = _line(course), {}
     if isinstance(course, Track) and course.half_width is not None and len(line) >= 3:
         anyway = dataclasses.replace(course, valid=wp.ones(1, int, "cpu"))
@@ -130,4 +134,4 @@ def _judged(stage: str, title: str, course: Track | GateSequence) -> Snapshot:
         room = CollisionChecker(anyway, slots).query(*points).distance.numpy()[: len(line)]
         violations["corner too tight"] = np.flatnonzero(tight)
         violations["border too near"] = np.flatnonzero((room < _NARROW * half_width) & ~tight)
-    return Snapshot(stage, title, line, course, violations)
+    return Snapshot(stage, title, line, course, violations, sweeps)

@@ -1,0 +1,50 @@
+"""The two collision back ends, asked about the same boxes."""
+
+import math
+import warnings
+
+import numpy as np
+import warp as wp
+from numpy.typing import ArrayLike
+
+from track_gen import Track
+from track_gen.collision import BoxContact, CollisionChecker
+from track_gen.knobs import knob
+from workbench.model.arrays import on_cpu
+
+_TEXELS_ACROSS = 5  # a road, at the automatic resolution
+
+
+def resolution_knob(highest: int) -> int | None:
+    help = "Texels along each side of a track's grid. If empty, enough for its width."
+    return knob(None, help, low=8, high=highest, slider=(8, min(highest, 1024)), log=True)
+
+
+def resolution_for(tracks: Track, width: float, asked: int | None, most_texels: float) -> int:
+    """Raises ValueError if what is `asked` needs more than four times `most_texels`."""
+    count = tracks.layout.num_envs
+    affordable = max(int(math.sqrt(most_texels / count)), 8)
+    if asked is not None:
+        if asked > 2 * affordable:
+            raise ValueError(f"for {count} at once the resolution is at most {2 * affordable}")
+        return asked
+    points = tracks.outer.numpy().reshape(count, -1, 3)
+    side = 1.2 * float((np.nanmax(points, 1) - np.nanmin(points, 1)).max())
+    return min(max(32 * math.ceil(_TEXELS_ACROSS * side / width / 32), 64), affordable)
+
+
+def baked(tracks: Track, boxes: int, resolution: int) -> CollisionChecker:
+    warnings.filterwarnings("ignore", r"sdf_resolution=\d+ is too coarse")  # the legend says it
+    return CollisionChecker(tracks, boxes, "sdf", resolution)
+
+
+def check(
+    checker: CollisionChecker, centres: ArrayLike, yaws: ArrayLike = 0, halves: ArrayLike = 0
+) -> BoxContact:
+    """A copy of the result for boxes at `[..., 3]` centres; by default they are mere points."""
+    position = on_cpu(centres, wp.vec3f)
+    half_turns = np.broadcast_to(np.divide(yaws, 2), len(position))
+    turns = np.zeros((len(position), 4), np.float32)
+    turns[:, 2], turns[:, 3] = np.sin(half_turns), np.cos(half_turns)
+    sizes = on_cpu(np.broadcast_to(halves, (len(position), 2)), wp.vec2f)
+    return checker.query(position, on_cpu(turns, wp.quatf), sizes).clone()

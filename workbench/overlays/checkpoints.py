@@ -1,0 +1,155 @@
+"""Numbered cross-sections or gates, as an agent has passed them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen.checkpoints import CheckpointSampler, CheckpointSet
+from workbench import palette
+from workbench.desk import Desk
+from workbench.model.arrays import Floats, floats
+from workbench.model.editing import Options
+from workbench.model.timeline import Timeline
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
+from workbench.theme import em, font
+from workbench.view.key import Key
+from workbench.view.layer import Showing
+from workbench.view.mesh import polygons
+from workbench.view.painter import Painter
+from workbench.view.solids import unit
+
+AHEAD, NEXT, PASSED = range(3)
+_COLOURS = (palette.TEXT, palette.PINNED, palette.GOOD)
+_THICKNESS = floats([0.03, 0.09, 0.06])  # of the width, so that colour is not the only sign
+_MOST_NUMBERS = 150
+
+
+@dataclass(kw_only=True)
+class CheckpointKnobs(ScopeKnobs):
+    spacing: float = widths(3.0, "Between a road's checkpoints, unless a run has its own.", 0.5, 20)
+
+
+@dataclass(frozen=True)
+class Openings:
+    """The checkpoints of all the scope's envs, one after the other."""
+
+    rows: NDArray[np.intp]
+    numbers: NDArray[np.intp]
+    count: NDArray[np.int32]
+    left: Floats
+    right: Floats
+    tangent: Floats
+
+    @classmethod
+    def of(cls, checkpoints: CheckpointSet, envs: NDArray[np.intp]) -> "Openings":
+        count, stride = checkpoints.count.numpy()[envs], checkpoints.layout.stride
+        rows, numbers = np.nonzero(np.arange(stride) < count[:, None])
+        arrays = checkpoints.left, checkpoints.right, checkpoints.tangent
+        return cls(
+            rows, numbers, count, *(a.numpy()[envs[rows] * stride + numbers] for a in arrays)
+        )
+
+
+class Checkpoints(Derived[Openings]):
+    """`openings` are those of the run on the timeline, if any. `states` go with them."""
+
+    name = "checkpoints"
+    help = "Numbered cross-sections or gates, and which of them the agent has passed this lap."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = Options(CheckpointKnobs())
+        self.openings: Openings | None = None
+        self.states = np.empty(0, np.intp)
+        self._recorded: CheckpointSet | None = None
+
+    def compute(self, scope: Scope, *knobs: Any) -> Openings:
+        if scope.batch.is_gates:
+            checkpoints = CheckpointSet.from_gates(scope.courses)
+        else:
+            spacing = knobs[0].spacing * scope.batch.width
+            checkpoints = CheckpointSampler(scope.courses, spacing).result
+        return Openings.of(checkpoints, np.arange(len(scope)))
+
+    def draw(self, showing: Showing, scope: Scope, made: Openings) -> None:
+        self.openings = None  # `follow` draws, as it knows the agents
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        changed, timeline = super().follow(showing, desk), desk.timeline
+        if self.made is None or self.scope is None:
+            return changed
+        recording = timeline.recording if timeline.batch is showing.batch else None
+        recorded = recording.checkpoints if recording else None
+        if self.openings is None or recorded is not self._recorded:
+            self.openings = Openings.of(recorded, self.scope.envs) if recorded else self.made
+            self._recorded, self.states = recorded, np.empty(0, np.intp)
+        states = _states(self.openings, self.scope, timeline if recorded else None)
+        if np.array_equal(states, self.states):
+            return changed
+        self.states = states
+        self._show(showing, self.scope, self.openings)
+        return True
+
+    def explain(self, showing: Showing, scope: Scope, made: Openings, painter: Painter) -> Key:
+        openings = self.openings or made
+        large = np.isin(scope.envs, painter.cells_in_view(showing.grid, 13))
+        large |= scope.envs == showing.selected
+        chosen = np.flatnonzero(large[openings.rows])
+        if showing.batch.is_gates:  # whose numbers are there already, and only change colour
+            chosen = chosen[self.states[chosen] != AHEAD]
+        left, right = openings.left[chosen], openings.right[chosen]
+        offsets = showing.grid.offsets[scope.envs[openings.rows[chosen]]]
+        inside, outside = painter.camera.project(np.stack([left, right]) + offsets)
+        pixels = outside + em(0.85) * unit(outside - inside)
+        if showing.batch.is_gates:
+            tops = (left + right + np.linalg.norm(left - right, axis=1)[:, None] * (0, 0, 1)) / 2
+            pixels = painter.camera.project(tops + offsets) - (0, em(0.825))
+        states, numbers = self.states[chosen], openings.numbers[chosen]
+        # Where numbers would overlap, the next one wins, and then the round ones.
+        order = np.lexsort((numbers % 5 != 0, states != NEXT))
+        order = order[painter.camera.viewport.holds(pixels[order])][:_MOST_NUMBERS]
+        spots = pixels[order] @ (1, 1j)
+        crowded, is_free = np.abs(spots - spots[:, None]) < em(1.25), np.ones(len(order), bool)
+        with font(0.72, bold=True):
+            for rank, i in enumerate(order.tolist()):
+                if is_free[rank]:
+                    is_free &= ~crowded[rank]
+                    painter.badge(pixels[i], str(numbers[i]), _COLOURS[states[i]], 0.8)
+        swatches = [
+            (_COLOURS[PASSED], "passed"),
+            (_COLOURS[NEXT], "next"),
+            (_COLOURS[AHEAD], "ahead"),
+        ]
+        return Key(self.name, swatches, remark="as the run has them" if self._recorded else "")
+
+    def _show(self, showing: Showing, scope: Scope, openings: Openings) -> None:
+        offsets = showing.grid.offsets[scope.envs[openings.rows]]
+        left, right = openings.left + offsets, openings.right + offsets
+        thick = _THICKNESS[self.states, None] * scope.batch.width
+        if showing.batch.is_gates:  # a line round the inside of the opening
+            middle, side = (left + right)[:, None] / 2, (left - right)[:, None] / 2
+            up = np.cross(unit(openings.tangent)[:, None], side)
+            ring = floats([[1], [-1], [-1], [1]]) * side + floats([[1], [1], [-1], [-1]]) * up
+            inner = ring * (1 - 3 * _THICKNESS[self.states, None, None])
+            corners = [ring, np.roll(ring, -1, 1), np.roll(inner, -1, 1), inner]
+            quads = np.stack(corners, 2) + middle[:, None]
+        else:
+            along = openings.tangent * thick
+            quads = np.stack([left - along, right - along, right + along, left + along], 1)
+            quads = quads[:, None] + scope.lift(4)
+        self.mesh.show(polygons(quads, floats(_COLOURS)[self.states, None, None]))
+
+
+def _states(openings: Openings, scope: Scope, timeline: Timeline | None) -> NDArray[np.intp]:
+    """From the progress of each course's agent; without one, checkpoint 0 is next."""
+    target, passed = np.zeros((2, len(scope.batch)), np.intp)
+    for group in reversed(timeline.groups) if timeline else ():
+        if timeline and "next_checkpoint" in group and "progress" in group:
+            step = group.step_at(timeline.time)
+            envs = group["env"][step]
+            target[envs], passed[envs] = group["next_checkpoint"][step], group["progress"][step]
+    envs, count = scope.envs[openings.rows], openings.count[openings.rows]
+    behind = (target[envs] - openings.numbers) % count
+    return np.select([behind == 0, behind <= passed[envs] % count], [NEXT, PASSED], AHEAD)

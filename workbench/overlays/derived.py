@@ -1,0 +1,134 @@
+"""What the overlays share: which envs they cover, and asking the library in the background."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen.knobs import KnobGroup, knob
+from workbench.desk import Desk
+from workbench.model.arrays import Floats, floats
+from workbench.model.batch import Batch
+from workbench.model.errand import Errand
+from workbench.view.key import Key
+from workbench.view.layer import Overlay, Showing
+from workbench.view.mesh import Mesh, loop_slots
+from workbench.view.painter import Painter
+
+T = TypeVar("T")
+_LEVEL = 0.012  # of the width, from one flat overlay to the next above it
+
+
+@dataclass(kw_only=True)
+class ScopeKnobs(KnobGroup):
+    whole_batch: bool = knob(False, "Cover every course, even while one is selected.")
+
+
+def widths(default: float, help: str, low: float, high: float) -> float:
+    """A knob for a length that suits courses of any size."""
+    help += " In widths of the road or gate (w)."
+    return knob(default, help, low=low, high=1e3, slider=(low, high), log=True, unit="w")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The valid envs that an overlay covers. The library's arrays for it have a row for each."""
+
+    batch: Batch
+    chosen: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @cached_property
+    def envs(self) -> NDArray[np.intp]:
+        return np.array(self.chosen, np.intp)
+
+    @cached_property
+    def courses(self) -> Any:
+        return self.batch.part(self.envs)
+
+    def row_of(self, env: int | None) -> int | None:
+        return self.chosen.index(env) if env in self.chosen else None
+
+    def lift(self, level: float) -> Floats:
+        """What raises a flat overlay clear of the road, and of those on lower levels."""
+        return floats([0, 0, level * _LEVEL * self.batch.width])
+
+    def round_the_lap(self, values: Floats, count: NDArray[np.int32]) -> Floats:
+        """Per-point rows, with points repeated in place of the unused slots."""
+        return values[np.arange(len(self))[:, None], loop_slots(count, int(count.max()))]
+
+
+class Derived(Overlay, Generic[T]):
+    """`compute` asks the library, `draw` makes meshes of the answer, and `explain` words it."""
+
+    needs_roads: ClassVar[bool] = False
+
+    def __init__(self) -> None:
+        self.mesh = Mesh(f"overlay {self.name}")
+        self.scope: Scope | None = None
+        self.made: T | None = None
+        self._errand = Errand[T]()
+        self._excuse, self._is_stale = "", False
+
+    def compute(self, scope: Scope, *knobs: Any) -> T:
+        """Runs in the background, with the values of `all_options`."""
+        raise NotImplementedError
+
+    def draw(self, showing: Showing, scope: Scope, made: T) -> None:
+        raise NotImplementedError
+
+    def explain(self, showing: Showing, scope: Scope, made: T, painter: Painter) -> Key:
+        """Annotates, every frame, and returns the line for the legend."""
+        raise NotImplementedError
+
+    def erase(self) -> None:
+        self.mesh.show(None)
+
+    def rebuild(self, showing: Showing) -> None:
+        batch, knobs = showing.batch, [options.values for options in self.all_options]
+        whole = knobs[0].whole_batch or showing.selected is None
+        envs = showing.close if whole else np.array([showing.selected])
+        scope = Scope(batch, tuple(envs[batch.valid[envs]].tolist()))
+        self.scope, self._excuse, self._is_stale = scope, "", True
+        if self.needs_roads and batch.is_gates:
+            self._excuse = "needs a road, and gate courses have none"
+        elif not len(envs):
+            self._excuse = f"select a {batch.noun}, or zoom in"
+        elif not len(scope):
+            self._excuse = f"the library has none for an invalid {batch.noun}"
+        if self._excuse:
+            self._errand.drop()
+        else:
+            self._errand.ask((scope, knobs), lambda: self.compute(scope, *knobs))
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        made = self._errand.result
+        if made is self.made and not self._is_stale:
+            return False
+        self.made, self._is_stale = made, False
+        if made is None or self.scope is None:
+            self.erase()
+        else:
+            self.draw(showing, self.scope, made)
+        return True
+
+    def annotate(self, showing: Showing, painter: Painter) -> None:
+        if self.made is not None and self.scope is not None:
+            painter.keys.append(self.explain(showing, self.scope, self.made, painter))
+        else:
+            problem = self._errand.problem
+            remark = problem or self._excuse or "working"
+            painter.keys.append(Key(self.name, remark=remark, is_warning=bool(problem)))
+
+    def clear(self) -> None:
+        self._errand.drop()
+        self.made = self.scope = None
+        self.erase()
+
+    @property
+    def is_ready(self) -> bool:
+        return not self._errand.pending and self._errand.result is self.made

@@ -1,0 +1,201 @@
+"""A box to drag over the borders, or a sphere to drag through the gates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from imgui_bundle import imgui
+
+from track_gen.knobs import KnobGroup, knob
+from workbench.desk import Desk
+from workbench.model import fields
+from workbench.model.arrays import Floats, floats
+from workbench.model.camera import Camera
+from workbench.model.editing import Options
+from workbench.model.errand import Errand
+from workbench.model.lines import Fix
+from workbench.model.probing import Bodies, Prober, Verdicts
+from workbench.overlays import probe_marks
+from workbench.overlays.derived import widths
+from workbench.overlays.pointing import place_under
+from workbench.theme import em
+from workbench.tools.tool import Tool
+from workbench.view.key import Key
+from workbench.view.layer import Overlay, Showing
+from workbench.view.mesh import Mesh
+from workbench.view.painter import Painter
+
+_SMALLEST, _GRIP_EMS, _STALK_EMS = 0.02, 0.55, 1.5
+
+
+@dataclass(kw_only=True)
+class ProbeKnobs(KnobGroup):
+    length: float = widths(0.6, "Of the box, or across the sphere.", _SMALLEST, 5)
+    width: float = widths(0.3, "Of the box.", _SMALLEST, 5)
+    yaw: float | None = knob(
+        None,
+        "The box's heading; the road's if empty.",
+        low=-360.0,
+        high=360.0,
+        slider=(-180, 180),
+        unit="°",
+    )
+    scatter: int = knob(0, "How many more to strew about.", low=0, high=5000, slider=(0, 1000))
+    resolution: int | None = fields.resolution_knob(4000)
+
+
+class Probe(Overlay, Tool):
+    """`position` is in its course's own frame. The probe is the first of `verdicts`' bodies."""
+
+    name = "probe"
+    help = "A box or sphere to drag on the selected course, with what the collision checkers say."
+    gestures = (
+        ("Drag the probe", "Move it; with Shift, a sphere up and down"),
+        ("Drag its grips", "Turn it (round) or resize it (square)"),
+        ("Ctrl+click", "Put the probe there"),
+    )
+
+    def __init__(self) -> None:
+        self.options, self.mesh = Options(ProbeKnobs()), Mesh("scattered probes")
+        self.position: Floats | None = None
+        self.verdicts: Verdicts | None = None
+        self.fix: Fix | None = None
+        self.grips: dict[str, Floats] = {}  # pixels
+        self._errand = Errand[Prober]()
+        self._showing: Showing | None = None
+        self._judged: object = None
+        self._course: tuple[object, int] | None = None
+        self._held: tuple[str, Floats] | None = None  # the grip, and the pointer's offset from it
+
+    @property
+    def is_ready(self) -> bool:
+        return not self._errand.pending and (self.verdicts is None) == (self._errand.result is None)
+
+    def rebuild(self, showing: Showing) -> None:
+        batch, knobs = showing.batch, self.options.values
+        env = int(showing.grid.envs[0]) if showing.selected is None else showing.selected
+        self._showing = showing
+        if batch.valid[env]:
+            asked = batch, env, knobs.scatter + 1, knobs.resolution
+            self._errand.ask(asked, lambda: Prober(*asked))
+        else:
+            self._errand.drop()
+
+    def clear(self) -> None:
+        self._errand.drop()
+        self.mesh.show(None)
+        self.verdicts = self.fix = self._judged = self._held = None
+        self.grips = {}
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        if (prober := self._errand.result) is None:
+            self.mesh.show(None)
+            self.verdicts = self.fix = self._judged = None
+            self.grips = {}
+            return False
+        batch, knobs, lines = showing.batch, self.options.values, prober.lines
+        if self.position is None or self._course != (batch, prober.env):
+            self._course = batch, prober.env
+            self.position = lines.at(lines.center, 0, 0 if batch.is_gates else 2 * batch.width)
+        state = showing, prober, knobs, self.position.tobytes()
+        is_new = state != self._judged
+        if is_new:
+            self._judged, self.fix = state, prober.locate(self.position)
+            x, y, _ = lines.at(lines.tangent, 0, self.fix.s).tolist()
+            yaw = math.atan2(y, x) if knobs.yaw is None else math.radians(knobs.yaw)
+            centres, yaws = prober.scattered(prober.count - 1)
+            halves = knobs.length * batch.width / 2, knobs.width * batch.width / 2
+            bodies = Bodies(np.vstack([self.position, centres]), np.append(yaw, yaws), halves)
+            self.verdicts = prober.judge(bodies)
+            self.mesh.show(probe_marks.solids_of(showing, prober.env, self.verdicts))
+        self.grips = self._grips(showing, desk.viewpoint.camera, prober.env)
+        return is_new
+
+    def annotate(self, showing: Showing, painter: Painter) -> None:
+        prober, verdicts = self._errand.result, self.verdicts
+        if prober is None or verdicts is None or self.fix is None:
+            idle = "working" if self._errand.pending else f"select a valid {showing.batch.noun}"
+            painter.keys.append(Key(self.name, remark=self._errand.problem or idle))
+            return
+        probe_marks.outline(showing, painter, prober.env, verdicts, self.grips)
+        probe_marks.card(painter, verdicts, self.fix, prober.resolution)
+        painter.keys.append(probe_marks.key(verdicts))
+
+    def use_mouse(self, desk: Desk) -> bool:
+        prober, showing, pixel = self._errand.result, self._showing, desk.pointer
+        if not (self.grips and prober and showing and pixel):
+            return False
+        io, camera, left = imgui.get_io(), desk.viewpoint.camera, imgui.MouseButton_.left
+        grip = self._grip_at(floats(pixel))
+        if grip or self._held:
+            imgui.set_mouse_cursor(imgui.MouseCursor_.hand)
+        if imgui.is_mouse_clicked(left):
+            self._held = (grip, pixel - self.grips[grip]) if grip else None
+            if io.key_ctrl:
+                self._held = "move", np.zeros(2)
+                self.position = place_under(showing, camera, prober.env, pixel)
+        if self._held and (io.mouse_delta.x or io.mouse_delta.y) and self.position is not None:
+            self._drag(showing, camera, prober, self._held[0], pixel - self._held[1], self.position)
+        was_held = self._held is not None
+        if not imgui.is_mouse_down(left):
+            self._held = None
+        return was_held
+
+    def _drag(
+        self, showing: Showing, camera: Camera, prober: Prober, grip: str, pixel: Floats, at: Floats
+    ) -> None:
+        batch, io = showing.batch, imgui.get_io()
+        point = camera.point_under(pixel, float(at[2]))
+        if point is None or self.verdicts is None:
+            return
+        point = point - showing.grid.offsets[prober.env]
+        x, y, _ = (point - at).tolist()
+        if grip == "turn":
+            self.options.set("yaw", round(math.degrees(math.atan2(y, x)), 1))
+        elif grip == "size" and batch.is_gates:
+            radius = np.linalg.norm(pixel - self.grips["move"]) / self._scale(
+                camera, showing, prober.env
+            )
+            self._resize("length", float(radius), batch.width)
+        elif grip == "size":
+            corner = complex(x, y) * np.exp(-1j * self.verdicts.bodies.yaws[0])
+            self._resize("length", corner.real, batch.width)
+            self._resize("width", corner.imag, batch.width)
+        elif not batch.is_gates:
+            self.position = prober.grounded(point)
+        elif io.key_shift:
+            self.position = at - (0, 0, io.mouse_delta.y / self._scale(camera, showing, prober.env))
+        else:
+            self.position = point
+
+    def _resize(self, name: str, half: float, width: float) -> None:
+        self.options.set(name, min(max(round(2 * abs(float(half)) / width, 3), _SMALLEST), 1e3))
+
+    def _scale(self, camera: Camera, showing: Showing, env: int) -> float:
+        """Pixels to a unit, at the probe."""
+        away = np.linalg.norm(self.position + showing.grid.offsets[env] - camera.eye())
+        return float(camera.focal_length / away)
+
+    def _grips(self, showing: Showing, camera: Camera, env: int) -> dict[str, Floats]:
+        assert self.verdicts is not None
+        bodies, offset = self.verdicts.bodies, showing.grid.offsets[env]
+        middle = camera.project(bodies.centres[0] + offset)
+        if showing.batch.is_gates:
+            radius = bodies.halves[0] * self._scale(camera, showing, env)
+            return {"move": middle, "size": middle + radius * np.sqrt([0.5, 0.5])}
+        corners = camera.project(probe_marks.corners(bodies)[0] + offset)
+        nose = (corners[0] + corners[3]) / 2
+        stalk = em(_STALK_EMS) * (nose - middle) / max(float(np.linalg.norm(nose - middle)), 1e-9)
+        return {"move": middle, "size": corners[2], "turn": nose + stalk}
+
+    def _grip_at(self, pixel: Floats) -> str | None:
+        """The nearest one in reach. Anywhere on the body moves it."""
+        away = {name: float(np.linalg.norm(pixel - at)) for name, at in self.grips.items()}
+        nearest = min(away, key=away.__getitem__)
+        if away[nearest] <= em(_GRIP_EMS):
+            return nearest
+        return (
+            "move"
+            if away["move"] <= np.linalg.norm(self.grips["size"] - self.grips["move"])
+            else None
+        )

@@ -1,0 +1,98 @@
+"""Cones and wall pieces on the borders."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from track_gen.knobs import knob
+from track_gen.props import PropSampler, PropSet
+from workbench import palette
+from workbench.model.arrays import floats
+from workbench.model.editing import Options
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
+from workbench.theme import font
+from workbench.view import solids
+from workbench.view.key import Key
+from workbench.view.layer import Showing
+from workbench.view.mesh import Shape, joined
+from workbench.view.painter import Painter
+
+_MODES = {"cones": "points", "walls": "segments"}
+_MOST_PROPS = 60_000
+Sets = list[tuple[str, PropSet]]
+
+
+@dataclass(kw_only=True)
+class PropKnobs(ScopeKnobs):
+    outer: str = knob("walls", "What stands on the outer border.", choices=(*_MODES, "nothing"))
+    inner: str = knob("cones", "What stands on the inner border.", choices=(*_MODES, "nothing"))
+    spacing: float = widths(1.0, "The distance from one prop to the next.", 0.1, 10)
+    height: float = widths(0.25, "How tall they are drawn.", 0.02, 1)
+    max_props: int | None = knob(
+        None, "Slots for each border; enough if empty.", low=3, high=20_000, slider=(3, 500)
+    )
+
+
+class Props(Derived[Sets]):
+    name, needs_roads = "props", True
+    help = "Cones and wall pieces on the borders. They are red where they ran out of slots."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = Options(PropKnobs())
+
+    def compute(self, scope: Scope, *knobs: Any) -> Sets:
+        (asked,) = knobs
+        spacing = asked.spacing * scope.batch.width
+        kinds = {
+            side: kind for side in ("outer", "inner") if (kind := getattr(asked, side)) in _MODES
+        }
+        each = np.minimum(scope.batch.lengths[scope.envs] / spacing, asked.max_props or np.inf)
+        if (total := len(kinds) * each.sum()) > _MOST_PROPS:
+            raise ValueError(f"{total:,.0f} are too many: select a track, or raise the spacing")
+        return [
+            (kind, PropSampler(scope.courses, spacing, side, _MODES[kind], asked.max_props).result)
+            for side, kind in kinds.items()
+        ]
+
+    def draw(self, showing: Showing, scope: Scope, made: Sets) -> None:
+        shapes = [self._shape(showing, scope, kind, props) for kind, props in made]
+        self.mesh.show(joined(shapes) if shapes else None)
+
+    def explain(self, showing: Showing, scope: Scope, made: Sets, painter: Painter) -> Key:
+        cut = np.zeros(len(scope), bool)
+        swatches = []
+        for kind, props in made:
+            cut |= props.truncated.numpy() != 0
+            words = f"{props.count.numpy().sum():,} {kind}, every {props.step.numpy().mean():.3g} u"
+            swatches.append((palette.CONE if kind == "cones" else palette.WALL, words))
+        if not cut.any():
+            return Key(self.name, swatches)
+        flagged = np.intersect1d(scope.envs[cut], painter.cells_in_view(showing.grid, 7))
+        with font(0.85):
+            for pixel in painter.camera.project(showing.grid.centres[flagged]):
+                if painter.camera.viewport.holds(pixel):
+                    painter.tag(pixel, "truncated", palette.BAD)
+        swatches.append((palette.BAD, f"{cut.sum()} truncated"))
+        return Key(self.name, swatches, remark="raise max_props", is_warning=True)
+
+    def _shape(self, showing: Showing, scope: Scope, kind: str, props: PropSet) -> Shape:
+        count, tall = props.count.numpy(), self.options.values.height * scope.batch.width
+        slots = len(props.position) // len(scope)
+        rows, index = np.nonzero(np.arange(slots) < count[:, None])
+        own, position = rows * slots + index, props.position.numpy()
+        origins = position[own] + showing.grid.offsets[scope.envs[rows]]
+        colours = floats(palette.CONE if kind == "cones" else palette.WALL)
+        colours = np.where(props.truncated.numpy()[rows, None], floats(palette.BAD), colours)
+        if kind == "cones":
+            axes = np.tile(np.diag(floats([0.45, 0.45, 1]) * tall), (len(own), 1, 1))
+            return solids.copies(solids.CONE, origins, axes, colours)
+        # A piece has a yaw but no pitch, so it is tilted to meet its neighbours.
+        before, after = (position[rows * slots + (index + k) % count[rows], 2] for k in (-1, 1))
+        length, rise = props.length.numpy()[own], (after - before) / 2
+        run = np.sqrt(np.maximum(length**2 - rise**2, 0))
+        axes = solids.upright(np.column_stack([props.tangent.numpy()[own] * run[:, None], rise]))
+        axes = axes * np.stack(np.broadcast_arrays(length / 2, tall / 6, tall / 2), 1)[..., None]
+        colours = colours * (1 - 0.3 * (index % 2))[:, None]
+        return solids.copies(solids.CUBE, origins + axes[:, 2], axes, colours)

@@ -1,0 +1,62 @@
+"""Curvature and speed along the lap."""
+
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui, implot
+
+from workbench import palette
+from workbench.desk import Desk
+from workbench.overlays.profiles import LapCursor, Profile, Series
+from workbench.panels import plots, widgets
+from workbench.panels.panel import Panel
+from workbench.tools.tool import Tool
+
+
+class LapPanel(Panel, Tool):
+    """It comes forward as a profile is switched on."""
+
+    title, place, starts_open = "Lap", "bottom", False
+
+    def __init__(self, cursor: LapCursor) -> None:
+        self._cursor, self._profiles = cursor, 0
+        self._pointed_at: tuple[int, float] | None = None
+
+    def advance(self, desk: Desk, seconds: float) -> bool:
+        before, self._profiles = self._profiles, sum(p.shown for p in desk.all(Profile))
+        if self._profiles > before:
+            self.set_open(desk, True)
+            if desk.timeline.recording is None:
+                self.come_forward(desk)
+        self._cursor.plotted, self._pointed_at = self._pointed_at, None
+        return False
+
+    def draw(self, desk: Desk) -> None:
+        plotted = []
+        for profile in desk.all(Profile):
+            if profile.scope is not None and profile.made is not None:
+                row = profile.scope.row_of(desk.bench.selected) or 0
+                plotted.append((profile, profile.made, row, profile.scope.chosen[row]))
+        if not plotted:
+            hint = "Switch on the curvature or speed overlay, and select a valid course."
+            widgets.note(icons.ICON_FA_CHART_LINE, hint, palette.MUTED)
+        for left, (profile, series, row, env) in zip(
+            range(len(plotted), 0, -1), plotted, strict=True
+        ):
+            noun = desk.bench.batch.noun if desk.bench.batch else ""
+            x_label = f"along the lap of {noun} {env} (u)" if left == 1 else ""
+            y_label = f"{profile.name} ({profile.unit})"
+            with plots.plot(profile.name, x_label, y_label, 0.44 if left > 1 else 1) as drawn:
+                if drawn:
+                    self._series(desk, series, row, env)
+            widgets.mark(f"lap/{profile.name}")
+
+    def _series(self, desk: Desk, series: Series, row: int, env: int) -> None:
+        lines = series.lines
+        plots.line(lines.arclen[row, : lines.count[row]], series.values[row, : lines.count[row]])
+        if (body := desk.timeline.body_on(env)) and "s" in body:
+            plots.rule(float(body["s"]), palette.SELECTED)
+        if (place := self._cursor.place) and place[0] == env:
+            plots.rule(place[1], palette.PAINT)
+        corner, size = implot.get_plot_pos(), implot.get_plot_size()
+        if imgui.is_window_hovered() and imgui.is_mouse_hovering_rect(corner, corner + size):
+            s = implot.pixels_to_plot(imgui.get_mouse_pos()).x
+            self._pointed_at = env, min(max(s, 0), float(lines.length[row]))
