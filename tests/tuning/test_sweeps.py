@@ -126,6 +126,16 @@ def test_another_file_is_replaced_only_when_asked(tmp_path):
     assert [row["rad"] for row in csv.DictReader(out.read_text().splitlines())] == ["0.3"]
 
 
+@pytest.mark.parametrize("annotated", ["notes,{}", "{},notes"])
+def test_resuming_drops_no_column_of_the_users(tmp_path, annotated):
+    out = tmp_path / "table.csv"
+    tuning.sweep(DEFAULT, ["rad=0.1,0.2"], 2, out=out)
+    out.write_text(text := "\n".join(map(annotated.format, out.read_text().splitlines())))
+    with pytest.raises(SettingsError, match="column 'notes'"):
+        tuning.sweep(DEFAULT, ["rad=0.1,0.2,0.3"], 2, out=out)
+    assert out.read_text() == text
+
+
 def test_the_sample_of_version_1(tmp_path):
     rows, cells = tuning.read_table(SAMPLE), csv.DictReader(SAMPLE.read_text().splitlines())
     assert [row.values for row in rows] == [{"rad": "0.1"}, {"rad": "0.4"}]

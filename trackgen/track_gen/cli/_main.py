@@ -28,7 +28,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 1 for a "no", 2 for a mistake, 130 after Ctrl+C."""
     parser = Parser("trackgen", description="Make, measure and tune race tracks and gate courses.")
     parser.add_argument("--version", action="version", version=__version__)
-    parser.set_defaults(run=lambda _: parser.print_help() or 0)
+
+    def show_help(_: object) -> int:
+        parser.print_help()
+        return 0
+
+    parser.set_defaults(run=show_help)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in _COMMANDS:
         module = importlib.import_module(f"track_gen.cli._{name}")

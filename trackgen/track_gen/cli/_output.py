@@ -49,7 +49,7 @@ def typed(value: object) -> str:
 def _cell(value: object) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
-    return "-" if math.isnan(value) else f"{value:.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    return "-" if math.isnan(value) else format(value, ".0f" if math.fabs(value) >= 1e4 else ".4g")
 
 
 def _plain(data: object) -> object:

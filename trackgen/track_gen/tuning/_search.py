@@ -16,12 +16,13 @@ from track_gen.tuning._space import Point, Space
 from track_gen.tuning._targets import Target, shortfall, standard_error
 
 _SAFETY = 3.0  # standard errors to keep inside a target, so that it holds on other seeds
-_CENTRED = 0.3  # the part of a tolerance to aim for
+_CENTRED = 0.5  # the part of a tolerance to aim for
 _WANTED_YIELD = 0.95
 _YIELD_UNIT = 0.01
 _HOPELESS = 1e30
 _RESTART_AFTER = 12  # generations without gain
 _GIVE_UP_AFTER = 250  # trials without gain
+_SETTLE_AFTER = 60  # likewise, once the goal is met, if with less room than wanted
 _MOST_SLOTS = 4096
 _PULL = 1.0  # toward the start: moving every knob by a fifth weighs as a miss of 1%
 
@@ -120,7 +121,12 @@ class Search:
 
     @property
     def _finished(self) -> bool:
-        stalled = self.trials - self._last_gain[0] > _GIVE_UP_AFTER
+        is_met = (
+            self.best is not None
+            and len(found := self.best.measurements) == self._rounds[-1]
+            and all(target.met_by(found) for target in self._targets)
+        )
+        stalled = self.trials - self._last_gain[0] > (_SETTLE_AFTER if is_met else _GIVE_UP_AFTER)
         return self.solved or stalled or self.courses >= self._budget or self.out_of_time
 
     def _try(self, point: Point) -> float:

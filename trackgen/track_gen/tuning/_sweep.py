@@ -154,6 +154,8 @@ def _kept(path: Path, points: Points) -> dict[str, Row]:
         raise SettingsError(f"{error}; {advice}") from None
     if others := sum(row.key not in points for row in rows):
         raise SettingsError(f"{path} has {others} rows of another sweep; {advice}")
+    if added := rows and rows[0].values.keys() - points[rows[0].key].keys():
+        raise SettingsError(f"{path} would lose its column {min(added)!r:.80}; {advice}")
     return {row.key: dataclasses.replace(row, values=points[row.key]) for row in rows}
 
 

@@ -89,22 +89,38 @@ def read_table(path: str | os.PathLike[str]) -> list[Row]:
         return []
     header, rows = [name.strip() for name in lines[0][1]], []
     if "courses" not in header or "key" not in header:
-        raise SettingsError(f"{path} is not a sweep's table: it has no columns courses and key")
+        raise SettingsError(
+            f"{path} is not a sweep's table, whose first line has courses and key, between commas"
+        )
+    knobs, rest = header[: header.index("courses")], header[header.index("courses") + 1 :]
+    strays = [name for name in knobs if _is_result(name)] + [n for n in rest if not _is_result(n)]
+    if strays:
+        raise SettingsError(
+            f"{path}, line {lines[0][0]}: the column {strays[0]!r:.80} is out of place; a sweep's "
+            "table has the knobs, then courses, then the results"
+        )
     for number, cells in lines[1:]:
         named = dict(zip(header, map(str.strip, cells), strict=False))
         key = _KEY.fullmatch(named.get("key", ""))
         if key is None and number == lines[-1][0]:
             break
         try:
-            if key is None or len(cells) != len(header):
-                raise ValueError(f"a row must have {len(header)} cells, its key among them")
+            if len(cells) != len(header):
+                raise ValueError(f"a row must have {len(header)} cells; got {len(cells)}")
+            if key is None:
+                raise ValueError(f"key must be as the sweep wrote it; got {named['key']!r:.80}")
             if key[1] != _VERSION:
                 raise ValueError(f"a row of version {key[1]} needs a later TrackGen")
-            rows.append(_parsed(named, header[: header.index("courses")]))
+            rows.append(_parsed(named, knobs))
         except (KeyError, ValueError) as error:
             problem = f"the column {error} is missing" if isinstance(error, KeyError) else error
             raise SettingsError(f"{path}, line {number}: {problem}") from None
     return rows
+
+
+def _is_result(column: str) -> bool:
+    named = column.removesuffix("_sd") in METRICS or column in ("courses", "problem", "key")
+    return named or column.startswith("failed_")
 
 
 def _reasons(kind: str) -> Iterable[str]:
@@ -112,8 +128,7 @@ def _reasons(kind: str) -> Iterable[str]:
 
 
 def _cells(row: Row) -> dict[str, object]:
-    taken = {*METRICS, "courses", "problem", "key"}
-    cells: dict[str, object] = {"knob:" * (n in taken) + n: _text(v) for n, v in row.values.items()}
+    cells = {"knob:" * _is_result(name) + name: _text(v) for name, v in row.values.items()}
     cells["courses"] = row.count
     numbers = {**row.metrics, **{f"{name}_sd": value for name, value in row.spread.items()}}
     cells |= {name: "" if math.isnan(value) else value for name, value in numbers.items()}

@@ -57,7 +57,7 @@ class Target:
                 metric.lower().replace("-", "_"),
                 relation.replace("==", "="),
                 value / 100 if number.endswith("%") else value,
-                percentile and float(percentile),
+                float(percentile) if percentile else None,
             )
         except ValueError as error:
             raise SettingsError(f"{text.strip():.80}: {error}") from None
