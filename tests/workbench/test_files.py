@@ -231,4 +231,4 @@ def test_the_window_draws_files_under_every_overlay(display):
     shot = "--frames", "2", "--screenshot", "shot.png"
     done = run("real", "--select", "0", "hall.toml", "--show", overlays, *shot, DISPLAY=display)
     assert (done.returncode, done.stderr) == (0, "")
-    assert share_of("shot.png", palette.TILE_INVALID) > 0.01
+    assert share_of("shot.png", palette.TILE_INVALID) > 0.003  # the eight, under the overlays
