@@ -50,6 +50,7 @@ def _move(
     rows: Rows,
     swings: wp.array[_Swing],
     velocity: wp.array[wp.vec3],
+    acceleration: wp.array[wp.vec3],
     out: OnDevice[GateSequence],
 ) -> None:
     """A `dt` of 0 begins an episode."""
@@ -77,6 +78,7 @@ def _move(
         swing.last_orientation = wp.where(dt == 0.0, orientation, out.orientation[i])
         swings[i] = swing
         velocity[i] = reach * (swing.rate * wp.cos(swing.phase))
+        acceleration[i] = reach * (-swing.rate * swing.rate * share)
         left = wp.quat_rotate(orientation, wp.vec3(0.0, half, 0.0))
         out.position[i] = position
         out.orientation[i] = orientation
@@ -167,7 +169,7 @@ class MovingGates(Batched):
 
     Attributes:
         result: The live gates. Build a scene from them, and refresh its frames after each step.
-        velocity: Of each of them, live.
+        velocity, acceleration: Of each of them, live.
         events: What :meth:`judge` overwrites. Set its `target` to start at another gate than 0.
     """
 
@@ -191,11 +193,13 @@ class MovingGates(Batched):
         bar = wp.vec2(*(0.0 if v is None else check_positive(k, v) for k, v in sizes.items()))
         self.result = GateSequence.alloc(layout)
         self.velocity: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
+        self.acceleration: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
         self.events = allocate(GateEvents, count, 1, device)
         swings, moved = wp.zeros(slots, _Swing, device), on_device(GateSequence, self.result)
         home = on_device(GateSequence, gates), rows_of(gates, layout)
         args = [values_of(self.motion), draws_of(seed, count, device), *home, swings]
-        self._move = loaded_job(_move, count, [None, 0.0, *args, self.velocity, moved], device)
+        args += [self.velocity, self.acceleration, moved]
+        self._move = loaded_job(_move, count, [None, 0.0, *args], device)
         args = [
             bar,
             moved,

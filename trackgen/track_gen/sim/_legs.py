@@ -20,14 +20,20 @@ class Leg:
 
 
 @wp.func
+def _run_up(forward: wp.vec3, half: float, chord: wp.vec3) -> wp.vec3:
+    """A gate that stands edge-on to the leg needs a wider swing to clear its post."""
+    askew = wp.min(1.0 - wp.dot(forward, wp.normalize(chord)), 1.0)
+    return forward * (wp.length(chord) + 14.0 * half * askew * askew)
+
+
+@wp.func
 def leg_to(gates: OnDevice[GateSequence], base: int, n: int, gate: int) -> Leg:
     i, j = base + before(gate, n), base + gate
     chord = gates.position[j] - gates.position[i]
-    reach = wp.max(wp.length(chord), 8.0 * gates.half_size[j])
-    arrive = gates.forward[j] * reach
+    arrive = _run_up(gates.forward[j], gates.half_size[j], chord)
     leg = Leg()
     leg.start = gates.position[i]
-    leg.leave = gates.forward[i] * reach
+    leg.leave = _run_up(gates.forward[i], gates.half_size[i], chord)
     leg.square = 3.0 * chord - 2.0 * leg.leave - arrive
     leg.cube = leg.leave + arrive - 2.0 * chord
     return leg

@@ -200,8 +200,8 @@ class CarEnv(RaceEnv[Car]):
         size = wp.vec2(car.parameters.length, car.parameters.width)
         if size[1] >= width:
             raise ValueError(
-                f"vehicle must be narrower than the road, {width:.3g}; got a width of {size[1]:.3g}."
-                " Leave it out for one that fits, or use CarParams.scaled()"
+                f"vehicle must be narrower than the road, {width:.3g}; got {size[1]:.3g}. "
+                "Leave it out for one that fits, or use CarParams.scaled()"
             )
         lanes, state = lanes_of(track, "CarEnv"), on_device(CarState, car.state)
         truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)

@@ -1,5 +1,6 @@
 """What the environments share: episodes, seeds, new courses, and observations."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -138,7 +139,7 @@ class RaceEnv(Batched, Generic[V]):
         seed: int | None = None,
         device: wp.Device | str | None = None,
     ) -> None:
-        task = vars(task) if type(task) is Task else task
+        task = dataclasses.asdict(task) if isinstance(task, Task) else task
         self.task = changed("task", self._usual_task(), task)
         self.max_steps = None if max_steps is None else check_count("max_steps", max_steps)
         if not isinstance(new_courses, bool):

@@ -80,6 +80,7 @@ def _fly(
     gates: OnDevice[GateSequence],
     rows: Rows,
     drift: wp.array[wp.vec3],
+    drift_rate: wp.array[wp.vec3],
     targets: wp.array[int],
     sticks: wp.array[wp.vec4],
     drones: KnobArray[MultirotorParams],
@@ -105,14 +106,18 @@ def _fly(
         along = wp.normalize(slope)
         back = miss * wp.min(0.15 * rate, 0.5 * top / (wp.length(miss) + 1.0e-9))
         wanted = along * (speed / (1.0 + wp.length_sq(miss) / (half * half))) + back
-        if drift.shape[0] > 0:
-            wanted += wp.lerp(drift[base + before(gate, n)], drift[base + gate], t)
         # The bend is taken a little early, as tilting takes time.
         going = wp.max(wp.dot(velocity, along), 0.0)
         soon, on = t + going * 1.8 / (rate * wp.length(slope) + 1.0e-9), leg
         if soon > 1.0:
             soon, on = wp.min(soon - 1.0, 1.0), leg_to(gates, base, n, after(gate, n))
         swerve = bend_of(on, soon) * (going * going)
+        if drift.shape[0] > 0:
+            i, j, blend = base + before(gate, n), base + gate, t * t * (3.0 - 2.0 * t)
+            wanted += wp.lerp(drift[i], drift[j], blend)
+            swerve += wp.lerp(drift_rate[i], drift_rate[j], blend)
+            blending = 6.0 * t * (1.0 - t) * going / (wp.length(slope) + 1.0e-9)
+            swerve += (drift[j] - drift[i]) * (2.0 * blending)
         off = wrapped(wp.atan2(along.y, along.x) - heading_of(state.orientation[e]), wp.tau)
         yaw_rate = wp.clamp(0.25 * rate * off, -0.2 * rate, 0.2 * rate)
     acceleration = (
@@ -146,16 +151,17 @@ class MultirotorAutopilot(Autopilot):
         if not isinstance(drone, Multirotor):
             raise TypeError(f"drone must be a Multirotor; got {drone!r:.60}")
         super().__init__(drone, pace)
-        drift = None
+        drift: tuple[wp.array[wp.vec3] | None, ...] = None, None
         if isinstance(gates, MovingGates):
-            drift, target = gates.velocity, gates.events.target if target is None else target
+            drift = gates.velocity, gates.acceleration
+            target = gates.events.target if target is None else target
             gates = gates.result
         if not isinstance(gates, GateSequence):
             raise TypeError(f"gates must be a GateSequence or MovingGates; got {gates!r:.60}")
         check_array("gates.count", gates.count, wp.int32, self.num_envs, self.device)
         check_array("target", target, wp.int32, self.num_envs, self.device)
         self.sticks: wp.array[wp.vec4] = wp.full(self.num_envs, wp.nan, wp.vec4, self.device)
-        course = on_device(GateSequence, gates), rows_of(gates, gates.layout), drift, target
+        course = on_device(GateSequence, gates), rows_of(gates, gates.layout), *drift, target
         own = self.sticks, drone._table.array, on_device(MultirotorState, drone.state)
         args = [self.pace, drone.dt, *course, *own, self.actions]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)

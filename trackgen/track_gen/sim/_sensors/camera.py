@@ -27,7 +27,7 @@ from track_gen.scene import (
     WarpScene,
     cast_ray,
 )
-from track_gen.scene._data import CONE, MOST_GEOMS, PLANE, ROAD, WALL
+from track_gen.scene._data import CONE, MOST_GEOMS, PLANE, WALL
 from track_gen.sim._body import HasPose, Mask
 from track_gen.sim._sensors.flow import History, Lens, Past, flow_at, ray_through
 from track_gen.sim._sensors.mount import Carrier, Mount, Mounted, pose_on
@@ -81,7 +81,7 @@ def _shade(scene: SceneData, look: _Look, hit: Hit, direction: wp.vec3) -> wp.ve
     color = wp.vec3(paint.x, paint.y, paint.z)
     if kind == CONE and paint.w > 0.0 and hit.element % 2 == 0:
         color = _BLUE_CONE
-    if (kind == WALL or kind == ROAD) and (hit.element // 4) % 2 == 1:
+    if kind >= WALL and (hit.element // 4) % 2 == 1:
         color *= wp.where(kind == WALL, 0.55, 0.88)
     if kind == PLANE:
         cell = wp.floor(hit.point.x / look.tile) + wp.floor(hit.point.y / look.tile)

@@ -1,0 +1,61 @@
+"""One env at a time, for ``gymnasium.make``."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from track_gen import sim
+from track_gen.gym._bridge import RENDER_MODES, Bridge, reset_options, row
+
+
+class _SingleEnv(gymnasium.Env[Any, Any]):
+    """Gymnasium's ``TimeLimit`` wrapper truncates its episodes. `native` is a batch of one."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
+    _build: ClassVar[Callable[..., sim.RaceEnv[Any]]]
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self._bridge = bridge = Bridge(
+            type(self)._build, render_mode, options, num_envs=1, max_steps=None
+        )
+        self.native, self.render_mode = bridge.native, render_mode
+        self.observation_space, self.action_space = bridge.observation_space, bridge.action_space
+        self.metadata = self.metadata | {"render_fps": round(1 / self.native.dt)}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """`options` may hold ``"spawn_points"``."""
+        (points,) = reset_options(options, "spawn_points")
+        super().reset(seed=seed)
+        self._bridge.restart(seed, self.np_random, None, points)
+        return row(self._bridge.observations(), 0), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if np.shape(action) != self.action_space.shape:
+            raise ValueError(
+                f"action must have the shape {self.action_space.shape}; got {np.shape(action)}"
+            )
+        self.native.step(np.asarray(action)[None])
+        reward, terminated, truncated = (values.item() for values in self._bridge.outcome())
+        facts = {name: values.item() for name, values in self._bridge.facts().items()}
+        return row(self._bridge.observations(), 0), reward, bool(terminated), bool(truncated), facts
+
+    def render(self) -> Any:
+        """The view from just behind the vehicle."""
+        pictures = self._bridge.pictures()
+        return None if pictures is None else pictures[0]
+
+
+class CarEnv(_SingleEnv):
+    """``TrackGen/Car-v0``."""
+
+    _build = sim.CarEnv
+
+
+class DroneEnv(_SingleEnv):
+    """``TrackGen/Drone-v0``."""
+
+    _build = sim.DroneEnv
