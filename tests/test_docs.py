@@ -16,6 +16,8 @@ RUNNABLE = [
     "training-loop",
     "components",
     "runtime",
+    "scenes",
+    "contacts",
 ]
 
 

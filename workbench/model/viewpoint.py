@@ -47,7 +47,7 @@ class Viewpoint:
     def zoom(self, notches: float, pixel: ArrayLike) -> None:
         if (grid := self._bench.grid) is not None:
             self.follows = None
-            limits = 0.05 * grid.pitch, 12 * grid.columns * grid.pitch
+            limits = 0.001 * grid.pitch, 12 * grid.columns * grid.pitch
             self.camera.zoom(0.8**notches, pixel, limits)
 
     def env_under(self, pixel: ArrayLike) -> int | None:

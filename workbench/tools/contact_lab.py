@@ -75,6 +75,8 @@ class ContactLab(Tool):
             self.take_up(setup.rig, setup.variants)
             self._fired, self._solids.options.values = self._knobs(), setup.solids
             self._look_at(desk, setup, self._seen)
+            desk.preferences.open_panels[TITLE] = True
+            desk.in_front.add(TITLE)
 
     def _show(self, desk: Desk, trial: Trial) -> None:
         timeline, setup, before = desk.timeline, trial.setup, self.trial
