@@ -115,24 +115,11 @@ class App:
         ps.shutdown(allow_mid_frame_shutdown=True)
 
     def _draw(self) -> None:
-        desk, io, now = self.desk, imgui.get_io(), time.monotonic()
+        now, io = time.monotonic(), imgui.get_io()
         if glue.had_input():
             self._last_input = now
-        draw_panels(desk)
-        desk.hovered = desk.pointer = None
-        if not io.want_capture_mouse and imgui.is_mouse_pos_valid():
-            desk.pointer = io.mouse_pos.x, io.mouse_pos.y
-            any(tool.use_mouse(desk) for tool in desk.all(Tool))
-        changes = [tool.advance(desk, io.delta_time) for tool in desk.all(Tool)]
-        desk.bench.poll()
-        desk.viewpoint.update(io.delta_time if self.frames > _SETTLING_FRAMES else math.inf)
-        camera = desk.viewpoint.camera
-        changes.append(self.scene.rebuild(desk.bench, desk.viewpoint.near_envs()))
-        changes.append(self.scene.follow(desk))
-        changes.append(self.scene.look_through(camera))
-        if any(changes):
+        if draw_frame(self.desk, self.scene, io.delta_time, glides=self.frames > _SETTLING_FRAMES):
             self._last_change = now
-        self.scene.annotate(Painter(camera, desk.hovered))
 
     def _rest(self, start: float) -> None:
         bench, now = self.desk.bench, time.monotonic()
@@ -152,6 +139,25 @@ class App:
             if not self._has_window:  # EGL's buffers follow only after a render and a resize
                 ps.screenshot_to_buffer()
                 ps.set_window_size(*ps.get_window_size())
+
+
+def draw_frame(desk: Desk, scene: Scene, seconds: float, *, glides: bool = True) -> bool:
+    """All of the app's own work for one ImGui frame. True if the scene changed."""
+    io = imgui.get_io()
+    draw_panels(desk)
+    desk.hovered = desk.pointer = None
+    if not io.want_capture_mouse and imgui.is_mouse_pos_valid():
+        desk.pointer = io.mouse_pos.x, io.mouse_pos.y
+        any(tool.use_mouse(desk) for tool in desk.all(Tool))
+    changes = [tool.advance(desk, seconds) for tool in desk.all(Tool)]
+    desk.bench.poll()
+    desk.viewpoint.update(seconds if glides else math.inf)
+    camera = desk.viewpoint.camera
+    changes.append(scene.rebuild(desk.bench, desk.viewpoint.near_envs()))
+    changes.append(scene.follow(desk))
+    changes.append(scene.look_through(camera))
+    scene.annotate(Painter(camera, desk.hovered))
+    return any(changes)
 
 
 def _start_polyscope(backend: str, size: Sequence[int] | None) -> None:

@@ -1,20 +1,47 @@
 """Everything that the app is made of. A new layer, overlay, tool, panel or command goes here."""
 
-from workbench.commands import compare, edit, file, helping, view
+from workbench.commands import compare, drive, edit, file, helping, playback, view
+from workbench.model.autopilot import Autopilot
+from workbench.model.editing import Options
+from workbench.model.lines import Limits
+from workbench.model.solids import Solids
+from workbench.overlays.checkpoints import Checkpoints
+from workbench.overlays.frames import Frames
+from workbench.overlays.heightfield import Heightfield
+from workbench.overlays.probe import Probe
+from workbench.overlays.profiles import Curvature, LapCursor, Speed
+from workbench.overlays.props import Props
+from workbench.overlays.sdf import Sdf, SdfError
+from workbench.overlays.stages import Stages
 from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
 from workbench.panels.compare import ComparePanel
+from workbench.panels.contact_lab import FIRE, ContactLabPanel
+from workbench.panels.drive import DrivePanel
 from workbench.panels.files import FilesPanel
 from workbench.panels.knobs import KnobsPanel
+from workbench.panels.lap import LapPanel
 from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.panels.sweep import SweepPanel
+from workbench.panels.timeline import TimelinePanel
+from workbench.tools.contact_lab import ContactLab
+from workbench.tools.driving import Driving
 from workbench.tools.filing import Filing
 from workbench.tools.navigation import Navigation
+from workbench.tools.playback import Playback
+from workbench.tools.replaying import Replaying
+from workbench.tools.slice import Slice
+from workbench.tools.solid_probe import SolidProbe
+from workbench.tools.solids import SolidScene
 from workbench.tools.studying import Studying
+from workbench.view.bodies import Bodies
 from workbench.view.failures import Failures
 from workbench.view.gates import Gates
+from workbench.view.hairlines import Hairlines
+from workbench.view.keys import Keys
+from workbench.view.lab_rig import LabRig
 from workbench.view.legend import Legend
 from workbench.view.pinned import Pinned
 from workbench.view.points import Points
@@ -26,35 +53,67 @@ from workbench.view.tiles import Tiles
 
 def make_parts() -> list[object]:
     """A part's base classes say what it is, and it may be several things at once."""
+    solids = Solids()
+    limits, cursor, probe = Options(Limits()), LapCursor(), Probe()
     return [
         # Layers and overlays: later ones annotate over earlier ones.
         Tiles(),
         Roads(),
+        Hairlines(),
         Gates(),
         Pinned(),
         Points(),
         Rules(),
         Failures(),
+        Sdf(),
+        SdfError(),
+        Heightfield(),
+        Props(),
+        Curvature(cursor),
+        Speed(cursor, limits),
+        Checkpoints(),
+        Frames(probe),
+        probe,
+        Stages(),
+        SolidScene(solids),
+        Slice(solids),
+        SolidProbe(solids),
+        Bodies(),
+        LabRig(),
+        Keys(),
         Legend(),
         Readings(),
         # Tools: earlier ones get the mouse first.
         Navigation(),
         Studying(),
+        Replaying(),
+        Driving(),
+        Playback(),
+        ContactLab(solids),
         Filing(),
+        # Drivers: the first that fits is the default.
+        Autopilot(limits),
         # Panels
         KnobsPanel(),
         BatchPanel(),
         FilesPanel(),
+        DrivePanel(),
         SelectionPanel(),
         OverlaysPanel(),
         MetricsPanel(),
         ComparePanel(),
         SweepPanel(),
         AutoTunePanel(),
+        TimelinePanel(),
+        LapPanel(cursor),
+        ContactLabPanel(),
         # Commands: menus and their items come in this order.
         *file.COMMANDS,
         *edit.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,
+        *drive.COMMANDS,
+        FIRE,
+        *playback.COMMANDS,
         *helping.COMMANDS,
     ]

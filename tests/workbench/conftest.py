@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.workbench.harness import Panels, Window, start_xvfb
+from tests.workbench.headless import Headless
 from track_gen.settings import preset
 from workbench.model.bench import Bench
 
@@ -67,3 +68,19 @@ def open_window(display):
     yield start
     for window in windows:
         window.close()
+
+
+@pytest.fixture
+def make_app(make_bench):
+    """The whole app without a window, zoomed to its first valid course."""
+    apps = []
+
+    def make(name="default", **values):
+        apps.append(Headless(make_bench(name, **{"num_envs": 4} | values)))
+        apps[-1].desk.viewpoint.focus(int(apps[-1].bench.batch.valid.argmax()))
+        apps[-1].settle()
+        return apps[-1]
+
+    yield make
+    for app in reversed(apps):
+        app.close()

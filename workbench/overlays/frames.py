@@ -25,7 +25,7 @@ _MOST_FRAMES = 6000
 @dataclass(kw_only=True)
 class FrameKnobs(ScopeKnobs):
     spacing: float = widths(2.0, "The distance from one frame to the next.", 0.2, 20)
-    size: float = widths(0.8, "The length of the arrows.", 0.1, 4)
+    size: float = widths(0.55, "The length of the arrows.", 0.1, 4)
 
 
 class Frames(Derived[Lines]):

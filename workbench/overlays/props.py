@@ -27,8 +27,8 @@ Sets = list[tuple[str, PropSet]]
 class PropKnobs(ScopeKnobs):
     outer: str = knob("walls", "What stands on the outer border.", choices=(*_MODES, "nothing"))
     inner: str = knob("cones", "What stands on the inner border.", choices=(*_MODES, "nothing"))
-    spacing: float = widths(1.0, "The distance from one prop to the next.", 0.1, 10)
-    height: float = widths(0.25, "How tall they are drawn.", 0.02, 1)
+    spacing: float = widths(0.6, "The distance from one prop to the next.", 0.1, 10)
+    height: float = widths(0.16, "How tall they are drawn.", 0.02, 1)
     max_props: int | None = knob(
         None, "Slots for each border; enough if empty.", low=3, high=20_000, slider=(3, 500)
     )

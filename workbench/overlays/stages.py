@@ -132,7 +132,7 @@ class Stages(Overlay, Panel):
             imgui.same_line(0, em())
             widgets.text(words, palette.BAD if reasons else palette.GOOD, wrap=True)
         swept = {s.sweeps: s.violations for s in snapshots if s.sweeps is not None and s.violations}
-        if len(swept) > 1:
+        if len(swept) > 1 and any(len(x) for found in swept.values() for x in found.values()):
             with plots.plot("violations", "sweeps", "points in violation") as drawn:
                 for fault, colour in zip(swept[min(swept)] if drawn else (), _FAULTS, strict=False):
                     plots.line(list(swept), [len(found[fault]) for found in swept.values()], colour)

@@ -12,7 +12,7 @@ from workbench.tools.tool import Tool
 from workbench.view.solids import rotations
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(26), 0.35
-_CHASE_DISTANCE, _CLOSE_UP = 100, 150  # in the body's half-lengths
+_CHASE_DISTANCE, _CLOSE_UP = 55, 120  # in the body's half-lengths
 
 
 class Playback(Tool):
