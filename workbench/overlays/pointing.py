@@ -10,7 +10,8 @@ from workbench.view.layer import Showing
 
 def nearest_on_screen(camera: Camera, points: Floats, pixel: ArrayLike) -> tuple[int, float]:
     """Which of these scene points looks closest to `pixel`, and how many pixels away it is."""
-    away = np.nan_to_num(np.linalg.norm(camera.project(points) - pixel, axis=-1), nan=np.inf)
+    offsets = camera.project(points) - np.asarray(pixel)
+    away = np.nan_to_num(np.linalg.norm(offsets, axis=-1), nan=np.inf)
     return (int(away.argmin()), float(away.min())) if len(away) else (0, np.inf)
 
 

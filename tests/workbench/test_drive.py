@@ -1,0 +1,175 @@
+"""Driving, the timeline, and replays."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+
+from tests.workbench.test_overlays import road
+from track_gen import io, recording
+from track_gen.localize import speed_profile
+from workbench.launch import launch
+from workbench.model.autopilot import Autopilot
+from workbench.model.drive import Hands
+from workbench.model.editing import Options
+from workbench.model.lines import Limits
+from workbench.overlays.derived import Derived
+from workbench.view.bodies import Bodies
+
+
+def drive(batch, steps, **knobs):
+    driver = Autopilot(Options(Limits()))
+    for name, value in knobs.items():
+        driver.options.set(name, value)
+    run = driver.start(batch)
+    for _ in range(steps):
+        run.step(Hands())
+    return run.recording
+
+
+@pytest.mark.parametrize("preset", ["club", "hills", "drone-arena"])
+def test_the_autopilot_laps_every_course_cleanly(make_bench, preset):
+    batch = make_bench(preset, num_envs=4).batch
+    run = drive(batch, 600, noise=0.0, step=0.1)
+    assert {event.kind for event in run.events()} == {"checkpoint", "lap"}
+    assert {event.env for event in run.events("lap")} == set(np.flatnonzero(batch.valid))
+
+
+def test_the_lap_time_is_the_speed_profiles(make_bench):
+    batch = make_bench("club", num_envs=2).batch
+    limits = batch.width * np.array([1.2, 0.7, 1.2, 5])
+    speeds = speed_profile(batch.result, *limits.tolist()).numpy().reshape(2, -1)
+    expected = batch.lengths[0] * np.nanmean(1 / speeds[0])
+    starts = [
+        e.time
+        for e in drive(batch, 900, step=0.05).events("checkpoint")
+        if (e.env, e.value) == (0, 0)
+    ]
+    assert starts[1] - starts[0] == pytest.approx(expected, rel=0.03)
+
+
+def test_the_knobs_cause_the_faults_that_they_should(bench):
+    batch = bench.batch
+    backwards = drive(batch, 250, direction="backwards", noise=0.0, step=0.1)
+    assert {event.kind for event in backwards.events()} == {"wrong way", "wrong checkpoint"}
+    group = drive(batch, 150, noise=0.4, step=0.1).groups["agents"]
+    env = int(batch.valid.argmax())
+    turns = group["orientation"][:, env, 3] + 1j * group["orientation"][:, env, 2]
+    corners = (
+        batch.width
+        * np.array([0.2 + 0.1j, -0.2 + 0.1j, -0.2 - 0.1j, 0.2 - 0.1j])
+        * turns[:, None] ** 2
+    )
+    boxes = shapely.polygons(
+        group["position"][:, env, None, :2] + np.stack([corners.real, corners.imag], -1)
+    )
+    np.testing.assert_array_equal(group["colliding"][:, env], ~road(batch, env).contains(boxes))
+    assert 0.1 < group["colliding"][:, env].mean() < 0.9
+    assert np.std(group["n"][30:, batch.valid]) == pytest.approx(0.4 * batch.width, rel=0.35)
+
+
+def test_the_timeline_plays_pauses_steps_scrubs_and_jumps(make_app):
+    app = make_app()
+    timeline, env = app.timeline, app.bench.selected
+    app.show("autopilot.step=0.1")
+    app.key("d")
+    app.settle()
+    assert timeline.playing and app.shows("timeline/scrub")
+    app.click("timeline/speed", 0.97)
+    assert timeline.speed == 10
+    while timeline.time < 4:
+        app.frames()
+    app.key("space")
+    group, paused = timeline.groups[0], timeline.time
+    app.frames(3)
+    assert timeline.time == paused
+    app.click("timeline/scrub", 0.5)
+    assert timeline.time == pytest.approx(timeline.span[1] / 2, rel=0.02)
+    step = group.step_at(timeline.time)
+    app.key("period")
+    app.key("period")
+    app.key("comma")
+    assert timeline.time == group.time[step + 1]
+    bodies = app.desk.the(Bodies).mesh.shape.vertices[: 20 * app.bench.batch.valid.sum()]
+    expected = (group["position"][step + 1] + app.bench.grid.offsets)[app.bench.batch.valid]
+    np.testing.assert_allclose(bodies.reshape(-1, 5, 4, 3)[:, :4, 0].mean(1), expected, atol=1e-5)
+
+    second = [event for event in timeline.recording.events() if event.env == env][1]
+    app.click("event/1")
+    assert timeline.time == second.time and not timeline.playing
+    place = group["position"][second.step, env] + app.bench.grid.offsets[env]
+    np.testing.assert_allclose(app.camera.pose.target, place, atol=1e-5)
+
+    app.bench.reroll()
+    app.settle()
+    assert timeline.batch is app.bench.batch and timeline.span[1] < 4, "the drive starts again"
+
+
+@pytest.mark.parametrize("preset", ["default", "gates"])
+def test_a_drive_is_saved_and_reopened_with_its_own_courses(make_app, preset):
+    app = make_app(preset)
+    app.show("autopilot.step=0.1")
+    events, batch = app.drive(3.0).events(), app.bench.batch
+    app.click("Save the recording...")
+    app.click("dialog/confirm")
+    app.bench.apply_preset("narrow")
+    app.settle()
+    Path("run.tgrec").rename("renamed.bin")
+    app.desk.files.open([Path("renamed.bin")])
+    app.show("checkpoints,frames,stages,probe,sdf")
+    assert events and app.timeline.recording.events() == events
+    assert app.desk.drive.driver is None and app.timeline.batch is app.bench.batch
+    np.testing.assert_array_equal(app.bench.batch.points, batch.points)
+
+    Path("cut.tgrec").write_bytes(Path("renamed.bin").read_bytes()[:999])
+    app.desk.files.open([Path("cut.tgrec")])
+    app.settle()
+    assert app.bench.notice.is_error and "cut short" in app.bench.notice.text
+    assert app.timeline.recording.events() == events
+
+
+def test_poses_are_replayed_on_a_track_file_that_every_overlay_serves(make_app):
+    app = make_app("club")
+    io.save(io.courses_of(app.bench.batch.result, [0]), "road.csv", "centerline")
+    line = app.bench.batch["center"][0, :60]
+    Path("poses.csv").write_text(
+        "t,x,y\n" + "".join(f"{t},{x},{y}\n" for t, (x, y, _) in enumerate(line))
+    )
+    app.desk.files.open([Path("poses.csv"), Path("road.csv")])
+    app.desk.files.wait()
+    app.show("sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe")
+    assert app.bench.shows_files and app.timeline.batch is app.bench.batch
+    assert [event.value for event in app.timeline.recording.events()] == [0, 1, 2, 3, 4, 5]
+    assert all(overlay.made is not None for overlay in app.desk.all(Derived))
+
+
+def test_the_command_line_replays_or_says_why_not(bench, monkeypatch, capsys):
+    recording.save(drive(bench.batch, 20), "run.tgrec")
+    Path("foreign.tgrec").write_text("not one")
+    Path("poses.csv").write_text("t,x,y\n0,0,0\n")
+    for arguments, message in {
+        "foreign.tgrec": "foreign.tgrec is not a TrackGen recording",
+        "poses.csv": "also give their course",
+        "run.tgrec --preset club": "brings its own courses",
+        "run.tgrec --select 9": "from 0 to 8",
+        "--at 3": "need --drive",
+    }.items():
+        with pytest.raises(SystemExit, match="2"):
+            launch(arguments.split(), None)
+        assert message in capsys.readouterr().err
+    monkeypatch.delenv("DISPLAY", raising=False)
+    command = [
+        sys.executable,
+        "-m",
+        "workbench",
+        "run.tgrec",
+        "--at",
+        "0.2",
+        "--screenshot",
+        "s.png",
+    ]
+    done = subprocess.run([*command, "--frames", "1"], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and Path("s.png").stat().st_size > 10_000, done.stderr

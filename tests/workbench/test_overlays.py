@@ -1,0 +1,338 @@
+"""What each overlay draws, against the library's arrays for the whole batch."""
+
+import numpy as np
+import pytest
+import shapely
+import warp as wp
+from imgui_bundle import imgui
+from scipy.spatial import KDTree
+
+from track_gen.checkpoints import CheckpointSampler
+from track_gen.collision import CollisionChecker
+from track_gen.heightfield import HeightFieldBaker
+from track_gen.localize import CourseLine, curvature, speed_profile
+from track_gen.props import PropSampler
+from track_gen.settings import SettingsError
+from workbench import opening, palette
+from workbench.model.editing import slider_value
+from workbench.overlays.checkpoints import AHEAD, NEXT, PASSED, Checkpoints
+from workbench.overlays.derived import Derived
+from workbench.overlays.frames import Frames
+from workbench.overlays.heightfield import Heightfield
+from workbench.overlays.probe import Probe
+from workbench.overlays.profiles import Curvature, Speed
+from workbench.overlays.props import Props
+from workbench.overlays.sdf import Sdf, SdfError
+from workbench.overlays.stages import Stages
+from workbench.panels import widgets
+from workbench.parts import make_parts
+from workbench.view import solids
+
+ROADS, EVERY = ["default", "hills"], ["default", "hills", "gates-3d"]
+ALL = "sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe"
+
+
+def rows(app, array):
+    values = array.numpy()
+    return values.reshape(len(app.bench.batch), -1, *values.shape[1:])
+
+
+def drawn(app, overlay):
+    """The vertices, in the selected env's own frame."""
+    return overlay.mesh.shape.vertices - app.bench.grid.offsets[app.bench.selected]
+
+
+def road(batch, env):
+    outer, inner = (batch[side][env, : batch.count[env], :2] for side in ("outer", "inner"))
+    return shapely.Polygon(outer, [inner])
+
+
+def signed_distance(batch, env, xy):
+    area, points = road(batch, env), shapely.points(np.asarray(xy, float))
+    return shapely.distance(area.boundary, points) * np.where(area.contains(points), 1, -1)
+
+
+def line_of(batch):
+    return CourseLine(batch.result).result if batch.is_gates else batch.result
+
+
+@pytest.mark.parametrize("preset", ROADS)
+def test_each_vertex_of_the_sdf_shows_its_own_envs_texel(make_app, preset):
+    app = make_app(preset)
+    texels = app.show("sdf.resolution=48,sdf.whole_batch=true", Sdf).texels
+    batch, grid = app.bench.batch, app.bench.grid
+    field = CollisionChecker(batch.result, 1, "sdf", 48).field
+    envs = np.array([grid.env_at(vertex) for vertex in texels.vertices])
+    assert set(envs) == set(np.flatnonzero(batch.valid))
+    low, high = field.lo.numpy()[envs], field.hi.numpy()[envs]
+    x, y = (48 * ((texels.vertices - grid.offsets[envs])[:, :2] - low) / (high - low)).T
+    u, v = (texels.places * len(texels.atlas)).astype(int).T
+    clear = (np.abs(x - x.round()) > 0.01) & (np.abs(y - y.round()) > 0.01)
+    expected = field.distance.numpy().reshape(-1, 48, 48)[envs, y.astype(int), x.astype(int)]
+    np.testing.assert_array_equal(texels.atlas[v, u][clear], expected[clear])
+    assert clear.mean() > 0.8
+
+
+@pytest.mark.parametrize("preset", ROADS)
+def test_the_value_under_the_pointer(make_app, preset):
+    app = make_app(preset)
+    sdf, batch, env = app.show("sdf", Sdf), app.bench.batch, app.bench.selected
+    app.desk.viewpoint.look_from(top=True)
+    app.frames(2)
+    point = 0.7 * batch["center"][env, 9] + 0.3 * batch["outer"][env, 9]
+    app.point_at(env, point)
+    expected = signed_distance(batch, env, point[:2])
+    assert sdf.reading == pytest.approx((expected, expected), abs=0.04 * batch.width)
+
+
+def test_the_sdfs_error_is_its_distance_from_shapelys(make_app):
+    app = make_app()
+    error, batch, env = (
+        app.show("sdf-error.resolution=24", SdfError),
+        app.bench.batch,
+        app.bench.selected,
+    )
+    made, side = error.made, len(error.texels.atlas)
+    shares = (
+        np.stack(np.meshgrid(np.arange(side), np.arange(side)), -1).reshape(-1, 2) + 0.5
+    ) / side
+    xy = made.low[0] + shares * (made.high[0] - made.low[0])
+    points = wp.array(np.c_[xy, 0 * xy[:, 0]], dtype=wp.vec3f, device="cpu")
+    checker = CollisionChecker(batch.result.view(env, env + 1), len(xy), "sdf", 24)
+    nothing = wp.zeros(len(xy), wp.quatf, "cpu"), wp.zeros(len(xy), wp.vec2f, "cpu")
+    expected = np.abs(
+        checker.query(points, *nothing).distance.numpy() - signed_distance(batch, env, xy)
+    )
+    np.testing.assert_allclose(error.texels.atlas.ravel(), expected, atol=2e-5)
+    assert error.largest == pytest.approx(expected.max(), rel=1e-2)
+
+
+@pytest.mark.parametrize("preset", ROADS)
+def test_cones_and_walls_stand_on_the_samplers_poses(make_app, preset):
+    app = make_app(preset)
+    props, batch, env = app.show("props.spacing=1", Props), app.bench.batch, app.bench.selected
+    walls = PropSampler(batch.result, batch.width, "outer", "segments").result
+    cones = PropSampler(batch.result, batch.width, "inner").result
+    num_walls, num_cones = walls.count.numpy()[env], cones.count.numpy()[env]
+    boxes, tips = np.split(drawn(app, props), [num_walls * 20])
+    bases = tips.reshape(num_cones, -1, 4, 3)[:, :, 0].mean(1)
+    np.testing.assert_allclose(bases, rows(app, cones.position)[env, :num_cones], atol=1e-5)
+    feet = boxes.reshape(num_walls, 5, 4, 3)[:, :4, 0]
+    np.testing.assert_allclose(feet.mean(1), rows(app, walls.position)[env, :num_walls], atol=1e-5)
+    lengths = np.linalg.norm(feet[:, 0] - feet[:, 1], axis=1)
+    np.testing.assert_allclose(lengths, rows(app, walls.length)[env, :num_walls], rtol=1e-3)
+
+    assert props.mesh.shape.colours[:20, 2].min() > 0.35, "grey"
+    app.show("props.max_props=5")
+    red, green, _ = props.mesh.shape.colours.T
+    assert len(red) == 5 * (20 + 28) and np.allclose(green / red, palette.BAD[1])
+
+
+@pytest.mark.parametrize("preset", EVERY)
+def test_checkpoints_follow_the_agents_progress(make_app, preset):
+    app = make_app(preset)
+    overlay, batch, env = (
+        app.show("checkpoints.spacing=2", Checkpoints),
+        app.bench.batch,
+        app.bench.selected,
+    )
+    source = (
+        batch.result if batch.is_gates else CheckpointSampler(batch.result, 2 * batch.width).result
+    )
+    count = source.count.numpy()[env]
+    middles = drawn(app, overlay).reshape(count, -1, 3).mean(1)
+    np.testing.assert_allclose(
+        middles, rows(app, source.position)[env, :count], atol=0.05 * batch.width
+    )
+    assert overlay.states.tolist() == [NEXT] + [AHEAD] * (count - 1)
+
+    app.show("autopilot.noise=0,autopilot.step=0.1")
+    recording = app.drive(4.0)
+    passed = len([e for e in recording.events("checkpoint") if e.env == env])
+    count = recording.checkpoints.count.numpy()[env]
+    assert 2 <= passed < count
+    assert overlay.states.tolist() == [PASSED] * passed + [NEXT] + [AHEAD] * (count - passed - 1)
+    assert len(np.unique(overlay.mesh.shape.colours, axis=0)) == 3
+
+
+@pytest.mark.parametrize("preset", EVERY)
+def test_frames_are_the_lines_own_and_the_foot_point_is_the_nearest(make_app, preset):
+    app = make_app(preset)
+    frames, batch, env = app.show("frames.size=1", Frames), app.bench.batch, app.bench.selected
+    line = line_of(batch)
+    count = line.count.numpy()[env]
+    center, tangent = (rows(app, a)[env, :count] for a in (line.center, line.tangent))
+    vertices = drawn(app, frames)[: -2 * count if batch.is_gates else None]
+    arrows = vertices.reshape(3, -1, *solids.ARROW.shape)
+    tails = arrows[:, :, 1, :2].mean(2)
+    along, left, up = (arrows[:, :, 0, 0] - tails) / batch.width
+    away, slots = KDTree(center).query(tails[0] - frames.scope.lift(5))
+    assert away.max() < 1e-5 and len(slots) > 5
+    np.testing.assert_allclose(along, tangent[slots], atol=1e-4)
+    np.testing.assert_allclose(left, solids.unit(np.cross([0, 0, 1], along)), atol=2e-2)
+    np.testing.assert_allclose(up, np.cross(along, left), atol=2e-2)
+
+    app.show("probe,autopilot.offset=0.2,autopilot.noise=0,autopilot.step=0.25")
+    app.drive(1.0)
+    of_probe, of_agent = frames.fixes
+    assert (of_probe.window, of_agent.window) == (None, 8)
+    assert of_agent.n == pytest.approx(0.2 * batch.width, rel=0.1)
+    foot = frames.made.at(frames.made.center, 0, of_agent.s)
+    assert np.linalg.norm(foot - of_agent.position) == pytest.approx(of_agent.n, rel=0.05)
+
+
+@pytest.mark.parametrize("preset", EVERY)
+def test_the_road_is_coloured_by_curvature_and_speed_and_the_cursor_is_linked(make_app, preset):
+    app = make_app(preset)
+    app.show("curvature.window=1,speed.grip=2")
+    batch, env, w = app.bench.batch, app.bench.selected, app.bench.batch.width
+    line = line_of(batch)
+    count = line.count.numpy()[env]
+    center, arclen = (rows(app, a)[env, :count] for a in (line.center, line.arclen))
+    kappa = rows(app, curvature(line, 1))[env, :count]
+    speed = rows(app, speed_profile(line, 2 * w, 0.7 * w, 1.2 * w, 5 * w))[env, :count]
+    sharpest = np.abs(kappa).max()
+    for kind, values, ends in (
+        (Curvature, kappa, (-sharpest, sharpest)),
+        (Speed, speed, (speed.min(), speed.max())),
+    ):
+        overlay = app.desk.the(kind)
+        np.testing.assert_allclose(drawn(app, overlay)[1::2], center, atol=0.04 * w)
+        expected = solids.ramp(kind.colours, values, *ends)
+        np.testing.assert_allclose(overlay.mesh.shape.colours[::2], expected, atol=1e-4)
+
+    app.point_at(env, center[7])
+    assert overlay.cursor.place == (env, arclen[7])
+    plot = widgets.places["lap/speed"]
+    app.io.add_mouse_pos_event(plot.x + 0.75 * plot.width, plot.y + 0.3 * plot.height)
+    app.frames(3)
+    assert overlay.cursor.place[1] == pytest.approx(0.74 * arclen[-1], rel=0.05)
+
+
+def test_the_heightfield_has_a_vertex_at_each_texel(make_app):
+    app = make_app("hills")
+    overlay, env = app.show("heightfield.resolution=20", Heightfield), app.bench.selected
+    field = HeightFieldBaker(app.bench.batch.result, 20).result
+    points = (drawn(app, overlay) + overlay.scope.lift(1)).reshape(20, 20, 3)
+    np.testing.assert_allclose(points[..., 2].ravel(), rows(app, field.height)[env], atol=1e-6)
+    low, high = field.lo.numpy()[env], field.hi.numpy()[env]
+    np.testing.assert_allclose(points[0, -1, :2], low + (high - low) * (0.975, 0.025), atol=1e-5)
+
+
+def test_scattered_boxes_are_classed_as_shapely_does(make_app):
+    app = make_app()
+    probe, batch, env = app.show("probe.scatter=200", Probe), app.bench.batch, app.bench.selected
+    boxes = shapely.polygons(drawn(app, probe)[:800, :2].reshape(200, 4, 2))
+    is_red = np.isclose(probe.mesh.shape.colours[:800:4], palette.BAD).all(1)
+    np.testing.assert_array_equal(is_red, ~road(batch, env).contains(boxes))
+    assert 20 < is_red.sum() < 190
+
+
+def test_the_probes_grips_turn_and_resize_it(make_app):
+    app = make_app()
+    probe, env, w = app.show("probe", Probe), app.bench.selected, app.bench.batch.width
+    for grip, to in (("turn", (0, w, 0)), ("size", (0.4 * w, -w, 0))):
+        app.io.add_mouse_pos_event(*probe.grips[grip])
+        app.io.add_mouse_button_event(0, True)
+        app.frames(3)
+        app.point_at(env, probe.position + to)
+        app.io.add_mouse_button_event(0, False)
+        app.frames(2)
+    knobs = probe.options.values
+    assert (knobs.yaw, knobs.length, knobs.width) == pytest.approx((90, 2, 0.8), rel=0.04)
+    assert app.bench.selected == env and app.desk.viewpoint.follows == "selection"
+
+
+def test_the_sphere_touches_a_gates_bar(make_app):
+    app = make_app("gates-3d")
+    probe, batch, env = app.show("probe", Probe), app.bench.batch, app.bench.selected
+    assert not probe.verdicts.hits[0], "it starts in the middle of gate 0"
+    app.io.add_key_event(imgui.Key.mod_ctrl, True)
+    app.point_at(env, batch["left"][env, 2])
+    app.io.add_mouse_button_event(0, True)
+    app.frames(2)
+    assert probe.verdicts.results["frames"]["depth"][0] == pytest.approx(0.3 * batch.width, rel=0.1)
+
+
+def test_overlays_follow_regeneration_and_survive_every_knobs_ends(make_app):
+    app = make_app(num_envs=2)
+    app.show(ALL)
+    overlays = app.desk.all(Derived)
+    before = [overlay.made for overlay in overlays]
+    app.bench.set("scale", 1.5)
+    app.settle()
+    for overlay, old in zip(overlays, before, strict=True):
+        assert overlay.made is not None and overlay.made is not old
+        assert overlay.scope.batch is app.bench.batch
+    for options in [o for part in (*overlays, app.desk.the(Probe)) for o in part.all_options]:
+        for knob in options.active_knobs():
+            ends = knob.choices or (True,) * (knob.kind == "bool")
+            for value in ends or (slider_value(knob, 0), slider_value(knob, 0.7)):
+                options.set(knob.name, value)
+                app.settle()
+                assert not options.refusals and all(o.made is not None for o in overlays), knob
+            options.set(knob.name, knob.default)
+
+
+def test_overlays_draw_nothing_where_the_library_has_nothing(make_app):
+    app = make_app(num_envs=16, relax_iters=0, half_width=0.08)
+    app.show(ALL)
+    app.bench.select_next_invalid()
+    app.settle()
+    assert all(o.made is None and o.mesh.shape is None for o in app.desk.all(Derived))
+    app.bench.apply_preset("gates")
+    app.settle()
+    app.desk.viewpoint.focus(int(app.bench.batch.valid.argmax()))
+    app.settle()
+    shown = {overlay.name for overlay in app.desk.all(Derived) if overlay.made is not None}
+    assert shown == {"checkpoints", "frames", "curvature", "speed"}
+
+
+@pytest.mark.parametrize("preset", ["default", "club", "gates"])
+def test_the_stages_end_at_the_course_on_screen(make_app, preset):
+    app = make_app(preset)
+    stages, batch, env = app.show("stages", Stages), app.bench.batch, app.bench.selected
+    for index in range(1, len(stages.snapshots))[:6]:
+        app.click("stages/on")
+        assert stages.index == index
+        assert {app.bench.grid.env_at(point) for point in np.median([stages.line], 1)} == {env}
+    app.click("stages/slider", 0.999)
+    expected = batch.points[env, : batch.count[env]] + app.bench.grid.offsets[env]
+    np.testing.assert_allclose(stages.line[:, :2], expected[:, :2], atol=1e-4 * batch.width)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("sfd", "sdf"),
+        ("sdf.res=9", "resolution"),
+        ("sdf.resolution=2", "8"),
+        ("autopilot", "overlay"),
+    ],
+)
+def test_show_refuses_what_it_does_not_know(wanted, message):
+    with pytest.raises(SettingsError, match=message):
+        opening.switch_on(make_parts(), wanted)
+
+
+@pytest.mark.window
+def test_in_the_window_the_probe_leaves_the_road_and_the_keys_drive(open_window):
+    window = open_window("--num-envs", 4, "--select", 0, "--focus", "--show", "probe")
+    probe = "next(part for part in desk.all(object) if getattr(part, 'name', '') == 'probe')"
+    window.frames(5)
+    window.settle()
+    assert not window.ask(f"{probe}.verdicts.hits[0]")
+    start = window.ask(f"{probe}.position")
+    center, outer = (window.ask(f"batch[{name!r}][0, 12]") for name in ("center", "outer"))
+    window.drag(window.pixel_of(0, start), window.pixel_of(0, outer + 0.6 * (outer - center)))
+    results = window.ask(f"{probe}.verdicts.results")
+    assert [found["oob"][0] for found in results.values()] == [1, 1]
+    assert results["segments"]["distance"][0] < -3 and window.ask("bench.selected") == 0
+
+    window.key("k")
+    window.until("desk.drive.run is not None and desk.timeline.time > 0")
+    window.xdotool("keydown", "Up", "keydown", "Left")
+    window.until("any(e.env == 0 for e in desk.timeline.recording.events('collision'))")
+    window.xdotool("keyup", "Up", "keyup", "Left")
+    assert window.ask("desk.timeline.body_on(0)['n']") < 0, "it left the road on the left"
+    assert window.ask("(bench.selected, desk.timeline.chasing)") == (0, True)
