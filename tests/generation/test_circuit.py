@@ -30,7 +30,11 @@ def corners(loop):
 
 MEASURES = {
     "circuit_corners": (corners, 8, 20),
-    "circuit_straight_share": (lambda p: binary_opening(np.tile(bend_per_lap(p) < 5, 3), np.ones(20)).mean(), 0.3, 0.65),
+    "circuit_straight_share": (
+        lambda p: binary_opening(np.tile(bend_per_lap(p) < 5, 3), np.ones(20)).mean(),
+        0.3,
+        0.65,
+    ),
     "circuit_main_straight": (
         lambda p: rulebook.longest_run(bend_per_lap(p) < 5) / len(p),
         0.1,

@@ -90,8 +90,8 @@ def _run(track: Track, half_width: wp.array[float], config: TrackGenConfig) -> t
 
     def for_all_envs(group: type[KnobGroup]) -> wp.array[Any]:
         words = [w for k in device_knobs(group) for w in words_of(k, getattr(config, k.name))]
-        rows = np.tile(np.int32(words), layout.num_envs).view(struct_of(group).numpy_dtype())
-        return wp.array(rows, struct_of(group), device=device)
+        rows = np.tile(np.array(words, np.int32), layout.num_envs)
+        return wp.array(rows.view(struct_of(group).numpy_dtype()), struct_of(group), device=device)
 
     line = {"xy": of_center(0, wp.vec2), "z": of_center(8, float), "count": track.count}
     inputs = [

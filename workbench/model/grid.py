@@ -56,7 +56,7 @@ class Grid:
         """The same grid for the pinned batch: in the same cells, or in those to their left."""
         grid = copy.copy(self)
         grid.is_pinned, grid._low, grid._high = True, pinned.low, pinned.high
-        grid.is_level = self.is_level and np.ptp(pinned.high[:, 2]) < 1e-4 * self.pitch
+        grid.is_level = self.is_level and float(np.ptp(pinned.high[:, 2])) < 1e-4 * self.pitch
         grid.centres = self.centres - floats([(self.span - 1) * self.pitch, 0, 0])
         grid.offsets = (grid.centres - 0.5 * (pinned.low + pinned.high)) * floats([1, 1, 0])
         return grid
