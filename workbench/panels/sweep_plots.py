@@ -144,8 +144,7 @@ def _draw_thumbnail(thumbnail: Thumbnail, middle: tuple[float, float], zoom: flo
     canvas, scale = imgui.get_window_draw_list(), np.array([zoom, -zoom])
     colour = packed(palette.ACCENT_MID if thumbnail.valid else palette.ROAD_INVALID)
     line = thumbnail.line[:: 1 + len(thumbnail.line) // 200] * scale + middle
-    points = [imgui.ImVec2(*point) for point in line.tolist()]
     thickness = max(thumbnail.width * zoom, 1.2)
-    canvas.add_polyline(points, colour, flags=imgui.ImDrawFlags_.closed, thickness=thickness)
+    canvas.add_polyline(line.tolist(), colour, flags=imgui.ImDrawFlags_.closed, thickness=thickness)
     for left, right in (thumbnail.bars * scale + middle).tolist():
         canvas.add_line(left, right, packed(palette.KERB if thumbnail.valid else palette.BAD), 2)

@@ -1,6 +1,5 @@
 """Triangle meshes from files and from other libraries."""
 
-import importlib
 import io
 import os
 from pathlib import Path
@@ -20,7 +19,6 @@ def load_mesh(path: str | os.PathLike[str], *, up: str | None = None) -> Triangl
     """The ``(vertices, faces)`` of an OBJ, GLB, STL or PLY file, all parts together, with z up.
 
     `up` is the file's vertical axis: by default ``"y"`` for GLB, as glTF has it, else ``"z"``.
-    Formats other than OBJ need the ``meshes`` extra.
     """
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
@@ -99,11 +97,8 @@ def _ears(corners: list[int], vertices: list[list[float]]) -> list[list[int]]:
 
 
 def _read_other(path: Path, content: bytes) -> tuple[Any, Any]:
-    try:
-        trimesh = importlib.import_module("trimesh")
-    except ImportError:
-        extra = "pip install 'trackgen-workbench[meshes]'"
-        raise ImportError(f"reading {path} needs trimesh: {extra}") from None
+    import trimesh  # slow to import
+
     kind = path.suffix.lower()[1:]
     try:
         scene = trimesh.load_scene(io.BytesIO(content), kind, process=False, skip_materials=True)
