@@ -18,6 +18,8 @@ RUNNABLE = [
     "runtime",
     "scenes",
     "contacts",
+    "simulation",
+    "gymnasium",
 ]
 
 
@@ -30,7 +32,7 @@ def test_the_code_of_a_page_runs(page, tmp_path):
         pytest.importorskip("torch")
     script = tmp_path / "page.py"  # Warp reads a kernel's source from its file
     script.write_text(code)
-    runpy.run_path(str(script), run_name=Path(page).name.replace("-", "_"))
+    runpy.run_path(str(script), run_name="page_" + Path(page).name.replace("-", "_"))
 
 
 def test_the_knob_reference_is_current():

@@ -42,7 +42,7 @@ class Bridge:
         self._chase = _chase_camera(native) if render_mode else None
         self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
         vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
-        images = _image_spaces(native.camera) if native.camera else {}
+        self._images = images = _image_spaces(native.camera) if native.camera else {}
         self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
 
     def restart(self, seed: int | None, rng: np.random.Generator, mask: Any, points: Any) -> None:
@@ -58,7 +58,7 @@ class Bridge:
             return vector
         seen = {name: image.numpy().copy() for name, image in camera.images.items()}
         for name in seen.keys() & {"depth", "normals", "flow"}:
-            space = self.observation_space[name]  # type: ignore[index]
+            space = self._images[name]
             np.clip(seen[name], space.low, space.high, out=seen[name])
         return {"vector": vector, **seen}
 
@@ -96,8 +96,13 @@ def _chase_camera(env: RaceEnv[Any]) -> Camera:
 
 def _image_spaces(camera: Camera) -> dict[str, spaces.Box]:
     far = 100.0 * max(camera.width, camera.height)
-    ranges = {"rgb": (0, 255), "depth": (0, camera.max_depth), "normals": (-1, 1)}
-    ranges |= {"segmentation": (0, BACKGROUND), "flow": (-far, far)}
-    ranges |= {"flow_status": (0, int(max(FlowStatus)))}
+    ranges: dict[str, tuple[float, float]] = {
+        "rgb": (0, 255),
+        "depth": (0, camera.max_depth),
+        "segmentation": (0, BACKGROUND),
+        "normals": (-1, 1),
+        "flow": (-far, far),
+        "flow_status": (0, int(max(FlowStatus))),
+    }
     images = {name: image[:1].numpy()[0] for name, image in camera.images.items()}  # type: ignore[call-overload]
     return {n: spaces.Box(*ranges[n], image.shape, image.dtype.type) for n, image in images.items()}

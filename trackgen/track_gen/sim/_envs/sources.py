@@ -63,7 +63,8 @@ class CoursePool:
         size, valid = pool.layout.num_envs, np.flatnonzero(pool.valid.numpy())
         if len(valid) < size:
             index = int(np.flatnonzero(pool.valid.numpy() == 0)[0])
-            origin = pool.courses[index] if getattr(pool, "courses", ()) else None
+            origins: Sequence[Any] = getattr(pool, "courses", ())
+            origin = origins[index] if origins else None
             which = f"{origin.path or origin.name}: {origin.problems[0]}" if origin else index
             message = f"{size - len(valid)} of {size} courses are invalid; the first is {which}"
             if not len(valid):

@@ -150,7 +150,7 @@ class History:
                 places[geom.index] = size, stride
                 size += slots * count if shared else slots
         check_size("optical flow's poses", size)
-        self._depth = depth
+        self._depth: Any = depth
         self.past: Any = filled(
             Past,
             now=wp.zeros(size, _Pose, device),
