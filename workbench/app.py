@@ -34,11 +34,14 @@ _SETTLING_FRAMES = 3  # ImGui needs these to lay out its docks
 
 
 class App:
-    """`backend` is Polyscope's name for one. Without a window, the layout is not remembered."""
+    """`backend` is Polyscope's name for one. The layout is kept if a window `remembers`."""
 
-    def __init__(self, bench: Bench, parts: Sequence[object], backend: str) -> None:
+    def __init__(
+        self, bench: Bench, parts: Sequence[object], backend: str, *, remembers: bool = True
+    ) -> None:
         self._has_window = backend == WINDOW
-        self.desk = Desk(bench, parts, Preferences.load() if self._has_window else Preferences())
+        self._remembers = remembers and self._has_window
+        self.desk = Desk(bench, parts, Preferences.load() if self._remembers else Preferences())
         self.frames = 0
         self._scale, self._samples = 0.0, 1
         self._in_a_hurry = False
@@ -104,7 +107,7 @@ class App:
     def close(self) -> None:
         """Remembers the layout, and any settings that were not saved."""
         desk = self.desk
-        if self._has_window and self.frames >= _SETTLING_FRAMES:
+        if self._remembers and self.frames >= _SETTLING_FRAMES:
             desk.preferences.docking = imgui.save_ini_settings_to_memory()
             desk.preferences.window = list(map(max, ps.get_window_size(), _SMALLEST_SIZE))
             desk.preferences.save()

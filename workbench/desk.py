@@ -1,6 +1,6 @@
 """What panels, tools and commands are handed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -37,6 +37,7 @@ class Desk:
         self.pointer: tuple[float, float] | None = None  # the pixel, while it is over the scene
         self.in_front: set[str] = set()  # titles of panels to raise above their dock's others
         self.dialog: Dialog | None = None
+        self.tool_bar: Callable[[Desk], None] | None = None  # in place of the usual one
         self.screenshot_to: Path | None = None
         self.wants_first_layout = not preferences.docking
         self.wants_to_quit = False

@@ -5,6 +5,7 @@ from workbench.model.autopilot import Autopilot
 from workbench.model.editing import Options
 from workbench.model.lines import Limits
 from workbench.model.solids import Solids
+from workbench.model.vehicles import CarDriver, DroneDriver
 from workbench.overlays.checkpoints import Checkpoints
 from workbench.overlays.frames import Frames
 from workbench.overlays.heightfield import Heightfield
@@ -12,6 +13,7 @@ from workbench.overlays.probe import Probe
 from workbench.overlays.profiles import Curvature, LapCursor, Speed
 from workbench.overlays.props import Props
 from workbench.overlays.sdf import Sdf, SdfError
+from workbench.overlays.sensors import CameraChannels, LidarRays
 from workbench.overlays.stages import Stages
 from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
@@ -43,6 +45,7 @@ from workbench.view.hairlines import Hairlines
 from workbench.view.keys import Keys
 from workbench.view.lab_rig import LabRig
 from workbench.view.legend import Legend
+from workbench.view.moving_gates import MovingGates
 from workbench.view.pinned import Pinned
 from workbench.view.points import Points
 from workbench.view.readings import Readings
@@ -78,8 +81,11 @@ def make_parts() -> list[object]:
         SolidScene(solids),
         Slice(solids),
         SolidProbe(solids),
+        MovingGates(),
+        LidarRays(),
         Bodies(),
         LabRig(),
+        CameraChannels(),
         Keys(),
         Legend(),
         Readings(),
@@ -93,6 +99,8 @@ def make_parts() -> list[object]:
         Filing(),
         # Drivers: the first that fits is the default.
         Autopilot(limits),
+        CarDriver(),
+        DroneDriver(),
         # Panels
         KnobsPanel(),
         BatchPanel(),

@@ -17,3 +17,18 @@ def on_cpu(values: ArrayLike, dtype: Any = wp.float32) -> Any:
     """A flat Warp array of `dtype`, to hand to the library."""
     rows = floats(values).reshape(-1, *getattr(dtype, "_shape_", ()))
     return wp.array(rows, dtype=dtype, device="cpu")
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+
+
+def rotations(quaternions: Floats) -> Floats:
+    """Rows forward, left and up, from xyzw quaternions of any length."""
+    x, y, z, w = np.moveaxis(unit(np.nan_to_num(quaternions, posinf=0, neginf=0)), -1, 0)
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w)],
+        [2 * (x * y - z * w), 1 - 2 * (x * x + z * z), 2 * (y * z + x * w)],
+        [2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.moveaxis(floats(rows), (0, 1), (-2, -1))

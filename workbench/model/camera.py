@@ -58,6 +58,7 @@ class Camera:
         self.window = (1280.0, 720.0)
         self.viewport = Rect(0.0, 0.0, *self.window)
         self.covered = 0.0  # pixels along the viewport's bottom, which framing keeps clear of
+        self.covered_above = 0.0  # the same along its top
 
     @property
     def focal_length(self) -> float:
@@ -150,8 +151,9 @@ class Camera:
 
     @property
     def _clear(self) -> Rect:
-        height = self.viewport.height
-        return self.viewport._replace(height=max(height - self.covered, 0.6 * height))
+        x, y, width, height = self.viewport
+        y, height = y + self.covered_above, height - self.covered_above
+        return Rect(x, y, width, max(height - self.covered, 0.6 * height))
 
     def _sight(self) -> Vector:
         """From target to eye in camera axes, per unit distance; it leans as the viewport does."""

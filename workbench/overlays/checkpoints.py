@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from track_gen.checkpoints import CheckpointSampler, CheckpointSet
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.model.editing import Options
 from workbench.model.timeline import Timeline
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
@@ -18,7 +18,6 @@ from workbench.view.key import Key
 from workbench.view.layer import Showing
 from workbench.view.mesh import polygons
 from workbench.view.painter import Painter
-from workbench.view.solids import unit
 
 AHEAD, NEXT, PASSED = range(3)
 _COLOURS = (palette.TEXT, palette.PINNED, palette.GOOD)

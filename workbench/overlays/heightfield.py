@@ -8,7 +8,7 @@ import numpy as np
 from track_gen.heightfield import HeightField, HeightFieldBaker
 from workbench import palette
 from workbench.model import fields
-from workbench.model.arrays import floats
+from workbench.model.arrays import floats, unit
 from workbench.model.batch import ends
 from workbench.model.editing import Options
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
@@ -16,7 +16,7 @@ from workbench.view.key import Key, Scale
 from workbench.view.layer import Showing
 from workbench.view.mesh import Shape
 from workbench.view.painter import Painter
-from workbench.view.solids import ramp, unit
+from workbench.view.solids import ramp
 
 _MOST_TEXELS, _MOST_IN_ONE = 1.5e5, 128**2
 _LIGHT = unit(floats([-0.5, -0.35, 0.8]))

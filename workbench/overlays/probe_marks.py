@@ -4,7 +4,7 @@ import numpy as np
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.model.lines import Fix
 from workbench.model.probing import Bodies, Verdicts
 from workbench.theme import em, font, packed
@@ -67,7 +67,7 @@ def outline(
         )
         dots = int(np.clip(np.nan_to_num(np.linalg.norm(at - middle)) / em(0.4), 2, 200))
         painter.dots(np.linspace(middle, at, dots), palette.PAINT, 0.08)
-        painter.arrow(at, at + em(1.8) * solids.unit(ahead - at), palette.WINDOW, 0.14)
+        painter.arrow(at, at + em(1.8) * unit(ahead - at), palette.WINDOW, 0.14)
         painter.dots(at, palette.WINDOW, 0.22)
         painter.line([(box[0] + box[3]) / 2, grips["turn"]], colour, 0.08)
         painter.dots(grips["turn"], palette.PAINT, 0.28)

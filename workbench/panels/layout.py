@@ -34,7 +34,7 @@ def draw_panels(desk: Desk) -> None:
     if imgui.begin_main_menu_bar():
         top_bar.menus(desk)
         imgui.end_main_menu_bar()
-    _bar(desk, top_bar.tool_bar, imgui.Dir.up, imgui.get_frame_height())
+    _bar(desk, desk.tool_bar or top_bar.tool_bar, imgui.Dir.up, imgui.get_frame_height())
     _bar(desk, status.status_line, imgui.Dir.down, em(0.92))
     _dock_space(desk)
     # ImGui raises one window in a frame, and none before the docks have settled.

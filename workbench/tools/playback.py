@@ -6,10 +6,10 @@ import numpy as np
 
 from track_gen.recording import Event
 from workbench.desk import Desk
+from workbench.model.arrays import rotations
 from workbench.model.camera import Pose
 from workbench.model.timeline import Body
 from workbench.tools.tool import Tool
-from workbench.view.solids import rotations
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(26), 0.35
 _CHASE_DISTANCE, _CLOSE_UP = 55, 120  # in the body's half-lengths

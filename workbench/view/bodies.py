@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from track_gen.recording import Event, Group
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, rotations
 from workbench.model.log import HARMLESS, in_words
 from workbench.model.timeline import Body, Timeline
 from workbench.palette import Colour
@@ -92,7 +92,7 @@ class Bodies(Layer):
             self._dots.append((centres[chosen], group.half_extents[chosen].max(1), ink))
         if there.sum() > _MOST_SOLIDS:
             there &= np.isin(envs, showing.close)
-        axes = solids.rotations(group["orientation"][step][there])
+        axes = rotations(group["orientation"][step][there])
         axes = axes * group.half_extents[there][:, :, None]
         centres, colours = centres[there], np.where(hit[there, None], palette.BAD, colour)
         if group.shape == "sphere":

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.palette import Colour
 from workbench.view.mesh import Shape, polygons
-from workbench.view.solids import unit
 
 _LIGHT = floats([0.36, -0.48, 0.8])
 

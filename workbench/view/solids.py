@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.palette import Colour
 from workbench.view.mesh import Shape, polygons
 
@@ -51,26 +51,11 @@ def copies(
     return polygons(quads + origins[:, None, None], tints)
 
 
-def rotations(quaternions: Floats) -> Floats:
-    """Rows forward, left and up, from xyzw quaternions of any length."""
-    x, y, z, w = np.moveaxis(unit(np.nan_to_num(quaternions, posinf=0, neginf=0)), -1, 0)
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w)],
-        [2 * (x * y - z * w), 1 - 2 * (x * x + z * z), 2 * (y * z + x * w)],
-        [2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)],
-    ]
-    return np.moveaxis(floats(rows), (0, 1), (-2, -1))
-
-
 def upright(forward: Floats) -> Floats:
     """Rows forward, left and up, with left level."""
     forward = unit(forward)
     left = unit(np.cross(floats([0, 0, 1]), forward))
     return np.stack([forward, left, np.cross(forward, left)], -2)
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
 
 
 def ramp(colours: Sequence[Colour], values: ArrayLike, low: float, high: float) -> Floats:

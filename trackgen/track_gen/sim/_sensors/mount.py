@@ -33,6 +33,12 @@ class Mount:
         for name in ("roll", "pitch", "yaw"):
             object.__setattr__(self, name, Knob(name=name).check(getattr(self, name)))
 
+    @property
+    def orientation(self) -> tuple[float, float, float, float]:
+        """xyzw, from the sensor's axes to the body's."""
+        turn = wp.quat_rpy(*np.radians([self.roll, self.pitch, self.yaw]).tolist())
+        return float(turn.x), float(turn.y), float(turn.z), float(turn.w)
+
 
 @wp.struct
 class Carrier:
@@ -61,11 +67,10 @@ class Mounted(Batched):
         super().__init__(scene.num_scenes, scene.device)
         check_pose("body", body, self.num_envs, self.device)
         self.scene, self.body, self.mount = scene, body, mount or Mount()
-        angles = np.radians([self.mount.roll, self.mount.pitch, self.mount.yaw]).tolist()
         self._carrier: Any = filled(
             Carrier,
             positions=body.position,
             orientations=body.orientation,
             offset=wp.vec3(*self.mount.position),
-            turn=wp.quat_rpy(*angles),
+            turn=wp.quat(*self.mount.orientation),
         )

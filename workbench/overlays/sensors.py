@@ -1,0 +1,202 @@
+"""What a lidar and a camera on the selected course's body would sense."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from track_gen import sim
+from track_gen.knobs import KnobGroup, knob
+from workbench import palette
+from workbench.desk import Desk
+from workbench.model.arrays import Floats, floats
+from workbench.model.camera import Camera, Rect
+from workbench.model.editing import Options
+from workbench.model.errand import Errand
+from workbench.model.senses import EDGES, Scanner, Seat, Vantage, Viewer
+from workbench.model.solids import course_in_question
+from workbench.model.timeline import Body
+from workbench.overlays.derived import widths
+from workbench.theme import em, font, packed
+from workbench.view import pictures
+from workbench.view.facets import facets
+from workbench.view.key import Key, Scale
+from workbench.view.layer import Overlay, Showing
+from workbench.view.mesh import Mesh
+from workbench.view.painter import Painter
+
+V = TypeVar("V", bound=Vantage)
+_MOST_LINES = 180  # more rays than this would only fill the road with ink
+
+
+class Sensor(Overlay, Generic[V]):
+    """`body` is the one that it sensed from last, if it has anything to show."""
+
+    def __init__(self, knobs: KnobGroup) -> None:
+        self.options = Options(knobs)
+        self.body: Body | None = None
+        self._errand = Errand[V]()
+        self._sensed: object = None
+
+    def build(self, seat: Seat) -> V:
+        """Runs in the background."""
+        raise NotImplementedError
+
+    def sense(self, showing: Showing, sensor: V, body: Body) -> None:
+        raise NotImplementedError
+
+    def explain(self, showing: Showing, body: Body, painter: Painter) -> Key:
+        raise NotImplementedError
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        timeline, batch = desk.timeline, showing.batch
+        env = course_in_question(batch, showing.grid, showing.selected)
+        body = timeline.body_on(env) if timeline.batch is batch else None
+        if body is not None and timeline.recording is not None:
+            edges = timeline.recording.notes.get("edges")
+            size = tuple(body.group.half_extents[body.index].tolist())
+            seat = Seat(batch, env, edges if edges in EDGES else EDGES[0], size)
+            self._errand.ask((seat, self.options.values), partial(self.build, seat))
+        sensor = self._errand.result
+        if self._sensed == (sensor, body, showing.grid):
+            return False
+        self._sensed, self.body = (sensor, body, showing.grid), body if sensor else None
+        if sensor and body:
+            self.sense(showing, sensor, body)
+        else:
+            self.erase()
+        return True
+
+    def annotate(self, showing: Showing, painter: Painter) -> None:
+        if self.body is not None:
+            painter.keys.append(self.explain(showing, self.body, painter))
+            return
+        problem = self._errand.problem
+        idle = "working" if self._errand.pending else "needs an agent: drive, or open a recording"
+        painter.keys.append(Key(self.name, remark=problem or idle, is_warning=bool(problem)))
+
+    def erase(self) -> None:
+        """Called when there is nothing to show."""
+
+    def clear(self) -> None:
+        self._errand.drop()
+        self.body = self._sensed = None
+        self.erase()
+
+    @property
+    def is_ready(self) -> bool:
+        return not self._errand.pending
+
+
+@dataclass(kw_only=True)
+class LidarKnobs(KnobGroup):
+    rays: int = knob(64, "How many.", low=1, high=4096, slider=(8, 1080), log=True)
+    fov: float = knob(270.0, "From the first ray to the last.", low=1.0, high=360.0, unit="°")
+    reach: float = widths(12.0, "Anything further off is a miss.", 1, 50)
+
+
+class LidarRays(Sensor[Scanner]):
+    """A recording's own ``lidar_points`` take the place of a scan."""
+
+    name = "lidar"
+    help = "The rays of a lidar on the selected agent, and the edges that they hit."
+
+    def __init__(self) -> None:
+        super().__init__(LidarKnobs())
+        self.points: Floats = np.empty((0, 3))
+        self.mesh = Mesh("lidar's edges")
+        self._edges_of: object = None
+
+    def build(self, seat: Seat) -> Scanner:
+        knobs = self.options.values
+        return Scanner(seat, knobs.rays, knobs.fov, knobs.reach * seat.batch.width)
+
+    def sense(self, showing: Showing, sensor: Scanner, body: Body) -> None:
+        if _has_own_scan(body):
+            self.points = body["lidar_points"]
+            self.erase()
+            return
+        self.points = sensor.scan(body)
+        if self._edges_of != (sensor, showing.grid) and sensor.edges is not None:
+            self._edges_of, (vertices, faces) = (sensor, showing.grid), sensor.edges
+            colour = palette.CONE if sensor.seat.edges == "cones" else palette.SOLID
+            self.mesh.show(
+                facets(floats(vertices + showing.grid.offsets[body["env"]]), faces, colour)
+            )
+        elif sensor.edges is None:
+            self.erase()
+
+    def erase(self) -> None:
+        self._edges_of = None
+        self.mesh.show(None)
+
+    def explain(self, showing: Showing, body: Body, painter: Painter) -> Key:
+        hits = self.points[np.isfinite(self.points).all(1)]
+        offset, height = showing.grid.offsets[body["env"]], body.group.half_extents[body.index, 2]
+        origin = body["position"] + floats([0, 0, height * (not showing.batch.is_gates)])
+        start, ends = painter.camera.project(origin + offset), painter.camera.project(hits + offset)
+        for end in ends[:: len(ends) // _MOST_LINES + 1]:
+            painter.line([start, end], palette.PAINT, 0.06)
+        painter.dots(ends, palette.SKY, 0.22)
+        painter.dots(ends, palette.WINDOW, 0.16)
+        words = f"{len(hits)} of {len(self.points)} rays hit"
+        remark = f"on {showing.batch.noun} {body['env']}"
+        remark += ", as the run has them" * _has_own_scan(body)
+        return Key(self.name, [(palette.WINDOW, words)], remark=remark)
+
+
+def _has_own_scan(body: Body) -> bool:
+    return "lidar_points" in body and np.shape(body["lidar_points"])[1:] == (3,)
+
+
+@dataclass(kw_only=True)
+class CameraKnobs(KnobGroup):
+    channel: str = knob("all", "One alone is shown larger.", choices=("all", *sim.CHANNELS))
+    pixels: int = knob(128, "Across the picture.", low=8, high=640, slider=(16, 320))
+    fov: float = knob(90.0, "From the left edge to the right.", low=5.0, high=170.0, unit="°")
+
+
+class CameraChannels(Sensor[Viewer]):
+    """A strip of pictures along the top of the view."""
+
+    name = "camera"
+    help = "Colour, depth, segmentation, normals and optical flow, from the selected agent."
+
+    def __init__(self) -> None:
+        super().__init__(CameraKnobs())
+        self.pictures = pictures.Pictures()
+        self.channels: tuple[str, ...] = ()
+        self._camera: Camera | None = None
+
+    def clear(self) -> None:
+        super().clear()
+        if self._camera is not None:
+            self._camera.covered_above = 0.0
+
+    def build(self, seat: Seat) -> Viewer:
+        return Viewer(seat, self.options.values.pixels, self.options.values.fov)
+
+    def sense(self, showing: Showing, sensor: Viewer, body: Body) -> None:
+        images, wanted = sensor.look(body), self.options.values.channel
+        self.channels = tuple(name for name in images if wanted in ("all", name))
+        shown = [pictures.coloured(n, images[n], showing.batch.width) for n in self.channels]
+        self.pictures.show(np.stack(shown))
+
+    def explain(self, showing: Showing, body: Body, painter: Painter) -> Key:
+        view, gap, count = painter.camera.viewport, round(em(0.4)), len(self.channels)
+        width = min((view.width - gap) / count - gap, 0.4 * view.height * self.pictures.aspect)
+        width, height = max(int(width), 1), max(round(width / self.pictures.aspect), 1)
+        far = view.x + count * (width + gap) + gap, view.y + gap + height + em(1.4)
+        painter.canvas.add_rect_filled((view.x, view.y), far, packed(palette.SKY))
+        self._camera = painter.camera
+        self._camera.covered_above = (far[1] - view.y) * (far[0] > view.centre[0])
+        with font(0.85):
+            for number, name in enumerate(self.channels):
+                place = Rect(view.x + gap + number * (width + gap), view.y + gap, width, height)
+                self.pictures.draw(painter.canvas, number, place)
+                painter.write(place.x, place.y + height + em(0.2), name, palette.MUTED)
+        near, distant = (showing.batch.width * x for x in (pictures.NEAREST, pictures.FURTHEST))
+        scale = Scale(f"depth {near:.3g}", pictures.DEPTHS, f"{distant:.3g} u")
+        remark = "flow: the hue is its direction" * ("flow" in self.channels)
+        return Key(self.name, scale=scale if "depth" in self.channels else None, remark=remark)
