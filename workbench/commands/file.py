@@ -99,6 +99,7 @@ EXPORT_SELECTED = Command(
 )
 SCREENSHOT = Command("File", "Save a screenshot", _screenshot, "F12", "share")
 COPY_AS_PYTHON = Command("File", "Copy as Python", _copy_as_python, "Ctrl+Shift+C", "share")
+QUIT = Command("File", "Quit", _quit, "Ctrl+Q", "quit")
 COMMANDS = (
     Command("File", "Open settings...", _open, "Ctrl+O"),
     Command("File", "Save settings", _save, "Ctrl+S"),
@@ -112,5 +113,5 @@ COMMANDS = (
     *(OPEN_TRACKS, RELOAD, CLOSE_TRACKS, SHOW_FILES, REFERENCE, EXPORT, EXPORT_SELECTED),
     COPY_AS_PYTHON,
     SCREENSHOT,
-    Command("File", "Quit", _quit, "Ctrl+Q", "quit"),
+    QUIT,
 )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen import sim
+from track_gen.scene import Cones
 from workbench.model.arrays import floats, rotations
 
 Envs = NDArray[np.intp] | slice
@@ -42,3 +43,11 @@ def lidar_points(lidar: sim.Lidar, envs: Envs = slice(None)) -> NDArray[np.float
     )
     points = local @ rotations(lidar.body.orientation.numpy()[envs])
     return np.asarray(points + lidar.body.position.numpy()[envs, None], np.float32)
+
+
+def scene_notes(env: sim.RaceEnv[Any]) -> dict[str, Any]:
+    """The notes from which the window's own sensors build a scene like its."""
+    if any(isinstance(geom, Cones) for geom in env.scene.geoms):
+        return {"edges": "cones"}
+    bar = getattr(env.settings and env.settings.config, "gate_frame_thickness", None)
+    return {"frame_thickness": float(bar)} if bar else {}

@@ -1,0 +1,120 @@
+"""From glimpses to the batch and the timeline."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen import GateSequence, Track
+from track_gen.checkpoints import CheckpointSet
+from track_gen.recording import Group, Recording
+from workbench._spy.glimpse import Glimpse, batch_of
+from workbench.model.bench import Bench
+from workbench.model.replay import GivenBatch
+from workbench.model.timeline import Timeline
+
+TITLE = "your training loop"
+KEPT_STEPS = 200
+_SECONDS_PER_BATCH, _SECONDS_IF_SELECTED = 1.0, 0.25
+
+
+class SpiedBatch(GivenBatch):
+    def __init__(self, glimpse: Glimpse) -> None:
+        courses = batch_of(GateSequence if glimpse.is_gates else Track, glimpse.courses)
+        super().__init__(courses, TITLE, glimpse.notes.get("frame_thickness"))
+        self.envs, self.prints = glimpse.envs, _prints(glimpse)
+
+    def name(self, env: int) -> str:
+        return f"env {self.envs[env]}"
+
+
+class Feed:
+    """`glimpse` is the newest that was taken. While `paused`, later ones are dropped.
+
+    Every new batch makes the overlays start over, and episodes can end many times a second. So
+    new courses wait their turn, and until then the agent that has moved on stays where it was.
+    """
+
+    def __init__(self, bench: Bench, timeline: Timeline) -> None:
+        self.glimpse: Glimpse | None = None
+        self.paused = False
+        self.rate = 0.0  # of the loop's updates, each second
+        self._bench, self._timeline = bench, timeline
+        self._batch_time, self._counted = -math.inf, (0, 0.0)
+
+    def take(self, glimpse: Glimpse, *, overlays_ready: bool = True) -> None:
+        bench, timeline, (updates, since) = self._bench, self._timeline, self._counted
+        if glimpse.time - since >= 1:
+            self.rate = (glimpse.updates - updates) / (glimpse.time - since)
+            self._counted = glimpse.updates, glimpse.time
+        if self.paused:
+            return
+        self.glimpse, batch = glimpse, bench.batch
+        assert isinstance(batch, SpiedBatch)
+        moved_on = np.array([*map(operator.ne, _prints(glimpse), batch.prints)])
+        is_urgent = bench.selected is not None and moved_on[bench.selected]
+        patience = _SECONDS_IF_SELECTED if is_urgent else _SECONDS_PER_BATCH
+        group = timeline.recording.groups.get("agents") if timeline.recording else None
+        if moved_on.any() and overlays_ready and glimpse.time - self._batch_time >= patience:
+            batch, self._batch_time = SpiedBatch(glimpse), glimpse.time
+            bench.show_given(batch)
+            group = self._start_over(glimpse, batch, group, moved_on)
+            moved_on[:] = False
+        elif group is None or len(group) >= 2 * KEPT_STEPS or not _suits(group, glimpse):
+            group = self._start_over(glimpse, batch, group, np.zeros(len(batch), bool))
+        if group is not None:
+            _append(group, glimpse, moved_on)
+            timeline.time = glimpse.time
+
+    def _start_over(
+        self, glimpse: Glimpse, batch: SpiedBatch, old: Group | None, renewed: NDArray[np.bool_]
+    ) -> Group | None:
+        """A new recording, with the recent past of the agents whose courses stay."""
+        timeline, group = self._timeline, None
+        checkpoints = glimpse.checkpoints and batch_of(CheckpointSet, glimpse.checkpoints)
+        if timeline.recording is not None and timeline.batch is batch:
+            checkpoints = timeline.recording.checkpoints  # the glimpse's may be of later courses
+        recording = Recording(batch.result, checkpoints or None, glimpse.notes)
+        if glimpse.channels:
+            envs = np.arange(len(batch))
+            group = recording.add_group("agents", envs, glimpse.half_extents, glimpse.shape)
+        if group is not None and old is not None and _suits(old, glimpse):
+            for step in range(max(len(old) - KEPT_STEPS, 0), len(old)):
+                past = {name: old[name][step].copy() for name in glimpse.channels}
+                past["position"][renewed] = np.nan
+                _record(group, float(old.time[step]), past)
+        timeline.show(recording, batch, TITLE, playing=False)
+        return group
+
+
+def _prints(glimpse: Glimpse) -> list[bytes]:
+    points, counts = (
+        glimpse.courses[n] for n in ("left" if glimpse.is_gates else "outer", "count")
+    )
+    return [row[:count].tobytes() for row, count in zip(points, counts, strict=True)]
+
+
+def _suits(group: Group, glimpse: Glimpse) -> bool:
+    """A `Course` has some channels only after its first step."""
+    return {*group.channels} == {*glimpse.channels, "env"}
+
+
+def _append(group: Group, glimpse: Glimpse, held: NDArray[np.bool_]) -> None:
+    channels = {name: values.copy() for name, values in glimpse.channels.items()}
+    for name, values in channels.items() if len(group) else ():
+        values[held] = group[name][-1][held]
+    if not len(group):
+        channels["position"][held] = np.nan
+    _record(group, glimpse.time, channels)
+
+
+def _record(group: Group, time: float, channels: dict[str, NDArray[Any]]) -> None:
+    """Only what two glimpses prove becomes an event: most steps are never seen."""
+    group.append(time, **channels)
+    if len(group) > 1:
+        there = np.isfinite(group["position"][-2:]).all((0, 2))
+        if "laps" in group:
+            before, now = group["laps"][-2:]
+            group.mark("lap", there & (now > before), now)

@@ -1,0 +1,123 @@
+"""Host copies of what a few envs hold at one moment. Taking them only reads."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import ArrayLike, NDArray
+
+from track_gen import GateSequence, Track, sim
+from track_gen.course import Course
+from track_gen.recording import Recorder, Recording
+from workbench.model.racing import gate_channels, half_extents, lidar_points, scene_notes
+
+USUAL_ENVS, MOST_ENVS = 16, 256
+Rows = dict[str, NDArray[Any]]
+
+
+@dataclass
+class Glimpse:
+    """Every array has a row for each env of `envs`. Without agents there are no `channels`."""
+
+    envs: NDArray[np.intp]
+    is_gates: bool
+    courses: Rows
+    checkpoints: Rows | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+    shape: str = "box"
+    half_extents: ArrayLike = 0.0
+    channels: Rows = field(default_factory=dict)
+    images: Rows = field(default_factory=dict)
+    updates: int = 0
+    """How often the loop has called `update`."""
+    time: float = 0.0
+    """Seconds since the spy was opened."""
+
+
+class Watched:
+    """An environment, in Gymnasium's wrappers or not, or a `Course`."""
+
+    def __init__(self, source: object, envs: ArrayLike | None) -> None:
+        native = getattr(getattr(source, "unwrapped", None), "native", source)
+        self._env = native if isinstance(native, sim.RaceEnv) else None
+        course = self._env.course if self._env else native
+        if not isinstance(course, Course) or not isinstance(course.result, Track | GateSequence):
+            raise TypeError(
+                "source must be a CarEnv, a DroneEnv, a TrackGen env from gymnasium.make or "
+                f"make_vec, or a Course of tracks or gates; got {source!r:.60}"
+            )
+        self._course, layout = course, course.result.layout
+        self.device, total = layout.device, layout.num_envs
+        chosen = np.atleast_1d(np.arange(min(total, USUAL_ENVS)) if envs is None else envs)
+        is_list = chosen.ndim == 1 and chosen.dtype.kind in "iu" and 0 < len(chosen) <= MOST_ENVS
+        if not is_list or chosen.min() < 0 or chosen.max() >= total:
+            raise ValueError(
+                f"envs must be 1 to {MOST_ENVS} integers from 0 to {total - 1}; got {envs!r:.60}"
+            )
+        self._envs = chosen.astype(np.intp)
+
+    def glimpse(self) -> Glimpse:
+        if self._env is not None:
+            return self._of_env(self._env)
+        if "position" not in self._course.bound:
+            return self._of(Recording(self._course.result, envs=self._envs))
+        recorder = Recorder(self._course, 1.0, envs=self._envs)
+        recorder.capture()
+        glimpse, group = self._of(recorder.recording), recorder.group
+        glimpse.shape, glimpse.half_extents = group.shape, group.half_extents
+        glimpse.channels = {name: group[name][0] for name in group.channels if name != "env"}
+        return glimpse
+
+    def _of(self, recording: Recording) -> Glimpse:
+        courses, checkpoints = recording.courses, recording.checkpoints
+        marks = None if checkpoints is None else _rows(checkpoints)
+        is_gates = isinstance(courses, GateSequence)
+        return Glimpse(self._envs, is_gates, _rows(courses), marks, recording.notes)
+
+    def _of_env(self, env: sim.RaceEnv[Any]) -> Glimpse:
+        envs, state, result = self._envs, env.vehicle.state, env.result
+        glimpse = self._of(Recording(self._course.result, envs=envs))
+        glimpse.half_extents = half_extents(env)
+        glimpse.notes = scene_notes(env)
+        live = {
+            "position": state.position,
+            "orientation": state.orientation,
+            "colliding": result.crashed,
+            "reward": result.reward,
+            "return": result.episode_return,
+            "steps": result.steps,
+            "distance": result.distance,
+            "laps": result.laps,
+        }
+        glimpse.channels = {name: array.numpy()[envs] for name, array in live.items()}
+        glimpse.channels["speed"] = np.linalg.norm(state.velocity.numpy()[envs], axis=1)
+        glimpse.channels |= gate_channels(env, envs)
+        if env.lidar is not None:
+            glimpse.channels["lidar_points"] = lidar_points(env.lidar, envs)
+        images = env.camera.images if env.camera else {}
+        glimpse.images = {n: images[n].numpy()[envs] for n in sim.CHANNELS if n in images}
+        return glimpse
+
+
+def _rows(batch: Any) -> Rows:
+    rows, count = {}, batch.layout.num_envs
+    for column in dataclasses.fields(batch):
+        if isinstance(array := getattr(batch, column.name), wp.array):
+            values = array.numpy()
+            shape = (count, -1, *values.shape[1:]) if len(values) > count else values.shape
+            rows[column.name] = values.reshape(shape).copy()
+    return rows
+
+
+def batch_of(kind: Any, rows: Rows) -> Any:
+    """The `Track`, `GateSequence` or `CheckpointSet` that `rows` were taken from, on the CPU."""
+    flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in rows.items()}
+    return kind(**{name: _array(values) for name, values in flat.items()})
+
+
+def _array(values: NDArray[Any]) -> Any:
+    dtypes: dict[tuple[int, ...], Any] = {(3,): wp.vec3f, (4,): wp.quatf}
+    plain = wp.float32 if values.dtype.kind == "f" else wp.int32
+    return wp.array(values, dtype=dtypes.get(values.shape[1:], plain), device="cpu")

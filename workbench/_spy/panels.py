@@ -1,0 +1,133 @@
+"""The spy's tool bar, its mosaic of cameras, and the followed agent's numbers."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui
+
+from workbench import palette
+from workbench._spy.feed import Feed
+from workbench._spy.tools import Listening
+from workbench.commands import file, playback, view
+from workbench.commands.command import Command
+from workbench.desk import Desk
+from workbench.model.camera import Rect
+from workbench.panels import controls, widgets
+from workbench.panels.panel import Panel
+from workbench.theme import em, font, packed
+from workbench.view.pictures import Pictures, coloured
+
+_UNSAID = {"env", "colliding", "segment"}
+
+
+def feed_of(desk: Desk) -> Feed:
+    return desk.the(Listening).feed(desk)
+
+
+def _toggle_pause(desk: Desk) -> None:
+    feed_of(desk).paused = not feed_of(desk).paused
+
+
+def _show_all(desk: Desk) -> None:
+    desk.bench.select(None)
+    desk.viewpoint.frame_batch()
+
+
+PAUSE = Command(
+    "View", "Freeze the picture", _toggle_pause, "Space", checked=lambda d: feed_of(d).paused
+)
+FOLLOW = replace(playback.CHASE, menu="View", label="Follow the selected agent", section="")
+SHOW_ALL = replace(view.SHOW_ALL, run=_show_all, keys="Home")  # A flies left
+
+
+def tool_bar(desk: Desk) -> None:
+    feed = feed_of(desk)
+    for command, label in (
+        (PAUSE, f"{icons.ICON_FA_PAUSE}  Freeze"),
+        (FOLLOW, f"{icons.ICON_FA_VIDEO}  Follow"),
+        (SHOW_ALL, f"{icons.ICON_FA_EXPAND}  Show all"),
+        (view.TOP_DOWN, f"{icons.ICON_FA_MAP}  From above"),
+        (file.SCREENSHOT, icons.ICON_FA_CAMERA),
+    ):
+        widgets.command_button(desk, command, label)
+        imgui.same_line(0, em(0.3))
+    words = f"update {feed.glimpse.updates:,}" if feed.glimpse else ""
+    words += f"   ·   {feed.rate:,.0f} a second" * (feed.rate >= 1)
+    words += "   ·   closing this window leaves your loop running"
+    words = widgets.elided(words, imgui.get_content_region_avail().x)
+    widgets.align_right(imgui.calc_text_size(words).x)
+    widgets.text(words, palette.MUTED)
+
+
+class AgentPanel(Panel):
+    title, place = "Agent", "upper right"
+
+    def draw(self, desk: Desk) -> None:
+        if (body := desk.timeline.body_on(desk.bench.selected)) is None:
+            hint = "Click a course or a camera to follow its agent. W, A, S, D, Q and E fly."
+            if not desk.timeline.groups:
+                hint = "There are no agents until the course has a position bound."
+            widgets.note(icons.ICON_FA_ARROW_POINTER, hint, palette.MUTED)
+            return
+        names = [n for n in body.group.channels if n not in _UNSAID and np.ndim(body[n]) == 0]
+        widgets.facts([(name, controls.number(float(body[name]))) for name in names])
+
+
+class CamerasPanel(Panel):
+    """The pictures that the policy gets."""
+
+    title, place = "Cameras", "left"
+
+    def __init__(self) -> None:
+        self.pictures, self.channel = Pictures(), ""
+        self._drawn: tuple[float, str] | None = None
+
+    def draw(self, desk: Desk) -> None:
+        glimpse, batch = feed_of(desk).glimpse, desk.bench.batch
+        if glimpse is None or batch is None:
+            return
+        channels = list(glimpse.images)
+        self.channel = self.channel or channels[0]
+        room = imgui.get_content_region_avail().x
+        self.channel = controls.choose("channel", self.channel, channels, room) or self.channel
+        if self._drawn != (glimpse.time, self.channel):
+            self._drawn = glimpse.time, self.channel
+            self.pictures.show(coloured(self.channel, glimpse.images[self.channel], batch.width))
+        gap, canvas, free = (
+            round(em(0.25)),
+            imgui.get_window_draw_list(),
+            imgui.get_content_region_avail(),
+        )
+        columns, width = _fitted(
+            len(self.pictures), free.x + gap, free.y + gap, self.pictures.aspect
+        )
+        size = max(int(width) - gap, 1), max(int(width / self.pictures.aspect) - gap, 1)
+        imgui.push_style_var(imgui.StyleVar_.item_spacing, (gap, gap))
+        for env in range(len(self.pictures)):
+            if env % columns:
+                imgui.same_line()
+            if imgui.invisible_button(f"camera/{env}", size):
+                desk.bench.select(env)
+                desk.timeline.chasing = True
+            widgets.mark(f"camera/{env}")
+            self.pictures.draw(canvas, env, place := widgets.places[f"camera/{env}"])
+            _caption(canvas, place, str(glimpse.envs[env]), chosen=env == desk.bench.selected)
+        imgui.pop_style_var()
+
+
+def _fitted(count: int, width: float, height: float, aspect: float) -> tuple[int, float]:
+    """The columns with which `count` tiles come out largest, and a tile's width."""
+    widths = [min(width / n, aspect * height / math.ceil(count / n)) for n in range(1, count + 1)]
+    return int(np.argmax(widths)) + 1, max(widths)
+
+
+def _caption(canvas: imgui.ImDrawList, place: Rect, words: str, *, chosen: bool) -> None:
+    x, y, colour = place.x, place.y, packed(palette.SELECTED if chosen else palette.TEXT)
+    with font(0.8):
+        size = imgui.calc_text_size(words)
+        canvas.add_rect_filled((x, y), (x + size.x + em(0.6), y + size.y), packed(palette.BAR))
+        canvas.add_text((round(x + em(0.3)), y), colour, words)
+    if chosen:
+        canvas.add_rect((x, y), (x + place.width, y + place.height), colour, thickness=em(0.15))

@@ -1,0 +1,33 @@
+"""What the spy's window is made of: all that the workbench draws, and nothing that generates."""
+
+from collections.abc import Callable
+
+from workbench._spy import panels
+from workbench._spy.glimpse import Glimpse
+from workbench._spy.tools import Listening, Spectating
+from workbench.commands import file, helping, view
+from workbench.panels.lap import LapPanel
+from workbench.panels.overlays import OverlaysPanel
+from workbench.panels.selection import SelectionPanel
+from workbench.parts import make_parts
+from workbench.tools.navigation import Navigation
+from workbench.view.layer import Layer
+
+_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, LapPanel)
+
+
+def spy_parts(receive: Callable[[], Glimpse | None], *, cameras: bool) -> list[object]:
+    return [
+        *(part for part in make_parts() if isinstance(part, _SHARED)),
+        Listening(receive),
+        Spectating(),
+        panels.AgentPanel(),
+        *([panels.CamerasPanel()] if cameras else []),
+        file.SCREENSHOT,
+        file.QUIT,
+        panels.PAUSE,
+        panels.FOLLOW,
+        panels.SHOW_ALL,
+        *(command for command in view.COMMANDS if command is not view.SHOW_ALL),
+        *helping.COMMANDS,
+    ]
