@@ -13,8 +13,6 @@ def main(show: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the loop, which then closes this
     up = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # whatever a library prints must stay off the line
-    if sys.platform != "win32":
-        os.nice(5)  # without a GPU, drawing competes with the loop for cores
     with closing(Probe()) as probe:
         display = probe.result()
     if display.backend != WINDOW:

@@ -113,8 +113,8 @@ def _append(group: Group, glimpse: Glimpse, held: NDArray[np.bool_]) -> None:
 def _record(group: Group, time: float, channels: dict[str, NDArray[Any]]) -> None:
     """Only what two glimpses prove becomes an event: most steps are never seen."""
     group.append(time, **channels)
-    if len(group) > 1:
-        there = np.isfinite(group["position"][-2:]).all((0, 2))
-        if "laps" in group:
-            before, now = group["laps"][-2:]
-            group.mark("lap", there & (now > before), now)
+    if len(group) > 1 and "steps" in group:  # a new episode begins a new trail
+        group["position"][-2, group["steps"][-1] < group["steps"][-2]] = np.nan
+    if len(group) > 1 and "laps" in group:
+        there, (before, now) = np.isfinite(group["position"][-2:]).all((0, 2)), group["laps"][-2:]
+        group.mark("lap", there & (now > before), now)

@@ -141,7 +141,8 @@ class LidarRays(Sensor[Scanner]):
         painter.dots(ends, palette.SKY, 0.22)
         painter.dots(ends, palette.WINDOW, 0.16)
         words = f"{len(hits)} of {len(self.points)} rays hit"
-        remark = f"on {showing.batch.noun} {body['env']}"
+        name = showing.batch.name(int(body["env"]))
+        remark = f"on {showing.batch.noun} {name}" if name.isdecimal() else f"on {name}"
         remark += ", as the run has them" * _has_own_scan(body)
         return Key(self.name, [(palette.WINDOW, words)], remark=remark)
 
