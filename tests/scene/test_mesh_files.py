@@ -105,6 +105,29 @@ def test_obj_polygons_may_be_concave_and_counted_from_the_end(encoding, tmp_path
     assert trimesh.Trimesh(*load_mesh(path)).area == pytest.approx(3)
 
 
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "ply_ascii"])
+def test_a_name_in_any_encoding_is_read_and_a_file_cut_short_is_not(kind, tmp_path):
+    options = {"file_type": "ply", "encoding": "ascii"} if kind == "ply_ascii" else {}
+    content = trimesh.creation.icosphere(1).export(**options or {"file_type": kind})
+    content = content.encode() if isinstance(content, str) else content
+    content = content.replace(b"solid", b"solid Tr\xe4ger").replace(b"comment", b"comment \xe9")
+    if kind.endswith("ascii"):
+        content = content.replace(b"\n", b"\r")
+    (path := tmp_path / f"ball.{kind[:3]}").write_bytes(content)
+    assert len(load_mesh(path)[1]) == 80
+    path.write_bytes(content[:-100])
+    with pytest.raises(ValueError, match=r"ball\..*(its header|unexpected length)"):
+        load_mesh(path)
+
+
+def test_a_mesh_that_is_inside_out_gets_a_warning():
+    box = trimesh.creation.box()
+    inward = box.vertices + 100, box.faces[:, ::-1]
+    with pytest.warns(UserWarning, match="faces point inward"):
+        MeshGeom(inward)
+    MeshGeom(inward, solid=False)  # any other warning fails a test
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

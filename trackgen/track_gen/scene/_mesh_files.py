@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -101,11 +102,48 @@ def _read_other(path: Path, content: bytes) -> tuple[Any, Any]:
 
     kind = path.suffix.lower()[1:]
     try:
+        if kind != "glb":
+            content = _whole_stl(content) if kind == "stl" else _whole_ply(content)
         scene = trimesh.load_scene(io.BytesIO(content), kind, process=False, skip_materials=True)
         parts = [(part.vertices, part.faces) for part in scene.dump() if hasattr(part, "faces")]
     except Exception as error:  # its readers raise whatever a damaged file makes them
         raise ValueError(f"{path}: not a readable {kind.upper()} file ({error})") from None
     return merged(part for part in parts if len(part[1]))
+
+
+def _whole_stl(content: bytes) -> bytes:
+    """trimesh takes a binary file of the wrong length for text, and skips an unfinished solid."""
+    if len(content) == 84 + 50 * int.from_bytes(content[80:84], "little"):
+        return content
+    text = _plain(content).strip()
+    if not text.rpartition(b"\n")[2].strip().lower().startswith(b"endsolid"):
+        raise ValueError("it is neither as long as its header says, nor text that ends in endsolid")
+    return text
+
+
+def _whole_ply(content: bytes) -> bytes:
+    """trimesh reads as much of a text file as there is."""
+    header, end, body = content.partition(b"end_header")
+    if re.search(rb"format\s+ascii", header):
+        body = _plain(body)
+        declared = sum(map(int, re.findall(rb"[\r\n]element\s+\S+\s+(\d+)", header)))
+        if (found := len(body.strip().splitlines())) < declared:
+            raise ValueError(f"it ends after {found:,} of the {declared:,} rows in its header")
+    return _plain(header) + end + body
+
+
+def _plain(text: bytes) -> bytes:
+    """Only names and comments can hold other characters, in whatever encoding."""
+    return re.sub(rb"\r\n?", b"\n", text).decode("ascii", "ignore").encode()
+
+
+def is_inside_out(triangles: Triangles) -> bool:
+    """Whether a closed mesh's faces point at what they enclose."""
+    vertices, faces = triangles
+    a, b, c = (vertices - vertices.mean(0))[faces.T].astype(float)
+    areas = np.cross(b - a, c - a)
+    closed = np.linalg.norm(areas.sum(0)) < 1e-4 * np.linalg.norm(areas, axis=1).sum()
+    return bool(closed and (areas * a).sum() < -1e-4 * np.abs(areas * a).sum())
 
 
 def is_one_mesh(value: object) -> bool:

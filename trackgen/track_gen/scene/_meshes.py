@@ -14,7 +14,7 @@ from track_gen.exec._cuda import StreamLike
 from track_gen.knobs import Knob
 from track_gen.scene._data import MESH, VOLUME, Asset, GeomData
 from track_gen.scene._inputs import POSES, SCALES, ArrayLike
-from track_gen.scene._mesh_files import is_one_mesh, triangles_of
+from track_gen.scene._mesh_files import is_inside_out, is_one_mesh, triangles_of
 from track_gen.scene._posed import PosedGeom, last_offset
 from track_gen.scene._tessellation import Triangles, grid_surface
 from track_gen.scene._volume import SdfVolume, mesh_asset, padding_for, with_grid
@@ -150,7 +150,13 @@ class MeshGeom(_AssetGeom):
         return is_one_mesh(given)
 
     def _read(self, name: str, shape: Any) -> Triangles:
-        return triangles_of(name, shape)
+        triangles = triangles_of(name, shape)
+        if self._solid and is_inside_out(triangles):
+            advice = "reverse them, or pass solid=False for a room"
+            warn_caller(
+                f"{name}: the faces point inward, so nothing is inside; {advice}", UserWarning
+            )
+        return triangles
 
     def _build(self, shape: Triangles, device: wp.Device) -> tuple[Asset, object]:
         asset, mesh = mesh_asset(shape, self._solid, device)
