@@ -108,6 +108,9 @@ def test_a_goal_out_of_reach_gives_the_nearest_result():
     assert "length=50 is out of reach" in tuned.notes[0] and "scale (up to 2)" in tuned.notes[-1]
     hurried = tuning.tune(DEFAULT, ["length=50"], count=32, seconds=1e-6)
     assert "not reached in time" in hurried.notes[0]
+    starved = tuning.tune(DEFAULT, ["length=12", "max_grade=0.2"], count=32, budget=128)
+    assert "not reached within the budget" in starved.notes[0]
+    assert f"out of reach: all {starved.trials} trials give 0" in starved.notes[1]
 
 
 def test_a_long_lap_gets_more_slots_unless_their_number_was_chosen():

@@ -63,6 +63,7 @@ class Search:
         self.best: Trial | None = None
         self.courses = 0
         self._poor_yields: list[tuple[dict[Target, float], str]] = []  # and their commonest cause
+        self._seen = {target: set[float]() for target in targets}
         self._last_gain = (0, math.inf)  # the trial, and its loss
 
     @property
@@ -76,6 +77,16 @@ class Search:
     @property
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the budget ran out while the search was still gaining."""
+        waited = self.trials - self._last_gain[0]
+        return self.courses >= self._budget and waited < np.clip(self.trials / 3, 4, _SETTLE_AFTER)
+
+    def never_moved(self, target: Target) -> bool:
+        """Whether many trials all measured the same."""
+        return self.trials > 2 and len(self._seen[target]) == 1
 
     def run(self, start: Point, sigma: float = 0.1) -> None:
         from cmaes import CMA  # slow to import
@@ -155,6 +166,9 @@ class Search:
             # Once there is a solution, only a full count can tell whether this is another.
             if not (leads or hopeful if done == 0 else hopeful and (leads or self.solved)):
                 break
+        for goal, values in self._seen.items():
+            if not math.isnan(value := goal.measured(found)):
+                values.add(value)
         if found.mean("yield") < _WANTED_YIELD:
             misses = {goal: shortfall(goal, goal.measured(found)) for goal in self._targets}
             self._poor_yields.append((misses, next(iter(found.failures()))))

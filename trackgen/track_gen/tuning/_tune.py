@@ -108,9 +108,15 @@ def _notes(
             notes.append(f"{goal} cannot be judged: too few courses are valid.")
         elif goal.met_by(best.measurements):
             notes.append(f"{goal} held on the tuning seeds, but fresh ones give {measured:.4g}.")
+        elif search.never_moved(goal):
+            notes.append(
+                f"{goal} is out of reach: all {search.trials} trials give {measured:.4g}. "
+                "A sensitivity ranking shows which knobs move it."
+            )
         else:
             others = ", together with the other targets," * (len(goals) > 1)
-            verdict = "was not reached in time" if search.out_of_time else "is out of reach"
+            verdict = "was not reached within the budget" if search.cut_short else "is out of reach"
+            verdict = "was not reached in time" if search.out_of_time else verdict
             notes.append(
                 f"{goal}{others} {verdict}: the nearest of {search.trials} trials "
                 f"gives {measured:.4g}."
