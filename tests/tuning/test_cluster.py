@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -45,6 +46,8 @@ def test_a_lost_connection_is_a_cluster_error(client):
     other = distributed.Client(client.scheduler.address, set_as_default=False)
     found = map_chunks(abs, range(100), scheduler=other)
     next(found)
+    while any(future.status == "pending" for future in list(other.futures.values())):
+        time.sleep(0.01)  # so that finished chunks are still to be fetched
     other.close()
     with pytest.raises(ClusterError, match="lost the Dask scheduler"):
         list(found)

@@ -86,6 +86,11 @@ def _on_cluster(
         ) from None
     except (FutureCancelledError, distributed.comm.CommClosedError) as error:
         raise ClusterError(f"lost the Dask scheduler: {error}") from None
+    except (OSError, RuntimeError, AttributeError) as error:
+        if client.status == "running" or isinstance(error, ClusterError):
+            raise
+        # A result that was ready can no longer be fetched.
+        raise ClusterError(f"lost the Dask scheduler: {error}") from None
     finally:
         for future in running.values():
             future.release()
