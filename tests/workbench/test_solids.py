@@ -19,38 +19,12 @@ from workbench.tools.replaying import Replaying
 from workbench.tools.slice import Slice
 from workbench.tools.solid_probe import SolidProbe
 from workbench.tools.solids import SolidScene
-from workbench.tools.tool import Tool
 from workbench.view.lab_rig import LabRig
-from workbench.view.layer import Layer
-from workbench.view.scene import Scene
 
 
 @pytest.fixture
-def settle(panels):
-    """Runs frames, as the app does, until all work in the background is on screen."""
-    ps.set_use_prefs_file(False)
-    ps.set_verbosity(0)
-    ps.init("openGL_mock")
-    desk = panels.desk
-    scene = Scene(desk.all(Layer))
-
-    def frames():
-        desk.bench.wait()
-        calm = 0
-        while calm < 3:
-            panels.frames()
-            for tool in desk.all(Tool):
-                tool.advance(desk, 0.02)
-            desk.viewpoint.update(np.inf)
-            scene.rebuild(desk.bench)
-            scene.follow(desk)
-            desk.the(SolidScene).solids.wait()
-            desk.the(ContactLab).errand.wait()
-            ready = scene.is_ready and all(tool.is_ready for tool in desk.all(Tool))
-            calm = calm + 1 if ready else 0
-
-    yield frames
-    ps.remove_all_structures()
+def app(make_app):
+    return make_app()
 
 
 def road_of(batch, env):
@@ -59,14 +33,14 @@ def road_of(batch, env):
 
 
 @pytest.mark.parametrize("preset", ["default", "club"])
-def test_the_slice_and_the_probe_measure_to_the_borders(preset, panels, bench, settle):
-    cut, probe, solids = map(panels.desk.the, (Slice, SolidProbe, SolidScene))
-    bench.apply_preset(preset)
+def test_the_slice_and_the_probe_measure_to_the_borders(preset, app):
+    cut, probe, solids = map(app.desk.the, (Slice, SolidProbe, SolidScene))
+    app.bench.apply_preset(preset)
     solids.options.set("obstacles", 0)
     cut.shown = probe.shown = True
-    panels.desk.viewpoint.focus(3)
-    settle()
-    road, width = road_of(bench.batch, 3), cut.solid.width
+    app.desk.viewpoint.focus(3)
+    app.settle()
+    road, width = road_of(app.bench.batch, 3), cut.solid.width
     assert solids.shown and solids.mesh.shape is not None
 
     points = cut.plane.samples(cut.window, 200 * 200)[..., :2]
@@ -81,50 +55,49 @@ def test_the_slice_and_the_probe_measure_to_the_borders(preset, panels, bench, s
     np.testing.assert_allclose(found.point + found.distance * found.normal, probe.place, atol=1e-4)
     probe.options.set("road", True)
     probe.options.set("z", 0.01 * width)
-    settle()
+    app.settle()
     assert probe.nearest.what == "road"
     assert probe.nearest.distance == pytest.approx(0.01 * width, rel=1e-3)
 
 
-def test_a_tilted_slice_follows_the_camera_and_leaves_nothing_behind(panels, settle):
-    cut, viewpoint = panels.desk.the(Slice), panels.desk.viewpoint
+def test_a_tilted_slice_follows_the_camera_and_leaves_nothing_behind(app):
+    cut, viewpoint = app.desk.the(Slice), app.desk.viewpoint
     cut.shown = True
     cut.options.set("tilt", 90)
-    cut.options.set("heading", 90)
     viewpoint.focus(2)
-    settle()
+    app.settle()
     viewpoint.look_from(top=False)
-    settle()
+    app.settle()
     whole = cut.window
     np.testing.assert_allclose(cut.plane.samples(whole, 100)[..., 1], cut.place[1])
     viewpoint.follows = None
     viewpoint.camera.frame(*(cut.place + cut.offset + side for side in (-0.05, 0.05)))
-    settle()
+    app.settle()
     assert cut.window[2] - cut.window[0] < 0.3 * (whole[2] - whole[0])
     cut.shown = False
-    settle()
+    app.settle()
     assert not ps.has_surface_mesh("slice")
 
 
-def test_scenery_and_what_is_wrong_with_it(panels, bench, settle):
-    probe, solids = panels.desk.the(SolidProbe), panels.desk.the(SolidScene)
+def test_scenery_and_what_is_wrong_with_it(app):
+    probe, solids = app.desk.the(SolidProbe), app.desk.the(SolidScene)
     probe.shown = True
     trimesh.creation.box(bounds=[(-1, -1, 2), (1, 1, 3)]).export("roof.obj")
     Path("broken.obj").write_text("v 0 0 0\nv 1 one 0\n")
     for name, message in (("none.obj", "Cannot read the scenery"), ("broken.obj", "line 2")):
         solids.options.set("scenery", name)
-        settle()
+        app.settle()
         assert message in solids.solids.problem and solids.mesh.shape is None
     solids.options.set("scenery", "roof.obj")
     for axis, value in zip("xyz", (0, 0, 2.25), strict=True):
         probe.options.set(axis, value)
-    settle()
+    app.settle()
     assert probe.nearest.what == "scenery" and probe.nearest.distance == pytest.approx(-0.25)
 
-    bench.set("relax_iters", 0)
-    bench.wait()
-    bench.select_next_invalid()
-    settle()
+    app.bench.set("relax_iters", 0)
+    app.bench.wait()
+    app.bench.select_next_invalid()
+    app.settle()
     assert "is invalid" in solids.solids.problem and probe.solid is None
 
 
@@ -132,41 +105,41 @@ def outcomes(lab):
     return [shot.outcome for shot in lab.trial.shots]
 
 
-def test_the_preset_is_played_saved_and_opened_again(panels, bench, settle):
-    desk, lab = panels.desk, panels.desk.the(ContactLab)
-    panels.key("l")
-    settle()
+def test_the_preset_is_played_saved_and_opened_again(app):
+    desk, lab = app.desk, app.desk.the(ContactLab)
+    app.key("l")
+    app.settle()
     tunnels = "tunnels in step 9"
     assert outcomes(lab) == [tunnels, "stops at the surface", "stops 0.042 u short", tunnels]
     assert desk.timeline.playing and desk.timeline.speed == 0.1
     events = desk.timeline.recording.events("tunnelled")
     assert [(event.group, event.step) for event in events] == [("ball 1", 9), ("ball 4", 9)]
-    wall = desk.the(LabRig).mesh.shape.vertices - bench.grid.offsets[lab.trial.setup.env]
+    wall = desk.the(LabRig).mesh.shape.vertices - app.bench.grid.offsets[lab.trial.setup.env]
     face = wall[wall[:, 2] > lab.trial.setup.origin[2] + 0.5, 0].min()
     stopped = desk.timeline.recording.groups["ball 2"]["position"][-1, 0, 0]
     assert stopped == pytest.approx(face - 0.02, abs=1e-5)
 
-    panels.click("lab/variant/1")
-    panels.click("lab/add")
-    panels.enter("step_rate/field", "50")
-    settle()
+    app.click("lab/variant/1")
+    app.click("lab/add")
+    app.enter("step_rate/field", "50")
+    app.settle()
     assert outcomes(lab)[4] == "tunnels in step 2" and not desk.timeline.playing
-    panels.enter("gap/field", "")
-    settle()
+    app.enter("gap/field", "")
+    app.settle()
     assert outcomes(lab)[4] == "stops at the surface"
     variants = lab.trial.setup.variants
 
-    panels.click("lab/save")
-    panels.enter("dialog/name", f"shots{recording.SUFFIX}")
+    app.click("lab/save")
+    app.enter("dialog/name", f"shots{recording.SUFFIX}")
     saved = recording.load(f"shots{recording.SUFFIX}")
     assert [group.time[1] for group in saved.groups.values()] == [1 / 240] * 4 + [1 / 50]
-    panels.click("lab/preset")
-    settle()
+    app.click("lab/preset")
+    app.settle()
     assert lab.trial.setup.variants == CLASSIC
     desk.files.open([Path(f"shots{recording.SUFFIX}")])
     while lab.trial is not None:
         desk.the(Replaying).advance(desk, 0)
-        settle()
+        app.settle()
     assert tuple(options.values for options in lab.variants) == variants
     assert desk.the(LabRig).mesh.shape is not None
 
@@ -174,42 +147,49 @@ def test_the_preset_is_played_saved_and_opened_again(panels, bench, settle):
     assert Setup.of(saved) is None
 
 
-def test_a_near_miss_a_bounce_and_a_shot_that_is_refused(panels, settle):
-    lab = panels.desk.the(ContactLab)
+def test_a_near_miss_a_bounce_and_a_shot_that_is_refused(app):
+    lab = app.desk.the(ContactLab)
     lab.take_up(RigKnobs(target="gate frame", aim=0.4), (ShotKnobs(gap=None), ShotKnobs(gap=0.2)))
-    settle()
+    app.settle()
     assert outcomes(lab)[0] == "flies free" and outcomes(lab)[1].startswith("goes on, at")
     lab.take_up(RigKnobs(target="gate frame"), (ShotKnobs(gap=None, restitution=0.5),))
-    settle()
+    app.settle()
     assert outcomes(lab) == ["bounces, at 50% of its speed"]
     # The centre comes to rest just past the middle of a thick wall, which pushes it out behind.
     lab.take_up(RigKnobs(thickness=0.3), (ShotKnobs(gap=0, speed=29, step_rate=20),))
-    settle()
+    app.settle()
     assert outcomes(lab) == ["tunnels in step 2"]
     lab.variants[0].set("speed", 0.01)
-    settle()
+    app.settle()
     assert "raise the speed" in lab.errand.problem
 
 
 @pytest.mark.parametrize("preset", ["club", "drone-arena"])
-def test_a_shot_at_the_course_itself(preset, panels, bench, settle):
-    lab = panels.desk.the(ContactLab)
-    bench.apply_preset(preset)
-    settle()
+def test_a_shot_at_the_course_itself(preset, app):
+    lab = app.desk.the(ContactLab)
+    app.bench.apply_preset(preset)
+    app.settle()
     shots = (ShotKnobs(gap=gap, speed=200, step_rate=60) for gap in (0.2, None))
     lab.take_up(RigKnobs(target="course"), tuple(shots))
-    settle()
+    app.settle()
     through, held = lab.trial.shots
     assert through.outcome == "tunnels in step 1" and held.blocked[1] and not held.tunnelled.any()
     if preset == "club":
         inside = shapely.contains_xy(
-            road_of(bench.batch, lab.trial.setup.env),
+            road_of(app.bench.batch, lab.trial.setup.env),
             [shot.position[-1, :2] for shot in (through, held)],
         )
         assert inside.tolist() == [False, True]
-    bench.reroll()
-    settle()
-    assert lab.trial is None and panels.desk.viewpoint.follows == "selection"
+        app.desk.the(SolidScene).options.set("walls", False)
+        app.settle()
+        assert outcomes(lab) == ["flies free"] * 2
+        app.desk.the(SolidScene).options.set("walls", True)
+        lab.take_up(RigKnobs(target="course", aim=0.4), (ShotKnobs(),))
+        app.settle()
+        assert len(lab.trial.recording.events("contact")) == 1  # sliding on is no further contact
+    app.bench.reroll()
+    app.settle()
+    assert lab.trial is None and app.desk.viewpoint.follows == "selection"
 
 
 @pytest.mark.window

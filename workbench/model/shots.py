@@ -103,6 +103,8 @@ def fire(
     position, velocity = np.array(rows, float).transpose(1, 0, 2)
     distance = scene.query_sdf(position, distance_only=True).numpy().astype(float)
     tunnelled, blocked = _tunnelled(scene, position, distance), np.array(pushes)
+    # Sliding along a wall takes pushes of the size of rounding errors.
+    blocked[1:] &= np.linalg.norm(np.diff(velocity, axis=0), axis=1) > 1e-3 * knobs.speed
     outcome = _outcome(velocity, distance[-1] - radius, radius, blocked, tunnelled)
     time = np.asarray(dt * np.arange(steps + 1), np.float64)
     return Shot(time, position, velocity, distance - radius, blocked, tunnelled, outcome)

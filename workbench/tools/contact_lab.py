@@ -29,6 +29,7 @@ class ContactLab(Tool):
         self.trial: Trial | None = None
         self.errand: Errand[Trial] = Errand()
         self._solids, self._fired = solids, self._knobs()
+        self._fired_at = solids.options.values
         self._speed: float | None = None
         self._waiting = False
         self._seen: Recording | None = None
@@ -47,13 +48,14 @@ class ContactLab(Tool):
             return
         env = course_in_question(batch, grid, desk.bench.selected)
         self._fired, self._speed, self._waiting = self._knobs(), speed, True
-        setup = Setup(*self._fired, env, origin_on(batch, grid, env), self._solids.options.values)
+        self._fired_at = self._solids.options.values
+        setup = Setup(*self._fired, env, origin_on(batch, grid, env), self._fired_at)
         self.errand.ask(object(), partial(run_trial, setup, batch, grid))
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         if desk.timeline.recording is not self._seen:
             self._notice(desk)
-        if self._fired != self._knobs() and not self._waiting:
+        if (self._fired != self._knobs() or self._solids_changed) and not self._waiting:
             self.fire(desk, None)
         if not self._waiting or self.errand.pending:
             return False
@@ -61,6 +63,12 @@ class ContactLab(Tool):
         if trial is not None and trial.batch is desk.bench.batch:
             self._show(desk, trial)
         return True
+
+    @property
+    def _solids_changed(self) -> bool:
+        """Whether the shots on screen were fired at other solids than are drawn."""
+        at_course = self.trial is not None and self.trial.setup.rig.target == COURSE
+        return at_course and self._fired_at != self._solids.options.values
 
     def _knobs(self) -> tuple[RigKnobs, tuple[ShotKnobs, ...]]:
         return self.rig.values, tuple(options.values for options in self.variants)

@@ -30,7 +30,7 @@ _SQUARE = floats([[0, 0], [1, 0], [1, 1], [0, 1]])
 class SliceKnobs(PlaceKnobs):
     tilt: float = knob(0.0, "0 is level, and 90 upright.", low=0.0, high=90.0, unit="°")
     heading: float = knob(
-        0.0,
+        -90.0,
         "The way that a tilted plane faces, from the x axis.",
         low=-180.0,
         high=180.0,
