@@ -24,7 +24,7 @@ FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_METRICS = ("length", "compactness", "difficulty")
 _CELL, _HISTOGRAM, _GAP = 1.2, 1.25, 0.25  # inches
 _TOP, _BOTTOM = 0.5, 0.6
-_ROW_COLOURS = (style.BLUE, style.GOOD)  # well apart from the red of an invalid course
+_ROW_COLOURS = (style.BLUE, "#7E6BC4")  # well apart from an invalid course, and from a first gate
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def gallery_figure(
         footer = f"Each column is one seed, in a cell {pitch:.3g} u wide."
         footer += f" Histograms: the valid ones of {how_many}, and their mean." * bool(metrics)
         if not all(row.courses.valid.numpy().all() for row in gallery):
-            footer += "\nInvalid courses are dashed and red, with a cross where they fail."
+            footer += "\nInvalid courses are dashed and orange, with a cross where they fail."
         write(0.15, 0.12, footer, size=8, color=style.MUTED)
     return figure
 
@@ -140,11 +140,12 @@ def _draw_strip(
 def _bins(name: str, batches: Sequence[Measurements]) -> NDArray[np.float64]:
     values = np.concatenate([found.of_valid(name) for found in batches if name in found.values])
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    bins = int(np.clip(2.25 * math.sqrt(max(map(len, batches))), 8, 36))
     if METRICS[name].whole:
-        step = math.ceil((high - low + 1) / 36)
+        step = math.ceil((high - low + 1) / bins)
         return np.arange(low - 0.5, high + step, step, dtype=np.float64)
     room = 0.5 * max(abs(high), 1e-3) * (high - low <= 1e-5 * abs(high))
-    return np.linspace(low - room, high + room, 37)
+    return np.linspace(low - room, high + room, bins + 1)
 
 
 def _draw_histogram(

@@ -13,6 +13,7 @@ from track_gen import tuning
 from workbench import palette
 from workbench.model import autotune
 from workbench.panels import widgets
+from workbench.panels.metric_plots import round_ticks
 
 
 def turn_to(panels, title):
@@ -50,6 +51,14 @@ def test_sorting_and_brushing(panels, bench):
     assert bench.selected == longer.argmax()
     panels.click("histogram/y")
     assert bench.lens.brushed(bench.batch) is None
+
+
+def test_every_axis_has_a_scale_to_read():
+    assert round_ticks((0.9, 8.9), 3) == [2, 4, 6, 8]
+    rng = np.random.default_rng(0)
+    for low, span, most in zip(*rng.uniform((-9, -4, 3), (9, 4, 12), (500, 3)).T, strict=True):
+        ticks = round_ticks((low, low + 10**span), most)
+        assert 2 <= len(ticks) <= most + 2 and low <= ticks[0] and ticks[-1] <= low + 10**span
 
 
 def test_a_follows_b_to_other_seeds_and_swaps_with_it(panels, bench):

@@ -62,7 +62,7 @@ def progress(task: Task[Any], name: str) -> None:
         task.cancel()
     imgui.same_line()
     with widgets.coloured(plot_histogram=rgba(palette.ACCENT_MID)):
-        imgui.progress_bar(task.share, (-1, 0), "")
+        imgui.progress_bar(task.share, (-1, 0), f"{task.share:.0%}" if task.share else "starting")
 
 
 def number(value: float) -> str:

@@ -66,10 +66,10 @@ def chart(
                 (implot.ImAxis_.x1, x, room.x / em(3.5)),
                 (implot.ImAxis_.y1, y, room.y / em(2.5)),
             ):
-                ticks = _ticks(ends, max(most, 3))
                 if axis == implot.ImAxis_.x1:  # a label at the very edge would be cut off
                     inset = (x[1] - x[0]) * em(1.1) / max(room.x, em(6))
-                    ticks = [t for t in ticks if x[0] + inset <= t <= x[1] - inset] or ticks
+                    ends = x[0] + inset, x[1] - inset
+                ticks = round_ticks(ends, max(most, 3))
                 implot.setup_axis_ticks(axis, ticks, [f"{tick:.6g}" for tick in ticks])
             corner, size = implot.get_plot_pos(), implot.get_plot_size()
             made = Chart(x, y, Rect(corner.x, corner.y, max(size.x, 1), max(size.y, 1)))
@@ -84,12 +84,17 @@ def chart(
         widgets.mark(name)
 
 
-def _ticks(ends: Ends, most: float) -> list[float]:
-    """Round values. ImPlot's own run into each other on a small plot."""
+def round_ticks(ends: Ends, most: float) -> list[float]:
+    """Two or more round values. ImPlot's own run into each other on a small plot."""
     least = (ends[1] - ends[0]) / most
     decade = 10.0 ** math.floor(math.log10(least))
-    step = next(digit * decade for digit in (1, 2, 5, 10, 20) if digit * decade >= least)
-    return [k * step for k in range(math.ceil(ends[0] / step), math.floor(ends[1] / step) + 1)]
+    found: list[float] = []
+    for step in (digit * decade for digit in (1, 2, 5, 10)):
+        ticks = [k * step for k in range(math.ceil(ends[0] / step), math.floor(ends[1] / step) + 1)]
+        found = ticks if len(ticks) > 1 else found
+        if step >= least:
+            break
+    return found
 
 
 def padded(low: float, high: float) -> Ends:

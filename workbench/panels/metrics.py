@@ -23,6 +23,9 @@ class MetricsPanel(Panel):
             widgets.text("No batch yet.", palette.MUTED)
             return
         _arrangement(bench, batch)
+        if not batch.valid.any() and bench.lens.partner(batch) is None:
+            widgets.text(f"No {batch.noun} is valid, so there is nothing to plot.", palette.MUTED)
+            return
         for column in columns("metrics", 1, 1, 1.25):
             if column < 2:
                 plot = "xy"[column]

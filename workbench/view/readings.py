@@ -38,7 +38,7 @@ def _keys(showing: Showing, painter: Painter) -> None:
 
     if lens.partner(showing.batch) is not None:
         x = write("A" if lens.side_by_side else "A: ghosts", palette.PINNED)
-        x = write("B" if lens.side_by_side else "B: roads", palette.ACCENT) + em()
+        x = write("B" if lens.side_by_side else "B: solid", palette.ACCENT) + em()
     if span := lens.colour_range(showing.batch):
         low, high = ends(*span)
         x = write(f"{lens.colour_by}  {low}")
