@@ -130,7 +130,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     view = parser.add_argument_group("view")
     view.add_argument("--select", type=_whole, metavar="I", help="select this track, from 0")
-    view.add_argument("--focus", action="store_true", help="zoom to the selected track")
+    view.add_argument(
+        "--focus",
+        action=argparse.BooleanOptionalAction,
+        help="zoom to the selected track; the default with both --select and --show",
+    )
     view.add_argument(
         "--show", default="", metavar="A,B", help="overlays to switch on, and A.KNOB=VALUE"
     )
@@ -213,8 +217,11 @@ def _run_app(
     opening.switch_on(parts, arguments.show)
     app = App(bench, parts, backend)
     try:
-        if arguments.focus:
+        shows_one = bool(arguments.show) and arguments.select is not None
+        if shows_one if arguments.focus is None else arguments.focus:
             app.desk.viewpoint.focus()
+        if arguments.show:
+            app.desk.in_front.add("Overlays")
         opening.cue(app.desk, run, arguments.drive, arguments.at, chase=arguments.chase)
         app.run(frames)
         if path is not None and (bench.problem is None or frames is None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.resources import files
 
 from imgui_bundle import imgui, implot
@@ -19,7 +20,12 @@ def rgba(colour: Colour, alpha: float = 1.0) -> imgui.ImVec4:
 
 def packed(colour: Colour, alpha: float = 1.0) -> int:
     """A colour as draw lists take it."""
-    return imgui.color_convert_float4_to_u32(rgba(colour, alpha))
+    return _packed(*colour, alpha)
+
+
+@lru_cache(512)
+def _packed(red: float, green: float, blue: float, alpha: float) -> int:
+    return imgui.color_convert_float4_to_u32(imgui.ImVec4(red, green, blue, alpha))
 
 
 def em(count: float = 1.0) -> float:

@@ -108,6 +108,17 @@ def test_the_timeline_plays_pauses_steps_scrubs_and_jumps(make_app):
     assert timeline.batch is app.bench.batch and timeline.span[1] < 4, "the drive starts again"
 
 
+def test_of_many_agents_each_one_in_view_is_a_solid(make_app):
+    app = make_app(num_envs=100)
+    app.desk.viewpoint.focus(55)
+    position = app.drive(0.1).groups["agents"]["position"][-1] + app.bench.grid.offsets
+    seen = app.camera.viewport.holds(app.camera.project(position))
+    vertices = app.desk.the(Bodies).mesh.shape.vertices
+    feet = vertices[: len(vertices) // 24 * 20].reshape(-1, 5, 4, 3)[:, :4, 0].mean(1)
+    assert seen[55] and len(feet) < 50
+    assert np.linalg.norm(position[seen, None] - feet, axis=2).min(1).max() < 1e-4
+
+
 @pytest.mark.parametrize("preset", ["default", "gates"])
 def test_a_drive_is_saved_and_reopened_with_its_own_courses(make_app, preset):
     app = make_app(preset)

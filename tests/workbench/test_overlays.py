@@ -141,9 +141,8 @@ def test_checkpoints_follow_the_agents_progress(make_app, preset):
     )
     count = source.count.numpy()[env]
     middles = drawn(app, overlay).reshape(count, -1, 3).mean(1)
-    np.testing.assert_allclose(
-        middles, rows(app, source.position)[env, :count], atol=0.05 * batch.width
-    )
+    middles -= overlay.scope.lift(4) * (not batch.is_gates)
+    np.testing.assert_allclose(middles, rows(app, source.position)[env, :count], atol=1e-5)
     assert overlay.states.tolist() == [NEXT] + [AHEAD] * (count - 1)
 
     app.show("autopilot.noise=0,autopilot.step=0.1")
@@ -165,7 +164,7 @@ def test_frames_are_the_lines_own_and_the_foot_point_is_the_nearest(make_app, pr
     vertices = drawn(app, frames)[: -2 * count if batch.is_gates else None]
     arrows = vertices.reshape(3, -1, *solids.ARROW.shape)
     tails = arrows[:, :, 1, :2].mean(2)
-    along, left, up = (arrows[:, :, 0, 0] - tails) / batch.width
+    along, left, up = (arrows[:, :, 0, 0] - tails) / (frames.zoom * batch.width)
     away, slots = KDTree(center).query(tails[0] - frames.scope.lift(5))
     assert away.max() < 1e-5 and len(slots) > 5
     np.testing.assert_allclose(along, tangent[slots], atol=1e-4)
@@ -197,7 +196,8 @@ def test_the_road_is_coloured_by_curvature_and_speed_and_the_cursor_is_linked(ma
         (Speed, speed, (speed.min(), speed.max())),
     ):
         overlay = app.desk.the(kind)
-        np.testing.assert_allclose(drawn(app, overlay)[1::2], center, atol=0.04 * w)
+        middle = drawn(app, overlay)[1::2] - overlay.scope.lift(2.5)
+        np.testing.assert_allclose(middle, center, atol=1e-5)
         expected = solids.ramp(kind.colours, values, *ends)
         np.testing.assert_allclose(overlay.mesh.shape.colours[::2], expected, atol=1e-4)
 
@@ -217,6 +217,22 @@ def test_the_heightfield_has_a_vertex_at_each_texel(make_app):
     np.testing.assert_allclose(points[..., 2].ravel(), rows(app, field.height)[env], atol=1e-6)
     low, high = field.lo.numpy()[env], field.hi.numpy()[env]
     np.testing.assert_allclose(points[0, -1, :2], low + (high - low) * (0.975, 0.025), atol=1e-5)
+
+
+def test_on_a_real_circuit_the_marks_are_large_enough_to_see_and_to_grab(make_app):
+    app = make_app("grand-prix", num_envs=2)
+    frames, probe = app.show("frames,probe", Frames), app.desk.the(Probe)
+
+    def arrow_length():
+        arrow = frames.mesh.shape.vertices[:16].reshape(solids.ARROW.shape)
+        return np.linalg.norm(arrow[0, 0] - arrow[1, :2].mean(0))
+
+    assert 12 < arrow_length() * app.camera.pixels_per_unit < 25
+    assert set(probe.grips) == {"move"}, "the others would cover it"
+    app.desk.viewpoint.zoom(16, probe.grips["move"])
+    app.frames(3)
+    assert arrow_length() == pytest.approx(0.55 * app.bench.batch.width, rel=1e-3)
+    assert set(probe.grips) == {"move", "size", "turn"}
 
 
 def test_scattered_boxes_are_classed_as_shapely_does(make_app):
@@ -264,13 +280,17 @@ def test_overlays_follow_regeneration_and_survive_every_knobs_ends(make_app):
     for overlay, old in zip(overlays, before, strict=True):
         assert overlay.made is not None and overlay.made is not old
         assert overlay.scope.batch is app.bench.batch
-    for options in [o for part in (*overlays, app.desk.the(Probe)) for o in part.all_options]:
-        for knob in options.active_knobs():
+    parts = *overlays, app.desk.the(Probe)
+    for part in parts:
+        for other in parts:
+            other.shown = other is part
+        for options, knob in [(o, knob) for o in part.all_options for knob in o.active_knobs()]:
             ends = knob.choices or (True,) * (knob.kind == "bool")
             for value in ends or (slider_value(knob, 0), slider_value(knob, 0.7)):
                 options.set(knob.name, value)
                 app.settle()
-                assert not options.refusals and all(o.made is not None for o in overlays), knob
+                assert not options.refusals, knob
+                assert (part.made if part in overlays else part.verdicts) is not None, knob
             options.set(knob.name, knob.default)
 
 
@@ -317,10 +337,9 @@ def test_show_refuses_what_it_does_not_know(wanted, message):
 
 @pytest.mark.window
 def test_in_the_window_the_probe_leaves_the_road_and_the_keys_drive(open_window):
-    window = open_window("--num-envs", 4, "--select", 0, "--focus", "--show", "probe")
+    window = open_window("--num-envs", 1, "--select", 0, "--show", "probe,autopilot.step=0.1")
     probe = "next(part for part in desk.all(object) if getattr(part, 'name', '') == 'probe')"
-    window.frames(5)
-    window.settle()
+    assert window.ask("desk.viewpoint.follows") == "selection"
     assert not window.ask(f"{probe}.verdicts.hits[0]")
     start = window.ask(f"{probe}.position")
     center, outer = (window.ask(f"batch[{name!r}][0, 12]") for name in ("center", "outer"))

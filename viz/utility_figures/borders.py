@@ -36,7 +36,7 @@ def _cones(axes: Axes, track: Track, spacing: float) -> None:
     for side, (colour, marker) in _SIDES.items():
         props = PropSampler(track, spacing, side).result
         x, y, _ = props.position.numpy()[: props.count.numpy()[0]].T
-        axes.scatter(x, y, 16, colour, marker, zorder=2, label=f"{len(x)} on the {side} border")
+        axes.plot(x, y, marker, color=colour, markersize=4, label=f"{len(x)} on the {side} border")
 
 
 def _pieces(axes: Axes, track: Track, spacing: float, side: str, colour: str, width: float) -> None:

@@ -94,6 +94,7 @@ class AutopilotRun:
         self._driver, self._width, self._flies = driver, width, batch.is_gates
         self._lines = Lines(courses)
         self._spawner = Spawner(self._lines.source)
+        self._amounts = [on_cpu(np.zeros(len(batch))) for _ in range(3)]  # for the spawner
         self._limits, self._profile = Limits(), self._lines.speeds(Limits(), width)
         self._random = np.random.default_rng(0)
         # Half a width before the line, so that the first steps cross it.
@@ -112,7 +113,9 @@ class AutopilotRun:
         self._advance(seconds, sign)
         right, up = knobs.noise * self._width * self._stray
         amounts = self._distance, right + knobs.offset * self._width, up * self._flies
-        poses = self._spawner.place(*map(on_cpu, amounts))
+        for array, amount in zip(self._amounts, amounts, strict=True):
+            array.numpy()[:] = amount
+        poses = self._spawner.place(*self._amounts)
         position, orientation = poses.position.numpy(), poses.orientation.numpy()
         if sign < 0:  # half a turn about the agent's own z
             orientation = orientation[:, [1, 0, 3, 2]] * floats([1, -1, 1, -1])

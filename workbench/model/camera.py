@@ -29,8 +29,10 @@ class Rect(NamedTuple):
         return np.array([self.x + self.width / 2, self.y + self.height / 2])
 
     def holds(self, pixels: ArrayLike) -> NDArray[np.bool_]:
-        half = np.array([self.width, self.height]) / 2
-        return np.asarray((np.abs(np.asarray(pixels) - self.centre) <= half).all(-1))
+        pixels = np.asarray(pixels)
+        x, y = pixels[..., 0], pixels[..., 1]
+        across = (self.x <= x) & (x <= self.x + self.width)
+        return np.asarray(across & (self.y <= y) & (y <= self.y + self.height))
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,8 @@ class Pose:
     def axes(self) -> Vector:
         """Rows: right, up and backward."""
         cos, sin = math.cos(self.pitch), math.sin(self.pitch)
-        right = np.array([math.cos(self.yaw), math.sin(self.yaw), 0.0])
-        ahead, z = np.array([-right[1], right[0], 0.0]), np.array([0.0, 0.0, 1.0])
-        return np.stack([right, sin * ahead + cos * z, sin * z - cos * ahead])
+        x, y = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([[x, y, 0.0], [-sin * y, sin * x, cos], [cos * y, -cos * x, sin]])
 
 
 class Camera:
@@ -59,6 +60,7 @@ class Camera:
         self.viewport = Rect(0.0, 0.0, *self.window)
         self.covered = 0.0  # pixels along the viewport's bottom, which framing keeps clear of
         self.covered_above = 0.0  # the same along its top
+        self._known: tuple[object, Vector, Vector] | None = None
 
     @property
     def focal_length(self) -> float:
@@ -71,7 +73,7 @@ class Camera:
         return self.focal_length / self.pose.distance
 
     def eye(self) -> Vector:
-        return np.asarray(self.pose.target + self.pose.distance * self._sight() @ self.pose.axes())
+        return self._projection()[0].copy()
 
     def view_matrix(self) -> Vector:
         matrix = np.eye(4)
@@ -81,10 +83,10 @@ class Camera:
 
     def project(self, points: ArrayLike) -> Vector:
         """World points `[..., 3]` to pixels `[..., 2]`; NaN behind the camera."""
-        local = (np.asarray(points) - self.eye()) @ self.pose.axes().T
-        depth = np.where(local[..., 2:] < 0, -local[..., 2:], np.nan)
-        offset = self.focal_length * local[..., :2] / depth * (1, -1)
-        return np.asarray(np.divide(self.window, 2) + offset)
+        eye, matrix = self._projection()
+        scaled = (np.asarray(points) - eye) @ matrix
+        depth = scaled[..., 2:]
+        return np.asarray(scaled[..., :2] / np.where(depth > 0, depth, np.nan))
 
     def point_under(self, pixel: ArrayLike, height: float = 0.0) -> Vector | None:
         """Where the ray through `pixel` meets the level plane at `height`, if it does."""
@@ -154,6 +156,16 @@ class Camera:
         x, y, width, height = self.viewport
         y, height = y + self.covered_above, height - self.covered_above
         return Rect(x, y, width, max(height - self.covered, 0.6 * height))
+
+    def _projection(self) -> tuple[Vector, Vector]:
+        """The eye, and what takes an offset from it to (x, y, 1) in pixels, times its depth."""
+        state = self.pose, self.window, self.viewport, self.covered, self.covered_above
+        if self._known is None or self._known[0] != state:  # a frame projects dozens of times
+            axes, focal, (width, height) = self.pose.axes(), self.focal_length, self.window
+            lens = np.array([[focal, 0, 0], [0, -focal, 0], [-width / 2, -height / 2, -1]])
+            eye = self.pose.target + self.pose.distance * self._sight() @ axes
+            self._known = state, eye, axes.T @ lens
+        return self._known[1:]
 
     def _sight(self) -> Vector:
         """From target to eye in camera axes, per unit distance; it leans as the viewport does."""

@@ -38,6 +38,23 @@ def baked(tracks: Track, boxes: int, resolution: int) -> CollisionChecker:
     return CollisionChecker(tracks, boxes, "sdf", resolution)
 
 
+class Gauge:
+    """Reads a checker of one box in each env at a single point, cheaply enough for every frame."""
+
+    def __init__(self, checker: CollisionChecker, num_envs: int) -> None:
+        position = on_cpu(np.zeros((num_envs, 3)), wp.vec3f)
+        turns = wp.full(num_envs, wp.quatf(0, 0, 0, 1), wp.quatf, "cpu")
+        checker.bind_inputs(position, turns, wp.zeros(num_envs, wp.vec2f, "cpu"))
+        self._checker, self._points = checker, position.numpy()
+        self._distances = checker.query().distance.numpy()
+
+    def distance_at(self, env: int, point: ArrayLike) -> float:
+        self._points[:] = np.nan
+        self._points[env] = point
+        self._checker.query()
+        return float(self._distances[env])
+
+
 def check(
     checker: CollisionChecker, centres: ArrayLike, yaws: ArrayLike = 0, halves: ArrayLike = 0
 ) -> BoxContact:

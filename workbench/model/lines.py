@@ -68,9 +68,11 @@ class Lines:
         count, length = self.count[row], self.length[row]
         if count < 2 or not length > 0:
             return np.full((*np.shape(s), *values.shape[2:]), np.nan)
-        stops, own = np.append(self.arclen[row, :count], length), values[row, np.r_[:count, 0]]
-        columns = [np.interp(np.mod(s, length), stops, c) for c in own.reshape(count + 1, -1).T]
-        return np.stack(columns, -1).reshape((*np.shape(s), *values.shape[2:]))
+        stops, s = np.append(self.arclen[row, :count], length), np.mod(s, float(length))
+        slot = np.minimum(np.searchsorted(stops, s, "right"), count) - 1
+        share = (s - stops[slot]) / np.maximum(stops[slot + 1] - stops[slot], 1e-30)
+        share = np.reshape(share, np.shape(s) + (1,) * (values.ndim - 2))
+        return np.asarray((1 - share) * values[row, slot] + share * values[row, (slot + 1) % count])
 
     def slots_at(self, s: Floats) -> NDArray[np.intp]:
         """For each env, the last point that is not beyond its own distance."""

@@ -107,7 +107,10 @@ class Checkpoints(Derived[Openings]):
             pixels = painter.camera.project(tops + offsets) - (0, em(0.825))
         states, numbers = self.states[chosen], openings.numbers[chosen]
         # Where numbers would overlap, the next one wins, and then the round ones.
-        order = np.lexsort((numbers % 5 != 0, states != NEXT))
+        order = np.lexsort((numbers % 5 != 0, numbers % 10 != 0, states != NEXT))
+        apart = np.linalg.norm(np.diff(inside, axis=0), axis=1)
+        if len(apart) and np.median(apart) < em(1.5) and not showing.batch.is_gates:
+            order = order[((numbers % 5 == 0) | (states == NEXT))[order]]
         order = order[painter.camera.viewport.holds(pixels[order])][:_MOST_NUMBERS]
         spots = pixels[order] @ (1, 1j)
         crowded, is_free = np.abs(spots - spots[:, None]) < em(1.25), np.ones(len(order), bool)
@@ -115,7 +118,8 @@ class Checkpoints(Derived[Openings]):
             for rank, i in enumerate(order.tolist()):
                 if is_free[rank]:
                     is_free &= ~crowded[rank]
-                    painter.badge(pixels[i], str(numbers[i]), _COLOURS[states[i]], 0.8)
+                    radius = 0.8 if numbers[i] < 100 else 1.05
+                    painter.badge(pixels[i], str(numbers[i]), _COLOURS[states[i]], radius)
         swatches = [
             (_COLOURS[PASSED], "passed"),
             (_COLOURS[NEXT], "next"),

@@ -1,5 +1,6 @@
 """What the overlays share: which envs they cover, and asking the library in the background."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
@@ -12,6 +13,7 @@ from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
 from workbench.model.batch import Batch
 from workbench.model.errand import Errand
+from workbench.theme import em
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh, loop_slots
@@ -55,7 +57,15 @@ class Scope:
 
     def lift(self, level: float) -> Floats:
         """What raises a flat overlay clear of the road, and of those on lower levels."""
-        return floats([0, 0, level * _LEVEL * self.batch.width])
+        return floats([0, 0, level * _LEVEL * self.batch.width + self._twist])
+
+    @cached_property
+    def _twist(self) -> float:
+        """In a steep bend the road's quads are not flat, so two meshes of them cross."""
+        if self.batch.is_gates:
+            return 0.0
+        climbs = np.abs(np.diff(self.batch.points[self.envs, :, 2]))
+        return 0.2 * float(np.nanmax(climbs, initial=0))
 
     def round_the_lap(self, values: Floats, count: NDArray[np.int32]) -> Floats:
         """Per-point rows, with points repeated in place of the unused slots."""
@@ -66,6 +76,8 @@ class Derived(Overlay, Generic[T]):
     """`compute` asks the library, `draw` makes meshes of the answer, and `explain` words it."""
 
     needs_roads: ClassVar[bool] = False
+    least_ems: ClassVar[float] = 0.0
+    """While the road looks narrower than this, `zoom` says how much larger to draw."""
 
     def __init__(self) -> None:
         self.mesh = Mesh(f"overlay {self.name}")
@@ -73,6 +85,7 @@ class Derived(Overlay, Generic[T]):
         self.made: T | None = None
         self._errand = Errand[T]()
         self._excuse, self._is_stale = "", False
+        self.zoom = 1.0
 
     def compute(self, scope: Scope, *knobs: Any) -> T:
         """Runs in the background, with the values of `all_options`."""
@@ -106,15 +119,22 @@ class Derived(Overlay, Generic[T]):
             self._errand.ask((scope, knobs), lambda: self.compute(scope, *knobs))
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
-        made = self._errand.result
-        if made is self.made and not self._is_stale:
+        made, zoom = self._errand.result, self._zoom_for(showing, desk)
+        if made is self.made and zoom == self.zoom and not self._is_stale:
             return False
-        self.made, self._is_stale = made, False
+        self.made, self.zoom, self._is_stale = made, zoom, False
         if made is None or self.scope is None:
             self.erase()
         else:
             self.draw(showing, self.scope, made)
         return True
+
+    def _zoom_for(self, showing: Showing, desk: Desk) -> float:
+        """In steps, and for where the camera is going, so that it is seldom redrawn."""
+        camera = desk.viewpoint.camera
+        least = em(self.least_ems) * camera.goal.distance / camera.focal_length
+        short = min(least, self.least_ems * showing.grid.pitch / 10) / showing.batch.width
+        return 2 ** (round(2 * math.log2(short)) / 2) if short > 1 else 1.0
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if self.made is not None and self.scope is not None:

@@ -31,7 +31,7 @@ class FrameKnobs(ScopeKnobs):
 class Frames(Derived[Lines]):
     """`fixes` are of the probe, and of the agent on the selected course."""
 
-    name = "frames"
+    name, least_ems = "frames", 2.2
     help = "Tangent, normal and up; for the probe or an agent its foot point, s, n and warm window."
 
     def __init__(self, probe: Probe) -> None:
@@ -44,7 +44,8 @@ class Frames(Derived[Lines]):
 
     def draw(self, showing: Showing, scope: Scope, made: Lines) -> None:
         knobs, batch = self.options.values, scope.batch
-        wanted = np.minimum(made.length / (knobs.spacing * batch.width), _MOST_FRAMES / len(scope))
+        width = self.zoom * batch.width
+        wanted = np.minimum(made.length / (knobs.spacing * width), _MOST_FRAMES / len(scope))
         rows, slots = np.concatenate(
             [
                 np.broadcast_arrays(row, np.unique(np.arange(n) * made.count[row] // n))
@@ -56,7 +57,7 @@ class Frames(Derived[Lines]):
         if not batch.is_gates:
             axes[:, 1] = batch["normal"][scope.envs[rows], slots]
         offsets = showing.grid.offsets[scope.envs] + scope.lift(5)
-        origins, axes = made.center[rows, slots] + offsets[rows], axes * knobs.size * batch.width
+        origins, axes = made.center[rows, slots] + offsets[rows], axes * knobs.size * width
         shapes = [
             solids.copies(solids.ARROW, origins, np.roll(axes, -k, 1), colour, lit=False)
             for k, colour in enumerate(palette.AXES)
@@ -64,7 +65,7 @@ class Frames(Derived[Lines]):
         if batch.is_gates:  # the line that the frames stand on is not drawn otherwise
             line = scope.round_the_lap(made.center, made.count) + offsets[:, None]
             side = solids.upright(scope.round_the_lap(made.tangent, made.count))[:, :, 1]
-            side = 0.02 * batch.width * side
+            side = 0.02 * width * side
             shapes.append(bands(line + side, line - side, floats(palette.MUTED)))
         self.mesh.show(joined(shapes))
 
@@ -100,4 +101,4 @@ class Frames(Derived[Lines]):
                 words += f"   n_up {fix.n_up:+.3g}" * showing.batch.is_gates
                 with font(0.85):
                     painter.tag((foot[0], max(foot[1], at[1]) + em(3.2)), words, palette.TEXT)
-        return Key(self.name, swatches)
+        return Key(self.name, swatches, remark=f"enlarged {self.zoom:.2g} times" * (self.zoom > 1))

@@ -56,6 +56,8 @@ class Heightfield(Derived[HeightField]):
         a, b, c, d = index[:, :-1, :-1], index[:, :-1, 1:], index[:, 1:, 1:], index[:, 1:, :-1]
         faces = np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
         points = points + showing.grid.offsets[scope.envs, None, None] - scope.lift(1)
+        away = np.abs(points - showing.grid.centres[scope.envs, None, None])[..., :2].max(-1)
+        faces = faces[(away.ravel() < 0.475 * showing.grid.pitch)[faces].all(1)]  # its own cell
         self.mesh.show(Shape(points.reshape(-1, 3), faces, floats(colours).reshape(-1, 3)))
 
     def explain(self, showing: Showing, scope: Scope, made: HeightField, painter: Painter) -> Key:

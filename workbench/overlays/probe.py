@@ -182,8 +182,12 @@ class Probe(Overlay, Tool):
         middle = camera.project(bodies.centres[0] + offset)
         if showing.batch.is_gates:
             radius = bodies.halves[0] * self._scale(camera, showing, env)
+            if radius < em(_GRIP_EMS):
+                return {"move": middle}
             return {"move": middle, "size": middle + radius * np.sqrt([0.5, 0.5])}
         corners = camera.project(probe_marks.corners(bodies)[0] + offset)
+        if np.linalg.norm(corners[2] - middle) < em(_GRIP_EMS):  # other grips would hide it
+            return {"move": middle}
         nose = (corners[0] + corners[3]) / 2
         stalk = em(_STALK_EMS) * (nose - middle) / max(float(np.linalg.norm(nose - middle)), 1e-9)
         return {"move": middle, "size": corners[2], "turn": nose + stalk}
@@ -194,8 +198,6 @@ class Probe(Overlay, Tool):
         nearest = min(away, key=away.__getitem__)
         if away[nearest] <= em(_GRIP_EMS):
             return nearest
-        return (
-            "move"
-            if away["move"] <= np.linalg.norm(self.grips["size"] - self.grips["move"])
-            else None
-        )
+        middle = self.grips["move"]
+        reach = np.linalg.norm(self.grips.get("size", middle) - middle)
+        return "move" if away["move"] <= max(float(reach), em(probe_marks.RING_EMS)) else None

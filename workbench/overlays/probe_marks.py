@@ -16,6 +16,7 @@ from workbench.view.painter import Painter
 
 _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 _LIFT = 0.07  # of the width: over the flat overlays
+RING_EMS = 0.75  # round a probe that looks too small to have grips
 _BORDERS = {-1: "-", 0: "inner", 1: "outer"}
 
 
@@ -51,9 +52,18 @@ def outline(
         return
     bodies, offset, project = verdicts.bodies, showing.grid.offsets[env], painter.camera.project
     colour, middle = palette.BAD if verdicts.hits[0] else palette.GOOD, grips["move"]
+    ring = 0.3 if verdicts.hits[0] else 0.12
+    if "size" not in grips:
+        painter.dots(middle, palette.SKY, RING_EMS, ring=ring + 0.14)
+        painter.dots(middle, colour, RING_EMS, ring=ring)
+    if max(bodies.halves) * painter.camera.pixels_per_unit < em(0.2):
+        others, hits = project(bodies.centres[1:] + offset), verdicts.hits[1:]
+        painter.dots(others[hits], palette.BAD, 0.2)
+        painter.dots(others[~hits], palette.SKY, 0.2)
+        painter.dots(others[~hits], palette.GOOD, 0.2, ring=0.1)
     if showing.batch.is_gates:
-        radius = float(np.linalg.norm(grips["size"] - middle)) / em()
-        painter.dots(middle, colour, radius, ring=0.3 if verdicts.hits[0] else 0.12)
+        if "size" in grips:
+            painter.dots(middle, colour, float(np.linalg.norm(grips["size"] - middle)) / em(), ring)
         below = floats([*bodies.centres[0, :2], showing.grid.floor]) + offset
         painter.line([middle, project(below)], palette.MUTED, 0.06)
     else:
@@ -69,10 +79,12 @@ def outline(
         painter.dots(np.linspace(middle, at, dots), palette.PAINT, 0.08)
         painter.arrow(at, at + em(1.8) * unit(ahead - at), palette.WINDOW, 0.14)
         painter.dots(at, palette.WINDOW, 0.22)
-        painter.line([(box[0] + box[3]) / 2, grips["turn"]], colour, 0.08)
-        painter.dots(grips["turn"], palette.PAINT, 0.28)
-    low, high = (tuple((grips["size"] + em(side)).tolist()) for side in (-0.2, 0.2))
-    painter.canvas.add_rect_filled(low, high, packed(palette.PAINT))
+        if "turn" in grips:
+            painter.line([(box[0] + box[3]) / 2, grips["turn"]], colour, 0.08)
+            painter.dots(grips["turn"], palette.PAINT, 0.28)
+    if "size" in grips:
+        low, high = (tuple((grips["size"] + em(side)).tolist()) for side in (-0.2, 0.2))
+        painter.canvas.add_rect_filled(low, high, packed(palette.PAINT))
 
 
 def card(painter: Painter, verdicts: Verdicts, fix: Fix, resolution: int) -> None:

@@ -45,6 +45,7 @@ class Series:
 class Profile(Derived[Series]):
     """Where two are shown, each takes one side of the road."""
 
+    least_ems = 0.65
     unit: ClassVar[str]
     colours: ClassVar[tuple[Colour, ...]]
     side: ClassVar[int]  # 1 is the left
@@ -69,6 +70,7 @@ class Profile(Derived[Series]):
             sizes = 2 * _ACROSS_ROAD * batch["half_width"][scope.envs, :, None]
             left = sizes * batch["normal"][scope.envs]
         middle = lines.center + showing.grid.offsets[scope.envs, None] + scope.lift(2.5)
+        left = left * self.zoom
         edges = middle + self.side * left, middle - self.side * left * (not self._shares)
         colours = ramp(self.colours, made.values, made.low, made.high)
         self.mesh.show(bands(*(scope.round_the_lap(x, lines.count) for x in (*edges, colours))))

@@ -1,5 +1,6 @@
 """Cones and wall pieces on the borders."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from workbench import palette
 from workbench.model.arrays import floats
 from workbench.model.editing import Options
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
-from workbench.theme import font
+from workbench.theme import em, font
 from workbench.view import solids
 from workbench.view.key import Key
 from workbench.view.layer import Showing
@@ -19,7 +20,9 @@ from workbench.view.mesh import Shape, joined
 from workbench.view.painter import Painter
 
 _MODES = {"cones": "points", "walls": "segments"}
+_COLOURS = {"cones": palette.CONE, "walls": palette.WALL}
 _MOST_PROPS = 60_000
+_LEAST_EMS, _APART_EMS = 0.22, 0.7  # props that look lower than the first are marked
 Sets = list[tuple[str, PropSet]]
 
 
@@ -66,9 +69,10 @@ class Props(Derived[Sets]):
         for kind, props in made:
             cut |= props.truncated.numpy() != 0
             words = f"{props.count.numpy().sum():,} {kind}, every {props.step.numpy().mean():.3g} u"
-            swatches.append((palette.CONE if kind == "cones" else palette.WALL, words))
+            swatches.append((_COLOURS[kind], words))
+        remark = self._mark_small_ones(showing, scope, made, painter)
         if not cut.any():
-            return Key(self.name, swatches)
+            return Key(self.name, swatches, remark=remark)
         flagged = np.intersect1d(scope.envs[cut], painter.cells_in_view(showing.grid, 7))
         with font(0.85):
             for pixel in painter.camera.project(showing.grid.centres[flagged]):
@@ -77,13 +81,35 @@ class Props(Derived[Sets]):
         swatches.append((palette.BAD, f"{cut.sum()} truncated"))
         return Key(self.name, swatches, remark="raise max_props", is_warning=True)
 
+    def _mark_small_ones(self, showing: Showing, scope: Scope, made: Sets, painter: Painter) -> str:
+        """From so far away that the meshes do not show. Returns the remark for the legend."""
+        scale = painter.camera.pixels_per_unit * scope.batch.width
+        knobs = self.options.values
+        if knobs.height * scale >= em(_LEAST_EMS):
+            return ""
+        every = math.ceil(em(_APART_EMS) / (knobs.spacing * scale))
+        large = np.isin(scope.envs, painter.cells_in_view(showing.grid, 13))
+        rows = np.flatnonzero(large | (scope.envs == showing.selected))
+        if not len(rows):
+            return "too small to see: zoom in"
+        for kind, props in made:
+            count, is_cut = props.count.numpy(), props.truncated.numpy()
+            position = props.position.numpy().reshape(len(scope), -1, 3)
+            for row in rows.tolist():
+                points = position[row, : count[row]] + showing.grid.offsets[scope.envs[row]]
+                pixels = painter.camera.project(points[:: 1 if is_cut[row] else every])
+                colour = palette.BAD if is_cut[row] else _COLOURS[kind]
+                painter.dots(pixels, palette.SKY, 0.22)
+                painter.dots(pixels, colour, 0.15)
+        return f"dots mark one in {every}: zoom in" if every > 1 else "as dots: zoom in"
+
     def _shape(self, showing: Showing, scope: Scope, kind: str, props: PropSet) -> Shape:
         count, tall = props.count.numpy(), self.options.values.height * scope.batch.width
         slots = len(props.position) // len(scope)
         rows, index = np.nonzero(np.arange(slots) < count[:, None])
         own, position = rows * slots + index, props.position.numpy()
         origins = position[own] + showing.grid.offsets[scope.envs[rows]]
-        colours = floats(palette.CONE if kind == "cones" else palette.WALL)
+        colours = floats(_COLOURS[kind])
         colours = np.where(props.truncated.numpy()[rows, None], floats(palette.BAD), colours)
         if kind == "cones":
             axes = np.tile(np.diag(floats([0.45, 0.45, 1]) * tall), (len(own), 1, 1))

@@ -37,13 +37,13 @@ class SdfKnobs(GridKnobs):
 
 @dataclass(frozen=True)
 class Field:
-    """`values` is `[env, y, x]`. The checkers take one point in each env."""
+    """`values` is `[env, y, x]`."""
 
     values: Floats
     low: Floats
     high: Floats
-    sdf: CollisionChecker
-    exact: CollisionChecker
+    sdf: fields.Gauge
+    exact: fields.Gauge
     texel: float  # the widest
     grid: str
 
@@ -51,12 +51,12 @@ class Field:
 def _bake(scope: Scope, knobs: GridKnobs) -> Field:
     res = fields.resolution_for(scope.courses, scope.batch.width, knobs.resolution, _MOST_TEXELS)
     sdf, exact = fields.baked(scope.courses, 1, res), CollisionChecker(scope.courses, 1)
-    for checker in (sdf, exact):  # loads their kernels now
-        fields.check(checker, np.zeros((len(scope), 3)))
     assert sdf.field is not None
     low, high = sdf.field.lo.numpy(), sdf.field.hi.numpy()
     values, texel = sdf.field.distance.numpy().reshape(-1, res, res), (high - low).max() / res
-    return Field(values, low, high, sdf, exact, float(texel), f"{res}² texels of {texel:.3g} u")
+    grid, count = f"{res}² texels of {texel:.3g} u", len(scope)
+    gauges = fields.Gauge(sdf, count), fields.Gauge(exact, count)
+    return Field(values, low, high, *gauges, float(texel), grid)
 
 
 class FieldOverlay(Derived[Field]):
@@ -83,10 +83,8 @@ class FieldOverlay(Derived[Field]):
             place = place_under(showing, camera, env, desk.pointer, or_floor=True)
             low, high = self.made.low[row], self.made.high[row]
             if place is not None and ((low <= place[:2]) & (place[:2] <= high)).all():
-                points = np.full((len(self.scope), 3), np.nan)
-                points[row] = place
-                sdf, exact = (fields.check(c, points) for c in (self.made.sdf, self.made.exact))
-                self.reading = float(sdf.distance.numpy()[row]), float(exact.distance.numpy()[row])
+                sdf, exact = self.made.sdf, self.made.exact
+                self.reading = sdf.distance_at(row, place), exact.distance_at(row, place)
         return changed
 
     def _tag(self, painter: Painter, words: str, above: float) -> None:
@@ -95,8 +93,10 @@ class FieldOverlay(Derived[Field]):
 
 
 class Sdf(FieldOverlay):
-    name = "sdf"
-    help = "The baked distance to the nearer border. Point at it for the value."
+    name, least_ems = "sdf", 1.2
+    help = (
+        "The baked distance to the nearer border, positive on the road. Point at it for the value."
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -111,17 +111,16 @@ class Sdf(FieldOverlay):
             (-knobs.reach * width, knobs.reach * width),
             (made.values, made.low, made.high),
         )
-        self.texels.show(showing, scope, grids, ends, knobs.isolines * width)
+        self.texels.show(showing, scope, grids, ends, knobs.isolines * width * self.zoom)
 
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
             self._tag(painter, f"sdf {self.reading[0]:+.4g} u", 0.6)
-        reach, is_coarse = (
-            self.options.values.reach * scope.batch.width,
-            made.texel > scope.batch.width / 2,
-        )
-        scale = Scale(f"off {-reach:.3g}", palette.SIGNED, f"{reach:.3g} u on")
-        remark = made.grid + ": too coarse for this road" * is_coarse
+        knobs, width = self.options.values, scope.batch.width
+        reach, is_coarse = knobs.reach * width, made.texel > width / 2
+        scale = Scale(f"{-reach:.3g}", palette.SIGNED, f"+{reach:.3g} u")
+        isolines = f", isolines every {knobs.isolines * width * self.zoom:.3g} u"
+        remark = made.grid + (": too coarse for this road" if is_coarse else isolines)
         return Key(self.name, scale=scale, remark=remark, is_warning=is_coarse)
 
 

@@ -30,6 +30,9 @@ def knob_row(editor: Editor, knob: Knob) -> None:
     width = max(whole - label_width - em(1.2) - 2 * gap, em(4))
 
     _label(knob, label_width, changed)
+    is_typing = imgui.get_io().want_text_input  # Tab may go to any row
+    if not (imgui.is_item_visible() or refusal or is_typing or imgui.is_any_item_active()):
+        return
     imgui.same_line(0, gap)
     with widgets.coloured(**({"frame_bg": rgba(palette.BAD_DARK)} if refusal else {})):
         _control(editor, knob, refusal.value if refusal else value, width)
@@ -47,6 +50,8 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
     canvas, top = imgui.get_window_draw_list(), corner.y + imgui.get_style().frame_padding.y
     imgui.dummy((width, height))
     widgets.mark(f"{knob.name}/label")
+    if not imgui.is_item_visible():
+        return
     name, unit = widgets.elided(short_name(knob), width), f"  {knob.unit}"
     if imgui.calc_text_size(name + unit).x > width:
         unit = ""  # the name matters more, and the tooltip has both

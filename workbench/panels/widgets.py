@@ -42,8 +42,9 @@ def printable(words: str) -> str:
 
 def text(words: str, colour: Colour = palette.TEXT, *, wrap: bool = False) -> None:
     imgui.push_text_wrap_pos(0.0 if wrap else -1.0)
-    with coloured(text=rgba(colour)):
-        imgui.text_unformatted(printable(words))
+    imgui.push_style_color(imgui.Col_.text, packed(colour))
+    imgui.text_unformatted(printable(words))
+    imgui.pop_style_color()
     imgui.pop_text_wrap_pos()
 
 

@@ -9,6 +9,7 @@ from track_gen.recording import Event, Group
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, rotations
+from workbench.model.camera import Camera
 from workbench.model.log import HARMLESS, in_words
 from workbench.model.timeline import Body, Timeline
 from workbench.palette import Colour
@@ -22,6 +23,7 @@ from workbench.view.painter import Painter
 _TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS, _MOST_TAGS = 180, 8, 24, 4
 _FRESH_SECONDS = 0.6  # on screen, whatever the speed
 _DOT_EMS = 0.22  # a body that would look smaller is a dot
+_FEW = 16
 _MOST_SOLIDS = 512  # in a group; of a larger one, only the bodies on close courses
 
 
@@ -50,14 +52,13 @@ class Bodies(Layer):
         self._timeline = timeline if timeline.batch is showing.batch else None
         groups = timeline.groups if self._timeline else []
         steps = [(group, group.step_at(timeline.time)) for group in groups]
-        if self._drawn == (showing, steps):
+        camera = desk.viewpoint.camera
+        state = showing, steps, (camera.pose, camera.viewport) if steps else None
+        if self._drawn == state:
             return False
-        self._drawn, self._dots = (showing, steps), []
-        shapes = [
-            shape
-            for group, step in steps
-            for shape in self._pose(showing, group, step, group_colour(timeline, group.name))
-        ]
+        self._drawn, self._dots, shapes = state, [], []
+        for group, step in steps:
+            shapes += self._pose(showing, camera, group, step, group_colour(timeline, group.name))
         self.mesh.show(joined(shapes) if shapes else None)
         return True
 
@@ -82,7 +83,9 @@ class Bodies(Layer):
             swatches.append((palette.BAD, "colliding"))
         painter.keys.append(Key("timeline", swatches))
 
-    def _pose(self, showing: Showing, group: Group, step: int, colour: Colour) -> list[Shape]:
+    def _pose(
+        self, showing: Showing, camera: Camera, group: Group, step: int, colour: Colour
+    ) -> list[Shape]:
         envs, centres = group["env"][step], group["position"][step]
         page = showing.grid.envs
         there = np.isfinite(centres).all(1) & (page[0] <= envs) & (envs <= page[-1])
@@ -92,6 +95,8 @@ class Bodies(Layer):
             self._dots.append((centres[chosen], group.half_extents[chosen].max(1), ink))
         if there.sum() > _MOST_SOLIDS:
             there &= np.isin(envs, showing.close)
+        if there.sum() > _FEW:
+            there[there] = _worth_a_solid(camera, centres[there], group.half_extents[there].max(1))
         axes = rotations(group["orientation"][step][there])
         axes = axes * group.half_extents[there][:, :, None]
         centres, colours = centres[there], np.where(hit[there, None], palette.BAD, colour)
@@ -103,6 +108,15 @@ class Bodies(Layer):
             solids.copies(solids.CUBE, centres, axes, colours),
             solids.copies(solids.DART, centres, axes, palette.SKY, lit=False),
         ]
+
+
+def _worth_a_solid(camera: Camera, centres: Floats, sizes: Floats) -> NDArray[np.bool_]:
+    """Those in view that are more than a dot, and a few more, so that the mesh keeps its size."""
+    pixels = sizes * camera.focal_length / np.linalg.norm(centres - camera.eye(), axis=1)
+    away = np.abs(camera.project(centres) - camera.viewport.centre) - 2 * pixels[:, None]
+    chosen = (pixels >= em(_DOT_EMS)) & (2 * away <= camera.viewport[2:]).all(1)
+    chosen[np.flatnonzero(~chosen)[: _FEW - chosen.sum() % _FEW]] = True
+    return np.asarray(chosen)
 
 
 def _trail(painter: Painter, body: Body, offset: Floats, colour: Colour) -> None:

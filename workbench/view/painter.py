@@ -22,21 +22,26 @@ class Painter:
         self.canvas = imgui.get_background_draw_list()
         self.keys: list[Key] = []  # add to it, and the `Keys` layer draws them all
         self._tags: list[Rect] = []
+        self._cells: tuple[Grid, NDArray[np.intp], NDArray[np.float64]] | None = None
 
     def cells_in_view(self, grid: Grid, at_least: float) -> NDArray[np.intp]:
         """The envs whose cells are in view and `at_least` so many ems wide."""
-        centres, view = grid.centres[grid.envs], self.camera.viewport
-        depths = (self.camera.eye() - centres) @ self.camera.pose.axes()[2]
-        widths = grid.pitch * self.camera.focal_length / np.maximum(depths, 1e-30)
-        away = np.abs(self.camera.project(centres) - view.centre) - np.divide(view[2:], 2)
-        return np.asarray(grid.envs[(widths >= em(at_least)) & (away.max(1) < widths)])
+        if self._cells is None or self._cells[0] is not grid:
+            centres, view = grid.centres[grid.envs], self.camera.viewport
+            depths = (self.camera.eye() - centres) @ self.camera.pose.axes()[2]
+            widths = grid.pitch * self.camera.focal_length / np.maximum(depths, 1e-30)
+            away = np.abs(self.camera.project(centres) - view.centre) - np.divide(view[2:], 2)
+            seen = away.max(1) < widths
+            self._cells = grid, grid.envs[seen], widths[seen]
+        _, envs, widths = self._cells
+        return np.asarray(envs[widths >= em(at_least)])
 
     def text(
         self, at: ArrayLike, text: str, colour: Colour, anchor: tuple[float, float] = (0, 0)
     ) -> None:
         """`anchor` is the point of the text that lands on `at`, in fractions of its size."""
-        corner = np.asarray(at) - np.multiply(tuple(imgui.calc_text_size(text)), anchor)
-        self.write(float(corner[0]), float(corner[1]), text, colour)
+        (x, y), size = np.asarray(at).tolist(), imgui.calc_text_size(text)
+        self.write(x - size.x * anchor[0], y - size.y * anchor[1], text, colour)
 
     def write(self, x: float, y: float, text: str, colour: Colour) -> None:
         """`text` from its upper left corner."""
@@ -55,24 +60,27 @@ class Painter:
 
     def tag(self, at: ArrayLike, text: str, colour: Colour) -> None:
         """Text on a plate that stands on `at`, kept in the viewport and above earlier tags."""
-        view, padding = self.camera.viewport, np.array([em(0.45), em(0.2)])
-        size = np.array(tuple(imgui.calc_text_size(text))) + 2 * padding
-        corner = np.asarray(at) - size * (0.5, 1)
-        corner = np.maximum(np.minimum(corner, np.add(view[:2], view[2:]) - size - 4), view[:2])
+        (x, y), view = np.asarray(at).tolist(), self.camera.viewport
+        if not math.isfinite(x + y):
+            return
+        size = imgui.calc_text_size(text)
+        width, height = size.x + em(0.9), size.y + em(0.4)
+        x = max(min(x - width / 2, view.x + view.width - width - 4), view.x)
+        y = max(min(y - height, view.y + view.height - height - 4), view.y)
         for other in sorted(self._tags, key=lambda other: -other.y):
-            if (np.abs(corner + size / 2 - other.centre) < (size + other[2:]) / 2).all():
-                corner[1] = other.y - size[1] - 2
-        if np.isfinite(corner).all():
-            self._tags.append(Rect(*corner.tolist(), *size.tolist()))
-            low, high = _pixel(corner.round()), _pixel((corner + size).round())
-            self.canvas.add_rect_filled(low, high, packed(palette.BAR), em(0.3))
-            self.canvas.add_rect(low, high, packed(colour), em(0.3))
-            self.text(corner + padding, text, colour)
+            if -width < x - other.x < other.width and -height < y - other.y < other.height:
+                y = other.y - height - 2
+        self._tags.append(Rect(x, y, width, height))
+        low, high = (round(x), round(y)), (round(x + width), round(y + height))
+        self.canvas.add_rect_filled(low, high, packed(palette.BAR), em(0.3))
+        self.canvas.add_rect(low, high, packed(colour), em(0.3))
+        self.write(x + em(0.45), y + em(0.2), text, colour)
 
     def badge(self, at: ArrayLike, text: str, colour: Colour, radius: float = 0.62) -> None:
         """A few dark characters on a disc, `radius` ems large."""
-        if self.camera.viewport.holds(at):
-            self.canvas.add_circle_filled(_pixel(at), em(radius), packed(colour))
+        (x, y), view = np.asarray(at).tolist(), self.camera.viewport
+        if 0 <= x - view.x <= view.width and 0 <= y - view.y <= view.height:
+            self.canvas.add_circle_filled((x, y), em(radius), packed(colour))
             self.text(at, text, palette.SKY, (0.5, 0.5))
 
     def cross(self, at: ArrayLike, radius: float) -> None:
