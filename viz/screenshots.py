@@ -7,24 +7,35 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
+_ASTRAY = "--num-envs 4 --select 0 --drive --show autopilot.noise=0.4"
 _SHOTS = {
-    "workbench": "--set half_width=0.075 --set width_variation=0.25 --select 19",
-    "workbench-invalid": "--num-envs 16 --set relax_iters=2 --set half_width=0.08 --select 10",
-    "workbench-hills": "--preset hills --num-envs 9 --select 4",
-    "workbench-gates": "--preset gates-3d --num-envs 9 --select 4 --focus",
+    "workbench": "--num-envs 16 --select 5 --no-focus --show speed.whole_batch=true",
+    "workbench-collision": f"{_ASTRAY},props --at 6.36 --chase",
+    "workbench-checkpoint": f"{_ASTRAY},checkpoints --at 16.32",
+    "workbench-probe": "--preset f1tenth-hall --num-envs 1 --select 0 --show sdf,probe.scatter=40",
+    "workbench-invalid": "--num-envs 16 --set relax_iters=4 --set half_width=0.08 --select 10"
+    " --show stages.progress=0.4",
+    "workbench-hills": "--preset hills --num-envs 4 --select 0 --show props,curvature",
+    "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints,frames"
+    " --drive --at 5",
 }
+_MOST_BYTES = 300_000
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Retake the screenshots of the workbench.")
     parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(_SHOTS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(_SHOTS):
+        parser.error(f"unknown picture {unknown.pop()!r}; choose from {', '.join(_SHOTS)}")
+    out = arguments.out
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        for name, options in _SHOTS.items():
-            taken = Path(scratch, "shot.png")
+        for name in arguments.names or _SHOTS:
+            taken, options = Path(scratch, "shot.png"), _SHOTS[name]
             command = [sys.executable, "-m", "workbench", *options.split(), "--frames", "3"]
             done = subprocess.run(
                 [*command, "--screenshot", str(taken)],
@@ -35,9 +46,18 @@ def main() -> int:
             if done.returncode or "picture of the batch" in done.stdout:
                 print(f"Cannot take {name}.png: {done.stderr or done.stdout}", file=sys.stderr)
                 return 1
-            Image.open(taken).save(out / f"{name}.png", optimize=True)
+            _shrink(taken, out / f"{name}.png")
             print(out / f"{name}.png")
     return 0
+
+
+def _shrink(taken: Path, path: Path) -> None:
+    """Drops the lowest bits of each colour, only as far as the size demands."""
+    with Image.open(taken) as image:
+        for bits in (8, 7, 6, 5):
+            ImageOps.posterize(image.convert("RGB"), bits).save(path, optimize=True)
+            if path.stat().st_size <= _MOST_BYTES:
+                return
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from workbench.tools.tool import Tool
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(26), 0.35
 _CHASE_DISTANCE, _CLOSE_UP = 55, 120  # in the body's half-lengths
+_GATE_CHASE = 20  # in openings: from nearer, the next gate is out of view
 
 
 class Playback(Tool):
@@ -46,6 +47,8 @@ class Playback(Tool):
         turn = math.remainder(math.atan2(-x, y) - camera.pose.yaw, math.tau)
         if not self._was_chasing:
             distance, pitch = _CHASE_DISTANCE * _size(body, grid.pitch), _CHASE_PITCH
+            if (batch := desk.timeline.batch) is not None and batch.is_gates:
+                distance = max(distance, _GATE_CHASE * batch.width)
         elif desk.timeline.playing:
             turn *= 1 - math.exp(-seconds * desk.timeline.speed / _TURN_SECONDS)
         target = tuple((body["position"] + grid.offsets[body["env"]]).tolist())

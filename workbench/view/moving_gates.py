@@ -43,12 +43,12 @@ class MovingGates(Layer):
         origins = centres[:, None] + (_SIDES * reach) @ axes
         spans = (bar + _LENGTHS * reach)[..., None] * axes[:, None]
         bars = origins.reshape(-1, 3), spans.reshape(-1, 3, 3)
-        self.mesh.show(solids.copies(solids.CUBE, *bars, palette.PINNED))
+        self.mesh.show(solids.copies(solids.CUBE, *bars, palette.WINDOW))
         return True
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if self.mesh.shape is not None:
             remark = "the others mark their places of rest"
             painter.keys.append(
-                Key("gates", [(palette.PINNED, "where they are now")], remark=remark)
+                Key("gates", [(palette.WINDOW, "where they are now")], remark=remark)
             )
