@@ -239,3 +239,24 @@ def test_pauses_resets_and_invalid_envs(device):
     np.testing.assert_allclose(events["dist_to_next"][0], [41**0.5, 1, 1, 0, np.nan], 1e-6)
     with pytest.raises(ValueError, match="mask"):
         tracker.reset(wp.zeros(4, int, device))
+
+
+def test_looping_back_through_a_hairpin_gate_loses_no_distance(device):
+    config = GateGenConfig(num_envs=32, device=device, gate_width=0.14, gate_fit_frames=True)
+    gates = GateGenerator(config).result
+    centres = [loop(gates, "position", e) for e in range(32)]
+    lap = np.array([np.linalg.norm(c - np.roll(c, 1, 0), axis=1).sum() for c in centres])
+    spawner = Spawner(gates)
+    path = [
+        spawner.place(on(device, laps * lap, float)).position.numpy().copy()
+        for laps in np.linspace(0, 2, 800)
+    ]
+    events = drive(ProgressTracker(CheckpointSet.from_gates(gates)), path)
+    assert events["reversing"].any(axis=0).sum() > 16
+    np.testing.assert_allclose(events["lap_distance"][-1], 2 * lap, rtol=0.02)
+    # Making up a loss never runs ahead of the gates that were passed.
+    for e, ring in enumerate(centres):
+        legs = np.tile(np.linalg.norm(np.roll(ring, -1, 0) - ring, axis=1), 3)
+        assert (
+            events["lap_distance"][:, e] <= legs.cumsum()[events["progress"][:, e] - 1] + 1e-3
+        ).all()

@@ -34,7 +34,7 @@ class ProgressEvents(Record):
     """The distance covered since the reset, along the centerline or from gate to gate.
 
     It is continuous over the start line, falls while reversing, and is never NaN, so its change
-    from step to step serves as a reward. A jump across the grass or a NaN pause earns nothing.
+    from step to step serves as a reward. Joining another stretch or a NaN pause earns nothing.
     """
     num_passed: wp.array[int] = per_env(wp.int32, default=None)
     """How many checkpoints this step passed."""

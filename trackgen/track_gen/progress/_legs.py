@@ -42,6 +42,14 @@ def _length(centres: wp.array[wp.vec3], n: int, leg: int) -> wp.float64:
 
 
 @wp.func
+def legs_length(centres: wp.array[wp.vec3], n: int, first: int, legs: int) -> wp.float64:
+    total = wp.float64(0.0)
+    for k in range(legs):
+        total += _length(centres, n, (first + k) % n)
+    return total
+
+
+@wp.func
 def nearest_leg(
     ring: OnDevice[CheckpointSet], base: int, centres: wp.array[wp.vec3], n: int, point: wp.vec3
 ) -> int:

@@ -18,7 +18,7 @@ from track_gen._runtime.records import OnDevice
 from track_gen._runtime.rows import Rows, generation_of, live_count, selected
 from track_gen.checkpoints import CheckpointSet
 from track_gen.progress._events import ProgressEvents
-from track_gen.progress._legs import along_leg, change_legs, doubled_back, nearest_leg
+from track_gen.progress._legs import along_leg, change_legs, doubled_back, legs_length, nearest_leg
 from track_gen.progress._openings import crossing, in_reach, opening_of, past, stands_at
 
 _GRACE = 0.1
@@ -32,6 +32,8 @@ class Agent:
 
     mark: Mark
     distance: wp.float64
+    arrears: float
+    """Distance lost by looping back through a gate, which moving forwards makes up."""
     last: wp.vec3
     has_last: int
     spawned: int
@@ -156,6 +158,13 @@ def update(
             # Less than this is the rounding of an agent that moves straight across the road.
             noise = 1.0e-3 * wp.length(point - agent.last)
             reversing = wp.where(float(agent.distance - distance) > noise, 1, 0)
+            if agent.arrears > 0.0 and distance > agent.distance:
+                # At half the agent's own pace at most, so that it never looks like a jump.
+                pace = wp.min(float(distance - agent.distance), wp.length(point - agent.last))
+                repaid = wp.min(agent.arrears, 0.5 * pace)
+                agent.arrears -= repaid
+                mark.behind += wp.float64(repaid)
+                distance += wp.float64(repaid)
             due, reached = int(target), float(0.0)
             while passes < n:
                 opening = opening_of(lap.ring, base + target)
@@ -187,7 +196,11 @@ def update(
                 if passes > 0 or (
                     retreated and doubled_back(lap.ring, base, centres, n, latest, point)
                 ):
-                    mark = _put_on_leg(lap, e, n, latest, point, distance)
+                    placed = _put_on_leg(lap, e, n, latest, point, distance)
+                    if agent.progress > passes and mark.segment == before(before(due, n), n):
+                        skipped = legs_length(centres, n, mark.segment, passes + 1)
+                        agent.arrears += float(mark.behind + skipped - placed.behind)
+                    mark = placed
             stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
         agent.mark = mark
         agent.distance = distance
