@@ -32,7 +32,7 @@ def test_files_of_version_1_still_open():
 
 @pytest.mark.parametrize("name", settings.PRESETS)
 def test_what_is_saved_comes_back(name, path):
-    saved = Settings(settings.preset(name).with_values(scale=1 / 3).config, 2**63 - 1)
+    saved = Settings(settings.preset(name).with_values(z_base=1 / 3).config, 2**63 - 1)
     settings.save(saved, path)
     assert settings.load(path) == saved
 

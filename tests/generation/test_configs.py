@@ -151,3 +151,15 @@ def test_bad_calls():
     with pytest.raises(TypeError, match="mask"):
         gen.generate([0, 1])
     assert gen.generate(4) is gen.result
+
+
+def test_a_config_holds_only_its_settings():
+    with pytest.warns(ConfigWarning):
+        config = TrackGenConfig(relax_solver="xpbd")
+    assert vars(config).keys() == config.declared().keys()
+
+
+def test_a_numpy_width_moves_the_automatic_spacing_at_once():
+    config = TrackGenConfig()
+    config.half_width = np.float32(0.5)
+    assert config.spacing == pytest.approx(0.3)

@@ -154,3 +154,10 @@ def test_gates_fill_their_hall_and_stay_inside():
     assert first_reasons(crowded) == [["fit"]] * 16
     with pytest.raises(ValueError, match="fit_width must be at least"):
         gates(fit_width=0.3, gate_width=0.2)
+
+
+@pytest.mark.parametrize("generator", [*FAST, "circuit"])
+def test_slots_follow_the_scale_where_no_rule_sets_the_lap(generator):
+    gen = tracks(8, generator=generator, scale=50.0, size=2.0, half_width=1.0, min_gap=1.0)
+    assert gen.result.valid.numpy().all() and gen.result.count.numpy().min() > 384
+    assert gen.config.N_max == gen.n_max

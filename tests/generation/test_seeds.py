@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import warp as wp
 from scipy import stats
 
 from tests.generation.helpers import bits, ints, tracks
 from track_gen import PerEnvSeededRNG, TrackGenerator
+from track_gen.exec import CaptureError
 from track_gen.seeds import SeedState, effective_seed
 
 
@@ -72,3 +74,34 @@ def test_bad_seeds_write_nothing(seeds, ids):
     with pytest.raises((ValueError, TypeError), match=r"seeds|ids"):
         rng.set_seeds_warp(seeds, ids)
     assert rng.seeds_warp.numpy().tolist() == [0, 1, 2, 3]
+
+
+def test_a_graph_keeps_the_numbers_that_a_sampler_was_given(device):
+    rng = PerEnvSeededRNG(0, 4, device)
+    rng.sample_uniform_warp(0.0, 1.0, 1)
+    with wp.ScopedCapture(device, force_module_load=False) as capture:
+        drawn = rng.sample_uniform_warp(5.0, 6.0, 1)
+    overwriting_freed_memory = [np.full(1, 99.0) for _ in range(1000)]
+    wp.capture_launch(capture.graph)
+    assert overwriting_freed_memory and (abs(drawn.numpy() - 5.5) <= 0.5).all()
+
+
+def test_a_graph_refuses_seeds_that_it_could_not_keep(device):
+    rng = PerEnvSeededRNG(0, 2, device)
+    on_device = ints([7, 8], device)
+    with wp.ScopedCapture(device, force_module_load=False) as capture:
+        for name, arguments in (("seeds", ([7, 8],)), ("ids", (3, np.array([1])))):
+            with pytest.raises(CaptureError, match=f"copying {name} from the host"):
+                rng.set_seeds_warp(*arguments)
+        rng.set_seeds_warp(on_device)
+    wp.capture_launch(capture.graph)
+    assert rng.seeds_warp.list() == [7, 8]
+
+
+def test_the_limits_of_the_samplers():
+    rng = PerEnvSeededRNG(0, 4, "cpu")
+    np.testing.assert_allclose(rng.sample_poisson_warp(1e9, 1).numpy(), 1e9, rtol=1e-3)
+    with pytest.raises(ValueError, match="lam"):
+        rng.sample_poisson_warp(1e10, 1)
+    with pytest.raises(ValueError, match="shape"):
+        rng.sample_uniform_warp(0, 1, (2, 2, 2, 2))

@@ -3,8 +3,11 @@
 import numbers
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import psutil
 import warp as wp
 
 _NOT_CALLERS = ("track_gen.", "dataclasses")
@@ -17,6 +20,13 @@ def check_count(name: str, value: object, least: int = 1) -> int:
     if int(value) < least:
         raise ValueError(f"{name} must be an integer >= {least}; got {value}")
     return int(value)
+
+
+def check_flag(name: str, value: object) -> bool:
+    """`value` as a bool. Text and arrays are refused, as nearly all of them would read as true."""
+    if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+        raise TypeError(f"{name} must be True or False; got {value!r:.60}")
+    return bool(value)
 
 
 def check_array(name: str, array: object, dtype: Any, size: int, device: wp.Device) -> None:
@@ -46,6 +56,25 @@ def get_device(device: object) -> wp.Device:
     except (ValueError, RuntimeError):
         present = ", ".join(repr(entry.alias) for entry in wp.get_devices())
         raise ValueError(f"device must be one present here ({present}); got {device!r}") from None
+
+
+def free_bytes(device: wp.Device) -> int:
+    if device.is_cuda:
+        return device.free_memory
+    free: int = psutil.virtual_memory().available
+    try:  # a container's limit
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return free
+
+
+def check_free(what: str, size: int, device: wp.Device) -> None:
+    """Refuse `size` bytes that the device lacks, before the system ends the process for them."""
+    if size > (free := free_bytes(device)):
+        raise ValueError(
+            f"{what} needs {size / 1e9:,.1f} GB over all envs, "
+            f"but {free / 1e9:,.1f} GB are free on {device}"
+        )
 
 
 def warn_caller(message: str, category: type[Warning]) -> None:

@@ -13,6 +13,7 @@ from track_gen._rules.readings import COUNT, NAMES, take_readings
 from track_gen._rules.sizing import Rules
 from track_gen._stages.inflate import Road
 from track_gen.exec import LaunchContext
+from track_gen.exec._context import refuse_capture
 from track_gen.knobs import KnobGroup
 from track_gen.knobs._device import device_knobs, struct_of, words_of
 from track_gen.pipeline._configs import TrackGenConfig
@@ -68,6 +69,7 @@ def measure_rules(track: Track, config: TrackGenConfig) -> dict[str, Reading]:
         return {}
     config.check()
     track.validate()
+    refuse_capture(track.layout.device, "measure_rules")
     if track.half_width is None:
         raise ValueError("track must have its half_width array; got None")
     values, broken = _run(track, track.half_width, config)

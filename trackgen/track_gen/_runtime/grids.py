@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_free
 from track_gen._geometry.planar import plan
 from track_gen._plan import filled
 from track_gen._runtime.records import check_size
@@ -127,6 +127,9 @@ def check_grid(
     )
 
 
+_TEXEL_BYTES = 5
+
+
 class GridFrame:
     """The box that each env's grid covers. `fit` is the masked job that follows the road."""
 
@@ -135,6 +138,7 @@ class GridFrame:
     ) -> None:
         num_envs, device = layout.num_envs, layout.device
         check_size(f"a resolution of {res}", num_envs * res * res)
+        check_free(f"a resolution of {res}", num_envs * res * res * _TEXEL_BYTES, device)
         self.res, self.tiles = res, (-(-res // TILE)) ** 2
         self.lo: wp.array[wp.vec2] = wp.zeros(num_envs, wp.vec2, device)
         self.hi: wp.array[wp.vec2] = wp.zeros(num_envs, wp.vec2, device)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import warp as wp
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_free
 from track_gen._geometry.loops import after
 from track_gen._runtime.records import check_size
 from track_gen.results import HasBand, Layout
@@ -73,6 +73,9 @@ def point_at(points: wp.array[wp.vec3], n: int, walk: Walk) -> wp.vec3:
     return a + (points[after(walk.segment, n)] - a) * walk.fraction
 
 
+_SLOT_BYTES = {"max_checkpoints": 56, "max_props": 28}
+
+
 def slots_for(length: float, spacing: float) -> int:
     return max(3, math.ceil(length / spacing))
 
@@ -91,7 +94,9 @@ def capacity_for(
             raise ValueError(f"{name} cannot be derived, as no env has a valid track: pass it")
         given = slots_for(_HEADROOM * longest, spacing)
     capacity = check_count(name, given, 3)
-    check_size(f"{name}={capacity} (spacing {spacing:g})", layout.num_envs * capacity)
+    what, slots = f"{name}={capacity} (spacing {spacing:g})", layout.num_envs * capacity
+    check_size(what, slots)
+    check_free(what, slots * _SLOT_BYTES[name], layout.device)
     return capacity
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import warp as wp
 
 from track_gen import tools
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_flag
 from track_gen._runtime.utility import check_choice, check_positive
 from track_gen.knobs import Knob
 from track_gen.pipeline._configs import GateGenConfig, TrackGenConfig
@@ -75,7 +75,7 @@ class CourseConfig:
         self._refuse(_ONLY_IN[other], f"mode={other!r}")
         if self.collision != "sdf":
             self._refuse(["sdf_resolution"], "collision='sdf'")
-        if not self.frame_collision:
+        if not check_flag("frame_collision", self.frame_collision):
             self._refuse(_FRAME_SIZES, "frame_collision=True")
         Knob(name="post_radius", low=0).check(self.post_radius)
         check_count("max_boxes", self.max_boxes)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import warp as wp
 
-from track_gen._checks import check_array, get_device
+from track_gen._checks import check_array, check_flag, get_device
 from track_gen.course._assembly import as_list, attach_all, check_producer, in_order
 from track_gen.course._config import CourseConfig
 from track_gen.course._presets import gate_components, parts_of, producer_of, track_components
@@ -264,11 +264,12 @@ class Course:
         bit, and cost next to nothing. On CUDA each mask array gets a graph of its own, so reuse
         one. `sync` waits for the work, unless it is being recorded.
         """
+        advance = check_flag("advance", advance)
         ctx = self._generating_context(stream, mask)
         if ctx.stream is None or ctx.capturing or not self._capturable or torch_is_capturing():
             self._regeneration.emit(ctx, mask, advance)
         else:
-            key = bool(advance), None if mask is None else mask.ptr
+            key = advance, None if mask is None else mask.ptr
             self._graphs.replay(ctx, key, lambda c: self._regeneration.emit(c, mask, advance), mask)
         if sync:
             ctx.synchronize()
@@ -278,6 +279,7 @@ class Course:
         self, *, stream: StreamLike = None, mask: wp.array[int] | None = None, advance: bool = False
     ) -> Any:
         """:meth:`regenerate` as plain launches: no graph of its own, and no waiting."""
+        advance = check_flag("advance", advance)
         self._regeneration.emit(self._generating_context(stream, mask), mask, advance)
         return self.result
 
@@ -317,14 +319,7 @@ class Course:
             check_array("mask", mask, wp.int32, self._layout.num_envs, device)
         if stream is None and self._cpu_context is not None:
             return self._cpu_context
-        ctx = LaunchContext.for_call(device, stream, default=self._stream)
-        on_default = stream is None and ctx.stream is self._stream
-        if on_default and not ctx.capturing and (device.is_capturing or torch_is_capturing()):
-            raise CaptureError(
-                "another stream is capturing, and this call would run outside its graph on the "
-                "course's own: pass that stream, or 'torch', as stream="
-            )
-        return ctx
+        return LaunchContext.for_call(device, stream, default=self._stream)
 
     def _generating_context(self, stream: StreamLike, mask: wp.array[int] | None) -> LaunchContext:
         ctx = self._context(stream, mask)

@@ -38,7 +38,14 @@ class LaunchContext:
             return cls(device)
         if stream is None and (outer := _enclosing.get()) and outer.device == device:
             stream = outer.stream
-        return cls(device, resolve_stream(device, stream or default))
+        ctx = cls(device, resolve_stream(device, stream or default))
+        on_default = stream is None and default is not None
+        if on_default and not ctx.capturing and (device.is_capturing or torch_is_capturing()):
+            raise CaptureError(
+                "another stream is capturing, and this call would run outside its graph, on the "
+                "stream given at construction: pass the capturing one, or 'torch', as stream="
+            )
+        return ctx
 
     @property
     def capturing(self) -> bool:

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_free
 from track_gen._geometry.loops import after, before
 from track_gen._runtime.records import OnDevice, check_size, on_device
 from track_gen._runtime.rows import (
@@ -73,7 +73,9 @@ class CourseLine(Utility[Centerline]):
     def __init__(self, gates: HasGates, samples_per_gate: int = 8) -> None:
         super().__init__(gates, HasGates)
         samples = check_count("samples_per_gate", samples_per_gate, 2)
-        check_size("samples_per_gate", self._num_envs * self._layout.stride * samples)
+        points = self._num_envs * self._layout.stride * samples
+        check_size("samples_per_gate", points)
+        check_free(f"samples_per_gate={samples}", points * 28, self._device)
         layout = Layout(self._num_envs, self._layout.stride * samples, self._device)
         self._result = line = Centerline.alloc(layout)
         args = by_env(gates.position, self._layout), self._rows, samples

@@ -1,5 +1,6 @@
 """Checked loading of the user's own centerlines."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -41,6 +42,8 @@ def load_centerlines(
     refuse_capture(layout.device, "loading centerlines")
     ids = env_ids(envs, layout.num_envs, layout.device)
     chosen = list(range(layout.num_envs)) if ids is None else ids.numpy().tolist()
+    if twice := [env for env, times in Counter(chosen).items() if times > 1]:
+        raise ValueError(f"envs must name each env once; got {twice[0]} again")
     slots = len(inputs["centerline.xy"]) // layout.num_envs
 
     columns = {"xy": _rows("xy", xy, len(chosen), (2,))}

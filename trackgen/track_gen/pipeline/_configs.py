@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -82,6 +83,8 @@ class _Config(
     ScaleKnobs,
     BatchKnobs,
 ):
+    __slots__ = ("_warned_of",)  # so that vars(config) holds the settings and nothing else
+
     _yardstick: ClassVar[str] = "half_width"
     """The knob that tells a model's size from a real one's."""
 
@@ -90,8 +93,8 @@ class _Config(
             raise AttributeError(unknown_name(name, self.declared()))
         super().__setattr__(name, value)
         if name in ("spacing", "half_width") and "spacing" in vars(self):
-            if self._auto_spacing() and isinstance(self.half_width, int | float):
-                super().__setattr__("spacing", _AutoSpacing(AUTO_SPACING * self.half_width))
+            if self._auto_spacing() and isinstance(self.half_width, numbers.Real):
+                super().__setattr__("spacing", _AutoSpacing(AUTO_SPACING * float(self.half_width)))
 
     def check(self) -> None:
         """Check every field, in use or not. Making a config or a generator does this."""
@@ -106,7 +109,7 @@ class _Config(
         if self.generator_params:
             self._generator_groups()
         unused = self._unused()
-        if unused != vars(self).get("_warned_of", []):
+        if unused != getattr(self, "_warned_of", []):
             self._warned_of = unused
             for sentence in unused:
                 warn_caller(sentence, ConfigWarning)
@@ -258,7 +261,8 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
         super().check()
         if self._ruled():
             refuse_contradictions(self, self, self.half_width * (1.0 - self.width_variation))
-            self.N_max = slots_for(_AsKnobs(self), self.N_max)
+            zoom = 0.0 if self.generator == "external" else self.value("scale") * self.value("size")
+            self.N_max = slots_for(_AsKnobs(self), self.N_max, zoom)
         elif isinstance(self.N_max, AutoSlots):
             self.N_max = AUTO_SLOTS
 

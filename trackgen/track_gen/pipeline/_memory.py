@@ -1,11 +1,6 @@
 """The size of a batch, known before anything is allocated."""
 
-from pathlib import Path
-
-import psutil
-import warp as wp
-
-from track_gen._checks import get_device
+from track_gen._checks import free_bytes, get_device
 from track_gen._plan import Workspace
 from track_gen.pipeline._configs import Config
 from track_gen.pipeline._resolve import Resolved, resolve
@@ -33,7 +28,7 @@ def check_memory(config: Config | PipelineSpec) -> None:
 
 def refuse_too_large(resolved: Resolved) -> None:
     batch, sizes = resolved.spec.batch, _array_bytes(resolved)
-    needed, free = sum(sizes), _free_bytes(get_device(batch.device))
+    needed, free = sum(sizes), free_bytes(get_device(batch.device))
     share = min(free / needed, (_MOST_ARRAY_BYTES - 1) / max(sizes))
     if share < 1:
         limit = f"{free / 1e9:,.1f} GB are free on {batch.device}"
@@ -52,13 +47,3 @@ def _array_bytes(resolved: Resolved) -> list[int]:
         bound.stage.plan(work, resolved)
     knobs_and_seeds = 4 * (2 + sum(1 + slot.knob.per_env for slot in slots_of(resolved).values()))
     return [batch.num_envs * row for row in (*work.row_bytes, knobs_and_seeds)]
-
-
-def _free_bytes(device: wp.Device) -> int:
-    if device.is_cuda:
-        return device.free_memory
-    free: int = psutil.virtual_memory().available
-    try:  # a container's limit
-        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
-        return free

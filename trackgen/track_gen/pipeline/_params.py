@@ -10,6 +10,7 @@ import warp as wp
 from track_gen._checks import check_array
 from track_gen.exec import LaunchContext
 from track_gen.exec._context import refuse_capture
+from track_gen.exec._cuda import StreamLike
 from track_gen.knobs import unknown_name
 from track_gen.pipeline._table import Key, KnobTable
 
@@ -17,8 +18,8 @@ from track_gen.pipeline._table import Key, KnobTable
 class StageParams(Mapping[str, wp.array]):  # type: ignore[type-arg]
     """One stage's live ``[num_envs]`` arrays. A change reaches an env when it is next generated."""
 
-    def __init__(self, table: KnobTable, stage_id: str, positive: set[Key]) -> None:
-        self._table, self._id, self._positive = table, stage_id, positive
+    def __init__(self, table: KnobTable, stage_id: str, stream: StreamLike = None) -> None:
+        self._table, self._id, self._stream = table, stage_id, stream
 
     def __getitem__(self, field: str) -> wp.array[Any]:
         return self._table.live[self._key(field)]
@@ -37,13 +38,13 @@ class StageParams(Mapping[str, wp.array]):  # type: ignore[type-arg]
                 f"{field} is drawn for each env: set 'lo' or 'hi' on "
                 f"params[{self._table.drawn[key]!r}] instead"
             )
-        ctx = LaunchContext.for_call(live.device)
+        ctx = LaunchContext.for_call(live.device, default=self._stream)
         if isinstance(value, wp.array):
             check_array(field, value, live.dtype, len(live), live.device)
             ctx.copy(live, value)
         elif np.ndim(value) == 0:  # type: ignore[arg-type]
             number = self._table.slots[key].knob.check(value)
-            self._check_sign(key, number)
+            self._table.check_sign(key, number)
             ctx.fill(live, number)
         else:
             refuse_capture(live.device, f"copying {field} from the host")
@@ -74,11 +75,7 @@ class StageParams(Mapping[str, wp.array]):  # type: ignore[type-arg]
         for stage_id, name in guarded:
             if not (value := self._table.slots[stage_id, name].value) > 0:
                 raise ValueError(f"{field} must be > 0; got {value}" + bool(draw) * f" as {name}")
-        self._positive.update(guarded)
-
-    def _check_sign(self, key: Key, number: float) -> None:
-        if key in self._positive and not number > 0:
-            raise ValueError(f"{'.'.join(key)} must be > 0 while a course uses it; got {number}")
+        self._table.positive.update(guarded)
 
     def _key(self, field: str) -> Key:
         key = self._id, field
@@ -96,6 +93,5 @@ class Params(dict[str, StageParams]):
         raise KeyError(unknown_name(stage_id, self, "stage id"))
 
 
-def params_of(table: KnobTable, ids: tuple[str, ...]) -> Mapping[str, StageParams]:
-    positive: set[Key] = set()
-    return Params({stage_id: StageParams(table, stage_id, positive) for stage_id in ids})
+def params_of(table: KnobTable, ids: tuple[str, ...], stream: StreamLike) -> Params:
+    return Params({stage_id: StageParams(table, stage_id, stream) for stage_id in ids})

@@ -8,18 +8,18 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import warp as wp
 
-from track_gen._checks import check_array, get_device, warn_caller
+from track_gen._checks import check_array, check_flag, get_device, warn_caller
 from track_gen._plan import Step, Workspace
 from track_gen.exec import LaunchContext, NotCapturableError
 from track_gen.exec._context import refuse_capture
-from track_gen.exec._cuda import StreamLike, anchor
+from track_gen.exec._cuda import StreamLike, anchor, torch_is_capturing
 from track_gen.exec._graphs import GraphCache
 from track_gen.exec._job import Job
 from track_gen.knobs import ConfigWarning, KnobGroup
 from track_gen.pipeline._configs import Config
 from track_gen.pipeline._limits import bounds_of, capacity_of
 from track_gen.pipeline._memory import family_of, refuse_too_large
-from track_gen.pipeline._params import params_of
+from track_gen.pipeline._params import StageParams, params_of
 from track_gen.pipeline._passes import Passes
 from track_gen.pipeline._resolve import BoundStage, Resolved, resolve
 from track_gen.pipeline._spec import PipelineSpec
@@ -87,13 +87,14 @@ class Program:
         ctx = self._context(None)
         refuse_capture(ctx.device, "building a generator")
         refuse_too_large(resolved)
+        wp.synchronize_device(ctx.device)  # `seeds` and `out` may come from another stream
         with ctx.scope():
-            self.seeds = _seed_state(seeds, self.layout)
+            self.seeds = _seed_state(seeds, self.layout, stream)
             self.result: Any = family.alloc(self.layout) if out is None else self._checked(out)
             self._table = KnobTable(resolved, ctx.device)
             self._work = Workspace(family, self.layout, batch.n_max, self.result)
             self._plan(_config)
-        self.params = params_of(self._table, spec.ids)
+        self.params: Mapping[str, StageParams] = params_of(self._table, spec.ids, stream)
         """``params[stage_id][knob]`` is a live array with a value for each env."""
         self.inputs: Mapping[str, wp.array[Any]] = types.MappingProxyType(self._work.inputs)
         """Arrays that stages read on every run, such as external centerlines."""
@@ -141,10 +142,11 @@ class Program:
         With `mask`, only the envs where it is not 0 advance and are generated.
         """
         ctx = self._context(stream)
+        advance = check_flag("advance", advance)
         self._check_mask(mask, advance)
         anchor(ctx.stream, self, mask)
-        if ctx.device.is_cuda and self.capturable and not ctx.capturing:
-            key = bool(advance), None if mask is None else mask.ptr
+        if ctx.device.is_cuda and self.capturable and not (ctx.capturing or torch_is_capturing()):
+            key = advance, None if mask is None else mask.ptr
             self._graphs.replay(ctx, key, lambda inner: self._emit(inner, advance, mask), mask)
         else:
             self._emit(ctx, advance, mask)
@@ -163,6 +165,7 @@ class Program:
         """As :meth:`run`, with plain launches and no waiting. With `ctx`, `mask` stands alone."""
         if ctx is not None and stream is not None:
             raise ValueError("pass ctx or stream, not both")
+        advance = check_flag("advance", advance)
         self._check_mask(mask, advance or ctx is not None)
         ctx = ctx or self._context(stream)
         anchor(ctx.stream, self, mask)
@@ -173,7 +176,9 @@ class Program:
         """A flat copy of `port` as the stage `after` leaves it, which every run keeps current.
 
         The ports are ``cl.xy`` and ``cl.count``, and ``control.xy`` and ``control.count`` for
-        the generator's control points. A graph recorded before this call does not fill it.
+        the generator's control points. A graph recorded before this call does not fill it, and on
+        CUDA a course records its own at its first regeneration. A new tap rebuilds the batch from
+        the same seeds and knobs, but from `inputs` as they are now.
         """
         ctx = self._context(None)
         refuse_capture(ctx.device, "adding a tap")
@@ -270,11 +275,11 @@ def build(
     return Program(spec, seeds=seeds, stream=stream, out=out)
 
 
-def _seed_state(seeds: SeedsLike, layout: Layout) -> SeedState:
+def _seed_state(seeds: SeedsLike, layout: Layout, stream: StreamLike) -> SeedState:
     if isinstance(seeds, SeedState):
         check_array("seeds", seeds.seeds, wp.int32, layout.num_envs, layout.device)
         return seeds
-    return SeedState(0 if seeds is None else seeds, layout.num_envs, layout.device)
+    return SeedState(0 if seeds is None else seeds, layout.num_envs, layout.device, stream=stream)
 
 
 def _warn_of_low_yield(result: Track | GateSequence) -> None:

@@ -33,6 +33,7 @@ class Registry:
             for module in modules.split()
             for stage in importlib.import_module(f"track_gen.{package}.{module}").STAGES
         }
+        self._kinds = sorted({kind for kind, _ in self._stages})
         self._specs: dict[str, GeneratorSpec] = {}
         self._discovered = False
 
@@ -61,6 +62,8 @@ class Registry:
     def available(self, kind: str) -> list[str]:
         """The names of that kind, sorted."""
         self._discover()
+        if kind not in self._kinds:
+            raise PlanError(unknown_name(kind, self._kinds, "kind of stage"))
         return sorted(name for entry_kind, name in self._stages if entry_kind == kind)
 
     def describe(self, kind: str, name: str) -> dict[str, Any]:
@@ -89,11 +92,9 @@ class Registry:
         self._discover()
         if (kind, name) in self._stages:
             return self._stages[kind, name]
-        if names := self.available(kind):
-            what = kind if kind == "generator" else f"{kind} stage"
-            message = unknown_name(name, names, what)
-            raise PlanError(message + message.endswith("?") * f" There are {', '.join(names)}")
-        raise PlanError(unknown_name(kind, {known for known, _ in self._stages}, "kind of stage"))
+        names = self.available(kind)
+        message = unknown_name(name, names, kind if kind == "generator" else f"{kind} stage")
+        raise PlanError(message + message.endswith("?") * f" There are {', '.join(names)}")
 
     def _discover(self) -> None:
         if self._discovered:

@@ -9,12 +9,17 @@ from track_gen._stages.width import WidthKnobs
 from track_gen.pipeline._batch_knobs import AUTO_SLOTS, AutoSlots, SlotKnobs
 
 _STEP = 128  # so that a slider seldom needs new buffers
+_LONGEST_RAW_LAP = 8.0  # of the fast generators, at scale 1
 
 
-def slots_for(knobs: Knobs, chosen: int) -> int:
-    """`chosen` if the user chose it and it will do; else enough for the longest lap."""
+def slots_for(knobs: Knobs, chosen: int, zoom: float) -> int:
+    """`chosen` if the user chose it and it will do; else enough for the longest lap.
+
+    `zoom` is `scale` times `size`, which decide the lap unless a rule does.
+    """
     road, rules, spacing = knobs.host(WidthKnobs), knobs.host(RuleKnobs), host_spacing(knobs)
-    lap = longest_lap(rules, knobs.host(FitKnobs), road.half_width * (1 + road.width_variation))
+    fit = knobs.host(FitKnobs)
+    lap = longest_lap(rules, fit, road.half_width * (1 + road.width_variation))
     needed = math.ceil(lap / spacing) + 1
     if isinstance(chosen, AutoSlots):
         most = SlotKnobs.declared()["N_max"].high or math.inf
@@ -23,6 +28,8 @@ def slots_for(knobs: Knobs, chosen: int) -> int:
                 f"the rules allow laps of {lap:g}, which at spacing {spacing:g} have {needed} "
                 f"points, over the limit of {most}: raise half_width or spacing"
             )
+        if not (rules.lap_length_range or fit.fit_width or fit.fit_height):
+            needed = max(needed, int(min(_LONGEST_RAW_LAP * zoom / spacing, most)))
         return AutoSlots(max(AUTO_SLOTS, _STEP * math.ceil(needed / _STEP)))
     if rules.lap_length_range and chosen < needed:
         raise ValueError(

@@ -2,13 +2,14 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
 import warp as wp
 
+from track_gen._checks import check_flag
 from track_gen._generators.common import ScaleKnobs
 from track_gen._plan import PlanError
 from track_gen.knobs import Knob, unknown_name
@@ -122,7 +123,11 @@ class PipelineSpec:
     """Where its stages are looked up; None is the global registry."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.stages, Iterable):
+            raise TypeError(f"stages must be a sequence of StageRefs; got {self.stages!r:.60}")
         object.__setattr__(self, "stages", tuple(self.stages))
+        required = check_flag("require_caller_capturable", self.require_caller_capturable)
+        object.__setattr__(self, "require_caller_capturable", required)
         if not isinstance(self.batch, BatchSpec):
             raise TypeError(f"batch must be a BatchSpec; got {self.batch!r:.60}")
         for stage in self.stages:
@@ -192,9 +197,9 @@ class PipelineSpec:
         _check_keys(cls, data, "the spec")
         if not isinstance(data["stages"], tuple):
             raise PlanError(f"stages must be a list; got {data['stages']!r:.60}")
-        data["batch"] = BatchSpec(**_check_keys(BatchSpec, data["batch"], "batch"))
+        data["batch"] = _record(BatchSpec, data["batch"], "batch")
         data["stages"] = [
-            StageRef(**_check_keys(StageRef, stage, f"stages[{index}]"))
+            _record(StageRef, stage, f"stages[{index}]")
             for index, stage in enumerate(data["stages"])
         ]
         return cls(**data)
@@ -207,6 +212,14 @@ class PipelineSpec:
     def _spliced(self, start: int, dropped: int, *added: StageRef) -> Self:
         stages = (*self.stages[:start], *added, *self.stages[start + dropped :])
         return dataclasses.replace(self, stages=stages)
+
+
+def _record(record: type[Any], data: object, where: str) -> Any:
+    fields = _check_keys(record, data, where)
+    try:
+        return record(**fields)
+    except (TypeError, ValueError) as error:
+        raise PlanError(f"{where}: {error}") from None
 
 
 def _check_keys(record: type[Any], data: object, where: str) -> Mapping[str, Any]:

@@ -129,6 +129,8 @@ class KnobTable:
             live=wp.zeros((max(len(per_env), 1), num_envs), int, device),
             effect=wp.zeros((num_envs, len(rules)), int, device),
         )
+        self.positive: set[Key] = set()
+        """The knobs that a course needs to be above 0."""
         self.live: dict[Key, wp.array[Any]] = {}
         for key, slot in per_env.items():
             self.live[key] = self.on_device.live[slot.live_row].view(_dtype(slot.knob))
@@ -136,11 +138,18 @@ class KnobTable:
 
     def retune(self, resolved: Resolved) -> None:
         """Take the values of a pipeline of the same shape. Unchanged live arrays stay."""
-        before, self.slots = self.slots, slots_of(resolved)
+        slots = slots_of(resolved)
+        for key in self.positive:
+            self.check_sign(key, slots[key].value)
+        before, self.slots = self.slots, slots
         self.on_device.rules.assign(self._rules())
         for key in self.live:
             if self.slots[key].value != before[key].value:
                 self._fill(key)
+
+    def check_sign(self, key: Key, number: float) -> None:
+        if key in self.positive and not number > 0:
+            raise ValueError(f"{'.'.join(key)} must be > 0 while a course uses it; got {number}")
 
     def structs(self, bound: BoundStage, group: type[KnobGroup]) -> Any:
         """A group's latched values, as an array of its struct."""

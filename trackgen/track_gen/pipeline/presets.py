@@ -11,6 +11,7 @@ from track_gen._generators.common import Anchors
 from track_gen._plan import PlanError
 from track_gen.knobs import Knob
 from track_gen.pipeline._batch_knobs import AUTO_SLOTS
+from track_gen.pipeline._limits import bounds_of
 from track_gen.pipeline._registry import Registry
 from track_gen.pipeline._registry import registry as _global_registry
 from track_gen.pipeline._resolve import find_stage, resolve
@@ -72,7 +73,9 @@ def track(
     batch = BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries)
     spec = chain.spec(batch, randomize)
     if rules:
-        batch = dataclasses.replace(batch, n_max=slots_for(resolve(spec), n_max))
+        resolved = resolve(spec)
+        zoom = batch.scale * bounds_of(resolved).get("size_hi", 0.0)
+        batch = dataclasses.replace(batch, n_max=slots_for(resolved, n_max, zoom))
     return dataclasses.replace(spec, batch=batch)
 
 

@@ -96,12 +96,13 @@ class Batch:
     def view(self, e0: int, e1: int) -> Self:
         """Envs `e0` up to but not including `e1`, sharing this batch's memory."""
         layout, columns = self.layout, columns_of(type(self))
+        e0, e1 = check_count("e0", e0, 0), check_count("e1", e1, 0)
         if not 0 <= e0 < e1 <= layout.num_envs:
             raise ValueError(f"view needs 0 <= e0 < e1 <= {layout.num_envs}; got {e0} and {e1}")
         slices = {}
         for name, array in self._arrays().items():
             step = layout.stride if columns[name].per_point else 1
-            slices[name] = array[int(e0) * step : int(e1) * step]
+            slices[name] = array[e0 * step : e1 * step]
         return dataclasses.replace(self, **slices)
 
     def validate(self) -> None:

@@ -15,6 +15,14 @@ Shape = int | Sequence[int]
 Parameter = float | wp.array[Any]
 
 _UNIFORM, _NORMAL, _SIGN, _INTEGER, _POISSON, _ROTATION = range(6)
+_LIMITS = {"std": Knob(name="std", low=0), "lam": Knob(name="lam", low=0, high=1e9)}
+
+
+@wp.func
+def _parameter(values: wp.array[wp.float64], constant: wp.float64, j: int) -> wp.float64:
+    if values.shape[0] == 0:
+        return constant
+    return values[j]
 
 
 @wp.kernel(enable_backward=False)
@@ -23,6 +31,7 @@ def _sample(
     ids: wp.array[int],
     a: wp.array[wp.float64],
     b: wp.array[wp.float64],
+    constants: wp.vec2d,
     states: wp.array[wp.uint32],
     reals_out: wp.array2d[float],
     integers_out: wp.array2d[int],
@@ -34,7 +43,7 @@ def _sample(
     if e < 0 or e >= states.shape[0]:
         return
     state = states[e]
-    first, second = a[j % a.shape[0]], b[j % b.shape[0]]
+    first, second = _parameter(a, constants.x, j), _parameter(b, constants.y, j)
     for i in range(integers_out.shape[1]):
         if law == _INTEGER:
             span = wp.uint64(second - first)
@@ -147,25 +156,31 @@ class PerEnvSeededRNG:
         sides = [
             check_count("shape", n) for n in (shape if isinstance(shape, Sequence) else [shape])
         ]
+        if len(sides) > 3:
+            raise ValueError(f"shape must have at most 3 sides; got {shape}")
         index = env_ids(ids, self.num_envs, self.device)
         rows = self.num_envs if index is None else index.shape[0]
         out: wp.array[Any] = wp.zeros((rows, *(sides if sides != [1] else [])), dtype, self.device)
-        columns = [self._column(name, value, rows) for name, value in parameters.items()]
-        columns += [self._column("unused", 0.0, rows)] * (2 - len(columns))
+        # Numbers travel as launch arguments, which a graph copies.
+        columns: list[wp.array[wp.float64] | None] = [None, None]
+        constants = [0.0, 0.0]
+        for k, (name, value) in enumerate(parameters.items()):
+            if isinstance(value, wp.array):
+                columns[k] = self._column(name, value, rows)
+            else:
+                constants[k] = _LIMITS.get(name, Knob(name=name)).check(value)
         if rows:
             scalars = out.flatten().view(wp.float32) if dtype is wp.quatf else out
             table = scalars.reshape((rows, math.prod(scalars.shape) // rows))
             outputs = [None, table] if dtype is wp.int32 else [table, None]
             ctx = LaunchContext.for_call(self.device)
-            ctx.launch(_sample, rows, [law, index, *columns, self._states], outputs)
+            inputs = [law, index, *columns, wp.vec2d(*constants), self._states]
+            ctx.launch(_sample, rows, inputs, outputs)
         return out
 
-    def _column(self, name: str, value: Parameter, rows: int) -> wp.array[wp.float64]:
-        if isinstance(value, wp.array):
-            dtype = wp.int32 if value.dtype is wp.int32 else wp.float32
-            check_array(name, value, dtype, rows, self.device)
-            column: wp.array[wp.float64] = wp.empty(rows, wp.float64, self.device)
-            wp.utils.array_cast(value, column)
-            return column
-        number = Knob(name=name, low=0 if name in ("std", "lam") else None).check(value)
-        return wp.array([number], wp.float64, device=self.device)
+    def _column(self, name: str, value: wp.array[Any], rows: int) -> wp.array[wp.float64]:
+        dtype = wp.int32 if value.dtype is wp.int32 else wp.float32
+        check_array(name, value, dtype, rows, self.device)
+        column: wp.array[wp.float64] = wp.empty(rows, wp.float64, self.device)
+        wp.utils.array_cast(value, column)
+        return column

@@ -4,6 +4,7 @@ import warp as wp
 
 from track_gen._checks import check_array, check_count, get_device
 from track_gen.exec import LaunchContext
+from track_gen.exec._cuda import StreamLike
 from track_gen.seeds._rng import PerEnvSeededRNG
 from track_gen.seeds._writes import Integers, Seeds, write_seeds
 
@@ -19,14 +20,21 @@ class SeedState:
     """Each env's seed and epoch. Advancing an epoch gives that env an unrelated course.
 
     An integer, list or NumPy array is copied. A ``wp.array`` or a :class:`PerEnvSeededRNG` is
-    read in place, so later writes to it reach the next generation.
+    read in place, so later writes to it reach the next generation. On CUDA, the methods run on
+    `stream` unless an enclosing scope names another.
     """
 
     def __init__(
-        self, seeds: Seeds | PerEnvSeededRNG, num_envs: int, device: wp.Device | str
+        self,
+        seeds: Seeds | PerEnvSeededRNG,
+        num_envs: int,
+        device: wp.Device | str,
+        *,
+        stream: StreamLike = None,
     ) -> None:
         self.num_envs = check_count("num_envs", num_envs)
         self.device = get_device(device)
+        self._stream = stream
         self.rng = seeds if isinstance(seeds, PerEnvSeededRNG) else None
         """The rng that owns the seeds, if any."""
         self._borrowed = isinstance(seeds, wp.array)
@@ -38,7 +46,7 @@ class SeedState:
             check_array(name, self._seeds, wp.int32, self.num_envs, self.device)
         else:
             self._seeds = wp.empty(self.num_envs, wp.int32, self.device)
-            self.set(seeds)
+            write_seeds(seeds, None, self._seeds)
         wp.load_module(_step_epochs.module, self.device)
 
     @property
@@ -67,10 +75,11 @@ class SeedState:
                 "write the new seeds into it, then regenerate"
             )
         states = self.rng.states_warp if self.rng else None
-        write_seeds(seeds, ids, self._seeds, epoch=self._epoch, states=states)
+        with LaunchContext.for_call(self.device, default=self._stream).scope():
+            write_seeds(seeds, ids, self._seeds, epoch=self._epoch, states=states)
 
     def _step(self, mask: wp.array[int] | None, restart: bool) -> None:
         if mask is not None:
             check_array("mask", mask, wp.int32, self.num_envs, self.device)
-        ctx = LaunchContext.for_call(self.device)
+        ctx = LaunchContext.for_call(self.device, default=self._stream)
         ctx.launch(_step_epochs, self.num_envs, [mask, restart], [self._epoch])

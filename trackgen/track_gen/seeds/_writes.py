@@ -10,6 +10,7 @@ import warp as wp
 
 from track_gen._checks import check_array
 from track_gen.exec import LaunchContext
+from track_gen.exec._context import refuse_capture
 
 Integers = wp.array[int] | npt.NDArray[Any] | Sequence[int]
 Seeds = int | Integers
@@ -79,6 +80,8 @@ def _on_device(
 ) -> wp.array[int]:
     if isinstance(values, wp.array):
         return values
+    # A graph would keep only the address of the host's copy, and read it after it is freed.
+    refuse_capture(device, f"copying {name} from the host, instead of a wp.array,")
     return wp.array(_from_host(name, values, least, most), dtype=wp.int32, device=device)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import warp as wp
 
-from track_gen._checks import check_array, check_count
+from track_gen._checks import check_array, check_count, check_flag
 from track_gen.exec import LaunchContext
 from track_gen.results import Layout
 
@@ -35,6 +35,7 @@ class InputSpec:
         except (TypeError, AttributeError):
             raise TypeError(f"dtype must be a Warp type; got {self.dtype!r:.60}") from None
         object.__setattr__(self, "slots", check_count("slots", self.slots))
+        object.__setattr__(self, "required", check_flag("required", self.required))
         if not isinstance(self.default, str | None):
             raise TypeError(f"default must be an input's name or None; got {self.default!r:.60}")
 
