@@ -13,6 +13,7 @@ RUNNABLE = [
     "generation",
     "pipelines",
     "rules",
+    "settings",
     "training-loop",
     "components",
     "runtime",
