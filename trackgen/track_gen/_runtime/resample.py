@@ -73,7 +73,7 @@ def point_at(points: wp.array[wp.vec3], n: int, walk: Walk) -> wp.vec3:
     return a + (points[after(walk.segment, n)] - a) * walk.fraction
 
 
-_SLOT_BYTES = {"max_checkpoints": 56, "max_props": 28}
+_SLOT_BYTES = {"max_checkpoints": 56, "max_props": 28, "max_cones": 224}
 
 
 def slots_for(length: float, spacing: float) -> int:
