@@ -23,7 +23,7 @@ from workbench.view.layer import Layer
 from workbench.view.scene import Scene
 
 _OVERLAYS = "sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe"
-_AGENTS, _FRAMES, _FRAME_SECONDS = 256, 600, 1 / 60
+_AGENTS, _FRAMES, _FRAME_SECONDS = 256, 300, 1 / 60
 
 
 @contextmanager

@@ -14,12 +14,14 @@ _SHOTS = {
     "workbench": "--num-envs 16 --select 5 --no-focus --show speed.whole_batch=true",
     "workbench-collision": f"{_ASTRAY},props --at 6.36 --chase",
     "workbench-checkpoint": f"{_ASTRAY},checkpoints --at 16.32",
-    "workbench-probe": "--preset f1tenth-hall --num-envs 1 --select 0 --show sdf,probe.scatter=40",
-    "workbench-invalid": "--num-envs 16 --set relax_iters=4 --set half_width=0.08 --select 10"
-    " --show stages.progress=0.4",
+    "workbench-probe": "--preset default --num-envs 16 --select 0 --show sdf,probe.scatter=16",
+    "workbench-invalid": "--num-envs 16 --set relax_iters=2 --set half_width=0.08 --select 10"
+    " --show stages.progress=0.5",
     "workbench-hills": "--preset hills --num-envs 4 --select 0 --show props,curvature",
-    "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints,frames"
-    " --drive --at 5",
+    "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints"
+    " --drive --at 8",
+    "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show lidar,camera"
+    " --drive car --at 7.5 --chase",
 }
 _MOST_BYTES = 300_000
 

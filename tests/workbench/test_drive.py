@@ -16,6 +16,7 @@ from workbench.model.autopilot import Autopilot
 from workbench.model.drive import Hands
 from workbench.model.editing import Options
 from workbench.model.lines import Limits
+from workbench.model.log import Log
 from workbench.overlays.derived import Derived
 from workbench.view.bodies import Bodies
 
@@ -55,6 +56,9 @@ def test_the_knobs_cause_the_faults_that_they_should(bench):
     batch = bench.batch
     backwards = drive(batch, 250, direction="backwards", noise=0.0, step=0.1)
     assert {event.kind for event in backwards.events()} == {"wrong way", "wrong checkpoint"}
+    log = Log([backwards.groups["agents"]], 0, ["wrong way"])
+    last = backwards.checkpoints.count.numpy()[0] - 1
+    assert log.in_words(0) == f"crossed checkpoint {last} out of turn: 0 is next"
     group = drive(batch, 150, noise=0.4, step=0.1).groups["agents"]
     env = int(batch.valid.argmax())
     turns = group["orientation"][:, env, 3] + 1j * group["orientation"][:, env, 2]

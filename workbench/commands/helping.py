@@ -1,5 +1,7 @@
 """The Help menu."""
 
+from collections.abc import Mapping, Sequence
+
 from imgui_bundle import imgui
 
 import track_gen
@@ -8,8 +10,11 @@ from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.panels import widgets
 from workbench.panels.knob_row import GESTURES
+from workbench.panels.timeline import GESTURES as TIMELINE
 from workbench.theme import em
 from workbench.tools.tool import Tool
+
+Rows = list[tuple[str, str]]
 
 
 class HelpDialog:
@@ -18,15 +23,18 @@ class HelpDialog:
     title = "Keys and gestures"
 
     def draw(self, desk: Desk) -> None:
-        imgui.begin_group()
-        _listing("In the view", [pair for tool in desk.all(Tool) for pair in tool.gestures], 19)
-        imgui.dummy((0, em(0.5)))
-        _listing("On a knob", list(GESTURES), 19)
-        imgui.end_group()
-        imgui.same_line(0, em(2))
-        imgui.begin_group()
-        _listing("Keys", [(c.keys, c.label.rstrip(".")) for c in desk.all(Command) if c.keys], 10)
-        imgui.end_group()
+        menus: dict[str, Rows] = {}
+        for command in desk.all(Command):
+            if command.keys:
+                menus.setdefault(command.menu, []).append((command.keys, command.label.rstrip(".")))
+        view = [pair for tool in desk.all(Tool) for pair in tool.gestures]
+        _column({"In the view": view, "On a knob": GESTURES, "On the timeline": TIMELINE}, 8.5, 20)
+        halves: tuple[dict[str, Rows], ...] = {}, {}
+        for menu, rows in menus.items():
+            min(halves, key=lambda half: sum(len(x) + 1 for x in half.values()))[menu] = rows
+        for half in halves:
+            imgui.same_line(0, em(1.5))
+            _column(half, 6.2, 10)
         imgui.separator()
         if widgets.button("Close", "dialog/close", primary=True):
             desk.dialog = None
@@ -34,16 +42,24 @@ class HelpDialog:
         widgets.text(f"TrackGen Workbench {track_gen.__version__}", palette.MUTED)
 
 
-def _listing(title: str, rows: list[tuple[str, str]], ems: float) -> None:
-    widgets.heading(title)
-    if imgui.begin_table(title, 2, imgui.TableFlags_.no_saved_settings, (em(ems + 9.5), 0)):
-        imgui.table_setup_column("how", imgui.TableColumnFlags_.width_fixed, em(8.5))
-        for how, what in rows:
-            imgui.table_next_column()
-            widgets.text(how, palette.ACCENT)
-            imgui.table_next_column()
-            widgets.text(what)
-        imgui.end_table()
+def _column(listings: Mapping[str, Sequence[tuple[str, str]]], left: float, right: float) -> None:
+    """`left` and `right` are the widths of its two parts, in ems."""
+    imgui.begin_group()
+    imgui.push_style_var(imgui.StyleVar_.cell_padding, (em(0.25), em(0.12)))
+    for title, rows in listings.items():
+        widgets.heading(title)
+        size = em(left + right + 1), 0
+        if imgui.begin_table(title, 2, imgui.TableFlags_.no_saved_settings, size):
+            imgui.table_setup_column("how", imgui.TableColumnFlags_.width_fixed, em(left))
+            for how, what in rows:
+                imgui.table_next_column()
+                widgets.text(how, palette.ACCENT)
+                imgui.table_next_column()
+                widgets.text(what, wrap=True)
+            imgui.end_table()
+        imgui.dummy((0, em(0.3)))
+    imgui.pop_style_var()
+    imgui.end_group()
 
 
 def _show(desk: Desk) -> None:

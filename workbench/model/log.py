@@ -45,12 +45,19 @@ class Log:
     def __getitem__(self, index: int) -> Event:
         return self._groups[int(self._numbers[index])].event(int(self._rows[index]))
 
+    def in_words(self, index: int) -> str:
+        """Of a checkpoint that did not count, it names the one that would have."""
+        event, group = self[index], self._groups[int(self._numbers[index])]
+        if event.kind == "wrong checkpoint" and "next_checkpoint" in group:
+            return f"{_in_words(event)}: {group['next_checkpoint'][event.step, event.body]} is next"
+        return _in_words(event)
+
     def count_until(self, time: float) -> int:
         """How many have happened by then."""
         return int(np.searchsorted(self.times, time, "right"))
 
 
-def in_words(event: Event) -> str:
+def _in_words(event: Event) -> str:
     if math.isnan(event.value) or (event.kind, event.value) == ("collision", 0):
         return event.kind
     if event.kind in _WORDS:

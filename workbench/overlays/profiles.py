@@ -45,7 +45,7 @@ class Series:
 class Profile(Derived[Series]):
     """Where two are shown, each takes one side of the road."""
 
-    least_ems = 0.65
+    least_ems = 0.5
     unit: ClassVar[str]
     colours: ClassVar[tuple[Colour, ...]]
     side: ClassVar[int]  # 1 is the left
@@ -88,7 +88,8 @@ class Profile(Derived[Series]):
                     painter.tag(pixel - (0, em(1.6 * self.side - 0.75)), words, palette.TEXT)
         scale = Scale(f"{made.low:.3g}", self.colours, f"{made.high:.3g} {self.unit}")
         where = f"on the {'left' if self.side > 0 else 'right'} of the line" * self._shares
-        return Key(self.name, scale=scale, remark=where)
+        remarks = where, "wider than the road" * (self.zoom > 1.5 and not showing.batch.is_gates)
+        return Key(self.name, scale=scale, remark=", ".join(filter(None, remarks)))
 
     def _pointed_at(self, showing: Showing, desk: Desk) -> tuple[int, float] | None:
         row = self.scope.row_of(desk.hovered) if self.scope else None

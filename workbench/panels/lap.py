@@ -38,6 +38,7 @@ class LapPanel(Panel, Tool):
         if not plotted:
             hint = "Switch on the curvature or speed overlay, and select a valid course."
             widgets.note(icons.ICON_FA_CHART_LINE, hint, palette.MUTED)
+        is_aligned = implot.begin_aligned_plots("lap")
         for left, (profile, series, row, env) in zip(
             range(len(plotted), 0, -1), plotted, strict=True
         ):
@@ -48,6 +49,8 @@ class LapPanel(Panel, Tool):
                 if drawn:
                     self._series(desk, series, row, env)
             widgets.mark(f"lap/{profile.name}")
+        if is_aligned:
+            implot.end_aligned_plots()
 
     def _series(self, desk: Desk, series: Series, row: int, env: int) -> None:
         lines = series.lines

@@ -9,7 +9,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import playback
 from workbench.desk import Desk
-from workbench.model.log import HARMLESS, Log, in_words
+from workbench.model.log import HARMLESS, Log
 from workbench.model.timeline import FASTEST, SLOWEST, Body, Timeline
 from workbench.panels import controls, widgets
 from workbench.panels.panel import Panel
@@ -17,6 +17,11 @@ from workbench.theme import em, font, packed
 from workbench.tools.playback import go_to
 from workbench.view.bodies import group_colour, kind_colour
 
+GESTURES = (
+    ("Drag the bar", "Scrub"),
+    ("Click an event", "Go to its step and its place"),
+    ("Right-click speed", "Back to 1x"),
+)
 _UNSAID = {"position", "orientation", "env", "colliding", "segment", "progress"}
 _MOST_READINGS = 10
 
@@ -66,7 +71,7 @@ class TimelinePanel(Panel):
                 widgets.text(_seconds(timeline, event.time), palette.MUTED)
                 imgui.same_line(em(5))
                 colour = kind_colour(event.kind) if index < done else palette.MUTED
-                widgets.text(who + in_words(event), colour)
+                widgets.text(who + log.in_words(index), colour)
         if self._scrolled_to != done:
             self._scrolled_to = done
             imgui.set_scroll_y(max((done + 1) * height - 0.7 * imgui.get_window_height(), 0))

@@ -10,7 +10,7 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, rotations
 from workbench.model.camera import Camera
-from workbench.model.log import HARMLESS, in_words
+from workbench.model.log import HARMLESS
 from workbench.model.timeline import Body, Timeline
 from workbench.palette import Colour
 from workbench.theme import em, font
@@ -165,12 +165,13 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
     """Marks the selected course's last events, and words the latest."""
     log = timeline.log(env)
     done = log.count_until(timeline.time)
-    events = [log[index] for index in range(max(done - _MOST_MARKS, 0), done)]
+    indices = range(max(done - _MOST_MARKS, 0), done)
+    events = [log[index] for index in indices]
     pixels = painter.camera.project(_places(showing, timeline, events))
     is_large = env in painter.cells_in_view(showing.grid, at_least=13)
     is_large |= painter.camera.pose.distance < showing.grid.pitch
     tags = 0
-    for event, pixel in zip(events, pixels, strict=True):
+    for index, event, pixel in zip(indices, events, pixels, strict=True):
         colour = kind_colour(event.kind)
         if colour == palette.BAD:
             painter.cross(pixel, 0.36 if is_large else 0.2)
@@ -181,5 +182,5 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
         if is_latest and is_large and tags < _MOST_TAGS and painter.camera.viewport.holds(pixel):
             named = f"{event.group}: " * (len(timeline.groups) > 1)
             with font(0.85):
-                painter.tag(pixel - (0, em(1.4)), named + in_words(event), colour)
+                painter.tag(pixel - (0, em(1.4)), named + log.in_words(index), colour)
             tags += 1
