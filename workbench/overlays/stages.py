@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
-from imgui_bundle import imgui
+from imgui_bundle import imgui, implot
 from scipy.spatial import ConvexHull, QhullError
 
 from track_gen import GateSequence, Track
@@ -134,6 +134,11 @@ class Stages(Overlay, Panel):
         swept = {s.sweeps: s.violations for s in snapshots if s.sweeps is not None and s.violations}
         if len(swept) > 1 and any(len(x) for found in swept.values() for x in found.values()):
             with plots.plot("violations", "sweeps", "points in violation") as drawn:
+                if drawn:  # there are no half sweeps
+                    ticks = list(swept)[:: len(swept) // 12 + 1]
+                    implot.setup_axis_ticks(
+                        implot.ImAxis_.x1, list(map(float, ticks)), list(map(str, ticks))
+                    )
                 for fault, colour in zip(swept[min(swept)] if drawn else (), _FAULTS, strict=False):
                     plots.line(list(swept), [len(found[fault]) for found in swept.values()], colour)
                 if drawn and snapshot.sweeps is not None:

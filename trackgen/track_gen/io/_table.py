@@ -86,7 +86,7 @@ def parse_table(text: str) -> Table:
     if text.count("\n") > 4 * LIMITS["points"]:
         check_limit("points", text.count("\n"))
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"')]
-    data = [(n, line) for n, line in lines if not _is_comment(line)]
+    data = [(n, line) for n, line in lines if not is_comment(line)]
     check_limit("points", len(data) - 1)
     delimiter = max(";\t,| ", key=lambda mark: _fit(data[:_SAMPLE], mark))
     if not _fit(data[:_SAMPLE], delimiter):
@@ -102,13 +102,13 @@ def parse_table(text: str) -> Table:
     for line, written in reversed([entry for entry in lines if entry[0] < first][-_SAMPLE:]):
         for mark in (delimiter, *";\t, "):
             _, names = next(_split([(line, written.replace("#", " ", 1))], mark))
-            if mark in ";\t,|" or len(names) == usual or not _is_comment(written):
+            if mark in ";\t,|" or len(names) == usual or not is_comment(written):
                 if table := _with_header(line, names, rows):
                     return table
     return _without_header(rows, numeric[0][0])
 
 
-def _is_comment(line: str) -> bool:
+def is_comment(line: str) -> bool:
     line = line.lstrip(' \t"')
     return line.startswith(("#", "//", "%", "```")) and not _SPREADSHEET_ERROR.match(line)
 

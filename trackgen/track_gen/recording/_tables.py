@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen.io._errors import Fault
+from track_gen.io._table import is_comment
 from track_gen.io._text import plain_name, read_text, to_number
 from track_gen.recording._recording import Recording, RecordingError
 from track_gen.recording._referee import Referee
@@ -116,7 +117,7 @@ def _columns(lines: list[str], num_envs: int) -> Columns:
         raise Fault("a quaternion needs all of the columns qx, qy, qz and qw", first)
     values: dict[str, list[float]] = {role: [] for role in (*found, "line")}
     for number, line in enumerate(lines[first:], first + 1):
-        if not line.strip(' \t,;|"') or line.lstrip(' \t"').startswith(("#", "//", "%")):
+        if not line.strip(' \t,;|"') or is_comment(line):
             continue
         if line == lines[first - 1]:  # logs that were joined end to end
             continue
