@@ -5,6 +5,7 @@ The exit status is 1 if ten times the walls or the cones cost three times as muc
 
 import argparse
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from benchmarks.measuring import seconds
+from benchmarks.measuring import one_thread, seconds
 from track_gen import Track, TrackGenerator
 from track_gen.exec import get_num_threads
 from track_gen.scene import Cones, Geom, MeshGeom, Obstacles, Road, Walls, WarpScene, build_scene
@@ -20,6 +21,7 @@ from track_gen.settings import preset, start_warp_quietly
 from track_gen.sim import SphereContacts
 
 Row = tuple[str, str]
+Call = Callable[..., Any]
 ENVS, PER_ENV, MOST_GROWTH = 256, 256, 3.0
 
 
@@ -48,16 +50,30 @@ class Probes:
         self.directions = vectors(np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1))
         self.offsets: Any = wp.array(np.arange(len(count) + 1) * per_env, int, device=device)
 
-    def queries(self, scene: WarpScene) -> float:
-        return _rate(partial(scene.query_sdf, self.points, self.offsets), scene)
+    def queries(self, scene: WarpScene) -> Call:
+        return partial(scene.query_sdf, self.points, self.offsets)
 
-    def rays(self, scene: WarpScene) -> float:
-        return _rate(partial(scene.cast_rays, self.origins, self.directions, self.offsets), scene)
+    def rays(self, scene: WarpScene) -> Call:
+        return partial(scene.cast_rays, self.origins, self.directions, self.offsets)
 
 
-def _rate(call: Callable[..., Any], scene: WarpScene) -> float:
+def _rate(call: Call, scene: WarpScene) -> float:
     out = call()
     return len(out[0]) / seconds(partial(call, out=out), str(scene.device))
+
+
+def _cost_ratio(first: Call, second: Call, device: str) -> float:
+    """They take turns, and the CPU counts only its own time, so that other programs cancel out."""
+    clock = time.process_time if device == "cpu" else time.perf_counter
+
+    def cost(call: Call) -> float:
+        start = clock()
+        call()
+        wp.synchronize_device(device)
+        return clock() - start
+
+    with one_thread():
+        return float(np.median([cost(second) / cost(first) for _ in range(9)]))
 
 
 def _millions(rate: float) -> str:
@@ -74,8 +90,8 @@ def throughput(device: str) -> Iterator[Row]:
         }
         for label, parts in choices.items():
             scene = build_scene(track, parts)
-            yield f"{name}, {label}: queries", _millions(probes.queries(scene))
-            yield f"{name}, {label}: rays", _millions(probes.rays(scene))
+            yield f"{name}, {label}: queries", _millions(_rate(probes.queries(scene), scene))
+            yield f"{name}, {label}: rays", _millions(_rate(probes.rays(scene), scene))
 
 
 def contacts(device: str) -> Iterator[Row]:
@@ -114,8 +130,9 @@ def growth(device: str) -> Iterator[tuple[str, float]]:
     }
     for name, (few, many) in pairs.items():
         sizes = " to ".join(f"{s[name].counts.numpy().mean():.0f}" for s in (few, many))
-        for kind, rate in {"query": probes.queries, "ray": probes.rays}.items():
-            yield f"{sizes} {name} an env: cost of a {kind}", rate(few) / rate(many)
+        for kind, ask in {"query": probes.queries, "ray": probes.rays}.items():
+            ratio = _cost_ratio(ask(few), ask(many), device)
+            yield f"{sizes} {name} an env: cost of a {kind}", ratio
 
 
 def main() -> int:

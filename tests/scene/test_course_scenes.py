@@ -56,6 +56,20 @@ def test_walls_stand_on_the_borders(n, size, device):
         np.testing.assert_allclose(ranges, expected, atol=3e-3 * width)
 
 
+@pytest.mark.parametrize("n", [5, 64, 333, 1025])
+def test_every_wall_segment_is_found_under_its_own_number(n, device):
+    track = shapes.make_track(device, [shapes.circle(1, n)] * 2, [0.2] * 2)
+    scene = build_scene(track, [Walls()])
+    assert scene["walls"].counts.numpy().tolist() == [2 * n] * 2
+    sections = np.stack(borders(track, 1), 1)
+    middles = (sections + np.roll(sections, -1, 0)) / 2 + (0, 0, 0.02)
+    near, far = middles.reshape(-1, 3), middles[:, ::-1].reshape(-1, 3)
+    points, second = 0.99 * near + 0.01 * far, [1] * 2 * n
+    nearest = scene.query_closest(points, scene_indices=second)
+    seen = scene.cast_rays(points, near - far, scene_indices=second)
+    assert nearest.element.numpy().tolist() == seen.element.numpy().tolist() == list(range(2 * n))
+
+
 def test_walls_on_hills_are_a_skin_round_upright_sheets(device):
     angle = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     centre = shapes.circle(1, 24) + np.outer(0.3 * np.sin(2 * angle), (0, 0, 1))

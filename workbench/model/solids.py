@@ -74,7 +74,7 @@ class Solid:
         geom = self.scene[name]
         if not isinstance(geom, scenes.CoursePart):
             return len(self.triangles[name][1])
-        return int(geom.counts.numpy()[0]) * (2 if name in ("walls", ROAD) else 1)
+        return int(geom.counts.numpy()[0]) * (2 if name == ROAD else 1)
 
     def distances(self, points: Vector, *, road: bool = True) -> Floats:
         """For ``[..., 3]`` points. Infinite if the scene is empty."""

@@ -44,7 +44,8 @@ class Asset:
 class GeomData:
     """Scene `s` has the `count[s]` leaves from `first[s]` on; one entry serves all scenes.
 
-    A leaf is a body or, in a strip, the cell between two cross-sections of two `points` each.
+    A leaf is a body, a wall's segment, or the two triangles of road between two cross-sections.
+    A strip has two `points` for each cross-section, and its tree bounds the core without the skin.
     """
 
     kind: int
@@ -56,6 +57,8 @@ class GeomData:
     points: wp.array[wp.vec3]
     profile: wp.array[wp.vec2]
     """For each scene, how far a strip's skin lies from its core, and the core's height."""
+    run: wp.array[int]
+    """For each scene, how many leaves of one wall come before as many of the other."""
 
 
 @wp.struct

@@ -17,7 +17,7 @@ from track_gen.results import GateSequence, HasGateFrames, Layout
 from track_gen.scene._data import BOX, CONE, Body, GeomData
 from track_gen.scene._geom import place_body
 from track_gen.scene._parts import Band, CoursePart, band_of, optional_size, sized, survey
-from track_gen.scene._tree import fit_branches
+from track_gen.scene._tree import fit_branches, run_for
 from track_gen.seeds._hash import murmur
 
 _TRIES = 20
@@ -56,10 +56,12 @@ def _stand_cones(
     geom.count[e] = inside.count + outside.count
     truncated_out[e] = inside.truncated | outside.truncated
     # The two rows take turns in step along the lap, which keeps the tree's boxes small.
-    i, o = int(0), int(0)
+    i, o, side, run = int(0), int(0), int(0), run_for(width, spacing)
     for leaf in range(inside.count + outside.count):
         element, place = int(0), wp.vec3()
-        if o == outside.count or (i < inside.count and inside.segment <= outside.segment):
+        if leaf % run == 0:
+            side = wp.where(inside.segment <= outside.segment, 0, 1)
+        if o == outside.count or (i < inside.count and side == 0):
             inside = walk_to(inside, inner, n, i)
             element, place = 2 * i, point_at(inner, n, inside)
             i += 1

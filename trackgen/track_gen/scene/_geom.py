@@ -81,7 +81,8 @@ class Geom(Queries):
             raise ValueError(f"{self!r} can hold {MOST_LEAVES:,} elements in all; got {leaves:,}")
         # Slots that no element reaches are never touched, and on the CPU cost no memory.
         if self._kind >= WALL:
-            arrays["points"] = wp.empty(2 * leaves, wp.vec3, device)
+            arrays["points"] = wp.empty(leaves * (1 if self._kind == WALL else 2), wp.vec3, device)
+            arrays["run"] = wp.ones(rows, int, device)
             arrays["profile"] = wp.zeros(rows, wp.vec2, device)
         else:
             arrays["bodies"] = wp.empty(leaves, Body, device)

@@ -61,7 +61,7 @@ class CoursePart(Geom):
 
     @property
     def counts(self) -> wp.array[int]:
-        """The live ``[num_envs]`` number of its elements, or for a strip of its cells."""
+        """The live ``[num_envs]`` number of its elements; for the road, of pairs of them."""
         self._target()
         return self._data.count
 

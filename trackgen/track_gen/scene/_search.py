@@ -30,13 +30,14 @@ from track_gen.scene._fields import (
     ray_at_mesh,
     sphere_at_mesh,
 )
-from track_gen.scene._tree import distance_to_bounds, passage, reciprocal, search_by
+from track_gen.scene._tree import distance_to_bounds, passage, reciprocal, search_by, wall_segment
 
 
 @wp.struct
 class _Point:
     position: wp.vec3
     geom: int
+    skin: float
     exact: bool
     previous: Hit
     """Only what comes after this, by distance and then by geom and element, is wanted."""
@@ -49,6 +50,7 @@ class _Cast:
     inverse: wp.vec3
     radius: float
     geom: int
+    skin: float
 
 
 @wp.func
@@ -59,6 +61,14 @@ def _strip_piece(geom: GeomData, row: int, corner: int) -> Piece:
     if geom.kind == WALL:
         return piece_of(WALL, along, wp.vec3(0.0, 0.0, profile.y), profile.x)
     return piece_of(ROAD, along, geom.points[corner + 1] - geom.points[corner], profile.x)
+
+
+@wp.func
+def _skin(geom: GeomData, scene: int) -> float:
+    """How far a geom's surface may lie outside its tree's boxes."""
+    if geom.kind >= WALL:
+        return 1.00001 * geom.profile[scene].x
+    return 0.0
 
 
 @wp.func
@@ -88,13 +98,18 @@ def _nearer(probe: _Point, element: int, found: wp.vec4, best: Hit) -> Hit:
 
 @wp.func
 def _point_bound(probe: _Point, bounds: Bounds) -> float:
-    return distance_to_bounds(bounds, probe.position)
+    return distance_to_bounds(bounds, probe.position) - probe.skin
 
 
 @wp.func
 def _point_visit(probe: _Point, geom: GeomData, row: int, leaf: int, so_far: Hit) -> Hit:
     best, slot = so_far, geom.first[row] + leaf
-    if geom.kind >= WALL:
+    if geom.kind == WALL:
+        element = wall_segment(geom, row, leaf)
+        corner = geom.first[row] + element
+        x = probe.position - geom.points[corner]
+        return _nearer(probe, element, piece_distance(_strip_piece(geom, row, corner), x), best)
+    if geom.kind == ROAD:
         for side in range(2):
             x = probe.position - geom.points[2 * slot + side]
             found = piece_distance(_strip_piece(geom, row, 2 * slot + side), x)
@@ -120,29 +135,25 @@ def _point_visit(probe: _Point, geom: GeomData, row: int, leaf: int, so_far: Hit
 
 @wp.func
 def _cast_bound(cast: _Cast, bounds: Bounds) -> float:
-    span = passage(bounds, cast.origin, cast.inverse, cast.radius)
+    span = passage(bounds, cast.origin, cast.inverse, cast.radius + cast.skin)
     return wp.where(span.x <= span.y, span.x, wp.inf)
 
 
 @wp.func
 def _cast_at_strip(cast: _Cast, geom: GeomData, row: int, leaf: int, so_far: Hit) -> Hit:
     best = so_far
-    reach = 1.001 * (geom.profile[row].x + cast.radius)
+    if geom.kind == WALL:
+        element = wall_segment(geom, row, leaf)
+        corner = geom.first[row] + element
+        piece, x = _strip_piece(geom, row, corner), cast.origin - geom.points[corner]
+        found = cast_at_wall(piece, x, cast.direction, cast.radius, best.distance)
+        if found.w < best.distance:
+            return _found(cast.geom, element, found)
+        return best
     for side in range(2):
         corner = 2 * (geom.first[row] + leaf) + side
-        x = cast.origin - geom.points[corner]
-        found = missed()
-        if geom.kind == ROAD:
-            piece = _strip_piece(geom, row, corner)
-            found = cast_at_piece(piece, x, cast.direction, cast.radius, best.distance)
-        else:
-            # Most segments lie wholly to one side of the cast, seen from above.
-            y = cast.origin - geom.points[corner + 2]
-            a = x.x * cast.direction.y - x.y * cast.direction.x
-            b = y.x * cast.direction.y - y.y * cast.direction.x
-            if (a <= reach or b <= reach) and (a >= -reach or b >= -reach):
-                piece = _strip_piece(geom, row, corner)
-                found = cast_at_wall(piece, x, cast.direction, cast.radius, best.distance)
+        piece, x = _strip_piece(geom, row, corner), cast.origin - geom.points[corner]
+        found = cast_at_piece(piece, x, cast.direction, cast.radius, best.distance)
         if found.w < best.distance:
             best = _found(cast.geom, 2 * leaf + side, found)
     return best
@@ -202,6 +213,7 @@ def next_surface(
     for g in range(_geoms_in(scene, index, point, limit)):
         if (geoms >> g) & 1 == 1:
             probe.geom = g
+            probe.skin = _skin(scene.geoms[g], index)
             best = _search_point(probe, scene.geoms[g], index, best)
     if best.geom < 0:
         return no_hit(wp.inf)
@@ -241,6 +253,7 @@ def cast_sphere(
         for g in range(_geoms_in(scene, index, origin, limit)):
             if (geoms >> g) & 1 == 1:
                 cast.geom = g
+                cast.skin = _skin(scene.geoms[g], index)
                 if scene.geoms[g].kind >= WALL:
                     best = _search_strips(cast, scene.geoms[g], index, best)
                 else:

@@ -9,7 +9,7 @@ from track_gen._runtime.rows import selected
 from track_gen.results import Layout
 from track_gen.scene._data import ROAD, WALL, GeomData
 from track_gen.scene._parts import Band, CoursePart, band_of, optional_size, sized, survey
-from track_gen.scene._tree import fit_branches, set_leaf
+from track_gen.scene._tree import fit_branches, run_for, set_leaf, wall_segment
 
 
 @wp.func
@@ -40,6 +40,29 @@ def _sunk(line: wp.array[wp.vec3], n: int, i: int, skin: float) -> wp.vec3:
     return line[i] - wp.vec3(0.0, 0.0, skin * wp.sqrt(1.0 + wp.min(chord.z * chord.z / run, 3.0)))
 
 
+@wp.func
+def _bound_walls(geom: GeomData, e: int, width: float, rise: float) -> None:
+    base, count, length = int(geom.first[e]), int(geom.count[e]), float(0.0)
+    for corner in range(base, base + count):
+        length += wp.length(geom.points[corner + 2] - geom.points[corner])
+    geom.run[e] = run_for(width, length / float(count))
+    for leaf in range(count):
+        start = base + wall_segment(geom, e, leaf)
+        a, b = geom.points[start], geom.points[start + 2]
+        set_leaf(geom, e, leaf, wp.min(a, b), wp.max(a, b) + wp.vec3(0.0, 0.0, rise))
+
+
+@wp.func
+def _bound_road(geom: GeomData, e: int) -> None:
+    for leaf in range(geom.count[e]):
+        start = 2 * (geom.first[e] + leaf)
+        low, high = wp.vec3(geom.points[start]), wp.vec3(geom.points[start])
+        for corner in range(1, 4):
+            low = wp.min(low, geom.points[start + corner])
+            high = wp.max(high, geom.points[start + corner])
+        set_leaf(geom, e, leaf, low, high)
+
+
 @wp.kernel(enable_backward=False)
 def _lay(
     first: int,
@@ -54,14 +77,15 @@ def _lay(
     if not selected(mask, e):
         return
     n, width = survey(band, e)
-    inner, outer, base = band.inner[e], band.outer[e], 2 * e * slots
+    inner, outer = band.inner[e], band.outer[e]
+    base = wp.where(geom.kind == WALL, 1, 2) * e * slots
     skin, rise = 0.5 * sized(thickness, 0.05 * width), float(0.0)
     if geom.kind == WALL:
         top = sized(height, wp.max(0.25 * width, skin))
         skin = wp.min(skin, top)
         rise = top - skin
     geom.first[e] = e * slots
-    geom.count[e] = n
+    geom.count[e] = wp.where(geom.kind == WALL, 2 * n, n)
     geom.profile[e] = wp.vec2(skin, rise)
     if n == 0:
         return
@@ -75,12 +99,10 @@ def _lay(
             geom.points[base + 2 * i + 1] = _sunk(outer, n, i, skin)
     geom.points[base + 2 * n] = geom.points[base]
     geom.points[base + 2 * n + 1] = geom.points[base + 1]
-    for i in range(n):
-        low, high = wp.vec3(geom.points[base + 2 * i]), wp.vec3(geom.points[base + 2 * i])
-        for corner in range(1, 4):
-            low = wp.min(low, geom.points[base + 2 * i + corner])
-            high = wp.max(high, geom.points[base + 2 * i + corner])
-        set_leaf(geom, e, i, low - wp.vec3(skin), high + wp.vec3(skin, skin, skin + rise))
+    if geom.kind == WALL:
+        _bound_walls(geom, e, width, rise)
+    else:
+        _bound_road(geom, e)
     fit_branches(geom, e)
 
 
@@ -123,4 +145,4 @@ class Walls(CoursePart):
 
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
         sizes = self._thickness or 0.0, self._height or 0.0
-        return _lay, layout.stride + 1, [band_of(source, layout), *sizes]
+        return _lay, 2 * (layout.stride + 1), [band_of(source, layout), *sizes]

@@ -20,7 +20,8 @@ def tessellate(geom: GeomData, scene: int, own: Callable[[int], Triangles]) -> T
     if count == 0:
         return merged([])
     if geom.kind >= WALL:
-        sections = geom.points[2 * first : 2 * (first + count)].numpy().reshape(-1, 2, 3)
+        each = 1 if geom.kind == WALL else 2
+        sections = geom.points[each * first : each * (first + count)].numpy().reshape(-1, 2, 3)
         return _strip(geom.kind, sections, *geom.profile.numpy()[row])
     parts = []
     for body in geom.bodies[first : first + count].numpy():

@@ -56,6 +56,28 @@ def fit_branches(geom: GeomData, row: int) -> None:
 
 
 @wp.func
+def run_for(width: float, spacing: float) -> int:
+    """How many leaves to take from one border before turning to the other: a power of two.
+
+    Runs as long as the road is wide keep the small boxes off it, and the large ones few.
+    """
+    run = int(1)
+    while float(run) * spacing < width and run < 4096:
+        run = 2 * run
+    return run
+
+
+@wp.func
+def wall_segment(geom: GeomData, row: int, leaf: int) -> int:
+    """A leaf's element: twice its cross-section, and 1 more on the outer border."""
+    run = geom.run[row]
+    within = leaf & (2 * run - 1)
+    before = (leaf - within) >> 1
+    length = wp.min(run, (geom.count[row] >> 1) - before)
+    return 2 * before + wp.where(within < length, 2 * within, 2 * (within - length) + 1)
+
+
+@wp.func
 def _partition(keys: wp.array[wp.vec4], start: int, middle: int, end: int, axis: int) -> None:
     """Quickselect: no key before `middle` is then above one from there on."""
     low, high = int(start), int(end - 1)
