@@ -53,12 +53,10 @@ class Job:
             return
         worth = int(min(self._seconds / _SECONDS_PER_THREAD, self._items))
         threads = min(worth, get_num_threads()) if worth > 1 else 1
-        start = time.perf_counter()
         if threads > 1:
-            self._share(threads, least=math.ceil(self._items / worth))
+            spent = self._share(threads, least=math.ceil(self._items / worth))
         else:
-            whole.launch()
-        spent = (time.perf_counter() - start) * threads
+            spent = _timed(whole)
         known = 0.0 if math.isinf(self._seconds) else _COST_MEMORY * self._seconds
         self._seconds = max(spent, known)
 
@@ -68,7 +66,8 @@ class Job:
         )
         return launch
 
-    def _share(self, threads: int, least: int) -> None:
+    def _share(self, threads: int, least: int) -> float:
+        """Returns the time inside launches. With the waits, sharing would justify itself."""
         self._parts += [self._record() for _ in range(threads - len(self._parts))]
         # Ever smaller slices: few launches, yet uneven items leave no thread idle for long.
         slices: deque[tuple[int, int]] = deque()
@@ -77,6 +76,8 @@ class Job:
             slices.append((first, min(left, max(least, left // (2 * threads)))))
             first += slices[-1][1]
 
+        times: list[float] = []
+
         def work(thread: int) -> None:
             launch = self._parts[thread]
             try:
@@ -84,10 +85,17 @@ class Job:
                     start, count = slices.popleft()
                     launch.set_dim(count)
                     launch.set_param_at_index(0, start)
-                    launch.launch()
+                    times.append(_timed(launch))
             except IndexError:
                 return
             finally:
                 slices.clear()  # on Ctrl+C the other threads stop too
 
         run_together(work, threads)
+        return sum(times)
+
+
+def _timed(launch: wp.Launch) -> float:
+    start = time.perf_counter()
+    launch.launch()
+    return time.perf_counter() - start
