@@ -18,6 +18,7 @@ from OpenGL import GL
 _KEYS = [imgui.Key(code) for code in range(host.ImGuiKey_Tab, host.ImGuiKey_KeypadEqual + 1)]
 _MODIFIERS = imgui.Key.mod_ctrl, imgui.Key.mod_shift, imgui.Key.mod_alt
 _TAB_FRAMES, _FOCUS_FRAMES = 2, 6
+_DOUBLE_CLICK_SECONDS = 0.3
 _SINK_FLAGS = host.ImGuiInputTextFlags_AllowTabInput | host.ImGuiInputTextFlags_NoUndoRedo
 _SINK_WINDOW_FLAGS = (
     host.ImGuiWindowFlags_NoDecoration
@@ -112,6 +113,9 @@ def _forward_mouse(io: imgui.IO) -> None:
     io.display_size = source.DisplaySize
     io.display_framebuffer_scale = source.DisplayFramebufferScale
     io.delta_time = max(source.DeltaTime, 1e-4)
+    # The presses of a double-click come at least two frames apart, however slow those are.
+    fading = 0.8 * io.mouse_double_click_time
+    io.mouse_double_click_time = max(_DOUBLE_CLICK_SECONDS, 4 * io.delta_time, fading)
     io.add_mouse_pos_event(*source.MousePos)
     io.add_mouse_wheel_event(source.MouseWheelH, source.MouseWheel)
     for button in range(3):
