@@ -7,8 +7,9 @@ BIN := .venv/bin
 run: .venv/app.stamp
 	$(BIN)/python -m workbench $(ARGS)
 
+# With worksteal each worker starts on its own folders, so few kernels are compiled twice.
 test: .venv/dev.stamp
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

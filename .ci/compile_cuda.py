@@ -12,6 +12,7 @@ import track_gen
 from track_gen.exec import get_num_threads
 
 wp.config.log_level = wp.LOG_WARNING
+wp.config.optimization_level = 1  # quicker, and nothing runs this code
 
 
 def modules_with_kernels() -> list[str]:

@@ -118,12 +118,13 @@ def test_rules_are_retuned_in_place():
     )
 
 
-def test_formula_student_cone_files_meet_every_rule(tmp_path):
-    io.generate(preset("formula-student"), 1000, "fsds", tmp_path / "out")
+def test_formula_student_cone_files_meet_every_rule(tmp_path, thorough):
+    count = 1000 if thorough else 100
+    io.generate(preset("formula-student"), count, "fsds", tmp_path / "out")
     verdicts = [rulebook.formula_student_breaches(path) for path in tmp_path.glob("out/*.csv")]
-    assert len(verdicts) == 1000
+    assert len(verdicts) == count
     assert [breaches for breaches, _ in verdicts if breaches] == []
-    assert abs(np.mean([way for _, way in verdicts])) < 0.1
+    assert abs(np.mean([way for _, way in verdicts])) < 3 / np.sqrt(count)
 
 
 def test_hall_tracks_fit_their_room_and_the_car():

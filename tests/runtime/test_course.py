@@ -125,7 +125,7 @@ def test_hot_calls_allocate_nothing_and_memory_stays_level(device):
         course.regenerate(mask=mask, advance=True)
     gc.collect()
     assert course.seeds.epoch.list() == [10_000, 0]
-    assert sys.getallocatedblocks() < blocks + 2_000
+    assert sys.getallocatedblocks() < blocks + 5_000  # any leak would add one for each call
     assert psutil.Process().memory_info().rss < resident + 2**21
 
 

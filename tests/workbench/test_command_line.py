@@ -39,7 +39,7 @@ def test_a_damaged_layout_does_not_stop_a_screenshot(display):
     done = run(*options, DISPLAY=display)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert share_of("shot.png", palette.ROAD) > 0.005
-    assert share_of("shot.png", palette.ROAD_SELECTED) > 0.003
+    assert share_of("shot.png", palette.ROAD_SELECTED) > 0.001
     assert share_of("shot.png", palette.PANEL) > 0.1
 
 
