@@ -1,0 +1,121 @@
+"""Steps a second of the vehicles and their environments, and how often the autopilots lap.
+
+Gymnasium's CarRacing is timed too where it runs: pip install 'gymnasium[box2d]'.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+import warp as wp
+
+import track_gen.gym  # noqa: F401
+from benchmarks.measuring import Row, run_parts, seconds
+from track_gen import sim
+
+ENVS, EPISODE = 1024, 512
+_STEPS_TIMED, _STEPS_TO_SPEED = 8, 60
+_LAPPED_COURSES, _MOST_LAP_STEPS = 512, 10_000
+
+
+def rate(step: Callable[[], object], envs: int, device: str) -> str:
+    """Of steps that are timed a few at once, so that each timing has its share of resets."""
+
+    def several(count: int = _STEPS_TIMED) -> None:
+        for _ in range(count):
+            step()
+
+    several(_STEPS_TO_SPEED)
+    return f"{float(f'{envs * _STEPS_TIMED / seconds(several, device, 2.0):.3g}'):,.0f}"
+
+
+def dynamics(vehicle: sim.Vehicle[Any, Any], low: Any, high: Any) -> Callable[[], object]:
+    vehicle.actions.assign(np.random.default_rng(0).uniform(low, high, vehicle.actions.shape))
+    return vehicle.step
+
+
+def racing(env: sim.RaceEnv[Any]) -> Callable[[], object]:
+    """The autopilot's action, a step, and a reset of the envs whose turn it is."""
+    pilot, turns = env.autopilot(), np.arange(ENVS) % EPISODE == np.arange(EPISODE)[:, None]
+    arrays: list[wp.array[int]] = [wp.array(row, dtype=int, device=env.device) for row in turns]
+    masks = itertools.cycle(arrays)
+
+    def step() -> None:
+        env.step(pilot.act())
+        env.reset(next(masks))
+
+    return step
+
+
+def through_gymnasium(device: str, *, new_courses: bool) -> Callable[[], object]:
+    envs: Any = gymnasium.make_vec("TrackGen/Car-v0", ENVS, device=device, new_courses=new_courses)
+    envs.reset(seed=0)
+    pilot, turns = envs.unwrapped.native.autopilot(), itertools.cycle(range(EPISODE))
+
+    def step() -> None:
+        envs.step(pilot.act().numpy())
+        envs.reset(options={"reset_mask": np.arange(ENVS) % EPISODE == next(turns)})
+
+    return step
+
+
+def car_racing() -> str:
+    try:
+        env = gymnasium.make("CarRacing-v3")
+        env.reset(seed=0)
+    except gymnasium.error.DependencyNotInstalled:
+        return "not installed"
+
+    def step() -> None:
+        if any(env.step(np.array([0.0, 0.1, 0.0], np.float32))[2:4]):
+            env.reset()
+
+    return rate(step, 1, "cpu")
+
+
+def speed(device: str) -> Iterator[Row]:
+    episodes = f"New course every {EPISODE} steps"
+    yield f"Steps a second, {ENVS:,} envs", "Step", "Fixed courses", episodes
+    for name, vehicle, low, high in (
+        ("Car, dynamics alone", sim.Car(ENVS, device=device), (-0.3, 0.05), (0.3, 0.3)),
+        ("Multirotor, dynamics alone", sim.Multirotor(ENVS, device=device), 0.49, 0.51),
+    ):
+        yield name, f"{vehicle.dt:g} s", rate(dynamics(vehicle, low, high), ENVS, device), "-"
+    kinds: list[tuple[str, Any, dict[str, Any]]] = [
+        ("`CarEnv`", sim.CarEnv, {}),
+        ("`DroneEnv`", sim.DroneEnv, {}),
+        ("`CarEnv` with a 64-ray lidar", sim.CarEnv, {"lidar": {"rays": 64}}),
+    ]
+    for name, kind, options in kinds:
+        rates = []
+        for renewed in (False, True):
+            env = kind(None, ENVS, device=device, new_courses=renewed, **options)
+            rates.append(rate(racing(env), ENVS, device))
+        yield name, f"{env.dt:g} s", *rates
+    steps = (through_gymnasium(device, new_courses=renewed) for renewed in (False, True))
+    yield "`TrackGen/Car-v0`", f"{env.dt:g} s", *(rate(step, ENVS, device) for step in steps)
+    yield "`CarRacing-v3`: one env, which draws 96 x 96 pixels", "0.02 s", car_racing(), "-"
+
+
+def laps(device: str) -> Iterator[Row]:
+    yield "Autopilot, from the line", "Laps without a touch", "Median time"
+    kinds: dict[str, Any] = {"f1tenth": sim.CarEnv, "formula-student": sim.CarEnv}
+    for name, kind in (kinds | {"drone-arena": sim.DroneEnv}).items():
+        env = kind(name, _LAPPED_COURSES, task={"start": "line"}, max_steps=None, device=device)
+        pilot, times = env.autopilot(), np.full(_LAPPED_COURSES, np.nan)
+        going = np.ones(_LAPPED_COURSES, bool)
+        for step in range(1, _MOST_LAP_STEPS):
+            result = env.step(pilot.act())
+            going &= result.crashed.numpy() == 0
+            times[going & (result.laps.numpy() > 0)] = step * env.dt
+            going &= np.isnan(times)
+            if not going.any():
+                break
+        lapped = f"{np.isfinite(times).sum()} of {_LAPPED_COURSES}"
+        yield f"`{name}`", lapped, f"{np.nanmedian(times):.1f} s"
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, speed, laps)
