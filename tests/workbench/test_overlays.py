@@ -14,6 +14,7 @@ from track_gen.localize import CourseLine, curvature, speed_profile
 from track_gen.props import PropSampler
 from track_gen.settings import SettingsError
 from workbench import opening, palette
+from workbench.app import FIRST_SIZE
 from workbench.model.editing import slider_value
 from workbench.overlays.checkpoints import AHEAD, NEXT, PASSED, Checkpoints
 from workbench.overlays.derived import Derived
@@ -319,6 +320,13 @@ def test_the_stages_end_at_the_course_on_screen(make_app, preset):
     app.click("stages/slider", 0.999)
     expected = batch.points[env, : batch.count[env]] + app.bench.grid.offsets[env]
     np.testing.assert_allclose(stages.line[:, :2], expected[:, :2], atol=1e-4 * batch.width)
+
+
+def test_the_help_fits_the_first_window(panels):
+    panels.io.display_size = FIRST_SIZE
+    panels.key("f1")
+    panels.frames(3)
+    assert 400 < widgets.places["dialog/close"].y < FIRST_SIZE[1] - 40
 
 
 @pytest.mark.parametrize(

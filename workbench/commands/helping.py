@@ -50,7 +50,8 @@ def _column(listings: Mapping[str, Sequence[tuple[str, str]]], left: float, righ
         widgets.heading(title)
         size = em(left + right + 1), 0
         if imgui.begin_table(title, 2, imgui.TableFlags_.no_saved_settings, size):
-            imgui.table_setup_column("how", imgui.TableColumnFlags_.width_fixed, em(left))
+            for name, ems in (("how", left), ("what", right)):
+                imgui.table_setup_column(name, imgui.TableColumnFlags_.width_fixed, em(ems))
             for how, what in rows:
                 imgui.table_next_column()
                 widgets.text(how, palette.ACCENT)
