@@ -116,6 +116,7 @@ def _forward_mouse(io: imgui.IO) -> None:
     # The presses of a double-click come at least two frames apart, however slow those are.
     fading = 0.8 * io.mouse_double_click_time
     io.mouse_double_click_time = max(_DOUBLE_CLICK_SECONDS, 4 * io.delta_time, fading)
+    io.mouse_single_click_delay = 1.1 * io.mouse_double_click_time  # ImGui asserts it is longer
     io.add_mouse_pos_event(*source.MousePos)
     io.add_mouse_wheel_event(source.MouseWheelH, source.MouseWheel)
     for button in range(3):
