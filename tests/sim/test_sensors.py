@@ -9,7 +9,16 @@ import warp as wp
 from scipy.spatial.transform import Rotation
 
 from track_gen import sim
-from track_gen.scene import BoxGeom, PlaneGeom, SphereGeom, WarpScene, build_scene
+from track_gen.scene import (
+    BoxGeom,
+    Obstacles,
+    PlaneGeom,
+    Road,
+    SphereGeom,
+    Walls,
+    WarpScene,
+    build_scene,
+)
 from track_gen.settings import preset
 from track_gen.sim import FlowStatus, Mount
 from track_gen.spawn import Spawner
@@ -65,6 +74,29 @@ def test_lidar_agrees_with_shapely(device):
         expected = shapely.distance(shapely.Point(origin), shapely.intersection(rays, borders))
         assert np.isinf(ranges).any()
         assert ranges == pytest.approx(np.nan_to_num(expected, nan=np.inf), abs=5e-3)
+
+
+@pytest.mark.parametrize(("rays", "fov"), [(1, 10), (2, 360), (7, 30), (64, 270), (361, 360)])
+@pytest.mark.parametrize("courses", ["f1tenth-hall", "hills"])
+def test_a_fan_finds_what_its_rays_find_one_by_one(courses, rays, fov, device):
+    """From on the road, inside its walls and beyond them, both level and tilted."""
+    settings, rng = preset(courses).with_values(num_envs=8, device=device), np.random.default_rng(0)
+    track, width = settings.build().result, 2 * settings.config.half_width
+    scene = build_scene(track, [Walls(), Obstacles(4, gap=0.4 * width), Road()])
+    body, centers = body_in(scene), track.center.numpy().reshape(8, -1, 3)
+    lidar, hits = sim.Lidar(scene, body, rays, fov=fov, noise=0, max_range=6 * width), 0
+    for tilt in [0.0, 0.02, 0.3, 3.0] * 5:
+        places = centers[np.arange(8), rng.integers(0, 20, 8)]
+        places = places + width * rng.uniform((-0.8, -0.8, 0), (0.8, 0.8, 0.3), (8, 3))
+        turns = Rotation.from_euler("ZYX", rng.uniform(-1, 1, (8, 3)) * (np.pi, tilt, tilt))
+        body.position.assign(places.astype(np.float32))
+        body.orientation.assign(turns.as_quat().astype(np.float32))
+        directions = (lidar.directions @ turns.inv().as_matrix()).reshape(-1, 3)
+        found = scene.cast_rays(places.repeat(rays, 0), directions, np.arange(9) * rays)
+        expected = np.where((d := found.distance.numpy()) < 6 * width, d, np.inf)
+        assert lidar.scan().numpy().ravel() == pytest.approx(expected, abs=1e-3 * width)
+        hits += (found.geom.numpy() == 0).sum()
+    assert hits > 15 * rays
 
 
 def test_lidar_noise_is_seeded_and_new_in_each_scan(device):

@@ -14,9 +14,10 @@ from track_gen._runtime.utility import check_positive, loaded_job, run_masked
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
 from track_gen.knobs import Knob
-from track_gen.scene import Geom, SceneData, WarpScene, cast_ray
+from track_gen.scene import Geom, SceneData, Walls, WarpScene, cast_ray
 from track_gen.sim._body import HasPose, Mask
 from track_gen.sim._draws import LIDAR_STREAM, Draws, Seed, draws_of, episode_stream
+from track_gen.sim._sensors.fan import sweep_walls
 from track_gen.sim._sensors.mount import Carrier, Mount, Mounted, pose_on
 
 Geoms = Iterable[Geom | str] | Geom | str | None
@@ -29,6 +30,7 @@ def _scan(
     mask: wp.array[int],
     scene: SceneData,
     geoms: int,
+    swept: int,
     carrier: Carrier,
     directions: wp.array[wp.vec3],
     limit: float,
@@ -36,12 +38,17 @@ def _scan(
     keys: wp.array[int],
     ranges: wp.array2d[float],
 ) -> None:
+    """If `swept`, `ranges` already holds the distances to the geoms that are left out."""
     ray = first + wp.tid()
     e, k = ray // directions.shape[0], ray % directions.shape[0]
     if not selected(mask, e):
         return
-    origin, turn = pose_on(carrier, e)
-    found = cast_ray(scene, e, origin, wp.quat_rotate(turn, directions[k]), limit, geoms).distance
+    found = wp.where(swept != 0, ranges[e, k], wp.inf)
+    if geoms != 0:
+        origin, turn = pose_on(carrier, e)
+        direction = wp.quat_rotate(turn, directions[k])
+        hit = cast_ray(scene, e, origin, direction, wp.min(found, limit), geoms)
+        found = wp.min(found, hit.distance)
     if noise > 0.0 and found <= limit:
         rng = wp.rand_init(keys[e], k)
         found = wp.clamp(found + noise * wp.randn(rng), 0.0, limit)
@@ -63,6 +70,8 @@ def _next_key(
 class RangeSensor(Mounted):
     """Distances along `directions`, which are ``[rays, 3]`` in the sensor's axes.
 
+    If they are an even `fan` in its xy plane, that is their first angle and the rays in a radian.
+
     Attributes:
         ranges: The live ``[num_envs, rays]`` result. A miss is +inf.
     """
@@ -77,6 +86,7 @@ class RangeSensor(Mounted):
         mount: Mount | None,
         geoms: Geoms,
         seed: Seed,
+        fan: tuple[float, float] | None = None,
     ) -> None:
         super().__init__(scene, body, mount)
         self.directions, self.max_range = directions, check_positive("max_range", max_range)
@@ -86,7 +96,14 @@ class RangeSensor(Mounted):
         self.ranges: wp.array2d[float] = wp.full((count, len(directions)), math.inf, float, device)
         keys, draws = wp.zeros(count, int, device), draws_of(seed, count, device)
         rays: wp.array[wp.vec3] = wp.array(directions, dtype=wp.vec3, device=device)
-        view = scene.data, scene.select(geoms), self._carrier, rays, self.max_range
+        seen, walls, self._sweep = scene.select(geoms), 0, None
+        # A GPU does better with a thread for each ray.
+        if fan is not None and device.is_cpu:
+            walls = seen & scene.select(geom for geom in scene.geoms if isinstance(geom, Walls))
+        if fan is not None and walls:
+            args = [None, scene.data, walls, self._carrier, rays, *fan, self.max_range, self.ranges]
+            self._sweep = loaded_job(sweep_walls, count, args, device)
+        view = scene.data, seen & ~walls, int(walls != 0), self._carrier, rays, self.max_range
         args = [None, *view, self.noise, keys, self.ranges]
         self._scan = loaded_job(_scan, self.ranges.size, args, device)
         self._tick = loaded_job(_next_key, count, [None, 0, draws, keys], device)
@@ -99,6 +116,8 @@ class RangeSensor(Mounted):
         """Measure from the bodies as they are now, in all envs or those in `mask`."""
         ctx = self._context(stream, ctx, mask)
         selection = self._masks(mask, ctx)
+        if self._sweep is not None:
+            run_masked(self._sweep, ctx, selection)
         run_masked(self._scan, ctx, selection)
         if self.noise:
             run_masked(self._tick, ctx, selection)
@@ -140,7 +159,9 @@ class Lidar(RangeSensor):
         self.angles = np.linspace(-half, half, rays, endpoint=fov < 360)
         """Each ray's, in radians to the left."""
         directions = np.column_stack([np.cos(self.angles), np.sin(self.angles), np.zeros(rays)])
-        super().__init__(scene, body, directions, max_range, noise, mount, geoms, seed)
+        apart = float(self.angles[1] + half) if rays > 1 else math.tau
+        fan = (-half, 1 / apart) if apart > 1e-6 else None  # or a ray's number would overflow
+        super().__init__(scene, body, directions, max_range, noise, mount, geoms, seed, fan)
 
 
 class Probes(RangeSensor):
