@@ -20,7 +20,7 @@ _SHOTS = {
     "workbench-hills": "--preset hills --num-envs 4 --select 0 --show props,curvature",
     "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints"
     " --drive --at 8",
-    "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show lidar,camera"
+    "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show camera,lidar.rays=180"
     " --drive car --at 7.5 --chase",
 }
 _MOST_BYTES = 300_000
