@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from workbench.model.bench import Bench
 from workbench.model.drive import Drive
@@ -41,11 +41,14 @@ class Desk:
         self.screenshot_to: Path | None = None
         self.wants_first_layout = not preferences.docking
         self.wants_to_quit = False
-        self._parts = parts
+        self._parts = tuple(parts)
+        self._by_kind: dict[type, list[Any]] = {}
 
     def all(self, kind: type[Part]) -> list[Part]:
         """The parts of one class, in the order in which `parts` lists them."""
-        return [part for part in self._parts if isinstance(part, kind)]
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [part for part in self._parts if isinstance(part, kind)]
+        return self._by_kind[kind].copy()
 
     def the(self, kind: type[Part]) -> Part:
         (part,) = self.all(kind)
