@@ -21,7 +21,11 @@ _BENCHMARKS = {
     "yields": True,
     "drivability": False,
     "course_speed": True,
+    "scene_speed": True,
+    "sim_speed": True,
+    "files_speed": True,
     "workbench_speed": False,
+    "workbench_overlays": True,
     "tuning": False,
 }
 
