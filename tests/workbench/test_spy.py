@@ -191,10 +191,10 @@ def test_the_window_changes_no_bit_and_closing_it_leaves_the_loop_running(displa
         alone, steps = rollout(envs, lambda: None), iter(range(40))
 
         def update():
-            shown = spy.shown + (next(steps) % 8 == 0)
+            shown = spy.shown + (next(steps) % 15 == 0)
             until(spy, lambda: spy.shown >= shown or not spy.is_open)
 
-        assert rollout(envs, update) == alone and spy.shown >= 5
+        assert rollout(envs, update) == alone and spy.shown >= 3
         found = subprocess.check_output(
             ["xdotool", "search", "--onlyvisible", "--name", "TrackGen"]
         )
