@@ -36,7 +36,7 @@ def test_a_damaged_layout_does_not_stop_a_screenshot(display):
     preferences.folder().mkdir(parents=True)
     (preferences.folder() / "layout.json").write_bytes(b'{"version": 1, "lay\xff\0')
     options = "--frames", "2", "--select", "2", "--show", "points", "--screenshot", "shot.png"
-    done = run(*options, DISPLAY=display)
+    done = run(*options, "--no-focus", DISPLAY=display)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert share_of("shot.png", palette.ROAD) > 0.005
     assert share_of("shot.png", palette.ROAD_SELECTED) > 0.001

@@ -228,7 +228,7 @@ def test_without_opengl_files_are_drawn_whatever_their_name():
 @pytest.mark.window
 def test_the_window_draws_files_under_every_overlay(display):
     overlays = ",".join(part.name for part in make_parts() if isinstance(part, Overlay))
-    shot = "--frames", "2", "--screenshot", "shot.png"
+    shot = "--no-focus", "--frames", "2", "--screenshot", "shot.png"
     done = run("real", "--select", "0", "hall.toml", "--show", overlays, *shot, DISPLAY=display)
     assert (done.returncode, done.stderr) == (0, "")
     assert share_of("shot.png", palette.TILE_INVALID) > 0.003  # the eight, under the overlays

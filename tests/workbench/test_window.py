@@ -75,7 +75,10 @@ def test_selecting_saving_and_the_remembered_layout(open_window):
 
     window.click(window.pixel_of(5))
     assert window.ask("bench.selected") == 5
+    # On a slow renderer the two presses reach the app further apart than they were made.
+    window.ask("setattr(app, '_rest', lambda _: __import__('time').sleep(0.2))")
     window.click(window.pixel_of(1), times=2)
+    window.ask("delattr(app, '_rest')")
     window.settle()
     assert window.ask("bench.selected") == 1
     assert window.ask("camera.pose.distance") < whole / 2
