@@ -82,6 +82,7 @@ class Workspace:
             for column in columns_of(family).values()
         ]
         """The bytes for one env, of each array."""
+        self.kernels: list[wp.Kernel] = []
         self.inputs: dict[str, wp.array[Any]] = {}
         self.config: Any = None
         """The flat config, for plugin generators."""
@@ -150,6 +151,7 @@ class Workspace:
 
     def job(self, kernel: wp.Kernel, *args: object) -> Job:
         """One thread for each env. The kernel begins with the parameters `first` and `active`."""
+        self.kernels.append(kernel)
         return Job(kernel, self.layout.num_envs, [self.active, *args], self.layout.device)
 
 

@@ -39,11 +39,17 @@ def refuse_too_large(resolved: Resolved) -> None:
         )
 
 
-def _array_bytes(resolved: Resolved) -> list[int]:
+def dry_run(resolved: Resolved) -> Workspace:
+    """A workspace that knows the stages' buffers and kernels, and has allocated nothing."""
     batch = resolved.spec.batch
     layout = Layout(batch.num_envs, resolved.stride, get_device("cpu"))
     work = Workspace(family_of(resolved.spec), layout, batch.n_max)
     for bound in resolved.stages:
         bound.stage.plan(work, resolved)
+    return work
+
+
+def _array_bytes(resolved: Resolved) -> list[int]:
+    batch, work = resolved.spec.batch, dry_run(resolved)
     knobs_and_seeds = 4 * (2 + sum(1 + slot.knob.per_env for slot in slots_of(resolved).values()))
     return [batch.num_envs * row for row in (*work.row_bytes, knobs_and_seeds)]

@@ -11,6 +11,7 @@ import warp as wp
 from track_gen._checks import check_array, check_flag, get_device, warn_caller
 from track_gen._plan import Step, Workspace
 from track_gen.exec import LaunchContext, NotCapturableError
+from track_gen.exec._compiling import compile_together
 from track_gen.exec._context import refuse_capture
 from track_gen.exec._cuda import StreamLike, anchor, torch_is_capturing
 from track_gen.exec._graphs import GraphCache
@@ -18,7 +19,7 @@ from track_gen.exec._job import Job
 from track_gen.knobs import ConfigWarning, KnobGroup
 from track_gen.pipeline._configs import Config
 from track_gen.pipeline._limits import bounds_of, capacity_of
-from track_gen.pipeline._memory import family_of, refuse_too_large
+from track_gen.pipeline._memory import dry_run, family_of, refuse_too_large
 from track_gen.pipeline._params import StageParams, params_of
 from track_gen.pipeline._passes import Passes
 from track_gen.pipeline._resolve import BoundStage, Resolved, resolve
@@ -87,6 +88,7 @@ class Program:
         ctx = self._context(None)
         refuse_capture(ctx.device, "building a generator")
         refuse_too_large(resolved)
+        compile_together(dry_run(resolved).kernels, ctx.device)
         wp.synchronize_device(ctx.device)  # `seeds` and `out` may come from another stream
         with ctx.scope():
             self.seeds = _seed_state(seeds, self.layout, stream)
