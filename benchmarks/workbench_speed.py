@@ -103,7 +103,7 @@ def start() -> None:
     """Times the whole command, so Python's start and exit count too."""
     with tempfile.TemporaryDirectory() as cache:
         command = [sys.executable, "-m", "workbench", "--frames", "1"]
-        environment = os.environ | {"WARP_CACHE_PATH": cache}
+        environment = os.environ | {"WARP_CACHE_PATH": cache, "PYTHONDONTWRITEBYTECODE": ""}
         for state in ("an empty", "a warm"):
             began = time.perf_counter()
             subprocess.run(command, env=environment, cwd=cache, check=True, capture_output=True)

@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import contextlib
+import gc
 import math
 import os
 import sys
@@ -214,6 +215,8 @@ def _run_app(
     from workbench.parts import make_parts
 
     parts = make_parts()
+    gc.freeze()  # the modules stay for good, and searching them would stall frames
+    gc.enable()
     opening.switch_on(parts, arguments.show)
     app = App(bench, parts, backend)
     try:

@@ -4,9 +4,9 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui, implot
-from scipy.spatial import ConvexHull, QhullError
 
 from track_gen import GateSequence, Track
 from track_gen.knobs import KnobGroup, knob
@@ -204,10 +204,9 @@ def _veil(painter: Painter, showing: Showing, env: int) -> None:
     half = 0.475 * grid.pitch
     corners = itertools.product((-half, half), (-half, half), (0, grid.box(env)[1][2] - grid.floor))
     pixels = painter.camera.project(grid.centres[env] + list(corners))
-    try:
-        hull = pixels[ConvexHull(pixels).vertices]
-    except (QhullError, ValueError):  # it is edge on, or partly behind the camera
+    if not np.isfinite(pixels).all():  # partly behind the camera
         return
+    hull = shapely.get_coordinates(shapely.MultiPoint(pixels).convex_hull)[:0:-1]
     painter.canvas.add_convex_poly_filled(
         [tuple(at) for at in hull.tolist()], packed(palette.TILE, 0.9)
     )

@@ -12,7 +12,7 @@ from track_gen.exec._context import LaunchContext
 from track_gen.exec._threads import get_num_threads, run_together
 
 # Less work than this does not repay waking a thread.
-_SECONDS_PER_THREAD = 120e-6
+_SECONDS_PER_THREAD = 400e-6
 # A cheap masked run must not make the next full one look cheap.
 _COST_MEMORY = 0.9
 

@@ -120,6 +120,8 @@ class KnobGroup:
         declared = self.declared()
         for name, entry in declared.items():
             given = getattr(self, name)
+            if given is entry.default and entry._default_needs_no_check:
+                continue
             checked = entry.check(given)
             # A subclass of float or int may mark a value as automatic.
             if not (type(checked) in (int, float) and isinstance(given, type(checked))):

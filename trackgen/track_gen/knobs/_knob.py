@@ -6,6 +6,7 @@ import numbers
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -84,6 +85,11 @@ class Knob:
         except (TypeError, ValueError) as error:
             problem = f"{self.name} must be {self.allowed}; got {value!r:.80}{error}"
             raise type(error)(problem) from None
+
+    @cached_property
+    def _default_needs_no_check(self) -> bool:
+        """Most values are defaults, and a slider has them all checked several times a move."""
+        return self.check(self.default) is self.default
 
     def parse(self, text: str) -> Any:
         """Read a value as a person would type it, and check it."""

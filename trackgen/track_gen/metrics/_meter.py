@@ -1,7 +1,7 @@
 """Measuring a batch where it lies."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import warp as wp
@@ -87,7 +87,7 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
     def _column(self, name: str) -> wp.array[float]:
         scores = self._sheet.scores
         view: wp.array[float] = wp.array(
-            ptr=scores.ptr + scores.dtype.numpy_dtype()["offsets"][_FIELDS.index(name)],
+            ptr=scores.ptr + _OFFSETS[name],
             dtype=wp.float32,
             shape=scores.shape,
             strides=scores.strides,
@@ -97,7 +97,8 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         return view
 
 
-_FIELDS = list(vars(Scores)["vars"])
+_LAYOUT = cast(Any, Scores).numpy_dtype()
+_OFFSETS = dict(zip(_LAYOUT["names"], _LAYOUT["offsets"], strict=True))
 
 
 def measure(source: HasBand | HasGateFrames) -> Measurements:
