@@ -1,4 +1,4 @@
-"""What generation costs: with a mask, with finer points, for each preset, and at the start."""
+"""What generation costs: by threads, with a mask, with finer points, for each preset, and at the start."""
 
 import os
 import subprocess
@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 import warp as wp
 
-from benchmarks.measuring import FAST_GENERATORS, Row, run_parts, seconds
+from benchmarks.measuring import FAST_GENERATORS, Row, one_thread, run_parts, seconds
 from track_gen import TrackGenConfig, TrackGenerator
+from track_gen.exec import get_num_threads
 from track_gen.settings import preset
 
 _REAL_SIZE = ("club", "grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
@@ -23,6 +24,21 @@ settings.start_warp_quietly()
 track = TrackGenerator(TrackGenConfig(num_envs=64, device=sys.argv[1])).result
 print(hashlib.sha256(track.outer.numpy().tobytes()).hexdigest())
 """
+
+
+def threads(device: str) -> Iterator[Row]:
+    """Timed in pairs, since a shared machine's speed drifts."""
+    yield "4,096 envs", f"Speed with {get_num_threads()} threads, against 1"
+    for name in (*FAST_GENERATORS, "circuit"):
+        renew = TrackGenerator(
+            TrackGenConfig(generator=name, num_envs=4096, device=device)
+        ).generate
+        gains = []
+        for _ in range(7):
+            with one_thread():
+                alone = seconds(renew, device, budget=0.01)
+            gains.append(alone / seconds(renew, device, budget=0.01))
+        yield name, f"{np.median(gains):.2f}x"
 
 
 def masks_and_points(device: str) -> Iterator[Row]:
@@ -48,7 +64,7 @@ def presets(device: str) -> Iterator[Row]:
         yield (
             name,
             f"{many.result.valid.numpy().mean():.3f}",
-            f"{1e3 * each:.2f}",
+            f"{1e3 * each:.2g}",
             f"{1e3 * slider:.1f}",
         )
 
@@ -74,4 +90,4 @@ def _start_together(count: int, cache: str, device: str) -> Row:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, masks_and_points, presets, start)
+    run_parts(__doc__, threads, masks_and_points, presets, start)
