@@ -1,4 +1,4 @@
-"""What generation costs: by threads, with a mask, with finer points, for each preset, and at the start."""
+"""What generation costs: by threads, masks, points and presets, and at the start."""
 
 import os
 import subprocess
