@@ -54,7 +54,6 @@ class App:
         theme.load_fonts()
         io = imgui.get_io()
         io.config_flags |= imgui.ConfigFlags_.docking_enable
-        io.mouse_double_click_time = 0.45  # a click takes two frames, which may be slow ones
         if self.desk.preferences.docking:
             imgui.load_ini_settings_from_memory(self.desk.preferences.docking)
         ps.set_user_callback(lambda: self._panels.frame(self._draw))

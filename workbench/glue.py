@@ -18,7 +18,7 @@ from OpenGL import GL
 _KEYS = [imgui.Key(code) for code in range(host.ImGuiKey_Tab, host.ImGuiKey_KeypadEqual + 1)]
 _MODIFIERS = imgui.Key.mod_ctrl, imgui.Key.mod_shift, imgui.Key.mod_alt
 _TAB_FRAMES, _FOCUS_FRAMES = 2, 6
-_DOUBLE_CLICK_SECONDS = 0.3
+_DOUBLE_CLICK_SECONDS = 0.45
 _SINK_FLAGS = host.ImGuiInputTextFlags_AllowTabInput | host.ImGuiInputTextFlags_NoUndoRedo
 _SINK_WINDOW_FLAGS = (
     host.ImGuiWindowFlags_NoDecoration
