@@ -43,7 +43,7 @@ def batch_figure(batch: Track | GateSequence, title: str, selected: int | None =
         figure.suptitle(f"{title}: {valid.sum():,} of {len(valid):,} {noun} valid", size=13)
         shown = f"Showing {envs[0]:,} to {envs[-1]:,}. " * (len(envs) < len(valid))
         key = " A cross marks where an invalid one fails." * (not valid[envs].all())
-        figure.supxlabel(f"{shown}Each cell is {pitch:.3g} u wide.{key}", size=9, color=style.MUTED)
+        figure.supxlabel(f"{shown}Each cell is {pitch:.3g} m wide.{key}", size=9, color=style.MUTED)
     return figure
 
 

@@ -13,8 +13,8 @@ _HEAD = """# Knobs
 <!-- Written by `python -m viz.knob_reference`. Edit the declarations, not this page. -->
 
 Every knob is a field of `TrackGenConfig` or `GateGenConfig`, a key in a
-[settings file](settings.md) and a widget in the workbench. `u` is the world's unit of length:
-metres, in the real-size presets.
+[settings file](settings.md) and a widget in the workbench. Lengths are in metres, so the
+defaults make tracks that fit on a table, and the real-size presets make real ones.
 
 | Note | Meaning |
 |---|---|

@@ -100,7 +100,7 @@ def test_place_start_and_direction_change_nothing_and_size_only_the_units(device
     other = 100 * np.roll(turned, 31, 0)[::-1] + [300, -200, 0]
     found = measure(make_track(device, [center, other], [0.1, 10]))
     for name, (small, large) in found.values.items():
-        factor = 10 if name == "lap_time" else 100 if METRICS[name].unit == "u" else 1
+        factor = 10 if name == "lap_time" else 100 if METRICS[name].unit == "m" else 1
         assert large == pytest.approx(factor * small, rel=0.03), name
     assert found.mean("diversity") < 1e-3
 

@@ -110,7 +110,7 @@ def test_the_preset_is_played_saved_and_opened_again(app):
     app.key("l")
     app.settle()
     tunnels = "tunnels in step 9"
-    assert outcomes(lab) == [tunnels, "stops at the surface", "stops 0.042 u short", tunnels]
+    assert outcomes(lab) == [tunnels, "stops at the surface", "stops 0.042 m short", tunnels]
     assert desk.timeline.playing and desk.timeline.speed == 0.1
     events = desk.timeline.recording.events("tunnelled")
     assert [(event.group, event.step) for event in events] == [("ball 1", 9), ("ball 4", 9)]

@@ -17,6 +17,7 @@ from track_gen.results import Reason
 from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
 from workbench.model.arrays import floats
+from workbench.model.words import metres
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class Batch:
     def describe(self, env: int) -> list[tuple[str, str]]:
         """Facts about one env, as names and values."""
         count, index = int(self.count[env]), int(self["fail_index"][env])
-        rows = [("Lap length", f"{self.lengths[env]:.4g} u")]
+        rows = [("Lap length", metres(self.lengths[env]))]
         if self.is_gates:
             rows += [("Gates", str(count)), ("Opening", _span(2 * self["half_size"][env, :count]))]
         else:
@@ -158,7 +159,7 @@ class Batch:
             rows += [("Direction", direction), ("Points", str(count))]
         rows += [("Height", _span(self.points[env, :count, 2])), ("Seed", str(self.seeds[env]))]
         if 0 <= index < count:
-            where = f"gate {index}" if self.is_gates else f"{self['arclen'][env, index]:.4g} u"
+            where = f"gate {index}" if self.is_gates else metres(self["arclen"][env, index])
             rows.insert(0, ("Fails at", where if self.is_gates else f"point {index}, {where}"))
         return rows
 
@@ -201,4 +202,4 @@ def _span(lengths: NDArray[np.float32]) -> str:
     lengths = lengths[np.isfinite(lengths)]
     if not len(lengths):
         return "none"
-    return " to ".join(dict.fromkeys(ends(float(lengths.min()), float(lengths.max())))) + " u"
+    return " to ".join(dict.fromkeys(ends(float(lengths.min()), float(lengths.max())))) + " m"

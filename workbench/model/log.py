@@ -13,7 +13,7 @@ _WORDS = {
     "lap": "finished lap {:g}",
     "wrong way": "wrong way through checkpoint {:g}",
     "wrong checkpoint": "crossed checkpoint {:g} out of turn",
-    "collision": "collision, {:.3g} u deep",
+    "collision": "collision, {:.3g} m deep",
     "new course": "moved to course {:g}",
 }
 

@@ -23,7 +23,7 @@ class RigKnobs(KnobGroup):
         choices=(WALL, FRAME, COURSE),
     )
     radius: float = knob(
-        0.02, "The ball's.", low=0.001, high=0.25, slider=(0.005, 0.25), log=True, unit="u"
+        0.02, "The ball's.", low=0.001, high=0.25, slider=(0.005, 0.25), log=True, unit="m"
     )
     thickness: float = knob(
         0.01,
@@ -32,7 +32,7 @@ class RigKnobs(KnobGroup):
         high=0.5,
         slider=(0.002, 0.5),
         log=True,
-        unit="u",
+        unit="m",
         when=lambda k: k.target != COURSE,
     )
     aim: float = knob(

@@ -19,7 +19,7 @@ _MOST_STEPS = 2000
 @dataclass(kw_only=True)
 class ShotKnobs(KnobGroup):
     speed: float = knob(
-        40.0, "The ball's.", low=0.01, high=10_000.0, slider=(1.0, 200.0), unit="u/s"
+        40.0, "The ball's.", low=0.01, high=10_000.0, slider=(1.0, 200.0), unit="m/s"
     )
     step_rate: float = knob(
         240.0, "Steps a second.", low=1.0, high=10_000.0, slider=(15.0, 2000.0), log=True, unit="Hz"
@@ -30,7 +30,7 @@ class ShotKnobs(KnobGroup):
         low=0.0,
         slider=(0.001, 2.0),
         log=True,
-        unit="u",
+        unit="m",
     )
     scale: float = knob(
         1.0, "The share of a contact's distance that a step may close.", low=0.0, high=1.0
@@ -42,7 +42,7 @@ class ShotKnobs(KnobGroup):
         low=0.0,
         slider=(0.001, 2.0),
         log=True,
-        unit="u",
+        unit="m",
         when=lambda k: k.gated,
     )
     restitution: float = knob(0.0, "The share of its speed that a bounce keeps.", low=0.0, high=1.0)
@@ -54,7 +54,7 @@ class ShotKnobs(KnobGroup):
         words = [f"gap {self.gap:g}" if self.gap is not None else "gap auto"]
         words += [f"scale {self.scale:g}"] * (self.scale != usual.scale)
         words += [f"gate {self.gate:g}"] * self.gated
-        words += [f"{self.speed:g} u/s"] * (self.speed != usual.speed)
+        words += [f"{self.speed:g} m/s"] * (self.speed != usual.speed)
         words += [f"{self.step_rate:g} Hz"] * (self.step_rate != usual.step_rate)
         words += [f"restitution {self.restitution:g}"] * (self.restitution != usual.restitution)
         return ", ".join(words)
@@ -82,7 +82,7 @@ def fire(
     steps = max(math.ceil(reach / (knobs.speed * dt)), 2)
     if steps > _MOST_STEPS:
         raise ValueError(
-            f"{knobs.speed:g} u/s at {knobs.step_rate:g} Hz takes {steps:,} steps, and the lab "
+            f"{knobs.speed:g} m/s at {knobs.step_rate:g} Hz takes {steps:,} steps, and the lab "
             f"allows {_MOST_STEPS:,}: raise the speed or lower the step rate"
         )
     contacts = SphereContacts(
@@ -142,7 +142,7 @@ def _outcome(
         return (
             "stops at the surface"
             if clearance < 0.01 * radius
-            else f"stops {clearance:.2g} u short"
+            else f"stops {clearance:.2g} m short"
         )
     if first @ last < 0:
         return f"bounces, at {kept:.0%} of its speed"

@@ -63,6 +63,6 @@ class Heightfield(Derived[HeightField]):
     def explain(self, showing: Showing, scope: Scope, made: HeightField, painter: Painter) -> Key:
         low, high = ends(*showing.grid.heights)
         if showing.grid.is_level:
-            return Key(self.name, remark=f"{made.res}² texels, level at {low} u")
-        scale = Scale(low, palette.HEIGHTS, f"{high} u")
+            return Key(self.name, remark=f"{made.res}² texels, level at {low} m")
+        scale = Scale(low, palette.HEIGHTS, f"{high} m")
         return Key(self.name, scale=scale, remark=f"{made.res}² texels")

@@ -111,7 +111,7 @@ class CurvatureKnobs(ScopeKnobs):
 
 
 class Curvature(Profile):
-    name, unit, colours, side = "curvature", "1/u", palette.BENDS, 1
+    name, unit, colours, side = "curvature", "1/m", palette.BENDS, 1
     help = "The turn per unit length, positive to the left, on the road and in the Lap panel."
 
     def __init__(self, cursor: LapCursor) -> None:
@@ -126,7 +126,7 @@ class Curvature(Profile):
 
 
 class Speed(Profile):
-    name, unit, colours, side = "speed", "u/s", palette.METRIC, -1
+    name, unit, colours, side = "speed", "m/s", palette.METRIC, -1
     help = "The speed profile that the autopilot follows, on the road and in the Lap panel."
 
     def __init__(self, cursor: LapCursor, limits: Options[Any]) -> None:

@@ -68,7 +68,7 @@ class Props(Derived[Sets]):
         swatches = []
         for kind, props in made:
             cut |= props.truncated.numpy() != 0
-            words = f"{props.count.numpy().sum():,} {kind}, every {props.step.numpy().mean():.3g} u"
+            words = f"{props.count.numpy().sum():,} {kind}, every {props.step.numpy().mean():.3g} m"
             swatches.append((_COLOURS[kind], words))
         remark = self._mark_small_ones(showing, scope, made, painter)
         if not cut.any():

@@ -54,7 +54,7 @@ def _bake(scope: Scope, knobs: GridKnobs) -> Field:
     assert sdf.field is not None
     low, high = sdf.field.lo.numpy(), sdf.field.hi.numpy()
     values, texel = sdf.field.distance.numpy().reshape(-1, res, res), (high - low).max() / res
-    grid, count = f"{res}² texels of {texel:.3g} u", len(scope)
+    grid, count = f"{res}² texels of {texel:.3g} m", len(scope)
     gauges = fields.Gauge(sdf, count), fields.Gauge(exact, count)
     return Field(values, low, high, *gauges, float(texel), grid)
 
@@ -115,11 +115,11 @@ class Sdf(FieldOverlay):
 
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
-            self._tag(painter, f"sdf {self.reading[0]:+.4g} u", 0.6)
+            self._tag(painter, f"sdf {self.reading[0]:+.4g} m", 0.6)
         knobs, width = self.options.values, scope.batch.width
         reach, is_coarse = knobs.reach * width, made.texel > width / 2
-        scale = Scale(f"{-reach:.3g}", palette.SIGNED, f"+{reach:.3g} u")
-        isolines = f", isolines every {knobs.isolines * width * self.zoom:.3g} u"
+        scale = Scale(f"{-reach:.3g}", palette.SIGNED, f"+{reach:.3g} m")
+        isolines = f", isolines every {knobs.isolines * width * self.zoom:.3g} m"
         remark = made.grid + (": too coarse for this road" if is_coarse else isolines)
         return Key(self.name, scale=scale, remark=remark, is_warning=is_coarse)
 
@@ -167,6 +167,6 @@ class SdfError(FieldOverlay):
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
             sdf, exact = self.reading
-            self._tag(painter, f"exact {exact:+.4g} u, off by {abs(sdf - exact):.2g}", 2.3)
-        scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} u")
+            self._tag(painter, f"exact {exact:+.4g} m, off by {abs(sdf - exact):.2g}", 2.3)
+        scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} m")
         return Key(self.name, scale=scale, remark=made.grid)

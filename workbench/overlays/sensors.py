@@ -198,6 +198,6 @@ class CameraChannels(Sensor[Viewer]):
                 self.pictures.draw(painter.canvas, number, place)
                 painter.write(place.x, place.y + height + em(0.2), name, palette.MUTED)
         near, distant = (showing.batch.width * x for x in (pictures.NEAREST, pictures.FURTHEST))
-        scale = Scale(f"depth {near:.3g}", pictures.DEPTHS, f"{distant:.3g} u")
+        scale = Scale(f"depth {near:.3g}", pictures.DEPTHS, f"{distant:.3g} m")
         remark = "flow: the hue is its direction" * ("flow" in self.channels)
         return Key(self.name, scale=scale if "depth" in self.channels else None, remark=remark)

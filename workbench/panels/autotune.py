@@ -11,8 +11,9 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.autotune import AutoTune
 from workbench.model.editing import as_text
+from workbench.model.words import number
 from workbench.panels import widgets
-from workbench.panels.controls import choose, columns, number, progress, table
+from workbench.panels.controls import choose, columns, progress, table
 from workbench.panels.panel import Panel
 from workbench.theme import em, font
 

@@ -9,6 +9,7 @@ from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.grid import PAGE
+from workbench.model.words import metres
 from workbench.panels import plots, reference, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed, rgba
@@ -75,13 +76,13 @@ def _lengths(bench: Bench, batch: Batch) -> None:
     widgets.heading("Lap length")
     imgui.same_line()
     with font(0.82):
-        summary = f"mean {lengths.mean():.4g} u"
+        summary = f"mean {metres(lengths.mean())}"
         widgets.align_right(imgui.calc_text_size(summary).x)
         widgets.text(summary, palette.MUTED)
     shown = np.concatenate([lengths, reference.values(bench, "length")])
     low, high, bins = 0.99 * shown.min(), 1.01 * shown.max(), 12 + 12 * (len(lengths) > 256)
     counts, edges = np.histogram(lengths, bins, (low, high))
-    with plots.plot("lengths", "length (u)", f"{batch.noun}s") as drawn:
+    with plots.plot("lengths", "length (m)", f"{batch.noun}s") as drawn:
         if drawn:
             implot.setup_axes_limits(low, high, 0, 1.1 * counts.max(), implot.Cond_.always)
             ticks = list(range(0, counts.max() + 1, _tick_step(int(counts.max()))))

@@ -10,8 +10,9 @@ from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
 from workbench.model.batch import Batch
+from workbench.model.words import number
 from workbench.panels import metric_plots, widgets
-from workbench.panels.controls import columns, number, table
+from workbench.panels.controls import columns, table
 from workbench.panels.panel import Panel
 from workbench.theme import em
 

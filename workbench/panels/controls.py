@@ -1,6 +1,5 @@
 """Widgets that the panels for metrics, comparing, sweeping and tuning share."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -63,10 +62,6 @@ def progress(task: Task[Any], name: str) -> None:
     imgui.same_line()
     with widgets.coloured(plot_histogram=rgba(palette.ACCENT_MID)):
         imgui.progress_bar(task.share, (-1, 0), f"{task.share:.0%}" if task.share else "starting")
-
-
-def number(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 1e3 else f"{value:.3g}"
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from workbench.commands import file
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.bench import Bench
+from workbench.model.words import number
 from workbench.panels import widgets
-from workbench.panels.controls import caption, number, progress
+from workbench.panels.controls import caption, progress
 from workbench.panels.panel import Panel
 from workbench.theme import em
 

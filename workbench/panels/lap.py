@@ -43,7 +43,7 @@ class LapPanel(Panel, Tool):
             range(len(plotted), 0, -1), plotted, strict=True
         ):
             noun = desk.bench.batch.noun if desk.bench.batch else ""
-            x_label = f"along the lap of {noun} {env} (u)" if left == 1 else ""
+            x_label = f"along the lap of {noun} {env} (m)" if left == 1 else ""
             y_label = f"{profile.name} ({profile.unit})"
             with plots.plot(profile.name, x_label, y_label, 0.44 if left > 1 else 1) as drawn:
                 if drawn:

@@ -14,8 +14,8 @@ from workbench import palette
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.camera import Rect
+from workbench.model.words import number
 from workbench.panels import reference, widgets
-from workbench.panels.controls import number
 from workbench.theme import em, font, packed, rgba
 
 Ends = tuple[float, float]

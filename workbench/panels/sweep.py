@@ -8,8 +8,9 @@ from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
 from workbench.model.editing import as_text
+from workbench.model.words import number
 from workbench.panels import sweep_plots, widgets
-from workbench.panels.controls import caption, choose, choose_metric, number, progress, table
+from workbench.panels.controls import caption, choose, choose_metric, progress, table
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed
 

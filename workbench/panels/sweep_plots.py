@@ -12,8 +12,8 @@ from workbench.model.bench import Bench
 from workbench.model.camera import Rect
 from workbench.model.editing import as_text
 from workbench.model.sweeping import SEEDS, Swept, Thumbnail
+from workbench.model.words import number
 from workbench.panels import widgets
-from workbench.panels.controls import number
 from workbench.panels.metric_plots import chart, padded
 from workbench.theme import em, font, packed, rgba
 from workbench.view.shading import ramp

@@ -23,9 +23,9 @@ _GRIP_EMS = 0.9
 
 @dataclass(kw_only=True)
 class PlaceKnobs(KnobGroup):
-    x: float | None = knob(None, "In the course's own frame; by default at its start.", unit="u")
-    y: float | None = knob(None, "In the course's own frame; by default at its start.", unit="u")
-    z: float | None = knob(None, "The height; by default a little over the start.", unit="u")
+    x: float | None = knob(None, "In the course's own frame; by default at its start.", unit="m")
+    y: float | None = knob(None, "In the course's own frame; by default at its start.", unit="m")
+    z: float | None = knob(None, "The height; by default a little over the start.", unit="m")
 
 
 class _PlaceOptions(Options[Any]):

@@ -102,10 +102,10 @@ class Slice(Handle):
             step = contour_step(self.window)
             shades = _SHADES[3 * _SHADES_PER_CONTOUR // 2 :: 3 * _SHADES_PER_CONTOUR]
             scale = Scale(
-                "0", [(r, g, b) for r, g, b in shades.tolist()], f"{_CONTOURS * step:g} u"
+                "0", [(r, g, b) for r, g, b in shades.tolist()], f"{_CONTOURS * step:g} m"
             )
             inside = [(palette.BAD, "inside")]
-            painter.keys.append(Key(self.name, inside, scale, f"a line every {step:g} u"))
+            painter.keys.append(Key(self.name, inside, scale, f"a line every {step:g} m"))
 
     def _sample(self, solid: Solid, window: Window | None) -> None:
         if window is None:

@@ -59,7 +59,7 @@ class SolidProbe(Handle):
             painter.dots(touch, palette.PAINT, 0.25)
             normal = ", ".join(f"{round(float(part), 2) + 0:.2f}" for part in found.normal)
             point = ", ".join(f"{part:.4g}" for part in found.point)
-            text = f"{found.distance:+.4g} u from {found.what}"
+            text = f"{found.distance:+.4g} m from {found.what}"
             text += f"\nclosest  {point}\nnormal  {normal}"
         with font(0.85):
             self.grip(painter, "P", colour)

@@ -28,7 +28,7 @@ class Legend(Layer):
         bar = [(left, y - tick), (left, y + tick), (end, y + tick), (end, y - tick)]
         painter.line(np.round(bar) + 0.5, palette.MUTED, 0.07)
         with font(0.85):
-            painter.text((end + em(0.5), y), f"{length:g} u", palette.MUTED, (0, 0.5))
+            painter.text((end + em(0.5), y), f"{length:g} m", palette.MUTED, (0, 0.5))
             if not (showing.grid.is_level or showing.batch.is_gates or showing.grid.lens.colour_by):
                 _height_key(painter, right - em(5), y, *ends(*showing.grid.heights))
 
@@ -39,4 +39,4 @@ def _height_key(painter: Painter, right: float, y: float, low: str, high: str) -
     for x0, x1, a, b in zip(stops, stops[1:], colours, colours[1:], strict=False):
         painter.canvas.add_rect_filled_multi_color((x0, y - em(0.3)), (x1, y + em(0.3)), a, b, b, a)
     painter.text((stops[0] - em(0.5), y), f"height  {low}", palette.MUTED, (1, 0.5))
-    painter.text((right + em(0.5), y), f"{high} u", palette.MUTED, (0, 0.5))
+    painter.text((right + em(0.5), y), f"{high} m", palette.MUTED, (0, 0.5))

@@ -18,7 +18,7 @@ LAP_PER_ROOM = 2.5
 
 
 def _rule(help: str, slider: tuple[float, float], when: Any = None) -> Any:
-    return knob(None, help, above=0.0, high=1e9, slider=slider, log=True, unit="u", when=when)
+    return knob(None, help, above=0.0, high=1e9, slider=slider, log=True, unit="m", when=when)
 
 
 @dataclass(kw_only=True)
@@ -44,7 +44,7 @@ class RuleKnobs(KnobGroup, title="Rules"):
         high=1e9,
         slider=(1.0, 100.0),
         log=True,
-        unit="u",
+        unit="m",
     )
     min_corner_radius: float | None = _rule("Least radius of the centerline.", (0.1, 0.6))
     max_straight: float | None = _rule("Longest straight.", (0.3, 15.0))

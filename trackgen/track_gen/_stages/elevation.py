@@ -34,14 +34,14 @@ class ElevationKnobs(KnobGroup, title="Elevation"):
         0.0,
         "Height that the profile starts from.",
         slider=(-1.0, 1.0),
-        unit="u",
+        unit="m",
         when=_for("flat", "random_walk", "noise"),
     )
     z_min: float = knob(
-        0.0, "Lowest height.", at_most="z_max", slider=(-1, 1), unit="u", per_env=True, when=_hilly
+        0.0, "Lowest height.", at_most="z_max", slider=(-1, 1), unit="m", per_env=True, when=_hilly
     )
     z_max: float = knob(
-        0.0, "Greatest height.", slider=(-1, 1), unit="u", per_env=True, when=_hilly
+        0.0, "Greatest height.", slider=(-1, 1), unit="m", per_env=True, when=_hilly
     )
     z_max_step: float = knob(
         0.0,
@@ -52,7 +52,7 @@ class ElevationKnobs(KnobGroup, title="Elevation"):
         when=_for("random_walk"),
     )
     z_noise_amplitude: float = knob(
-        0.0, "Height of the waves.", low=0.0, unit="u", per_env=True, when=_for("noise")
+        0.0, "Height of the waves.", low=0.0, unit="m", per_env=True, when=_for("noise")
     )
     z_noise_harmonics: int = knob(
         3, "Waves that are added up.", low=1, high=4096, slider=(1, 12), when=_for("noise")

@@ -16,7 +16,7 @@ _UPRIGHT = 0
 @dataclass(kw_only=True)
 class FrameKnobs(KnobGroup, title="Gates"):
     gate_width: float = knob(
-        0.0, "Side of the square opening.", low=0.0, slider=(0.0, 0.5), unit="u", per_env=True
+        0.0, "Side of the square opening.", low=0.0, slider=(0.0, 0.5), unit="m", per_env=True
     )
     gate_align: str = knob(
         "yaw_only",
@@ -31,7 +31,7 @@ class FrameKnobs(KnobGroup, title="Gates"):
         "Width and depth of the bars round the opening.",
         low=0.0,
         slider=(0.0, 0.08),
-        unit="u",
+        unit="m",
         when=lambda knobs: knobs.gate_fit_frames,
     )
 

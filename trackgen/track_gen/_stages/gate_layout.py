@@ -41,7 +41,7 @@ class OrderKnobs(KnobGroup, title="Gates"):
 @dataclass(kw_only=True)
 class SeparationKnobs(KnobGroup, title="Gates"):
     gate_radius: float = knob(
-        0.025, "Half the least distance between two gates.", low=0.0, slider=(0.0, 0.25), unit="u"
+        0.025, "Half the least distance between two gates.", low=0.0, slider=(0.0, 0.25), unit="m"
     )
     gate_solve_iters: int = knob(
         8, "Passes that push gates apart.", low=0, high=100_000, slider=(0, 40)

@@ -22,7 +22,7 @@ class SpacingKnobs(KnobGroup, title="Sampling"):
         above=0.0,
         slider=(0.015, 0.2),
         log=True,
-        unit="u",
+        unit="m",
     )
 
 

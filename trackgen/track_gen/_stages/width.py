@@ -17,7 +17,7 @@ class WidthKnobs(KnobGroup, title="Road"):
         above=0.0,
         slider=(0.02, 0.25),
         log=True,
-        unit="u",
+        unit="m",
     )
     width_variation: float = knob(
         0.0,
