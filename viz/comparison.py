@@ -80,7 +80,9 @@ def gallery_figure(
                 _draw_histogram(axes, row.measurements, name, bins[name], colour)
                 axes.tick_params(labelbottom=index in (0, len(gallery) - 1), labelsize=7, length=2)
                 if index == 0:
-                    write(x + _HISTOGRAM / 2, y + _CELL + 0.05, METRICS[name].label, ha="center")
+                    write(
+                        x + _HISTOGRAM / 2, y + _CELL + 0.05, METRICS[name].axis_label, ha="center"
+                    )
         write(0.15, height - 0.3, title, size=12)
         counts = {len(row.measurements) for row in gallery}
         how_many = f"{counts.pop():,} seeds" if len(counts) == 1 else "each batch"

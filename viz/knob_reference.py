@@ -36,8 +36,8 @@ def reference() -> str:
     for group, members in itertools.groupby(used, lambda entry: entry.group):
         lines += [
             f"## {group}\n",
-            "| Knob | Default | Meaning | Allowed | Notes |",
-            "|---" * 5 + "|",
+            "| Knob | In the workbench | Default | Meaning | Allowed | Notes |",
+            "|---" * 6 + "|",
         ]
         for entry in members:
             only = {"tracks": entry.name not in gates, "gates": entry.name not in tracks}
@@ -52,6 +52,7 @@ def reference() -> str:
 
 def _cells(entry: Knob) -> Iterator[str]:
     yield f"`{entry.name}`"
+    yield entry.label
     yield f"`{entry.default!r}`"
     yield entry.help + f" In {entry.unit}." * bool(entry.unit)
     yield entry.allowed.removeprefix("a finite ").removeprefix("an ").removeprefix("one of ")

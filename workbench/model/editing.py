@@ -63,15 +63,10 @@ class Options(Generic[Group]):
 
 
 def matching(knobs: Iterable[Knob], search: str) -> list[Knob]:
-    """The knobs that have every word of `search` in their name, group or help."""
+    """The knobs that have every word of `search` in their label, name, group or help."""
     words = search.lower().split()
-    return [k for k in knobs if all(w in f"{k.name} {k.group} {k.help}".lower() for w in words)]
-
-
-def short_name(knob: Knob) -> str:
-    """Under the heading "Relaxation", `relax_iters` is just "iters"."""
-    prefix, _, rest = knob.name.partition("_")
-    return rest if rest and len(prefix) > 3 and knob.group.lower().startswith(prefix) else knob.name
+    texts = ((k, f"{k.label} {k.name} {k.group} {k.help}".lower()) for k in knobs)
+    return [knob for knob, text in texts if all(word in text for word in words)]
 
 
 def as_text(value: object) -> str:

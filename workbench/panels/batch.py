@@ -60,7 +60,7 @@ def _pages(bench: Bench, batch: Batch) -> None:
 def _failures(bench: Bench, batch: Batch) -> None:
     for failure in batch.failures:
         reason = failure.reason
-        label = f"{icons.ICON_FA_CIRCLE_XMARK}  {len(failure.envs):,}  {reason.name}"
+        label = f"{icons.ICON_FA_CIRCLE_XMARK}  {len(failure.envs):,}  {reason.title}"
         with widgets.coloured(text=rgba(palette.BAD)):
             if widgets.button(label, f"failure/{reason.name}", "Select the next of these"):
                 bench.select_next_of(failure.envs)

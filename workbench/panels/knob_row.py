@@ -7,7 +7,7 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob
 from workbench import palette
-from workbench.model.editing import Editor, as_text, short_name, slider_position, slider_value
+from workbench.model.editing import Editor, as_text, slider_position, slider_value
 from workbench.panels import widgets
 from workbench.theme import em, font, packed, rgba
 
@@ -52,7 +52,7 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
     widgets.mark(f"{knob.name}/label")
     if not imgui.is_item_visible():
         return
-    name, unit = widgets.elided(short_name(knob), width), f"  {knob.unit}"
+    name, unit = widgets.elided(knob.label, width), f"  {knob.unit}"
     if imgui.calc_text_size(name + unit).x > width:
         unit = ""  # the name matters more, and the tooltip has both
     canvas.add_text((corner.x, top), packed(palette.CHANGED if changed else palette.TEXT), name)
@@ -60,7 +60,9 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
     if widgets.wants_tooltip():
         with widgets.tooltip_box():
             with font(bold=True):
-                imgui.text_unformatted(knob.name + (f"  [{knob.unit}]" if knob.unit else ""))
+                imgui.text_unformatted(knob.label + (f" ({knob.unit})" if knob.unit else ""))
+            imgui.same_line(0, em(0.8))
+            widgets.text(knob.name, palette.ACCENT)
             imgui.text_unformatted(knob.help)
             with font(0.9), widgets.coloured(text=rgba(palette.MUTED)):
                 imgui.text_unformatted(f"Takes {knob.allowed}.\nDefault: {_default(knob)}")

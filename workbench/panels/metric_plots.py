@@ -126,7 +126,7 @@ def histogram(bench: Bench, name: str, metric: str) -> None:
     edges = _edges(metric, values, reference.values(bench, metric))
     counts = [np.histogram(part, edges)[0].astype(float) for part in values]
     top, brushed = 1.12 * max(np.max(counts), 1), bench.lens.brushed(b)
-    label = f"{METRICS[metric].label}, mean {number(b.metrics.mean(metric))}"
+    label = f"{METRICS[metric].axis_label}, mean {number(b.metrics.mean(metric))}"
     with chart(name, (edges[0], edges[-1]), (0, top), x_label=label, bare="y") as made:
         if made is None:
             return
@@ -159,7 +159,9 @@ def scatter(bench: Bench, name: str, x: str, y: str) -> None:
     if brushed is not None:
         layers.append((b, brushed & some, palette.ACCENT, 0.2))
     layers.append((b, np.arange(len(b)) == bench.selected, palette.SELECTED, 0.3))
-    with chart(name, x_ends, y_ends, x_label=METRICS[x].label, y_label=METRICS[y].label) as made:
+    with chart(
+        name, x_ends, y_ends, x_label=METRICS[x].axis_label, y_label=METRICS[y].axis_label
+    ) as made:
         if made is None:
             return
         for index, (batch, shown, colour, size) in enumerate(layers):

@@ -83,7 +83,7 @@ def heat_map(bench: Bench, swept: Swept, metric: str) -> Row | None:
         canvas.add_text(
             (left, corner.y),
             packed(palette.MUTED),
-            f"{METRICS[metric].label}; red numbers have under {_POOR_YIELD:.0%} valid",
+            f"{METRICS[metric].axis_label}; red numbers have under {_POOR_YIELD:.0%} valid",
         )
         canvas.add_text((corner.x, bottom + em(0.15)), packed(palette.MUTED), across.name)
         for i, value in enumerate(across.values):

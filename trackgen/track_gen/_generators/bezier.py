@@ -30,29 +30,47 @@ class BezierKnobs(KnobGroup, title="Bezier"):
     rad: float = knob(
         0.4,
         "Length of a corner's handles, as a share of the edge. 0 leaves a polygon.",
+        label="Roundness",
         low=0.0,
         high=1.0,
         per_env=True,
     )
     edgy: float = knob(
-        0.0, "Turns each corner's tangent toward the edge that leaves it.", slider=(-3.0, 3.0)
+        0.0,
+        "Turns each corner's tangent toward the edge that leaves it.",
+        label="Corner skew",
+        slider=(-3.0, 3.0),
     )
     handle_clamp_frac: float = knob(
         0.4,
         "Longest handle, as a share of the corner's shorter edge.",
+        label="Handle limit",
         low=0.0,
         slider=(0.0, 1.0),
         per_env=True,
     )
-    style_sampling: bool = knob(False, "Draw knobs for each track from the three ranges.")
+    style_sampling: bool = knob(
+        False, "Draw knobs for each track from the three ranges.", label="Vary the style"
+    )
     rad_range: tuple[float, float] | None = knob(
-        None, "Range to draw rad from.", low=0.0, high=1.0, when=_styled
+        None, "Range to draw rad from.", label="Roundness range", low=0.0, high=1.0, when=_styled
     )
     scale_range: tuple[float, float] | None = knob(
-        None, "Range to draw scale from.", low=1e-9, high=1e9, slider=(0.4, 3.0), when=_styled
+        None,
+        "Range to draw scale from.",
+        label="Scale range",
+        low=1e-9,
+        high=1e9,
+        slider=(0.4, 3.0),
+        when=_styled,
     )
     handle_clamp_frac_range: tuple[float, float] | None = knob(
-        None, "Range to draw handle_clamp_frac from.", low=0.0, slider=(0.0, 1.0), when=_styled
+        None,
+        "Range to draw handle_clamp_frac from.",
+        label="Handle range",
+        low=0.0,
+        slider=(0.0, 1.0),
+        when=_styled,
     )
 
     def advice(self) -> list[str]:

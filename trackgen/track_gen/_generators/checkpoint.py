@@ -26,11 +26,18 @@ _TRY_STREAMS = 1 << 16
 @dataclass(kw_only=True)
 class WaypointKnobs(KnobGroup, title="Checkpoint"):
     checkpoint_count: int = knob(
-        12, "Waypoints.", low=3, high=MOST_CONTROL_POINTS, slider=(3, 30), structural=True
+        12,
+        "Waypoints.",
+        label="Waypoints",
+        low=3,
+        high=MOST_CONTROL_POINTS,
+        slider=(3, 30),
+        structural=True,
     )
     checkpoint_radius_min_frac: float = knob(
         0.33,
         "Nearest that a waypoint comes to the middle.",
+        label="Inner radius",
         low=0.0,
         below=1.0,
         slider=(0.0, 0.95),
@@ -38,7 +45,13 @@ class WaypointKnobs(KnobGroup, title="Checkpoint"):
         per_env=True,
     )
     checkpoint_angle_jitter: float = knob(
-        0.55, "How far a waypoint may move round.", low=0.0, high=1.0, unit="sectors", per_env=True
+        0.55,
+        "How far a waypoint may move round.",
+        label="Angular jitter",
+        low=0.0,
+        high=1.0,
+        unit="sectors",
+        per_env=True,
     )
 
 
@@ -47,6 +60,7 @@ class WalkerKnobs(KnobGroup, title="Checkpoint"):
     checkpoint_turn_rate: float = knob(
         0.42,
         "Sharpest turn in one step.",
+        label="Turn rate",
         low=0.0,
         high=wp.pi,
         slider=(0.03, 1.0),
@@ -54,20 +68,32 @@ class WalkerKnobs(KnobGroup, title="Checkpoint"):
         per_env=True,
     )
     checkpoint_steer_gain: float = knob(
-        0.65, "Share of the bearing error corrected in one step.", low=0.0, slider=(0.02, 1.0)
+        0.65,
+        "Share of the bearing error corrected in one step.",
+        label="Steering gain",
+        low=0.0,
+        slider=(0.02, 1.0),
     )
     checkpoint_lookahead_frac: float = knob(
         0.16,
         "Distance from a waypoint at which the walker turns to the next.",
+        label="Look-ahead",
         low=0.0,
         slider=(0.02, 0.6),
         unit="radii",
     )
     checkpoint_best_of_k: int = knob(
-        4, "Tries at a path that does not cross itself.", low=1, high=1024, slider=(1, 12)
+        4,
+        "Tries at a path that does not cross itself.",
+        label="Path tries",
+        low=1,
+        high=1024,
+        slider=(1, 12),
     )
     checkpoint_clip_fallback: bool = knob(
-        False, "If every try crosses itself, cut the smaller loop off at one crossing."
+        False,
+        "If every try crosses itself, cut the smaller loop off at one crossing.",
+        label="Cut off loops",
     )
 
 

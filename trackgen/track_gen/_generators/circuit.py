@@ -43,16 +43,34 @@ def _share(default: float, help: str) -> float:
 @dataclass(kw_only=True)
 class CircuitKnobs(KnobGroup, title="Circuit"):
     circuit_corners: int = knob(
-        14, "Corners on a typical lap.", low=3, high=60, slider=(4, 30), per_env=True
+        14,
+        "Corners on a typical lap.",
+        label="Corners",
+        low=3,
+        high=60,
+        slider=(4, 30),
+        per_env=True,
     )
     circuit_straight_share: float = _share(
         0.42, "Share of the lap that is straight, as far as the corners allow."
     )
     circuit_main_straight: float = knob(
-        0.15, "Length of the main straight.", low=0.02, high=0.4, unit="laps", per_env=True
+        0.15,
+        "Length of the main straight.",
+        label="Main straight",
+        low=0.02,
+        high=0.4,
+        unit="laps",
+        per_env=True,
     )
     circuit_elongation: float = knob(
-        2.0, "Length of the site over its width.", low=1.0, high=10.0, slider=(1, 5), per_env=True
+        2.0,
+        "Length of the site over its width.",
+        label="Elongation",
+        low=1.0,
+        high=10.0,
+        slider=(1, 5),
+        per_env=True,
     )
     circuit_folding: float = _share(
         0.45, "Length that folds add, as a share of the way round the site."
@@ -60,6 +78,7 @@ class CircuitKnobs(KnobGroup, title="Circuit"):
     circuit_tightest: float = knob(
         0.004,
         "Radius of the slowest corners. Sections keep further apart as it grows.",
+        label="Slowest corner",
         low=0.001,
         high=0.05,
         log=True,

@@ -22,6 +22,7 @@ class ScaleKnobs(KnobGroup, title="Batch"):
     scale: float = knob(
         1.0,
         "Multiplies x and y. Widths and heights keep their size.",
+        label="Scale",
         low=1e-9,
         high=1e9,
         slider=(0.4, 4.0),
@@ -34,6 +35,7 @@ class SizeKnobs(KnobGroup, title="Batch"):
     size: float = knob(
         1.0,
         "Multiplies x and y again, and can differ between envs.",
+        label="Size",
         low=0.1,
         high=10.0,
         slider=(0.4, 4.0),
@@ -47,6 +49,7 @@ class RawKnobs(KnobGroup, title="Sampling"):
     num_points: int = knob(
         256,
         "Points on the generator's raw loop.",
+        label="Raw points",
         low=3,
         high=1 << 20,
         slider=(32, 1024),
@@ -59,6 +62,7 @@ class SplineKnobs(KnobGroup, title="Sampling"):
     num_points_per_segment: int = knob(
         30,
         "Samples on each span of the generator's spline.",
+        label="Points per span",
         low=2,
         high=4096,
         slider=(2, 60),

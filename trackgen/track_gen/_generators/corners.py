@@ -24,15 +24,28 @@ _CELL_TRIES = 8
 @dataclass(kw_only=True)
 class CornerKnobs(KnobGroup, title="Corners"):
     min_num_points: int = knob(
-        9, "Fewest corners.", low=2, at_most="max_num_points", slider=(3, 24), per_env=True
+        9,
+        "Fewest corners.",
+        label="Fewest corners",
+        low=2,
+        at_most="max_num_points",
+        slider=(3, 24),
+        per_env=True,
     )
     max_num_points: int = knob(
-        13, "Most corners.", low=2, high=MOST_CONTROL_POINTS, slider=(3, 24), structural=True
+        13,
+        "Most corners.",
+        label="Most corners",
+        low=2,
+        high=MOST_CONTROL_POINTS,
+        slider=(3, 24),
+        structural=True,
     )
     min_point_distance: float = knob(
         0.05,
         "Half the pitch of the grid that corners start on. Their jitter is larger, "
         "so it promises no distance.",
+        label="Corner spread",
         above=0.0,
         high=0.5,
         slider=(0.01, 0.5),

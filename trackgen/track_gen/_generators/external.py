@@ -14,8 +14,12 @@ from track_gen.knobs import KnobGroup, knob
 
 @dataclass(kw_only=True)
 class ExternalKnobs(KnobGroup, title="External"):
-    with_z: bool = knob(False, "The centerlines come with heights.", structural=True)
-    with_half_width: bool = knob(False, "The centerlines come with half-widths.", structural=True)
+    with_z: bool = knob(
+        False, "The centerlines come with heights.", label="With heights", structural=True
+    )
+    with_half_width: bool = knob(
+        False, "The centerlines come with half-widths.", label="With widths", structural=True
+    )
 
 
 @wp.kernel(enable_backward=False)

@@ -26,6 +26,7 @@ class HullKnobs(KnobGroup, title="Hull"):
     hull_displacement: float = knob(
         0.15,
         "How far an edge's midpoint may move in or out, as a share of its distance to the middle.",
+        label="Edge bulge",
         low=0.0,
         high=1.0,
         per_env=True,

@@ -28,16 +28,29 @@ class PolarKnobs(KnobGroup, title="Polar"):
     polar_num_knots: int = knob(
         12,
         "Knots round the circle. Fewer than 4 count as 4.",
+        label="Knots",
         low=0,
         high=MOST_CONTROL_POINTS,
         slider=(_FEWEST_KNOTS, 30),
         structural=True,
     )
     polar_radial_jitter: float = knob(
-        0.60, "How far a knot may move in or out.", low=0.0, high=0.85, unit="radii", per_env=True
+        0.60,
+        "How far a knot may move in or out.",
+        label="Radial jitter",
+        low=0.0,
+        high=0.85,
+        unit="radii",
+        per_env=True,
     )
     polar_angular_jitter: float = knob(
-        0.30, "How far a knot may move round.", low=0.0, high=0.45, unit="sectors", per_env=True
+        0.30,
+        "How far a knot may move round.",
+        label="Angular jitter",
+        low=0.0,
+        high=0.45,
+        unit="sectors",
+        per_env=True,
     )
 
 

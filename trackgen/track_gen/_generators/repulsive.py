@@ -42,80 +42,131 @@ class RepulsiveKnobs(KnobGroup, title="Repulsive"):
     repulsive_grow_mult_min: float = knob(
         4.5,
         "Least final length, in lengths of the starting circle.",
+        label="Least growth",
         low=1.0,
         at_most="repulsive_grow_mult_max",
         slider=(1.0, 8.0),
     )
     repulsive_grow_mult_max: float = knob(
-        5.5, "Greatest final length, likewise.", above=1.0, slider=(1.1, 8.0)
+        5.5, "Greatest final length, likewise.", label="Most growth", above=1.0, slider=(1.1, 8.0)
     )
     repulsive_domain_frac: float = knob(
-        0.35, "Radius of the wall, in units of 4.9 scales.", above=0.0, slider=(0.2, 0.6)
+        0.35,
+        "Radius of the wall, in units of 4.9 scales.",
+        label="Wall radius",
+        above=0.0,
+        slider=(0.2, 0.6),
     )
     repulsive_domain_init_ratio: float = knob(
-        4.0, "Radius of the wall over that of the starting circle.", above=1.0, slider=(2.0, 8.0)
+        4.0,
+        "Radius of the wall over that of the starting circle.",
+        label="Room to grow",
+        above=1.0,
+        slider=(2.0, 8.0),
     )
     repulsive_obstacle_count_min: int = knob(
-        8, "Fewest discs.", low=1, at_most="repulsive_obstacle_count_max", slider=(1, 24)
+        8,
+        "Fewest discs.",
+        label="Fewest discs",
+        low=1,
+        at_most="repulsive_obstacle_count_max",
+        slider=(1, 24),
     )
     repulsive_obstacle_count_max: int = knob(
-        12, "Most discs.", low=1, high=1024, slider=(1, 24), structural=True
+        12, "Most discs.", label="Most discs", low=1, high=1024, slider=(1, 24), structural=True
     )
     repulsive_obstacle_radius_min_frac: float = knob(
         0.02,
         "Radius of the smallest disc.",
+        label="Smallest disc",
         above=0.0,
         at_most="repulsive_obstacle_radius_max_frac",
         slider=(0.005, 0.12),
         unit="wall radii",
     )
     repulsive_obstacle_radius_max_frac: float = knob(
-        0.045, "Radius of the largest disc.", above=0.0, slider=(0.005, 0.12), unit="wall radii"
+        0.045,
+        "Radius of the largest disc.",
+        label="Largest disc",
+        above=0.0,
+        slider=(0.005, 0.12),
+        unit="wall radii",
     )
     repulsive_ratchet_rate: float = knob(
         0.012,
         "Growth in one iteration. Above 0.013 the curve may pass through itself.",
+        label="Growth rate",
         above=0.0,
         slider=(0.004, 0.02),
     )
     repulsive_alpha: float = knob(
-        3.0, "The energy's power of the distance from the tangent.", above=0.0, slider=(2.0, 4.0)
+        3.0,
+        "The energy's power of the distance from the tangent.",
+        label="Tangent power",
+        above=0.0,
+        slider=(2.0, 4.0),
     )
     repulsive_beta: float = knob(
-        6.0, "The energy's power of the distance between points.", above=0.0, slider=(4.0, 8.0)
+        6.0,
+        "The energy's power of the distance between points.",
+        label="Distance power",
+        above=0.0,
+        slider=(4.0, 8.0),
     )
     repulsive_tau: float = knob(
-        0.4, "Largest move in one iteration.", low=0.0, slider=(0.05, 0.8), unit="edges"
+        0.4,
+        "Largest move in one iteration.",
+        label="Step size",
+        low=0.0,
+        slider=(0.05, 0.8),
+        unit="edges",
     )
     repulsive_w_len: float = knob(
         30.0,
         "Weight of the length penalty. Steps are projected to keep the length, so it only "
         "changes the rounding.",
+        label="Length weight",
         low=0.0,
         slider=(0.0, 100.0),
     )
     repulsive_stages: tuple[int, ...] = knob(
         (64, 128, 256),
         "Points on the curve, one step up each time its length doubles. The last is num_points.",
+        label="Point counts",
         low=4,
         high=1 << 14,
     )
     repulsive_settle_iters: int = knob(
-        40, "Iterations allowed beyond the growth.", low=1, high=_MOST_ITERATIONS, slider=(1, 120)
+        40,
+        "Iterations allowed beyond the growth.",
+        label="Settling steps",
+        low=1,
+        high=_MOST_ITERATIONS,
+        slider=(1, 120),
     )
     repulsive_resample_every: int = knob(
-        25, "Iterations between respacings.", low=1, slider=(1, 60)
+        25, "Iterations between respacings.", label="Respace every", low=1, slider=(1, 60)
     )
     repulsive_stall_window: int = knob(
-        16, "Iterations between tests of whether a grown curve has settled.", low=1, slider=(1, 60)
+        16,
+        "Iterations between tests of whether a grown curve has settled.",
+        label="Check every",
+        low=1,
+        slider=(1, 60),
     )
     repulsive_stall_area_tol: float = knob(
-        0.05, "It has settled when its area changes by less than this share.", slider=(0.0, 0.2)
+        0.05,
+        "It has settled when its area changes by less than this share.",
+        label="Settled below",
+        slider=(0.0, 0.2),
     )
-    repulsive_deactivate_obstacles: bool = knob(True, "Remove the discs once the curve has grown.")
+    repulsive_deactivate_obstacles: bool = knob(
+        True, "Remove the discs once the curve has grown.", label="Remove discs"
+    )
     repulsive_stop_after: int = knob(
         0,
         "Stop after this many iterations, to see the growth. 0 runs to the end.",
+        label="Stop after",
         low=0,
         slider=(0, 200),
         per_env=True,

@@ -34,6 +34,7 @@ def _anchor_count(fewest: int) -> int:
     return knob(
         18,
         "Sites that the loop visits.",
+        label="Sites visited",
         low=fewest,
         high=MOST_CONTROL_POINTS,
         at_most="voronoi_num_sites",
@@ -47,6 +48,7 @@ class VoronoiKnobs(KnobGroup, title="Voronoi"):
     voronoi_num_sites: int = knob(
         256,
         "Sites to choose from. Fewer give a rougher loop.",
+        label="Sites",
         low=3,
         high=1 << 20,
         slider=(32, 1024),
@@ -57,15 +59,17 @@ class VoronoiKnobs(KnobGroup, title="Voronoi"):
         "void_ring",
         "Where sites lie: all over a square (ring), in an annulus (void_ring), "
         "in six clumps (clustered), or in annulus and square (mixed).",
+        label="Site layout",
         choices=_LAYOUTS,
     )
     voronoi_control_points: int = _anchor_count(3)
     voronoi_radial_variation: float = knob(
-        0.62, "How wavy the ring of targets is.", low=0.0, high=0.85, per_env=True
+        0.62, "How wavy the ring of targets is.", label="Waviness", low=0.0, high=0.85, per_env=True
     )
     voronoi_angular_jitter: float = knob(
         0.08,
         "How far a target may move round the ring.",
+        label="Angular jitter",
         low=0.0,
         high=wp.pi,
         slider=(0.0, 0.5),

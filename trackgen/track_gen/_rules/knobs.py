@@ -17,18 +17,21 @@ LAP_PER_ROOM = 2.5
 """The longest lap that is put into a rectangle, over the sum of its two sides."""
 
 
-def _rule(help: str, slider: tuple[float, float], when: Any = None) -> Any:
-    return knob(None, help, above=0.0, high=1e9, slider=slider, log=True, unit="m", when=when)
+def _rule(label: str, help: str, slider: tuple[float, float], when: Any = None) -> Any:
+    return knob(
+        None, help, label=label, above=0.0, high=1e9, slider=slider, log=True, unit="m", when=when
+    )
 
 
 @dataclass(kw_only=True)
 class FitKnobs(KnobGroup, title="Rules"):
     fit_width: float | None = _rule(
+        "Area width",
         "Size in x of a rectangle about the origin that the whole course must fit. "
         "With no lap_length_range, the course fills it.",
         (0.6, 6.0),
     )
-    fit_height: float | None = _rule("Size in y of that rectangle.", (0.6, 6.0))
+    fit_height: float | None = _rule("Area depth", "Size in y of that rectangle.", (0.6, 6.0))
 
 
 def _about_straights(rules: Any) -> bool:
@@ -40,26 +43,31 @@ class RuleKnobs(KnobGroup, title="Rules"):
     lap_length_range: tuple[float, float] | None = knob(
         None,
         "Shortest and longest lap. A loop outside the range is resized to a length inside it.",
+        label="Lap length",
         low=0.0,
         high=1e9,
         slider=(1.0, 100.0),
         log=True,
         unit="m",
     )
-    min_corner_radius: float | None = _rule("Least radius of the centerline.", (0.1, 0.6))
-    max_straight: float | None = _rule("Longest straight.", (0.3, 15.0))
+    min_corner_radius: float | None = _rule(
+        "Least radius", "Least radius of the centerline.", (0.1, 0.6)
+    )
+    max_straight: float | None = _rule("Longest straight", "Longest straight.", (0.3, 15.0))
     start_straight: float | None = _rule(
-        "Length of a straight that has the start line at its middle.", (0.2, 6.0)
+        "Start straight", "Length of a straight that has the start line at its middle.", (0.2, 6.0)
     )
     straight_radius: float | None = _rule(
+        "Straight above",
         "A straight is a stretch whose radius is above this. Automatic is a fifth of the lap.",
         (0.5, 15.0),
         _about_straights,
     )
     min_gap: float | None = _rule(
-        "Least space between the borders of two different stretches.", (0.02, 0.6)
+        "Least gap", "Least space between the borders of two different stretches.", (0.02, 0.6)
     )
     max_constant_radius: float | None = _rule(
+        "Widest arc",
         "Largest radius of a constant turn: 90 degrees or more, with the radius within 10%. "
         "This rule only rejects.",
         (0.2, 4.0),

@@ -18,6 +18,7 @@ class DirectionKnobs(KnobGroup, title="Batch"):
     direction: str = knob(
         "native",
         "Which way round, seen from above. Each generator's native way is always the same.",
+        label="Direction",
         choices=_DIRECTIONS,
     )
 

@@ -28,38 +28,67 @@ class ElevationKnobs(KnobGroup, title="Elevation"):
     z_profile: str = knob(
         "flat",
         "How height varies: not at all, by independent draws, by a random walk, or in waves.",
+        label="Height profile",
         choices=PROFILES,
     )
     z_base: float = knob(
         0.0,
         "Height that the profile starts from.",
+        label="Base height",
         slider=(-1.0, 1.0),
         unit="m",
         when=_for("flat", "random_walk", "noise"),
     )
     z_min: float = knob(
-        0.0, "Lowest height.", at_most="z_max", slider=(-1, 1), unit="m", per_env=True, when=_hilly
+        0.0,
+        "Lowest height.",
+        label="Lowest point",
+        at_most="z_max",
+        slider=(-1, 1),
+        unit="m",
+        per_env=True,
+        when=_hilly,
     )
     z_max: float = knob(
-        0.0, "Greatest height.", slider=(-1, 1), unit="m", per_env=True, when=_hilly
+        0.0,
+        "Greatest height.",
+        label="Highest point",
+        slider=(-1, 1),
+        unit="m",
+        per_env=True,
+        when=_hilly,
     )
     z_max_step: float = knob(
         0.0,
         "Steepest step of the walk, as rise over run. Closing the loop can add to it.",
+        label="Steepest step",
         low=0.0,
         slider=(0.0, 1.0),
         per_env=True,
         when=_for("random_walk"),
     )
     z_noise_amplitude: float = knob(
-        0.0, "Height of the waves.", low=0.0, unit="m", per_env=True, when=_for("noise")
+        0.0,
+        "Height of the waves.",
+        label="Wave height",
+        low=0.0,
+        unit="m",
+        per_env=True,
+        when=_for("noise"),
     )
     z_noise_harmonics: int = knob(
-        3, "Waves that are added up.", low=1, high=4096, slider=(1, 12), when=_for("noise")
+        3,
+        "Waves that are added up.",
+        label="Waves",
+        low=1,
+        high=4096,
+        slider=(1, 12),
+        when=_for("noise"),
     )
     z_control_points: int = knob(
         10,
         "Heights drawn along a track, which a curve joins without overshoot.",
+        label="Height points",
         low=3,
         high=1 << 16,
         slider=(3, 40),
@@ -187,7 +216,11 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
 @dataclass(kw_only=True)
 class GradeKnobs(KnobGroup, title="Validity"):
     z_valid_grade: float = knob(
-        0.0, "Steepest valid slope, as rise over run. 0 allows any.", low=0.0, slider=(0.0, 2.0)
+        0.0,
+        "Steepest valid slope, as rise over run. 0 allows any.",
+        label="Slope limit",
+        low=0.0,
+        slider=(0.0, 2.0),
     )
 
 

@@ -16,19 +16,29 @@ _UPRIGHT = 0
 @dataclass(kw_only=True)
 class FrameKnobs(KnobGroup, title="Gates"):
     gate_width: float = knob(
-        0.0, "Side of the square opening.", low=0.0, slider=(0.0, 0.5), unit="m", per_env=True
+        0.0,
+        "Side of the square opening.",
+        label="Gate opening",
+        low=0.0,
+        slider=(0.0, 0.5),
+        unit="m",
+        per_env=True,
     )
     gate_align: str = knob(
         "yaw_only",
         "Whether gates stand upright (yaw_only) or pitch with the course (full_tangent).",
+        label="Gate tilt",
         choices=("yaw_only", "full_tangent"),
     )
     gate_fit_frames: bool = knob(
-        False, "Make room for whole frames. A course is then valid only if no two intersect."
+        False,
+        "Make room for whole frames. A course is then valid only if no two intersect.",
+        label="Fit frames",
     )
     gate_frame_thickness: float = knob(
         0.01,
         "Width and depth of the bars round the opening.",
+        label="Bar thickness",
         low=0.0,
         slider=(0.0, 0.08),
         unit="m",

@@ -23,7 +23,13 @@ _OVERSHOOT = 1.01  # so that a pair stays apart when its neighbours push back a 
 @dataclass(kw_only=True)
 class StationKnobs(KnobGroup, title="Gates"):
     gate_count: int = knob(
-        12, "Gates along the loop.", low=2, high=MOST_GATES, slider=(4, 32), structural=True
+        12,
+        "Gates along the loop.",
+        label="Gate count",
+        low=2,
+        high=MOST_GATES,
+        slider=(4, 32),
+        structural=True,
     )
 
 
@@ -33,6 +39,7 @@ class OrderKnobs(KnobGroup, title="Gates"):
         "ccw",
         "Flying order: sorted round the middle (ccw, which runs clockwise seen from above), "
         "as drawn (raw), or in shuffled pairs (random_pairs).",
+        label="Flying order",
         choices=_ORDERINGS,
         structural=True,
     )
@@ -41,10 +48,20 @@ class OrderKnobs(KnobGroup, title="Gates"):
 @dataclass(kw_only=True)
 class SeparationKnobs(KnobGroup, title="Gates"):
     gate_radius: float = knob(
-        0.025, "Half the least distance between two gates.", low=0.0, slider=(0.0, 0.25), unit="m"
+        0.025,
+        "Half the least distance between two gates.",
+        label="Gate clearance",
+        low=0.0,
+        slider=(0.0, 0.25),
+        unit="m",
     )
     gate_solve_iters: int = knob(
-        8, "Passes that push gates apart.", low=0, high=100_000, slider=(0, 40)
+        8,
+        "Passes that push gates apart.",
+        label="Parting passes",
+        low=0,
+        high=100_000,
+        slider=(0, 40),
     )
 
 

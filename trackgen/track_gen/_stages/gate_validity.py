@@ -21,7 +21,12 @@ _ROUNDING = 1.0e-5
 @dataclass(kw_only=True)
 class GateValidityKnobs(KnobGroup, title="Validity"):
     min_gates: int = knob(
-        4, "Fewest gates on a valid course.", low=2, high=MOST_GATES, slider=(2, 16)
+        4,
+        "Fewest gates on a valid course.",
+        label="Fewest gates",
+        low=2,
+        high=MOST_GATES,
+        slider=(2, 16),
     )
 
 

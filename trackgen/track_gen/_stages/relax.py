@@ -37,6 +37,7 @@ class RelaxKnobs(KnobGroup, title="Relaxation"):
     relax_iters: int = knob(
         50,
         "Most sweeps. A track stops as soon as it has room.",
+        label="Most sweeps",
         low=0,
         high=100_000,
         slider=(0, 100),
@@ -45,6 +46,7 @@ class RelaxKnobs(KnobGroup, title="Relaxation"):
     relax_margin: float = knob(
         0.15,
         "Room to leave beyond the road, in corners and between stretches.",
+        label="Spare room",
         low=0.0,
         high=1e6,
         slider=(0.0, 1.0),
@@ -52,16 +54,37 @@ class RelaxKnobs(KnobGroup, title="Relaxation"):
         when=_on,
     )
     relax_sep_relax: float = knob(
-        1.0, "How hard close stretches are pushed apart.", low=0.0, slider=(0.0, 2.0), when=_on
+        1.0,
+        "How hard close stretches are pushed apart.",
+        label="Push apart",
+        low=0.0,
+        slider=(0.0, 2.0),
+        when=_on,
     )
     relax_spc_relax: float = knob(
-        1.0, "How hard edges keep their length.", low=0.0, slider=(0.0, 2.0), when=_on
+        1.0,
+        "How hard edges keep their length.",
+        label="Keep spacing",
+        low=0.0,
+        slider=(0.0, 2.0),
+        when=_on,
     )
     relax_bend_relax: float = knob(
-        1.5, "How hard tight corners are opened.", low=0.0, slider=(0.0, 2.0), when=_on
+        1.5,
+        "How hard tight corners are opened.",
+        label="Open corners",
+        low=0.0,
+        slider=(0.0, 2.0),
+        when=_on,
     )
     relax_smooth_passes: int = knob(
-        5, "Smoothing passes at the end.", low=0, high=100_000, slider=(0, 30), when=_on
+        5,
+        "Smoothing passes at the end.",
+        label="Smoothing",
+        low=0,
+        high=100_000,
+        slider=(0, 30),
+        when=_on,
     )
     relax_band: int | None = knob(None, "Of a Jacobi solver.", low=0, inert=True)
     relax_accel: str = knob(

@@ -19,6 +19,7 @@ class SpacingKnobs(KnobGroup, title="Sampling"):
     spacing: float | None = knob(
         None,
         "Distance between a track's points. Automatic is 0.6 half-widths.",
+        label="Point spacing",
         above=0.0,
         slider=(0.015, 0.2),
         log=True,

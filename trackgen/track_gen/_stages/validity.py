@@ -36,6 +36,7 @@ class ValidityKnobs(KnobGroup, title="Validity"):
         0.02,
         "How far a corner's radius, or half the gap between stretches, may fall short of the "
         "half-width. Borders may never cross. Below 0 it asks for room to spare.",
+        label="Room tolerance",
         slider=(-0.5, 0.2),
         unit="half-widths",
     )
@@ -43,11 +44,18 @@ class ValidityKnobs(KnobGroup, title="Validity"):
         0.1,
         "How far a lap's turning may be from one full turn. Loops turn by whole turns, "
         "so this matters only past 6.28.",
+        label="Turn tolerance",
         low=0.0,
         slider=(0.0, 7.0),
         unit="rad",
     )
-    w_floor: float = knob(0.001, "Least valid half-width, at scale 1.", low=0.0, slider=(0.0, 0.2))
+    w_floor: float = knob(
+        0.001,
+        "Least valid half-width, at scale 1.",
+        label="Thinnest road",
+        low=0.0,
+        slider=(0.0, 0.2),
+    )
     validity_border_check: bool = knob(False, "Borders are always checked.", inert=True)
 
 

@@ -14,6 +14,7 @@ class WidthKnobs(KnobGroup, title="Road"):
     half_width: float = knob(
         0.1,
         "Distance from the centerline to either border.",
+        label="Half-width",
         above=0.0,
         slider=(0.02, 0.25),
         log=True,
@@ -22,6 +23,7 @@ class WidthKnobs(KnobGroup, title="Road"):
     width_variation: float = knob(
         0.0,
         "How far the road smoothly narrows and widens, as a share of half_width.",
+        label="Width variation",
         low=0.0,
         below=1.0,
         slider=(0.0, 0.6),

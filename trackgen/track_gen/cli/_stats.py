@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"  {times:,} x {cause}: {reason.text}; {reason.advice}")
     if valid:
         print()
-        rows = ([METRICS[name].label, *spread.values()] for name, spread in spreads.items())
+        rows = ([_heading(name), *spread.values()] for name, spread in spreads.items())
         print_table(["metric", "mean", "sd", *_PERCENTILES], rows)
     return 0
 
@@ -50,3 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _spread(found: Measurements, name: str) -> dict[str, float]:
     ranks = {label: found.percentile(name, percent) for label, percent in _PERCENTILES.items()}
     return {"mean": found.mean(name), "sd": found.std(name)} | ranks
+
+
+def _heading(metric: str) -> str:
+    """The name that `tune` and `sweep` take, with its unit."""
+    unit = METRICS[metric].unit
+    return f"{metric} ({unit})" if unit else metric

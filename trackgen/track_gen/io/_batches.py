@@ -16,7 +16,9 @@ from track_gen.io._lines import Array
 from track_gen.results import GateSequence, Reason, Track
 from track_gen.results._batch import columns_of
 
-_OPEN = Reason("open", 30, "the road is open", "complete the lap in the file, or pass --close")
+_OPEN = Reason(
+    "open", 30, "Open road", "the road is open", "complete the lap in the file, or pass --close"
+)
 _REASON_OF = {"crossing": "border", "overlap": "border", "reversal": "border"}
 
 

@@ -33,6 +33,7 @@ def knob(
     default: T,
     help: str,
     *,
+    label: str = "",
     low: float | None = None,
     above: float | None = None,
     high: float | None = None,
@@ -50,7 +51,8 @@ def knob(
     """Declare a field of a :class:`KnobGroup`; its annotation gives the kind.
 
     `low` and `high` are inclusive bounds, `above` and `below` exclusive ones. The slider spans
-    them unless `slider` is given. :class:`Knob` explains the other arguments.
+    them unless `slider` is given. With no `label`, one is made from the field's name.
+    :class:`Knob` explains the other arguments.
     """
     low, high = (low if above is None else above), (high if below is None else below)
     if slider is None:
@@ -60,6 +62,7 @@ def knob(
     declared = Knob(
         default=default,
         help=help,
+        label=label,
         unit=unit,
         low=low,
         high=high,
@@ -144,6 +147,14 @@ def no_effect(names: list[str], why: str = "here, and is only accepted") -> list
     return [f"setting {', '.join(names)} has no effect {why}"] if names else []
 
 
+def _label_from(name: str, group: str) -> str:
+    """Under the heading "Flower", `flower_petal_count` is just "Petal count"."""
+    first, *rest = name.strip("_").split("_")
+    repeats_group = rest and len(first) > 3 and group.lower().startswith(first)
+    words = " ".join(rest if repeats_group else [first, *rest])
+    return words[:1].upper() + words[1:]
+
+
 def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
     hints = typing.get_type_hints(group)
     knobs = {}
@@ -161,12 +172,14 @@ def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
         if entry.per_env and kind not in ("float", "int"):
             raise TypeError(f"{where} can be per_env only as a float or an int; got {hint}")
         owner = next(base for base in group.__mro__ if field.name in inspect.get_annotations(base))
+        title = vars(owner)["_title"]
         knobs[field.name] = dataclasses.replace(
             entry,
             name=field.name,
+            label=entry.label or _label_from(field.name, title),
             kind=kind,
             optional=type(None) in options,
-            group=vars(owner)["_title"],
+            group=title,
             structural=entry.structural or kind in ("ints", "text", "mapping", "any"),
         )
     return types.MappingProxyType(knobs)

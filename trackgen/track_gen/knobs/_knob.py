@@ -34,6 +34,8 @@ class Knob:
     """One setting. Make it with :func:`knob`; read it back with ``config.knobs()``."""
 
     name: str = ""
+    label: str = ""
+    """What people call it, in a word or three."""
     kind: Kind = "float"
     default: Any = None
     help: str = ""

@@ -12,6 +12,8 @@ _KINDS = ("tracks", "gates")
 @dataclass(frozen=True)
 class Metric:
     name: str
+    label: str
+    """What people call it."""
     unit: str
     help: str
     whole: bool = False
@@ -20,27 +22,52 @@ class Metric:
     kinds: tuple[str, ...] = _KINDS
 
     @property
-    def label(self) -> str:
-        """For an axis."""
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+    def axis_label(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
 _ALL = (
-    Metric("yield", "", "The share of the batch that is valid.", per_batch=True),
-    Metric("diversity", "", "How far two courses differ in shape, typically.", per_batch=True),
-    Metric("length", "m", "The length of a lap, climbs included."),
-    Metric("compactness", "", "Enclosed area, as a share of a circle's of the same lap."),
-    Metric("min_radius", "m", "The radius of the tightest corner."),
-    Metric("turning", "turns", "All turning, left and right. A convex loop has 1."),
-    Metric("corners", "", "Bends to one side of 20 degrees or more.", whole=True),
-    Metric("chicanes", "", "Changes between left and right, from start to finish.", whole=True),
-    Metric("straight_frac", "", "The share of the lap that is nearly straight."),
-    Metric("longest_straight", "m", "The length of the longest straight."),
-    Metric("clearance", "m", "The narrowest gap between two stretches of road, or two gates."),
-    Metric("lap_time", "s", "The time for a lap at the cornering limit of 1 m/s²."),
-    Metric("max_grade", "", "The steepest slope, as rise over run."),
-    Metric("difficulty", "", "From 0 to 1: how twisty, folded, sharp, narrow and steep it is."),
-    Metric("gates", "", "The number of gates.", whole=True, kinds=("gates",)),
+    Metric("yield", "Yield", "", "The share of the batch that is valid.", per_batch=True),
+    Metric(
+        "diversity",
+        "Diversity",
+        "",
+        "How far two courses differ in shape, typically.",
+        per_batch=True,
+    ),
+    Metric("length", "Lap length", "m", "The length of a lap, climbs included."),
+    Metric(
+        "compactness", "Compactness", "", "Enclosed area, as a share of a circle's of the same lap."
+    ),
+    Metric("min_radius", "Tightest radius", "m", "The radius of the tightest corner."),
+    Metric(
+        "turning", "Total turning", "turns", "All turning, left and right. A convex loop has 1."
+    ),
+    Metric("corners", "Corners", "", "Bends to one side of 20 degrees or more.", whole=True),
+    Metric(
+        "chicanes",
+        "Turn reversals",
+        "",
+        "Changes between left and right, from start to finish.",
+        whole=True,
+    ),
+    Metric("straight_frac", "Straight share", "", "The share of the lap that is nearly straight."),
+    Metric("longest_straight", "Longest straight", "m", "The length of the longest straight."),
+    Metric(
+        "clearance",
+        "Narrowest gap",
+        "m",
+        "The narrowest gap between two stretches of road, or two gates.",
+    ),
+    Metric("lap_time", "Lap time", "s", "The time for a lap at the cornering limit of 1 m/s²."),
+    Metric("max_grade", "Steepest slope", "", "The steepest slope, as rise over run."),
+    Metric(
+        "difficulty",
+        "Difficulty",
+        "",
+        "From 0 to 1: how twisty, folded, sharp, narrow and steep it is.",
+    ),
+    Metric("gates", "Gates", "", "The number of gates.", whole=True, kinds=("gates",)),
 )
 
 METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric in _ALL})

@@ -52,7 +52,10 @@ class _AutoSpacing(float):
 @dataclass(kw_only=True)
 class _RelaxSwitch(KnobGroup, title="Relaxation"):
     relax_enable: bool = knob(
-        True, "Open tight corners and part close stretches, so that the road fits.", structural=True
+        True,
+        "Open tight corners and part close stretches, so that the road fits.",
+        label="Make room",
+        structural=True,
     )
 
 

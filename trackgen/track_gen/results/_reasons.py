@@ -10,6 +10,8 @@ class Reason:
     name: str
     bit: int
     """Its position in ``fail_mask``."""
+    title: str
+    """What people call it, in two or three words."""
     text: str
     advice: str
     """Which knobs to change."""
@@ -25,56 +27,123 @@ _FLATTER = "raise z_valid_grade, or narrow z_min and z_max"
 
 # Causes come before their consequences, and the validity kernels test in this order.
 TRACK_REASONS = (
-    Reason("generator", 0, "the generator gave up on this seed", "check the generator's knobs"),
-    Reason("finite", 2, "a point is missing or not a number", "check the generator's knobs"),
+    Reason(
+        "generator",
+        0,
+        "No shape",
+        "the generator gave up on this seed",
+        "check the generator's knobs",
+    ),
+    Reason(
+        "finite",
+        2,
+        "Broken points",
+        "a point is missing or not a number",
+        "check the generator's knobs",
+    ),
     Reason(
         "truncation",
         7,
+        "Too many points",
         "the loop needs more than N_max points",
         "raise N_max or spacing, or lower scale",
     ),
-    Reason("w_floor", 4, "the road is thinner than the floor", "raise half_width or lower w_floor"),
-    Reason("thickness", 3, "a corner is too tight, or two stretches too close", _MORE_ROOM),
-    Reason("border", 5, "the borders or the centerline cross", _MORE_ROOM),
+    Reason(
+        "w_floor",
+        4,
+        "Too thin",
+        "the road is thinner than the floor",
+        "raise half_width or lower w_floor",
+    ),
+    Reason(
+        "thickness", 3, "Too tight", "a corner is too tight, or two stretches too close", _MORE_ROOM
+    ),
+    Reason("border", 5, "Borders cross", "the borders or the centerline cross", _MORE_ROOM),
     Reason(
         "narrow",
         8,
+        "Corner cut",
         "a border comes within 0.9 half-widths of the centerline",
         "lower spacing, or raise relax_iters",
     ),
-    Reason("turning", 1, "the loop does not turn exactly once", "raise relax_iters or turning_tol"),
-    Reason("grade", 6, "a slope is too steep", _FLATTER),
-    Reason("lap_length", 9, "the lap's length is out of range", "widen lap_length_range"),
-    Reason("fit", 10, "the road leaves the rectangle", _LARGER_ROOM),
-    Reason("corner_radius", 11, "a corner is under the least radius", "lower min_corner_radius"),
-    Reason("straight", 12, "a straight is too long", "raise max_straight or straight_radius"),
-    Reason("start_straight", 13, "the road bends near the start line", "lower start_straight"),
-    Reason("gap", 14, "two stretches are under the least gap", "lower min_gap"),
-    Reason("constant_turn", 15, "a constant turn is too wide", "raise max_constant_radius"),
+    Reason(
+        "turning",
+        1,
+        "Extra loop",
+        "the loop does not turn exactly once",
+        "raise relax_iters or turning_tol",
+    ),
+    Reason("grade", 6, "Too steep", "a slope is too steep", _FLATTER),
+    Reason(
+        "lap_length",
+        9,
+        "Wrong lap length",
+        "the lap's length is out of range",
+        "widen lap_length_range",
+    ),
+    Reason("fit", 10, "Outside the area", "the road leaves the rectangle", _LARGER_ROOM),
+    Reason(
+        "corner_radius",
+        11,
+        "Corner too sharp",
+        "a corner is under the least radius",
+        "lower min_corner_radius",
+    ),
+    Reason(
+        "straight",
+        12,
+        "Straight too long",
+        "a straight is too long",
+        "raise max_straight or straight_radius",
+    ),
+    Reason(
+        "start_straight",
+        13,
+        "Bend at the start",
+        "the road bends near the start line",
+        "lower start_straight",
+    ),
+    Reason("gap", 14, "Gap too small", "two stretches are under the least gap", "lower min_gap"),
+    Reason(
+        "constant_turn",
+        15,
+        "Arc too wide",
+        "a constant turn is too wide",
+        "raise max_constant_radius",
+    ),
 )
 
 GATE_REASONS = (
-    Reason("count", 0, "there are too few gates", "lower min_gates"),
-    Reason("finite", 1, "a gate's position is not a number", "check the generator's knobs"),
+    Reason("count", 0, "Too few gates", "there are too few gates", "lower min_gates"),
+    Reason(
+        "finite",
+        1,
+        "Broken gates",
+        "a gate's position is not a number",
+        "check the generator's knobs",
+    ),
     Reason(
         "spacing",
         3,
+        "Gates too close",
         "two gates are closer than twice gate_radius",
         "lower gate_radius, or raise gate_solve_iters or scale",
     ),
-    Reason("tangent", 2, "a gate has no direction", "raise gate_radius"),
+    Reason("tangent", 2, "No direction", "a gate has no direction", "raise gate_radius"),
     Reason(
         "crossing",
         4,
+        "Gates cross",
         "two gates cross in plan view",
         "turn on gate_fit_frames, lower gate_width or raise scale",
     ),
     Reason(
         "frames",
         6,
+        "Frames collide",
         "two frames intersect",
         "lower gate_width or gate_frame_thickness, or raise gate_solve_iters or scale",
     ),
-    Reason("grade", 5, "a climb is too steep", _FLATTER),
-    Reason("fit", 7, "a frame leaves the rectangle", _LARGER_ROOM),
+    Reason("grade", 5, "Too steep", "a climb is too steep", _FLATTER),
+    Reason("fit", 7, "Outside the area", "a frame leaves the rectangle", _LARGER_ROOM),
 )
