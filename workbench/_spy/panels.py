@@ -14,6 +14,7 @@ from workbench.commands import file, playback, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.camera import Rect
+from workbench.model.words import number
 from workbench.panels import controls, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed
@@ -72,7 +73,7 @@ class AgentPanel(Panel):
             widgets.note(icons.ICON_FA_ARROW_POINTER, hint, palette.MUTED)
             return
         names = [n for n in body.group.channels if n not in _UNSAID and np.ndim(body[n]) == 0]
-        widgets.facts([(name, controls.number(float(body[name]))) for name in names])
+        widgets.facts([(name, number(float(body[name]))) for name in names])
 
 
 class CamerasPanel(Panel):
