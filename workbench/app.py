@@ -110,7 +110,7 @@ class App:
             desk.preferences.docking = imgui.save_ini_settings_to_memory()
             desk.preferences.window = list(map(max, ps.get_window_size(), _SMALLEST_SIZE))
             desk.preferences.save()
-            if desk.bench.unsaved:
+            if desk.bench.history.can_undo:
                 with contextlib.suppress(stored.SettingsError):
                     stored.save(desk.bench.settings, preferences.last_settings_path())
         ps.clear_user_callback()

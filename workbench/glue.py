@@ -5,7 +5,10 @@ imgui-bundle's. That one renders into a texture, which the host lays over the sc
 module touches the host's ImGui or calls OpenGL.
 """
 
+import ctypes
+from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import polyscope as ps
@@ -19,13 +22,7 @@ _KEYS = [imgui.Key(code) for code in range(host.ImGuiKey_Tab, host.ImGuiKey_Keyp
 _MODIFIERS = imgui.Key.mod_ctrl, imgui.Key.mod_shift, imgui.Key.mod_alt
 _TAB_FRAMES, _FOCUS_FRAMES = 2, 6
 _DOUBLE_CLICK_SECONDS = 0.45
-_SINK_FLAGS = host.ImGuiInputTextFlags_AllowTabInput | host.ImGuiInputTextFlags_NoUndoRedo
-_SINK_WINDOW_FLAGS = (
-    host.ImGuiWindowFlags_NoDecoration
-    | host.ImGuiWindowFlags_NoBackground
-    | host.ImGuiWindowFlags_NoScrollWithMouse
-    | host.ImGuiWindowFlags_NoSavedSettings
-)
+_IO_BYTES = 3000  # no more than sizeof(ImGuiIO)
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swrast", "software", "basic render")
 
 
@@ -123,62 +120,85 @@ def _forward_mouse(io: imgui.IO) -> None:
         io.add_mouse_button_event(button, bool(source.MouseDown[button]))
 
 
+class _Stroke(NamedTuple):
+    """One frame of the host's keyboard: the keys that are down, and the characters typed."""
+
+    down: frozenset[imgui.Key]
+    text: str
+
+
 class _Keyboard:
-    """After Tab or a shortcut, the focus takes frames to reach its field. Typing waits for it."""
+    """After Tab or a shortcut, the focus takes frames to reach its field.
+
+    Typing waits for it, and so do the keys that follow, to keep their order.
+    """
 
     def __init__(self) -> None:
-        self._waiting = ""
-        self._since_tab = self._since_ctrl = _FOCUS_FRAMES
+        self._characters = _character_queue()
+        self._strokes = deque[_Stroke]()
+        self._heard = self._told = frozenset[imgui.Key]()
+        self._since_tab = self._since_shortcut = _FOCUS_FRAMES
 
     def forward(self, io: imgui.IO) -> None:
-        # A quick Ctrl+S can let go of Ctrl within the frame that brings the S.
-        chord = host.GetIO().KeyCtrl or host.IsKeyReleased(host.ImGuiMod_Ctrl)
-        for key in _MODIFIERS:
-            held = host.IsKeyDown(key.value) or (chord and host.IsKeyReleased(key.value))
-            io.add_key_event(key, held)
-        for key in _KEYS:
-            io.add_key_event(key, host.IsKeyDown(key.value))
+        self._listen()
+        self._since_tab += 1
+        self._since_shortcut += 1
+        focusing = self._since_shortcut < _FOCUS_FRAMES and not io.want_text_input
+        if self._strokes and not (
+            self._strokes[0].text and (focusing or self._since_tab < _TAB_FRAMES)
+        ):
+            self._tell(io, self._strokes.popleft())
 
-        self._since_ctrl = 0 if chord else self._since_ctrl + 1
-        self._since_tab = 0 if host.IsKeyPressed(host.ImGuiKey_Tab) else self._since_tab + 1
-        after_shortcut = self._since_ctrl < _FOCUS_FRAMES
-        # Listen before any field has the focus, or the first characters would be lost. Over the
-        # scene, do not: Polyscope's gizmos ignore clicks while a text field is active.
-        if io.want_text_input or io.want_capture_mouse or after_shortcut:
-            self._waiting += _typed_text()
-        if self._since_tab >= _TAB_FRAMES and (io.want_text_input or not after_shortcut):
-            io.add_input_characters_utf8(self._waiting)
-            self._waiting = ""
+    def _listen(self) -> None:
+        down = frozenset(key for key in (*_KEYS, *_MODIFIERS) if host.IsKeyDown(key.value))
+        text = "".join(map(chr, self._characters.data[: self._characters.size]))
+        ctrl = {imgui.Key.mod_ctrl}
+        if text:  # it was not typed with Ctrl, which would make a field ignore it
+            self._hear(down - ctrl, text)
+        elif host.GetIO().KeyCtrl or host.IsKeyReleased(host.ImGuiMod_Ctrl):
+            # A quick Ctrl+S can let go of Ctrl within the frame that brings the S.
+            self._hear(down | {key for key in _MODIFIERS if host.IsKeyReleased(key.value)})
+        self._hear(down)
+
+    def _hear(self, down: frozenset[imgui.Key], text: str = "") -> None:
+        if text or down != self._heard:
+            self._heard = down
+            self._strokes.append(_Stroke(down, text))
+
+    def _tell(self, io: imgui.IO, stroke: _Stroke) -> None:
+        pressed = stroke.down - self._told
+        for key in stroke.down ^ self._told:
+            io.add_key_event(key, key in pressed)
+        io.add_input_characters_utf8(stroke.text)
+        self._told = stroke.down
+        if imgui.Key.tab in pressed:
+            self._since_tab = 0
+        if pressed and imgui.Key.mod_ctrl in stroke.down:
+            self._since_shortcut = 0
 
 
-def _typed_text() -> str:
-    """The characters typed this frame.
+class _Queue(ctypes.Structure):
+    """An ``ImVector<ImWchar>``."""
 
-    Python cannot read the host's character queue, so an invisible text field collects them.
-    It must keep the focus, which takes two frames to get back. So it fills the window, where
-    every click lands in it, and it is emptied by showing it again read-only with no text.
+    _fields_ = (
+        ("size", ctypes.c_int),
+        ("capacity", ctypes.c_int),
+        ("data", ctypes.POINTER(ctypes.c_uint16)),
+    )
+
+
+def _character_queue() -> _Queue:
+    """The host's ``io.InputQueueCharacters``, which the pinned Polyscope binds but cannot convert.
+
+    It follows ``InputQueueSurrogate`` in memory, and setting that shows where it lies.
     """
     io = host.GetIO()
-    io.ConfigInputTextEnterKeepActive = True
-    width, height = io.DisplaySize
-    host.PushStyleVar(host.ImGuiStyleVar_Alpha, 1e-3)  # at zero, ImGui skips the window
-    host.PushStyleVar(host.ImGuiStyleVar_WindowPadding, (0, 0))
-    host.PushStyleVar(host.ImGuiStyleVar_FramePadding, (0, height))
-    host.SetNextWindowPos((0, 0))
-    host.SetNextWindowSize((width, height))
-    host.Begin("##typing", True, _SINK_WINDOW_FLAGS)
-    host.PushItemWidth(width)
-    host.PushItemFlag(host.ImGuiItemFlags_AllowDuplicateId, True)
-    if not host.IsAnyItemActive():
-        host.SetKeyboardFocusHere()
-    typed = ""
-    # The panels do their own pasting. Ctrl+Alt is AltGr, which types.
-    if not ((io.KeyCtrl and not io.KeyAlt) or host.IsKeyDown(host.ImGuiKey_Insert)):
-        typed = host.InputText("##sink", "", _SINK_FLAGS)[1].replace("\t", "")
-    host.SetCursorPos((0, 0))
-    host.InputText("##sink", "", _SINK_FLAGS | host.ImGuiInputTextFlags_ReadOnly)
-    host.PopItemFlag()
-    host.PopItemWidth()
-    host.End()
-    host.PopStyleVar(3)
-    return typed
+    # A nanobind instance begins with the offset of its pointer to the C++ object.
+    offset = ctypes.c_int32.from_address(id(io) + object.__basicsize__).value
+    address = ctypes.c_size_t.from_address(id(io) + offset).value
+    before = ctypes.string_at(address, _IO_BYTES)
+    io.InputQueueSurrogate = 0xBEEF
+    marked = ctypes.string_at(address, _IO_BYTES)
+    io.InputQueueSurrogate = 0
+    end = address + 2 + next(i for i in range(_IO_BYTES) if before[i] != marked[i])
+    return _Queue.from_address(end + -end % ctypes.alignment(_Queue))

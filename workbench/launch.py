@@ -20,8 +20,10 @@ from workbench.display import WINDOW, Display, Probe
 from workbench.model import replay
 from workbench.model.bench import Bench
 from workbench.model.browser import unused_path
+from workbench.model.document import Design
 from workbench.model.files import Given
 from workbench.model.loaded import LoadedBatch, Sources, load
+from workbench.model.outline import Outline
 
 PROGRAM = "trackgen-workbench"
 FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
@@ -46,7 +48,11 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         parser.error(str(error))
 
     bench = Bench(
-        settings, arguments.settings, arguments.select, loaded, recorded.batch if recorded else None
+        _design(arguments, settings),
+        arguments.settings,
+        arguments.select,
+        loaded,
+        recorded.batch if recorded else None,
     )
     if arguments.reference:
         bench.show_generated()
@@ -67,6 +73,15 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         if not bench.close():
             atexit.register(_leave, status)
     return status
+
+
+def _design(arguments: argparse.Namespace, settings: Settings) -> Design:
+    """What ``--set`` changed counts as the user's own change."""
+    base = settings
+    with contextlib.suppress(SettingsError):  # a file may be sound only with those changes
+        unchanged = argparse.Namespace(**vars(arguments) | {"set": []})
+        base = stored.from_arguments(unchanged, num_envs=FIRST_BATCH_SIZE)
+    return Design(settings, base, Outline(base).preset)
 
 
 def _recorded(arguments: argparse.Namespace, given: Given) -> replay.Replay | None:

@@ -111,4 +111,4 @@ def test_selecting_saving_and_the_remembered_layout(open_window):
     assert window.ask("camera.viewport") == moved
     window.click("menu/File")
     window.click("item/Restore unsaved settings")
-    assert window.ask("bench.settings.seed, config.num_envs, bench.path") == (7, 9, None)
+    assert window.ask("bench.settings.seed, config.num_envs") == (7, 9)

@@ -59,7 +59,7 @@ class Feed:
         group = timeline.recording.groups.get("agents") if timeline.recording else None
         if moved_on.any() and overlays_ready and glimpse.time - self._batch_time >= patience:
             batch, self._batch_time = SpiedBatch(glimpse), glimpse.time
-            bench.show_given(batch)
+            bench.show_given(batch, "spying")  # as one undo step, or all would be kept
             group = self._start_over(glimpse, batch, group, moved_on)
             moved_on[:] = False
         elif group is None or len(group) >= 2 * KEPT_STEPS or not _suits(group, glimpse):

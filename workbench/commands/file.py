@@ -107,7 +107,7 @@ COMMANDS = (
     Command(
         "File",
         "Restore unsaved settings",
-        lambda desk: desk.bench.restore(last_settings_path()),
+        lambda desk: desk.bench.open(last_settings_path()),
         enabled=lambda _: os.path.lexists(last_settings_path()),
     ),
     *(OPEN_TRACKS, RELOAD, CLOSE_TRACKS, SHOW_FILES, REFERENCE, EXPORT, EXPORT_SELECTED),

@@ -1,6 +1,7 @@
 """One finished batch: the library's result, with what the window needs to know about it."""
 
 import dataclasses
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -104,6 +105,15 @@ class Batch:
                 flat = values.reshape(-1, *values.shape[2:])
                 arrays[field.name] = wp.array(flat, dtype=array.dtype, device="cpu")
         return type(self.result)(**arrays)
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Equal for courses of equal shape and width, whichever batches they are in."""
+        sizes = self["half_size" if self.is_gates else "half_width"]
+        return [
+            hashlib.sha1(points[:count].tobytes() + size[:count].tobytes()).hexdigest()[:16]
+            for points, size, count in zip(self.points, sizes, self.count, strict=True)
+        ]
 
     @property
     def points(self) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ from track_gen.knobs import Knob, unknown_name
 from track_gen.pipeline import check_memory
 from track_gen.settings import Settings
 from workbench.model.batch import Batch
+from workbench.model.document import Design, Document, on_seeds_of
 from workbench.model.editing import Refusal
 from workbench.model.grid import PAGE, Grid
 from workbench.model.history import History
@@ -23,6 +24,8 @@ from workbench.model.lens import Lens
 from workbench.model.loaded import LoadedBatch
 from workbench.model.outline import Outline
 from workbench.model.worker import Failed, Progress, Worker
+
+FIRST_PRESETS = {"tracks": "club", "gates": "drone-arena"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Bench:
 
     def __init__(
         self,
-        settings: Settings,
+        start: Settings | Design,
         path: Path | None = None,
         selected: int | None = None,
         loaded: Mapping[str, LoadedBatch] | None = None,
@@ -50,8 +53,10 @@ class Bench:
     ) -> None:
         for shown_in_panels in (ConfigWarning, LowYieldWarning):
             warnings.filterwarnings("ignore", category=shown_in_panels)
-        self.history = History(settings)
-        self.path = path
+        design = start if isinstance(start, Design) else Design(start, start, Outline(start).preset)
+        kind = design.settings.kind
+        self.history = History(Document(kind, {kind: design}, dict(loaded or {})))
+        self.path = path  # of the settings file last opened or written
         self.selected = selected
         self.batch: Batch | None = None
         self.grid: Grid | None = None
@@ -60,29 +65,38 @@ class Bench:
         self.notice: Notice | None = None
         self.problem: str | None = None  # why there is no batch at all
         self.busy = False
-        self._saved, self._outline = settings, Outline(settings)
+        self._outline = Outline(design.settings)
+        self._changed: tuple[Design | None, frozenset[str]] = (None, frozenset())
         self._last_edited: str | None = None
-        self._last_of_kind: dict[str, Settings] = {}
-        self.loaded = dict(loaded or {})  # the open files, as "tracks" and as "gates"
-        self._knobs_on_screen = settings  # what the knobs said when `batch` came
+        self._on_screen = self.document  # as it was when `batch` came
         self._worker = Worker()
         if self.loaded:
             self.show_loaded(self.loaded_kind)
         if given is not None:
             self.show_given(given)
-        self.regenerate()
+        self.start_over(self.document)
+
+    @property
+    def document(self) -> Document:
+        return self.history.present
 
     @property
     def settings(self) -> Settings:
-        return self.history.present
+        return self.document.settings
+
+    @property
+    def loaded(self) -> Mapping[str, LoadedBatch]:
+        """The open files, as "tracks" and as "gates"."""
+        return self.document.loaded
+
+    @property
+    def preset(self) -> str | None:
+        """The preset that the knobs began from."""
+        return self.document.design.preset
 
     @property
     def progress(self) -> Progress | None:
         return self._worker.progress if self.busy else None
-
-    @property
-    def unsaved(self) -> bool:
-        return self.settings != self._saved
 
     @property
     def outline(self) -> Outline:
@@ -100,6 +114,20 @@ class Bench:
 
     def value(self, name: str) -> Any:
         return self.settings.config.value(name)
+
+    def baseline(self, name: str) -> Any:
+        """What a reset gives: the knob's value in the preset or file that the knobs began from."""
+        base = self.document.design.base.config
+        is_known = name in base.declared() or any(knob.name == name for knob in base.knobs())
+        return base.value(name) if is_known else self.knob(name).default
+
+    @property
+    def changed(self) -> frozenset[str]:
+        """The knobs in use that differ from their baselines."""
+        if self._changed[0] is not (design := self.document.design):
+            names = (knob.name for knob in self.outline.knobs)
+            self._changed = design, frozenset(n for n in names if self.value(n) != self.baseline(n))
+        return self._changed[1]
 
     def set(self, name: str, value: object, *, dragging: bool = False) -> None:
         """Changes a knob. Until `end_drag`, changes with `dragging` are one undo step.
@@ -122,7 +150,8 @@ class Bench:
             active = {knob.name for knob in changed.config.active_knobs()}
             self.refusals = {k: v for k, v in self.refusals.items() if k in active - set(extra)}
             self._last_edited = name
-            self._go_to(changed, name if dragging else None)
+            if changed != self.settings:
+                self._go_to(self.document.with_settings(changed), name if dragging else None)
             return
         self.refusals[name] = Refusal(value, message)
 
@@ -136,15 +165,27 @@ class Bench:
         self.history.end_gesture()
 
     def reset(self, name: str) -> None:
-        self.set(name, self.knob(name).default)
+        self.set(name, self.baseline(name))
 
     # Whole settings
 
     def adopt(self, settings: Settings) -> None:
         """Sets every knob and the seed at once, as one undo step."""
+        if settings == self.settings:
+            self.refusals.clear()
+        else:
+            self.edit(self.document.with_settings(settings))
+
+    def edit(self, document: Document) -> None:
+        """Any change at all, as one undo step."""
         self._last_edited = None
         self.refusals.clear()
-        self._go_to(settings)
+        self._go_to(document)
+
+    def start_over(self, document: Document) -> None:
+        """Takes on other work, with nothing to undo."""
+        self.history = History(document)
+        self._start_afresh()
 
     def set_seed(self, text: str) -> None:
         try:
@@ -157,20 +198,18 @@ class Bench:
         self.adopt(replace(self.settings, seed=(self.settings.seed + 1) % stored.SEED_LIMIT))
 
     def apply_preset(self, name: str) -> None:
-        self.adopt(self._same_batch(stored.preset(name)))
+        self.edit(self.document.with_design(Design.of_preset(name, self.settings)))
 
     def switch_kind(self, kind: str) -> None:
         """Goes to "tracks" or "gates", with the knobs that were last used there."""
         if self.shows_files and kind in self.loaded:
             self.show_loaded(kind)
         elif kind != self.settings.kind:
-            first = stored.preset("gates" if kind == "gates" else "default")
-            self.adopt(self._same_batch(self._last_of_kind.get(kind, first)))
+            self.edit(self.document.of_kind(kind, FIRST_PRESETS[kind]))
 
     def reset_all(self) -> None:
-        """Resets every knob but the generator and the batch's size and device."""
-        config = self.settings.config
-        self.adopt(self._same_batch(Settings(type(config)(generator=config.generator))))
+        """Returns every knob to its baseline, but for the batch's size and device."""
+        self.adopt(on_seeds_of(self.document.design.base, self.settings))
 
     def undo(self) -> None:
         self.history.undo()
@@ -190,17 +229,10 @@ class Bench:
             check_memory(opened.config)
         except ValueError as error:
             return self.tell(str(error), is_error=True)
-        self.path, self._saved = path, opened
-        self.adopt(opened)
+        self.path = path
+        self.edit(self.document.with_design(Design(opened, opened, Outline(opened).preset)))
         self.tell(f"Opened {path.name}")
         return None
-
-    def restore(self, path: Path) -> None:
-        """Takes on a file's settings, without making it the file that `save` writes to."""
-        before = self.path, self._saved
-        if self.open(path) is None:
-            self.path, self._saved = before
-            self.tell("Restored the settings that the window last closed on")
 
     def save(self, path: Path) -> str | None:
         """Returns what went wrong, if anything did."""
@@ -208,7 +240,7 @@ class Bench:
             stored.save(self.settings, path)
         except ValueError as error:
             return self.tell(str(error), is_error=True)
-        self.path, self._saved = path, self.settings
+        self.path = path
         self.tell(f"Saved {path}")
         return None
 
@@ -233,28 +265,25 @@ class Bench:
             return None
         return self.loaded.get(self.batch.settings.kind)
 
-    def show_loaded(self, kind: str) -> None:
-        """Shows the open files of that kind, until a knob changes."""
-        batch = self.loaded[kind]
-        if kind != self.settings.kind:
-            self._last_of_kind[self.settings.kind] = self.settings
-            knobs = self._last_of_kind.get(kind) or stored.preset(batch.likeliest_preset())
-            self.history.push(self._same_batch(knobs))
-            self.refusals.clear()
-        self.problem = None
-        self._show(batch)
+    def show_loaded(self, kind: str, loaded: Mapping[str, LoadedBatch] | None = None) -> None:
+        """Shows the open files of that kind, until a knob changes. `loaded` replaces them."""
+        document = replace(self.document, loaded=loaded or self.loaded)
+        batch = document.loaded[kind]
+        if kind != document.kind:
+            document = document.of_kind(kind, batch.likeliest_preset())
+        self.edit(replace(document, shown=batch))
 
-    def show_given(self, batch: Batch) -> None:
+    def show_given(self, batch: Batch, gesture: str | None = None) -> None:
         """Shows courses from elsewhere, such as a recording's, until a knob changes."""
-        self.switch_kind(batch.settings.kind)
-        self.problem = None
-        self._show(batch)
+        document, kind = self.document, batch.settings.kind
+        if kind != document.kind:
+            document = document.of_kind(kind, FIRST_PRESETS[kind])
+        self.refusals.clear()
+        self._go_to(replace(document, shown=batch), gesture)
 
     def show_generated(self) -> None:
-        """Goes back from the files to what the knobs make."""
-        if self.shows_files:
-            self.busy = True
-            self._worker.request(self.settings)
+        """Goes back to what the knobs make."""
+        self.edit(replace(self.document, shown=None))
 
     def tell(self, text: str, *, is_error: bool = False) -> str:
         self.notice = Notice(text, is_error, time.monotonic())
@@ -293,7 +322,9 @@ class Bench:
 
     def regenerate(self) -> None:
         self.problem = None
-        self.busy = self.batch is None or self._knobs_on_screen != self.settings
+        if (shown := self.document.shown) is not None and shown is not self.batch:
+            self._show(shown)
+        self.busy = not self._is_current()
         if self.busy:
             self._worker.request(self.settings)
         else:
@@ -307,8 +338,7 @@ class Bench:
             self._worker.cancel()
             self.busy, self.problem = False, "Cancelled."
         else:
-            self.adopt(self._knobs_on_screen)
-            self.regenerate()
+            self.edit(self._as_on_screen())
             self.tell("Cancelled. Undo starts it again.")
 
     def poll(self, timeout: float = 0.0) -> None:
@@ -334,8 +364,10 @@ class Bench:
         page = self.grid.page if self.grid and self.grid.page * PAGE < len(batch) else 0
         self.batch, self.grid = batch, Grid(batch, page, self.grid, self.lens)
         self.select(self.selected)
-        self._knobs_on_screen = self.settings if batch.is_loaded else batch.settings
-        self.busy = self._knobs_on_screen != self.settings
+        self.busy = not self._is_current()
+        self._on_screen = (
+            self.document.with_settings(batch.settings) if self.busy else self.document
+        )
         if not self.busy:
             self._worker.cancel()
 
@@ -344,25 +376,28 @@ class Bench:
         if self.batch is None:
             self.problem = failed.message
             return
-        self.history.retract(self._knobs_on_screen)
+        self.history.retract(self._as_on_screen())
         name = self._last_edited
         if name and name in {knob.name for knob in self.settings.config.active_knobs()}:
             self.refusals[name] = Refusal(failed.settings.config.value(name), failed.message)
         else:
             self.tell(failed.message, is_error=True)
 
-    def _same_batch(self, other: Settings) -> Settings:
-        """`other`, with the present seed, batch size and device."""
-        config = self.settings.config
-        other = other.with_values(num_envs=config.num_envs, device=config.device)
-        return replace(other, seed=self.settings.seed)
+    def _is_current(self) -> bool:
+        batch, shown = self.batch, self.document.shown
+        if batch is None or batch.is_loaded or shown is not None:
+            return batch is shown is not None
+        return batch.settings == self.settings
+
+    def _as_on_screen(self) -> Document:
+        return replace(self._on_screen, loaded=self.loaded, stars=self.document.stars)
 
     def _start_afresh(self) -> None:
-        self.adopt(self.settings)
+        self._last_edited = None
+        self.refusals.clear()
         self.regenerate()
 
-    def _go_to(self, settings: Settings, gesture: str | None = None) -> None:
-        if settings != self.settings:
-            self._last_of_kind[self.settings.kind] = self.settings
-            self.history.push(settings, gesture)
+    def _go_to(self, document: Document, gesture: str | None = None) -> None:
+        if document != self.document:
+            self.history.push(document, gesture)
             self.regenerate()

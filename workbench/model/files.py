@@ -42,11 +42,18 @@ class Files:
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self.sources = next((batch.sources for batch in bench.loaded.values()), Sources())
         self.reading: Task[dict[str, LoadedBatch]] | None = None
         self.writing: Task[str] | None = None
         self.run: Path | None = None  # to replay, once the rest is open
-        self._wanted = self.sources
+        self._being_read = Sources()
+
+    @property
+    def sources(self) -> Sources:
+        return next((batch.sources for batch in self._bench.loaded.values()), Sources())
+
+    @property
+    def _wanted(self) -> Sources:
+        return self.sources if self.reading is None else self._being_read
 
     def open(self, paths: Iterable[Path]) -> None:
         """Takes on a settings file, and adds track files and folders to those that are open."""
@@ -75,9 +82,9 @@ class Files:
     def close(self) -> None:
         if self.reading is not None:
             self.reading.cancel()
-        self.reading, self.sources, self._wanted = None, Sources(), Sources()
-        self._bench.loaded = {}
-        self._bench.show_generated()
+        self.reading, document = None, self._bench.document
+        shown = None if document.shown in document.loaded.values() else document.shown
+        self._bench.edit(replace(document, loaded={}, shown=shown))
 
     def export(
         self,
@@ -125,7 +132,6 @@ class Files:
                 self._show(read.result)
             elif read.problem:
                 self._bench.tell(read.problem, is_error=True)
-            self._wanted = self.sources
         if (wrote := self.writing) is not None and not wrote.running:
             self.writing = None
             words = wrote.problem or wrote.result or "The export was cancelled"
@@ -140,7 +146,7 @@ class Files:
     def _read(self, sources: Sources) -> None:
         if self.reading is not None:
             self.reading.cancel()
-        device, self._wanted = str(self._bench.settings.config.device), sources
+        device, self._being_read = str(self._bench.settings.config.device), sources
         self.reading = Task(lambda _: load(sources, device))
 
     def _show(self, loaded: dict[str, LoadedBatch]) -> None:
@@ -149,8 +155,7 @@ class Files:
         grown = [kind for kind, batch in loaded.items() if len(batch) > known.get(kind, 0)]
         kinds = grown or list(loaded)
         kind = bench.settings.kind if bench.settings.kind in kinds else kinds[0]
-        self.sources, bench.loaded = self._wanted, dict(loaded)
-        bench.show_loaded(kind)
+        bench.show_loaded(kind, loaded)
         if grown:
             bench.select(known.get(kind))  # the first new one, if it is among others
         bench.tell(f"Opened {loaded[kind].title}")

@@ -27,7 +27,7 @@ def menus(desk: Desk) -> None:
             _items(desk, [command for command in commands if command.menu == menu])
             imgui.end_menu()
     if (path := desk.bench.path) is not None:
-        name = widgets.elided(path.name, em(30)) + "  (unsaved changes)" * desk.bench.unsaved
+        name = widgets.elided(path.name, em(30))
         widgets.align_right(imgui.calc_text_size(name).x + em(0.5))
         widgets.text(name, palette.MUTED)
 

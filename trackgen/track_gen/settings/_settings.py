@@ -49,6 +49,15 @@ class Settings:
         values |= {k.name: params.pop(k.name) for k in self.config.knobs() if k.name in params}
         return values | ({"generator_params": params} if params else {})
 
+    def as_record(self) -> dict[str, Any]:
+        """Plain data that JSON can hold, as manifests and projects store it."""
+        return {"kind": self.kind, "seed": self.seed, "knobs": self.values()}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Settings":
+        """The inverse of :meth:`as_record`."""
+        return cls(CONFIGS[record["kind"]]().with_values(**record["knobs"]), record["seed"])
+
     def env_seeds(self) -> NDArray[np.int32]:
         """The seed of each env."""
         return env_seeds(self.seed, self.config.num_envs)
