@@ -41,7 +41,6 @@ from workbench.tools.studying import Studying
 from workbench.view.bodies import Bodies
 from workbench.view.failures import Failures
 from workbench.view.gates import Gates
-from workbench.view.hairlines import Hairlines
 from workbench.view.keys import Keys
 from workbench.view.lab_rig import LabRig
 from workbench.view.legend import Legend
@@ -62,7 +61,6 @@ def make_parts() -> list[object]:
         # Layers and overlays: later ones annotate over earlier ones.
         Tiles(),
         Roads(),
-        Hairlines(),
         Gates(),
         Pinned(),
         Points(),

@@ -39,7 +39,7 @@ def test_a_damaged_layout_does_not_stop_a_screenshot(display):
     done = run(*options, "--no-focus", DISPLAY=display)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert share_of("shot.png", palette.ROAD) > 0.005
-    assert share_of("shot.png", palette.ROAD_SELECTED) > 0.001
+    assert share_of("shot.png", palette.SELECTED) > 0.0002
     assert share_of("shot.png", palette.PANEL) > 0.1
 
 
@@ -91,3 +91,32 @@ def test_a_mistake_gets_one_line(arguments, words, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert exit.value.code == 2 and words in line
     assert not list(Path().iterdir())
+
+
+AGREEMENT = """
+import numpy as np, polyscope as ps
+from workbench.model.camera import TOP_DOWN, Camera, Pose, Rect
+from workbench.view.mesh import Mesh, polygons
+from workbench.view.scene import Scene
+
+ps.set_use_prefs_file(False)
+ps.set_window_size(400, 300)
+ps.init()
+scene, camera = Scene([]), Camera()
+camera.window, camera.viewport = (400, 300), Rect(120, 20, 260, 200)
+for size in (1e-3, 1e4):
+    spot = size * np.array([1.0, -0.5, 0.8])
+    corners = spot + 0.15 * size * np.array([(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)])
+    Mesh("spot").show(polygons(corners, (1, 1, 1)))
+    for pitch in (TOP_DOWN, TOP_DOWN - 0.01, 0.9, 0.4):
+        camera.pose = Pose((0, 0, 0), 12 * size, 0.3, pitch)
+        scene.look_through(camera)
+        lit = np.argwhere(ps.screenshot_to_buffer(transparent_bg=False)[..., 0] > 128)
+        np.testing.assert_allclose(lit.mean(0)[::-1] + 0.5, camera.project(spot), atol=0.6)
+"""
+
+
+@pytest.mark.window
+def test_polyscope_draws_a_point_where_the_camera_projects_it(display):
+    environment = os.environ | {"DISPLAY": display}
+    subprocess.run([sys.executable, "-c", AGREEMENT], env=environment, check=True, timeout=PATIENCE)

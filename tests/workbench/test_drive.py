@@ -31,6 +31,16 @@ def drive(batch, steps, **knobs):
     return run.recording
 
 
+def assert_a_car_stands_at(app, place):
+    """It fills the box that is checked for collisions, whichever way it faces."""
+    vertices, width = app.desk.the(Bodies).mesh.shape.vertices, app.bench.batch.width
+    near = vertices[(np.linalg.norm(vertices - place, axis=1) < 0.3 * width) & vertices.any(1)]
+    box = shapely.oriented_envelope(shapely.MultiPoint(near[:, :2]))
+    assert box.centroid.distance(shapely.Point(place[:2])) < 0.002 * width
+    assert box.area == pytest.approx(0.4 * 0.2 * width**2, rel=0.02)
+    assert -1e-6 < near[:, 2].min() - place[2] < 0.02 * width
+
+
 @pytest.mark.parametrize("preset", ["club", "hills", "drone-arena"])
 def test_the_autopilot_laps_every_course_cleanly(make_bench, preset):
     batch = make_bench(preset, num_envs=4).batch
@@ -97,9 +107,7 @@ def test_the_timeline_plays_pauses_steps_scrubs_and_jumps(make_app):
     app.key("period")
     app.key("comma")
     assert timeline.time == group.time[step + 1]
-    bodies = app.desk.the(Bodies).mesh.shape.vertices[: 20 * app.bench.batch.valid.sum()]
-    expected = (group["position"][step + 1] + app.bench.grid.offsets)[app.bench.batch.valid]
-    np.testing.assert_allclose(bodies.reshape(-1, 5, 4, 3)[:, :4, 0].mean(1), expected, atol=1e-5)
+    assert_a_car_stands_at(app, group["position"][step + 1, env] + app.bench.grid.offsets[env])
 
     second = [event for event in timeline.recording.events() if event.env == env][1]
     app.click("event/1")
@@ -117,10 +125,9 @@ def test_of_many_agents_each_one_in_view_is_a_solid(make_app):
     app.desk.viewpoint.focus(55)
     position = app.drive(0.1).groups["agents"]["position"][-1] + app.bench.grid.offsets
     seen = app.camera.viewport.holds(app.camera.project(position))
-    vertices = app.desk.the(Bodies).mesh.shape.vertices
-    feet = vertices[: len(vertices) // 24 * 20].reshape(-1, 5, 4, 3)[:, :4, 0].mean(1)
-    assert seen[55] and len(feet) < 50
-    assert np.linalg.norm(position[seen, None] - feet, axis=2).min(1).max() < 1e-4
+    assert seen[55] and len(app.desk.the(Bodies).mesh.shape.faces) < 50 * 1000
+    for place in position[seen]:
+        assert_a_car_stands_at(app, place)
 
 
 @pytest.mark.parametrize("preset", ["default", "gates"])

@@ -151,3 +151,18 @@ def test_a_layout_file_is_used_only_if_it_is_intact():
     for damaged in ("", "[]", "null", "[" * 10**5, text[:300], text.replace("Knobs", "K"), later):
         path.write_text(damaged)
         assert Preferences.load() == Preferences()
+
+
+def test_from_above_heights_do_not_move_a_point():
+    camera = Camera()
+    camera.viewport = Rect(400, 60, 500, 600)
+    camera.frame((0, 0, 0), (30, 20, 9))
+    camera.glide(math.inf)
+    points = np.array([(3, 4, 0), (3, 4, 500), (13, 4, -70)])
+    low, high, aside = camera.project(points)
+    np.testing.assert_allclose(low, high)
+    np.testing.assert_allclose(aside - low, (10 * camera.pixels_per_unit, 0), atol=1e-9)
+    np.testing.assert_allclose(camera.point_under(low, 500), points[1])
+    camera.zoom(0.3, low, (1e-3, 1e3))
+    camera.glide(math.inf)
+    np.testing.assert_allclose(camera.project(points[1]), low)

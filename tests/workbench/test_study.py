@@ -169,8 +169,8 @@ def test_pinning_changing_and_brushing_in_the_real_window(open_window):
         window.ask("app.screenshot('shot.png')")
         left, top, width, height = map(round, window.ask("camera.viewport"))
         if env is not None:
-            (x, y), (next_x, _) = window.pixel_of(env), window.pixel_of(0)
-            reach = (window.pixel_of(1)[0] - next_x) // 4
+            x, y = window.pixel_of(env)
+            reach = int(window.ask("bench.grid.pitch * camera.pixels_per_unit")) // 2
             left, top, width, height = x - reach, y - reach, 2 * reach, 2 * reach
         picture = np.asarray(Image.open("shot.png"))[top : top + height, left : left + width]
         return (np.abs(picture / 255 - colour) < 0.05).all(-1).sum()
@@ -182,13 +182,14 @@ def test_pinning_changing_and_brushing_in_the_real_window(open_window):
     window.until("'difference/half_width' in places")
     assert window.ask("bench.lens.pinned.settings.config.half_width, config.half_width") == (6, 9)
     assert window.ask("bench.lens.pinned.seeds.tolist() == batch.seeds.tolist()")
-    assert pixels(palette.PINNED_ROAD) > 300
+    assert pixels(np.multiply(0.7, palette.PINNED)) > 300
 
+    b = np.multiply(0.7, palette.ACCENT)  # its asphalt
     turning = window.ask("batch.metrics['turning']")
     plot = window.ask("places['histogram/compared']")
     window.drag(point_in(plot, 0.01), point_in(plot, 0.5))
     low, high = window.ask("bench.lens.brushes['turning']")
     assert low <= turning.min() < high < turning.max()
     assert window.ask("bench.lens.brushed(batch).tolist()") == (turning <= high).tolist()
-    assert pixels(palette.ROAD, turning.argmin()) > 30
-    assert pixels(palette.ROAD, turning.argmax()) == 0
+    assert pixels(b, turning.argmin()) > 30
+    assert pixels(b, turning.argmax()) == 0

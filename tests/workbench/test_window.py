@@ -71,7 +71,8 @@ def test_selecting_saving_and_the_remembered_layout(open_window):
     window = open_window("--num-envs", 9, "--seed", 5)
     view, whole = window.ask("camera.viewport"), window.ask("camera.pose.distance")
     assert view.holds([window.pixel_of(env) for env in range(9)]).all()
-    np.testing.assert_allclose(window.pixel_of(4), view.centre, atol=2)
+    cells = np.array([window.pixel_of(env) for env in range(9)])
+    np.testing.assert_allclose((cells.min(0) + cells.max(0)) / 2, view.centre, atol=2)
 
     window.click(window.pixel_of(5))
     assert window.ask("bench.selected") == 5

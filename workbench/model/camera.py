@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Vector = NDArray[np.float64]
 
-FOV_DEGREES = 24.0  # narrow, so that far tracks are nearly the size of near ones
+_FOV_DEGREES = 24.0  # narrow, so that far tracks are nearly the size of near ones
+_PITCHES, _PERSPECTIVES = np.radians([22, 42, 65, 90]), (1.9, 1.0, 1.0, 0.25)
 TOP_DOWN = math.pi / 2
 _LOWEST_PITCH = math.radians(3)
 _GLIDE_SECONDS = 0.07
@@ -44,6 +45,17 @@ class Pose:
     yaw: float = 0.0
     pitch: float = TOP_DOWN
 
+    @property
+    def perspective(self) -> float:
+        """How wide the lens is, as a multiple of the usual one; 0 is orthographic.
+
+        It is wide near the ground and narrows on the way up, so the view never jumps. The eye
+        moves to match: `distance` is its distance with the usual lens, and alone sets the scale.
+        """
+        if self.pitch >= TOP_DOWN:
+            return 0.0
+        return float(np.interp(self.pitch, _PITCHES, _PERSPECTIVES))
+
     def axes(self) -> Vector:
         """Rows: right, up and backward."""
         cos, sin = math.cos(self.pitch), math.sin(self.pitch)
@@ -63,54 +75,59 @@ class Camera:
         self._known: tuple[object, Vector, Vector] | None = None
 
     @property
-    def focal_length(self) -> float:
-        """In pixels."""
-        return self.window[1] / 2 / math.tan(math.radians(FOV_DEGREES) / 2)
-
-    @property
     def pixels_per_unit(self) -> float:
         """At the target."""
-        return self.focal_length / self.pose.distance
+        return self.scale_of(self.pose)
 
-    def eye(self) -> Vector:
-        return self._projection()[0].copy()
+    def scale_of(self, pose: Pose) -> float:
+        """The pixels to a metre at that pose's target."""
+        return self._focal_length / pose.distance
 
-    def view_matrix(self) -> Vector:
-        matrix = np.eye(4)
-        matrix[:3, :3] = self.pose.axes()
-        matrix[:3, 3] = -self.pose.axes() @ self.eye()
+    def scale_at(self, points: ArrayLike) -> Vector:
+        """The pixels to a metre at world points `[..., 3]`; NaN behind the camera."""
+        return np.asarray(self.pixels_per_unit / self._homogeneous(points)[..., 2])
+
+    def view_matrix(self, standing_off: float) -> Vector:
+        """For an eye that is so far from the target's plane, in line with the window's centre."""
+        matrix, axes = np.eye(4), self.pose.axes()
+        matrix[:3, :3] = axes
+        matrix[:3, 3] = -axes @ self._projection()[0] - (0, 0, standing_off)
         return matrix
 
     def project(self, points: ArrayLike) -> Vector:
         """World points `[..., 3]` to pixels `[..., 2]`; NaN behind the camera."""
-        eye, matrix = self._projection()
-        scaled = (np.asarray(points) - eye) @ matrix
-        depth = scaled[..., 2:]
-        return np.asarray(scaled[..., :2] / np.where(depth > 0, depth, np.nan))
+        scaled = self._homogeneous(points)
+        return np.asarray(scaled[..., :2] / scaled[..., 2:] + np.divide(self.window, 2))
+
+    def point_on(self, pixel: ArrayLike, origin: ArrayLike, normal: ArrayLike) -> Vector | None:
+        """Where the ray through `pixel` meets a plane, if it does."""
+        x, y = (np.asarray(pixel) - np.divide(self.window, 2)) / self.pixels_per_unit
+        axes, spread = self.pose.axes(), self.pose.perspective / self.pose.distance
+        start = self._projection()[0] + np.array([x, -y, 0.0]) @ axes
+        ray = np.array([spread * x, -spread * y, -1.0]) @ axes
+        if abs(slope := float(ray @ normal)) < 1e-9:
+            return None
+        beyond = float((origin - start) @ normal) / slope
+        return np.asarray(start + beyond * ray) if 1 + spread * beyond > 0 else None
 
     def point_under(self, pixel: ArrayLike, height: float = 0.0) -> Vector | None:
         """Where the ray through `pixel` meets the level plane at `height`, if it does."""
-        x, y = (np.asarray(pixel) - np.divide(self.window, 2)) / self.focal_length
-        eye, ray = self.eye(), np.array([x, -y, -1.0]) @ self.pose.axes()
-        if ray[2] * (height - eye[2]) <= 0:
-            return None
-        return np.asarray(eye + ray * (height - eye[2]) / ray[2])
+        return self.point_on(pixel, (0, 0, height), (0, 0, 1))
 
     def frame(self, low: ArrayLike, high: ArrayLike, fill: float = 0.94) -> None:
         """Glides to where the box takes up `fill` of the viewport, from the present direction."""
         corners = np.array(list(itertools.product(*np.stack([low, high], 1))), np.float64)
-        axes, sight = self.goal.axes(), self._sight()
-        local = corners @ axes.T
-        # Each side of the viewport is a plane through the eye. Push each against the box.
-        half = fill * np.array(self._clear[2:]) / 2 / self.focal_length
-        upper, lower = -sight[:2] + half, -sight[:2] - half
-        far = (local[:, :2] + upper * local[:, 2:]).max(0)
-        near = (local[:, :2] + lower * local[:, 2:]).min(0)
-        eye_z = float(((far - near) / (2 * half)).max())
-        eye = np.array([*((far + near) / 2 + sight[:2] * eye_z), eye_z])
-        distance = max(eye_z - float(local[:, 2].mean()), 1e-9)
-        target = (eye - distance * sight) @ axes
-        self.goal = replace(self.goal, target=tuple(target), distance=distance)
+        axes = self.goal.axes()
+        middle = corners.mean(0)
+        local = (corners - middle) @ axes.T
+        # Each side of the viewport is a plane, which leans as the lens does. Push it to the box.
+        half = fill * np.array(self.clear[2:]) / 2 / self._focal_length
+        lean = self.goal.perspective * local[:, 2:]
+        far = (local[:, :2] + (self._off_centre() + half) * lean).max(0)
+        near = (local[:, :2] + (self._off_centre() - half) * lean).min(0)
+        distance = max(float(((far - near) / (2 * half)).max()), 1e-9)
+        target = middle + (far + near) / 2 @ axes[:2]
+        self.goal = replace(self.goal, target=tuple(target.tolist()), distance=distance)
 
     def turn_to(self, yaw: float, pitch: float) -> None:
         yaw += round((self.pose.yaw - yaw) / math.tau) * math.tau  # the short way round
@@ -152,22 +169,36 @@ class Camera:
             self.pose = Pose(target, goal.distance + longer, goal.yaw + yaw, goal.pitch + pitch)
 
     @property
-    def _clear(self) -> Rect:
+    def clear(self) -> Rect:
+        """The part of the viewport that nothing covers."""
         x, y, width, height = self.viewport
         y, height = y + self.covered_above, height - self.covered_above
         return Rect(x, y, width, max(height - self.covered, 0.6 * height))
 
+    @property
+    def _focal_length(self) -> float:
+        """Of the usual lens, in pixels."""
+        return self.window[1] / 2 / math.tan(math.radians(_FOV_DEGREES) / 2)
+
+    def _homogeneous(self, points: ArrayLike) -> Vector:
+        """(x, y, 1) in pixels from the window's centre, times the depth over the target's."""
+        origin, matrix = self._projection()
+        scaled = (np.asarray(points) - origin) @ matrix
+        depth = scaled[..., 2] + 1
+        scaled[..., 2] = np.where(depth > 0, depth, np.nan)
+        return np.asarray(scaled)
+
     def _projection(self) -> tuple[Vector, Vector]:
-        """The eye, and what takes an offset from it to (x, y, 1) in pixels, times its depth."""
-        state = self.pose, self.window, self.viewport, self.covered, self.covered_above
+        """The point of the target's plane at the window's centre, and the matrix about it."""
+        pose = self.pose
+        state = pose, self.window, self.viewport, self.covered, self.covered_above
         if self._known is None or self._known[0] != state:  # a frame projects dozens of times
-            axes, focal, (width, height) = self.pose.axes(), self.focal_length, self.window
-            lens = np.array([[focal, 0, 0], [0, -focal, 0], [-width / 2, -height / 2, -1]])
-            eye = self.pose.target + self.pose.distance * self._sight() @ axes
-            self._known = state, eye, axes.T @ lens
+            axes, scale = pose.axes(), self.pixels_per_unit
+            origin = pose.target - pose.distance * self._off_centre() @ axes[:2]
+            self._known = state, origin, axes.T * (scale, -scale, -pose.perspective / pose.distance)
         return self._known[1:]
 
-    def _sight(self) -> Vector:
-        """From target to eye in camera axes, per unit distance; it leans as the viewport does."""
-        x, y = (self._clear.centre - np.divide(self.window, 2)) / self.focal_length
-        return np.array([-x, y, 1.0])
+    def _off_centre(self) -> Vector:
+        """From the window's centre to the target, right and up, per unit of distance."""
+        pixels = self.clear.centre - np.divide(self.window, 2)
+        return np.asarray(pixels * (1, -1) / self._focal_length)

@@ -29,7 +29,7 @@ class Grid:
         self._order, pinned = self.lens.ordered(batch, self.envs), self.lens.partner(batch)
         # Side by side, an env has two cells: the pinned batch's, then its own.
         self.span = 2 if pinned and self.lens.side_by_side else 1
-        self.columns = self.span * math.ceil(math.sqrt(len(self.envs) / self.span))
+        self.columns = self.columns_for(self.lens.aspect)
         self.rows = math.ceil(self.span * len(self.envs) / self.columns)
 
         sizes = (batch.high - batch.low)[:, :2].max(1)
@@ -42,8 +42,10 @@ class Grid:
         low, high = float(batch.low[drawn, 2].min()), float(batch.high[drawn, 2].max())
         self.heights = low, high
         lowest = min(low, float(pinned.low[:, 2].min())) if pinned else low
-        self.floor = lowest - 0.004 * self.pitch
         self.is_level = not batch.is_gates and high - low < 1e-4 * self.pitch
+        self.floor = lowest - min(
+            0.004 * self.pitch, 0.02 * batch.width if self.is_level else np.inf
+        )
 
         row, column = self._cells()
         self.centres: NDArray[np.float32] = np.zeros((len(batch), 3), np.float32)
@@ -51,6 +53,13 @@ class Grid:
         self.offsets = self.centres - (batch.low + batch.high) * floats([0.5, 0.5, 0])
         self.centres[:, 2] = self.floor
         self._low, self._high = batch.low, batch.high
+
+    def columns_for(self, aspect: float) -> int:
+        """Those that make the cells largest in a room of that shape, with the fewest left empty."""
+        across = np.arange(1, len(self.envs) + 1)
+        rows = -(-len(self.envs) // across)
+        height = np.maximum(self.span * across / aspect, rows)
+        return self.span * int(across[np.lexsort((across * rows, height))[0]])
 
     def of_pinned(self, pinned: Batch) -> "Grid":
         """The same grid for the pinned batch: in the same cells, or in those to their left."""

@@ -23,6 +23,8 @@ class Lens:
     side_by_side: bool = True
     marks_files: bool = True
     """Whether histograms show the open files beside a generated batch."""
+    aspect: float = 1.0
+    """The width over the height of the room that the grid is to fill."""
 
     def brushing(self, metric: str, ends: tuple[float, float] | None) -> Self:
         """With that range of a metric highlighted, or with None, no range of it."""

@@ -33,13 +33,12 @@ class Plane(NamedTuple):
 
     def seen_part(self, window: Window, camera: Camera, offset: Vector) -> Window | None:
         """What the viewport shows of `window`, when the plane is drawn moved by `offset`."""
-        view, eye = camera.viewport, (camera.eye() - offset - self.origin) @ self.axes.T
+        view, origin = camera.viewport, self.origin + offset
         pixels = np.add(view[:2], np.multiply(view[2:], [(0, 0), (1, 0), (0, 1), (1, 1)]))
-        sights = (pixels - np.divide(camera.window, 2)) / camera.focal_length * (1, -1)
-        rays = np.c_[sights, -np.ones(4)] @ camera.pose.axes() @ self.axes.T
-        if (rays[:, 2] * eye[2] >= 0).any():  # the horizon is in view
+        met = [camera.point_on(pixel, origin, self.axes[2]) for pixel in pixels]
+        if any(point is None for point in met):  # the horizon is in view
             return window
-        seen = _round(eye[:2] - rays[:, :2] * eye[2] / rays[:, 2:])
+        seen = _round((np.array(met) - origin) @ self.axes[:2].T)
         part = _round(np.clip(np.reshape(seen, (2, 2)), window[:2], window[2:]))
         return part if part[0] < part[2] and part[1] < part[3] else None
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from workbench.model.bench import Bench
 from workbench.model.camera import TOP_DOWN, Camera
-from workbench.model.grid import DETAILED_ENVS
+from workbench.model.grid import DETAILED_ENVS, Grid
 
 _TILTED = math.radians(48)
 
@@ -20,6 +20,7 @@ class Viewpoint:
         self.follows: Literal["batch", "selection"] | None = "batch"
         self._bench = bench
         self._was_level: bool | None = None
+        self._fitted: object = None
 
     @property
     def is_top_down(self) -> bool:
@@ -47,7 +48,7 @@ class Viewpoint:
     def zoom(self, notches: float, pixel: ArrayLike) -> None:
         if (grid := self._bench.grid) is not None:
             self.follows = None
-            limits = 0.001 * grid.pitch, 12 * grid.columns * grid.pitch
+            limits = 0.001 * grid.pitch, 12 * max(grid.columns, grid.rows) * grid.pitch
             self.camera.zoom(0.8**notches, pixel, limits)
 
     def env_under(self, pixel: ArrayLike) -> int | None:
@@ -61,7 +62,7 @@ class Viewpoint:
         grid, camera = self._bench.grid, self.camera
         if grid is None or len(grid.envs) <= DETAILED_ENVS:
             return ()
-        cells_across = max(camera.viewport[2:]) / camera.focal_length * camera.goal.distance
+        cells_across = max(camera.viewport[2:]) / camera.scale_of(camera.goal)
         return grid.envs_around(camera.goal.target) if cells_across < 14 * grid.pitch else ()
 
     def update(self, seconds: float) -> None:
@@ -75,7 +76,18 @@ class Viewpoint:
             self._was_level = grid.is_level
             if self.follows or self.is_top_down:
                 self.look_from(top=grid.is_level)
+        if self.follows == "batch":  # otherwise the courses would move from under the camera
+            grid = self._fill_the_view(grid)
         if self.follows:
             env = selected if self.follows == "selection" else None
             self.camera.frame(*grid.box(env), fill=0.97 if env is None else 0.9)
         self.camera.glide(seconds)
+
+    def _fill_the_view(self, grid: Grid) -> Grid:
+        view = self.camera.viewport
+        aspect = view.width / view.height * math.sin(self.camera.goal.pitch)
+        if self._fitted != (fitted := (aspect, grid)):
+            self._fitted = fitted
+            if grid.columns_for(aspect) != grid.columns:
+                self._bench.look(aspect=aspect)
+        return self._bench.grid or grid

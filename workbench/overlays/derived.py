@@ -20,7 +20,7 @@ from workbench.view.mesh import Mesh, loop_slots
 from workbench.view.painter import Painter
 
 T = TypeVar("T")
-_LEVEL = 0.012  # of the width, from one flat overlay to the next above it
+_LEVEL = 0.004  # of the width, from one flat overlay to the next above it
 
 
 @dataclass(kw_only=True)
@@ -132,7 +132,7 @@ class Derived(Overlay, Generic[T]):
     def _zoom_for(self, showing: Showing, desk: Desk) -> float:
         """In steps, and for where the camera is going, so that it is seldom redrawn."""
         camera = desk.viewpoint.camera
-        least = em(self.least_ems) * camera.goal.distance / camera.focal_length
+        least = em(self.least_ems) / camera.scale_of(camera.goal)
         short = min(least, self.least_ems * showing.grid.pitch / 10) / showing.batch.width
         return 2 ** (round(2 * math.log2(short)) / 2) if short > 1 else 1.0
 

@@ -173,8 +173,7 @@ class Probe(Overlay, Tool):
 
     def _scale(self, camera: Camera, showing: Showing, env: int) -> float:
         """Pixels to a unit, at the probe."""
-        away = np.linalg.norm(self.position + showing.grid.offsets[env] - camera.eye())
-        return float(camera.focal_length / away)
+        return float(camera.scale_at(self.position + showing.grid.offsets[env]))
 
     def _grips(self, showing: Showing, camera: Camera, env: int) -> dict[str, Floats]:
         assert self.verdicts is not None

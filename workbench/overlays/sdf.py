@@ -162,7 +162,7 @@ class SdfError(FieldOverlay):
         )
         kerb = 0.05 * (inner - outer)  # the field hides the road's own
         edges = np.concatenate([outer, inner]), np.concatenate([outer + kerb, inner - kerb])
-        self.mesh.show(bands(*edges, palette.ROAD))
+        self.mesh.show(bands(*edges, palette.ROUTE))
 
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:

@@ -142,9 +142,9 @@ def _centred(at: tuple[float, float], words: str, colour: palette.Colour) -> Non
 
 def _draw_thumbnail(thumbnail: Thumbnail, middle: tuple[float, float], zoom: float) -> None:
     canvas, scale = imgui.get_window_draw_list(), np.array([zoom, -zoom])
-    colour = packed(palette.ACCENT_MID if thumbnail.valid else palette.ROAD_INVALID)
+    colour = packed(palette.ACCENT_MID if thumbnail.valid else palette.BAD)
     line = thumbnail.line[:: 1 + len(thumbnail.line) // 200] * scale + middle
     thickness = max(thumbnail.width * zoom, 1.2)
     canvas.add_polyline(line.tolist(), colour, flags=imgui.ImDrawFlags_.closed, thickness=thickness)
     for left, right in (thumbnail.bars * scale + middle).tolist():
-        canvas.add_line(left, right, packed(palette.KERB if thumbnail.valid else palette.BAD), 2)
+        canvas.add_line(left, right, packed(palette.CONTOUR if thumbnail.valid else palette.BAD), 2)

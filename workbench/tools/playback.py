@@ -11,9 +11,9 @@ from workbench.model.camera import Pose
 from workbench.model.timeline import Body
 from workbench.tools.tool import Tool
 
-_CHASE_PITCH, _TURN_SECONDS = math.radians(26), 0.35
-_CHASE_DISTANCE, _CLOSE_UP = 55, 120  # in the body's half-lengths
-_GATE_CHASE = 20  # in openings: from nearer, the next gate is out of view
+_CHASE_PITCH, _TURN_SECONDS = math.radians(21), 0.35
+_CHASE_DISTANCE, _CLOSE_UP = 24, 120  # in the body's half-lengths
+_GATE_CHASE = 8  # in openings: from nearer, the next gate is out of view
 
 
 class Playback(Tool):

@@ -137,7 +137,7 @@ def _shades() -> Floats:
     near = (1 - level / _CONTOURS) ** 3
     outside = palette.TILE + near * np.subtract(palette.ACCENT_MID, palette.TILE)
     line = np.exp(-(((level - level.round()) / 0.06) ** 2)) * (1 - level / _CONTOURS)
-    outside += 0.55 * line * (palette.KERB - outside)
+    outside += 0.55 * line * (palette.CONTOUR - outside)
     return floats(np.where(level < 0, palette.BAD, outside))
 
 

@@ -8,23 +8,26 @@ from numpy.typing import NDArray
 from track_gen.recording import Event, Group
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats, rotations
+from workbench.model.arrays import Floats, floats, rotations, unit
 from workbench.model.camera import Camera
 from workbench.model.log import HARMLESS
 from workbench.model.timeline import Body, Timeline
+from workbench.model.words import metres
 from workbench.palette import Colour
 from workbench.theme import em, font
-from workbench.view import solids
+from workbench.view import solids, vehicles
 from workbench.view.key import Key
 from workbench.view.layer import Layer, Showing
-from workbench.view.mesh import Mesh, Shape, joined
+from workbench.view.mesh import Mesh, Shape, joined, padded
 from workbench.view.painter import Painter
 
 _TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS, _MOST_TAGS = 180, 8, 24, 4
 _FRESH_SECONDS = 0.6  # on screen, whatever the speed
 _DOT_EMS = 0.22  # a body that would look smaller is a dot
-_FEW = 16
-_MOST_SOLIDS = 512  # in a group; of a larger one, only the bodies on close courses
+_FINE_EMS = 0.7  # from this size, it is drawn in full
+_MOST_SOLIDS = 512  # in a group; the rest are dots
+_ROTOR_SPEED = 23.0  # rad/s: slow enough to be seen turning
+_AROUND = floats([0.7, 0.7, 0.15])  # a drone's box, in radii of the sphere round it
 
 
 def group_colour(timeline: Timeline, name: str) -> Colour:
@@ -45,7 +48,7 @@ class Bodies(Layer):
         self.mesh = Mesh("bodies")
         self._timeline: Timeline | None = None
         self._drawn: object = None
-        self._dots: list[tuple[Floats, Floats, Colour]] = []
+        self._dots: list[tuple[Floats, Colour]] = []
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
         timeline = desk.timeline
@@ -59,29 +62,30 @@ class Bodies(Layer):
         self._drawn, self._dots, shapes = state, [], []
         for group, step in steps:
             shapes += self._pose(showing, camera, group, step, group_colour(timeline, group.name))
-        self.mesh.show(joined(shapes) if shapes else None)
+        vertices, _, colours = joined(shapes) if shapes else (np.empty(0), None, np.empty(0))
+        self.mesh.show(padded(vertices.reshape(-1, 4, 3), colours.reshape(-1, 4, 3)))
         return True
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if (timeline := self._timeline) is None:
             return
         camera = painter.camera
-        for centres, sizes, colour in self._dots:
-            depths = np.linalg.norm(centres - camera.eye(), axis=1)
-            small = centres[sizes * camera.focal_length < em(_DOT_EMS) * depths]
-            painter.dots(camera.project(small), colour, _DOT_EMS)
+        for centres, colour in self._dots:
+            pixels = camera.project(centres)
+            if len(pixels) <= _MOST_SOLIDS:  # a rim parts it from a road of its own colour
+                painter.dots(pixels, palette.SKY, _DOT_EMS + 0.09)
+            painter.dots(pixels, colour, _DOT_EMS)
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
             offset = showing.grid.offsets[body["env"]]
             _trail(painter, body, offset, group_colour(timeline, body.group.name))
-            if "nearest" in body and "colliding" in body and body["colliding"]:
-                _contact(painter, body, offset)
+            _spotlight(painter, body, offset)
         _fresh_faults(showing, painter, timeline)
         if showing.selected is not None:
             _events(showing, painter, timeline, showing.selected)
         swatches = [(group_colour(timeline, group.name), group.name) for group in timeline.groups]
         if any("colliding" in group for group in timeline.groups):
             swatches.append((palette.BAD, "colliding"))
-        painter.keys.append(Key("timeline", swatches))
+        painter.keys.append(Key("Timeline", swatches))
 
     def _pose(
         self, showing: Showing, camera: Camera, group: Group, step: int, colour: Colour
@@ -91,40 +95,85 @@ class Bodies(Layer):
         there = np.isfinite(centres).all(1) & (page[0] <= envs) & (envs <= page[-1])
         hit = group["colliding"][step] != 0 if "colliding" in group else np.zeros(len(envs), bool)
         centres = centres + showing.grid.offsets[np.where(there, envs, 0)]
-        for chosen, ink in ((there & ~hit, colour), (there & hit, palette.BAD)):
-            self._dots.append((centres[chosen], group.half_extents[chosen].max(1), ink))
-        if there.sum() > _MOST_SOLIDS:
-            there &= np.isin(envs, showing.close)
-        if there.sum() > _FEW:
-            there[there] = _worth_a_solid(camera, centres[there], group.half_extents[there].max(1))
-        axes = rotations(group["orientation"][step][there])
-        axes = axes * group.half_extents[there][:, :, None]
-        centres, colours = centres[there], np.where(hit[there, None], palette.BAD, colour)
-        if group.shape == "sphere":
-            return [solids.copies(solids.BALL, centres, axes, colours)]
-        if not showing.batch.is_gates:  # on a road, a position is that of the underside
-            centres = centres + axes[:, 2]
-        return [
-            solids.copies(solids.CUBE, centres, axes, colours),
-            solids.copies(solids.DART, centres, axes, palette.SKY, lit=False),
-        ]
+        pixels = group.half_extents.max(1) * camera.scale_at(centres)
+        away = np.abs(camera.project(centres) - camera.viewport.centre) - 2 * pixels[:, None]
+        there &= (2 * away <= camera.viewport[2:]).all(1)
+        solid = there & (pixels >= em(_DOT_EMS))
+        solid[np.flatnonzero(solid)[np.argsort(-pixels[solid])[_MOST_SOLIDS:]]] = False
+        for chosen, ink in ((~hit, colour), (hit, palette.BAD)):
+            self._dots.append((centres[there & ~solid & chosen], ink))
+        colours = np.where(hit[:, None], floats(palette.BAD), floats(colour))
+        shapes = []
+        for chosen, fine in ((pixels >= em(_FINE_EMS), True), (pixels < em(_FINE_EMS), False)):
+            if len(bodies := np.flatnonzero(solid & chosen)):
+                axes = rotations(group["orientation"][step][bodies])
+                model = _model(showing, group, fine=fine)
+                sizes = group.half_extents[bodies] * (_AROUND if group.shape == "sphere" else 1)
+                if model is None:
+                    axes = axes * group.half_extents[bodies, :, None]
+                    shapes.append(
+                        solids.copies(solids.BALL, centres[bodies], axes, colours[bodies])
+                    )
+                    continue
+                turns = np.full(len(bodies), _ROTOR_SPEED * group.time[step])
+                if not showing.batch.is_gates:
+                    turns = group["steering"][step][bodies] if _steers(group) else 0 * turns
+                shapes.append(model.posed(centres[bodies], axes, sizes, colours[bodies], turns))
+        return shapes
 
 
-def _worth_a_solid(camera: Camera, centres: Floats, sizes: Floats) -> NDArray[np.bool_]:
-    """Those in view that are more than a dot, and a few more, so that the mesh keeps its size."""
-    pixels = sizes * camera.focal_length / np.linalg.norm(centres - camera.eye(), axis=1)
-    away = np.abs(camera.project(centres) - camera.viewport.centre) - 2 * pixels[:, None]
-    chosen = (pixels >= em(_DOT_EMS)) & (2 * away <= camera.viewport[2:]).all(1)
-    chosen[np.flatnonzero(~chosen)[: _FEW - chosen.sum() % _FEW]] = True
-    return np.asarray(chosen)
+def _model(showing: Showing, group: Group, *, fine: bool) -> vehicles.Model | None:
+    """None for a ball: a sphere, unless it races through gates."""
+    races = showing.batch.is_gates and "next_checkpoint" in group
+    if group.shape == "sphere" and not races:
+        return None
+    return (vehicles.drone if showing.batch.is_gates else vehicles.car)(fine=fine)
+
+
+def _steers(group: Group) -> bool:
+    return "steering" in group and group["steering"].ndim == 2
+
+
+def _collides(body: Body) -> bool:
+    return "colliding" in body and bool(body["colliding"])
+
+
+def _spotlight(painter: Painter, body: Body, offset: Floats) -> None:
+    """Keeps labels off a body, and rings it while it collides."""
+    camera, centre = painter.camera, body["position"] + offset
+    size = float(np.linalg.norm(body.group.half_extents[body.index, :2]) * camera.scale_at(centre))
+    pixel, radius = camera.project(centre), max(1.25 * size / em(), 0.9)
+    if not camera.viewport.holds(pixel):
+        return
+    painter.labels.keep_clear(pixel, em(radius))
+    if _collides(body):
+        painter.dots(pixel, palette.SKY, radius, ring=0.5)
+        painter.dots(pixel, palette.BAD, radius, ring=0.22)
+        if "nearest" in body and "normal" in body:
+            _contact(painter, body, offset)
+        with font(0.95):
+            painter.tag(pixel - (0, em(radius)), _collision_words(body), palette.BAD, urgent=True)
+
+
+def _collision_words(body: Body) -> str:
+    depth = body["depth"] if "depth" in body else -body["distance"] if "distance" in body else 0
+    is_known = np.ndim(depth) == 0 and depth > 0
+    return f"Collision, {metres(float(depth))} deep" if is_known else "Collision"
 
 
 def _trail(painter: Painter, body: Body, offset: Floats, colour: Colour) -> None:
     """A dot for each step, where there is room: progress is judged on the lines between them."""
     steps = slice(max(body.step - _TRAIL_STEPS, 0), body.step + 1)
-    pixels = painter.camera.project(body.group["position"][steps, body.index] + offset)
+    points = body.group["position"][steps, body.index]
+    pixels = painter.camera.project(points + offset)
     broken = ~np.isfinite(pixels).all(1) | (body.group["env"][steps, body.index] != body["env"])
-    pixels = pixels[np.flatnonzero(broken).max(initial=-1) + 1 :]
+    clear = np.linalg.norm(points - points[-1], axis=1) > body.group.half_extents[body.index].max()
+    # It is drawn over the scene, so it stops short of the body.
+    first, last = np.flatnonzero(broken).max(initial=-1) + 1, np.flatnonzero(clear).max(initial=-1)
+    pixels = pixels[first : last + 1]
+    if last + 1 < len(points) and len(pixels):
+        tail = points[-1] + unit(points[last] - points[-1]) * body.group.half_extents[body.index, 0]
+        pixels = np.vstack([pixels, painter.camera.project(tail + offset)])
     painter.line(pixels, colour, 0.09)
     apart = np.linalg.norm(np.diff(pixels, axis=0), axis=1) > em(0.7)
     painter.dots(pixels[:-1][apart], colour, 0.15)
@@ -132,7 +181,7 @@ def _trail(painter: Painter, body: Body, offset: Floats, colour: Colour) -> None
 
 def _contact(painter: Painter, body: Body, offset: Floats) -> None:
     nearest = floats([*body["nearest"][:2], body["position"][2]]) + offset
-    normal = floats([*body["normal"][:2], 0]) * 2 * body.group.half_extents[body.index].max()
+    normal = floats([*body["normal"][:2], 0]) * body.group.half_extents[body.index].max()
     at, tip = painter.camera.project([nearest, nearest + normal])
     painter.arrow(at, tip, palette.ACCENT)
     painter.dots(at, palette.ACCENT, 0.22)
@@ -170,9 +219,15 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
     pixels = painter.camera.project(_places(showing, timeline, events))
     is_large = env in painter.cells_in_view(showing.grid, at_least=13)
     is_large |= painter.camera.pose.distance < showing.grid.pitch
-    tags = 0
+    collisions = {(e.group, e.body): e for e in events if e.kind == "collision"}  # the latest
+    tags, ringed = 0, [(b.group.name, b.index) for b in timeline.bodies_on(env) if _collides(b)]
     for index, event, pixel in zip(indices, events, pixels, strict=True):
         colour = kind_colour(event.kind)
+        if (
+            event is collisions.get((event.group, event.body))
+            and (event.group, event.body) in ringed
+        ):
+            continue  # the ring says it
         if colour == palette.BAD:
             painter.cross(pixel, 0.36 if is_large else 0.2)
         elif is_large:
@@ -182,5 +237,5 @@ def _events(showing: Showing, painter: Painter, timeline: Timeline, env: int) ->
         if is_latest and is_large and tags < _MOST_TAGS and painter.camera.viewport.holds(pixel):
             named = f"{event.group}: " * (len(timeline.groups) > 1)
             with font(0.85):
-                painter.tag(pixel - (0, em(1.4)), named + log.in_words(index), colour)
+                painter.tag(pixel - (0, em(0.6)), named + log.in_words(index), colour)
             tags += 1

@@ -33,7 +33,7 @@ class Failures(Overlay):
                 corner = grid.centres[env] + grid.pitch * np.array([TEXT_EDGE, -TEXT_EDGE, 0])
                 with font(0.8):
                     at = camera.project(corner) - (em(0.3), em(0.1))
-                    painter.label(at, reason.name, palette.BAD, palette.TILE_INVALID)
+                    painter.label(at, reason.title, palette.BAD, palette.TILE_INVALID)
             pinned = env == showing.selected and env in large and explained is None
             if env == painter.hovered or pinned:
                 explained = pixel, reason.text

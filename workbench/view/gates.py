@@ -4,16 +4,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
+from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
-from workbench.theme import em, font
+from workbench.theme import em
 from workbench.view.layer import Layer, Showing
-from workbench.view.mesh import Mesh, Shape, by_state, joined, placed, polygons
+from workbench.view.mesh import Mesh, Shape, by_validity, joined, placed, polygons
 from workbench.view.painter import Painter
 from workbench.view.shading import dimmed, shaded
 
 _THINNEST_BAR = 0.004  # of the pitch, so that a gate of no size still shows
-_FRAMES = (palette.ACCENT, palette.SELECTED, palette.BAD)
-_ROUTES = (palette.ROAD, palette.ROAD_SELECTED, palette.ROAD_INVALID)
+_FADED = 0.2  # of its colour is left
+_FRAMES = (palette.ACCENT, palette.BAD)
+_ROUTES = (palette.ROUTE, palette.ROAD_INVALID)
 _SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
 _ARROW = floats([[1.0, 0.0], [-0.8, 0.7], [-0.4, 0.0], [-0.8, -0.7]])
 _LIGHT = floats([0.36, -0.48, 0.8])
@@ -24,34 +26,45 @@ class Gates(Layer):
 
     def __init__(self) -> None:
         self.mesh, self.overview = Mesh("gates"), Mesh("distant gates")
+        self._alone: int | None = None
+        self._drawn: object = None
 
-    def rebuild(self, showing: Showing) -> None:
-        envs, close, full, plain = showing.grid.envs, showing.close, None, None
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        """From close up the courses behind the selected one fade, or it would be lost in them."""
+        camera, envs, close = desk.viewpoint.camera, showing.grid.envs, showing.close
+        is_near = showing.grid.pitch * camera.scale_of(camera.goal) > 0.7 * camera.viewport.height
+        self._alone = showing.selected if is_near and showing.batch.is_gates else None
+        if self._drawn == (showing, self._alone):
+            return False
+        self._drawn, full, plain = (showing, self._alone), None, None
         if showing.batch.is_gates and len(close):
-            full = course_shape(showing, close, detailed=True)
+            full = course_shape(showing, close, detailed=True, alone=self._alone)
         if showing.batch.is_gates and len(close) < len(envs):
-            plain = course_shape(showing, envs, detailed=False, hidden=close)
+            plain = course_shape(showing, envs, detailed=False, hidden=close, alone=self._alone)
         self.mesh.show(full)
         self.overview.show(plain)
+        return True
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         batch, grid = showing.batch, showing.grid
         if not batch.is_gates:
             return
-        envs = set(painter.cells_in_view(grid, at_least=13))
+        envs = set(painter.cells_in_view(grid, at_least=20) if self._alone is None else ())
         envs |= {showing.selected} & set(painter.cells_in_view(grid, at_least=6))
-        with font(0.75, bold=True):
-            for env in envs:
-                count = batch.count[env]
-                tops = batch.points[env, :count] + grid.offsets[env]
-                tops[:, 2] += batch["half_size"][env, :count]
-                for gate, pixel in enumerate(painter.camera.project(tops) - (0, em(1.1))):
-                    colour = palette.GOOD if gate == 0 else palette.TEXT
-                    painter.badge(pixel, str(gate), colour, radius=0.72)
+        for env in envs:
+            tops = batch.points[env, : batch.count[env]] + grid.offsets[env]
+            tops[:, 2] += batch["half_size"][env, : batch.count[env]]
+            for gate, pixel in enumerate(painter.camera.project(tops) - (0, em(0.825))):
+                painter.number(pixel, gate, palette.GOOD if gate == 0 else palette.TEXT)
 
 
 def course_shape(
-    showing: Showing, envs: NDArray[np.intp], *, detailed: bool, hidden: ArrayLike = ()
+    showing: Showing,
+    envs: NDArray[np.intp],
+    *,
+    detailed: bool,
+    hidden: ArrayLike = (),
+    alone: int | None = None,
 ) -> Shape:
     batch, grid = showing.batch, showing.grid
     centres = batch.points[envs]
@@ -65,16 +78,16 @@ def course_shape(
     else:
         local = ((half + bar) * _SQUARE)[:, :, None]
     frames = local @ axes[:, :, None] + centres[:, :, None, None]
-    colours = shaded(showing, envs, by_state(batch, envs, showing.selected, _FRAMES), lighter=0.2)
+    colours = shaded(showing, envs, by_validity(batch, envs, *_FRAMES))
     colours = np.repeat(colours, centres.shape[1], 1)
     colours[:, :1] = dimmed(showing, envs, palette.GOOD)
     parts: list[tuple[Floats, Floats]] = [(frames, colours[:, :, None, None] * _shading(frames))]
 
-    route = shaded(showing, envs, by_state(batch, envs, showing.selected, _ROUTES))[:, :, None]
+    route = shaded(showing, envs, by_validity(batch, envs, *_ROUTES), darker=0.35)[:, :, None]
     following = (np.arange(centres.shape[1]) + 1) % np.maximum(batch.count[envs], 1)[:, None]
     legs = np.take_along_axis(centres, following[..., None], 1) - centres
     side = _unit(np.cross(legs, floats([0, 0, 1])))
-    width = (min(0.002 + 0.0004 * grid.columns, 0.005) if detailed else 0.012) * grid.pitch
+    width = (min(0.002 + 0.0004 * len(grid.envs) ** 0.5, 0.005) if detailed else 0.012) * grid.pitch
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
     parts.append((_laid_out(strip, centres, legs, side), route))
     if detailed:
@@ -83,10 +96,18 @@ def course_shape(
         parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
         flat = floats([1, 1, 0])
         below = centres * flat + floats([0, 0, grid.floor + 0.001 * grid.pitch])
-        parts.append((_laid_out(strip, below, legs * flat, side), floats(palette.SKY)))  # a shadow
+        parts.append(
+            (_laid_out(strip, below, legs * flat, side), 0.7 * floats(palette.TILE))
+        )  # a shadow
         parts.append((_poles(showing, centres, axes, half + bar), floats(palette.LINE)))
     offsets, cells = grid.offsets[envs], grid.centres[envs]
-    return joined(polygons(placed(quads, offsets, cells), colour) for quads, colour in parts)
+    strength = floats(np.where((envs == alone) | (alone is None), 1, _FADED))
+    shapes = []
+    for quads, colour in parts:
+        kept = strength.reshape(-1, *[1] * (quads.ndim - 1))
+        faded = kept * colour + (1 - kept) * floats(palette.TILE)
+        shapes.append(polygons(placed(quads, offsets, cells), faded))
+    return joined(shapes)
 
 
 def _frame_quads(half: Floats, bar: float) -> Floats:

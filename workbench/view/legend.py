@@ -1,14 +1,15 @@
 """The scale bar, and the key to height colours."""
 
-import math
-
 import numpy as np
 
 from workbench import palette
 from workbench.model.batch import ends
+from workbench.model.words import metres
 from workbench.theme import em, font, packed
+from workbench.view.detail import Detail, round_length
 from workbench.view.layer import Layer, Showing
 from workbench.view.painter import Painter
+from workbench.view.tiles import grid_step
 
 STRIP_EMS = 1.9  # its height, along the bottom of the viewport
 
@@ -21,14 +22,14 @@ class Legend(Layer):
         painter.canvas.add_rect_filled(
             (view.x, view.y + view.height), (right, bottom), packed(palette.SKY)
         )
-        longest = em(8) / scale
-        decade = 10 ** math.floor(math.log10(longest))
-        length = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= longest)
+        length = round_length(em(8) / scale)
         end, tick = left + length * scale, em(0.2)
         bar = [(left, y - tick), (left, y + tick), (end, y + tick), (end, y - tick)]
         painter.line(np.round(bar) + 0.5, palette.MUTED, 0.07)
         with font(0.85):
-            painter.text((end + em(0.5), y), f"{length:g} m", palette.MUTED, (0, 0.5))
+            step = grid_step(showing.grid, Detail.seen_by(painter.camera))
+            words = metres(length) + (f"   ·   grid {metres(step)}" if step else "")
+            painter.text((end + em(0.5), y), words, palette.MUTED, (0, 0.5))
             if not (showing.grid.is_level or showing.batch.is_gates or showing.grid.lens.colour_by):
                 _height_key(painter, right - em(5), y, *ends(*showing.grid.heights))
 

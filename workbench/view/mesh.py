@@ -40,12 +40,18 @@ def joined(shapes: Iterable[Shape]) -> Shape:
     return Shape(np.concatenate(vertices), np.concatenate(faces), np.concatenate(colours))
 
 
-def by_state(
-    batch: Batch, envs: NDArray[np.intp], selected: int | None, colours: tuple[Colour, ...]
-) -> Floats:
-    """`[env, 1, 3]`, from the colours for plain, selected and invalid envs."""
-    state = np.where(batch.valid[envs], envs == selected, 2)
-    return np.array(colours, np.float32)[state, None]
+def padded(corners: Floats, colours: ArrayLike) -> Shape:
+    """`polygons`, and enough empty ones that a slightly different number has the same faces."""
+    tints = np.broadcast_to(np.asarray(colours, np.float32), corners.shape)
+    corners, tints = (each.reshape(-1, *corners.shape[-2:]) for each in (corners, tints))
+    step = max(1 << max(len(corners).bit_length() - 2, 0), 64)
+    spare = (0, -len(corners) % step), (0, 0), (0, 0)
+    return polygons(np.pad(corners, spare), np.pad(tints, spare))
+
+
+def by_validity(batch: Batch, envs: NDArray[np.intp], valid: Colour, invalid: Colour) -> Floats:
+    """`[env, 1, 3]`."""
+    return np.array([invalid, valid], np.float32)[batch.valid[envs].astype(int), None]
 
 
 class Mesh:

@@ -1,6 +1,7 @@
 """Text and marks over the scene, under the panels."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from imgui_bundle import imgui
@@ -10,8 +11,17 @@ from workbench import palette
 from workbench.model.camera import Camera, Rect
 from workbench.model.grid import Grid
 from workbench.palette import Colour
-from workbench.theme import em, packed
+from workbench.theme import FONT_SIZE, em, font, packed
 from workbench.view.key import Key
+from workbench.view.labels import Labels
+
+
+class _Tag(NamedTuple):
+    at: tuple[float, float]
+    text: str
+    colour: Colour
+    size: float
+    urgent: bool
 
 
 class Painter:
@@ -21,17 +31,21 @@ class Painter:
         self.camera, self.hovered = camera, hovered
         self.canvas = imgui.get_background_draw_list()
         self.keys: list[Key] = []  # add to it, and the `Keys` layer draws them all
-        self._tags: list[Rect] = []
+        self.labels = Labels(camera.viewport)
+        self._tags: list[_Tag] = []
+        self._numbers: dict[tuple[int, int], tuple[int, Colour]] = {}
         self._cells: tuple[Grid, NDArray[np.intp], NDArray[np.float64]] | None = None
 
     def cells_in_view(self, grid: Grid, at_least: float) -> NDArray[np.intp]:
         """The envs whose cells are in view and `at_least` so many ems wide."""
         if self._cells is None or self._cells[0] is not grid:
             centres, view = grid.centres[grid.envs], self.camera.viewport
-            depths = (self.camera.eye() - centres) @ self.camera.pose.axes()[2]
-            widths = grid.pitch * self.camera.focal_length / np.maximum(depths, 1e-30)
+            widths = grid.pitch * self.camera.scale_at(centres)
             away = np.abs(self.camera.project(centres) - view.centre) - np.divide(view[2:], 2)
             seen = away.max(1) < widths
+            # The cell that the camera is in has its centre anywhere, even behind.
+            here = grid.envs == grid.env_at(self.camera.pose.target)
+            widths[here], seen = grid.pitch * self.camera.pixels_per_unit, seen | here
             self._cells = grid, grid.envs[seen], widths[seen]
         _, envs, widths = self._cells
         return np.asarray(envs[widths >= em(at_least)])
@@ -55,37 +69,63 @@ class Painter:
         if np.isfinite(corner).all():
             margin = np.array([2, 0])
             low, high = _pixel(corner.round() - margin), _pixel(np.add(at, margin).round())
+            self.labels.take(Rect(low.x, low.y, high.x - low.x, high.y - low.y))
             self.canvas.add_rect_filled(low, high, packed(ground), em(0.2))
             self.text(corner, text, colour)
 
-    def tag(self, at: ArrayLike, text: str, colour: Colour) -> None:
-        """Text on a plate that stands on `at`, kept in the viewport and above earlier tags."""
-        (x, y), view = np.asarray(at).tolist(), self.camera.viewport
-        if not math.isfinite(x + y):
-            return
-        size = imgui.calc_text_size(text)
-        width, height = size.x + em(0.9), size.y + em(0.4)
-        x = max(min(x - width / 2, view.x + view.width - width - 4), view.x)
-        y = max(min(y - height, view.y + view.height - height - 4), view.y)
-        for other in sorted(self._tags, key=lambda other: -other.y):
-            if -width < x - other.x < other.width and -height < y - other.y < other.height:
-                y = other.y - height - 2
-        self._tags.append(Rect(x, y, width, height))
-        low, high = (round(x), round(y)), (round(x + width), round(y + height))
-        self.canvas.add_rect_filled(low, high, packed(palette.BAR), em(0.3))
-        self.canvas.add_rect(low, high, packed(colour), em(0.3))
-        self.write(x + em(0.45), y + em(0.2), text, colour)
+    def tag(self, at: ArrayLike, text: str, colour: Colour, *, urgent: bool = False) -> None:
+        """Text on a plate, on `at` or as near as there is room. An urgent one chooses first."""
+        x, y = np.asarray(at).tolist()
+        if math.isfinite(x + y):
+            size = imgui.get_style().font_size_base / FONT_SIZE
+            self._tags.append(_Tag((x, y), text, colour, size, urgent))
+
+    def number(self, at: ArrayLike, number: int, colour: Colour) -> None:
+        """A numbered disc, which is left out if its room is taken. A later one replaces it."""
+        if self.camera.viewport.holds(at):
+            x, y = np.asarray(at).round().astype(int).tolist()
+            self._numbers[x, y] = number, colour
 
     def badge(self, at: ArrayLike, text: str, colour: Colour, radius: float = 0.62) -> None:
-        """A few dark characters on a disc, `radius` ems large."""
-        (x, y), view = np.asarray(at).tolist(), self.camera.viewport
-        if 0 <= x - view.x <= view.width and 0 <= y - view.y <= view.height:
-            self.canvas.add_circle_filled((x, y), em(radius), packed(colour))
+        """A few dark characters on a disc, `radius` ems large, which tags keep clear of."""
+        if self.camera.viewport.holds(at):
+            self.labels.keep_clear(at, em(radius))
+            self.canvas.add_circle_filled(_pixel(at), em(radius), packed(colour))
             self.text(at, text, palette.SKY, (0.5, 0.5))
+
+    def plate(self, place: Rect, edge: Colour) -> None:
+        """The ground of a tag or a card."""
+        low = round(place.x), round(place.y)
+        high = round(place.x + place.width), round(place.y + place.height)
+        self.canvas.add_rect_filled(low, high, packed(palette.BAR), em(0.35))
+        self.canvas.add_rect(low, high, packed(edge), em(0.35))
+
+    def finish(self) -> None:
+        """Draws the tags and the numbers, now that every layer has said what must stay in sight."""
+        placed = []
+        for tag in sorted(self._tags, key=lambda tag: not tag.urgent):
+            with font(tag.size, bold=tag.urgent):
+                size = imgui.calc_text_size(tag.text)
+                place = self.labels.place_near(tag.at, size.x + em(0.9), size.y + em(0.4))
+                placed.append((tag, place))
+        with font(0.72, bold=True):
+            for at, (number, colour) in self._numbers.items():
+                radius = 0.8 if number < 100 else 1.05
+                if self.labels.is_free(at, 0.85 * em(radius)):
+                    self.badge(at, str(number), colour, radius)
+        for tag, place in placed:
+            edge = np.clip(tag.at, place[:2], np.add(place[:2], place[2:]))
+            if math.dist(edge, tag.at) > em(0.5):
+                self.line(np.array([edge, tag.at]), tag.colour, 0.07)
+        for tag, place in placed:
+            with font(tag.size, bold=tag.urgent):
+                self.plate(place, palette.LINE if tag.colour == palette.TEXT else tag.colour)
+                self.write(place.x + em(0.45), place.y + em(0.2), tag.text, tag.colour)
 
     def cross(self, at: ArrayLike, radius: float) -> None:
         """The mark of a failure, `radius` ems large."""
         if self.camera.viewport.holds(at):
+            self.labels.keep_clear(at, em(radius))
             self.canvas.add_circle_filled(_pixel(at), em(radius) + 1.5, packed(palette.SKY))
             self.canvas.add_circle_filled(_pixel(at), em(radius), packed(palette.BAD))
             for arm in 0.42 * em(radius) * np.array([[1, 1], [1, -1]]):

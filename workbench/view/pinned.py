@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import palette
+from workbench.desk import Desk
 from workbench.model.arrays import floats
+from workbench.model.grid import DETAILED_ENVS
 from workbench.view.gates import course_shape
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, bands, joined, loop_slots, placed
-from workbench.view.roads import road_shape
+from workbench.view.roads import Roads
 from workbench.view.shading import dimmed
 
 _SECTIONS = 60_000
@@ -17,29 +19,34 @@ _GHOST_LINE = 0.0016  # of the pitch, in a grid of one; a larger grid needs thic
 
 class Pinned(Layer):
     def __init__(self) -> None:
-        self.mesh = Mesh("pinned")
+        self.mesh, self.roads = Mesh("pinned"), Roads("pinned roads")
+        self._beside: Showing | None = None
 
     def rebuild(self, showing: Showing) -> None:
-        batch = showing.grid.lens.partner(showing.batch)
-        if batch is None:
-            self.mesh.show(None)
-            return
-        a = Showing(batch, showing.grid.of_pinned(batch), None)
-        envs, detailed = a.grid.envs, len(a.close) > 0
-        slots = min(max(int(batch.count[envs].max()), 3), _SECTIONS // len(envs))
-        if batch.is_gates:
-            self.mesh.show(course_shape(a, envs, detailed=detailed))
-        elif a.grid.lens.side_by_side:
-            self.mesh.show(road_shape(a, envs, slots, detailed=detailed))
-        else:
-            self.mesh.show(_ghosts(a, envs, slots))
+        batch, shape, self._beside = showing.grid.lens.partner(showing.batch), None, None
+        if batch is not None:
+            a = Showing(batch, showing.grid.of_pinned(batch), None, showing.near)
+            envs = a.grid.envs
+            if batch.is_gates:
+                shape = course_shape(a, envs, detailed=len(envs) <= DETAILED_ENVS)
+            elif a.grid.lens.side_by_side:
+                self._beside = a
+            else:
+                slots = min(max(int(batch.count[envs].max()), 3), _SECTIONS // len(envs))
+                shape = _ghosts(a, envs, slots)
+        self.mesh.show(shape)
+        if self._beside is None:
+            self.roads.hide()
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        return self._beside is not None and self.roads.follow(self._beside, desk)
 
 
 def _ghosts(a: Showing, envs: NDArray[np.intp], slots: int) -> Shape:
     """Both borders as thin lines, just above the road that they are compared with."""
     batch, grid = a.batch, a.grid
     index = envs[:, None], loop_slots(batch.count[envs], slots)
-    reach = batch["normal"][index] * _GHOST_LINE * grid.pitch * min(grid.columns, 12) ** 0.7
+    reach = batch["normal"][index] * _GHOST_LINE * grid.pitch * min(len(envs) ** 0.5, 12) ** 0.7
     lift = floats([0, 0, 0.004 * grid.pitch])
     colours = np.where(batch.valid[envs, None, None], palette.PINNED, palette.BAD)
     return joined(

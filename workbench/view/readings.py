@@ -30,7 +30,7 @@ class Readings(Layer):
 def _keys(showing: Showing, painter: Painter) -> None:
     """Left to right, after the scale bar."""
     view, lens = painter.camera.viewport, showing.grid.lens
-    x, y = view.x + em(15), view.y + view.height + em(STRIP_EMS / 2 / 0.85)
+    x, y = view.x + em(20), view.y + view.height + em(STRIP_EMS / 2 / 0.85)
 
     def write(words: str, colour: palette.Colour = palette.MUTED) -> float:
         painter.text((x, y), words, colour, (0, 0.5))

@@ -1,109 +1,124 @@
-"""Tracks as roads: surface, edge lines, start line, direction, and embankments under hills."""
+"""Tracks as roads, in as much detail as the camera can see."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from workbench import palette
+from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
+from workbench.view import markings
+from workbench.view.detail import Detail
 from workbench.view.layer import Layer, Showing
-from workbench.view.mesh import (
-    Mesh,
-    Shape,
-    bands,
-    by_state,
-    joined,
-    loop_slots,
-    placed,
-    polygons,
-)
+from workbench.view.mesh import Mesh, Shape, bands, by_validity, joined, loop_slots, placed
 from workbench.view.shading import dimmed, shaded
+from workbench.view.solids import ramp
 
-_SECTIONS = 100_000  # cross-sections in one mesh: memory and drawing time follow this
-_KERB = 0.11  # of the road's width
-_SURFACES = (palette.ROAD, palette.ROAD_SELECTED, palette.ROAD_INVALID)
-_KERBS = (palette.KERB, palette.KERB_SELECTED, palette.KERB_INVALID)
-# Along and across the road, in half-widths.
-_START_LINE = floats([[-0.14, -0.82], [0.14, -0.82], [0.14, 0.82], [-0.14, 0.82]])
-_ARROW = floats([[0.42, 0], [-0.36, 0.42], [-0.14, 0], [-0.36, -0.42]])
+_SECTIONS, _PAVED_SECTIONS = 100_000, 30_000  # in one mesh: memory and drawing time follow these
+_THINNEST, _PAVED_FROM, _MARKED_FROM = 1.5, 6.0, 200.0  # pixels: across a road, twice; and a cell
+_EDGE_LINE, _VERGE = 0.028, 0.45  # of the road's width
 
 
 class Roads(Layer):
-    """`mesh` has the close tracks in full, and `overview` the rest of a large grid, thinned."""
+    """`mesh` has the roads that look wide enough for asphalt, and `overview` the rest as ribbons.
 
-    def __init__(self) -> None:
-        self.mesh, self.overview = Mesh("roads"), Mesh("distant roads")
+    `marks` has the kerbs and the paint.
+    """
+
+    def __init__(self, name: str = "roads") -> None:
+        self.mesh, self.overview = Mesh(name), Mesh(f"distant {name}")
+        self.marks = Mesh(f"marks on {name}")
         self._slots = 0
+        self._drawn: tuple[object, ...] = ()
 
-    def rebuild(self, showing: Showing) -> None:
-        batch, envs, close = showing.batch, showing.grid.envs, showing.close
-        full = thinned = None
-        if not batch.is_gates:
-            longest = max(int(batch.count[envs].max()), 3)
-            if not longest <= self._slots <= 1.5 * longest:  # some slack keeps the faces the same
-                self._slots = int(1.15 * longest)
-            if len(close) * self._slots > _SECTIONS:  # very finely sampled tracks
-                close = close[close == showing.selected]
-            if len(close):
-                full = road_shape(showing, close, self._slots, detailed=True)
-            if len(close) < len(envs):
-                slots = min(self._slots, _SECTIONS // len(envs))
-                thinned = road_shape(showing, envs, slots, detailed=False, hidden=close)
-        self.mesh.show(full)
-        self.overview.show(thinned)
+    def hide(self) -> None:
+        self._drawn = ()
+        for mesh in (self.mesh, self.overview, self.marks):
+            mesh.show(None)
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        batch, grid = showing.batch, showing.grid
+        if batch.is_gates:
+            self.hide()
+            return False
+        detail = Detail.seen_by(desk.viewpoint.camera)
+        pixel, seen = detail.pixel, detail.in_view(grid, showing.close)
+        drawn = batch, grid, pixel, seen.tobytes()
+        if drawn == self._drawn:
+            return False
+        self._drawn = drawn
+        longest = max(int(batch.count[grid.envs].max()), 3)
+        if not longest <= self._slots <= 1.5 * longest:  # some slack keeps the faces the same
+            self._slots = int(1.15 * longest)
+        if len(seen) * self._slots > _PAVED_SECTIONS:
+            away = np.linalg.norm(grid.centres[seen, :2] - detail.centre, axis=1)
+            seen = seen[away.argsort()[: max(_PAVED_SECTIONS // self._slots, 1)]]
+        paved = seen[2 * batch["half_width"][seen, 0] >= _PAVED_FROM * pixel]
+        plain = np.setdiff1d(grid.envs, paved)
+        marked = seen if grid.pitch >= _MARKED_FROM * pixel else paved
+        slots = min(self._slots, _SECTIONS // len(grid.envs))
+        self.mesh.show(_paved(showing, paved, self._slots, pixel) if len(paved) else None)
+        self.overview.show(_ribbons(showing, plain, slots, pixel) if len(plain) else None)
+        self.marks.show(markings.on_roads(showing, marked, pixel) if len(marked) else None)
+        return True
 
 
-def road_shape(
-    showing: Showing, envs: NDArray[np.intp], slots: int, *, detailed: bool, hidden: ArrayLike = ()
-) -> Shape:
-    """`hidden` envs shrink to nothing, which leaves the faces as they are."""
+def _borders(showing: Showing, envs: NDArray[np.intp], slots: int) -> tuple[Floats, Floats]:
     batch, grid = showing.batch, showing.grid
     index = envs[:, None], loop_slots(batch.count[envs], slots)
-    edges = np.stack([batch["outer"][index], batch["inner"][index]], 2)
-    edges[np.isin(envs, hidden)] = np.nan
-    outer, inner = np.moveaxis(placed(edges, grid.offsets[envs], grid.centres[envs]), 2, 0)
-
-    surface = by_state(batch, envs, showing.selected, _SURFACES)
-    if not grid.is_level:
-        valid = batch.valid[envs, None, None]
-        surface = np.where(valid, height_colours(outer[..., 2], *grid.heights), surface)
-    surface = shaded(showing, envs, surface)
-    if not detailed:
-        return bands(outer, inner, np.minimum(1.2 * surface, 1))
-    shapes = []
-    if not grid.is_level:
-        facing = np.nan_to_num(batch["normal"][index] @ floats([0.8, 0.6, 0]))[..., None]
-        for edge in (outer, inner):
-            foot = edge.copy()
-            foot[..., 2] = grid.floor
-            shapes.append(bands(edge, foot, surface * (0.38 + 0.18 * np.abs(facing))))
-    kerb, step = by_state(batch, envs, showing.selected, _KERBS), _KERB * (inner - outer)
-    kerb = shaded(showing, envs, kerb, lighter=0.5)
-    return joined(
-        [
-            bands(outer, outer + step, kerb),
-            bands(inner, inner - step, kerb),
-            bands(outer + step, inner - step, surface),
-            _paint(showing, envs, _START_LINE, np.array([0.0])),
-            _paint(showing, envs, _ARROW, np.array([0.045, 0.36, 0.68])),
-            *shapes,
-        ]
-    )
+    offsets, centres = grid.offsets[envs], grid.centres[envs]
+    outer, inner = (placed(batch[side][index], offsets, centres) for side in ("outer", "inner"))
+    return outer, inner
 
 
-def height_colours(heights: Floats, low: float, high: float) -> Floats:
-    stops = np.linspace(low, high, len(palette.HEIGHTS))
-    channels = [np.interp(heights, stops, channel) for channel in np.transpose(palette.HEIGHTS)]
-    return np.stack(channels, -1).astype(np.float32)
-
-
-def _paint(showing: Showing, envs: NDArray[np.intp], outline: Floats, laps: Floats) -> Shape:
-    """`outline` on each road, at the given fractions of a lap."""
+def _ribbons(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -> Shape:
+    """One band for each, which is never too thin to see."""
     batch, grid = showing.batch, showing.grid
-    index = envs[:, None], (laps * batch.count[envs, None]).astype(np.intp)
-    along, across = batch["tangent"][index][:, :, None], batch["normal"][index][:, :, None]
-    lift = floats([0, 0, 0.02 if grid.is_level else 0.08])  # clear of dips in the surface
-    size = batch["half_width"][index][..., None, None]
-    corners = size * (outline[:, :1] * along + outline[:, 1:] * across + lift)
-    corners += batch["center"][index][:, :, None]
-    paint = dimmed(showing, envs, [[palette.PAINT]])[..., None, :]
-    return polygons(placed(corners, grid.offsets[envs], grid.centres[envs]), paint)
+    outer, inner = _borders(showing, envs, slots)
+    widths = np.fmax(2 * batch["half_width"][envs, :1, None], 1e-6 * pixel)
+    if (widths < _THINNEST * pixel).any():
+        spread = (outer - inner) * np.maximum(_THINNEST * pixel / widths - 1, 0) / 2
+        outer, inner = outer + spread, inner - spread
+    # The wider it looks, the more of it would be asphalt.
+    lines = np.clip(4 * pixel / widths, 0.15, 1)
+    colours = lines * by_validity(batch, envs, palette.ROAD_AFAR, palette.BAD)
+    colours += (1 - lines) * by_validity(batch, envs, palette.ROAD, palette.ROAD_INVALID)
+    if not grid.is_level:
+        heights = 1.15 * ramp(palette.HEIGHTS, outer[..., 2], *grid.heights)
+        colours = np.where(batch.valid[envs, None, None], heights, colours)
+    return bands(outer, inner, shaded(showing, envs, colours))
+
+
+def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -> Shape:
+    """The outside of each edge line is the border itself."""
+    batch, grid = showing.batch, showing.grid
+    outer, inner = _borders(showing, envs, slots)
+    widths, across = 2 * batch["half_width"][envs, :1, None], inner - outer
+    line = across * np.maximum(_EDGE_LINE, 0.9 * pixel / widths)
+    asphalt = by_validity(batch, envs, palette.ROAD, palette.ROAD_INVALID)
+    asphalt = shaded(showing, envs, asphalt, darker=0.3)
+    paint = shaded(showing, envs, by_validity(batch, envs, palette.EDGE_LINE, palette.BAD), -0.1)
+    shapes = [
+        bands(outer, outer + line, paint),
+        bands(inner, inner - line, paint),
+        bands(outer + line, inner - line, asphalt),
+    ]
+    if grid.is_level:
+        sunk = floats([0, 0, 0.012 * batch.width])
+        verge = by_validity(batch, envs, palette.VERGE, palette.VERGE_INVALID)
+        verge = dimmed(showing, envs, verge)
+        shapes.append(bands(outer - _VERGE * across - sunk, inner + _VERGE * across - sunk, verge))
+    else:
+        shapes += [_embankment(showing, envs, edge, across) for edge in (outer, inner)]
+    return joined(shapes)
+
+
+def _embankment(showing: Showing, envs: NDArray[np.intp], edge: Floats, across: Floats) -> Shape:
+    """From a border down to the ground. Its top has the colour of its height."""
+    grid, foot = showing.grid, edge.copy()
+    foot[..., 2] = grid.floor
+    light = 0.7 + 0.25 * np.abs(across @ floats([0.8, 0.6, 0]) / showing.batch.width)[..., None]
+    top = ramp(palette.HEIGHTS, edge[..., 2], *grid.heights)
+    top = np.where(showing.batch.valid[envs, None, None], top, floats(palette.ROAD_INVALID))
+    top = dimmed(showing, envs, top * np.minimum(light, 1))
+    shape = bands(edge, foot, top)
+    return shape._replace(colours=np.stack([top, 0.35 * top], 2).reshape(-1, 3))

@@ -17,17 +17,19 @@ def ramp(shares: ArrayLike) -> Floats:
     return np.stack(channels, -1).astype(np.float32)
 
 
-def shaded(showing: Showing, envs: NDArray[np.intp], colours: Floats, lighter: float = 0) -> Floats:
-    """`colours`, `[env, ..., 3]`, tinted by a metric or as A, and dimmed outside the brushes."""
+def shaded(showing: Showing, envs: NDArray[np.intp], colours: Floats, darker: float = 0) -> Floats:
+    """`colours`, `[env, ..., 3]`, tinted by a metric or as A or B, and dimmed outside brushes."""
     batch, lens = showing.batch, showing.grid.lens
     valid, tints = batch.valid[envs, None, None], None
     if showing.grid.is_pinned:
-        tints = floats(palette.PINNED_ROAD)
+        tints = floats(palette.PINNED)
     elif lens.colour_by and (ends := lens.colour_range(batch)):
         values = batch.metrics[lens.colour_by][envs, None]
         tints = ramp((values - ends[0]) / (ends[1] - ends[0] or 1))
+    elif lens.partner(batch) is not None:
+        tints = floats(palette.ACCENT)
     if tints is not None:
-        colours = np.where(valid, tints + lighter * (1 - tints), colours)
+        colours = np.where(valid, (1 - darker) * tints, colours)
     return dimmed(showing, envs, colours)
 
 

@@ -9,10 +9,10 @@ from workbench.model.arrays import Floats, floats, unit
 from workbench.palette import Colour
 from workbench.view.mesh import Shape, polygons
 
-_LIGHT = floats([0.36, -0.48, 0.8])
+LIGHT = floats([0.36, -0.48, 0.8])
 
 
-def _revolved(profile: Sequence[Sequence[float]], sides: int) -> Floats:
+def revolved(profile: Sequence[Sequence[float]], sides: int) -> Floats:
     """Quads, from the radii and heights of rings round z."""
     radius, height = floats(profile).T[:, :, None]
     angles = np.linspace(0, 2 * np.pi, sides + 1) + np.pi / 4
@@ -25,14 +25,13 @@ def _revolved(profile: Sequence[Sequence[float]], sides: int) -> Floats:
 # Each is `[quad, 4, 3]`, and reaches 1 from its origin.
 CUBE = np.concatenate(
     [
-        _revolved([[2**0.5, -1.0], [2**0.5, 1.0]], 4),
+        revolved([[2**0.5, -1.0], [2**0.5, 1.0]], 4),
         floats([[[1, 1, 1], [-1, 1, 1], [-1, -1, 1], [1, -1, 1]]]),
     ]
 )
-CONE = _revolved([[1.0, 0.0], [0.08, 1.0]], 7)
+CONE = revolved([[1.0, 0.0], [0.08, 1.0]], 7)
 _LATITUDES = np.linspace(0, np.pi, 7)
-BALL = _revolved(np.stack([np.sin(_LATITUDES), -np.cos(_LATITUDES)], 1).tolist(), 10)
-DART = floats([[[0.85, 0, 1.02], [-0.5, 0.7, 1.02], [-0.15, 0, 1.02], [-0.5, -0.7, 1.02]]])
+BALL = revolved(np.stack([np.sin(_LATITUDES), -np.cos(_LATITUDES)], 1).tolist(), 10)
 _ARROW = floats([[1.0, 0, 0], [0.66, 0.17, 0], [0.66, 0, 0], [0.66, -0.17, 0]])
 _SHAFT = floats([[0, 0.045, 0], [0, -0.045, 0], [0.7, -0.045, 0], [0.7, 0.045, 0]])
 ARROW = np.stack([_ARROW, _SHAFT, _ARROW[:, [0, 2, 1]], _SHAFT[:, [0, 2, 1]]])
@@ -46,7 +45,7 @@ def copies(
     tints: Floats = floats(colours).reshape(-1, 1, 1, 3)
     if lit:
         normals = np.cross(model[:, 2] - model[:, 0], model[:, 3] - model[:, 1])
-        light = unit(floats(axes)) @ _LIGHT  # in the model's own axes
+        light = unit(floats(axes)) @ LIGHT  # in the model's own axes
         tints = tints * (0.74 + 0.32 * light @ unit(normals).T)[..., None, None]
     return polygons(quads + origins[:, None, None], tints)
 

@@ -1,19 +1,23 @@
-"""The card that each env stands on, with its number or name."""
+"""The ground that each env stands on, with a grid of metres and its number or name."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench import palette
-from workbench.model.arrays import Floats
-from workbench.model.grid import DETAILED_ENVS
+from workbench.desk import Desk
+from workbench.model.arrays import Floats, floats
+from workbench.model.grid import DETAILED_ENVS, Grid
 from workbench.panels.widgets import elided
 from workbench.theme import em, font
+from workbench.view.detail import Detail, round_length
 from workbench.view.layer import Layer, Showing
-from workbench.view.mesh import Mesh, by_state, polygons
+from workbench.view.mesh import Mesh, Shape, bands, by_validity, padded, polygons
 from workbench.view.painter import Painter
 
 _HALF = 0.485  # of the pitch
 TEXT_EDGE = _HALF - 0.018  # clear of the rounded corners
-_COLOURS = (palette.TILE, palette.TILE_SELECTED, palette.TILE_INVALID)
+_WIDEST_SQUARE, _LEAST_CELL = 48, 130  # pixels: of the grid, and of a cell that has one
+_PIECES = 6  # of a grid line, which fades with its distance from the camera's target
 
 
 def _rounded_square(steps: int, radius: float = 0.04) -> Floats:
@@ -31,23 +35,46 @@ def _widened(outline: Floats, cells: int) -> Floats:
     return np.asarray(outline - (outline < 0) * np.array([cells - 1, 0, 0], np.float32))
 
 
-class Tiles(Layer):
-    def __init__(self) -> None:
-        self.mesh = Mesh("tiles")
+def grid_step(grid: Grid, detail: Detail) -> float | None:
+    """The metres between the lines on the ground, unless the cells look too small for any."""
+    if grid.pitch < _LEAST_CELL * detail.pixel:
+        return None
+    return round_length(_WIDEST_SQUARE * detail.pixel * detail.slant)
 
-    def rebuild(self, showing: Showing) -> None:
-        grid = showing.grid
-        outline = _OUTLINE if len(grid.envs) <= DETAILED_ENVS else _COARSE_OUTLINE
-        colours = by_state(showing.batch, grid.envs, showing.selected, _COLOURS)
-        corners = grid.centres[grid.envs, None] + grid.pitch * _widened(outline, grid.span)
-        self.mesh.show(polygons(corners, colours))
+
+class Tiles(Layer):
+    """`outline` is the selected env's."""
+
+    def __init__(self) -> None:
+        self.mesh, self.lines, self.outline = Mesh("tiles"), Mesh("grid"), Mesh("selection")
+        self._drawn: object = None
+
+    def follow(self, showing: Showing, desk: Desk) -> bool:
+        grid, detail = showing.grid, Detail.seen_by(desk.viewpoint.camera)
+        step = grid_step(grid, detail)
+        if self._drawn == (drawn := (showing, detail if step else detail.pixel)):
+            return False
+        self._drawn = drawn
+        # From afar the depth buffer can tell apart only what is a share of a pixel apart.
+        below = floats([0, 0, -0.1 * detail.pixel])
+        shape = _OUTLINE if len(grid.envs) <= DETAILED_ENVS else _COARSE_OUTLINE
+        outline = grid.pitch * _widened(shape, grid.span)
+        corners = grid.centres[grid.envs, None] + outline + 3 * below
+        self.mesh.show(polygons(corners, _ground(showing, grid.envs)))
+        self.lines.show(_grid_lines(showing, detail, step, below) if step else None)
+        if showing.selected is None or showing.selected not in grid.envs:
+            self.outline.show(None)
+        else:
+            inside = grid.centres[showing.selected] + outline[None]
+            outward = np.sign(shape) * np.abs(shape / _HALF) ** 8
+            self.outline.show(bands(inside, inside + 2 * detail.pixel * outward, palette.SELECTED))
+        return True
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
-        grid, project = showing.grid, painter.camera.project
-        for env, colour in ((painter.hovered, palette.LINE), (showing.selected, palette.SELECTED)):
-            if env is not None and env in grid.envs:
-                outline = project(grid.centres[env] + grid.pitch * _widened(_OUTLINE, grid.span))
-                painter.line(outline, colour, closed=True)
+        grid, project, env = showing.grid, painter.camera.project, painter.hovered
+        if env is not None and env != showing.selected and env in grid.envs:
+            outline = project(grid.centres[env] + grid.pitch * _widened(_OUTLINE, grid.span))
+            painter.line(outline, palette.MUTED, 0.07, closed=True)
         envs = painter.cells_in_view(grid, at_least=5)
         top_left = np.array([1 - grid.span - TEXT_EDGE, TEXT_EDGE, 0])
         corners = project(grid.centres[envs] + grid.pitch * top_left)
@@ -57,3 +84,32 @@ class Tiles(Layer):
             for env, corner in zip(envs, corners, strict=True):
                 colour = palette.SELECTED if env == showing.selected else palette.MUTED
                 painter.text(corner, elided(showing.batch.name(env), room), colour)
+
+
+def _ground(showing: Showing, envs: NDArray[np.intp]) -> Floats:
+    valid = palette.TILE if showing.batch.is_gates else palette.GRASS
+    return by_validity(showing.batch, envs, valid, palette.TILE_INVALID)
+
+
+def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) -> Shape | None:
+    """On round figures of each course's own coordinates. Every fifth is brighter."""
+    grid, quads, colours = showing.grid, [], []
+    centre, shares = np.array(detail.centre), np.linspace(0, 1, _PIECES + 1)
+    envs = detail.in_view(grid, grid.envs)
+    for env, ground in zip(envs.tolist(), _ground(showing, envs), strict=True):
+        middle, inset = grid.centres[env, :2], (_HALF - 0.012) * grid.pitch
+        low = np.maximum(middle - inset - ((grid.span - 1) * grid.pitch, 0), centre - detail.reach)
+        high = np.minimum(middle + inset, centre + detail.reach)
+        for axis in (0, 1) if (low < high).all() else ():
+            origin = float(grid.offsets[env, axis])
+            numbers = np.arange(-((origin - low[axis]) // step), (high[axis] - origin) / step)
+            stops = low[1 - axis] + shares * (high - low)[1 - axis]
+            points = np.full((len(numbers), _PIECES, 4, 3), grid.floor + below[2])
+            edges = detail.pixel * np.array([-0.5, 0.5, 0.5, -0.5])
+            points[..., axis] = origin + step * numbers[:, None, None] + edges
+            points[..., 1 - axis] = np.stack([stops[:-1], stops[:-1], stops[1:], stops[1:]], 1)
+            away = np.linalg.norm(points[..., :2] - centre, axis=-1) / detail.reach
+            light = np.where(numbers % 5, 0.03, 0.065)[:, None, None] * np.clip(2 - 2 * away, 0, 1)
+            quads.append(points.reshape(-1, 4, 3))
+            colours.append(ground + light.reshape(-1, 4, 1))
+    return padded(np.concatenate(quads), np.concatenate(colours)) if quads else None

@@ -1,0 +1,57 @@
+"""Finds room for labels: clear of each other, and of what they are about."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from workbench.model.camera import Rect, Vector
+
+_GAP = 3  # pixels
+# Above is tried first, then below, the sides and the corners; then the same further out.
+_WAYS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
+_REACHES = np.array([0, 0.6, 1.2, 1.8, 2.5, 3.5, 4.5, 6, 8, 11])  # in heights of a line
+
+
+class Labels:
+    """The parts of the view that are taken, in one frame."""
+
+    def __init__(self, view: Rect) -> None:
+        self._view = view
+        self._taken: list[Rect] = []
+
+    def take(self, place: Rect) -> None:
+        self._taken.append(place)
+
+    def keep_clear(self, pixel: ArrayLike, radius: float) -> None:
+        x, y = np.asarray(pixel).tolist()
+        if np.isfinite(x + y + radius):
+            self.take(Rect(x - radius, y - radius, 2 * radius, 2 * radius))
+
+    def is_free(self, pixel: tuple[float, float], radius: float) -> bool:
+        x, y = pixel
+        return not any(
+            -radius < x - left < width + radius and -radius < y - top < height + radius
+            for left, top, width, height in self._taken
+        )
+
+    def place_near(self, at: ArrayLike, width: float, height: float) -> Rect:
+        """Takes the nearest free room in the view, or else that which covers least."""
+        size = np.array([width, height])
+        reach = size / 2 + (min(height, width) * _REACHES)[:, None, None]
+        return self._best((np.asarray(at) + _WAYS * reach - size / 2).reshape(-1, 2), size)
+
+    def place_in_a_corner(self, width: float, height: float, margin: float) -> Rect:
+        """Takes the first free corner of the view, from the upper right."""
+        size, view = np.array([width, height]), self._view
+        corners = np.array([(1, 0), (0, 0), (1, 1), (0, 1)])
+        return self._best(np.add(view[:2], margin) + corners * (view[2:] - size - 2 * margin), size)
+
+    def _best(self, corners: Vector, size: Vector) -> Rect:
+        first = np.add(self._view[:2], _GAP)
+        corners = np.maximum(np.minimum(corners, first + self._view[2:] - size - 2 * _GAP), first)
+        taken = np.reshape(self._taken, (-1, 1, 4))
+        low = np.maximum(taken[..., :2] - _GAP, corners)
+        high = np.minimum(taken[..., :2] + taken[..., 2:] + _GAP, corners + size)
+        covered = np.maximum(high - low, 0).prod(-1).sum(0)
+        place = Rect(*corners[covered.argmin()].tolist(), *size.tolist())
+        self.take(place)
+        return place
