@@ -253,3 +253,62 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     ):
         exec(block, names)
     assert recording.load("run.tgrec").events("checkpoint")
+
+
+UTM = np.array([521_000.25, 5_051_000.5])
+
+
+@pytest.fixture(scope="module")
+def circles(tmp_path_factory):
+    """The same circle at the origin, and at two places in UTM."""
+    folder, angles = tmp_path_factory.mktemp("utm"), np.radians(np.arange(0, 360, 5))
+    for k in range(3):
+        xy = 10 * np.c_[np.cos(angles), np.sin(angles)] + k * UTM
+        np.savetxt(folder / f"{k}.csv", xy, delimiter=",", header="x,y")
+    return files.load_tracks([folder / f"{k}.csv" for k in range(3)], width=2.0)
+
+
+def test_poses_follow_their_tracks_offset_wherever_they_enter(circles, tmp_path):
+    world = np.zeros((20, 3, 3))
+    world[..., :2] = POSES[:, None, :2] + np.arange(3)[:, None] * UTM
+    local = recording.local_positions(circles, world)
+    offsets = np.array([course.offset for course in circles.courses])
+    np.testing.assert_allclose(local[..., :2], world[..., :2] - offsets, atol=1e-5)
+    rows = [(step, *world[step, e, :2], e) for step in range(20) for e in range(3)]
+    np.savetxt(tmp_path / "poses.csv", rows, delimiter=",", header="t,x,y,env")
+    runs = [recording.from_csv(tmp_path / "poses.csv", circles, **OPTIONS)]
+    for poses in (world, local):
+        referee = Referee(circles, **OPTIONS)
+        for step in range(20):
+            referee.step(step, poses[step])
+        runs.append(referee.recording)
+    for run in runs:
+        agents = run.groups["agents"]
+        assert agents["laps"][-1].tolist() == [1, 1, 1]
+        assert np.argwhere(agents["colliding"]).tolist() == [[6, 0], [6, 1], [6, 2]]
+        np.testing.assert_allclose(agents["position"], local, atol=1e-5)
+
+    recording.save(runs[0], tmp_path / "run.tgrec")
+    again = recording.load(tmp_path / "run.tgrec")
+    np.testing.assert_array_equal(again.offsets, offsets)
+    ghosts = again.add_group("ghosts", [2, 0], 0.1)
+    ghosts.append(0.0, world[4, [2, 0]])
+    np.testing.assert_allclose(ghosts["position"][0], local[4, [2, 0]], atol=1e-5)
+
+
+def test_poses_in_other_coordinates_than_their_course_are_refused(circle, tmp_path):
+    rows = np.c_[np.arange(20), POSES[:, :2] + UTM]
+    np.savetxt(tmp_path / "poses.csv", rows, delimiter=",", header="t,x,y")
+    with pytest.raises(RecordingError, match=r"poses.csv: no pose of env 0 comes within 5,078 km"):
+        recording.from_csv(tmp_path / "poses.csv", circle)
+
+
+def test_an_edit_anywhere_on_a_course_joins_the_recording(circle):
+    track = circle.clone()
+    referee = Referee(track)
+    for step in range(4):
+        if step == 2:
+            track.outer.numpy()[40] *= 1.1
+        referee.course.regenerate()
+        referee.step(step, [[10, 0, 0]])
+    assert referee.recording.groups["agents"]["env"][:, 0].tolist() == [0, 0, 1, 1]

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.runtime.shapes import circle, loop, make_track, on
-from track_gen import TrackGenConfig, TrackGenerator
+from tests.runtime.shapes import bits_of, boxes, circle, loop, make_track, on
+from track_gen import TrackGenConfig, TrackGenerator, tools
+from track_gen.course import Course, FixedCourses
 from track_gen.localize import TrackLocalizer
 
 
@@ -35,15 +36,39 @@ def test_long_loops_are_followed_through_new_seeds_knobs_and_moves(device):
             np.testing.assert_allclose(offset, 0, atol=1e-5)
 
 
-@pytest.mark.parametrize(("points", "generation"), [(256, "kept"), (900, "raised"), (900, "none")])
-def test_one_point_edited_by_hand_is_noticed(points, generation, device):
+@pytest.mark.parametrize("points", [256, 257, 900])
+def test_any_one_point_edited_by_hand_is_noticed(points, device):
     track = make_track(device, [circle(1.0, points)], [0.1])
-    if generation == "none":
-        track.generation = None
-    localizer = TrackLocalizer(track)
-    center = track.center.numpy().copy()
-    center[5] = -3 * center[5]
-    track.center.assign(center)
-    if generation == "raised":
-        track.generation.fill_(1)
-    assert located(localizer, device, track, 5)[0][0] in (4, 5)
+    localizer, original = TrackLocalizer(track), track.center.numpy().copy()
+    for index in range(1, points, 7):
+        center = original.copy()
+        center[index] *= -3
+        track.center.assign(center)
+        assert located(localizer, device, track, index)[0][0] in (index - 1, index)
+
+
+@pytest.mark.parametrize("method", ["segments", "sdf"])
+def test_a_course_follows_a_small_edit_of_a_long_loop(method, device):
+    track = make_track(device, [circle(50.0, 1000)], [1.0])
+    edited = circle(50.0, 1000)
+    edited[70:110] *= 1 + 0.1 * np.sin(np.linspace(0, np.pi, 40))[:, None] ** 2
+
+    def course_on(track):
+        extra = [tools.Localizer()]
+        course = Course.track(
+            FixedCourses(track), checkpoint_spacing=5, collision=method, extra=extra
+        )
+        course.bind(position, *boxes(device, [(0, 0, 0)], 0.0, 0.2)[1:])
+        return course
+
+    position = on(device, edited[:1])
+    old = course_on(track)
+    track.copy_from(make_track(device, [edited], [1.0]))
+    old.regenerate()
+    new = course_on(track)
+    for point in edited[60:120]:
+        position.assign(point[None].astype("f4"))
+        got, wanted = old.step(), new.step()
+        assert got.contacts.oob.list() == [0]
+        for part in ("contacts", "events", "frame"):
+            assert bits_of(getattr(got, part)) == bits_of(getattr(wanted, part))

@@ -1,4 +1,3 @@
-import re
 import warnings
 from types import SimpleNamespace
 
@@ -140,7 +139,7 @@ def test_sdf_takes_the_lowest_value_on_the_outline(device):
     track, per_env = assorted(device), 300
     poses, corners = scatter(track, per_env)
     checker, arrays = (
-        CollisionChecker(track, per_env, "sdf", sdf_padding=1.0),
+        CollisionChecker(track, per_env, "sdf", 400, sdf_padding=1.0),
         boxes(device, *poses),
     )
     got, exact = checker.query(*arrays), CollisionChecker(track, per_env).query(*arrays)
@@ -151,14 +150,14 @@ def test_sdf_takes_the_lowest_value_on_the_outline(device):
     for e in range(6):
         mine = slice(e * per_env, (e + 1) * per_env)
         lo, hi = checker.field.lo.numpy()[e], checker.field.hi.numpy()[e]
-        cell, grid = (hi - lo) / 128, rows(checker.field.distance, 6)[e].reshape(128, 128)
+        cell, grid = (hi - lo) / 400, rows(checker.field.distance, 6)[e].reshape(400, 400)
         places = ((samples[mine] - lo) / cell - 0.5).transpose(2, 0, 1)[::-1]
         lowest = map_coordinates(grid, places, order=1, mode="nearest").min(1)
         distance = got.distance.numpy()[mine]
         assert np.all(distance <= lowest + 1e-5)
         assert np.all(distance >= lowest - 2e-3)
         in_grid = np.all((corners[mine] > lo) & (corners[mine] < hi), axis=(1, 2))
-        truth = signed_distance(road_of(track, e), samples[mine][:, ::-25]).min(1)
+        truth = signed_distance(road_of(track, e), samples[mine][:, ::-7]).min(1)
         assert np.abs(distance - truth)[in_grid].max() < cell.max()
         clearance = exact.distance.numpy()[mine]
         differs = got.oob.numpy()[mine] != exact.oob.numpy()[mine]
@@ -181,14 +180,41 @@ def test_sdf_reads_beyond_a_tight_grid_as_off_the_road(device):
     assert checker.query(*boxes(device, [(9, 0, 0)], 0.0, 0.01)).oob.list() == [1]
 
 
-def test_a_coarse_grid_warns_and_names_a_resolution_that_does(device):
-    center = shapes.blob(0, 1000) * 600 + [5000, 5000, 0]
-    track = make_track(device, [center], [6.0])
-    with pytest.warns(UserWarning, match="sdf_resolution=128 is too coarse") as caught:
-        CollisionChecker(track, 1, "sdf")
-    advised = int(re.search(r"Use sdf_resolution=(\d+)", str(caught[0].message))[1])
-    contact = CollisionChecker(track, 1000, "sdf", advised).query(*boxes(device, center, 0.0, 1.0))
-    assert not contact.oob.numpy().any()
+@pytest.mark.parametrize("size", [0.5, 0.7, 3, 100])
+def test_the_default_sdf_is_right_on_a_road_of_any_length(device, size):
+    """From a course that its grid resolves, to one on which a texel is wider than the road."""
+    track, count = make_track(device, [shapes.blob(0, 1500) * size], [0.1]), 1500
+    poses, corners = scatter(track, count)
+    poses[0][:20] += 3 * size  # beyond the grid
+    corners[:20] += 3 * size
+    got = arrays_of(CollisionChecker(track, count, "sdf").query(*boxes(device, *poses)))
+    share = np.linspace(0, 1, 50)[:, None, None, None]
+    outlines = (corners * share + np.roll(corners, 1, 1) * (1 - share)).transpose(1, 0, 2, 3)
+    road = road_of(track, 0)
+    shapely.prepare(road)
+    some = np.concatenate([outlines.reshape(count, -1, 2), poses[0][:, None, :2]], 1)[:150]
+    np.testing.assert_allclose(
+        got["distance"][:150], signed_distance(road, some).min(1), atol=0.012
+    )
+    inside = shapely.contains_properly(road, shapely.polygons(corners))
+    assert 0.1 < inside.mean() < 0.9
+    assert np.array_equal(got["oob"], got["distance"] < 0)
+    assert np.all(np.abs(got["distance"][got["oob"] == inside]) < 0.004)
+    feet = shapely.points(got["nearest"])
+    assert shapely.distance(road.boundary, feet).max() < 0.012
+
+
+@pytest.mark.parametrize("size", [0.5, 100])
+def test_sdf_sees_the_last_bake(device, size):
+    track = make_track(device, [shapes.circle(size, 600)], [0.1])
+    checker, arrays = CollisionChecker(track, 1, "sdf"), boxes(device, [(size, 0, 0)], 0.0, 0.01)
+    assert checker.field.road_width.list() == pytest.approx([0.2], rel=1e-3)
+    for line in (track.inner, track.center, track.outer):
+        line.assign(line.numpy() * 3)
+    assert checker.query(*arrays).oob.list() == [0]
+    checker.bake()
+    assert checker.query(*arrays).oob.list() == [1]
+    assert checker.field.road_width.list() == pytest.approx([0.6], rel=1e-3)
 
 
 @pytest.mark.parametrize("method", ["segments", "sdf"])

@@ -260,3 +260,23 @@ def test_looping_back_through_a_hairpin_gate_loses_no_distance(device):
         assert (
             events["lap_distance"][:, e] <= legs.cumsum()[events["progress"][:, e] - 1] + 1e-3
         ).all()
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3])
+@pytest.mark.parametrize("generator", ["bezier", "polar"])
+def test_distance_is_right_when_a_step_covers_a_whole_leg(device, generator, steps):
+    config = GateGenConfig(num_envs=32, device=device, generator=generator, gate_width=0.05)
+    gates = GateGenerator(config).result
+    valid, paths, wanted = gates.valid.numpy() == 1, [], []
+    for e in range(32):
+        order = np.arange(26) % gates.count.numpy()[e]
+        centres, nudge = loop(gates, "position", e)[order], 1e-3 * loop(gates, "forward", e)[order]
+        shares = np.linspace(0, 1, steps + 1)[:, None, None]
+        legs = (centres + nudge)[:-1] * (1 - shares) + (centres - nudge)[1:] * shares
+        paths.append(np.r_[(centres - nudge)[:1], legs.transpose(1, 0, 2).reshape(-1, 3)])
+        wanted.append(np.linalg.norm(np.diff(centres, axis=0), axis=1).cumsum())
+    events = drive(ProgressTracker(CheckpointSet.from_gates(gates)), np.stack(paths, 1))
+    assert valid.mean() > 0.7 and np.all(events["progress"][-1, valid] == 25)
+    arrivals = events["lap_distance"][steps + 1 :: steps + 1]
+    slack = 0.002 if steps == 1 else 0.015  # a hairpin's loss is made up without a jump
+    np.testing.assert_allclose(arrivals[:, valid], np.transpose(wanted)[:, valid], atol=slack)

@@ -89,7 +89,7 @@ def test_the_value_under_the_pointer(make_app, preset):
 def test_the_sdfs_error_is_its_distance_from_shapelys(make_app):
     app = make_app()
     error, batch, env = (
-        app.show("sdf-error.resolution=24", SdfError),
+        app.show("sdf-error.resolution=128", SdfError),
         app.bench.batch,
         app.bench.selected,
     )
@@ -99,7 +99,7 @@ def test_the_sdfs_error_is_its_distance_from_shapelys(make_app):
     ) / side
     xy = made.low[0] + shares * (made.high[0] - made.low[0])
     points = wp.array(np.c_[xy, 0 * xy[:, 0]], dtype=wp.vec3f, device="cpu")
-    checker = CollisionChecker(batch.result.view(env, env + 1), len(xy), "sdf", 24)
+    checker = CollisionChecker(batch.result.view(env, env + 1), len(xy), "sdf", 128)
     nothing = wp.zeros(len(xy), wp.quatf, "cpu"), wp.zeros(len(xy), wp.vec2f, "cpu")
     expected = np.abs(
         checker.query(points, *nothing).distance.numpy() - signed_distance(batch, env, xy)

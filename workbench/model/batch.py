@@ -104,6 +104,8 @@ class Batch:
                 values = self[field.name][chosen]
                 flat = values.reshape(-1, *values.shape[2:])
                 arrays[field.name] = wp.array(flat, dtype=array.dtype, device="cpu")
+        if origins := getattr(self.result, "courses", ()):  # which hold a file's offset
+            arrays["courses"] = tuple(origins[e] for e in np.arange(len(origins))[chosen])
         return type(self.result)(**arrays)
 
     @cached_property

@@ -1,7 +1,6 @@
 """The two collision back ends, asked about the same boxes."""
 
 import math
-import warnings
 
 import numpy as np
 import warp as wp
@@ -12,7 +11,7 @@ from track_gen.collision import BoxContact, CollisionChecker
 from track_gen.knobs import knob
 from workbench.model.arrays import on_cpu
 
-_TEXELS_ACROSS = 5  # a road, at the automatic resolution
+_TEXELS_ACROSS = 12  # a road, at the automatic resolution: with under 10, queries skip the grid
 
 
 def resolution_knob(highest: int) -> int | None:
@@ -34,7 +33,6 @@ def resolution_for(tracks: Track, width: float, asked: int | None, most_texels: 
 
 
 def baked(tracks: Track, boxes: int, resolution: int) -> CollisionChecker:
-    warnings.filterwarnings("ignore", r"sdf_resolution=\d+ is too coarse")  # the legend says it
     return CollisionChecker(tracks, boxes, "sdf", resolution)
 
 

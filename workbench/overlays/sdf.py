@@ -117,10 +117,10 @@ class Sdf(FieldOverlay):
         if self.reading is not None:
             self._tag(painter, f"sdf {self.reading[0]:+.4g} m", 0.6)
         knobs, width = self.options.values, scope.batch.width
-        reach, is_coarse = knobs.reach * width, made.texel > width / 2
+        reach, is_coarse = knobs.reach * width, made.texel > width / 10
         scale = Scale(f"{-reach:.3g}", palette.SIGNED, f"+{reach:.3g} m")
         isolines = f", isolines every {knobs.isolines * width * self.zoom:.3g} m"
-        remark = made.grid + (": too coarse for this road" if is_coarse else isolines)
+        remark = made.grid + (": coarse, so queries search the borders" if is_coarse else isolines)
         return Key(self.name, scale=scale, remark=remark, is_warning=is_coarse)
 
 
@@ -154,7 +154,7 @@ class SdfError(FieldOverlay):
 
     def draw(self, showing: Showing, scope: Scope, made: Field) -> None:
         self.largest = float(np.nanmax(made.values))
-        self.texels.show(showing, scope, (made.values, made.low, made.high), (0, self.largest))
+        self.texels.show(showing, scope, (made.values, made.low, made.high), (0, self.largest or 1))
         batch, lift = scope.batch, showing.grid.offsets[scope.envs, None] + scope.lift(2)
         outer, inner = (
             scope.round_the_lap(batch[border][scope.envs], batch.count[scope.envs]) + lift
@@ -169,4 +169,5 @@ class SdfError(FieldOverlay):
             sdf, exact = self.reading
             self._tag(painter, f"exact {exact:+.4g} m, off by {abs(sdf - exact):.2g}", 2.3)
         scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} m")
-        return Key(self.name, scale=scale, remark=made.grid)
+        unread = ": coarse, so queries search the borders" * (made.texel > scope.batch.width / 10)
+        return Key(self.name, scale=scale, remark=made.grid + unread)

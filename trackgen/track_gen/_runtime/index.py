@@ -4,13 +4,11 @@ import warp as wp
 
 from track_gen._geometry.planar import cross2, plan
 from track_gen._plan import filled
-from track_gen._runtime.rows import Rows, by_env, generation_of, loop_count, selected
+from track_gen._runtime.rows import Rows, by_env, loop_count, selected
 from track_gen._runtime.tree import Ring, fit_radii
 from track_gen._runtime.utility import loaded_job, run_masked
 from track_gen.exec import LaunchContext
 from track_gen.results import Layout
-
-_ALWAYS_READ, _SAMPLES = 256, 8
 
 
 @wp.struct
@@ -65,18 +63,6 @@ def prefetch_next(rings: Rings, e: int) -> None:
 def _checksum(points: wp.array[wp.vec3], n: int) -> wp.uint64: ...  # type: ignore[empty-body]
 
 
-@wp.func
-def _fingerprint(ring: Ring, rows: Rows, e: int) -> wp.uint64:
-    if ring.n <= _ALWAYS_READ or rows.generation.shape[0] == 0:
-        return _checksum(ring.points, ring.n)
-    # Generating again or moving a loop changes all its points, so a few tell as well as all.
-    total = wp.uint64(generation_of(rows, e)) * wp.uint64(1 << 20) + wp.uint64(ring.n)
-    for sample in range(_SAMPLES):
-        i = (2 * sample + 1) * ring.n // (2 * _SAMPLES)
-        total = total * wp.uint64(1000003) + _checksum(ring.points[i : i + 1], 1)
-    return total
-
-
 @wp.kernel(enable_backward=False)
 def _refresh(
     first: int,
@@ -91,7 +77,7 @@ def _refresh(
         return
     ring = ring_of(rings, e)
     ring.n = loop_count(rows, e)
-    now = _fingerprint(ring, rows, e)
+    now = _checksum(ring.points, ring.n)
     if now == checksum[e]:
         return
     checksum[e] = now
@@ -108,8 +94,7 @@ class LoopIndex:
     """A tree over each env's `points`, for searches in space or, if `flat`, in plan view.
 
     Nothing tells a utility that its source was overwritten. So :meth:`refresh` takes a checksum of
-    each loop, and rebuilds the trees of those that changed. Of a long loop with a `generation`, it
-    reads only that and a few points.
+    every point of each loop, and rebuilds the trees of those that changed.
     """
 
     def __init__(self, points: wp.array[wp.vec3], rows: Rows, layout: Layout, flat: bool) -> None:

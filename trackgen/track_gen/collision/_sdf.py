@@ -1,9 +1,14 @@
-"""The baked back end: a signed distance grid for each env."""
+"""The baked back end: a signed distance grid for each env.
+
+No square grid of bounded size resolves every road: a real circuit is hundreds of widths across. So
+a query reads the grid where that is accurate, and searches the baked borders everywhere else.
+"""
 
 from dataclasses import dataclass
 
 import warp as wp
 
+from track_gen._geometry.planar import plan
 from track_gen._runtime.grids import (
     TEXELS,
     TILE,
@@ -15,19 +20,35 @@ from track_gen._runtime.grids import (
 )
 from track_gen._runtime.index import ring_of
 from track_gen._runtime.records import OnDevice, Record, per_slot
-from track_gen._runtime.rows import selected
+from track_gen._runtime.rows import Rows, loop_count, selected
 from track_gen._runtime.tree import nearest_in_plan
 from track_gen.collision._boxes import (
     INNER,
     OUTER,
+    Box,
     BoxContact,
     corner_offset,
     is_finite,
     make_box,
     report_nothing,
 )
-from track_gen.collision._segments import Band, has_road, on_road
+from track_gen.collision._segments import (
+    Band,
+    has_road,
+    on_road,
+    report_exactly,
+    report_nearest,
+    signed_distance,
+)
 from track_gen.results._batch import per_env
+
+TEXELS_ACROSS = 10
+"""A grid is read if so many texels span the narrowest part of its road."""
+_TOLERANCE = 0.02  # of that width, for the depth of a box that a border cuts
+_MOST_STEPS = 64  # along one side of such a box
+# A cell whose slope is further from 1, or that twists more, blends two borders' directions.
+_KINK, _TWIST = 0.02, 0.15
+_HAIR = 1.0e-30
 
 
 @dataclass(eq=False)
@@ -40,7 +61,37 @@ class DistanceField(Record):
     """Which border that is: 0 inner, 1 outer."""
     lo: wp.array[wp.vec2f] = per_env(wp.vec2f)
     hi: wp.array[wp.vec2f] = per_env(wp.vec2f)
+    road_width: wp.array[float] = per_env(wp.float32)
+    """The least distance from a point of the inner border to the outer one."""
     res: int = 0
+
+
+@wp.kernel(enable_backward=False)
+def keep_border(
+    first: int,
+    mask: wp.array[int],
+    rows: Rows,
+    border: wp.array2d[wp.vec3],
+    kept_out: wp.array2d[wp.vec3],
+) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        for i in range(loop_count(rows, e)):
+            kept_out[e, i] = border[e, i]
+
+
+@wp.kernel(enable_backward=False)
+def measure_width(first: int, mask: wp.array[int], band: Band, width_out: wp.array[float]) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    width = float(wp.nan)
+    if has_road(band, e):
+        inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
+        width = float(wp.inf)
+        for i in range(inner.n):
+            _segment, width = nearest_in_plan(outer, plan(inner.points[i]), width, 0.0)
+    width_out[e] = width
 
 
 @wp.kernel(enable_backward=False)
@@ -97,6 +148,16 @@ def _read(values: wp.array[float], base: int, res: int, place: wp.vec2) -> wp.ve
 
 
 @wp.func
+def _is_twisted(
+    values: wp.array[float], base: int, res: int, place: wp.vec2, cell: wp.vec2
+) -> bool:
+    """Whether the four texels round `place` are far from lying in a plane."""
+    i = base + wp.min(int(place.y), res - 2) * res + wp.min(int(place.x), res - 2)
+    twist = values[i] - values[i + 1] - values[i + res] + values[i + res + 1]
+    return wp.abs(twist) > _TWIST * wp.min(cell.x, cell.y)
+
+
+@wp.func
 def _first_line(start: float, travel: float, res: int) -> float:
     """The first line through texel centres that a move from `start` can meet."""
     if travel > 0.0:
@@ -143,6 +204,38 @@ def _lowest_on_edge(
     return lowest, a + travel * when
 
 
+@wp.func
+def _lowest_on_outline(band: Band, e: int, box: Box, known: float, tolerance: float) -> float:
+    """The true field's, or `known` if that is lower. It falls no faster than one moves."""
+    lowest = float(known)
+    k = int(0)
+    while k < 4:
+        corner = corner_offset(box, k)
+        side = corner_offset(box, k + 1) - corner
+        length = wp.length(side)
+        least_step = wp.max(2.0 * tolerance, length / float(_MOST_STEPS))
+        along = float(least_step)
+        while along < length:
+            value = signed_distance(band, e, box.centre + corner + side * (along / length))
+            lowest = wp.min(lowest, value)
+            along += wp.max(value - lowest, least_step)
+        k += 1
+    return lowest
+
+
+@wp.func
+def _report_from_borders(
+    contact: OnDevice[BoxContact], slot: int, box: Box, band: Band, e: int, road_width: float
+) -> None:
+    """As the exact back end, but a box that is out always has a depth, as it has on the grid."""
+    touches = report_exactly(contact, slot, box, band, e)
+    if contact.oob[slot] != 0 and contact.distance[slot] <= 0.0:
+        lowest = wp.min(contact.distance[slot], signed_distance(band, e, box.centre))
+        if touches:
+            lowest = _lowest_on_outline(band, e, box, lowest, _TOLERANCE * road_width)
+        contact.distance[slot] = wp.min(lowest, -_HAIR)
+
+
 @wp.kernel(enable_backward=False)
 def query_sdf(
     first: int,
@@ -162,13 +255,17 @@ def query_sdf(
     base = e * grids.res * grids.res
     cell = (grids.hi[e] - grids.lo[e]) / float(res)
     centre = wp.cw_div(box.centre - grids.lo[e], cell) - wp.vec2(0.5, 0.5)
-    extent = wp.cw_div(wp.abs(corner_offset(box, 0)) + wp.abs(corner_offset(box, 1)), cell)
-    if not (has_road(band, e) and is_finite(box) and wp.isfinite(wp.abs(centre) + 2.0 * extent)):
+    if not (has_road(band, e) and is_finite(box)):
         report_nothing(contact, slot, box)
+        return
+    extent = wp.cw_div(wp.max(wp.abs(corner_offset(box, 0)), wp.abs(corner_offset(box, 1))), cell)
+    low, high = centre - extent, centre + extent
+    on_grid = wp.min(low.x, low.y) >= 0.0 and wp.max(high.x, high.y) <= float(res - 1)
+    if not (on_grid and float(TEXELS_ACROSS) * wp.max(cell.x, cell.y) <= field.road_width[e]):
+        _report_from_borders(contact, slot, box, band, e, field.road_width[e])
         return
     lowest = _read(field.distance, base, res, centre).x
     place = wp.vec2(centre)
-    beyond = float(0.0)
     k = int(0)
     while k < 4:
         a = centre + wp.cw_div(corner_offset(box, k), cell)
@@ -176,18 +273,18 @@ def query_sdf(
         value, found = _lowest_on_edge(field.distance, base, res, a, b)
         if value < lowest:
             lowest, place = value, found
-        for axis in range(2):
-            beyond = wp.max(beyond, (wp.max(-a[axis], a[axis] - float(res - 1)) - 0.5) * cell[axis])
         k += 1
-    if lowest >= 0.0 and beyond > 0.0:  # so little padding that the outermost texels are road
-        lowest = -beyond
-    place = wp.vec2(wp.clamp(place.x, 0.0, float(res - 1)), wp.clamp(place.y, 0.0, float(res - 1)))
     sample = _read(field.distance, base, res, place)
     slope = wp.cw_div(wp.vec2(sample.y, sample.z), cell)
-    normal = wp.where(wp.length_sq(slope) > 0.0, wp.normalize(slope), box.axis)
     point = grids.lo[e] + wp.cw_mul(place + wp.vec2(0.5, 0.5), cell)
     contact.oob[slot] = wp.where(lowest < 0.0, 1, 0)
     contact.distance[slot] = lowest
+    if wp.abs(wp.length(slope) - 1.0) > _KINK or _is_twisted(
+        field.distance, base, res, place, cell
+    ):
+        report_nearest(contact, slot, point, band, e)
+        return
+    normal = wp.normalize(slope)
     contact.nearest[slot] = point - normal * sample.x
     contact.normal[slot] = normal
     contact.boundary[slot] = int(

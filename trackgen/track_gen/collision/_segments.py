@@ -120,29 +120,23 @@ def _normal_at(band: Band, e: int, foot: _Foot) -> wp.vec2:
     )
 
 
-@wp.kernel(enable_backward=False)
-def query_segments(
-    first: int,
-    position: wp.array[wp.vec3],
-    orientation: wp.array[wp.quat],
-    half_extents: wp.array[wp.vec2],
-    max_boxes: int,
-    band: Band,
-    contact: OnDevice[BoxContact],
-) -> None:
-    slot = first + wp.tid()
-    e = slot // max_boxes
-    if slot == e * max_boxes:
-        prefetch_next(band.inner, e)
-        prefetch_next(band.outer, e)
-    box = make_box(position[slot], orientation[slot], half_extents[slot])
+@wp.func
+def _report_foot(contact: OnDevice[BoxContact], slot: int, foot: _Foot, band: Band, e: int) -> None:
+    contact.nearest[slot] = _foot_point(band, e, foot)
+    contact.normal[slot] = _normal_at(band, e, foot)
+    contact.boundary[slot] = foot.boundary
+
+
+@wp.func
+def report_exactly(contact: OnDevice[BoxContact], slot: int, box: Box, band: Band, e: int) -> bool:
+    """Fill in the box's contact. Returns whether a border touches it."""
     if not (has_road(band, e) and is_finite(box)):
         report_nothing(contact, slot, box)
-        return
+        return False
     foot = _foot_of_box(band, e, box)
     if foot.segment < 0:  # so far away that the distance overflows
         report_nothing(contact, slot, box)
-        return
+        return False
     inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
     touches = foot.gap <= 0.0
     oob = touches or not on_road(inner, outer, box.centre)
@@ -166,6 +160,38 @@ def query_segments(
                 foot = worst
     contact.oob[slot] = wp.where(oob, 1, 0)
     contact.distance[slot] = distance
-    contact.nearest[slot] = _foot_point(band, e, foot)
-    contact.normal[slot] = _normal_at(band, e, foot)
-    contact.boundary[slot] = foot.boundary
+    _report_foot(contact, slot, foot, band, e)
+    return touches
+
+
+@wp.func
+def signed_distance(band: Band, e: int, point: wp.vec2) -> float:
+    """To the nearer border, positive on the road."""
+    gap = _foot_of_point(band, e, point).gap
+    return wp.where(on_road(ring_of(band.inner, e), ring_of(band.outer, e), point), gap, -gap)
+
+
+@wp.func
+def report_nearest(
+    contact: OnDevice[BoxContact], slot: int, point: wp.vec2, band: Band, e: int
+) -> None:
+    _report_foot(contact, slot, _foot_of_point(band, e, point), band, e)
+
+
+@wp.kernel(enable_backward=False)
+def query_segments(
+    first: int,
+    position: wp.array[wp.vec3],
+    orientation: wp.array[wp.quat],
+    half_extents: wp.array[wp.vec2],
+    max_boxes: int,
+    band: Band,
+    contact: OnDevice[BoxContact],
+) -> None:
+    slot = first + wp.tid()
+    e = slot // max_boxes
+    if slot == e * max_boxes:
+        prefetch_next(band.inner, e)
+        prefetch_next(band.outer, e)
+    box = make_box(position[slot], orientation[slot], half_extents[slot])
+    report_exactly(contact, slot, box, band, e)

@@ -4,6 +4,7 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._runtime.rows import selected
 from track_gen._runtime.utility import loaded_job, run_masked
 from track_gen.exec import CaptureError, LaunchContext
 from track_gen.tools._component import listed
@@ -24,6 +25,13 @@ def _lower(first: int, flag_out: wp.array[int]) -> None:
     flag_out[first] = 0
 
 
+@wp.kernel(enable_backward=False)
+def _count(first: int, mask: wp.array[int], renewals: wp.array[int]) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        renewals[e] = renewals[e] + 1
+
+
 class Regeneration:
     """Emits the work of a producer and its components, in their order."""
 
@@ -36,6 +44,9 @@ class Regeneration:
         self._any: wp.array[int] = wp.zeros(1, int, device)
         self._lower = loaded_job(_lower, 1, [self._any], device)
         self._copy = loaded_job(_copy_mask, num_envs, [None, self._mask, self._any], device)
+        self.renewals: wp.array[int] = wp.zeros(num_envs, int, device)
+        """How often each env has been regenerated, whether or not that changed its course."""
+        self._count = loaded_job(_count, num_envs, [None, self.renewals], device)
 
     def emit(self, ctx: LaunchContext, mask: wp.array[int] | None, advance: bool) -> None:
         if mask is None:
@@ -71,6 +82,7 @@ class Regeneration:
 
     def _renew(self, ctx: LaunchContext, mask: wp.array[int] | None, advance: bool) -> None:
         self._producer.enqueue(ctx, advance=advance, mask=mask)
+        run_masked(self._count, ctx, mask)
         for component in self._components.values():
             component.on_generate(ctx, mask)
         self.reset(ctx, self.everyone if mask is None else mask)

@@ -121,8 +121,11 @@ def doubled_back(
 ) -> bool:
     """Whether an agent that came back out of `gate` is making for the next, as at a hairpin."""
     opening, here = opening_of(ring, base + gate), wp.length(point - centres[gate])
-    behind = here + wp.length(point - centres[before(gate, n)])
-    onward = here + wp.length(point - centres[after(gate, n)])
+    to_next = wp.length(point - centres[after(gate, n)])
+    to_last = wp.length(point - centres[before(gate, n)])
+    if to_next < wp.min(0.25 * wp.min(here, to_last), opening.width):  # even if the legs coincide
+        return True
+    behind, onward = here + to_last, here + to_next
     behind -= float(_length(centres, n, before(gate, n)))
     onward -= float(_length(centres, n, gate))
     return _gap(opening, point) > 0.25 * opening.width and onward < 0.5 * behind

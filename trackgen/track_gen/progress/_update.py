@@ -24,6 +24,8 @@ from track_gen.progress._openings import crossing, in_reach, opening_of, past, s
 _GRACE = 0.1
 """How many widths past its first target an agent may start, and still be credited with it."""
 _ON_THE_LINE = 1e-3
+_CATCH_UP = 1.5
+"""The pace at which arrears are made up, over the agent's own, so that it is never a jump."""
 
 
 @wp.struct
@@ -155,16 +157,6 @@ def update(
             opening = opening_of(lap.ring, base + target)
             agent.owed = wp.where(stands_at(opening, point, -1.0e-6, _GRACE, 2.0 * _GRACE), 1, 0)
         elif agent.has_last != 0:
-            # Less than this is the rounding of an agent that moves straight across the road.
-            noise = 1.0e-3 * wp.length(point - agent.last)
-            reversing = wp.where(float(agent.distance - distance) > noise, 1, 0)
-            if agent.arrears > 0.0 and distance > agent.distance:
-                # At half the agent's own pace at most, so that it never looks like a jump.
-                pace = wp.min(float(distance - agent.distance), wp.length(point - agent.last))
-                repaid = wp.min(agent.arrears, 0.5 * pace)
-                agent.arrears -= repaid
-                mark.behind += wp.float64(repaid)
-                distance += wp.float64(repaid)
             due, reached = int(target), float(0.0)
             while passes < n:
                 opening = opening_of(lap.ring, base + target)
@@ -188,19 +180,28 @@ def update(
                 reached, target = when, after(target, n)
                 agent.laps += wp.where(target == agent.start, 1, 0)
             agent.progress += passes
+            step, relocated = wp.length(point - agent.last), bool(False)
             latest = before(target, n)
             if agent.progress > 0 and not is_road(lap.guide) and mark.segment != latest:
                 # The gate that it passed last tells the leg better than the crossings did.
-                centres = lap.guide.centers.points[e]
-                retreated = mark.segment == before(latest, n)
+                centres, lag = lap.guide.centers.points[e], (latest - mark.segment + n) % n
                 if passes > 0 or (
-                    retreated and doubled_back(lap.ring, base, centres, n, latest, point)
+                    lag == 1 and doubled_back(lap.ring, base, centres, n, latest, point)
                 ):
                     placed = _put_on_leg(lap, e, n, latest, point, distance)
-                    if agent.progress > passes and mark.segment == before(before(due, n), n):
-                        skipped = legs_length(centres, n, mark.segment, passes + 1)
+                    if lag <= passes + wp.where(agent.progress > passes, 1, 0):
+                        skipped = legs_length(centres, n, mark.segment, lag)
                         agent.arrears += float(mark.behind + skipped - placed.behind)
-                    mark = placed
+                    mark, relocated = placed, True
+            gain = float(distance - agent.distance)
+            if agent.arrears > 0.0 and (gain > 0.0 or relocated):
+                repaid = wp.max(_CATCH_UP * step - gain, 0.5 * wp.min(gain, step))
+                repaid = wp.min(agent.arrears, repaid)
+                agent.arrears -= repaid
+                mark.behind += wp.float64(repaid)
+                distance += wp.float64(repaid)
+            # Less than this is the rounding of an agent that moves straight across the road.
+            reversing = wp.where(float(agent.distance - distance) > 1.0e-3 * step, 1, 0)
             stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
         agent.mark = mark
         agent.distance = distance

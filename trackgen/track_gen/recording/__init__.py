@@ -2,6 +2,7 @@
 
 from track_gen.recording._files import SUFFIX, load, save
 from track_gen.recording._group import Event, Group
+from track_gen.recording._offsets import local_positions
 from track_gen.recording._recorder import Recorder, typical_width
 from track_gen.recording._recording import Recording, RecordingError
 from track_gen.recording._referee import Referee
@@ -20,6 +21,7 @@ __all__ = [
     "from_csv",
     "is_pose_table",
     "load",
+    "local_positions",
     "save",
     "trace_stages",
     "typical_width",

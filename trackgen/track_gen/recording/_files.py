@@ -35,6 +35,8 @@ def save(recording: Recording, path: str | os.PathLike[str]) -> None:
     arrays = {f"courses/{name}": rows for name, rows in recording._courses.rows().items()}
     if recording._checkpoints is not None:
         arrays |= {f"checkpoints/{n}": rows for n, rows in recording._checkpoints.rows().items()}
+    if recording.offsets.any():
+        arrays["world/offsets"] = recording.offsets
     groups = []
     for i, group in enumerate(recording.groups.values()):
         if len(group) and not 0 <= group["env"].min() <= group["env"].max() < len(
@@ -112,6 +114,9 @@ def _read(archive: zipfile.ZipFile, path: object) -> Recording:
     courses, gates = _batch(_KINDS[about["kind"]], folder("courses")), folder("checkpoints")
     checkpoints = _batch(CheckpointSet, gates) if gates else None
     recording = Recording(courses, checkpoints, about["notes"])
+    if (offsets := folder("world").get("offsets")) is not None:
+        _expect("offsets", offsets, recording.offsets.shape, "f")
+        recording._offsets = offsets
     for i, described in enumerate(about["groups"]):
         _read_group(recording, described, folder(f"group{i}"))
     return recording

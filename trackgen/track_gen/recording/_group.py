@@ -8,6 +8,7 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from track_gen._runtime.utility import check_choice
+from track_gen.recording._offsets import shifted
 
 SHAPES = ("box", "sphere")
 EVENT = np.dtype([("step", "<i4"), ("body", "<i4"), ("kind", "<i4"), ("value", "<f8")])
@@ -80,6 +81,7 @@ class Group:
             )
         self.half_extents: NDArray[np.float32] = np.broadcast_to(sizes, (self.bodies, 3)).copy()
         self.kinds: list[str] = []
+        self._offsets: NDArray[np.float64] = np.zeros((1, 2))  # the recording keeps them current
         self._time, self._events = _Column(np.empty(0)), _Column(np.empty(0, EVENT))
         self._channels = {
             "position": _Column(np.empty((0, self.bodies, 3), np.float32)),
@@ -125,6 +127,7 @@ class Group:
 
         A NaN position is a body that is absent. `channels` are further numbers to keep; the first
         step decides which there are. ``env=`` moves bodies to other courses from this step on.
+        Positions in the coordinates of a loaded course's file are shifted as that course was.
         On an error nothing is added.
         """
         last = self.time[-1] if len(self) else -math.inf
@@ -138,6 +141,8 @@ class Group:
                 f"every step needs the channels {', '.join(self._channels)}; got {', '.join(given)}"
             )
         rows = {name: self._row(name, values) for name, values in given.items()}
+        offsets = self._offsets.take(rows["env"].astype(int), 0, mode="clip")
+        rows["position"] = shifted(rows["position"], offsets)
         for name, row in rows.items():
             if name not in self._channels:
                 dtype = np.float32 if row.dtype.kind == "f" else np.int32

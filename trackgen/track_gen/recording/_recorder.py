@@ -85,7 +85,7 @@ class Recorder:
         self.recording = Recording(course.result, checkpoints, self._notes(), envs=chosen)
         self._on = np.arange(len(chosen))
         self.group: Group = self.recording.add_group(name, self._on, half_extents, shape)
-        self._prints = self._fingerprints()
+        self._counted, self._digested = self._counters(), self._digests(chosen)
 
     def capture(self, time: float | None = None, **channels: Values) -> None:
         """Add a step at `time`, by default `dt` after the last.
@@ -180,17 +180,24 @@ class Recorder:
         }
         return {name: value for name, value in notes.items() if value is not None}
 
-    def _fingerprints(self) -> NDArray[Any]:
-        """Reseeding keeps `generation` as it is, so the first points are compared too."""
-        result = self._course.result
-        border = result.outer if isinstance(result, Track) else result.left
-        points = border.numpy().reshape(self._num_envs, -1)[self._envs, :9].view(np.int32)
-        counters = [self._own(a) for a in (result.count, result.generation) if a is not None]
-        return np.column_stack([points, *counters])
+    def _counters(self) -> NDArray[Any]:
+        result, renewals = self._course.result, self._course._regeneration.renewals
+        arrays = renewals, result.count, result.generation
+        return np.column_stack([self._own(array) for array in arrays if array is not None])
+
+    def _digests(self, envs: NDArray[Any]) -> NDArray[Any]:
+        """Of all of each course: reseeding and editing leave `generation` as it is."""
+        arrays = [a.numpy() for a in self._course.result._arrays().values()]
+        rows = [array.reshape(self._num_envs, -1) for array in arrays]
+        return np.array([hash(b"".join(row[e].tobytes() for row in rows)) for e in envs], np.int64)
 
     def _take_new_courses(self) -> NDArray[np.bool_]:
-        before, self._prints = self._prints, self._fingerprints()
-        renewed = np.asarray((before != self._prints).any(1))
+        before, self._counted = self._counted, self._counters()
+        renewed = np.asarray((before != self._counted).any(1))
+        if (touched := np.flatnonzero(renewed)).size:
+            digests = self._digests(self._envs[touched])
+            renewed[touched] = digests != self._digested[touched]
+            self._digested[touched] = digests
         if renewed.any():
             self._on = self._on.copy()
             self._on[renewed] = self.recording.add_courses(

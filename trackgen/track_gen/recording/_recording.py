@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from track_gen.checkpoints import CheckpointSet
 from track_gen.recording._group import Event, Group
+from track_gen.recording._offsets import offsets_of
 from track_gen.recording._shelf import Shelf
 from track_gen.results import GateSequence, Track
 
@@ -42,12 +43,18 @@ class Recording:
         self._courses: Shelf[Any] = Shelf(Track if isinstance(courses, Track) else GateSequence)
         self._checkpoints = None if checkpoints is None else Shelf(CheckpointSet)
         self._groups: dict[str, Group] = {}
+        self._offsets: NDArray[np.float64] = np.zeros((0, 2))
         self.add_courses(courses, checkpoints, envs)
 
     @property
     def courses(self) -> Track | GateSequence:
         """Every course of the run, on the CPU, in the order in which they were added."""
         return self._courses.batch()  # type: ignore[no-any-return]
+
+    @property
+    def offsets(self) -> NDArray[np.float64]:
+        """``[courses, 2]``: add a course's to its x and y, or a body's, for those of its file."""
+        return self._offsets
 
     @property
     def checkpoints(self) -> CheckpointSet | None:
@@ -83,6 +90,9 @@ class Recording:
         chosen = slice(None) if envs is None else np.atleast_1d(np.asarray(envs))
         first = len(self._courses)
         self._courses.add(courses, chosen)
+        self._offsets = np.concatenate([self._offsets, offsets_of(courses)[chosen]])
+        for group in self._groups.values():
+            group._offsets = self._offsets
         if self._checkpoints is not None and checkpoints is not None:
             self._checkpoints.add(checkpoints, chosen)
         return np.arange(first, len(self._courses))
@@ -98,6 +108,7 @@ class Recording:
         if name in self._groups:
             raise ValueError(f"there is a group named {name!r} already")
         group = Group(name, envs, shape, half_extents)
+        group._offsets = self._offsets
         if group._envs.min() < 0 or group._envs.max() >= len(self._courses):
             raise ValueError(f"envs must be from 0 to {len(self._courses) - 1}; got {envs!r:.60}")
         self._groups[name] = group

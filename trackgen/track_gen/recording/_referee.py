@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import warp as wp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from track_gen import tools
 from track_gen._runtime.utility import check_positive
 from track_gen.course import Course, FixedCourses, StepResult
 from track_gen.recording._group import Values, on_host
+from track_gen.recording._offsets import offsets_of, shifted
 from track_gen.recording._recorder import Recorder, typical_width
 from track_gen.results import GateSequence, Track
 
@@ -61,6 +62,7 @@ class Referee:
             wanted = "two numbers on a road" if is_road else "one number, the radius, at gates"
             raise ValueError(f"half_extents must be {wanted}; got {half_extents!r:.60}")
 
+        self._offsets = offsets_of(courses)
         self._position = wp.zeros(layout.num_envs, wp.vec3f, layout.device)
         self._orientation = wp.full(layout.num_envs, wp.quatf(0, 0, 0, 1), wp.quatf, layout.device)
         if is_road:
@@ -87,17 +89,22 @@ class Referee:
     def step(
         self, time: float, position: Values, orientation: Values | None = None, **channels: Values
     ) -> StepResult:
-        """Move the agents to ``[num_envs, 3]`` positions and xyzw orientations, and record it."""
-        _assign("position", self._position, position, 3)
+        """Move the agents to ``[num_envs, 3]`` positions and xyzw orientations, and record it.
+
+        On loaded courses, positions may be in the coordinates of their files, such as UTM.
+        """
+        total = len(self._position)
+        places = shifted(_rows("position", position, total, 3), self._offsets)
         if orientation is not None:
-            _assign("orientation", self._orientation, orientation, 4)
+            self._orientation.assign(_rows("orientation", orientation, total, 4).astype(np.float32))
+        self._position.assign(places.astype(np.float32))
         result = self.course.step()
         self._recorder.capture(time, **channels)
         return result
 
 
-def _assign(name: str, array: wp.array[Any], values: Values, width: int) -> None:
-    rows = on_host(values)
-    if rows.shape != (len(array), width):
-        raise ValueError(f"{name} must have the shape [{len(array)}, {width}]; got {rows.shape}")
-    array.assign(np.ascontiguousarray(rows, np.float32))
+def _rows(name: str, values: Values, count: int, width: int) -> NDArray[Any]:
+    rows = np.ascontiguousarray(on_host(values))
+    if rows.shape != (count, width):
+        raise ValueError(f"{name} must have the shape [{count}, {width}]; got {rows.shape}")
+    return rows

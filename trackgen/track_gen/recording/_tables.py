@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from track_gen.io._errors import Fault
 from track_gen.io._table import is_comment
 from track_gen.io._text import plain_name, read_text, to_number
+from track_gen.recording._offsets import offsets_of, shifted
 from track_gen.recording._recording import Recording, RecordingError
 from track_gen.recording._referee import Referee
 from track_gen.results import GateSequence, Track
@@ -38,6 +39,7 @@ _QUATERNION = ("qx", "qy", "qz", "qw")
 _STEP_SECONDS = 1 / 60
 _MOST_POSES = 20_000_000  # steps times envs
 _HEADER_WITHIN = 30  # lines
+_ELSEWHERE = 10_000.0  # metres from a course
 Columns = dict[str, NDArray[np.float64]]
 
 
@@ -58,12 +60,15 @@ def from_csv(
     The header names `t` (or `step`), `x` and `y`, and optionally `z`, `env`, and `yaw` or
     `qx qy qz qw`. Without `z` an agent is at the height of the nearest point of its course, and
     without an orientation it faces where it goes. An agent with no row at some time is moved in a
-    straight line between its rows. Raises RecordingError, with the line.
+    straight line between its rows. On loaded courses, x and y may be those of their files, such as
+    UTM. Raises RecordingError, with the line.
     """
     referee = Referee(courses, **options)
     total = courses.layout.num_envs
     try:
         columns = _columns(read_text(Path(path)).split("\n"), total)
+        envs, xy = columns["env"].astype(int), np.stack([columns["x"], columns["y"]], 1)
+        columns["x"], columns["y"] = shifted(xy, offsets_of(courses)[envs]).T
         times = np.unique(columns["time"])
         if len(times) * total > _MOST_POSES:
             raise Fault(f"has {len(times):,} times for {total:,} envs: over {_MOST_POSES:,} poses")
@@ -156,7 +161,11 @@ def _poses(
         line = int(own["line"][stalls[0] + 1])
         raise Fault(f"time must rise for each env; got {later:g} after {earlier:g}", line)
     xy = np.stack([own["x"], own["y"]], 1)
-    points = np.column_stack([xy, own["z"] if "z" in own else _heights(xy, courses, env)])
+    one = courses.view(env, env + 1)
+    loop = (one.center if isinstance(one, Track) else one.position).numpy()
+    loop = loop[np.isfinite(loop).all(1)]
+    _check_near(xy, loop, env)
+    points = np.column_stack([xy, own["z"] if "z" in own else _heights(xy, loop)])
     if "qw" in own:
         turns = np.stack([own[name] for name in _QUATERNION], 1)
     else:
@@ -175,11 +184,20 @@ def _headings(xy: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.arctan2(moves[latest, 1], moves[latest, 0]))
 
 
-def _heights(xy: NDArray[np.float64], courses: Track | GateSequence, env: int) -> NDArray[Any]:
+def _check_near(xy: NDArray[np.float64], line: NDArray[Any], env: int) -> None:
+    known = xy[np.isfinite(xy).all(1)]
+    if len(known) and len(line):
+        nearest = np.clip(known, line[:, :2].min(0), line[:, :2].max(0))
+        if (gap := np.linalg.norm(known - nearest, axis=1).min()) > _ELSEWHERE:
+            raise Fault(
+                f"no pose of env {env} comes within {gap / 1000:,.0f} km of its course: give the "
+                "poses in the same coordinates as the course's file"
+            )
+
+
+def _heights(xy: NDArray[np.float64], line: NDArray[Any]) -> NDArray[Any]:
     from scipy.spatial import KDTree  # slow to import
 
-    one = courses.view(env, env + 1)
-    line = (one.center if isinstance(one, Track) else one.position).numpy()
-    if not len(line := line[np.isfinite(line).all(1)]):
+    if not len(line):
         return np.zeros(len(xy))
     return np.asarray(line[KDTree(line[:, :2]).query(np.nan_to_num(xy))[1], 2])

@@ -50,8 +50,8 @@ class BandCollision(_Collision[CollisionChecker]):
     """Boxes against the road, by a :class:`~track_gen.collision.CollisionChecker`.
 
     With ``"sdf"`` it warns if the grid has fewer than ``reference_resolution * size_hi`` texels a
-    side. `size_hi` is the largest course size to come: ``"auto"`` asks the generator, and None
-    turns the warning off.
+    side, which makes queries slower and the field coarse. `size_hi` is the largest course size to
+    come: ``"auto"`` asks the generator, and None turns the warning off.
     """
 
     requires = (HasBand,)
