@@ -52,6 +52,7 @@ def change(app: "App", name: str, value: float) -> float:
     bench.wait()
     if not app.scene.rebuild(bench) or bench.refusals:
         raise RuntimeError(f"{name} = {value} changed nothing")
+    app.scene.follow(app.desk)
     return time.perf_counter() - start
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-_ASTRAY = "--num-envs 4 --select 0 --drive --show autopilot.noise=0.4"
+_ASTRAY = "--num-envs 4 --select 0 --drive --show autopilot.noise=4.8"
 _SHOTS = {
     "workbench": "--num-envs 16 --select 5 --no-focus --show speed.whole_batch=true",
     "workbench-collision": f"{_ASTRAY},props --at 6.36 --chase",

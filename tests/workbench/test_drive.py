@@ -17,7 +17,9 @@ from workbench.model.drive import Hands
 from workbench.model.editing import Options
 from workbench.model.lines import Limits
 from workbench.model.log import Log
+from workbench.model.telemetry import Telemetry
 from workbench.overlays.derived import Derived
+from workbench.panels.timeline import TimelinePanel
 from workbench.view.bodies import Bodies
 
 
@@ -69,7 +71,7 @@ def test_the_knobs_cause_the_faults_that_they_should(bench):
     log = Log([backwards.groups["agents"]], 0, ["wrong way"])
     last = backwards.checkpoints.count.numpy()[0] - 1
     assert log.in_words(0) == f"crossed checkpoint {last} out of turn: 0 is next"
-    group = drive(batch, 150, noise=0.4, step=0.1).groups["agents"]
+    group = drive(batch, 150, noise=0.4 * batch.width, step=0.1).groups["agents"]
     env = int(batch.valid.argmax())
     turns = group["orientation"][:, env, 3] + 1j * group["orientation"][:, env, 2]
     corners = (
@@ -100,6 +102,10 @@ def test_the_timeline_plays_pauses_steps_scrubs_and_jumps(make_app):
     group, paused = timeline.groups[0], timeline.time
     app.frames(3)
     assert timeline.time == paused
+    app.click("timeline/plots", 0.25)
+    assert timeline.time == pytest.approx(timeline.span[1] / 4, rel=0.03)
+    speed = app.desk.the(TimelinePanel).telemetry.traces[0]
+    np.testing.assert_array_equal(speed.values, group["speed"][:, env])
     app.click("timeline/scrub", 0.5)
     assert timeline.time == pytest.approx(timeline.span[1] / 2, rel=0.02)
     step = group.step_at(timeline.time)
@@ -118,6 +124,42 @@ def test_the_timeline_plays_pauses_steps_scrubs_and_jumps(make_app):
     app.bench.reroll()
     app.settle()
     assert timeline.batch is app.bench.batch and timeline.span[1] < 4, "the drive starts again"
+
+
+def poses_alone(batch, source):
+    """The telemetry of a recording with nothing but the poses of `source`, read as it grows."""
+    group = recording.Recording(batch.part()).add_group(
+        "poses", np.arange(len(batch)), source.half_extents, source.shape
+    )
+    telemetry = Telemetry(batch, group, int(batch.valid.argmax()))
+    for step, time in enumerate(source.time):
+        group.append(time, source["position"][step], source["orientation"][step])
+        if step % 50 < 3:
+            telemetry.catch_up()
+    telemetry.catch_up()
+    assert all(trace.source for trace in telemetry.traces)
+    return [trace.values for trace in telemetry.traces], telemetry.body
+
+
+def test_speed_and_steering_are_derived_from_a_circle(bench):
+    circle = recording.Recording(bench.batch.part()).add_group("a", np.arange(9), (2.5, 1, 0.5))
+    for time in np.arange(60) / 20:
+        circle.append(time, np.tile([30 * np.cos(time / 2), 30 * np.sin(time / 2), 0], (9, 1)))
+    (speed, steering, _), _ = poses_alone(bench.batch, circle)
+    np.testing.assert_allclose(speed, 15, rtol=1e-3)
+    np.testing.assert_allclose(steering, np.degrees(np.arctan(3 / 30)), rtol=5e-3)
+
+
+@pytest.mark.parametrize("preset", ["club", "drone-arena"])
+def test_the_derived_distance_to_the_wall_is_the_checkers(make_bench, preset):
+    batch = make_bench(preset, num_envs=2).batch
+    group = drive(batch, 900, noise=0.4 * batch.width, step=0.05).groups["agents"]
+    (_, _, distance), body = poses_alone(batch, group)
+    assert group["colliding"][:, body].any()
+    if batch.is_gates:
+        np.testing.assert_allclose(np.maximum(-distance, 0), group["depth"][:, body], atol=1e-3)
+    else:
+        np.testing.assert_allclose(distance, group["distance"][:, body], atol=0.02 * batch.width)
 
 
 def test_of_many_agents_each_one_in_view_is_a_solid(make_app):

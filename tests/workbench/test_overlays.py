@@ -15,7 +15,10 @@ from track_gen.props import PropSampler
 from track_gen.settings import SettingsError
 from workbench import opening, palette
 from workbench.app import FIRST_SIZE
+from workbench.model.drive import Driver
 from workbench.model.editing import slider_value
+from workbench.model.lines import Lines
+from workbench.model.sizes import suited
 from workbench.overlays.checkpoints import AHEAD, NEXT, PASSED, Checkpoints
 from workbench.overlays.derived import Derived
 from workbench.overlays.frames import Frames
@@ -28,6 +31,9 @@ from workbench.overlays.stages import Stages
 from workbench.panels import widgets
 from workbench.parts import make_parts
 from workbench.view import solids
+from workbench.view.keys import Keys
+from workbench.view.layer import Overlay
+from workbench.view.painter import Painter
 
 ROADS, EVERY = ["default", "hills"], ["default", "hills", "gates-3d"]
 ALL = "sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe"
@@ -111,7 +117,11 @@ def test_the_sdfs_error_is_its_distance_from_shapelys(make_app):
 @pytest.mark.parametrize("preset", ROADS)
 def test_cones_and_walls_stand_on_the_samplers_poses(make_app, preset):
     app = make_app(preset)
-    props, batch, env = app.show("props.spacing=1", Props), app.bench.batch, app.bench.selected
+    props, batch, env = (
+        app.show(f"props.spacing={app.bench.batch.width}", Props),
+        app.bench.batch,
+        app.bench.selected,
+    )
     walls = PropSampler(batch.result, batch.width, "outer", "segments").result
     cones = PropSampler(batch.result, batch.width, "inner").result
     num_walls, num_cones = walls.count.numpy()[env], cones.count.numpy()[env]
@@ -133,7 +143,7 @@ def test_cones_and_walls_stand_on_the_samplers_poses(make_app, preset):
 def test_checkpoints_follow_the_agents_progress(make_app, preset):
     app = make_app(preset)
     overlay, batch, env = (
-        app.show("checkpoints.spacing=2", Checkpoints),
+        app.show(f"checkpoints.spacing={2 * app.bench.batch.width}", Checkpoints),
         app.bench.batch,
         app.bench.selected,
     )
@@ -158,22 +168,23 @@ def test_checkpoints_follow_the_agents_progress(make_app, preset):
 @pytest.mark.parametrize("preset", EVERY)
 def test_frames_are_the_lines_own_and_the_foot_point_is_the_nearest(make_app, preset):
     app = make_app(preset)
-    frames, batch, env = app.show("frames.size=1", Frames), app.bench.batch, app.bench.selected
+    frames, batch, env = app.show("frames.size=0.25", Frames), app.bench.batch, app.bench.selected
     line = line_of(batch)
     count = line.count.numpy()[env]
     center, tangent = (rows(app, a)[env, :count] for a in (line.center, line.tangent))
     vertices = drawn(app, frames)[: -2 * count if batch.is_gates else None]
     arrows = vertices.reshape(3, -1, *solids.ARROW.shape)
     tails = arrows[:, :, 1, :2].mean(2)
-    along, left, up = (arrows[:, :, 0, 0] - tails) / (frames.zoom * batch.width)
+    along, left, up = (arrows[:, :, 0, 0] - tails) / 0.25
     away, slots = KDTree(center).query(tails[0] - frames.scope.lift(5))
     assert away.max() < 1e-5 and len(slots) > 5
     np.testing.assert_allclose(along, tangent[slots], atol=1e-4)
     np.testing.assert_allclose(left, solids.unit(np.cross([0, 0, 1], along)), atol=2e-2)
     np.testing.assert_allclose(up, np.cross(along, left), atol=2e-2)
 
-    app.show("probe,autopilot.offset=0.2,autopilot.noise=0,autopilot.step=0.25")
+    app.show(f"probe,autopilot.offset={0.2 * batch.width},autopilot.noise=0,autopilot.step=0.25")
     app.drive(1.0)
+    app.point_at(env, app.desk.the(Probe).position)
     of_probe, of_agent = frames.fixes
     assert (of_probe.window, of_agent.window) == (None, 8)
     assert of_agent.n == pytest.approx(0.2 * batch.width, rel=0.1)
@@ -184,7 +195,7 @@ def test_frames_are_the_lines_own_and_the_foot_point_is_the_nearest(make_app, pr
 @pytest.mark.parametrize("preset", EVERY)
 def test_the_road_is_coloured_by_curvature_and_speed_and_the_cursor_is_linked(make_app, preset):
     app = make_app(preset)
-    app.show("curvature.window=1,speed.grip=2")
+    app.show(f"curvature.window=1,speed.grip={2 * app.bench.batch.width}")
     batch, env, w = app.bench.batch, app.bench.selected, app.bench.batch.width
     line = line_of(batch)
     count = line.count.numpy()[env]
@@ -232,7 +243,7 @@ def test_on_a_real_circuit_the_marks_are_large_enough_to_see_and_to_grab(make_ap
     assert set(probe.grips) == {"move"}, "the others would cover it"
     app.desk.viewpoint.zoom(16, probe.grips["move"])
     app.frames(3)
-    assert arrow_length() == pytest.approx(0.55 * app.bench.batch.width, rel=1e-3)
+    assert arrow_length() == pytest.approx(0.3 * app.bench.batch.width, rel=1e-3)
     assert set(probe.grips) == {"move", "size", "turn"}
 
 
@@ -256,8 +267,99 @@ def test_the_probes_grips_turn_and_resize_it(make_app):
         app.io.add_mouse_button_event(0, False)
         app.frames(2)
     knobs = probe.options.values
-    assert (knobs.yaw, knobs.length, knobs.width) == pytest.approx((90, 2, 0.8), rel=0.04)
+    assert (knobs.yaw, knobs.length, knobs.width) == pytest.approx((90, 2 * w, 0.8 * w), rel=0.04)
     assert app.bench.selected == env and app.desk.viewpoint.follows == "selection"
+
+
+def drag_probe(app, probe, point):
+    app.io.add_mouse_pos_event(*probe.grips["move"])
+    app.io.add_mouse_button_event(0, True)
+    app.frames(3)
+    app.point_at(app.bench.selected, point)
+    app.io.add_mouse_button_event(0, False)
+    app.frames(2)
+
+
+def test_the_probe_keeps_its_place_on_the_lap_through_a_reroll_and_an_undo(make_app):
+    app = make_app("club")
+    probe, batch, env = app.show("probe", Probe), app.bench.batch, app.bench.selected
+    point = batch["center"][env, 90] - 4 * batch["normal"][env, 90]
+    drag_probe(app, probe, point)
+    np.testing.assert_allclose(probe.position, point, atol=0.5)  # ImGui's mouse is in whole pixels
+    knobs, before = probe.options.values, probe.position
+    assert (knobs.along, knobs.aside) == pytest.approx((90 / batch.count[env], 4), rel=0.1)
+
+    app.bench.reroll()
+    app.settle()
+    assert np.linalg.norm(probe.position - before) > 5
+    assert probe.fix.s / app.bench.batch.lengths[env] == pytest.approx(knobs.along, abs=2e-3)
+    assert probe.fix.n == pytest.approx(knobs.aside, rel=0.02)
+    app.bench.undo()
+    app.settle()
+    np.testing.assert_array_equal(probe.position, before)
+
+
+@pytest.mark.parametrize("preset", EVERY)
+def test_any_point_has_a_place_on_the_lap_that_leads_back_to_it(make_bench, preset):
+    batch = make_bench(preset, num_envs=2).batch
+    env = int(batch.valid.argmax())
+    lines = Lines(batch.part([env]))
+    for point in np.random.default_rng(0).uniform(batch.low[env] - 0.2, batch.high[env], (60, 3)):
+        back = lines.point_at(0, *lines.place_of(0, point))
+        np.testing.assert_allclose(back, point, atol=2e-3 * batch.width)
+
+
+def test_the_probes_card_keeps_off_it_and_is_silent_in_a_replay(make_app, monkeypatch):
+    app, plates, plate = make_app(), [], Painter.plate
+    probe, view = app.show("probe", Probe), app.camera.viewport
+
+    def note(painter, place, edge):
+        plates.append((place, edge))
+        plate(painter, place, edge)
+
+    def cards():
+        plates.clear()
+        app.frames()
+        return [place for place, edge in plates if edge in (palette.GOOD, palette.BAD)]
+
+    monkeypatch.setattr(Painter, "plate", note)
+    (first,) = cards()
+    app.desk.viewpoint.pan(*(first.centre - probe.grips["move"]))
+    (moved,) = cards()
+    assert first.holds(probe.grips["move"]) and view.holds(moved.centre)
+    assert not moved.holds(list(probe.grips.values())).any()
+
+    app.drive(0.02)
+    assert not cards()
+    app.io.add_mouse_pos_event(*probe.grips["move"])
+    assert len(cards()) == 1
+
+
+def test_a_click_folds_the_legend_and_selects_nothing(make_app):
+    app = make_app()
+    legend, env = app.show("sdf,props,curvature", Keys), app.bench.selected
+    tall = legend.place.height
+    for folded in (True, False):
+        app.io.add_mouse_pos_event(*legend.place.centre)
+        for down in (True, False):
+            app.io.add_mouse_button_event(0, down)
+            app.frames(2)
+        assert (legend.options.values.state == "folded", app.bench.selected) == (folded, env)
+        assert (legend.place.height < tall / 2, app.camera.covered == 0) == (folded, folded)
+
+
+def test_knobs_have_labels_of_their_own_and_units_that_people_use():
+    for part in make_parts():
+        for options in part.all_options if isinstance(part, Overlay | Driver) else ():
+            for knob in options.values.declared().values():
+                assert knob.unit in ("", "m", "m/s", "m/s²", "s", "°"), knob
+                assert options.values.__dataclass_fields__[knob.name].metadata["knob"].label, knob
+
+
+def test_a_spacing_that_is_far_too_small_is_refused_with_the_least(make_app):
+    app = make_app("club", num_envs=1)
+    overlay = app.show("checkpoints.spacing=0.0001", Checkpoints)
+    assert overlay.made is None and "at least 0.00" in overlay._errand.problem
 
 
 def test_the_sphere_touches_a_gates_bar(make_app):
@@ -286,6 +388,7 @@ def test_overlays_follow_regeneration_and_survive_every_knobs_ends(make_app):
         for other in parts:
             other.shown = other is part
         for options, knob in [(o, knob) for o in part.all_options for knob in o.active_knobs()]:
+            knob, _ = suited(options.values, knob, app.bench.batch.width)
             ends = knob.choices or (True,) * (knob.kind == "bool")
             for value in ends or (slider_value(knob, 0), slider_value(knob, 0.7)):
                 options.set(knob.name, value)

@@ -14,13 +14,10 @@ from workbench.commands import file, playback, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.camera import Rect
-from workbench.model.words import number
-from workbench.panels import controls, widgets
+from workbench.panels import controls, telemetry, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed
 from workbench.view.pictures import Pictures, coloured
-
-_UNSAID = {"env", "colliding", "segment"}
 
 
 def feed_of(desk: Desk) -> Feed:
@@ -72,8 +69,7 @@ class AgentPanel(Panel):
                 hint = "There are no agents until the course has a position bound."
             widgets.note(icons.ICON_FA_ARROW_POINTER, hint, palette.MUTED)
             return
-        names = [n for n in body.group.channels if n not in _UNSAID and np.ndim(body[n]) == 0]
-        widgets.facts([(name, number(float(body[name]))) for name in names])
+        widgets.facts(telemetry.readings(body))
 
 
 class CamerasPanel(Panel):

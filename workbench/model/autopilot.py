@@ -15,50 +15,45 @@ from workbench.model.batch import Batch
 from workbench.model.drive import Driver, Hands
 from workbench.model.editing import Options
 from workbench.model.lines import Limits, Lines
+from workbench.model.sizes import check_spacing, size_of, sized
 
 _WANDER_SECONDS = 1.2  # how long the noise takes to change its mind
-_HAND_TURN, _HAND_CLIMB, _HAND_DRAG = 1.8, 1.0, 0.4  # rad/s, w/s, and 1/s
+_HAND_TURN, _HAND_CLIMB, _HAND_DRAG = 1.8, 1.0, 0.4  # rad/s, widths/s, and 1/s
+_MOST_CHECKPOINTS = 20_000_000
 _HAND_POWER = 2.0  # of the autopilot's acceleration
 
 
 @dataclass(kw_only=True)
 class AutopilotKnobs(KnobGroup):
-    offset: float = knob(
-        0.0,
-        "To the right of the line; 0.5 is the border.",
-        low=-5.0,
-        high=5.0,
-        slider=(-1, 1),
-        unit="w",
-    )
-    noise: float = knob(
-        0.15, "How far agents typically stray.", low=0.0, high=5.0, slider=(0, 1), unit="w"
-    )
+    offset: float | None = sized("Offset", "To the right of the line.", 0.0, (-1, 1))
+    noise: float | None = sized("Wander", "How far agents typically stray.", 0.15, (0, 1))
     step: float = knob(
-        0.02, "The length of a step.", low=1e-3, high=60.0, slider=(0.005, 4), log=True, unit="s"
-    )
-    direction: str = knob("forwards", "The way round.", choices=("forwards", "backwards"))
-    size: float = knob(
-        0.4,
-        "A car's length; a sphere is three quarters of this across.",
+        0.02,
+        "The length of a step.",
+        label="Time step",
         low=1e-3,
-        high=10.0,
-        slider=(0.05, 1.5),
-        unit="w",
+        high=60.0,
+        slider=(0.005, 4),
+        log=True,
+        unit="s",
+    )
+    direction: str = knob(
+        "forwards", "The way round.", label="Direction", choices=("forwards", "backwards")
+    )
+    size: float | None = sized(
+        "Length",
+        "A car's; the sphere round a drone is three quarters of this across.",
+        0.4,
+        (0.05, 1.5),
         structural=True,
     )
-    checkpoints: float = knob(
-        3.0,
-        "The distance between checkpoints on a road.",
-        low=0.1,
-        high=1e3,
-        slider=(0.5, 20),
-        unit="w",
-        structural=True,
+    checkpoints: float | None = sized(
+        "Checkpoints", "The distance between them on a road.", 3.0, (0.5, 20), structural=True
     )
     warm_window: int | None = knob(
         8,
         "The segments either side that the localizer searches; all if empty.",
+        label="Search window",
         low=1,
         slider=(1, 64),
         structural=True,
@@ -66,8 +61,8 @@ class AutopilotKnobs(KnobGroup):
 
 
 class Autopilot(Driver):
-    name = "autopilot"
-    help = "Follows the speed profile. Lengths are in widths of the road or gate (w)."
+    name, title = "autopilot", "Line follower"
+    help = "Follows the speed profile, with no physics. Its knobs provoke faults."
 
     def __init__(self, limits: Options[Any]) -> None:
         self.options, self.limits = Options(AutopilotKnobs()), limits
@@ -83,12 +78,16 @@ class Autopilot(Driver):
 class AutopilotRun:
     def __init__(self, batch: Batch, driver: Autopilot) -> None:
         courses, knobs, width = batch.part(), driver.options.values, batch.width
+        length, spacing = (size_of(knobs, name, width) for name in ("size", "checkpoints"))
         sizes: dict[str, Any] = {
-            "half_extents": np.multiply([0.5, 0.25], knobs.size * width),
-            "checkpoint_spacing": knobs.checkpoints * width,
+            "half_extents": np.multiply([0.5, 0.25], length),
+            "checkpoint_spacing": spacing,
         }
         if batch.is_gates:
-            sizes = {"half_extents": 0.375 * knobs.size * width, "frame_thickness": batch.bar}
+            sizes = {"half_extents": 0.375 * length, "frame_thickness": batch.bar}
+        else:
+            road = float(batch.lengths[batch.valid].sum())
+            check_spacing(spacing, road, _MOST_CHECKPOINTS, "checkpoints")
         self._referee = Referee(courses, warm_window=knobs.warm_window, **sizes)
         self.recording = self._referee.recording
         self._driver, self._width, self._flies = driver, width, batch.is_gates
@@ -111,8 +110,8 @@ class AutopilotRun:
         self._time = round((self._time or 0.0) + seconds, 9)
         speed_before = self._speed
         self._advance(seconds, sign)
-        right, up = knobs.noise * self._width * self._stray
-        amounts = self._distance, right + knobs.offset * self._width, up * self._flies
+        right, up = size_of(knobs, "noise", self._width) * self._stray
+        amounts = self._distance, right + size_of(knobs, "offset", self._width), up * self._flies
         for array, amount in zip(self._amounts, amounts, strict=True):
             array.numpy()[:] = amount
         poses = self._spawner.place(*self._amounts)
@@ -152,15 +151,20 @@ class AutopilotRun:
             yaw = math.atan2(2 * (x * y + z * w), 1 - 2 * (y * y + z * z))
             self._held = env, group["position"][-1, env].astype(float), yaw
         _, position, yaw = self._held
-        limits, speed = self._limits, self._speed[env] / self._width
-        push = limits.brake if hands.throttle * speed < 0 else limits.accelerate
+        limits, width, speed = self._limits, self._width, self._speed[env]
+        push = size_of(limits, "brake" if hands.throttle * speed < 0 else "accelerate", width)
         speed += _HAND_POWER * push * hands.throttle * seconds
         speed *= math.exp(-_HAND_DRAG * seconds * (not hands.throttle))
-        speed = min(max(speed, -limits.top_speed), limits.top_speed)
-        self._speed[env] = speed * self._width
-        yaw += hands.steer * seconds * _HAND_TURN * (1 if self._flies else np.clip(speed, -1, 1))
-        move = speed * math.cos(yaw), speed * math.sin(yaw), _HAND_CLIMB * hands.climb
-        position = position + self._width * seconds * np.array(move)
+        top_speed = size_of(limits, "top_speed", width)
+        self._speed[env] = speed = min(max(speed, -top_speed), top_speed)
+        yaw += (
+            hands.steer
+            * seconds
+            * _HAND_TURN
+            * (1 if self._flies else np.clip(speed / width, -1, 1))
+        )
+        move = speed * math.cos(yaw), speed * math.sin(yaw), _HAND_CLIMB * width * hands.climb
+        position = position + seconds * np.array(move)
         if not self._flies:
             position[2] = self._lines.at(self._lines.center, env, self._distance[env])[2]
         self._held = env, position, yaw

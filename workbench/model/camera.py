@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Vector = NDArray[np.float64]
 
 _FOV_DEGREES = 24.0  # narrow, so that far tracks are nearly the size of near ones
-_PITCHES, _PERSPECTIVES = np.radians([22, 42, 65, 90]), (1.9, 1.0, 1.0, 0.25)
+_PITCHES, _PERSPECTIVES = np.radians([27, 44, 65, 90]), (1.9, 1.0, 1.0, 0.25)
 TOP_DOWN = math.pi / 2
 _LOWEST_PITCH = math.radians(3)
 _GLIDE_SECONDS = 0.07

@@ -42,6 +42,7 @@ class Driver:
     """
 
     name: ClassVar[str]
+    title: ClassVar[str]
     help: ClassVar[str]
     options: Options[Any]
 
@@ -108,7 +109,7 @@ class Drive:
             return
         before, self.run = self.run, self._starting.result
         if self.run is not None and self.run is not before:
-            self._timeline.show(self.run.recording, batch, driver.name, source=self)
+            self._timeline.show(self.run.recording, batch, driver.title, source=self)
 
     def wait(self) -> None:
         """Returns once the run has begun, or cannot."""

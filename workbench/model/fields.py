@@ -16,7 +16,15 @@ _TEXELS_ACROSS = 12  # a road, at the automatic resolution: with under 10, queri
 
 def resolution_knob(highest: int) -> int | None:
     help = "Texels along each side of a track's grid. If empty, enough for its width."
-    return knob(None, help, low=8, high=highest, slider=(8, min(highest, 1024)), log=True)
+    return knob(
+        None,
+        help,
+        label="Resolution",
+        low=8,
+        high=highest,
+        slider=(8, min(highest, 1024)),
+        log=True,
+    )
 
 
 def resolution_for(tracks: Track, width: float, asked: int | None, most_texels: float) -> int:

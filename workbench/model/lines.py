@@ -9,25 +9,25 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track
-from track_gen.knobs import KnobGroup, knob
+from track_gen.knobs import KnobGroup
 from track_gen.localize import CourseLine, speed_profile
 from track_gen.results import Centerline
-from workbench.model.arrays import Floats
-
-
-def _limit(default: float, help: str, unit: str, high: float) -> float:
-    help += " In widths of the road or gate (w), so that it suits courses of any size."
-    return knob(default, help, low=1e-3, high=1e4, slider=(0.1, high), log=True, unit=unit)
+from workbench.model.arrays import Floats, unit
+from workbench.model.sizes import size_of, sized
 
 
 @dataclass(kw_only=True)
 class Limits(KnobGroup):
     """Those of the speed profile."""
 
-    grip: float = _limit(1.2, "The most sideways acceleration.", "w/s²", 20)
-    accelerate: float = _limit(0.7, "The most speeding up.", "w/s²", 20)
-    brake: float = _limit(1.2, "The most braking.", "w/s²", 20)
-    top_speed: float = _limit(5.0, "The highest speed.", "w/s", 40)
+    grip: float | None = sized(
+        "Grip", "The most sideways acceleration.", 1.2, (0.1, 20), unit="m/s²"
+    )
+    accelerate: float | None = sized(
+        "Acceleration", "The most speeding up.", 0.7, (0.1, 20), unit="m/s²"
+    )
+    brake: float | None = sized("Braking", "The most slowing down.", 1.2, (0.1, 20), unit="m/s²")
+    top_speed: float | None = sized("Top speed", "The highest.", 5.0, (0.1, 40), unit="m/s")
 
 
 class Fix(NamedTuple):
@@ -59,8 +59,9 @@ class Lines:
         return np.asarray(values.reshape(len(self.count), -1, *values.shape[1:]))
 
     def speeds(self, limits: Limits, width: float) -> Floats:
-        chosen = limits.grip, limits.accelerate, limits.brake, limits.top_speed
-        grip, accelerate, brake, top_speed = (width * limit for limit in chosen)
+        grip, accelerate, brake, top_speed = (
+            size_of(limits, name, width) for name in ("grip", "accelerate", "brake", "top_speed")
+        )
         return self.rows(speed_profile(self.source, grip, accelerate, brake, top_speed))
 
     def at(self, values: Floats, row: int, s: ArrayLike) -> Floats:
@@ -73,6 +74,26 @@ class Lines:
         share = (s - stops[slot]) / np.maximum(stops[slot + 1] - stops[slot], 1e-30)
         share = np.reshape(share, np.shape(s) + (1,) * (values.ndim - 2))
         return np.asarray((1 - share) * values[row, slot] + share * values[row, (slot + 1) % count])
+
+    def axes_at(self, row: int, s: ArrayLike) -> Floats:
+        """Rows ahead and to the right, both level, and up."""
+        ahead = unit(self.at(self.tangent, row, s) * (1, 1, 0))
+        up = np.broadcast_to([0.0, 0.0, 1.0], ahead.shape)
+        return np.stack([ahead, np.cross(ahead, up), up], -2)
+
+    def point_at(self, row: int, s: float, right: float, up: float) -> Floats:
+        return np.asarray(self.at(self.center, row, s) + (0, right, up) @ self.axes_at(row, s))
+
+    def place_of(self, row: int, point: Floats) -> tuple[float, float, float]:
+        """The nearest `s`, `right` and `up` that `point_at` takes to this very point."""
+        stops = np.append(self.arclen[row, : self.count[row]], self.length[row]).astype(float)
+        for _ in range(4):  # narrows down where the point goes from ahead to behind
+            away = point - self.at(self.center, row, stops)
+            local = np.einsum("sij,sj->si", self.axes_at(row, stops), away)
+            passes = (local[:-1, 0] > 0) != (local[1:, 0] > 0)
+            best = np.lexsort((np.linalg.norm(away[:-1], axis=1), ~passes))[0]
+            s, stops = stops[best], np.linspace(stops[best], stops[best + 1], 17)
+        return float(s), float(local[best, 1]), float(local[best, 2])
 
     def slots_at(self, s: Floats) -> NDArray[np.intp]:
         """For each env, the last point that is not beyond its own distance."""

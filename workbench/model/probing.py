@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from track_gen.collision import CollisionChecker, FrameChecker
 from track_gen.localize import TrackLocalizer
 from workbench.model import fields
-from workbench.model.arrays import Floats, floats, on_cpu
+from workbench.model.arrays import Floats, on_cpu
 from workbench.model.batch import Batch
 from workbench.model.lines import Fix, Lines
 
@@ -74,13 +74,6 @@ class Prober:
         frame = self._localizer.query(on_cpu(position, wp.vec3f))
         readings = (a.numpy()[0].item() for a in (frame.s, frame.n, frame.n_up, frame.segment))
         return Fix(self.env, position, *readings)
-
-    def grounded(self, position: Floats) -> Floats:
-        """At the height of the road that is nearest in plan view."""
-        line = self.lines.center[0, : self.lines.count[0]]
-        near = line[np.linalg.norm(line[:, :2] - position[:2], axis=1).argmin()]
-        s = self.locate(floats([*position[:2], near[2]])).s
-        return floats([*position[:2], self.lines.at(self.lines.center, 0, s)[2]])
 
     def scattered(self, count: int) -> tuple[Floats, Floats]:
         """Centres and yaws along the road or about the gates: the same ones every time."""

@@ -20,14 +20,23 @@ class RigKnobs(KnobGroup):
     target: str = knob(
         WALL,
         "A test wall, a test gate, or the selected course's own outer wall or first gate.",
+        label="Target",
         choices=(WALL, FRAME, COURSE),
     )
     radius: float = knob(
-        0.02, "The ball's.", low=0.001, high=0.25, slider=(0.005, 0.25), log=True, unit="m"
+        0.02,
+        "The ball's.",
+        label="Ball radius",
+        low=0.001,
+        high=0.25,
+        slider=(0.005, 0.25),
+        log=True,
+        unit="m",
     )
     thickness: float = knob(
         0.01,
         "The target's, along the shot.",
+        label="Thickness",
         low=0.0001,
         high=0.5,
         slider=(0.002, 0.5),
@@ -39,6 +48,7 @@ class RigKnobs(KnobGroup):
         0.0,
         "At a gate, 0 is the top bar and 1 the middle of the opening. At a course's wall, 0 is "
         "head-on and 1 is 60 degrees off that.",
+        label="Aim",
         low=0.0,
         high=1.0,
         when=lambda k: k.target != WALL,

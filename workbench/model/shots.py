@@ -19,33 +19,50 @@ _MOST_STEPS = 2000
 @dataclass(kw_only=True)
 class ShotKnobs(KnobGroup):
     speed: float = knob(
-        40.0, "The ball's.", low=0.01, high=10_000.0, slider=(1.0, 200.0), unit="m/s"
+        40.0, "The ball's.", label="Speed", low=0.01, high=10_000.0, slider=(1.0, 200.0), unit="m/s"
     )
     step_rate: float = knob(
-        240.0, "Steps a second.", low=1.0, high=10_000.0, slider=(15.0, 2000.0), log=True, unit="Hz"
+        240.0,
+        "Steps a second.",
+        label="Step rate",
+        low=1.0,
+        high=10_000.0,
+        slider=(15.0, 2000.0),
+        log=True,
+        unit="Hz",
     )
     gap: float | None = knob(
         0.2,
         "How near a solid must be to become a contact. Automatic: whatever the step would reach.",
+        label="Contact gap",
         low=0.0,
         slider=(0.001, 2.0),
         log=True,
         unit="m",
     )
     scale: float = knob(
-        1.0, "The share of a contact's distance that a step may close.", low=0.0, high=1.0
+        1.0,
+        "The share of a contact's distance that a step may close.",
+        label="Closing share",
+        low=0.0,
+        high=1.0,
     )
-    gated: bool = knob(False, "Drop the contacts that are further off than the gate.")
+    gated: bool = knob(
+        False, "Drop the contacts that are further off than the gate.", label="Drop far contacts"
+    )
     gate: float = knob(
         0.01,
         "Contacts further off than this are dropped.",
+        label="Drop beyond",
         low=0.0,
         slider=(0.001, 2.0),
         log=True,
         unit="m",
         when=lambda k: k.gated,
     )
-    restitution: float = knob(0.0, "The share of its speed that a bounce keeps.", low=0.0, high=1.0)
+    restitution: float = knob(
+        0.0, "The share of its speed that a bounce keeps.", label="Bounce", low=0.0, high=1.0
+    )
 
     @property
     def label(self) -> str:

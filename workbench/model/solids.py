@@ -24,20 +24,31 @@ _OF_TRACKS = ("walls", "wall_height", "cones", "obstacles", "passage")
 
 @dataclass(kw_only=True)
 class SolidKnobs(KnobGroup):
-    walls: bool = knob(True, "Walls along both borders.")
+    walls: bool = knob(True, "Walls along both borders.", label="Walls")
     wall_height: float = knob(
-        0.25, "In road widths.", above=0.0, high=4.0, slider=(0.05, 1.0), when=lambda k: k.walls
+        0.25,
+        "As a share of the road's width.",
+        label="Wall height",
+        above=0.0,
+        high=4.0,
+        slider=(0.05, 1.0),
+        when=lambda k: k.walls,
     )
-    cones: bool = knob(False, "Cones along both borders.")
-    obstacles: int = knob(6, "The most boxes on the road.", low=0, high=500, slider=(0, 40))
+    cones: bool = knob(False, "Cones along both borders.", label="Cones")
+    obstacles: int = knob(
+        6, "The most boxes on the road.", label="Obstacles", low=0, high=500, slider=(0, 40)
+    )
     passage: float = knob(
         0.5,
-        "The gap that obstacles always leave, in road widths.",
+        "The gap that obstacles always leave, as a share of the road's width.",
+        label="Free passage",
         above=0.0,
         high=1.0,
         when=lambda k: k.obstacles > 0,
     )
-    scenery: str = knob("", "The path of an OBJ, GLB, STL or PLY file, in the course's own units.")
+    scenery: str = knob(
+        "", "The path of an OBJ, GLB, STL or PLY file, in metres.", label="Scenery file"
+    )
 
 
 class Nearest(NamedTuple):

@@ -33,6 +33,7 @@ class VehicleKnobs(KnobGroup):
     pace: float = knob(
         1.0,
         "What the autopilot's speeds are multiplied by.",
+        label="Pace",
         low=0.05,
         high=5.0,
         slider=(0.2, 2),
@@ -41,13 +42,15 @@ class VehicleKnobs(KnobGroup):
 
 def _model(*names: str) -> str:
     help = "Left to suit the courses, it is scaled down if even the small one is too large."
-    return knob(TO_SUIT, help, choices=(TO_SUIT, *names), structural=True)
+    return knob(TO_SUIT, help, label="Model", choices=(TO_SUIT, *names), structural=True)
 
 
 @dataclass(kw_only=True)
 class CarKnobs(VehicleKnobs):
     model: str = _model(*sim.CAR_MODELS)
-    edges: str = knob(EDGES[0], "What stands on the borders.", choices=EDGES, structural=True)
+    edges: str = knob(
+        EDGES[0], "What stands on the borders.", label="Borders", choices=EDGES, structural=True
+    )
 
 
 @dataclass(kw_only=True)
@@ -56,6 +59,7 @@ class DroneKnobs(VehicleKnobs):
     sway: float = knob(
         0.0,
         "How far the gates swing to either side, in openings.",
+        label="Gate sway",
         low=0.0,
         high=10.0,
         slider=(0, 1.5),
@@ -64,7 +68,7 @@ class DroneKnobs(VehicleKnobs):
 
 
 class CarDriver(Driver):
-    name = "car"
+    name, title = "car", "Simulated car"
     help = "A car with tyres that slip. After a crash it starts again."
 
     def __init__(self) -> None:
@@ -78,7 +82,7 @@ class CarDriver(Driver):
 
 
 class DroneDriver(Driver):
-    name = "drone"
+    name, title = "drone", "Simulated drone"
     help = "A multirotor with four lagging rotors. After a crash it starts again."
 
     def __init__(self) -> None:

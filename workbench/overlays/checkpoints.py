@@ -11,9 +11,10 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, unit
 from workbench.model.editing import Options
+from workbench.model.sizes import check_spacing, size_of, sized
 from workbench.model.timeline import Timeline
-from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
-from workbench.theme import em, font
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs
+from workbench.theme import em
 from workbench.view.key import Key
 from workbench.view.layer import Showing
 from workbench.view.mesh import polygons
@@ -21,13 +22,15 @@ from workbench.view.painter import Painter
 
 AHEAD, NEXT, PASSED = range(3)
 _COLOURS = (palette.TEXT, palette.PINNED, palette.GOOD)
-_THICKNESS = floats([0.03, 0.09, 0.06])  # of the width, so that colour is not the only sign
-_MOST_NUMBERS = 150
+_THICKNESS = floats([0.012, 0.045, 0.025])  # of the width, so that colour is not the only sign
+_MOST_NUMBERS, _MOST_CHECKPOINTS = 150, 300_000
 
 
 @dataclass(kw_only=True)
 class CheckpointKnobs(ScopeKnobs):
-    spacing: float = widths(3.0, "Between a road's checkpoints, unless a run has its own.", 0.5, 20)
+    spacing: float | None = sized(
+        "Spacing", "Between a road's checkpoints, unless a run has its own.", 3.0, (0.5, 20)
+    )
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Openings:
 class Checkpoints(Derived[Openings]):
     """`openings` are those of the run on the timeline, if any. `states` go with them."""
 
-    name = "checkpoints"
+    name, title, least_ems = "checkpoints", "Checkpoints", 2.5
     help = "Numbered cross-sections or gates, and which of them the agent has passed this lap."
 
     def __init__(self) -> None:
@@ -68,7 +71,9 @@ class Checkpoints(Derived[Openings]):
         if scope.batch.is_gates:
             checkpoints = CheckpointSet.from_gates(scope.courses)
         else:
-            spacing = knobs[0].spacing * scope.batch.width
+            spacing = size_of(knobs[0], "spacing", scope.batch.width)
+            length = float(scope.batch.lengths[scope.envs].sum())
+            check_spacing(spacing, length, _MOST_CHECKPOINTS, "checkpoints")
             checkpoints = CheckpointSampler(scope.courses, spacing).result
         return Openings.of(checkpoints, np.arange(len(scope)))
 
@@ -112,30 +117,24 @@ class Checkpoints(Derived[Openings]):
         if len(apart) and np.median(apart) < em(1.5) and not showing.batch.is_gates:
             order = order[((numbers % 5 == 0) | (states == NEXT))[order]]
         order = order[painter.camera.viewport.holds(pixels[order])][:_MOST_NUMBERS]
-        spots = pixels[order] @ (1, 1j)
-        crowded, is_free = np.abs(spots - spots[:, None]) < em(1.25), np.ones(len(order), bool)
-        with font(0.72, bold=True):
-            for rank, i in enumerate(order.tolist()):
-                if is_free[rank]:
-                    is_free &= ~crowded[rank]
-                    radius = 0.8 if numbers[i] < 100 else 1.05
-                    painter.badge(pixels[i], str(numbers[i]), _COLOURS[states[i]], radius)
+        for i in order.tolist():
+            painter.number(pixels[i], int(numbers[i]), _COLOURS[states[i]])
         swatches = [
             (_COLOURS[PASSED], "passed"),
             (_COLOURS[NEXT], "next"),
             (_COLOURS[AHEAD], "ahead"),
         ]
-        return Key(self.name, swatches, remark="as the run has them" if self._recorded else "")
+        return Key(self.title, swatches, remark="as the run has them" if self._recorded else "")
 
     def _show(self, showing: Showing, scope: Scope, openings: Openings) -> None:
         offsets = showing.grid.offsets[scope.envs[openings.rows]]
         left, right = openings.left + offsets, openings.right + offsets
-        thick = _THICKNESS[self.states, None] * scope.batch.width
+        thick = _THICKNESS[self.states, None] * scope.batch.width * self.zoom
         if showing.batch.is_gates:  # a line round the inside of the opening
             middle, side = (left + right)[:, None] / 2, (left - right)[:, None] / 2
             up = np.cross(unit(openings.tangent)[:, None], side)
             ring = floats([[1], [-1], [-1], [1]]) * side + floats([[1], [1], [-1], [-1]]) * up
-            inner = ring * (1 - 3 * _THICKNESS[self.states, None, None])
+            inner = ring * (1 - 4 * _THICKNESS[self.states, None, None])
             corners = [ring, np.roll(ring, -1, 1), np.roll(inner, -1, 1), inner]
             quads = np.stack(corners, 2) + middle[:, None]
         else:

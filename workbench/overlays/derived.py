@@ -25,13 +25,9 @@ _LEVEL = 0.004  # of the width, from one flat overlay to the next above it
 
 @dataclass(kw_only=True)
 class ScopeKnobs(KnobGroup):
-    whole_batch: bool = knob(False, "Cover every course, even while one is selected.")
-
-
-def widths(default: float, help: str, low: float, high: float) -> float:
-    """A knob for a length that suits courses of any size."""
-    help += " In widths of the road or gate (w)."
-    return knob(default, help, low=low, high=1e3, slider=(low, high), log=True, unit="w")
+    whole_batch: bool = knob(
+        False, "Cover every course, even while one is selected.", label="Every course"
+    )
 
 
 @dataclass(frozen=True)
@@ -142,7 +138,7 @@ class Derived(Overlay, Generic[T]):
         else:
             problem = self._errand.problem
             remark = problem or self._excuse or "working"
-            painter.keys.append(Key(self.name, remark=remark, is_warning=bool(problem)))
+            painter.keys.append(Key(self.title, remark=remark, is_warning=bool(problem)))
 
     def clear(self) -> None:
         self._errand.drop()

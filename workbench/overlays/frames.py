@@ -7,10 +7,13 @@ import numpy as np
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import floats
+from workbench.model.arrays import Floats, floats
 from workbench.model.editing import Options
 from workbench.model.lines import Fix, Lines
-from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
+from workbench.model.sizes import size_of, sized
+from workbench.model.words import metres
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs
+from workbench.overlays.pointing import nearest_on_screen
 from workbench.overlays.probe import Probe
 from workbench.theme import em, font
 from workbench.view import solids
@@ -24,20 +27,25 @@ _MOST_FRAMES = 6000
 
 @dataclass(kw_only=True)
 class FrameKnobs(ScopeKnobs):
-    spacing: float = widths(2.0, "The distance from one frame to the next.", 0.2, 20)
-    size: float = widths(0.55, "The length of the arrows.", 0.1, 4)
+    spacing: float | None = sized("Spacing", "From one frame to the next.", 2.0, (0.2, 20))
+    size: float | None = sized("Arrow length", "Of each axis.", 0.3, (0.1, 4))
 
 
 class Frames(Derived[Lines]):
     """`fixes` are of the probe, and of the agent on the selected course."""
 
-    name, least_ems = "frames", 2.2
-    help = "Tangent, normal and up; for the probe or an agent its foot point, s, n and warm window."
+    name, title, least_ems = "frames", "Road frames", 3.6
+    help = (
+        "The tangent, normal and up along the lap, and where the probe or an agent is in them. "
+        "The normal points left, and the offset n is positive to the right."
+    )
 
     def __init__(self, probe: Probe) -> None:
         super().__init__()
         self.options, self._probe = Options(FrameKnobs()), probe
         self.fixes: list[Fix] = []
+        self._origins: Floats = np.empty((0, 3))
+        self._lefts: Floats = np.empty((0, 3))
 
     def compute(self, scope: Scope, *knobs: Any) -> Lines:
         return Lines(scope.courses)
@@ -45,7 +53,9 @@ class Frames(Derived[Lines]):
     def draw(self, showing: Showing, scope: Scope, made: Lines) -> None:
         knobs, batch = self.options.values, scope.batch
         width = self.zoom * batch.width
-        wanted = np.minimum(made.length / (knobs.spacing * width), _MOST_FRAMES / len(scope))
+        wanted = np.minimum(
+            made.length / size_of(knobs, "spacing", width), _MOST_FRAMES / len(scope)
+        )
         rows, slots = np.concatenate(
             [
                 np.broadcast_arrays(row, np.unique(np.arange(n) * made.count[row] // n))
@@ -57,7 +67,11 @@ class Frames(Derived[Lines]):
         if not batch.is_gates:
             axes[:, 1] = batch["normal"][scope.envs[rows], slots]
         offsets = showing.grid.offsets[scope.envs] + scope.lift(5)
-        origins, axes = made.center[rows, slots] + offsets[rows], axes * knobs.size * width
+        origins, axes = (
+            made.center[rows, slots] + offsets[rows],
+            axes * size_of(knobs, "size", width),
+        )
+        self._origins, self._lefts = origins, axes[:, 1]
         shapes = [
             solids.copies(solids.ARROW, origins, np.roll(axes, -k, 1), colour, lit=False)
             for k, colour in enumerate(palette.AXES)
@@ -71,7 +85,8 @@ class Frames(Derived[Lines]):
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
         timeline = desk.timeline
-        self.fixes = [self._probe.fix] if self._probe.shown and self._probe.fix else []
+        probe = self._probe
+        self.fixes = [probe.fix] if probe.shown and probe.fix and not probe.is_quiet else []
         body = timeline.body_on(showing.selected) if timeline.batch is showing.batch else None
         names = ("s", "n", "n_up", "segment")
         if body and timeline.recording and all(name in body for name in names):
@@ -82,7 +97,10 @@ class Frames(Derived[Lines]):
         return super().follow(showing, desk)
 
     def explain(self, showing: Showing, scope: Scope, made: Lines, painter: Painter) -> Key:
-        swatches = list(zip(palette.AXES, ("tangent", "normal", "up"), strict=True))
+        swatches = list(zip(palette.AXES, ("tangent", "normal, to the left", "up"), strict=True))
+        swatches.append((palette.SELECTED, "offset n, positive to the right"))
+        if not self.fixes:
+            self._name_the_sides(showing, scope, made, painter)
         for fix in self.fixes:
             if (row := scope.row_of(fix.env)) is None or fix.segment < 0:
                 continue
@@ -91,14 +109,34 @@ class Frames(Derived[Lines]):
                 reach = min(fix.window, int(made.count[row]))
                 slots = (fix.segment + np.arange(-reach, reach + 2)) % made.count[row]
                 painter.line(project(made.center[row, slots] + offset), palette.WINDOW, 0.2)
-                swatches.append((palette.WINDOW, f"warm window, ±{fix.window} segments"))
+                swatches.append((palette.WINDOW, f"search window, ±{fix.window} segments"))
             foot, at = project(np.stack([made.at(made.center, row, fix.s), fix.position]) + offset)
-            painter.line([foot, at], palette.PAINT, 0.1)
+            painter.line([foot, at], palette.SELECTED, 0.14)
             painter.dots(foot, palette.SKY, 0.3)
             painter.dots(foot, palette.PAINT, 0.2)
             if painter.camera.viewport.holds(foot):
-                words = f"s {fix.s:.4g}   n {fix.n:+.3g}"
-                words += f"   n_up {fix.n_up:+.3g}" * showing.batch.is_gates
+                n = fix.n if abs(fix.n) > 1e-4 * showing.batch.width else 0.0
+                words = f"s = {metres(fix.s)},  n = {n:+.3g} m"
+                words += " (right)" * (n > 0) + " (left)" * (n < 0)
+                words += f",  {fix.n_up:+.3g} m up" * showing.batch.is_gates
                 with font(0.85):
-                    painter.tag((foot[0], max(foot[1], at[1]) + em(3.2)), words, palette.TEXT)
-        return Key(self.name, swatches, remark=f"enlarged {self.zoom:.2g} times" * (self.zoom > 1))
+                    painter.tag(np.add(foot, (0, em(0.5))), words, palette.SELECTED)
+        is_enlarged = self.zoom > 1 and self.options.values.size is None
+        return Key(self.title, swatches, remark=f"enlarged {self.zoom:.2g} times" * is_enlarged)
+
+    def _name_the_sides(
+        self, showing: Showing, scope: Scope, made: Lines, painter: Painter
+    ) -> None:
+        """On the frame that is nearest the middle of the view, once its course looks large."""
+        camera = painter.camera
+        if not len(painter.cells_in_view(showing.grid, 24)):
+            return
+        nearest = nearest_on_screen(camera, self._origins, camera.clear.centre)[0]
+        origin, left = self._origins[nearest], self._lefts[nearest]
+        foot, normal, right = camera.project(origin + left * floats([[0], [1], [-1]]))
+        if camera.viewport.holds(foot):
+            painter.arrow(foot, right, palette.SELECTED, 0.16)
+            painter.labels.keep_clear(foot, float(np.linalg.norm(right - foot)))
+            with font(0.85):
+                painter.tag(normal, "normal: left", palette.AXES[1])
+                painter.tag(right, "n > 0: right", palette.SELECTED)

@@ -30,7 +30,7 @@ class SurfaceKnobs(ScopeKnobs):
 class Heightfield(Derived[HeightField]):
     """A vertex at the centre of each texel, a little low so that the road shows."""
 
-    name, needs_roads = "heightfield", True
+    name, title, needs_roads = "heightfield", "Height field", True
     help = "The baked surface, with a vertex for each texel."
 
     def __init__(self) -> None:
@@ -63,6 +63,6 @@ class Heightfield(Derived[HeightField]):
     def explain(self, showing: Showing, scope: Scope, made: HeightField, painter: Painter) -> Key:
         low, high = ends(*showing.grid.heights)
         if showing.grid.is_level:
-            return Key(self.name, remark=f"{made.res}² texels, level at {low} m")
+            return Key(self.title, remark=f"{made.res}² texels, level at {low} m")
         scale = Scale(low, palette.HEIGHTS, f"{high} m")
-        return Key(self.name, scale=scale, remark=f"{made.res}² texels")
+        return Key(self.title, scale=scale, remark=f"{made.res}² texels")

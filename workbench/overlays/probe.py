@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from imgui_bundle import imgui
 
-from track_gen.knobs import KnobGroup, knob
+from track_gen.knobs import Knob, KnobGroup, knob
 from workbench.desk import Desk
 from workbench.model import fields
 from workbench.model.arrays import Floats, floats
@@ -15,8 +15,8 @@ from workbench.model.editing import Options
 from workbench.model.errand import Errand
 from workbench.model.lines import Fix
 from workbench.model.probing import Bodies, Prober, Verdicts
+from workbench.model.sizes import size_of, sized
 from workbench.overlays import probe_marks
-from workbench.overlays.derived import widths
 from workbench.overlays.pointing import place_under
 from workbench.theme import em
 from workbench.tools.tool import Tool
@@ -30,24 +30,47 @@ _SMALLEST, _GRIP_EMS, _STALK_EMS = 0.02, 0.55, 1.5
 
 @dataclass(kw_only=True)
 class ProbeKnobs(KnobGroup):
-    length: float = widths(0.6, "Of the box, or across the sphere.", _SMALLEST, 5)
-    width: float = widths(0.3, "Of the box.", _SMALLEST, 5)
+    along: float | None = knob(
+        None,
+        "Where it is, as a share of the lap; near the start if empty.",
+        label="Along the lap",
+        low=0.0,
+        high=1.0,
+    )
+    aside: float | None = sized("To the right", "Of the middle of the road or line.", 0.15, (-1, 1))
+    height: float | None = sized("Height", "Of a sphere, above the line.", 0.0, (-1, 1))
+    length: float | None = sized("Length", "Of the box, or across the sphere.", 0.6, (_SMALLEST, 5))
+    width: float | None = sized("Width", "Of the box.", 0.3, (_SMALLEST, 5))
     yaw: float | None = knob(
         None,
         "The box's heading; the road's if empty.",
+        label="Heading",
         low=-360.0,
         high=360.0,
         slider=(-180, 180),
         unit="°",
     )
-    scatter: int = knob(0, "How many more to strew about.", low=0, high=5000, slider=(0, 1000))
+    scatter: int = knob(
+        0, "How many more to strew about.", label="More probes", low=0, high=5000, slider=(0, 1000)
+    )
     resolution: int | None = fields.resolution_knob(4000)
 
 
-class Probe(Overlay, Tool):
-    """`position` is in its course's own frame. The probe is the first of `verdicts`' bodies."""
+class _ProbeOptions(Options[ProbeKnobs]):
+    is_sphere = False
 
-    name = "probe"
+    def active_knobs(self) -> list[Knob]:
+        idle = ("width", "yaw", "resolution") if self.is_sphere else ("height",)
+        return [each for each in super().active_knobs() if each.name not in idle]
+
+
+class Probe(Overlay, Tool):
+    """Its knobs hold its place on the lap, so it is found there again on any course.
+
+    `position` is in its course's own frame. The probe is the first of `verdicts`' bodies.
+    """
+
+    name, title = "probe", "Collision probe"
     help = "A box or sphere to drag on the selected course, with what the collision checkers say."
     gestures = (
         ("Drag the probe", "Move it; with Shift, a sphere up and down"),
@@ -56,7 +79,9 @@ class Probe(Overlay, Tool):
     )
 
     def __init__(self) -> None:
-        self.options, self.mesh = Options(ProbeKnobs()), Mesh("scattered probes")
+        self.options: _ProbeOptions = _ProbeOptions(ProbeKnobs())
+        self.mesh = Mesh("scattered probes")
+        self.is_quiet = False  # beside a replay, until it is pointed at
         self.position: Floats | None = None
         self.verdicts: Verdicts | None = None
         self.fix: Fix | None = None
@@ -64,7 +89,6 @@ class Probe(Overlay, Tool):
         self._errand = Errand[Prober]()
         self._showing: Showing | None = None
         self._judged: object = None
-        self._course: tuple[object, int] | None = None
         self._held: tuple[str, Floats] | None = None  # the grip, and the pointer's offset from it
 
     @property
@@ -74,7 +98,7 @@ class Probe(Overlay, Tool):
     def rebuild(self, showing: Showing) -> None:
         batch, knobs = showing.batch, self.options.values
         env = int(showing.grid.envs[0]) if showing.selected is None else showing.selected
-        self._showing = showing
+        self._showing, self.options.is_sphere = showing, batch.is_gates
         if batch.valid[env]:
             asked = batch, env, knobs.scatter + 1, knobs.resolution
             self._errand.ask(asked, lambda: Prober(*asked))
@@ -94,32 +118,40 @@ class Probe(Overlay, Tool):
             self.grips = {}
             return False
         batch, knobs, lines = showing.batch, self.options.values, prober.lines
-        if self.position is None or self._course != (batch, prober.env):
-            self._course = batch, prober.env
-            self.position = lines.at(lines.center, 0, 0 if batch.is_gates else 2 * batch.width)
-        state = showing, prober, knobs, self.position.tobytes()
+        state = showing, prober, knobs
         is_new = state != self._judged
         if is_new:
+            start = 0 if batch.is_gates else 2 * batch.width
+            s = start if knobs.along is None else knobs.along * float(lines.length[0])
+            aside, height = (size_of(knobs, name, batch.width) for name in ("aside", "height"))
+            self.position = lines.point_at(0, s, aside, height * batch.is_gates)
             self._judged, self.fix = state, prober.locate(self.position)
             x, y, _ = lines.at(lines.tangent, 0, self.fix.s).tolist()
             yaw = math.atan2(y, x) if knobs.yaw is None else math.radians(knobs.yaw)
             centres, yaws = prober.scattered(prober.count - 1)
-            halves = knobs.length * batch.width / 2, knobs.width * batch.width / 2
+            length, width = (size_of(knobs, name, batch.width) for name in ("length", "width"))
+            halves = length / 2, width / 2
             bodies = Bodies(np.vstack([self.position, centres]), np.append(yaw, yaws), halves)
             self.verdicts = prober.judge(bodies)
             self.mesh.show(probe_marks.solids_of(showing, prober.env, self.verdicts))
         self.grips = self._grips(showing, desk.viewpoint.camera, prober.env)
+        is_pointed_at = desk.pointer is not None and self._grip_at(floats(desk.pointer))
+        self.is_quiet = desk.timeline.batch is batch and not (self._held or is_pointed_at)
         return is_new
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         prober, verdicts = self._errand.result, self.verdicts
         if prober is None or verdicts is None or self.fix is None:
             idle = "working" if self._errand.pending else f"select a valid {showing.batch.noun}"
-            painter.keys.append(Key(self.name, remark=self._errand.problem or idle))
+            painter.keys.append(Key(self.title, remark=self._errand.problem or idle))
+            return
+        if self.is_quiet:  # its verdict would be taken for the agent's
+            probe_marks.placeholder(showing, painter, prober.env, verdicts, self.grips)
+            painter.keys.append(Key(self.title, remark="point at it for its verdict"))
             return
         probe_marks.outline(showing, painter, prober.env, verdicts, self.grips)
-        probe_marks.card(painter, verdicts, self.fix, prober.resolution)
-        painter.keys.append(probe_marks.key(verdicts))
+        probe_marks.card(showing, painter, verdicts, self.fix, prober.resolution)
+        painter.keys.append(probe_marks.key(self.title, verdicts))
 
     def use_mouse(self, desk: Desk) -> bool:
         prober, showing, pixel = self._errand.result, self._showing, desk.pointer
@@ -133,7 +165,7 @@ class Probe(Overlay, Tool):
             self._held = (grip, pixel - self.grips[grip]) if grip else None
             if io.key_ctrl:
                 self._held = "move", np.zeros(2)
-                self.position = place_under(showing, camera, prober.env, pixel)
+                self._move_to(prober, place_under(showing, camera, prober.env, pixel))
         if self._held and (io.mouse_delta.x or io.mouse_delta.y) and self.position is not None:
             self._drag(showing, camera, prober, self._held[0], pixel - self._held[1], self.position)
         was_held = self._held is not None
@@ -161,15 +193,22 @@ class Probe(Overlay, Tool):
             corner = complex(x, y) * np.exp(-1j * self.verdicts.bodies.yaws[0])
             self._resize("length", corner.real, batch.width)
             self._resize("width", corner.imag, batch.width)
-        elif not batch.is_gates:
-            self.position = prober.grounded(point)
-        elif io.key_shift:
-            self.position = at - (0, 0, io.mouse_delta.y / self._scale(camera, showing, prober.env))
+        elif io.key_shift and batch.is_gates:
+            rise = -io.mouse_delta.y / self._scale(camera, showing, prober.env)
+            self._move_to(prober, at + floats([0, 0, rise]))
         else:
-            self.position = point
+            self._move_to(prober, point)
+
+    def _move_to(self, prober: Prober, point: Floats | None) -> None:
+        if point is not None:
+            s, aside, height = prober.lines.place_of(0, point)
+            self.options.set("along", min(round(s / float(prober.lines.length[0]), 8), 1.0))
+            self.options.set("aside", float(f"{aside:.5g}"))
+            if prober.batch.is_gates:
+                self.options.set("height", float(f"{height:.5g}"))
 
     def _resize(self, name: str, half: float, width: float) -> None:
-        self.options.set(name, min(max(round(2 * abs(float(half)) / width, 3), _SMALLEST), 1e3))
+        self.options.set(name, float(f"{max(2 * abs(float(half)), _SMALLEST * width):.3g}"))
 
     def _scale(self, camera: Camera, showing: Showing, env: int) -> float:
         """Pixels to a unit, at the probe."""

@@ -5,6 +5,7 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.model.arrays import Floats, floats, unit
+from workbench.model.camera import Rect
 from workbench.model.lines import Fix
 from workbench.model.probing import Bodies, Verdicts
 from workbench.theme import em, font, packed
@@ -15,8 +16,17 @@ from workbench.view.mesh import Shape, joined, polygons
 from workbench.view.painter import Painter
 
 _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
-_LIFT = 0.07  # of the width: over the flat overlays
+_LIFT = 0.03  # of the width: over the flat overlays
 RING_EMS = 0.75  # round a probe that looks too small to have grips
+_ROWS = {
+    "oob": "Off the road",
+    "distance": "To the border",
+    "nearest": "Nearest point",
+    "normal": "Its normal",
+    "boundary": "Border",
+    "hit": "Touching",
+    "depth": "Depth",
+}
 _BORDERS = {-1: "-", 0: "inner", 1: "outer"}
 
 
@@ -52,6 +62,7 @@ def outline(
         return
     bodies, offset, project = verdicts.bodies, showing.grid.offsets[env], painter.camera.project
     colour, middle = palette.BAD if verdicts.hits[0] else palette.GOOD, grips["move"]
+    painter.labels.keep_clear(middle, _reach(grips) + em(0.5))
     ring = 0.3 if verdicts.hits[0] else 0.12
     if "size" not in grips:
         painter.dots(middle, palette.SKY, RING_EMS, ring=ring + 0.14)
@@ -87,50 +98,81 @@ def outline(
         painter.canvas.add_rect_filled(low, high, packed(palette.PAINT))
 
 
-def card(painter: Painter, verdicts: Verdicts, fix: Fix, resolution: int) -> None:
-    """The back ends' numbers side by side, in the view's upper right corner."""
-    columns = [["", *next(iter(verdicts.results.values()))]]
+def placeholder(
+    showing: Showing, painter: Painter, env: int, verdicts: Verdicts, grips: dict[str, Floats]
+) -> None:
+    """Where the probe is, in no verdict's colour."""
+    if not painter.camera.viewport.holds(middle := grips["move"]):
+        return
+    radius = _reach(grips)
+    if "turn" in grips:
+        box = painter.camera.project(corners(verdicts.bodies)[0] + showing.grid.offsets[env])
+        painter.line(box, palette.PAINT, 0.09, closed=True)
+    else:
+        painter.dots(middle, palette.PAINT, radius / em(), ring=0.09)
+    with font(0.8):
+        painter.tag(middle - (0, radius), "Probe", palette.TEXT)
+
+
+def card(showing: Showing, painter: Painter, verdicts: Verdicts, fix: Fix, resolution: int) -> None:
+    """The back ends' numbers side by side, in a corner of the view that the probe is not in."""
+    columns = [["", *(_ROWS[name] for name in next(iter(verdicts.results.values())))]]
     for method, result in verdicts.results.items():
-        head = f"sdf, {resolution}²" if method == "sdf" else method
+        head = f"Baked, {resolution}²" if method == "sdf" else "Exact"
         columns.append([head, *(_words(name, values[0]) for name, values in result.items())])
     is_hit, is_box = verdicts.hits[0], resolution > 0
-    title = ("Clear", "Touches a frame", "On the road", "Out of bounds")[2 * is_box + is_hit]
-    place = "at " + ", ".join(f"{x:.4g}" for x in fix.position.round(6).tolist())
+    verdict = ("is clear", "touches a gate", "is on the road", "is off the road")[
+        2 * is_box + is_hit
+    ]
+    where = "at " + ", ".join(f"{x:.4g}" for x in fix.position.round(6).tolist()) + " m"
+    colour = palette.BAD if is_hit else palette.GOOD
     with font(0.85):
         widths = [
-            max(em(4), *(imgui.calc_text_size(c).x for c in column)) + em() for column in columns
+            max(em(5), *(imgui.calc_text_size(c).x for c in cells)) + em() for cells in columns
         ]
-        width, view = (
-            max(sum(widths), imgui.calc_text_size(place).x + em()),
-            painter.camera.viewport,
-        )
-        left, top, line = view.x + view.width - width - em(), view.y + em(0.7), em(1.3)
-        box = (left - em(0.7), top - em(0.3)), (left + width, top + line * (len(columns[0]) + 2.3))
-        colour = palette.BAD if is_hit else palette.GOOD
-        painter.canvas.add_rect_filled(*box, packed(palette.BAR), em(0.4))
-        painter.canvas.add_rect(*box, packed(colour), em(0.4))
-        painter.write(left, top, title, colour)
-        painter.write(left, top + line, place, palette.MUTED)
-        for index, column in enumerate(columns):
-            for row, cell in enumerate(column):
-                ink = palette.TEXT if index and row else palette.MUTED
-                painter.write(left + sum(widths[:index]), top + line * (row + 2), cell, ink)
+        margin, line = em(0.7), em(1.3)
+        width = max(sum(widths), imgui.calc_text_size(where).x + em()) + margin
+
+    def draw(place: Rect) -> None:
+        left, top = place.x + margin, place.y + margin / 2
+        painter.plate(place, colour)
+        with font(0.85, bold=True):
+            painter.write(left, top, f"The probe {verdict}", colour)
+        with font(0.85):
+            painter.write(left, top + line, where, palette.MUTED)
+            for index, column in enumerate(columns):
+                for row, cell in enumerate(column):
+                    ink = palette.TEXT if index and row else palette.MUTED
+                    painter.write(left + sum(widths[:index]), top + line * (row + 2), cell, ink)
+
+    course = showing.batch.points[fix.env] + showing.grid.offsets[fix.env]
+    painter.labels.spare(painter.camera.project(course))
+    painter.card(width, line * (len(columns[0]) + 2) + margin, draw)
 
 
-def key(verdicts: Verdicts) -> Key:
+def key(title: str, verdicts: Verdicts) -> Key:
     hits, results = verdicts.hits, verdicts.results
-    words = ("on the road", "out of bounds") if "sdf" in results else ("clear", "touching")
+    words = ("on the road", "off the road") if "sdf" in results else ("clear", "touching")
     counts = [f"{n:,} " * (len(hits) > 1) for n in ((~hits).sum(), hits.sum())]
     swatches = [(palette.GOOD, counts[0] + words[0]), (palette.BAD, counts[1] + words[1])]
     if "sdf" not in results:
-        return Key("probe", swatches)
+        return Key(title, swatches)
     differ = int(((results["sdf"]["oob"] != 0) != hits).sum())
     swatches.append((palette.WINDOW, "nearest point, normal"))
-    return Key("probe", swatches, remark=f"sdf differs on {differ}" * bool(differ), is_warning=True)
+    remark = f"the baked field differs on {differ}" * bool(differ)
+    return Key(title, swatches, remark=remark, is_warning=bool(differ))
+
+
+def _reach(grips: dict[str, Floats]) -> float:
+    """In pixels, from the probe's middle."""
+    away = np.linalg.norm(np.array(list(grips.values())) - grips["move"], axis=1)
+    return max(float(away.max()), em(RING_EMS))
 
 
 def _words(name: str, value: Floats) -> str:
     if name == "boundary":
         return _BORDERS[int(value)]
-    digits = 2 if name == "normal" else 4
-    return ", ".join(f"{x:.{digits}g}" for x in np.ravel(value).round(6).tolist())
+    if name in ("oob", "hit"):
+        return "yes" if value else "no"
+    digits, unit = (2, "") if name == "normal" else (4, " m")
+    return ", ".join(f"{x + 0:.{digits}g}" for x in np.ravel(value).round(6).tolist()) + unit

@@ -80,16 +80,17 @@ class Profile(Derived[Series]):
         if (row := scope.row_of(env)) is not None:
             point = made.lines.at(made.lines.center, row, s) + showing.grid.offsets[scope.envs[row]]
             pixel = painter.camera.project(point)
+            painter.labels.keep_clear(pixel, em(0.5))
             painter.dots(pixel, palette.SKY, 0.42, ring=0.3)
             painter.dots(pixel, palette.PAINT, 0.42, ring=0.14)
             if painter.camera.viewport.holds(pixel):
-                words = f"{self.name} {made.lines.at(made.values, row, s):.3g} {self.unit}"
+                words = f"{self.title} {made.lines.at(made.values, row, s):.3g} {self.unit}"
                 with font(0.85):
-                    painter.tag(pixel - (0, em(1.6 * self.side - 0.75)), words, palette.TEXT)
+                    painter.tag(pixel - (0, em(0.6)), words, palette.TEXT)
         scale = Scale(f"{made.low:.3g}", self.colours, f"{made.high:.3g} {self.unit}")
         where = f"on the {'left' if self.side > 0 else 'right'} of the line" * self._shares
         remarks = where, "wider than the road" * (self.zoom > 1.5 and not showing.batch.is_gates)
-        return Key(self.name, scale=scale, remark=", ".join(filter(None, remarks)))
+        return Key(self.title, scale=scale, remark=", ".join(filter(None, remarks)))
 
     def _pointed_at(self, showing: Showing, desk: Desk) -> tuple[int, float] | None:
         row = self.scope.row_of(desk.hovered) if self.scope else None
@@ -106,12 +107,17 @@ class Profile(Derived[Series]):
 @dataclass(kw_only=True)
 class CurvatureKnobs(ScopeKnobs):
     window: int = knob(
-        2, "Points either side that it is averaged over.", low=0, high=64, slider=(0, 16)
+        2,
+        "Points either side that it is averaged over.",
+        label="Smoothing",
+        low=0,
+        high=64,
+        slider=(0, 16),
     )
 
 
 class Curvature(Profile):
-    name, unit, colours, side = "curvature", "1/m", palette.BENDS, 1
+    name, title, unit, colours, side = "curvature", "Curvature", "1/m", palette.BENDS, 1
     help = "The turn per unit length, positive to the left, on the road and in the Lap panel."
 
     def __init__(self, cursor: LapCursor) -> None:
@@ -126,7 +132,7 @@ class Curvature(Profile):
 
 
 class Speed(Profile):
-    name, unit, colours, side = "speed", "m/s", palette.METRIC, -1
+    name, title, unit, colours, side = "speed", "Speed profile", "m/s", palette.METRIC, -1
     help = "The speed profile that the autopilot follows, on the road and in the Lap panel."
 
     def __init__(self, cursor: LapCursor, limits: Options[Any]) -> None:

@@ -11,7 +11,8 @@ from track_gen.props import PropSampler, PropSet
 from workbench import palette
 from workbench.model.arrays import floats
 from workbench.model.editing import Options
-from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
+from workbench.model.sizes import size_of, sized
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.theme import em, font
 from workbench.view import solids
 from workbench.view.key import Key
@@ -28,17 +29,32 @@ Sets = list[tuple[str, PropSet]]
 
 @dataclass(kw_only=True)
 class PropKnobs(ScopeKnobs):
-    outer: str = knob("walls", "What stands on the outer border.", choices=(*_MODES, "nothing"))
-    inner: str = knob("cones", "What stands on the inner border.", choices=(*_MODES, "nothing"))
-    spacing: float = widths(0.6, "The distance from one prop to the next.", 0.1, 10)
-    height: float = widths(0.16, "How tall they are drawn.", 0.02, 1)
+    outer: str = knob(
+        "walls",
+        "What stands on the outer border.",
+        label="Outer border",
+        choices=(*_MODES, "nothing"),
+    )
+    inner: str = knob(
+        "cones",
+        "What stands on the inner border.",
+        label="Inner border",
+        choices=(*_MODES, "nothing"),
+    )
+    spacing: float | None = sized("Spacing", "From one prop to the next.", 0.6, (0.1, 10))
+    height: float | None = sized("Height", "How tall they are drawn.", 0.16, (0.02, 1))
     max_props: int | None = knob(
-        None, "Slots for each border; enough if empty.", low=3, high=20_000, slider=(3, 500)
+        None,
+        "Slots for each border; enough if empty.",
+        label="Most props",
+        low=3,
+        high=20_000,
+        slider=(3, 500),
     )
 
 
 class Props(Derived[Sets]):
-    name, needs_roads = "props", True
+    name, title, needs_roads = "props", "Cones and walls", True
     help = "Cones and wall pieces on the borders. They are red where they ran out of slots."
 
     def __init__(self) -> None:
@@ -47,7 +63,7 @@ class Props(Derived[Sets]):
 
     def compute(self, scope: Scope, *knobs: Any) -> Sets:
         (asked,) = knobs
-        spacing = asked.spacing * scope.batch.width
+        spacing = size_of(asked, "spacing", scope.batch.width)
         kinds = {
             side: kind for side in ("outer", "inner") if (kind := getattr(asked, side)) in _MODES
         }
@@ -72,22 +88,21 @@ class Props(Derived[Sets]):
             swatches.append((_COLOURS[kind], words))
         remark = self._mark_small_ones(showing, scope, made, painter)
         if not cut.any():
-            return Key(self.name, swatches, remark=remark)
+            return Key(self.title, swatches, remark=remark)
         flagged = np.intersect1d(scope.envs[cut], painter.cells_in_view(showing.grid, 7))
         with font(0.85):
             for pixel in painter.camera.project(showing.grid.centres[flagged]):
                 if painter.camera.viewport.holds(pixel):
                     painter.tag(pixel, "truncated", palette.BAD)
         swatches.append((palette.BAD, f"{cut.sum()} truncated"))
-        return Key(self.name, swatches, remark="raise max_props", is_warning=True)
+        return Key(self.title, swatches, remark='raise "Most props"', is_warning=True)
 
     def _mark_small_ones(self, showing: Showing, scope: Scope, made: Sets, painter: Painter) -> str:
         """From so far away that the meshes do not show. Returns the remark for the legend."""
-        scale = painter.camera.pixels_per_unit * scope.batch.width
-        knobs = self.options.values
-        if knobs.height * scale >= em(_LEAST_EMS):
+        scale, knobs, width = painter.camera.pixels_per_unit, self.options.values, scope.batch.width
+        if size_of(knobs, "height", width) * scale >= em(_LEAST_EMS):
             return ""
-        every = math.ceil(em(_APART_EMS) / (knobs.spacing * scale))
+        every = math.ceil(em(_APART_EMS) / (size_of(knobs, "spacing", width) * scale))
         large = np.isin(scope.envs, painter.cells_in_view(showing.grid, 13))
         rows = np.flatnonzero(large | (scope.envs == showing.selected))
         if not len(rows):
@@ -104,7 +119,7 @@ class Props(Derived[Sets]):
         return f"dots mark one in {every}: zoom in" if every > 1 else "as dots: zoom in"
 
     def _shape(self, showing: Showing, scope: Scope, kind: str, props: PropSet) -> Shape:
-        count, tall = props.count.numpy(), self.options.values.height * scope.batch.width
+        count, tall = props.count.numpy(), size_of(self.options.values, "height", scope.batch.width)
         slots = len(props.position) // len(scope)
         rows, index = np.nonzero(np.arange(slots) < count[:, None])
         own, position = rows * slots + index, props.position.numpy()

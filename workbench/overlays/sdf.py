@@ -11,7 +11,9 @@ from workbench.desk import Desk
 from workbench.model import fields
 from workbench.model.arrays import Floats
 from workbench.model.editing import Options
-from workbench.overlays.derived import Derived, Scope, ScopeKnobs, widths
+from workbench.model.sizes import size_of, sized
+from workbench.model.words import metres, number
+from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.overlays.pointing import place_under
 from workbench.overlays.texels import Texels
 from workbench.theme import em, font
@@ -31,8 +33,8 @@ class GridKnobs(ScopeKnobs):
 
 @dataclass(kw_only=True)
 class SdfKnobs(GridKnobs):
-    isolines: float = widths(0.25, "The distance from one isoline to the next.", 0.02, 5)
-    reach: float = widths(1.0, "The distance at the ends of the colour scale.", 0.1, 20)
+    isolines: float | None = sized("Isolines every", "From one to the next.", 0.25, (0.02, 5))
+    reach: float | None = sized("Colour range", "The distance at its ends.", 1.0, (0.1, 20))
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,13 @@ class FieldOverlay(Derived[Field]):
                 self.reading = sdf.distance_at(row, place), exact.distance_at(row, place)
         return changed
 
-    def _tag(self, painter: Painter, words: str, above: float) -> None:
+    def _tag(self, painter: Painter, words: str) -> None:
         with font(0.85):
-            painter.tag(np.subtract(self._pointer or 0, (0, em(above))), words, palette.TEXT)
+            painter.tag(np.subtract(self._pointer or 0, (0, em(0.6))), words, palette.TEXT)
 
 
 class Sdf(FieldOverlay):
-    name, least_ems = "sdf", 1.2
+    name, title, least_ems = "sdf", "Distance field", 1.2
     help = (
         "The baked distance to the nearer border, positive on the road. Point at it for the value."
     )
@@ -106,26 +108,28 @@ class Sdf(FieldOverlay):
         return _bake(scope, knobs[0])
 
     def draw(self, showing: Showing, scope: Scope, made: Field) -> None:
-        knobs, width = self.options.values, scope.batch.width
-        ends, grids = (
-            (-knobs.reach * width, knobs.reach * width),
-            (made.values, made.low, made.high),
+        reach, isolines = self._sizes(scope)
+        self.texels.show(
+            showing, scope, (made.values, made.low, made.high), (-reach, reach), isolines
         )
-        self.texels.show(showing, scope, grids, ends, knobs.isolines * width * self.zoom)
 
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
-            self._tag(painter, f"sdf {self.reading[0]:+.4g} m", 0.6)
+            self._tag(painter, f"Baked distance {self.reading[0]:+.4g} m")
+        (reach, isolines), is_coarse = self._sizes(scope), made.texel > scope.batch.width / 2
+        scale = Scale(number(-reach), palette.SIGNED, f"+{metres(reach)}")
+        remark = (
+            ": too coarse for this road" if is_coarse else f", isolines every {metres(isolines)}"
+        )
+        return Key(self.title, scale=scale, remark=made.grid + remark, is_warning=is_coarse)
+
+    def _sizes(self, scope: Scope) -> tuple[float, float]:
         knobs, width = self.options.values, scope.batch.width
-        reach, is_coarse = knobs.reach * width, made.texel > width / 10
-        scale = Scale(f"{-reach:.3g}", palette.SIGNED, f"+{reach:.3g} m")
-        isolines = f", isolines every {knobs.isolines * width * self.zoom:.3g} m"
-        remark = made.grid + (": coarse, so queries search the borders" if is_coarse else isolines)
-        return Key(self.name, scale=scale, remark=remark, is_warning=is_coarse)
+        return size_of(knobs, "reach", width), size_of(knobs, "isolines", self.zoom * width)
 
 
 class SdfError(FieldOverlay):
-    name = "sdf-error"
+    name, title = "sdf-error", "Distance field error"
     help = "How far the baked field is from the exact back end, between its texels."
 
     def __init__(self) -> None:
@@ -167,7 +171,9 @@ class SdfError(FieldOverlay):
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
             sdf, exact = self.reading
-            self._tag(painter, f"exact {exact:+.4g} m, off by {abs(sdf - exact):.2g}", 2.3)
+            self._tag(
+                painter, f"Exact distance {exact:+.4g} m, baked off by {abs(sdf - exact):.2g} m"
+            )
         scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} m")
         unread = ": coarse, so queries search the borders" * (made.texel > scope.batch.width / 10)
-        return Key(self.name, scale=scale, remark=made.grid + unread)
+        return Key(self.title, scale=scale, remark=made.grid + unread)

@@ -10,14 +10,14 @@ from track_gen import sim
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.model.camera import Camera, Rect
 from workbench.model.editing import Options
 from workbench.model.errand import Errand
 from workbench.model.senses import EDGES, Scanner, Seat, Vantage, Viewer
+from workbench.model.sizes import size_of, sized
 from workbench.model.solids import course_in_question
 from workbench.model.timeline import Body
-from workbench.overlays.derived import widths
 from workbench.theme import em, font, packed
 from workbench.view import pictures
 from workbench.view.facets import facets
@@ -27,7 +27,8 @@ from workbench.view.mesh import Mesh
 from workbench.view.painter import Painter
 
 V = TypeVar("V", bound=Vantage)
-_MOST_LINES = 180  # more rays than this would only fill the road with ink
+_CHANNELS = {"rgb": "Colour", "flow": "Optical flow"}
+_MOST_LINES = 90  # more rays than this would only fill the road with ink
 
 
 class Sensor(Overlay, Generic[V]):
@@ -74,7 +75,7 @@ class Sensor(Overlay, Generic[V]):
             return
         problem = self._errand.problem
         idle = "working" if self._errand.pending else "needs an agent: drive, or open a recording"
-        painter.keys.append(Key(self.name, remark=problem or idle, is_warning=bool(problem)))
+        painter.keys.append(Key(self.title, remark=problem or idle, is_warning=bool(problem)))
 
     def erase(self) -> None:
         """Called when there is nothing to show."""
@@ -91,15 +92,22 @@ class Sensor(Overlay, Generic[V]):
 
 @dataclass(kw_only=True)
 class LidarKnobs(KnobGroup):
-    rays: int = knob(64, "How many.", low=1, high=4096, slider=(8, 1080), log=True)
-    fov: float = knob(270.0, "From the first ray to the last.", low=1.0, high=360.0, unit="°")
-    reach: float = widths(12.0, "Anything further off is a miss.", 1, 50)
+    rays: int = knob(64, "How many.", label="Rays", low=1, high=4096, slider=(8, 1080), log=True)
+    fov: float = knob(
+        270.0,
+        "From the first ray to the last.",
+        label="Field of view",
+        low=1.0,
+        high=360.0,
+        unit="°",
+    )
+    reach: float | None = sized("Range", "Anything further off is a miss.", 12.0, (1, 50))
 
 
 class LidarRays(Sensor[Scanner]):
     """A recording's own ``lidar_points`` take the place of a scan."""
 
-    name = "lidar"
+    name, title = "lidar", "Lidar"
     help = "The rays of a lidar on the selected agent, and the edges that they hit."
 
     def __init__(self) -> None:
@@ -110,7 +118,7 @@ class LidarRays(Sensor[Scanner]):
 
     def build(self, seat: Seat) -> Scanner:
         knobs = self.options.values
-        return Scanner(seat, knobs.rays, knobs.fov, knobs.reach * seat.batch.width)
+        return Scanner(seat, knobs.rays, knobs.fov, size_of(knobs, "reach", seat.batch.width))
 
     def sense(self, showing: Showing, sensor: Scanner, body: Body) -> None:
         if _has_own_scan(body):
@@ -136,15 +144,21 @@ class LidarRays(Sensor[Scanner]):
         offset, height = showing.grid.offsets[body["env"]], body.group.half_extents[body.index, 2]
         origin = body["position"] + floats([0, 0, height * (not showing.batch.is_gates)])
         start, ends = painter.camera.project(origin + offset), painter.camera.project(hits + offset)
+        # They are drawn over the scene, so they begin clear of the body.
+        clear = (
+            1.3
+            * body.group.half_extents[body.index].max()
+            * painter.camera.scale_at(origin + offset)
+        )
         for end in ends[:: len(ends) // _MOST_LINES + 1]:
-            painter.line([start, end], palette.PAINT, 0.06)
-        painter.dots(ends, palette.SKY, 0.22)
-        painter.dots(ends, palette.WINDOW, 0.16)
+            if np.linalg.norm(end - start) > clear:
+                painter.line([start + clear * unit(end - start), end], palette.RAY, 0.05)
+        painter.dots(ends, palette.WINDOW, 0.15)
         words = f"{len(hits)} of {len(self.points)} rays hit"
         name = showing.batch.name(int(body["env"]))
         remark = f"on {showing.batch.noun} {name}" if name.isdecimal() else f"on {name}"
         remark += ", as the run has them" * _has_own_scan(body)
-        return Key(self.name, [(palette.WINDOW, words)], remark=remark)
+        return Key(self.title, [(palette.WINDOW, words)], remark=remark)
 
 
 def _has_own_scan(body: Body) -> bool:
@@ -153,15 +167,26 @@ def _has_own_scan(body: Body) -> bool:
 
 @dataclass(kw_only=True)
 class CameraKnobs(KnobGroup):
-    channel: str = knob("all", "One alone is shown larger.", choices=("all", *sim.CHANNELS))
-    pixels: int = knob(128, "Across the picture.", low=8, high=640, slider=(16, 320))
-    fov: float = knob(90.0, "From the left edge to the right.", low=5.0, high=170.0, unit="°")
+    channel: str = knob(
+        "all", "One alone is shown larger.", label="Channel", choices=("all", *sim.CHANNELS)
+    )
+    pixels: int = knob(
+        128, "Across the picture.", label="Pixels", low=8, high=640, slider=(16, 320)
+    )
+    fov: float = knob(
+        90.0,
+        "From the left edge to the right.",
+        label="Field of view",
+        low=5.0,
+        high=170.0,
+        unit="°",
+    )
 
 
 class CameraChannels(Sensor[Viewer]):
     """A strip of pictures along the top of the view."""
 
-    name = "camera"
+    name, title = "camera", "Onboard camera"
     help = "Colour, depth, segmentation, normals and optical flow, from the selected agent."
 
     def __init__(self) -> None:
@@ -190,14 +215,20 @@ class CameraChannels(Sensor[Viewer]):
         width, height = max(int(width), 1), max(round(width / self.pictures.aspect), 1)
         far = view.x + count * (width + gap) + gap, view.y + gap + height + em(1.4)
         painter.canvas.add_rect_filled((view.x, view.y), far, packed(palette.SKY))
+        painter.labels.take(Rect(view.x, view.y, far[0] - view.x, far[1] - view.y))
         self._camera = painter.camera
         self._camera.covered_above = (far[1] - view.y) * (far[0] > view.centre[0])
         with font(0.85):
             for number, name in enumerate(self.channels):
                 place = Rect(view.x + gap + number * (width + gap), view.y + gap, width, height)
                 self.pictures.draw(painter.canvas, number, place)
-                painter.write(place.x, place.y + height + em(0.2), name, palette.MUTED)
+                painter.write(
+                    place.x,
+                    place.y + height + em(0.2),
+                    _CHANNELS.get(name, name.capitalize()),
+                    palette.MUTED,
+                )
         near, distant = (showing.batch.width * x for x in (pictures.NEAREST, pictures.FURTHEST))
         scale = Scale(f"depth {near:.3g}", pictures.DEPTHS, f"{distant:.3g} m")
         remark = "flow: the hue is its direction" * ("flow" in self.channels)
-        return Key(self.name, scale=scale if "depth" in self.channels else None, remark=remark)
+        return Key(self.title, scale=scale if "depth" in self.channels else None, remark=remark)

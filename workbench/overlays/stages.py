@@ -31,7 +31,11 @@ _ALIKE = 1.6  # a line within this factor of the finished size is drawn as it is
 @dataclass(kw_only=True)
 class StageKnobs(KnobGroup):
     progress: float = knob(
-        0.0, "From the first stage, 0, to the finished course, 1.", low=0.0, high=1.0
+        0.0,
+        "From the first stage, 0, to the finished course, 1.",
+        label="Progress",
+        low=0.0,
+        high=1.0,
     )
 
 
@@ -94,7 +98,7 @@ class Stages(Overlay, Panel):
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if not (self.snapshots and len(self.line)):
             remark = self._errand.problem or self._excuse or "working"
-            painter.keys.append(Key(self.name, remark=remark))
+            painter.keys.append(Key(self.title, remark=remark))
             return
         snapshot, pixels = self.snapshots[self.index], painter.camera.project(self.line)
         _veil(painter, showing, self._env)
@@ -112,7 +116,7 @@ class Stages(Overlay, Panel):
             if 0 <= (failing := snapshot.outcome.fail_index.numpy()[0]) < len(pixels):
                 painter.cross(pixels[failing], 0.45)
         scaled = f", drawn at {self._factor:.3g} times its size" * (self._factor != 1)
-        painter.keys.append(Key(self.name, swatches, remark=snapshot.title + scaled))
+        painter.keys.append(Key(self.title, swatches, remark=snapshot.title + scaled))
 
     def draw(self, desk: Desk) -> None:
         if not (snapshots := self.snapshots):

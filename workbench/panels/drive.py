@@ -8,7 +8,7 @@ from workbench.commands import drive as commands
 from workbench.desk import Desk
 from workbench.model.drive import Driver
 from workbench.panels import controls, widgets
-from workbench.panels.knob_row import knob_row
+from workbench.panels.options import option_rows
 from workbench.panels.panel import Panel
 from workbench.theme import em, font
 
@@ -27,12 +27,13 @@ class DrivePanel(Panel):
             imgui.same_line(0, em(0.2))
             widgets.command_button(desk, command, icon)
         imgui.same_line(0, em(0.2))
-        fitting = {d.name: d for d in desk.all(Driver) if batch is None or d.fits(batch)}
+        fitting = {d.title: d for d in desk.all(Driver) if batch is None or d.fits(batch)}
         width = imgui.get_content_region_avail().x
-        if picked := controls.choose("driver", driver.name, list(fitting), width):
+        if picked := controls.choose("driver", driver.title, list(fitting), width):
             drive.chosen = driver = fitting[picked]
             if drive.driver is not None:
                 commands.start(desk)
+        widgets.tooltip(f"On the command line: --drive {driver.name}")
         words = driver.help
         if drive.is_starting:
             words = "Starting. The first time, this compiles kernels."
@@ -40,6 +41,4 @@ class DrivePanel(Panel):
             words = "Arrow keys drive. Page Up and Page Down change a flyer's height."
         with font(0.92):
             widgets.text(words, palette.MUTED, wrap=True)
-        for options in driver.all_options:
-            for knob in options.active_knobs():
-                knob_row(options, knob)
+        option_rows(desk, driver.all_options)

@@ -21,7 +21,7 @@ GESTURES = (
 _LABEL_SHARE = 0.43
 
 
-def knob_row(editor: Editor, knob: Knob) -> None:
+def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> None:
     """Name, control and reset button on one line, and under it the reason for any refusal."""
     value, refusal = editor.value(knob.name), editor.refusals.get(knob.name)
     changed = value != knob.default
@@ -35,7 +35,7 @@ def knob_row(editor: Editor, knob: Knob) -> None:
         return
     imgui.same_line(0, gap)
     with widgets.coloured(**({"frame_bg": rgba(palette.BAD_DARK)} if refusal else {})):
-        _control(editor, knob, refusal.value if refusal else value, width)
+        _control(editor, knob, refusal.value if refusal else value, width, automatic)
     if changed or refusal:
         imgui.same_line(0, gap)
         if _reset_button(knob):
@@ -68,7 +68,7 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
                 imgui.text_unformatted(f"Takes {knob.allowed}.\nDefault: {_default(knob)}")
 
 
-def _control(editor: Editor, knob: Knob, value: Any, width: float) -> None:
+def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: float | None) -> None:
     if knob.kind == "choice":
         with widgets.dropdown(f"{knob.name}/choice", as_text(value) or "auto", width) as is_open:
             for choice in (*[None] * knob.optional, *knob.choices) if is_open else ():
@@ -81,10 +81,10 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float) -> None:
     else:
         if knob.kind in ("float", "int", "range"):
             box = min(em(5.6 if knob.kind == "range" else 4.1), 0.6 * width)
-            _slider(editor, knob, value, width - box - em(0.3))
+            _slider(editor, knob, automatic if value is None else value, width - box - em(0.3))
             imgui.same_line(0, em(0.3))
             width = box
-        hint = "auto" if knob.optional else ""
+        hint = as_text(automatic) or "auto" * knob.optional
         typed = widgets.field(f"{knob.name}/field", as_text(value), width, hint)
         if typed is not None:
             editor.type_in(knob.name, typed)

@@ -36,15 +36,15 @@ class LapPanel(Panel, Tool):
                 row = profile.scope.row_of(desk.bench.selected) or 0
                 plotted.append((profile, profile.made, row, profile.scope.chosen[row]))
         if not plotted:
-            hint = "Switch on the curvature or speed overlay, and select a valid course."
+            hint = "Switch on the Curvature or Speed profile overlay, and select a valid course."
             widgets.note(icons.ICON_FA_CHART_LINE, hint, palette.MUTED)
         is_aligned = implot.begin_aligned_plots("lap")
         for left, (profile, series, row, env) in zip(
             range(len(plotted), 0, -1), plotted, strict=True
         ):
             noun = desk.bench.batch.noun if desk.bench.batch else ""
-            x_label = f"along the lap of {noun} {env} (m)" if left == 1 else ""
-            y_label = f"{profile.name} ({profile.unit})"
+            x_label = f"Along the lap of {noun} {env} (m)" if left == 1 else ""
+            y_label = f"{profile.name.capitalize()} ({profile.unit})"
             with plots.plot(profile.name, x_label, y_label, 0.44 if left > 1 else 1) as drawn:
                 if drawn:
                     self._series(desk, series, row, env)

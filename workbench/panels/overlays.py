@@ -5,7 +5,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.desk import Desk
 from workbench.panels import widgets
-from workbench.panels.knob_row import knob_row
+from workbench.panels.options import option_rows
 from workbench.panels.panel import Panel
 from workbench.theme import em, font
 from workbench.view.layer import Overlay
@@ -17,17 +17,24 @@ class OverlaysPanel(Panel):
     def draw(self, desk: Desk) -> None:
         for overlay in desk.all(Overlay):
             imgui.push_id(overlay.name)
-            _, overlay.shown = imgui.checkbox(overlay.name, overlay.shown)
+            _, overlay.shown = imgui.checkbox(overlay.title, overlay.shown)
             widgets.mark(f"overlay/{overlay.name}")
             widgets.tooltip(overlay.help)
-            imgui.same_line(em(8))
-            with font(0.92):
-                room = imgui.get_content_region_avail().x
-                widgets.text(widgets.elided(overlay.help, room), palette.MUTED)
-            widgets.tooltip(overlay.help)
-            for options in overlay.all_options if overlay.shown else ():
-                for knob in options.active_knobs():
-                    knob_row(options, knob)
+            imgui.same_line()
+            with font(0.85):
+                if (
+                    width := imgui.calc_text_size(overlay.name).x
+                ) < imgui.get_content_region_avail().x:
+                    widgets.align_right(width)
+                    widgets.text(overlay.name, palette.MUTED)
+                    widgets.tooltip(f"On the command line: --show {overlay.name}")
+                else:
+                    imgui.new_line()
             if overlay.shown and overlay.options.active_knobs():
+                imgui.indent(em(0.6))
+                with font(0.88):
+                    widgets.text(overlay.help, palette.MUTED, wrap=True)
+                option_rows(desk, overlay.all_options)
+                imgui.unindent(em(0.6))
                 imgui.dummy((0, em(0.3)))
             imgui.pop_id()

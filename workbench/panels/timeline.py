@@ -1,7 +1,5 @@
 """Transport, scrub bar and event log of the recording on the timeline."""
 
-import math
-
 import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
@@ -10,26 +8,31 @@ from workbench import palette
 from workbench.commands import playback
 from workbench.desk import Desk
 from workbench.model.log import HARMLESS, Log
-from workbench.model.timeline import FASTEST, SLOWEST, Body, Timeline
-from workbench.panels import controls, widgets
+from workbench.model.telemetry import Telemetry
+from workbench.model.timeline import FASTEST, SLOWEST, Timeline
+from workbench.panels import controls, telemetry, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed
 from workbench.tools.playback import go_to
 from workbench.view.bodies import group_colour, kind_colour
 
 GESTURES = (
-    ("Drag the bar", "Scrub"),
+    ("Drag the bar", "Scrub; so does a plot"),
     ("Click an event", "Go to its step and its place"),
     ("Right-click speed", "Back to 1x"),
 )
-_UNSAID = {"position", "orientation", "env", "colliding", "segment", "progress"}
-_MOST_READINGS = 10
+_PLOTTED = "speed", "steering", "distance", "clearance"
+_WHY_NO_PLOTS = (
+    "Nothing is on this course now.",
+    "Select a course to plot its agent's speed, steering and distance to the wall.",
+)
 
 
 class TimelinePanel(Panel):
     title, place = "Timeline", "bottom"
 
     def __init__(self) -> None:
+        self.telemetry: Telemetry | None = None
         self._scrolled_to = -1
 
     def draw(self, desk: Desk) -> None:
@@ -41,13 +44,35 @@ class TimelinePanel(Panel):
         log = timeline.log(desk.bench.selected)
         _transport(desk)
         _scrub_bar(timeline, log)
-        for column in controls.columns("timeline", 1, 1.15):
+        followed = self._follow(desk)
+        is_wide = imgui.get_content_region_avail().x > em(58)  # or the readings go under the plots
+        for column in controls.columns("timeline", 2.6, 1.4, *[1] * is_wide):
             with font(0.9):
-                if column == 0:
+                if column == 0 and followed is not None:
+                    telemetry.plots(timeline, followed)
+                elif column == 0:
+                    widgets.text(
+                        _WHY_NO_PLOTS[desk.bench.selected is None], palette.MUTED, wrap=True
+                    )
+                elif column == 1:
                     _switches(timeline, log)
-                    _readings(desk, timeline.body_on(desk.bench.selected))
-                else:
+                    imgui.begin_child("events")
                     self._events(desk, log)
+                    imgui.end_child()
+                if column == 2 * is_wide and (body := timeline.body_on(desk.bench.selected)):
+                    widgets.facts(telemetry.readings(body, but=_PLOTTED))
+
+    def _follow(self, desk: Desk) -> Telemetry | None:
+        """Of the body on the selected course. It stays while that is away, as after a crash."""
+        timeline, env, old = desk.timeline, desk.bench.selected, self.telemetry
+        if env is None or timeline.batch is None:
+            self.telemetry = None
+        elif body := timeline.body_on(env):
+            if old is None or (old.group, old.body) != (body.group, body.index):
+                self.telemetry = Telemetry(timeline.batch, body.group, body.index)
+        elif old and (old.group not in timeline.groups or env not in old.group["env"][:, old.body]):
+            self.telemetry = None
+        return self.telemetry
 
     def _events(self, desk: Desk, log: Log) -> None:
         """Keeps the present in view as it moves. What is yet to happen is muted."""
@@ -162,22 +187,3 @@ def _switches(timeline: Timeline, log: Log) -> None:
             widgets.mark(f"{what}/{name}")
             imgui.same_line(0, em(0.3))
             widgets.text(label, colour)
-
-
-def _readings(desk: Desk, body: Body | None) -> None:
-    """The selected body's plain numbers at this step, the user's own included."""
-    if body is None:
-        is_selected = desk.bench.selected is not None
-        hint = (
-            "Nothing is on this course now." if is_selected else "Select a course for its numbers."
-        )
-        widgets.text(hint, palette.MUTED, wrap=True)
-        return
-    names = [n for n in body.group.channels if n not in _UNSAID and np.ndim(body[n]) == 0]
-    if imgui.begin_table("readings", 2, imgui.TableFlags_.no_saved_settings):
-        for name in names[:_MOST_READINGS]:
-            imgui.table_next_column()
-            value = float(body[name])
-            words = f"{value:.4g}" if math.isfinite(value) else "-"
-            widgets.facts([(widgets.elided(name, em(7)), words + "  ")])
-        imgui.end_table()

@@ -23,9 +23,15 @@ _GRIP_EMS = 0.9
 
 @dataclass(kw_only=True)
 class PlaceKnobs(KnobGroup):
-    x: float | None = knob(None, "In the course's own frame; by default at its start.", unit="m")
-    y: float | None = knob(None, "In the course's own frame; by default at its start.", unit="m")
-    z: float | None = knob(None, "The height; by default a little over the start.", unit="m")
+    x: float | None = knob(
+        None, "In the course's own frame; by default at its start.", label="Position x", unit="m"
+    )
+    y: float | None = knob(
+        None, "In the course's own frame; by default at its start.", label="Position y", unit="m"
+    )
+    z: float | None = knob(
+        None, "The height; by default a little over the start.", label="Height", unit="m"
+    )
 
 
 class _PlaceOptions(Options[Any]):

@@ -11,8 +11,8 @@ from workbench.model.camera import Pose
 from workbench.model.timeline import Body
 from workbench.tools.tool import Tool
 
-_CHASE_PITCH, _TURN_SECONDS = math.radians(21), 0.35
-_CHASE_DISTANCE, _CLOSE_UP = 24, 120  # in the body's half-lengths
+_CHASE_PITCH, _TURN_SECONDS = math.radians(25), 0.35
+_CHASE_DISTANCE, _CLOSE_UP = 28, 120  # in the body's half-lengths
 _GATE_CHASE = 8  # in openings: from nearer, the next gate is out of view
 
 

@@ -28,22 +28,25 @@ _SQUARE = floats([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 @dataclass(kw_only=True)
 class SliceKnobs(PlaceKnobs):
-    tilt: float = knob(0.0, "0 is level, and 90 upright.", low=0.0, high=90.0, unit="°")
+    tilt: float = knob(
+        0.0, "0 is level, and 90 upright.", label="Tilt", low=0.0, high=90.0, unit="°"
+    )
     heading: float = knob(
         -90.0,
         "The way that a tilted plane faces, from the x axis.",
+        label="Heading",
         low=-180.0,
         high=180.0,
         unit="°",
         when=lambda k: k.tilt > 0,
     )
-    road: bool = knob(False, "Count the road's surface too.")
+    road: bool = knob(False, "Count the road's surface too.", label="Include road")
 
 
 class Slice(Handle):
     """Only what is in view is sampled, so zooming in sharpens it."""
 
-    name = "slice"
+    name, title = "slice", "Distance slice"
     help = "A movable plane through the distance field of the solids."
 
     def __init__(self, solids: Solids) -> None:
@@ -105,7 +108,7 @@ class Slice(Handle):
                 "0", [(r, g, b) for r, g, b in shades.tolist()], f"{_CONTOURS * step:g} m"
             )
             inside = [(palette.BAD, "inside")]
-            painter.keys.append(Key(self.name, inside, scale, f"a line every {step:g} m"))
+            painter.keys.append(Key(self.title, inside, scale, f"a line every {step:g} m"))
 
     def _sample(self, solid: Solid, window: Window | None) -> None:
         if window is None:

@@ -16,11 +16,11 @@ from workbench.view.painter import Painter
 
 @dataclass(kw_only=True)
 class SolidProbeKnobs(PlaceKnobs):
-    road: bool = knob(False, "Count the road's surface too.")
+    road: bool = knob(False, "Count the road's surface too.", label="Include road")
 
 
 class SolidProbe(Handle):
-    name = "probe-3d"
+    name, title = "probe-3d", "Point probe"
     help = "A point to drag, with its signed distance, closest point and normal."
     gestures = (("Drag P or S", "Move the 3D probe or the slice; with Shift, up and down"),)
 
@@ -57,11 +57,12 @@ class SolidProbe(Handle):
             painter.line([pixel, touch], colour, 0.12)
             painter.arrow(touch, tip, palette.PAINT)
             painter.dots(touch, palette.PAINT, 0.25)
+            painter.labels.keep_clear((touch + tip) / 2, em(1.5))
             normal = ", ".join(f"{round(float(part), 2) + 0:.2f}" for part in found.normal)
             point = ", ".join(f"{part:.4g}" for part in found.point)
             text = f"{found.distance:+.4g} m from {found.what}"
-            text += f"\nclosest  {point}\nnormal  {normal}"
+            text += f"\nClosest point  {point} m\nNormal  {normal}"
         with font(0.85):
             self.grip(painter, "P", colour)
             if camera.viewport.holds(pixel):
-                painter.tag(pixel - (0, em(3.4)), text, colour)
+                painter.tag(pixel - (0, em(0.8)), text, colour)

@@ -61,12 +61,12 @@ class SolidOverlay(Overlay):
 
 
 class SolidScene(SolidOverlay):
-    name = "solids"
+    name, title = "solids", "Solid scene"
     help = "What rays and bodies run into on the selected course."
 
     def __init__(self, solids: Solids) -> None:
         super().__init__(solids)
-        self.options, self.mesh, self._key = solids.options, Mesh("solids"), Key(self.name)
+        self.options, self.mesh, self._key = solids.options, Mesh("solids"), Key(self.title)
 
     def draw(self, solid: Solid) -> None:
         shapes, swatches = [], []
@@ -78,12 +78,12 @@ class SolidScene(SolidOverlay):
                 )
                 swatches.append((colour, f"{solid.count(name):,} {noun}"))
         self.mesh.show(joined(shapes) if shapes else None)
-        self._key = Key(self.name, swatches, remark=f"on {solid.batch.noun} {solid.env}")
+        self._key = Key(self.title, swatches, remark=f"on {solid.batch.noun} {solid.env}")
 
     def erase(self) -> None:
         self.mesh.show(None)
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         problem = self.solids.problem
-        waiting = Key(self.name, remark=problem or "building...", is_warning=bool(problem))
+        waiting = Key(self.title, remark=problem or "building...", is_warning=bool(problem))
         painter.keys.append(waiting if self.solid is None else self._key)

@@ -25,6 +25,7 @@ _TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS, _MOST_TAGS = 180, 8, 24, 4
 _FRESH_SECONDS = 0.6  # on screen, whatever the speed
 _DOT_EMS = 0.22  # a body that would look smaller is a dot
 _FINE_EMS = 0.7  # from this size, it is drawn in full
+_RINGED_EMS = 3.0  # from this size, a red body speaks for itself
 _MOST_SOLIDS = 512  # in a group; the rest are dots
 _ROTOR_SPEED = 23.0  # rad/s: slow enough to be seen turning
 _AROUND = floats([0.7, 0.7, 0.15])  # a drone's box, in radii of the sphere round it
@@ -78,10 +79,11 @@ class Bodies(Layer):
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
             offset = showing.grid.offsets[body["env"]]
             _trail(painter, body, offset, group_colour(timeline, body.group.name))
-            _spotlight(painter, body, offset)
         _fresh_faults(showing, painter, timeline)
         if showing.selected is not None:
             _events(showing, painter, timeline, showing.selected)
+        for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
+            _spotlight(showing, painter, body)
         swatches = [(group_colour(timeline, group.name), group.name) for group in timeline.groups]
         if any("colliding" in group for group in timeline.groups):
             swatches.append((palette.BAD, "colliding"))
@@ -103,56 +105,68 @@ class Bodies(Layer):
         for chosen, ink in ((~hit, colour), (hit, palette.BAD)):
             self._dots.append((centres[there & ~solid & chosen], ink))
         colours = np.where(hit[:, None], floats(palette.BAD), floats(colour))
-        shapes = []
-        for chosen, fine in ((pixels >= em(_FINE_EMS), True), (pixels < em(_FINE_EMS), False)):
-            if len(bodies := np.flatnonzero(solid & chosen)):
-                axes = rotations(group["orientation"][step][bodies])
-                model = _model(showing, group, fine=fine)
-                sizes = group.half_extents[bodies] * (_AROUND if group.shape == "sphere" else 1)
-                if model is None:
-                    axes = axes * group.half_extents[bodies, :, None]
-                    shapes.append(
-                        solids.copies(solids.BALL, centres[bodies], axes, colours[bodies])
-                    )
-                    continue
-                turns = np.full(len(bodies), _ROTOR_SPEED * group.time[step])
-                if not showing.batch.is_gates:
-                    turns = group["steering"][step][bodies] if _steers(group) else 0 * turns
-                shapes.append(model.posed(centres[bodies], axes, sizes, colours[bodies], turns))
-        return shapes
+        is_fine = pixels >= em(_FINE_EMS)
+        return [
+            _solids(showing, group, step, bodies, colours[bodies], fine=fine)
+            for fine in (True, False)
+            if len(bodies := np.flatnonzero(solid & (is_fine == fine)))
+        ]
 
 
-def _model(showing: Showing, group: Group, *, fine: bool) -> vehicles.Model | None:
-    """None for a ball: a sphere, unless it races through gates."""
-    races = showing.batch.is_gates and "next_checkpoint" in group
-    if group.shape == "sphere" and not races:
-        return None
-    return (vehicles.drone if showing.batch.is_gates else vehicles.car)(fine=fine)
-
-
-def _steers(group: Group) -> bool:
-    return "steering" in group and group["steering"].ndim == 2
+def _solids(
+    showing: Showing,
+    group: Group,
+    step: int,
+    bodies: NDArray[np.intp],
+    colours: Floats,
+    *,
+    fine: bool,
+) -> Shape:
+    centres = group["position"][step, bodies] + showing.grid.offsets[group["env"][step, bodies]]
+    axes, sizes = rotations(group["orientation"][step, bodies]), group.half_extents[bodies]
+    is_sphere, angles = group.shape == "sphere", np.zeros(len(bodies))
+    if is_sphere and not (showing.batch.is_gates and "next_checkpoint" in group):  # nor racing
+        return solids.copies(solids.BALL, centres, axes * sizes[..., None], colours)
+    if showing.batch.is_gates:
+        sizes, angles = (
+            sizes * (_AROUND if is_sphere else 1),
+            angles + _ROTOR_SPEED * group.time[step],
+        )
+    elif "steering" in group and group["steering"].ndim == 2:
+        angles = group["steering"][step, bodies]
+    model = (vehicles.drone if showing.batch.is_gates else vehicles.car)(fine=fine)
+    return model.posed(centres, axes, sizes, colours, angles)
 
 
 def _collides(body: Body) -> bool:
     return "colliding" in body and bool(body["colliding"])
 
 
-def _spotlight(painter: Painter, body: Body, offset: Floats) -> None:
-    """Keeps labels off a body, and rings it while it collides."""
-    camera, centre = painter.camera, body["position"] + offset
-    size = float(np.linalg.norm(body.group.half_extents[body.index, :2]) * camera.scale_at(centre))
-    pixel, radius = camera.project(centre), max(1.25 * size / em(), 0.9)
+def _spotlight(showing: Showing, painter: Painter, body: Body) -> None:
+    """Keeps labels off a body. While it collides, nothing hides it, and from afar it has a ring."""
+    camera, offset = painter.camera, showing.grid.offsets[body["env"]]
+    centre, half = body["position"] + offset, body.group.half_extents[body.index]
+    size = float(np.linalg.norm(half[:2]) * camera.scale_at(centre)) / em()
+    pixel, radius = camera.project(centre), max(size + 0.5, 1.0)
     if not camera.viewport.holds(pixel):
         return
     painter.labels.keep_clear(pixel, em(radius))
-    if _collides(body):
-        painter.dots(pixel, palette.SKY, radius, ring=0.5)
-        painter.dots(pixel, palette.BAD, radius, ring=0.22)
-        if "nearest" in body and "normal" in body:
-            _contact(painter, body, offset)
-        with font(0.95):
-            painter.tag(pixel - (0, em(radius)), _collision_words(body), palette.BAD, urgent=True)
+    if not _collides(body):
+        return
+    if size < _RINGED_EMS:
+        painter.dots(pixel, palette.SKY, radius + 0.25)
+        painter.dots(pixel, palette.BAD_DARK, radius)
+        painter.dots(pixel, palette.BAD, radius, ring=0.2)
+    if size < _DOT_EMS:
+        painter.dots(pixel, palette.BAD, 1.4 * _DOT_EMS)
+    else:
+        red, own = floats([palette.BAD]), np.array([body.index])
+        shape = _solids(showing, body.group, body.step, own, red, fine=size >= _FINE_EMS)
+        painter.through_walls(shape.vertices.reshape(-1, 4, 3), shape.colours[::4])
+    if "nearest" in body and "normal" in body and size >= _FINE_EMS:
+        _contact(painter, body, offset)
+    with font(0.95):
+        painter.tag(pixel - (0, em(radius)), _collision_words(body), palette.BAD, urgent=True)
 
 
 def _collision_words(body: Body) -> str:
@@ -183,8 +197,8 @@ def _contact(painter: Painter, body: Body, offset: Floats) -> None:
     nearest = floats([*body["nearest"][:2], body["position"][2]]) + offset
     normal = floats([*body["normal"][:2], 0]) * body.group.half_extents[body.index].max()
     at, tip = painter.camera.project([nearest, nearest + normal])
-    painter.arrow(at, tip, palette.ACCENT)
-    painter.dots(at, palette.ACCENT, 0.22)
+    painter.arrow(at, tip, palette.PAINT, 0.16)
+    painter.dots(at, palette.PAINT, 0.22)
 
 
 def _places(showing: Showing, timeline: Timeline, events: list[Event]) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from workbench.view.tiles import TEXT_EDGE
 class Failures(Overlay):
     """A cross at the place, and the reason in as many words as there is room for."""
 
-    name = "failures"
+    name, title = "failures", "Failures"
     help = "Where and why each invalid track failed."
     shown = True
 

@@ -88,10 +88,12 @@ def course_shape(
     legs = np.take_along_axis(centres, following[..., None], 1) - centres
     side = _unit(np.cross(legs, floats([0, 0, 1])))
     width = (min(0.002 + 0.0004 * len(grid.envs) ** 0.5, 0.005) if detailed else 0.012) * grid.pitch
+    if alone is not None:  # the camera may be right behind it
+        width = min(width, 0.012 * batch.width)
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
     parts.append((_laid_out(strip, centres, legs, side), route))
     if detailed:
-        arrow = 0.022 * grid.pitch * _ARROW
+        arrow = min(0.022 * grid.pitch, 11 * width) * _ARROW
         middles = centres + legs / 2 + floats([0, 0, 0.001 * grid.pitch])
         parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
         flat = floats([1, 1, 0])

@@ -17,6 +17,7 @@ class Labels:
     def __init__(self, view: Rect) -> None:
         self._view = view
         self._taken: list[Rect] = []
+        self._spared: Vector = np.empty((0, 1, 2))
 
     def take(self, place: Rect) -> None:
         self._taken.append(place)
@@ -25,6 +26,10 @@ class Labels:
         x, y = np.asarray(pixel).tolist()
         if np.isfinite(x + y + radius):
             self.take(Rect(x - radius, y - radius, 2 * radius, 2 * radius))
+
+    def spare(self, pixels: Vector) -> None:
+        """Of corners that are equally free, the one with the fewest of these in it is taken."""
+        self._spared = pixels[:, None]
 
     def is_free(self, pixel: tuple[float, float], radius: float) -> bool:
         x, y = pixel
@@ -43,7 +48,9 @@ class Labels:
         """Takes the first free corner of the view, from the upper right."""
         size, view = np.array([width, height]), self._view
         corners = np.array([(1, 0), (0, 0), (1, 1), (0, 1)])
-        return self._best(np.add(view[:2], margin) + corners * (view[2:] - size - 2 * margin), size)
+        corners = np.add(view[:2], margin) + corners * (view[2:] - size - 2 * margin)
+        hidden = ((corners < self._spared) & (self._spared < corners + size)).all(-1).sum(0)
+        return self._best(corners[hidden.argsort(kind="stable")], size)
 
     def _best(self, corners: Vector, size: Vector) -> Rect:
         first = np.add(self._view[:2], _GAP)

@@ -59,9 +59,16 @@ class Overlay(Layer):
     """
 
     name: ClassVar[str]
+    title: ClassVar[str]
+    """What people call it; by default its name."""
     help: ClassVar[str]
     shown = False
     options: Options[Any] = Options(KnobGroup())
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" in vars(cls) and "title" not in vars(cls):
+            cls.title = cls.name.capitalize()
 
     @property
     def all_options(self) -> tuple[Options[Any], ...]:

@@ -1,6 +1,7 @@
 """Text and marks over the scene, under the panels."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from imgui_bundle import imgui
 from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
+from workbench.model.arrays import Floats
 from workbench.model.camera import Camera, Rect
 from workbench.model.grid import Grid
 from workbench.palette import Colour
@@ -33,6 +35,7 @@ class Painter:
         self.keys: list[Key] = []  # add to it, and the `Keys` layer draws them all
         self.labels = Labels(camera.viewport)
         self._tags: list[_Tag] = []
+        self._cards: list[tuple[float, float, Callable[[Rect], None]]] = []
         self._numbers: dict[tuple[int, int], tuple[int, Colour]] = {}
         self._cells: tuple[Grid, NDArray[np.intp], NDArray[np.float64]] | None = None
 
@@ -93,6 +96,10 @@ class Painter:
             self.canvas.add_circle_filled(_pixel(at), em(radius), packed(colour))
             self.text(at, text, palette.SKY, (0.5, 0.5))
 
+    def card(self, width: float, height: float, draw: Callable[[Rect], None]) -> None:
+        """`draw` is called last, with a corner of the view that hides nothing of note."""
+        self._cards.append((width, height, draw))
+
     def plate(self, place: Rect, edge: Colour) -> None:
         """The ground of a tag or a card."""
         low = round(place.x), round(place.y)
@@ -101,7 +108,9 @@ class Painter:
         self.canvas.add_rect(low, high, packed(edge), em(0.35))
 
     def finish(self) -> None:
-        """Draws the tags and the numbers, now that every layer has said what must stay in sight."""
+        """Draws cards, tags and numbers, now that every layer has said what must stay in sight."""
+        for width, height, draw in self._cards:
+            draw(self.labels.place_in_a_corner(width, height, em(0.6)))
         placed = []
         for tag in sorted(self._tags, key=lambda tag: not tag.urgent):
             with font(tag.size, bold=tag.urgent):
@@ -140,6 +149,18 @@ class Painter:
                 self.canvas.add_circle((x, y), size, ink, 0, width)
             else:
                 self.canvas.add_circle_filled((x, y), size, ink)
+
+    def through_walls(self, corners: Floats, colours: Floats) -> None:
+        """Scene quads, `[quad, 4, 3]`, drawn from the furthest on and over whatever hides them."""
+        pixels = self.camera.project(corners)
+        if not np.isfinite(pixels).all():
+            return
+        order = np.argsort(corners.mean(1) @ self.camera.pose.axes()[2])
+        self.canvas.push_draw_flag(imgui.ImDrawFlags_.aa_fill, False)  # which would leave seams
+        inks = (255 * colours).astype(np.int64) @ (1, 1 << 8, 1 << 16) | 255 << 24
+        for (a, b, c, d), ink in zip(pixels[order].tolist(), inks[order].tolist(), strict=True):
+            self.canvas.add_quad_filled(a, b, c, d, ink)
+        self.canvas.pop_draw_flag()
 
     def arrow(self, tail: ArrayLike, tip: ArrayLike, colour: Colour, width: float = 0.12) -> None:
         tail, tip = np.asarray(tail), np.asarray(tip)

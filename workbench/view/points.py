@@ -17,13 +17,13 @@ _DOT = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, 0.6)], 1).astype(n
 @dataclass(kw_only=True)
 class PointKnobs(KnobGroup):
     dot_size: float = knob(
-        0.12, "A dot's radius, as a share of the half-width.", above=0.0, high=0.5
+        0.12, "A dot's radius, as a share of the half-width.", label="Dot size", above=0.0, high=0.5
     )
-    borders: bool = knob(True, "Mark the points of both borders too.")
+    borders: bool = knob(True, "Mark the points of both borders too.", label="On the borders")
 
 
 class Points(Overlay):
-    name = "points"
+    name, title = "points", "Sample points"
     help = "The sampled points of the selected track, or else of all that are close."
 
     def __init__(self) -> None:

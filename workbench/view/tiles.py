@@ -52,7 +52,7 @@ class Tiles(Layer):
     def follow(self, showing: Showing, desk: Desk) -> bool:
         grid, detail = showing.grid, Detail.seen_by(desk.viewpoint.camera)
         step = grid_step(grid, detail)
-        if self._drawn == (drawn := (showing, detail if step else detail.pixel)):
+        if self._drawn == (drawn := (showing, detail if step else (detail.pixel, detail.slant))):
             return False
         self._drawn = drawn
         # From afar the depth buffer can tell apart only what is a share of a pixel apart.
@@ -67,7 +67,11 @@ class Tiles(Layer):
         else:
             inside = grid.centres[showing.selected] + outline[None]
             outward = np.sign(shape) * np.abs(shape / _HALF) ** 8
-            self.outline.show(bands(inside, inside + 2 * detail.pixel * outward, palette.SELECTED))
+            self.outline.show(
+                bands(
+                    inside, inside + 1.8 * detail.pixel * detail.slant * outward, palette.SELECTED
+                )
+            )
         return True
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
@@ -109,7 +113,7 @@ def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) ->
             points[..., axis] = origin + step * numbers[:, None, None] + edges
             points[..., 1 - axis] = np.stack([stops[:-1], stops[:-1], stops[1:], stops[1:]], 1)
             away = np.linalg.norm(points[..., :2] - centre, axis=-1) / detail.reach
-            light = np.where(numbers % 5, 0.03, 0.065)[:, None, None] * np.clip(2 - 2 * away, 0, 1)
+            light = np.where(numbers % 5, 0.035, 0.075)[:, None, None] * np.clip(2 - 2 * away, 0, 1)
             quads.append(points.reshape(-1, 4, 3))
             colours.append(ground + light.reshape(-1, 4, 1))
     return padded(np.concatenate(quads), np.concatenate(colours)) if quads else None

@@ -114,9 +114,10 @@ def car(*, fine: bool) -> Model:
         _sheet(-0.8, 0.3, 0.6, 0.18),
         _lofted((-0.9, 0.03, 0.6, 1.7), (-0.82, 0.03, 0.6, 1.6)),
     ]
+    shadow = [_sheet(x, x + 0.3, 0.8, 0.02) for x in np.arange(-0.92, 0.8, 0.3).tolist()]
     cockpit = _sheet(-0.11, 0.17, 0.15, 1.14)
     parts = [
-        _Part(_sheet(-0.92, 0.86, 0.86, 0.02), _SHADOW),
+        _Part(np.concatenate(shadow), _SHADOW),
         _Part(np.concatenate([tub, _both_sides(pod), air_box, *map(_both_sides, plates)]), _LIVERY),
         _Part(np.concatenate(wings), palette.PAINT),
         _Part(np.concatenate([*struts, *carbon, cockpit]), palette.CARBON),

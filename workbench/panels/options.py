@@ -1,0 +1,18 @@
+"""The knobs of an overlay or a driver."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.desk import Desk
+from workbench.model.editing import Options
+from workbench.model.sizes import suited
+from workbench.panels.knob_row import knob_row
+
+
+def option_rows(desk: Desk, all_options: Iterable[Options[Any]]) -> None:
+    """Sliders and automatic values suit the courses on screen."""
+    width = desk.bench.batch.width if desk.bench.batch else 1.0
+    for options in all_options:
+        for declared in options.active_knobs():
+            knob, automatic = suited(options.values, declared, width)
+            knob_row(options, knob, automatic=automatic)
