@@ -24,7 +24,8 @@ FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_METRICS = ("length", "compactness", "difficulty")
 _CELL, _HISTOGRAM, _GAP = 1.2, 1.25, 0.25  # inches
 _TOP, _BOTTOM = 0.5, 0.6
-_ROW_COLOURS = (style.BLUE, "#7E6BC4")  # well apart from an invalid course, and from a first gate
+ROW_COLOURS = (style.BLUE, "#7E6BC4")  # well apart from an invalid course, and from a first gate
+A_AND_B = (style.PINK, style.BLUE)  # as in the workbench
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,15 @@ class GalleryRow:
 
 
 def gallery_figure(
-    gallery: Sequence[GalleryRow], metrics: Sequence[str] = DEFAULT_METRICS, title: str = ""
+    gallery: Sequence[GalleryRow],
+    metrics: Sequence[str] = DEFAULT_METRICS,
+    title: str = "",
+    colours: Sequence[str] = ROW_COLOURS,
 ) -> Figure:
-    """Courses share one scale, and each metric's histograms share one axis."""
+    """Courses share one scale, and each metric's histograms share one axis.
+
+    The rows take `colours` in turn.
+    """
     if not gallery:
         raise ValueError("gallery must have at least one row; got none")
     columns = max(row.courses.layout.num_envs for row in gallery)
@@ -68,7 +75,7 @@ def gallery_figure(
             figure.text(x / width, y / height, text, **options)
 
         for index, (row, box) in enumerate(zip(gallery, boxes, strict=True)):
-            y, colour = height - _TOP - (index + 1) * _CELL, _ROW_COLOURS[index % len(_ROW_COLOURS)]
+            y, colour = height - _TOP - (index + 1) * _CELL, colours[index % len(colours)]
             label = "\n".join(labels[index])
             middle = y + _CELL / 2 - 0.07 * label.count("\n")
             write(0.15, middle + 0.04, label, weight="bold", size=size, va="bottom")
@@ -132,7 +139,7 @@ def _draw_strip(
         draw_course(axes, courses, env, np.array([env * pitch, 0]) - box.mean(0), colour=colour)
         if not courses.valid.numpy()[env]:
             mask = 0 if courses.fail_mask is None else courses.fail_mask.numpy()[env]
-            cause = next((reason.name for reason in courses.reasons(mask)), "invalid")
+            cause = next((reason.title for reason in courses.reasons(mask)), "invalid")
             axes.text((env - 0.48) * pitch, 0.5 * pitch, cause, color=style.BAD, size=7, va="top")
     axes.set_xlim(-pitch / 2, (columns - 0.5) * pitch)
     axes.set_ylim(-pitch / 2, pitch / 2)

@@ -8,11 +8,12 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-__all__ = ["BAD", "BLUE", "GOOD", "INK", "MUTED", "ORANGE", "SERIES", "figure", "tint"]
+__all__ = ["BAD", "BLUE", "GOOD", "INK", "MUTED", "ORANGE", "PINK", "SERIES", "figure", "tint"]
 
 INK, MUTED = "#22272E", "#6B7480"
 BLUE, ORANGE, GOOD, BAD = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-SERIES = (BLUE, ORANGE, GOOD, "#CC79A7", "#56B4E9", BAD)
+PINK = "#CC79A7"
+SERIES = (BLUE, ORANGE, GOOD, PINK, "#56B4E9", BAD)
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def test_impossible_settings_name_the_check_and_write_nothing(tmp_path, capsys):
     status, _, err = trackgen(capsys, "generate", *options, "--out", tmp_path / "new")
     assert status == 2
     assert "only 0 of 512 seeds were valid" in err
-    assert "w_floor" in err
+    assert "--set w_floor=" in err
     assert not list(tmp_path.iterdir())
 
 

@@ -119,7 +119,8 @@ def test_a_long_lap_gets_more_slots_unless_their_number_was_chosen():
     tuned = tuning.tune(narrow, goals, scales, count=16)
     assert tuned.met and tuned.changes["N_max"] > narrow.config.N_max
     held = tuning.tune(narrow.with_values(N_max=400), goals, scales, count=16)
-    assert not held.met and "N_max" not in held.changes and "raise N_max" in " ".join(held.notes)
+    assert not held.met and "N_max" not in held.changes
+    assert "needs more than N_max points" in " ".join(held.notes)
 
 
 def test_a_curriculum_rises_evenly_on_another_seed():
@@ -133,3 +134,12 @@ def test_a_curriculum_rises_evenly_on_another_seed():
 def test_a_curriculum_needs_knobs_that_change_difficulty():
     with pytest.raises(SettingsError, match="difficulty stays at"):
         tuning.curriculum(DEFAULT, knobs=["direction"], count=16)
+
+
+def test_a_lap_range_in_the_way_is_moved_or_else_named():
+    ruled = DEFAULT.with_values(lap_length_range=(3.0, 7.0))
+    assert "lap_length_range" not in [r.name for r in tuning.default_ranges(ruled, ["length=5"])]
+    tuned = tuning.tune(ruled, ["length=9"], count=32)
+    assert tuned.met and tuned.changes["lap_length_range"][1] > 9 and "was moved" in tuned.notes[0]
+    held = tuning.tune(ruled, ["length=9"], ["scale"], count=16)
+    assert not held.met and "lap_length_range = 3.0,7.0 bounds length" in " ".join(held.notes)

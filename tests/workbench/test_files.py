@@ -114,9 +114,29 @@ def test_a_pinned_batch_waits_while_files_are_shown(panels):
     opened(panels.desk.files, "real")
     study.wait()
     assert study.comparison.pinned is None and bench.grid.span == 1
-    study.comparison.pin()
+    bench.show_generated()
     study.wait()
     assert study.comparison.pinned is pinned and bench.reference is bench.loaded["tracks"]
+
+
+def test_pinned_files_stand_beside_the_generated_batch(panels):
+    bench, study = panels.bench, panels.desk.study
+    opened(panels.desk.files, "real")
+    files = bench.batch
+    panels.key("mod_ctrl", "p")
+    for count in (9, 4):
+        bench.set("num_envs", count)
+        study.wait()
+        assert study.comparison.pinned is files and not bench.shows_files and bench.grid.span == 2
+        beside = bench.lens.partner(bench.batch)
+        assert beside.lengths.tolist() == np.resize(files.lengths, count).tolist()
+    assert panels.shows("histogram/compared")
+    before = bench.settings
+    panels.key("mod_ctrl", "b")
+    assert bench.settings == before, "files have no knobs to swap to"
+    study.export_comparison(Path("both.svg"))
+    study.wait()
+    assert files.title in Path("both.svg").read_text()
 
 
 def test_opening_mending_and_exporting_through_the_menus(bench):

@@ -32,9 +32,18 @@ def _is_pinned(desk: Desk) -> bool:
     return desk.study.comparison.pinned is not None
 
 
+def _has_knobs_pinned(desk: Desk) -> bool:
+    pinned = desk.study.comparison.pinned
+    return pinned is not None and not pinned.is_loaded
+
+
 PIN = Command("Compare", "Pin as A", _pin, "Ctrl+P", enabled=_has_batch)
 SWAP = Command(
-    "Compare", "Swap A and B", lambda d: d.study.comparison.swap(), "Ctrl+B", enabled=_is_pinned
+    "Compare",
+    "Swap A and B",
+    lambda d: d.study.comparison.swap(),
+    "Ctrl+B",
+    enabled=_has_knobs_pinned,
 )
 UNPIN = Command(
     "Compare", "Unpin A", lambda d: d.study.comparison.unpin(), "Ctrl+Shift+P", enabled=_is_pinned

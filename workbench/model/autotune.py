@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from track_gen import tuning
 from track_gen.metrics import metric_names
-from track_gen.tuning import Target, Trial, Tuned
+from track_gen.tuning import Range, Target, Trial, Tuned
 from workbench.model.bench import Bench
-from workbench.model.comparison import on_seeds_of
+from workbench.model.document import on_seeds_of
+from workbench.model.labels import metric_label
 from workbench.model.task import Report, Task
 
 _SEEDS = 1024
@@ -34,9 +35,8 @@ class AutoTune:
 
     def knobs(self) -> dict[str, bool]:
         """Every knob that could be searched, and whether it will be."""
-        settings = self._bench.settings
-        usual = {entry.name for entry in tuning.default_ranges(settings)}
-        names = [knob.name for knob in tuning.sweepable_knobs(settings)]
+        settings, usual = self._bench.settings, self._usual()
+        names = [*(knob.name for knob in tuning.sweepable_knobs(settings)), *usual]
         return {name: self.searched.get(name, name in usual) for name in names}
 
     def add_target(self) -> None:
@@ -55,13 +55,17 @@ class AutoTune:
         try:
             self.targets[index] = Target.parse(f"{target.metric}{target.relation}{text.strip()}")
         except ValueError:
-            problem = f"The goal for {target.metric} must be a finite number; got {text!r:.40}"
+            label = metric_label(target.metric)
+            problem = f"The goal for {label} must be a finite number; got {text!r:.40}"
             self._bench.tell(problem, is_error=True)
 
     def start(self) -> None:
         self.cancel()
         settings, targets = self._bench.settings, list(self.targets)
-        knobs = [name for name, searched in self.knobs().items() if searched]
+        usual = self._usual()
+        knobs = [
+            usual.get(name, Range(name)) for name, searched in self.knobs().items() if searched
+        ]
         leaders: list[Trial] = []
 
         def work(report: Report) -> Tuned:
@@ -81,6 +85,10 @@ class AutoTune:
         """Sets the knobs to the best so far, as one undo step."""
         if (best := self.best) is not None:
             self._bench.adopt(on_seeds_of(best.settings, self._bench.settings))
+
+    def _usual(self) -> dict[str, Range]:
+        ranges = tuning.default_ranges(self._bench.settings, self.targets)
+        return {entry.name: entry for entry in ranges}
 
     def _as_it_stands(self, metric: str) -> Target:
         if metric == "yield":

@@ -18,6 +18,7 @@ from track_gen.results import Reason
 from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
 from workbench.model.arrays import floats
+from workbench.model.labels import in_labels
 from workbench.model.words import metres
 
 
@@ -180,7 +181,7 @@ class Batch:
 
     def faults(self, env: int) -> list[str]:
         """Why an env is invalid, in sentences."""
-        return [f"{reason.name}: {reason.text}" for reason in self.reasons(env)]
+        return [f"{reason.title}: {in_labels(reason.text)}" for reason in self.reasons(env)]
 
     def remarks(self, env: int) -> list[str]:
         """What else there is to know about it."""

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,7 @@ class Bench:
         self._last_edited: str | None = None
         self._on_screen = self.document  # as it was when `batch` came
         self._worker = Worker()
+        self.at_close: list[Callable[[], None]] = []
         if self.loaded:
             self.show_loaded(self.loaded_kind)
         if given is not None:
@@ -154,6 +155,9 @@ class Bench:
                 self._go_to(self.document.with_settings(changed), name if dragging else None)
             return
         self.refusals[name] = Refusal(value, message)
+
+    def objection(self, name: str, value: object) -> str | None:
+        return self.outline.objection(name, value)
 
     def type_in(self, name: str, text: str) -> None:
         try:
@@ -356,6 +360,8 @@ class Bench:
 
     def close(self) -> bool:
         """False if generation could not be stopped in time."""
+        for stop in self.at_close:
+            stop()
         return self._worker.close()
 
     def _show(self, batch: Batch) -> None:

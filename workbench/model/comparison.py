@@ -7,6 +7,7 @@ from track_gen.settings import Settings
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.editing import as_text
+from workbench.model.lens import Repeated
 from workbench.model.task import Report, Task
 from workbench.model.worker import BatchMaker
 
@@ -32,25 +33,22 @@ class Comparison:
         return None if self._bench.shows_files else self._bench.lens.pinned
 
     def pin(self) -> None:
-        """Makes the batch on screen A. Files have no settings, and become the reference."""
+        """Makes the batch on screen A. Files then stand beside what the knobs make."""
+        self._show(self._bench.batch)
         if self._bench.shows_files:
-            self._bench.look(marks_files=True)
             self._bench.show_generated()
-            self._bench.tell("The files are marked in the histograms")
-        else:
-            self._show(self._bench.batch)
 
     def unpin(self) -> None:
         self._show(None)
 
     def swap(self) -> None:
         """The knobs go to A, and what was B is pinned."""
-        if (a := self.pinned) is not None:
+        if (a := self.pinned) is not None and not a.is_loaded:
             self.pin()
             self._bench.adopt(on_seeds_of(a.settings, self._bench.settings))
 
     def differences(self) -> list[Difference]:
-        if self.pinned is None or self._bench.batch is None:
+        if self.pinned is None or self.pinned.is_loaded or self._bench.batch is None:
             return []
         pair = self.pinned, self._bench.batch
         if self._differences[0] != pair:
@@ -61,27 +59,31 @@ class Comparison:
         return self._differences[1]
 
     def poll(self) -> None:
-        """Has A follow B to other seeds."""
+        """Has A follow B to other seeds, or if it is files, to another size of batch."""
         if self.pinned is None or self._bench.batch is None:
             return
         if self.task is not None and not self.task.running:
             done, self.task = self.task, None
             if done.problem:
                 self._bench.tell(f"A is unpinned: {done.problem}", is_error=True)
-            self._show(done.result)
+            if isinstance(done.result, Repeated):
+                self._wanted = None
+                self._bench.look(repeated=done.result)
+            else:
+                self._show(done.result)
         a, b = self.pinned, self._bench.batch
         if a is None or (self.task is None and self._bench.lens.partner(b) is not None):
             return
         wanted = on_seeds_of(a.settings, b.settings)
         if wanted != self._wanted:
             self._show(a)
-            self._wanted, self.task = wanted, Task(lambda report: _make(wanted, report))
+            self._wanted, self.task = wanted, Task(lambda report: _follow(a, wanted, report))
 
     def _show(self, batch: Batch | None) -> None:
         if self.task is not None:
             self.task.cancel()
         self.task = self._wanted = None
-        self._bench.look(pinned=batch)
+        self._bench.look(pinned=batch, repeated=None)
 
 
 def on_seeds_of(settings: Settings, other: Settings) -> Settings:
@@ -91,7 +93,10 @@ def on_seeds_of(settings: Settings, other: Settings) -> Settings:
     return replace(sized, seed=other.seed)
 
 
-def _make(settings: Settings, report: Report) -> Batch | None:
+def _follow(a: Batch, settings: Settings, report: Report) -> Batch | None:
+    if a.is_loaded:
+        return Repeated(a, settings.config.num_envs)
+
     def go_on(done: int | None) -> bool:
         report(done or 0, settings.config.num_envs)
         return True

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from track_gen.knobs import Knob, KnobGroup
+from workbench.model.labels import choice_label
 
 Group = TypeVar("Group", bound=KnobGroup)
 
@@ -26,6 +27,12 @@ class Editor(Protocol):
     @property
     def refusals(self) -> Mapping[str, Refusal]: ...
     def value(self, name: str) -> Any: ...
+    def baseline(self, name: str) -> Any:
+        """What a reset gives."""
+
+    def objection(self, name: str, value: object) -> str | None:
+        """Why `set` would refuse that value, if it would."""
+
     def set(self, name: str, value: object, *, dragging: bool = False) -> None: ...
     def type_in(self, name: str, text: str) -> None: ...
     def end_drag(self) -> None: ...
@@ -35,7 +42,7 @@ class Options(Generic[Group]):
     """An `Editor` for the knobs of an overlay or a tool. Each change makes new `values`."""
 
     def __init__(self, values: Group) -> None:
-        self.values = values
+        self.values = self._first = values
         self.refusals: dict[str, Refusal] = {}
 
     def active_knobs(self) -> list[Knob]:
@@ -44,6 +51,16 @@ class Options(Generic[Group]):
 
     def value(self, name: str) -> Any:
         return getattr(self.values, name)
+
+    def baseline(self, name: str) -> Any:
+        return getattr(self._first, name)
+
+    def objection(self, name: str, value: object) -> str | None:
+        try:
+            dataclasses.replace(self.values, **{name: value})
+        except (ValueError, TypeError) as error:
+            return str(error)
+        return None
 
     def set(self, name: str, value: object, *, dragging: bool = False) -> None:
         try:
@@ -83,6 +100,16 @@ def as_text(value: object) -> str:
         case Mapping():
             return json.dumps(value, default=str)
     return str(value)
+
+
+def with_unit(knob: Knob, value: Any) -> str:
+    """A value as a person would say it."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if value is None or knob.kind == "choice":
+        return choice_label(value)
+    words = " to ".join(map(as_text, value)) if knob.kind == "range" else as_text(value)
+    return f"{words} {knob.unit}".rstrip()
 
 
 def slider_position(knob: Knob, value: float) -> float:

@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 from workbench.model.batch import Batch
 
 
+class Repeated(Batch):
+    """Files, over and over, so that each env of a generated batch has one beside it."""
+
+    def __init__(self, files: Batch, count: int) -> None:
+        settings = files.settings.with_values(num_envs=count, device="cpu")
+        super().__init__(settings, files.part(np.arange(count) % len(files)), 0.0)
+        self.files = files
+
+
 @dataclass(frozen=True, eq=False)
 class Lens:
     """A metric that the batch lacks, such as `gates` on tracks, is passed over."""
@@ -19,7 +28,8 @@ class Lens:
     colour_by: str | None = None
     brushes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     pinned: Batch | None = None
-    """A, on the seeds of the batch."""
+    """A: on the seeds of the batch, or from files."""
+    repeated: Repeated | None = None
     side_by_side: bool = True
     marks_files: bool = True
     """Whether histograms show the open files beside a generated batch."""
@@ -55,6 +65,9 @@ class Lens:
 
     def partner(self, batch: Batch) -> Batch | None:
         """The pinned batch, unless it has yet to catch up with a change of seeds."""
+        if self.pinned is not None and self.pinned.is_loaded and not batch.is_loaded:
+            made = self.repeated
+            return made if made and made.files is self.pinned and len(made) == len(batch) else None
         if (
             self.pinned is None
             or batch.is_loaded

@@ -1,11 +1,14 @@
 """Tuning by evidence: the comparison, the sweep and the search that go on beside the knobs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from track_gen.metrics import metric_names
 from track_gen.settings import Settings
+from workbench.model.advising import Advisor
 from workbench.model.autotune import AutoTune
+from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.comparison import Comparison, on_seeds_of
 from workbench.model.editing import as_text
@@ -21,7 +24,7 @@ class Study:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.comparison, self.sweeping = Comparison(bench), Sweeping(bench)
-        self.autotune = AutoTune(bench)
+        self.autotune, self.advisor = AutoTune(bench), Advisor(bench)
         self.plotted = dict(_FIRST_METRICS)
         """The metric that each plot was last set to."""
         self._export: Task[Path] | None = None
@@ -37,8 +40,10 @@ class Study:
     def export_comparison(self, path: Path) -> None:
         """Draws A and B as a gallery in the background; B alone if nothing is pinned."""
         b, a = self._bench.settings, self.comparison.pinned
-        rows = [(b.config.generator, b)]
-        if a is not None:
+        rows: list[tuple[str, Settings | Batch]] = [(b.config.generator, b)]
+        if a is not None and a.is_loaded:
+            rows = [(f"A\n{a.title}", a), ("B", b)]
+        elif a is not None:
             shown = self.comparison.differences()[:3]
             rows = [
                 (
@@ -64,6 +69,7 @@ class Study:
 
     def poll(self) -> None:
         self.comparison.poll()
+        self.advisor.poll()
         if self._export is not None and not self._export.running:
             done, self._export = self._export, None
             self._bench.tell(done.problem or f"Saved {done.result}", is_error=bool(done.problem))
@@ -81,12 +87,15 @@ class Study:
         sweeping, others = self.sweeping, (self.comparison.task, self.autotune.task, self._export)
         return [task for task in (sweeping.task, sweeping.ranking, *others) if task is not None]
 
-    def _start_export(self, rows: list[tuple[str, Settings]], plot: str, path: Path) -> None:
+    def _start_export(
+        self, rows: Sequence[tuple[str, Settings | Batch]], plot: str, path: Path
+    ) -> None:
         if self._export is not None:
             self._bench.tell("The last gallery is still being drawn", is_error=True)
             return
         chosen = (self.metric(name) for name in (plot, "x", "y"))
-        shared = set.intersection(*(set(metric_names(settings.kind)) for _, settings in rows))
+        kinds = ((row.settings if isinstance(row, Batch) else row).kind for _, row in rows)
+        shared = set.intersection(*(set(metric_names(kind)) for kind in kinds))
         metrics = [name for name in dict.fromkeys(chosen) if name in shared]
         measured = min(max(self._bench.settings.config.num_envs, 64), _MOST_MEASURED)
 
@@ -94,10 +103,16 @@ class Study:
             from viz import comparison  # matplotlib is slow to import
 
             drawn = []
-            for label, settings in rows:
-                drawn.append(comparison.GalleryRow.of(label, settings, _GALLERY_COLUMNS, measured))
+            for label, row in rows:
+                if isinstance(row, Batch):
+                    first = row.part(range(min(len(row), _GALLERY_COLUMNS)))
+                    drawn.append(comparison.GalleryRow(label, first, row.metrics))
+                else:
+                    drawn.append(comparison.GalleryRow.of(label, row, _GALLERY_COLUMNS, measured))
                 report(len(drawn), len(rows))
-            comparison.save_figure(comparison.gallery_figure(drawn, metrics), path)
+            is_pair = plot == "compared" and len(rows) == 2
+            colours = comparison.A_AND_B if is_pair else comparison.ROW_COLOURS
+            comparison.save_figure(comparison.gallery_figure(drawn, metrics, "", colours), path)
             return path
 
         self._bench.tell(f"Drawing {path.name}…")

@@ -11,6 +11,8 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.autotune import AutoTune
 from workbench.model.editing import as_text
+from workbench.model.labels import in_labels, metric_label
+from workbench.model.outline import Outline
 from workbench.model.words import number
 from workbench.panels import widgets
 from workbench.panels.controls import choose, columns, progress, table
@@ -32,7 +34,7 @@ def _goals(desk: Desk, tuner: AutoTune) -> None:
     names = metric_names(desk.bench.settings.kind, per_batch=True)
     now = desk.bench.batch.means if desk.bench.batch else {}
     for index, target in enumerate(list(tuner.targets)):
-        if picked := choose(f"goal/{index}/metric", target.metric, names, em(8.3)):
+        if picked := choose(f"goal/{index}/metric", target.metric, names, em(9), metric_label):
             tuner.set_metric(index, picked)
         imgui.same_line(0, em(0.2))
         if picked := choose(f"goal/{index}/relation", target.relation, _RELATIONS, em(3.2)):
@@ -53,7 +55,7 @@ def _goals(desk: Desk, tuner: AutoTune) -> None:
     imgui.same_line()
     with widgets.dropdown("tune/knobs", "Knobs to search", em(10)) as is_open:
         for name, searched in tuner.knobs().items() if is_open else ():
-            if imgui.checkbox(name, searched)[0]:
+            if imgui.checkbox(f"{desk.bench.outline.label(name)}###{name}", searched)[0]:
                 tuner.searched[name] = not searched
             widgets.mark(f"tune/knobs={name}")
     with font(0.9):
@@ -72,14 +74,14 @@ def _search(desk: Desk, tuner: AutoTune) -> None:
     elif widgets.button("Search", "tune/start", primary=best is None):
         tuner.start()
     if task is not None and task.problem:
-        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, task.problem, palette.BAD)
+        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, in_labels(task.problem), palette.BAD)
     elif best is not None:
         imgui.begin_child("result")
-        _result(tuner, best)
+        _result(tuner, best, desk.bench.outline)
         imgui.end_child()
 
 
-def _result(tuner: AutoTune, best: Trial | Tuned) -> None:
+def _result(tuner: AutoTune, best: Trial | Tuned, outline: Outline) -> None:
     found, muted = best.measurements, palette.MUTED
     if not isinstance(best, Tuned):
         widgets.note(icons.ICON_FA_HOURGLASS_HALF, "Best so far, not yet checked", muted)
@@ -89,7 +91,7 @@ def _result(tuner: AutoTune, best: Trial | Tuned) -> None:
         widgets.note(icons.ICON_FA_CIRCLE_XMARK, "Not met. This came nearest", palette.BAD)
     with table("tuned", ("goal", muted), ("wanted", muted), ("found", muted)) as cell:
         for target in tuner.pursued:
-            cell(target.metric)
+            cell(metric_label(target.metric))
             cell(f"{target.relation} {target.value:g}")
             cell(
                 number(target.measured(found)),
@@ -98,9 +100,9 @@ def _result(tuner: AutoTune, best: Trial | Tuned) -> None:
         for head in ("knob", "was", "found") if best.changes else ():
             cell(head, muted)
         for name, value in best.changes.items():
-            cell(name)
+            cell(outline.label(name))
             cell(as_text(tuner.started_from.config.value(name)) or "auto")
             cell(as_text(value), palette.CHANGED)
     with font(0.9):
         for sentence in best.notes if isinstance(best, Tuned) else ():
-            widgets.text(sentence, muted, wrap=True)
+            widgets.text(in_labels(sentence), muted, wrap=True)

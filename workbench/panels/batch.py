@@ -9,9 +9,11 @@ from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.grid import PAGE
+from workbench.model.labels import in_labels
 from workbench.model.words import metres
 from workbench.panels import plots, reference, widgets
 from workbench.panels.panel import Panel
+from workbench.panels.remedies import remedies
 from workbench.theme import em, font, packed, rgba
 
 
@@ -27,8 +29,9 @@ class BatchPanel(Panel):
         if len(batch) > PAGE:
             _pages(bench, batch)
         for sentence in batch.advice:
-            widgets.note(icons.ICON_FA_TRIANGLE_EXCLAMATION, sentence, palette.CHANGED)
+            widgets.note(icons.ICON_FA_TRIANGLE_EXCLAMATION, in_labels(sentence), palette.CHANGED)
         _failures(bench, batch)
+        remedies(desk)
         imgui.dummy((0, em(0.2)))
         _lengths(bench, batch)
 
@@ -65,8 +68,9 @@ def _failures(bench: Bench, batch: Batch) -> None:
             if widgets.button(label, f"failure/{reason.name}", "Select the next of these"):
                 bench.select_next_of(failure.envs)
         with font(0.92):
-            widgets.text(f"{reason.text[0].upper()}{reason.text[1:]}.", wrap=True)
-            widgets.text(f"To fix it, {reason.advice}.", palette.MUTED, wrap=True)
+            widgets.text(in_labels(f"{reason.text[0].upper()}{reason.text[1:]}."), wrap=True)
+            if batch.is_loaded:  # knobs get remedies that were tried
+                widgets.text(f"To fix it, {reason.advice}.", palette.MUTED, wrap=True)
 
 
 def _lengths(bench: Bench, batch: Batch) -> None:

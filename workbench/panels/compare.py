@@ -12,7 +12,7 @@ from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.words import number
 from workbench.panels import metric_plots, widgets
-from workbench.panels.controls import columns, table
+from workbench.panels.controls import columns, metric_tip, table
 from workbench.panels.panel import Panel
 from workbench.theme import em
 
@@ -55,12 +55,16 @@ class ComparePanel(Panel):
 
 
 def _knobs(desk: Desk) -> None:
+    if (a := desk.study.comparison.pinned) is not None and a.is_loaded:
+        widgets.text(f"A is {a.title}, and B is what the knobs make.", palette.MUTED, wrap=True)
+        return
     if not (differences := desk.study.comparison.differences()):
         widgets.text("No knob differs yet. Change one, and that is B.", palette.MUTED, wrap=True)
         return
     with table("differences", ("knob", palette.MUTED), *_HEADS) as cell:
         for difference in differences:
-            cell(difference.knob)
+            cell(desk.bench.outline.label(difference.knob))
+            widgets.tooltip(difference.knob)
             widgets.mark(f"difference/{difference.knob}")
             cell(difference.a)
             cell(difference.b)
@@ -74,13 +78,15 @@ def _means(desk: Desk, a: Batch, b: Batch) -> None:
     with table("means", ("mean", palette.MUTED), *_HEADS, ("change", palette.MUTED)) as cell:
         for name in order:
             if METRICS[name].per_batch:
-                cell(name)
+                cell(METRICS[name].label)
+                widgets.tooltip(metric_tip(name))
             else:
                 imgui.table_next_column()
                 shown = name == desk.study.metric("compared")
-                if widgets.option(name, f"compare/{name}", selected=shown):
+                if widgets.option(
+                    METRICS[name].label, f"compare/{name}", selected=shown, tip=metric_tip(name)
+                ):
                     desk.study.plotted["compared"] = name
-            widgets.tooltip(METRICS[name].help)
             cell(number(before.get(name, math.nan)))
             cell(number(after[name]))
             percent = f"{changes[name]:+.0%}" if math.isfinite(changes[name]) else "from 0"

@@ -9,6 +9,7 @@ from imgui_bundle import imgui
 from track_gen.metrics import METRICS, metric_names
 from workbench import palette
 from workbench.desk import Desk
+from workbench.model.labels import metric_label
 from workbench.model.task import Task
 from workbench.palette import Colour
 from workbench.panels import widgets
@@ -27,23 +28,32 @@ def columns(name: str, *shares: float) -> Iterator[int]:
         imgui.end_child()
 
 
-def choose(name: str, shown: str, options: Sequence[str], width: float) -> str | None:
+def choose(
+    name: str,
+    shown: str,
+    options: Sequence[str],
+    width: float,
+    label: Callable[[str], str] = str,
+) -> str | None:
     """A dropdown. Returns the option that was just picked. Metrics explain themselves."""
     picked = None
-    with widgets.dropdown(name, shown, width) as is_open:
+    with widgets.dropdown(name, label(shown), width) as is_open:
         for option in options if is_open else ():
-            if widgets.option(option, f"{name}={option}", selected=option == shown):
+            tip = metric_tip(option) if option in METRICS else ""
+            if widgets.option(label(option), f"{name}={option}", selected=option == shown, tip=tip):
                 picked = option
-            if option in METRICS:
-                widgets.tooltip(METRICS[option].help)
     return picked
+
+
+def metric_tip(metric: str) -> str:
+    return f"{METRICS[metric].help}\nIn code: {metric}"
 
 
 def choose_metric(desk: Desk, plot: str, width: float, *, per_batch: bool = False) -> str:
     """The metric of one of the study's plots, with a dropdown to change it."""
     batch = desk.bench.batch
     names = metric_names((batch or desk.bench).settings.kind, per_batch=per_batch)
-    if picked := choose(f"metric/{plot}", desk.study.metric(plot), names, width):
+    if picked := choose(f"metric/{plot}", desk.study.metric(plot), names, width, metric_label):
         desk.study.plotted[plot] = picked
     return desk.study.metric(plot)
 

@@ -7,7 +7,8 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob
 from workbench import palette
-from workbench.model.editing import Editor, as_text, slider_position, slider_value
+from workbench.model.editing import Editor, as_text, slider_position, slider_value, with_unit
+from workbench.model.labels import about_knob, choice_label, in_labels
 from workbench.panels import widgets
 from workbench.theme import em, font, packed, rgba
 
@@ -24,7 +25,8 @@ _LABEL_SHARE = 0.43
 def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> None:
     """Name, control and reset button on one line, and under it the reason for any refusal."""
     value, refusal = editor.value(knob.name), editor.refusals.get(knob.name)
-    changed = value != knob.default
+    baseline = editor.baseline(knob.name)
+    changed = value != baseline
     whole, gap = imgui.get_content_region_avail().x, em(0.3)
     label_width = round(min(_LABEL_SHARE * whole, em(14)))
     width = max(whole - label_width - em(1.2) - 2 * gap, em(4))
@@ -38,10 +40,12 @@ def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> N
         _control(editor, knob, refusal.value if refusal else value, width, automatic)
     if changed or refusal:
         imgui.same_line(0, gap)
-        if _reset_button(knob):
-            editor.set(knob.name, knob.default)
+        if _reset_button(knob, baseline):
+            editor.set(knob.name, baseline)
     if refusal:
-        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, refusal.message, palette.BAD)
+        widgets.note(
+            icons.ICON_FA_CIRCLE_EXCLAMATION, about_knob(knob, refusal.message), palette.BAD
+        )
         widgets.mark(f"{knob.name}/refusal")
 
 
@@ -63,18 +67,15 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
                 imgui.text_unformatted(knob.label + (f" ({knob.unit})" if knob.unit else ""))
             imgui.same_line(0, em(0.8))
             widgets.text(knob.name, palette.ACCENT)
-            imgui.text_unformatted(knob.help)
+            imgui.text_unformatted(in_labels(knob.help))
             with font(0.9), widgets.coloured(text=rgba(palette.MUTED)):
-                imgui.text_unformatted(f"Takes {knob.allowed}.\nDefault: {_default(knob)}")
+                default = with_unit(knob, knob.default)
+                imgui.text_unformatted(in_labels(f"Takes {knob.allowed}.\nDefault: {default}"))
 
 
 def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: float | None) -> None:
     if knob.kind == "choice":
-        with widgets.dropdown(f"{knob.name}/choice", as_text(value) or "auto", width) as is_open:
-            for choice in (*[None] * knob.optional, *knob.choices) if is_open else ():
-                label = choice or "auto"
-                if widgets.option(label, f"{knob.name}={label}", selected=choice == value):
-                    editor.set(knob.name, choice)
+        _choices(editor, knob, value, width)
     elif knob.kind == "bool" and not knob.optional:
         if _switch(f"{knob.name}/switch", bool(value), width):
             editor.set(knob.name, not value)
@@ -88,6 +89,15 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: fl
         typed = widgets.field(f"{knob.name}/field", as_text(value), width, hint)
         if typed is not None:
             editor.type_in(knob.name, typed)
+
+
+def _choices(editor: Editor, knob: Knob, value: Any, width: float) -> None:
+    with widgets.dropdown(f"{knob.name}/choice", choice_label(value), width) as is_open:
+        for choice in (*[None] * knob.optional, *knob.choices) if is_open else ():
+            name, why = f"{knob.name}={choice or 'auto'}", editor.objection(knob.name, choice)
+            why = about_knob(knob, why) if why else ""
+            if widgets.option(choice_label(choice), name, selected=choice == value, why_not=why):
+                editor.set(knob.name, choice)
 
 
 def _slider(editor: Editor, knob: Knob, value: Any, width: float) -> None:
@@ -147,7 +157,7 @@ def _switch(name: str, is_on: bool, width: float) -> bool:
     return pressed
 
 
-def _reset_button(knob: Knob) -> bool:
+def _reset_button(knob: Knob, baseline: object) -> bool:
     corner, height = imgui.get_cursor_screen_pos(), imgui.get_frame_height()
     pressed = imgui.invisible_button(f"{knob.name}/reset", (em(1.2), height))
     widgets.mark(f"{knob.name}/reset")
@@ -155,9 +165,5 @@ def _reset_button(knob: Knob) -> bool:
     with font(0.85):
         at = corner.x + em(0.3), corner.y + (height - em()) / 2
         imgui.get_window_draw_list().add_text(at, colour, icons.ICON_FA_ARROW_ROTATE_LEFT)
-    widgets.tooltip(f"Reset to {_default(knob)}")
+    widgets.tooltip(f"Reset to {with_unit(knob, baseline)}")
     return pressed
-
-
-def _default(knob: Knob) -> str:
-    return as_text(knob.default) or "auto"

@@ -8,6 +8,7 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.bench import Bench
 from workbench.model.editing import matching
+from workbench.model.outline import Sliders
 from workbench.panels import widgets
 from workbench.panels.knob_row import knob_row
 from workbench.panels.panel import Panel
@@ -26,6 +27,7 @@ class KnobsPanel(Panel):
         self._folded: set[str] = set()
         self._changed: set[str] = set()
         self._wants_focus = False
+        self._sliders = Sliders()
 
     def find(self, desk: Desk) -> None:
         """Puts the caret in the search box."""
@@ -36,10 +38,11 @@ class KnobsPanel(Panel):
     def draw(self, desk: Desk) -> None:
         bench = desk.bench
         self._filters()
-        active = bench.outline.knobs
-        if not imgui.is_any_item_active():  # a row must not vanish while it is dragged
+        held = imgui.is_any_item_active()
+        active = self._sliders.knobs(bench.outline, bench.document.design.base, held=held)
+        if not held:  # a row must not vanish while it is dragged
             self._changed.clear()
-        self._changed |= bench.outline.changed | bench.refusals.keys()
+        self._changed |= bench.changed | bench.refusals.keys()
         groups: dict[str, list[Knob]] = {}
         for knob in matching(active, self.search):
             if not self.changed_only or knob.name in self._changed:
@@ -69,7 +72,7 @@ class KnobsPanel(Panel):
         _, self.search = imgui.input_text_with_hint("##search", hint, self.search, flags)
         widgets.mark("knobs/search")
         imgui.same_line()
-        tip = "Show only the knobs that differ from their defaults"
+        tip = "Show only the knobs that you have changed"
         if widgets.button(icons.ICON_FA_FILTER, "knobs/changed", tip, primary=self.changed_only):
             self.changed_only = not self.changed_only
 

@@ -117,6 +117,8 @@ def _edges(
 def _batches(bench: Bench, *metrics: str) -> tuple[Batch, Batch | None]:
     assert bench.batch is not None
     a = bench.lens.partner(bench.batch)
+    if a is bench.lens.repeated:  # files are marked one by one
+        a = None
     return bench.batch, a if a and set(metrics) <= a.metrics.values.keys() else None
 
 
@@ -152,7 +154,7 @@ def histogram(bench: Bench, name: str, metric: str) -> None:
 
 def scatter(bench: Bench, name: str, x: str, y: str) -> None:
     b, a = _batches(bench, x, y)
-    x_ends, y_ends = (_limits(metric, b, a, bench.reference) for metric in (x, y))
+    x_ends, y_ends = (_limits(metric, b, a, reference.files_of(bench)) for metric in (x, y))
     brushed, some = bench.lens.brushed(b), np.arange(len(b)) < _MOST_DOTS
     layers = [(a, a.valid & some, palette.PINNED, 0.17)] if a else []
     layers.append((b, b.valid & some, palette.ACCENT if brushed is None else palette.LINE, 0.2))

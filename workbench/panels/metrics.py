@@ -8,6 +8,7 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
+from workbench.model.labels import metric_label
 from workbench.panels import metric_plots, widgets
 from workbench.panels.controls import caption, choose, choose_metric, columns
 from workbench.panels.panel import Panel
@@ -38,7 +39,7 @@ class MetricsPanel(Panel):
 def _arrangement(bench: Bench, batch: Batch) -> None:
     lens, names = bench.lens, list(batch.metrics.values)
     caption("Sort by")
-    if picked := choose("sort", lens.sort_by or "number", ["number", *names], em(8.5)):
+    if picked := choose("sort", lens.sort_by or "number", ["number", *names], em(9), metric_label):
         bench.look(sort_by=picked if picked in names else None)
     imgui.same_line(0, em(0.15))
     icon = (
@@ -52,7 +53,9 @@ def _arrangement(bench: Bench, batch: Batch) -> None:
     imgui.end_disabled()
     imgui.same_line(0, em(0.8))
     caption("Colour by")
-    if picked := choose("colour", lens.colour_by or "nothing", ["nothing", *names], em(8.5)):
+    if picked := choose(
+        "colour", lens.colour_by or "nothing", ["nothing", *names], em(9), metric_label
+    ):
         bench.look(colour_by=picked if picked in names else None)
     imgui.same_line(0, em(0.8))
     if (brushed := lens.brushed(batch)) is None:

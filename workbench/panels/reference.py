@@ -7,6 +7,7 @@ from imgui_bundle import imgui, implot
 from numpy.typing import NDArray
 
 from workbench import palette
+from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.panels import widgets
 from workbench.theme import em, packed, rgba
@@ -15,17 +16,29 @@ _MOST_PINS, _MOST_DOTS = 32, 1024
 _PIN_HEIGHT = 0.62  # of the plot's
 
 
+def files_of(bench: Bench) -> Batch | None:
+    """Those pinned as A, or else those that are open."""
+    a, b = bench.lens.pinned, bench.batch
+    if a is not None and a.is_loaded and b is not None and not b.is_loaded:
+        return a if a.settings.kind == b.settings.kind else None
+    return bench.reference
+
+
+def _colour(bench: Bench) -> palette.Colour:
+    return palette.PINNED if files_of(bench) is bench.lens.pinned else palette.GOOD
+
+
 def values(bench: Bench, metric: str) -> NDArray[np.float64]:
     """Those of the valid files, which a plot's limits must take in."""
-    files = bench.reference
+    files = files_of(bench)
     return np.zeros(0) if files is None else files.metrics.of_valid(metric).astype(float)
 
 
 def in_histogram(bench: Bench, metric: str, edges: NDArray[np.float64], top: float) -> None:
     """A pin for each file, or the outline of their distribution if they are many."""
-    if (files := bench.reference) is None or not len(found := values(bench, metric)):
+    if (files := files_of(bench)) is None or not len(found := values(bench, metric)):
         return
-    spec = implot.Spec(line_color=rgba(palette.GOOD), line_weight=em(0.1))
+    spec = implot.Spec(line_color=rgba(_colour(bench)), line_weight=em(0.1))
     if len(found) <= _MOST_PINS:
         implot.plot_stems("##pins", found, np.full(len(found), _PIN_HEIGHT * top), 0.0, spec)
         _dots(bench, files.metrics[metric], np.full(len(files), _PIN_HEIGHT * top))
@@ -35,21 +48,21 @@ def in_histogram(bench: Bench, metric: str, edges: NDArray[np.float64], top: flo
         implot.plot_line(
             "##files", np.repeat(edges, 2).astype(float), _PIN_HEIGHT * top * steps, spec
         )
-    _key(f"{len(found):,} from files")
+    _key(bench, f"{len(found):,} from files")
 
 
 def in_scatter(bench: Bench, x: str, y: str) -> None:
-    if (files := bench.reference) is not None:
+    if (files := files_of(bench)) is not None:
         _dots(bench, files.metrics[x], files.metrics[y])
 
 
 def _dots(bench: Bench, x: NDArray[Any], y: NDArray[Any]) -> None:
     """Each tells its name to the pointer."""
-    files = bench.reference
+    files = files_of(bench)
     assert files is not None
     envs = np.flatnonzero(files.valid & np.isfinite(x + y))[:_MOST_DOTS]
     spec = implot.Spec(marker=implot.Marker_.diamond, marker_size=em(0.34))
-    spec.marker_fill_color, spec.marker_line_color = rgba(palette.GOOD), rgba(palette.PANEL)
+    spec.marker_fill_color, spec.marker_line_color = rgba(_colour(bench)), rgba(palette.PANEL)
     implot.plot_scatter("##file dots", x[envs].astype(float), y[envs].astype(float), spec)
     corner, mouse = implot.get_plot_pos(), imgui.get_mouse_pos()
     if imgui.is_window_hovered() and imgui.is_mouse_hovering_rect(
@@ -59,10 +72,10 @@ def _dots(bench: Bench, x: NDArray[Any], y: NDArray[Any]) -> None:
         near = [e for e, to in zip(envs, away, strict=True) if np.hypot(to.x, to.y) < em(0.5)]
         if near:
             with widgets.tooltip_box():
-                widgets.text(", ".join(files.name(int(env)) for env in near[:6]), palette.GOOD)
+                widgets.text(", ".join(files.name(int(env)) for env in near[:6]), _colour(bench))
 
 
-def _key(words: str) -> None:
+def _key(bench: Bench, words: str) -> None:
     corner, size = implot.get_plot_pos(), implot.get_plot_size()
     at = corner.x + size.x - imgui.calc_text_size(words).x - em(0.3), corner.y
-    implot.get_plot_draw_list().add_text(at, packed(palette.GOOD), words)
+    implot.get_plot_draw_list().add_text(at, packed(_colour(bench)), words)

@@ -8,6 +8,8 @@ from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
 from workbench.model.editing import as_text
+from workbench.model.labels import in_labels
+from workbench.model.outline import Outline
 from workbench.model.words import number
 from workbench.panels import sweep_plots, widgets
 from workbench.panels.controls import caption, choose, choose_metric, progress, table
@@ -24,17 +26,19 @@ class SweepPanel(Panel):
         sweeping = desk.study.sweeping
         if not imgui.is_any_item_active():  # not while a slider is dragged
             sweeping.refresh()
+        label = desk.bench.outline.label
         first, second = (*sweeping.knobs, _NONE, _NONE)[:2]
-        if picked := choose("sweep/first", first, [_NONE, *sweeping.choices], em(9.5)):
+        if picked := choose("sweep/first", first, [_NONE, *sweeping.choices], em(9.5), label):
             sweeping.sweep(*([] if picked == _NONE else [picked, *sweeping.knobs[1:]]))
         imgui.same_line()
         if sweeping.knobs:
             caption("and")
-            if picked := choose("sweep/second", second, [_NONE, *sweeping.choices], em(9.5)):
+            others = [_NONE, *(name for name in sweeping.choices if name != first)]
+            if picked := choose("sweep/second", second, others, em(9.5), label):
                 sweeping.sweep(first, *[picked] * (picked != _NONE))
             imgui.same_line()
         caption("show")
-        metric = choose_metric(desk, "swept", em(8.5), per_batch=True)
+        metric = choose_metric(desk, "swept", em(9), per_batch=True)
         imgui.same_line()
         if sweeping.knobs:
             _sweep(desk, metric)
@@ -79,7 +83,7 @@ def _sweep(desk: Desk, metric: str) -> None:
         if widgets.button("Run again", "sweep/again"):
             sweeping.sweep(*sweeping.knobs)
         if task.problem:
-            widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, task.problem, palette.BAD)
+            widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, in_labels(task.problem), palette.BAD)
     elif widgets.button(f"{icons.ICON_FA_IMAGES}  Export...", "sweep/export", "As a gallery"):
         compare.ask_for_gallery(desk, "sweep", desk.study.export_sweep)
     if swept is not None and metric in swept.rows[0].metrics:
@@ -100,12 +104,12 @@ def _ranking(desk: Desk, metric: str) -> None:
         hint = "To see what a knob does, choose it here, or click the chart beside its slider."
         widgets.text(hint, palette.MUTED, wrap=True)
     elif task.problem:
-        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, task.problem, palette.BAD)
-    elif task.result and (knob := _effects(task.result)):
+        widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, in_labels(task.problem), palette.BAD)
+    elif task.result and (knob := _effects(task.result, desk.bench.outline)):
         sweeping.sweep(knob)
 
 
-def _effects(effects: list[tuning.Effect]) -> str | None:
+def _effects(effects: list[tuning.Effect], outline: Outline) -> str | None:
     """Returns the knob that was clicked."""
     clicked, muted = None, palette.MUTED
     imgui.begin_child("effects")
@@ -122,7 +126,7 @@ def _effects(effects: list[tuning.Effect]) -> str | None:
                 imgui.get_cursor_screen_pos(),
                 imgui.get_content_region_avail().x - em(14),
             )
-            if widgets.option(effect.knob, f"effect/{effect.knob}"):
+            if widgets.option(outline.label(effect.knob), f"effect/{effect.knob}", tip=effect.knob):
                 clicked = effect.knob
             if effect.swing and room > 0:
                 low = corner.x + em(14), corner.y + em(0.25)

@@ -11,6 +11,7 @@ from workbench import palette
 from workbench.model.bench import Bench
 from workbench.model.camera import Rect
 from workbench.model.editing import as_text
+from workbench.model.labels import in_labels
 from workbench.model.sweeping import SEEDS, Swept, Thumbnail
 from workbench.model.words import number
 from workbench.panels import widgets
@@ -32,7 +33,8 @@ def strip(bench: Bench, swept: Swept, metric: str) -> Row | None:
     x, known = np.arange(len(rows), dtype=float), np.isfinite(means)
     low, high = (means - spread)[known], (means + spread)[known]
     limits = padded(low.min(), high.max()) if known.any() else (0.0, 1.0)
-    with chart("sweep/curve", (-0.5, len(rows) - 0.5), limits, y_label=metric, bare="x") as made:
+    y_label = METRICS[metric].axis_label
+    with chart("sweep/curve", (-0.5, len(rows) - 0.5), limits, y_label=y_label, bare="x") as made:
         if made is None:
             return None
         band = implot.Spec(fill_color=rgba(palette.ACCENT_MID), fill_alpha=0.25)
@@ -47,7 +49,7 @@ def strip(bench: Bench, swept: Swept, metric: str) -> Row | None:
     present = _present(bench, axis)
     for index, (row, thumbnail) in enumerate(zip(rows, swept.thumbnails, strict=True)):
         left = made.area.x + index * width
-        if _cell(f"sweep/{index}", (left, top), (left + width, bottom), row, metric):
+        if _cell(bench, f"sweep/{index}", (left, top), (left + width, bottom), row, metric):
             clicked = row
         if thumbnail is not None:
             zoom = 0.92 * min(side, width) / (largest or 1)
@@ -69,23 +71,24 @@ def strip(bench: Bench, swept: Swept, metric: str) -> Row | None:
 def heat_map(bench: Bench, swept: Swept, metric: str) -> Row | None:
     """The first knob runs across and the second upward."""
     across, up = swept.axes
+    across_label, up_label = (bench.outline.label(axis.name) for axis in swept.axes)
     means = np.array([row.metrics[metric] for row in swept.rows])
     low, high = np.fmin.reduce(means), np.fmax.reduce(means)
     colours = ramp((means - low) / (high - low or 1)).tolist()
     corner, room = imgui.get_cursor_screen_pos(), imgui.get_content_region_avail()
     canvas, clicked = imgui.get_window_draw_list(), None
     with font(0.82):
-        margin = max(imgui.calc_text_size(words).x for words in (up.name, across.name)) + em()
+        margin = max(imgui.calc_text_size(words).x for words in (up_label, across_label)) + em()
         width = max((room.x - margin) / len(across.values), em(2))
         height = max((room.y - em(2.4)) / len(up.values), em(1.05))
         left, bottom = corner.x + margin, corner.y + em(1.1) + height * len(up.values)
-        canvas.add_text(corner, packed(palette.MUTED), up.name)
+        canvas.add_text(corner, packed(palette.MUTED), up_label)
         canvas.add_text(
             (left, corner.y),
             packed(palette.MUTED),
             f"{METRICS[metric].axis_label}; red numbers have under {_POOR_YIELD:.0%} valid",
         )
-        canvas.add_text((corner.x, bottom + em(0.15)), packed(palette.MUTED), across.name)
+        canvas.add_text((corner.x, bottom + em(0.15)), packed(palette.MUTED), across_label)
         for i, value in enumerate(across.values):
             _centred((left + (i + 0.5) * width, bottom + em(0.7)), as_text(value), palette.TEXT)
         for j, value in enumerate(up.values):
@@ -105,7 +108,7 @@ def heat_map(bench: Bench, swept: Swept, metric: str) -> Row | None:
             _centred(((a[0] + b[0]) / 2, (a[1] + b[1]) / 2), number(means[index]), ink)
             if (i, j) == present:
                 canvas.add_rect(a, b, packed(palette.PAINT), thickness=2)
-            if _cell(f"sweep/{index}", a, b, row, metric):
+            if _cell(bench, f"sweep/{index}", a, b, row, metric):
                 clicked = row
     return clicked
 
@@ -118,19 +121,26 @@ def _present(bench: Bench, axis: Axis) -> int | None:
 
 
 def _cell(
-    name: str, low: tuple[float, float], high: tuple[float, float], row: Row, metric: str
+    bench: Bench,
+    name: str,
+    low: tuple[float, float],
+    high: tuple[float, float],
+    row: Row,
+    metric: str,
 ) -> bool:
     widgets.places[name] = Rect(*low, high[0] - low[0], high[1] - low[1])
     over = imgui.is_window_hovered(imgui.HoveredFlags_.allow_when_blocked_by_active_item)
     if not (over and imgui.is_mouse_hovering_rect(low, high)):
         return False
     imgui.get_window_draw_list().add_rect_filled(low, high, packed(palette.TEXT, 0.08))
-    values = ", ".join(f"{knob} = {as_text(value)}" for knob, value in row.values.items())
+    values = ", ".join(
+        f"{bench.outline.label(knob)} {as_text(value)}" for knob, value in row.values.items()
+    )
     with widgets.tooltip_box():
         widgets.text(values if row.problem else f"Click for {values}")
         valid = f"{row.metrics['yield']:.0%} of {SEEDS} valid"
-        result = f"{metric} {number(row.metrics[metric])}, with {valid}"
-        widgets.text(row.problem or result, palette.MUTED, wrap=bool(row.problem))
+        result = f"{METRICS[metric].label} {number(row.metrics[metric])}, with {valid}"
+        widgets.text(in_labels(row.problem or result), palette.MUTED, wrap=bool(row.problem))
     return bool(imgui.is_mouse_clicked(0))
 
 

@@ -15,6 +15,7 @@ from workbench.theme import em, font, packed, rgba
 places: dict[str, Rect] = {}
 """Where each named widget was drawn in the last frame, for whatever drives the window."""
 
+_GREYED: Colour = (0.42, 0.45, 0.52)
 _drafts: dict[int, str] = {}
 
 
@@ -155,8 +156,13 @@ def dropdown(name: str, shown: str, width: float) -> Iterator[bool]:
     imgui.set_next_item_width(width)
     imgui.push_style_var(imgui.StyleVar_.window_padding, (em(0.5), em(0.5)))
     flags = imgui.ComboFlags_.no_arrow_button | imgui.ComboFlags_.height_largest
-    is_open = imgui.begin_combo(f"##{name}", shown, flags)
+    is_open = imgui.begin_combo(f"##{name}", elided(shown, width - em(1.8)), flags)
     imgui.pop_style_var()
+    if is_open and imgui.is_key_pressed(imgui.Key.escape):
+        imgui.close_current_popup()
+        # Nothing else sees this press, so a dialog round the list stays open.
+        locked = imgui.internal.InputFlagsPrivate_.lock_until_release
+        imgui.internal.set_key_owner(imgui.Key.escape, imgui.get_id(name), locked)
     x, y, arm = corner.x + width - em(0.85), corner.y + height / 2, em(0.25)
     chevron = [(x - arm, y - arm / 2), (x, y + arm / 2), (x + arm, y - arm / 2)]
     canvas.add_polyline([imgui.ImVec2(*at) for at in chevron], packed(palette.MUTED), em(0.1), 0)
@@ -167,12 +173,16 @@ def dropdown(name: str, shown: str, width: float) -> Iterator[bool]:
             imgui.end_combo()
 
 
-def option(label: str, name: str, *, selected: bool = False) -> bool:
-    """One line of a list."""
-    left = imgui.get_cursor_pos_x()
-    picked, _ = imgui.selectable(f"##{name}", selected, imgui.SelectableFlags_.allow_overlap)
+def option(
+    label: str, name: str, *, selected: bool = False, why_not: str = "", tip: str = ""
+) -> bool:
+    """One line of a list. With `why_not`, it is greyed out and says so to the pointer."""
+    left, flags = imgui.get_cursor_pos_x(), imgui.SelectableFlags_
+    style = flags.allow_overlap | (flags.disabled if why_not else flags.none)
+    picked, _ = imgui.selectable(f"##{name}", selected, style)
     mark(name)
+    tooltip(why_not or tip)
     imgui.same_line()
     imgui.set_cursor_pos_x(left)
-    text(label, palette.ACCENT if selected else palette.TEXT)
+    text(label, palette.ACCENT if selected else _GREYED if why_not else palette.TEXT)
     return picked

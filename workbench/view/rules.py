@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from track_gen.rules import Reading
 from workbench import palette
+from workbench.model.batch import Batch
+from workbench.model.words import metres
 from workbench.palette import Colour
 from workbench.theme import em, font
 from workbench.view.layer import Overlay, Showing
@@ -14,12 +16,12 @@ _CORNERS = np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]]) / 2
 _ANGLES = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES], 1)
 _WORDS = {
-    "fit": "to the wall {:.3g}",
-    "corner_radius": "radius {:.3g}, least {:g}",
-    "straight": "straight {:.3g}, most {:g}",
-    "start_straight": "start straight {:.3g}, least {:g}",
-    "gap": "gap {:.3g}, least {:g}",
-    "constant_turn": "constant radius {:.3g}, most {:g}",
+    "fit": "to the wall {}",
+    "corner_radius": "radius {}, least {}",
+    "straight": "straight {}, most {}",
+    "start_straight": "start straight {}, least {}",
+    "gap": "gap {}, least {}",
+    "constant_turn": "constant radius {}, most {}",
 }
 
 
@@ -41,16 +43,34 @@ class Rules(Overlay):
             tags: list[NDArray[np.float64]] = []
             for name, reading in batch.readings.items():
                 if name in _WORDS and 0 < abs(reading.value[env]) < np.inf:
-                    colour = palette.BAD if reading.broken[env] else palette.GOOD
+                    text, colour = verdict(batch, env, name)
                     at = _mark(showing, painter, env, name, reading, colour)
                     if worded and painter.camera.viewport.holds(at):
                         while any((np.abs(at - tag) < (em(11), em(1.4))).all() for tag in tags):
                             at = at - (0, em(0.5))
                         tags.append(at)
-                        words = _WORDS[name].format(reading.value[env], reading.limit)
                         with font(0.85):
-                            text = "broken: " * int(reading.broken[env]) + words
                             painter.tag(at - (0, em(0.9)), text, colour)
+
+
+def verdict(batch: Batch, env: int, name: str) -> tuple[str, Colour]:
+    """One reading in words. Only a valid track has green ones."""
+    reading = batch.readings[name]
+    value = float(reading.value[env])
+    assert not isinstance(reading.limit, tuple)
+    words = _WORDS[name].format(metres(value), metres(reading.limit))
+    if reading.broken[env]:
+        return f"broken: {words}", palette.BAD
+    if batch.valid[env]:
+        return words, palette.GOOD
+    if name == "corner_radius":
+        half_width = float(batch["half_width"][env, reading.first[env]])
+        if value < half_width:
+            return (
+                f"radius {metres(value)}, under the half-width of {metres(half_width)}",
+                palette.BAD,
+            )
+    return words, palette.MUTED
 
 
 def _mark(

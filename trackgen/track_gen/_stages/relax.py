@@ -36,7 +36,8 @@ def _on(knobs: Any) -> bool:
 class RelaxKnobs(KnobGroup, title="Relaxation"):
     relax_iters: int = knob(
         50,
-        "Most sweeps. A track stops as soon as it has room.",
+        "Most sweeps. A track stops as soon as it has room. One that never finds it inside "
+        "fit_width and fit_height shrinks with each sweep, so more can be worse.",
         label="Most sweeps",
         low=0,
         high=100_000,

@@ -2,8 +2,9 @@
 
 from track_gen.cli._main import main
 from track_gen.cli._options import add_json, add_scheduler, check_output, positive_int
-from track_gen.cli._output import print_json, print_table, progress_bar, typed
+from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._running import Parser, run_program
+from track_gen.knobs._knob import typed
 
 __all__ = [
     "Parser",

@@ -6,9 +6,10 @@ from pathlib import Path
 from track_gen import settings as stored
 from track_gen import tuning
 from track_gen.cli._options import check_output, positive_int
-from track_gen.cli._output import print_json, print_table, progress_bar, typed
+from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._searching import add_search, search_of
 from track_gen.knobs import Knob
+from track_gen.knobs._knob import typed
 from track_gen.settings import SettingsError
 
 

@@ -7,8 +7,9 @@ import textwrap
 
 from track_gen import settings as stored
 from track_gen.cli._options import add_json
-from track_gen.cli._output import print_json, typed
+from track_gen.cli._output import print_json
 from track_gen.knobs import Knob
+from track_gen.knobs._knob import typed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

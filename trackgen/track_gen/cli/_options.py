@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from track_gen.settings import SettingsError
@@ -25,6 +26,13 @@ def positive_int(text: str) -> int:
             f"must be an integer from 1 to {2**31 - 1}; got {text!r:.80}"
         )
     return int(digits)
+
+
+def positive_seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1e9:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number above 0; got {text!r:.80}")
 
 
 def check_output(path: Path, *suffixes: str, option: str = "--out") -> None:

@@ -37,15 +37,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in cells).rstrip())
 
 
-def typed(value: object) -> str:
-    """A knob's value as ``--set`` takes it."""
-    if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "auto" if value is None else str(value)
-
-
 def _cell(value: object) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)

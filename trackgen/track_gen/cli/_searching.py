@@ -1,6 +1,7 @@
 """What ``tune`` and ``curriculum`` share."""
 
 import argparse
+from collections.abc import Sequence
 
 from track_gen import settings as stored
 from track_gen import tuning
@@ -35,12 +36,14 @@ def add_search(parser: argparse.ArgumentParser, count: int) -> None:
     add_json(parser)
 
 
-def search_of(arguments: argparse.Namespace) -> tuple[Settings, list[tuning.Range]]:
+def search_of(
+    arguments: argparse.Namespace, targets: Sequence[str] = ()
+) -> tuple[Settings, list[tuning.Range]]:
     """Where the search starts, and what it may move."""
     if arguments.n < 16:
         raise SettingsError(f"-n must be 16 or more; got {arguments.n}")
     settings = stored.from_arguments(arguments, num_envs=_SAVED_BATCH_SIZE)
-    chosen = [] if arguments.vary else tuning.default_ranges(settings)
+    chosen = [] if arguments.vary else tuning.default_ranges(settings, targets)
     chosen += map(tuning.Range.parse, [*(arguments.vary or []), *arguments.also])
     ranges = {entry.name: entry for entry in chosen}
     for name in dict.fromkeys(arguments.hold):

@@ -1,19 +1,28 @@
-"""Measure a batch: its yield, its failures, and how each metric is spread."""
+"""Measure a batch: its yield, its failures and what mends them, and each metric's spread."""
 
 import argparse
+import dataclasses
 import math
 
 from track_gen import GateSequence, Track, tuning
-from track_gen.cli._options import add_json
+from track_gen.cli._options import add_json, positive_seconds
 from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._sampling import add_sample, sample_of
 from track_gen.metrics import METRICS, Measurements
+from track_gen.settings import Settings
 
 _PERCENTILES = {"min": 0, "p10": 10, "median": 50, "p90": 90, "max": 100}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sample(parser, "courses to measure", 1024)
+    parser.add_argument(
+        "--seconds",
+        type=positive_seconds,
+        default=20,
+        metavar="S",
+        help="how long to look for remedies, if something is wrong (20)",
+    )
     add_json(parser)
 
 
@@ -27,7 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
         about = {"kind": found.kind, "generator": generator, "seed": settings.seed}
         batch = {name: found.mean(name) for name in ("yield", "diversity")}
         counts = {"count": count, "valid": valid, "failures": found.failures()}
-        print_json(about | counts | batch | {"metrics": spreads})
+        advice = _record(_advice(settings, found, arguments))
+        print_json(about | counts | batch | {"metrics": spreads} | advice)
         return 0
 
     noun = "gate courses" if found.kind == "gates" else "tracks"
@@ -39,12 +49,34 @@ def run(arguments: argparse.Namespace) -> int:
     family = GateSequence if found.kind == "gates" else Track
     for cause, times in found.failures().items():
         reason = family.reasons(1 << family.fail_bits[cause])[0]
-        print(f"  {times:,} x {cause}: {reason.text}; {reason.advice}")
+        print(f"  {times:,} x {cause}: {reason.text}")
     if valid:
         print()
         rows = ([_heading(name), *spread.values()] for name, spread in spreads.items())
         print_table(["metric", "mean", "sd", *_PERCENTILES], rows)
+    if words := str(_advice(settings, found, arguments) or ""):
+        print(f"\n{words}")
     return 0
+
+
+def _advice(
+    settings: Settings, found: Measurements, arguments: argparse.Namespace
+) -> tuning.Advice | None:
+    if not tuning.needs_advice(found):
+        return None
+    given = {option.partition("=")[0].strip().replace("-", "_") for option in arguments.set}
+    keep = [knob.name for knob in settings.config.knobs() if knob.name in given]
+    with progress_bar("Trying remedies", "knobs") as report:
+        return tuning.advise(settings, keep=keep, seconds=arguments.seconds, progress=report)
+
+
+def _record(advice: tuning.Advice | None) -> dict[str, object]:
+    lost = advice.lost_character if advice else None
+    remedies = [
+        {"changes": r.changes, "yield": r.measurements.mean("yield"), "makes_ovals": r.makes_ovals}
+        for r in (advice.remedies if advice else ())
+    ]
+    return {"lost_character": lost and dataclasses.asdict(lost), "remedies": remedies}
 
 
 def _spread(found: Measurements, name: str) -> dict[str, float]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from track_gen import tuning
 from track_gen.cli._options import add_json, add_scheduler, check_output
-from track_gen.cli._output import print_json, print_table, progress_bar, typed
+from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._sampling import add_sample, sample_of
+from track_gen.knobs._knob import typed
 from track_gen.settings import SettingsError
 from track_gen.tuning._targets import check_metric
 

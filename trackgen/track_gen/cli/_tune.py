@@ -1,14 +1,14 @@
 """Search for settings that meet targets; the exit status is 1 if there are none."""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen.cli._options import check_output, positive_int
-from track_gen.cli._output import print_json, print_table, progress_bar, typed
+from track_gen.cli._options import check_output, positive_int, positive_seconds
+from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._searching import add_search, search_of
+from track_gen.knobs._knob import typed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--budget", type=positive_int, metavar="COURSES", help="give up after so many (32 x N)"
     )
     parser.add_argument(
-        "--seconds", type=_seconds, default=60, metavar="S", help="or after so long (60)"
+        "--seconds", type=positive_seconds, default=60, metavar="S", help="or after so long (60)"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (settings, ranges), out = search_of(arguments), arguments.out
+    (settings, ranges), out = search_of(arguments, arguments.target), arguments.out
     if out is not None:
         check_output(out, ".toml")
     leaders: list[tuning.Trial] = []
@@ -61,13 +61,6 @@ def run(arguments: argparse.Namespace) -> int:
         if not arguments.json:
             print(f"Saved the {'' if tuned.met else 'nearest '}settings as {out}")
     return 0 if tuned.met else 1
-
-
-def _seconds(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < 1e9:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"must be a number above 0; got {text!r:.80}")
 
 
 def _print(tuned: tuning.Tuned, start: stored.Settings) -> None:

@@ -29,6 +29,7 @@ from track_gen.parallel import map_chunks
 from track_gen.pipeline._program import LowYieldWarning
 from track_gen.results import GateSequence, Reason, Track
 from track_gen.settings import Settings, env_seeds, preset
+from track_gen.tuning import advise
 
 _VERSION = 1
 _TRIES_FOR_ONE = 500
@@ -188,10 +189,11 @@ def _valid_ones(
         out_of_time = not kept and time.monotonic() - started > _PATIENCE
         if out_of_time or tried >= _TRIES_FOR_ONE * (kept + 1):
             causes = "; ".join(
-                f"in {times:,}, {reason.text} ({reason.name}: {reason.advice})"
+                f"in {times:,}, {reason.text} ({reason.name})"
                 for reason, times in failures.most_common(2)
             )
-            raise FileError(f"only {kept:,} of {tried:,} seeds were valid: {causes}")
+            advice = advise(each, seconds=_PATIENCE)
+            raise FileError(f"only {kept:,} of {tried:,} seeds were valid: {causes}.\n{advice}")
 
 
 def _files_of_earlier_run(folder: Path) -> list[str]:

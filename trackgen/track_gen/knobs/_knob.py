@@ -161,6 +161,15 @@ class Knob:
         return number
 
 
+def typed(value: object) -> str:
+    """A knob's value as ``--set`` takes it."""
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "auto" if value is None else str(value)
+
+
 def _read_number(text: str) -> float:
     text = text.replace("\N{MINUS SIGN}", "-")
     try:

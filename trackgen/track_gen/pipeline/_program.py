@@ -292,7 +292,8 @@ def _warn_of_low_yield(result: Track | GateSequence) -> None:
         causes = collections.Counter(result.reasons(mask)[0] for mask in failed)
         cause, times = causes.most_common(1)[0]
         warn_caller(
-            f"{len(failed)} of {len(masks)} courses are invalid, {times} of them because "
-            f"{cause.text} ({cause.name}): {cause.advice}",
+            f"{len(failed)} of {len(masks)} courses are invalid, {times} of them for "
+            f"{cause.name}: {cause.text}. To find changes that help, run `trackgen stats` or "
+            "track_gen.tuning.advise on these settings",
             LowYieldWarning,
         )

@@ -1,4 +1,4 @@
-"""Why a course can be invalid, and what to do about it."""
+"""Why a course can be invalid."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ class Reason:
     """What people call it, in two or three words."""
     text: str
     advice: str
-    """Which knobs to change."""
+    """Knobs that often bear on it. That is a guess: ``tuning.advise`` tries changes."""
 
 
 def bits_of(reasons: tuple[Reason, ...]) -> dict[str, int]:

@@ -14,16 +14,21 @@ from track_gen.settings import Settings, SettingsError
 from track_gen.tuning._axes import find_knob, sweepable_knobs, usual_range
 from track_gen.tuning._evaluate import generator_names
 from track_gen.tuning._sweep import no_effect
+from track_gen.tuning._targets import Target
 
 Point = NDArray[np.float64]
 
 # Every generator has knobs in these groups, which set resolution or repeat `scale`.
 _NOT_SHAPE = ("Batch", "Sampling")
+LAP_RANGE = "lap_length_range"
 
 
 @dataclass(frozen=True)
 class Range:
-    """A knob to search: from `low` to `high`, else across its slider or choices."""
+    """A knob to search: from `low` to `high`, else across its slider or choices.
+
+    For ``lap_length_range`` these bound its upper end, and the lower one keeps in proportion.
+    """
 
     name: str
     low: float | None = None
@@ -44,8 +49,12 @@ class Range:
             ) from None
 
 
-def default_ranges(settings: Settings) -> list[Range]:
-    """``scale``, and those numbers and choices of the generator that shape a course."""
+def default_ranges(settings: Settings, targets: Sequence[Target | str] = ()) -> list[Range]:
+    """``scale``, and those numbers and choices of the generator that shape a course.
+
+    ``lap_length_range`` joins them if it would keep a target for ``length`` out of reach.
+    """
+    goals = [Target.parse(goal) if isinstance(goal, str) else goal for goal in targets]
     own = registry.describe("generator", settings.config.generator)["params"]
     return [
         Range(knob.name)
@@ -57,7 +66,19 @@ def default_ranges(settings: Settings) -> list[Range]:
             and knob.kind != "bool"
             and settings.config.value(knob.name) is not None
         )
-    ]
+    ] + _lap_range_in_the_way(settings, goals)
+
+
+def _lap_range_in_the_way(settings: Settings, goals: Sequence[Target]) -> list[Range]:
+    """Laps spread out over the range, so their mean never comes near either end."""
+    if (ends := getattr(settings.config, LAP_RANGE, None)) is None:
+        return []
+    for goal in goals:
+        too_long = goal.value > 0.9 * ends[1] and "<" not in goal.relation
+        too_short = 0 < goal.value < 1.1 * ends[0] and ">" not in goal.relation
+        if goal.metric == "length" and (too_long or too_short):
+            return [Range(LAP_RANGE, min(goal.value, ends[1]), max(2 * goal.value, ends[1]))]
+    return []
 
 
 @dataclass(frozen=True)
@@ -95,6 +116,26 @@ class _Dimension:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return float((value - self.low) / (self.high - self.low))
 
+    def holds(self, value: Any) -> bool:
+        return bool(self.options) or value is None or self.low <= value <= self.high
+
+
+@dataclass(frozen=True)
+class _Interval(_Dimension):
+    """A pair of ends that move together."""
+
+    ratio: float
+
+    def value(self, share: float) -> Any:
+        end = float(f"{super().value(share):.3g}")
+        return min(float(f"{self.ratio * end:.3g}"), 0.99 * end), end
+
+    def share(self, value: Any) -> float:
+        return super().share(value[1])
+
+    def holds(self, value: Any) -> bool:
+        return super().holds(value[1])
+
 
 class Space:
     def __init__(self, settings: Settings, ranges: Sequence[Range | str] | None) -> None:
@@ -116,10 +157,8 @@ class Space:
             self._dimensions.items(), point.tolist(), self.start, strict=True
         ):
             present = self._present[name]
-            inside = (
-                dimension.options or present is None or dimension.low <= present <= dimension.high
-            )
-            values[name] = present if share == start and inside else dimension.value(share)
+            stays = share == start and dimension.holds(present)
+            values[name] = present if stays else dimension.value(share)
         for name, dimension in self._dimensions.items():
             if (cap := dimension.knob.at_most) and values[name] is not None:
                 limit = values.get(cap, self.settings.config.value(cap))
@@ -143,6 +182,14 @@ def _listed(given: Sequence[Range | str] | Range | str) -> Sequence[Range | str]
 
 def _dimension(settings: Settings, entry: Range) -> _Dimension:
     knob = find_knob(settings, entry.name)
+    if knob.name == LAP_RANGE and (ends := settings.config.value(LAP_RANGE)) is not None:
+        low = ends[1] / 2 if entry.low is None else entry.low
+        high = 2 * ends[1] if entry.high is None else entry.high
+        if not 0 < low < high:
+            raise SettingsError(
+                f"the range of {LAP_RANGE} must rise from above 0; got {low:g} to {high:g}"
+            )
+        return _Interval(knob, low, high, (), ends[0] / ends[1])
     if knob.kind not in ("float", "int", "bool", "choice"):
         raise SettingsError(f"{knob.name} cannot be searched: it is neither a number nor a choice")
     if knob not in sweepable_knobs(settings):

@@ -8,16 +8,23 @@ from typing import Any
 
 from track_gen._checks import check_count
 from track_gen.knobs import Knob
+from track_gen.knobs._knob import typed
 from track_gen.metrics import Measurements
 from track_gen.results import GateSequence, Track
 from track_gen.settings import Settings, SettingsError
 from track_gen.tuning._evaluate import Progress, check_settings, evaluate
 from track_gen.tuning._search import Search, Trial
-from track_gen.tuning._space import Range, Space
+from track_gen.tuning._space import LAP_RANGE, Range, Space, default_ranges
 from track_gen.tuning._targets import Target, check_metric
 
 _BUDGET_IN_COUNTS = 32
 _LOW_YIELD = 0.9
+_RULES_ON = {
+    "length": (LAP_RANGE, "fit_width", "fit_height"),
+    "min_radius": ("min_corner_radius",),
+    "longest_straight": ("max_straight", "start_straight"),
+    "clearance": ("min_gap",),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +75,7 @@ def tune(
     progress: Progress | None = None,
     on_best: Callable[[Trial], object] | None = None,
 ) -> Tuned:
-    """Search `knobs` (default: the generator's and ``scale``) for settings that meet `targets`.
+    """Search `knobs` (default: :func:`default_ranges`) for settings that meet `targets`.
 
     A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
     when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
@@ -85,7 +92,10 @@ def tune(
     budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
     seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
 
-    space, tally = Space(settings, knobs), Tally(progress, budget + count)
+    space, tally = (
+        Space(settings, default_ranges(settings, goals) if knobs is None else knobs),
+        Tally(progress, budget + count),
+    )
     deadline = time.monotonic() + (seconds or math.inf)
     search = Search(space, goals, count, budget, tally.add, deadline=deadline, on_best=on_best)
     search.run(space.start)
@@ -123,6 +133,9 @@ def _notes(
             )
             if goal.metric != "yield" and (cause := search.obstacle(goal, measured)):
                 notes.append(f"Nearer trials had a poor yield, {_why(fresh.kind, cause)}")
+        notes += _rules_in_force(goal, space)
+    if LAP_RANGE in best.changes:
+        notes.append(f"{LAP_RANGE} is a rule, and was moved to make room for the goal.")
     if missed:
         notes.append(f"The search moved {', '.join(space.names)}; other knobs may get further.")
         if limits := space.at_limits(best._point):
@@ -133,7 +146,16 @@ def _notes(
     return notes
 
 
+def _rules_in_force(goal: Target, space: Space) -> list[str]:
+    config = space.settings.config
+    return [
+        f"The rule {name} = {typed(value)} bounds {goal.metric}, and the search may not move it."
+        for name in _RULES_ON.get(goal.metric, ())
+        if name not in space.names and (value := getattr(config, name, None)) is not None
+    ]
+
+
 def _why(kind: str, cause: str) -> str:
     family = GateSequence if kind == "gates" else Track
     reason = family.reasons(1 << family.fail_bits[cause])[0]
-    return f"mostly because {reason.text}: {reason.advice}."
+    return f"mostly because {reason.text}."
