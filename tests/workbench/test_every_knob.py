@@ -56,6 +56,8 @@ def uses_of(panels, entry):
         yield panels.click(f"{name}/switch")
     elif entry.kind == "choice":
         for choice in entry.choices:
+            if panels.bench.objection(name, choice):
+                continue  # it is greyed out
             panels.click(f"{name}/choice")
             yield panels.click(f"{name}={choice}")
     else:
