@@ -84,6 +84,7 @@ def batches(tracks: int, seed: int) -> Iterator[tuple[TrackGenConfig, Track]]:
     for first in range(0, tracks, _BATCH):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LowYieldWarning)
+            warnings.filterwarnings("ignore", ".* has no effect")  # knobs are drawn independently
             config = random_config(rng)
             track = TrackGenerator(config, seeds=first).result
         yield config, track

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.generation.helpers import bits, tracks
+from tests.generation.helpers import bits, gates, tracks
 from track_gen import ConfigWarning, GateGenConfig, PerEnvSeededRNG, TrackGenConfig, TrackGenerator
 from track_gen.pipeline import check_memory, legacy, memory_needed, presets
 
@@ -163,3 +163,69 @@ def test_a_numpy_width_moves_the_automatic_spacing_at_once():
     config = TrackGenConfig()
     config.half_width = np.float32(0.5)
     assert config.spacing == pytest.approx(0.3)
+
+
+def another_value(entry):
+    if entry.kind in ("bool", "choice"):
+        return next(c for c in entry.choices or (False, True) if c != entry.default)
+    low, high = entry.slider
+    if entry.kind == "range":
+        return low + 0.2 * (high - low), low + 0.4 * (high - low)
+    if entry.kind == "ints":
+        return (32, *entry.default)
+    if entry.default is None:
+        return (low + high) / 2
+    return entry.default + 1 if entry.kind == "int" else 1.05 * entry.default + 0.01
+
+
+@pytest.mark.parametrize(
+    ("make", "situation"),
+    [
+        (tracks, {}),
+        (tracks, {"generator": "polar", "relax_enable": False, "half_width": 0.03}),
+        (tracks, {"style_sampling": True, "rad_range": (0.1, 0.3), "z_profile": "uniform"}),
+        (gates, {"generator": "voronoi"}),
+        (gates, {"gate_source": "stations", "z_profile": "noise", "z_noise_amplitude": 0.1}),
+    ],
+)
+def test_every_idle_knob_warns_and_changes_nothing(make, situation):
+    situation = situation | ({"z_max": 0.3} if "z_profile" in situation else {})
+    base = make(2, **situation)
+    active = {entry.name for entry in base.config.active_knobs()} | {"generator_params"}
+    active.add("straight_radius")  # it warns too, but as any rule does, it picks the solver
+    idle = [k for k in base.config.knobs() if k.name not in active and not k.inert]
+    tried = 0
+    for entry in idle:
+        changes = {entry.name: another_value(entry)}
+        if entry.at_most and entry.default == base.config.value(entry.at_most):
+            changes = {entry.name: entry.default - 0.1}
+        with pytest.warns(ConfigWarning, match=rf"{entry.name}\b.*no effect") as caught:
+            changed = make(2, **situation | changes)
+        assert len(caught) == 1, [str(warning.message) for warning in caught]
+        assert np.array_equal(bits(changed.result), bits(base.result)), entry.name
+        tried += 1
+    assert tried > 40
+
+
+def test_an_idle_knob_is_named_with_its_cause_wherever_it_is_set():
+    gen = tracks(2)
+    with pytest.warns(ConfigWarning, match="z_max has no effect with z_profile='flat'"):
+        assert gen.retune(gen.config.with_values(z_max=0.5))
+    assert gen.retune(gen.config.with_values(rad=0.2))  # said once
+    assert gen.config.advice() == ["setting z_max has no effect with z_profile='flat'"]
+    with pytest.warns(ConfigWarning, match="circuit_corners has no effect with generator='hull'"):
+        TrackGenerator(TrackGenConfig(circuit_corners=5).with_values(generator="hull"))
+    for options in (
+        {"elevation": ("flat", {"z_max": 1})},
+        {"randomize": {"elevation.z_max": (0, 1)}},
+    ):
+        with pytest.warns(ConfigWarning, match="z_max has no effect with z_profile='flat'"):
+            TrackGenerator(presets.track(num_envs=1, device="cpu", **options))
+    assert "retired" in TrackGenConfig(generator="repulsive", repulsive_w_len=1).advice()[0]
+
+
+def test_knobs_that_a_switch_leaves_behind_do_not_warn():
+    polar = TrackGenConfig(generator="polar", polar_num_knots=8)
+    hull = polar.with_values(generator="hull").with_values(num_envs=2)
+    assert TrackGenerator(hull).config.advice() == []
+    assert "polar_num_knots" in hull.with_values(polar_num_knots=8).advice()[0]

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from tests.generation.helpers import FAST, area, bits, first_reasons, gates, rows, tracks
 from track_gen import ConfigWarning, GateGenerator, LowYieldWarning
 from track_gen.pipeline import presets
+from track_gen.settings import preset
 
 quiet = pytest.mark.filterwarnings("ignore::track_gen.LowYieldWarning")
 
@@ -84,7 +85,7 @@ def test_frame_collisions_agree_with_a_linear_program():
         pairs = map(list, itertools.combinations(range(len(at)), 2))
         near = (pair for pair in pairs if pdist(at[pair])[0] < 0.25)
         meet = any(plates_meet(at[pair], quats[pair], [0.01, 0.08, 0.08]) for pair in near)
-        assert first_reasons(result)[e] == (["frames"] if meet else [])
+        assert first_reasons(result)[e] in ([["frames"]] if meet else [[], ["exit"]])
 
 
 def test_a_course_that_cannot_fit_names_the_clearance():
@@ -153,3 +154,81 @@ def test_curve_knobs_warn_on_anchors_only():
     with pytest.warns(ConfigWarning, match="rad has no effect"):
         gates(rad=0.2)
     gates(rad=0.2, gate_source="stations")
+
+
+def arena(**changes):
+    return preset("drone-arena").with_values(num_envs=200, **changes).build().result
+
+
+def failed(result, reason):
+    return result.fail_mask.numpy() >> result.fail_bits[reason] & 1 == 1
+
+
+@quiet
+@pytest.mark.parametrize("align", ["yaw_only", "full_tangent"])
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("drone-arena", {"gate_width": 2.6}),
+        ("drone-arena", {"z_min": 0.0, "z_max": 9.0}),
+        ("gates-3d", {"gate_width": 0.24}),
+    ],
+)
+def test_no_corner_of_a_valid_frame_is_under_the_floor(name, changes, align):
+    settings = preset(name).with_values(num_envs=200, gate_align=align, **changes)
+    result, bar = settings.build().result, settings.config.gate_frame_thickness
+    half = np.array([0, 1, 1]) * (settings.config.gate_width + bar) / 2 + bar / 2
+    corners = np.array(list(itertools.product([-1, 1], repeat=3))) * half
+    lowest = [
+        (position[:, 2:] + Rotation.from_quat(quat).as_matrix()[:, 2] @ corners.T).min()
+        for position, quat in zip(
+            rows(result, "position"), rows(result, "orientation"), strict=True
+        )
+    ]
+    assert np.array_equal(failed(result, "floor"), np.less(lowest, 0))
+    assert 0.1 < failed(result, "floor").mean() < 0.9
+    assert not result.valid.numpy()[np.less(lowest, 0)].any()
+
+
+@quiet
+def test_gates_that_are_asked_to_lie_in_or_under_the_plane_have_no_floor():
+    for changes in ({"z_profile": "flat"}, {"z_min": -2.0}):
+        assert not failed(arena(**changes), "floor").any()
+    assert failed(arena(z_profile="flat", z_base=0.8), "floor").all()
+    assert gates(z_profile="uniform", z_max=0.1, gate_width=0.04).result.valid.numpy().all()
+
+
+@quiet
+@pytest.mark.parametrize("order", ["ccw", "random_pairs"])
+def test_no_valid_gate_opens_onto_a_wall(order):
+    result, walls = arena(generator="bezier", gate_ordering=order), shapely.box(-15, -10, 15, 10)
+    blocked = []
+    for position, forward in zip(rows(result, "position"), rows(result, "forward"), strict=True):
+        ways = shapely.linestrings(np.stack([position, position + 1.005 * forward], 1)[..., :2])
+        blocked.append(not walls.contains(ways).all())
+    assert np.array_equal(failed(result, "exit"), blocked)
+    assert np.array_equal(result.valid.numpy() == 0, blocked)
+    assert 0.1 < np.mean(blocked) < 0.9
+
+
+@quiet
+def test_no_valid_gate_opens_onto_another_frame():
+    result = gates(400, gate_width=0.2, gate_fit_frames=True, gate_solve_iters=0).result
+    assert (failed(result, "exit") & ~failed(result, "frames")).any()
+    ends = zip(*(rows(result, n) for n in ("position", "forward", "left", "right")), strict=True)
+    for valid, (position, forward, left, right) in zip(result.valid.numpy(), ends, strict=True):
+        ways = shapely.linestrings(np.stack([position, position + 0.075 * forward], 1)[..., :2])
+        gaps = shapely.distance(ways[:, None], shapely.points(np.r_[left, right][:, :2]))
+        assert not valid or gaps.min() > 0.02
+
+
+@quiet
+def test_a_blocked_exit_draws_no_other_course_for_a_stored_seed():
+    once, retried = (arena(generator="bezier", retries=retries) for retries in (0, 3))
+    assert failed(once, "exit").any()
+    assert np.array_equal(bits(once), bits(retried))
+
+
+@pytest.mark.parametrize("name", ["drone-arena", "gates", "gates-3d"])
+def test_the_gate_presets_keep_their_yield(name):
+    assert preset(name).with_values(num_envs=1024).build().result.valid.numpy().mean() > 0.95

@@ -148,7 +148,8 @@ def test_grand_prix_tracks_have_real_sizes():
 def test_gates_fill_their_hall_and_stay_inside():
     course = preset("drone-arena").with_values(num_envs=200).build().result
     ends = np.abs(np.vstack(rows(course, "left") + rows(course, "right")))
-    assert course.valid.numpy().all()
+    assert course.valid.numpy().mean() >= 0.95
+    assert {name for names in first_reasons(course) for name in names} == {"exit"}
     assert (ends.max(0)[:2] > [13.5, 8.5]).all()
     assert (ends.max(0)[:2] + 0.15 <= [15, 10]).all()
     crowded = gates(fit_width=0.5, fit_height=0.5, gate_width=0.2, gate_fit_frames=True).result

@@ -11,7 +11,10 @@ ENVS = 200
 
 @pytest.fixture
 def home(device):
-    return preset("drone-arena").with_values(num_envs=ENVS, device=device).build().result
+    gen = preset("drone-arena").with_values(num_envs=ENVS, device=device).build()
+    while not gen.result.valid.numpy().all():
+        gen.generate(advance=True, mask=wp.clone(gen.result.fail_mask))
+    return gen.result
 
 
 def first_gates(gates):

@@ -26,7 +26,7 @@ LOOPS = [
     *GENERATORS,
     {"generator": "circuit"},
     COARSE,
-    COARSE | {"repulsive_stall_area_tol": 0.0},
+    COARSE | {"repulsive_stall_area_tol": 0.0, "repulsive_w_len": 10.0},
     {"half_width": 0.2},
     TANGLED | {"relax_enable": False, "num_envs": 32},
 ]

@@ -34,6 +34,7 @@ class BezierKnobs(KnobGroup, title="Bezier"):
         low=0.0,
         high=1.0,
         per_env=True,
+        when=lambda knobs: not (knobs.style_sampling and knobs.rad_range),
     )
     edgy: float = knob(
         0.0,
@@ -48,6 +49,7 @@ class BezierKnobs(KnobGroup, title="Bezier"):
         low=0.0,
         slider=(0.0, 1.0),
         per_env=True,
+        when=lambda knobs: not (knobs.style_sampling and knobs.handle_clamp_frac_range),
     )
     style_sampling: bool = knob(
         False, "Draw knobs for each track from the three ranges.", label="Vary the style"
@@ -78,6 +80,9 @@ class BezierKnobs(KnobGroup, title="Bezier"):
         given = [name for name in ranges if getattr(self, name) is not None]
         if given and not self.style_sampling:
             return [*super().advice(), f"{given[0]} has no effect until style_sampling is on"]
+        if self.style_sampling and not given:
+            unused = f"style_sampling has no effect without one of {', '.join(ranges)}"
+            return [*super().advice(), unused]
         return super().advice()
 
 

@@ -34,6 +34,7 @@ from track_gen.knobs import KnobArray, KnobGroup, Values, knob
 from track_gen.seeds._hash import SHAPE_STREAM, random_stream
 
 _WALL_UNIT = 4.9029
+_W_LEN = 30.0
 _MOST_ITERATIONS = 100_000
 
 
@@ -122,12 +123,13 @@ class RepulsiveKnobs(KnobGroup, title="Repulsive"):
         unit="edges",
     )
     repulsive_w_len: float = knob(
-        30.0,
-        "Weight of the length penalty. Steps are projected to keep the length, so it only "
-        "changes the rounding.",
+        _W_LEN,
+        "Retired: steps keep the length exactly, so this weight only stirs the rounding. It is "
+        "still read, so that stored settings give their courses.",
         label="Length weight",
         low=0.0,
         slider=(0.0, 100.0),
+        when=lambda knobs: knobs.repulsive_w_len != _W_LEN,
     )
     repulsive_stages: tuple[int, ...] = knob(
         (64, 128, 256),
@@ -183,6 +185,10 @@ class RepulsiveKnobs(KnobGroup, title="Repulsive"):
                 f"repulsive_ratchet_rate must be >= {least:.2g}, or the growth would take over "
                 f"{_MOST_ITERATIONS} iterations; got {rate}"
             )
+
+    def advice(self) -> list[str]:
+        retired = "repulsive_w_len has no effect on the kind of track, and is retired: leave it out"
+        return super().advice() + [retired] * (self.repulsive_w_len != _W_LEN)
 
 
 @wp.func

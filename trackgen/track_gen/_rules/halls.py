@@ -6,6 +6,8 @@ from track_gen._geometry.planar import plan
 from track_gen._plan import Knobs, Loop, Stage, Step, Verdict, Workspace, record_failure
 from track_gen._rules.knobs import FitKnobs, half_room, room_sides
 from track_gen._rules.sizing import fill_room
+from track_gen._stages.elevation import ElevationKnobs
+from track_gen._stages.gate_clearance import CLEARANCE_BITS, check_clearance, heights_of
 from track_gen._stages.gate_frames import FrameKnobs, Gates, frame_reach
 from track_gen._stages.gate_layout import SeparationKnobs, push_apart, separation_of
 from track_gen.knobs import KnobArray
@@ -43,6 +45,7 @@ def _check_hall(
     active: wp.array[int],
     fit: KnobArray[FitKnobs],
     frames: KnobArray[FrameKnobs],
+    heights: KnobArray[ElevationKnobs],
     loop: Loop,
     gates: Gates,
     verdict: Verdict,
@@ -50,10 +53,12 @@ def _check_hall(
     e = first + wp.tid()
     if active[e] == 0:
         return
+    verdict.fail_mask[e] = verdict.fail_mask[e] & ~CLEARANCE_BITS  # judged anew, within walls
     for i in range(loop.count[e]):
         over = wp.abs(plan(gates.position[e, i])) - half_room(fit[e])
         if wp.max(over.x, over.y) + frame_reach(frames[e]) > 0.0:
             record_failure(verdict, e, _FIT, i)
+    check_clearance(gates, e, loop.count[e], frames[e], heights, half_room(fit[e]), verdict)
 
 
 def _check(knobs: Knobs) -> None:
@@ -72,7 +77,7 @@ def _plan_fit(work: Workspace, knobs: Knobs) -> list[Step]:
 
 
 def _plan_check(work: Workspace, knobs: Knobs) -> list[Step]:
-    shared = work.loop, work.columns(Gates), work.verdict
+    shared = heights_of(knobs), work.loop, work.columns(Gates), work.verdict
     return [work.job(_check_hall, knobs.device(FitKnobs), knobs.device(FrameKnobs), *shared)]
 
 
@@ -81,7 +86,7 @@ STAGES = (
     Stage(
         kind="hall",
         name="default",
-        help="Holds the rectangle, and checks that every frame is inside it.",
+        help="Holds the rectangle, and checks that every frame is inside it and can be left.",
         groups=(FitKnobs,),
         check=_check,
         plan=_plan_check,

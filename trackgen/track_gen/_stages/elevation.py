@@ -13,7 +13,7 @@ from track_gen.results import Track
 from track_gen.seeds._hash import HEIGHT_STREAM, random_stream
 
 PROFILES = ("flat", "uniform", "random_walk", "noise")
-_FLAT, _UNIFORM, _WALK, _NOISE = range(4)
+FLAT, _UNIFORM, _WALK, _NOISE = range(4)
 
 
 def _for(*profiles: str) -> Callable[[Any], bool]:
@@ -185,7 +185,7 @@ def _elevate(
     if active[e] == 0:
         return
     knobs, line, z, n, knots = elevation_knobs[e], loop.xy[e], loop.z[e], loop.count[e], scratch[e]
-    if int(knobs.z_profile) == _FLAT:
+    if int(knobs.z_profile) == FLAT:
         for i in range(n):
             z[i] = z[i] + knobs.z_base
         return

@@ -6,7 +6,8 @@ import warp as wp
 
 from track_gen._geometry.planar import plan, segments_cross
 from track_gen._plan import Knobs, Loop, Stage, Step, Verdict, Workspace, filled, record_failure
-from track_gen._stages.elevation import GradeKnobs, too_steep_at
+from track_gen._stages.elevation import ElevationKnobs, GradeKnobs, too_steep_at
+from track_gen._stages.gate_clearance import check_clearance, heights_of
 from track_gen._stages.gate_frames import FrameKnobs, Gates, frame_extents
 from track_gen._stages.gate_layout import MOST_GATES, SeparationKnobs
 from track_gen.knobs import KnobArray, KnobGroup, knob
@@ -36,6 +37,7 @@ class _Limits:
     separation: KnobArray[SeparationKnobs]
     frames: KnobArray[FrameKnobs]
     grade: KnobArray[GradeKnobs]
+    heights: KnobArray[ElevationKnobs]
 
 
 @wp.func
@@ -109,6 +111,7 @@ def _gate_validity(
     collision = wp.where(limits.frames[e].gate_fit_frames, _FRAMES, _CROSSING)
     record_failure(verdict, e, collision, places[1])
     record_failure(verdict, e, _GRADE, too_steep_at(loop, e, limits.grade[e]))
+    check_clearance(gates, e, n, limits.frames[e], limits.heights, wp.vec2(wp.inf, wp.inf), verdict)
 
 
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
@@ -118,6 +121,7 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
         separation=knobs.device(SeparationKnobs),
         frames=knobs.device(FrameKnobs),
         grade=knobs.device(GradeKnobs),
+        heights=heights_of(knobs),
     )
     return [work.job(_gate_validity, limits, work.loop, work.columns(Gates), work.verdict)]
 

@@ -1,8 +1,10 @@
 """Dataclasses whose fields are knobs."""
 
+import copy
 import dataclasses
 import difflib
 import inspect
+import re
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
@@ -153,6 +155,25 @@ def _label_from(name: str, group: str) -> str:
     repeats_group = rest and len(first) > 3 and group.lower().startswith(first)
     words = " ".join(rest if repeats_group else [first, *rest])
     return words[:1].upper() + words[1:]
+
+
+def unmentioned(names: Iterable[str], sentences: Iterable[str]) -> list[str]:
+    """Those of `names` of which none of `sentences` says that they have no effect."""
+    subjects = (sentence.partition(" has no effect") for sentence in sentences)
+    mentioned = {w for subject, found, _ in subjects if found for w in re.findall(r"\w+", subject)}
+    return [name for name in names if name not in mentioned]
+
+
+def why_idle(values: KnobGroup, entry: Knob) -> str:
+    """Name the switch that keeps `entry` from mattering."""
+    for switch in values.declared().values():
+        if entry.when and switch.kind in ("bool", "choice") and not switch.inert:
+            for choice in switch.choices or (False, True):
+                trial = copy.copy(values)
+                setattr(trial, switch.name, choice)
+                if entry.when(trial):
+                    return f"with {switch.name}={getattr(values, switch.name)!r}"
+    return "as the other knobs stand"
 
 
 def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:

@@ -29,7 +29,7 @@ from track_gen._stages.resample import AUTO_SPACING, SpacingKnobs
 from track_gen._stages.validity import ValidityKnobs
 from track_gen._stages.width import WidthKnobs
 from track_gen.knobs import ConfigWarning, Knob, KnobGroup, knob, unknown_name
-from track_gen.knobs._group import no_effect
+from track_gen.knobs._group import no_effect, unmentioned, why_idle
 from track_gen.pipeline._batch_knobs import (
     AUTO_SLOTS,
     AutoSlots,
@@ -86,7 +86,8 @@ class _Config(
     ScaleKnobs,
     BatchKnobs,
 ):
-    __slots__ = ("_warned_of",)  # so that vars(config) holds the settings and nothing else
+    # Slots, so that vars(config) holds the settings and nothing else.
+    __slots__ = ("_left_over", "_warned_of")
 
     _yardstick: ClassVar[str] = "half_width"
     """The knob that tells a model's size from a real one's."""
@@ -167,7 +168,13 @@ class _Config(
                 raise ValueError(unknown_name(name, [*self.declared(), *theirs]))
             elif (checked := theirs[name].check(value)) != theirs[name].default:
                 params[name] = checked
-        return dataclasses.replace(self, **fields, generator_params=params or None)
+        copy = dataclasses.replace(self, **fields, generator_params=params or None)
+        # Knobs that were in use until a switch among `changes` are no mistake of the caller's.
+        left_over = dict(getattr(self, "_left_over", {}))
+        if any(value is None or isinstance(value, str | bool) for value in changes.values()):
+            left_over |= {n: getattr(self, n) for n in {*self._changed()} - {*self._idle()}}
+        copy._left_over = {name: left_over[name] for name in left_over.keys() - changes.keys()}
+        return copy
 
     def changes(self) -> dict[str, Any]:
         """The fields that differ from their defaults: ``type(c)(**c.changes()) == c``."""
@@ -180,7 +187,31 @@ class _Config(
         for group in groups:
             if used.issuperset(group.declared()):
                 sentences += [line for line in group.advice() if line not in sentences]
-        return sentences
+        return sentences + self._idle_advice(sentences)
+
+    def _idle(self) -> list[str]:
+        """The knobs that are set, but that nothing reads as the others stand."""
+        if self._generator_stage().foreign:  # a plugin may read any field
+            return []
+        given = dict.fromkeys([*self._changed(), *(self.generator_params or {})])
+        active = {"generator_params", *(entry.name for entry in self.active_knobs())}
+        return [name for name in given if name not in active and name in self.declared()]
+
+    def _idle_advice(self, said: list[str]) -> list[str]:
+        """Sentences on the idle knobs that neither `said` nor :meth:`check` has mentioned."""
+        left_over = getattr(self, "_left_over", {})
+        names = [n for n in self._idle() if (n, getattr(self, n)) not in left_over.items()]
+        by_cause: dict[str, list[str]] = {}
+        for name in unmentioned(names, [*said, *self._unused()]):
+            by_cause.setdefault(self._why_idle(name), []).append(name)
+        return [line for cause, idle in by_cause.items() for line in no_effect(idle, cause)]
+
+    def _why_idle(self, name: str) -> str:
+        entry = self.declared()[name]
+        if name in self._used():
+            return why_idle(self, entry)
+        source = f" and gate_source={self.gate_source!r}" if isinstance(self, GateGenConfig) else ""
+        return f"with generator={self.generator!r}{source}"
 
     def _changed(self) -> list[str]:
         automatic = _AutoSpacing, AutoSlots
@@ -273,7 +304,8 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
         return any(getattr(self, name) is not None for name in _names(RuleKnobs, FitKnobs))
 
     def _used(self) -> set[str]:
-        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs)
+        # Even a generator that takes no scale has its w_floor multiplied by it.
+        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs, ScaleKnobs)
 
 
 @dataclass(frozen=True)
@@ -322,6 +354,7 @@ class GateGenConfig(
             used |= _names(OrderKnobs, SizeKnobs)
         else:
             used |= _names(StationKnobs, *_LINE_GROUPS * (self.gate_source == "relaxed_stations"))
+            used |= _names(*[OrderKnobs] * (self.gate_ordering == "random_pairs"))
         return used - {"z_control_points"}
 
     def _unused(self) -> list[str]:

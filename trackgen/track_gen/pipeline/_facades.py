@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import warp as wp
 
+from track_gen._checks import warn_caller
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
+from track_gen.knobs import ConfigWarning
 from track_gen.pipeline._configs import GateGenConfig, TrackGenConfig
 from track_gen.pipeline._program import Mask, Program, SeedsLike
 from track_gen.pipeline._spec import PipelineSpec
@@ -112,6 +114,10 @@ class _Generator(Generic[C, R]):
         spec, own = self._spec_and_copy(config)
         taken = self.program.retune(spec)
         if taken:
+            if own is not None and (idle := own._idle_advice([])):
+                known = self.config._idle_advice([]) if self.config else []
+                for sentence in (sentence for sentence in idle if sentence not in known):
+                    warn_caller(sentence, ConfigWarning)
             self.config = own
         return taken
 

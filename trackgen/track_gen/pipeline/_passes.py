@@ -6,8 +6,10 @@ import numpy as np
 import warp as wp
 
 from track_gen._plan import Step, Verdict, Workspace, filled
+from track_gen._stages.gate_clearance import CLEARANCE_BITS
 from track_gen.exec._job import Job
 from track_gen.pipeline._table import DeviceTable, latch
+from track_gen.results import GateSequence
 from track_gen.results._batch import columns_of
 from track_gen.seeds import SeedState
 from track_gen.seeds._hash import seed_at_epoch
@@ -55,14 +57,17 @@ def _begin(
 
 
 @wp.kernel(enable_backward=False)
-def _settle(first: int, active: wp.array[int], retry: int, ledger: _Ledger) -> None:
-    """Leave only the invalid envs active, with a new seed if another try follows."""
+def _settle(first: int, active: wp.array[int], retry: int, final: int, ledger: _Ledger) -> None:
+    """Leave only the invalid envs active, with a new seed if another try follows.
+
+    The reasons in `final` cause no new draw, which would give a stored seed another course.
+    """
     e = first + wp.tid()
     if active[e] != 0:
         failed = ledger.verdict.fail_mask[e] != 0
         ledger.valid[e] = wp.where(failed, 0, 1)
         active[e] = wp.where(failed, 1, 0)
-        if failed and retry > 0:
+        if retry > 0 and ledger.verdict.fail_mask[e] & ~final != 0:
             _start_pass(ledger, e, seed_at_epoch(ledger.pass_seed[e] ^ _RETRY_SALT, retry))
 
 
@@ -89,8 +94,9 @@ class Passes:
             verdict=work.verdict,
         )
         self._begin = work.job(_begin, None, 0, table, ledger)
+        final = CLEARANCE_BITS if work.family is GateSequence else 0
         self.settle: list[Step] = [
-            work.job(_settle, retry, ledger) for retry in (*range(1, retries + 1), 0)
+            work.job(_settle, retry, final, ledger) for retry in (*range(1, retries + 1), 0)
         ]
 
     def begin(self, advance: bool, mask: wp.array[int] | None) -> Job:

@@ -82,6 +82,7 @@ class Program:
     ) -> None:
         self._resolved = resolved = resolve(spec)
         batch, family, advice = spec.batch, family_of(spec), resolved.advice()
+        advice += resolved.idle_advice(advice) if _config is None else _config._idle_advice(advice)
         self.layout = Layout(batch.num_envs, resolved.stride, get_device(batch.device))
         self.stream = stream
         """Where calls that name no stream run."""

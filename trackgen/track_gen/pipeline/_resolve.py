@@ -11,6 +11,7 @@ from track_gen._plan import PlanError, Stage
 from track_gen._stages.gate_layout import OrderKnobs, StationKnobs
 from track_gen._stages.gate_validity import GateValidityKnobs
 from track_gen.knobs import Knob, KnobGroup, unknown_name
+from track_gen.knobs._group import no_effect, unmentioned, why_idle
 from track_gen.pipeline._batch_knobs import GateSlotKnobs
 from track_gen.pipeline._registry import Registry, registry
 from track_gen.pipeline._spec import RANDOMIZE, PipelineSpec, StageRef
@@ -81,6 +82,18 @@ class Resolved:
 
     def of_kind(self, kind: str) -> list[BoundStage]:
         return [bound for bound in self.stages if bound.stage.kind == kind]
+
+    def idle_advice(self, said: list[str]) -> list[str]:
+        """Sentences on the knobs that are set or drawn but idle, unless `said` mentions them."""
+        sentences = []
+        for bound in self.stages:
+            drawn = [draw.knob.name for draw in self.draws if draw.stage_id == bound.id]
+            for group in bound.groups:
+                for name in unmentioned(dict.fromkeys([*group._changed(), *drawn]), said):
+                    entry = group.declared().get(name)
+                    if entry and entry.when and not entry.when(group):
+                        sentences += no_effect([name], why_idle(group, entry))
+        return sentences
 
     def advice(self) -> list[str]:
         """A drawn knob is judged at the end of its range that leaves the most room."""

@@ -146,4 +146,18 @@ GATE_REASONS = (
     ),
     Reason("grade", 5, "Too steep", "a climb is too steep", _FLATTER),
     Reason("fit", 7, "Outside the area", "a frame leaves the rectangle", _LARGER_ROOM),
+    Reason(
+        "floor",
+        8,
+        "Below the floor",
+        "a frame reaches below the floor",
+        "raise z_min or z_base, or lower gate_width",
+    ),
+    Reason(
+        "exit",
+        9,
+        "No way out",
+        "a gate opens onto a wall, the floor or another frame",
+        "lower gate_width, or raise fit_width, fit_height or z_min",
+    ),
 )
