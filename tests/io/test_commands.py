@@ -38,6 +38,7 @@ def test_generate_knows_every_format(tmp_path, capsys, format):
     names = {
         entry["file"] for entry in json.loads((tmp_path / "manifest.json").read_text())["tracks"]
     }
+    names |= {name.replace(".yaml", ".sdf") for name in names if format == "fssim"}
     assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *names}
     if format not in ("obj", "glb", "usd", "mjcf"):
         assert [course.valid for course in io.read(tmp_path)] == [True, True]

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import shapely
@@ -123,3 +125,45 @@ def test_converting_cones_keeps_them(tmp_path):
     blue = cones_in(io.save(road, tmp_path / "t.yaml", "fssim")[0], "fssim")[0]
     assert len(blue) == 57
     assert shapely.LinearRing(blue).length == pytest.approx(shapely.LinearRing(BLUE).length)
+
+
+@pytest.mark.parametrize("header", [["tag,x,y,direction,x_variance,y_variance,xy_covariance"], []])
+def test_cones_without_tags_are_not_taken_for_a_line(tmp_path, header):
+    with pytest.raises(io.FileError, match=r"line \d: (the tag .* empty|.* empty, .* tag)"):
+        read_one(tmp_path, "\n".join(header + rows(**{"": np.r_[BLUE, YELLOW]})))
+
+
+def test_cones_that_are_left_out_are_counted(tmp_path):
+    road = read_one(tmp_path, "\n".join(rows(blue=BLUE, yellow=YELLOW, orange=[(0, 0), (0, 3)])))
+    assert road.notes == ("left out 2 cone(s) that mark neither a border nor the start",)
+
+
+def test_the_lap_goes_round_a_thin_slanted_infield(tmp_path):
+    for slant in 1.0, 2.0, 3.0:
+        infield = shapely.LineString([(8, 8 - slant), (52, 8 + slant)]).buffer(0.3)
+        blue = evenly(np.array(infield.exterior.coords), 60)
+        yellow = evenly(np.array(shapely.box(2, 2, 58, 18).exterior.coords), 48)
+        road = read_one(tmp_path, "\n".join(rows(blue=blue, yellow=yellow)))
+        assert road.valid
+        assert shapely.Polygon(yellow, [blue]).contains(shapely.LinearRing(road.center))
+
+
+def test_fssims_model_has_the_cones_and_the_timing_line_of_its_yaml(tmp_path, roads):
+    (path,) = io.save(roads[0], tmp_path / "a<&>.yaml", "fssim")
+    about, sdf = yaml.safe_load(path.read_text()), ElementTree.parse(path.with_suffix(".sdf"))
+    (model,) = sdf.getroot()
+    assert (sdf.getroot().get("version"), model.get("name")) == ("1.4", "a<&>")
+    found = {}
+    for include in model:
+        key = include.findtext("name"), include.findtext("uri")
+        found.setdefault(key, []).append([float(v) for v in include.findtext("pose").split()])
+    assert found == {
+        (name, f"model://fssim_gazebo/models/{shape}"): [[*p, 0, 0, 0, 0] for p in places]
+        for name, shape, places in [
+            ("cone_left", "cone_blue", about["cones_left"]),
+            ("cone_right", "cone_yellow", about["cones_right"]),
+            ("cone_orange_big", "cone_orange_big", about["cones_orange_big"]),
+            ("tk_device_0", "time_keeping", about["tk_device"][:1]),
+            ("tk_device_1", "time_keeping", about["tk_device"][1:]),
+        ]
+    }

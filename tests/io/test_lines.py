@@ -221,3 +221,41 @@ def test_a_loaded_batch_serves_the_utilities_and_a_course(tmp_path, device):
         )
         result = course.step()
     assert result.events.laps.numpy().tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("neck", [30.0, 3.0])
+def test_a_guessed_width_is_never_the_cause_of_a_problem(tmp_path, neck):
+    area = shapely.box(0, 0, 3000, 3000) | shapely.box(2900, 2000, 3400, 2000 + neck)
+    loop = shapely.get_coordinates((area | shapely.Point(3500, 2000).buffer(120)).segmentize(10))
+    road = read_one(tmp_path, table(loop, "x,y"))
+    assert (road.valid, road.has_width) == (True, False)
+    assert road.width <= min(neck, 15)
+    assert not read_one(tmp_path, table(loop, "x,y"), width=1.1 * neck).valid
+    crossing = read_one(tmp_path, table(shapes.eight(), "x,y"))
+    assert [problem.kind for problem in crossing.problems] == ["crossing"]
+
+
+def test_a_valid_road_has_its_centerline_between_its_borders(tmp_path):
+    random, outcomes = np.random.default_rng(0), set()
+    for _ in range(50):
+        length, breadth, radius = random.uniform([0.1, 0.1, 0.3], [12, 4, 4])
+        loop = shapes.rounded_box(length, breadth, radius, 0.2)
+        try:
+            road = read_one(tmp_path, table(with_widths(loop, *random.uniform(0, [1, 5]))))
+        except io.FileError:
+            continue
+        outcomes.add(road.valid)
+        if road.valid:
+            between = shapely.Polygon(road.right) - shapely.Polygon(road.left)
+            assert between.contains(shapely.LinearRing(road.center))
+    assert outcomes == {True, False}
+
+
+def test_an_npz_is_not_valid_only_because_it_says_so(tmp_path, roads):
+    with np.load(io.save(roads[0], tmp_path / "a.npz", "npz")[0]) as saved:
+        arrays = dict(saved)
+    arrays["center"][5] += 3 * (arrays["outer"][5] - arrays["center"][5])
+    np.savez(tmp_path / "b.npz", **arrays)
+    tracks = io.load_tracks(tmp_path / "b.npz")
+    assert tracks.valid.numpy().tolist() == [0]
+    assert [(p.kind, p.index) for p in tracks.courses[0].problems] == [("astray", 4)]

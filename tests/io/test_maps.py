@@ -101,7 +101,13 @@ def test_a_map_with_thin_walls_from_its_png_and_yaml_alone(tmp_path, mode, negat
     assert road.width == pytest.approx(2.15, abs=0.05)
     np.testing.assert_array_equal(io.read(tmp_path / "m.png")[0].center, road.center)
 
-    pen.rectangle((380, 0, 420, 280), paper)
+    pen.rectangle((380, 0, 420, 280), paper)  # a door in both walls leaves the lap as it is
+    image.save(tmp_path / "m.png")
+    (road,) = io.read(tmp_path / "m.yaml")
+    assert road.valid
+    assert gap_between(road.center, turned) < 0.2
+
+    pen.line((400, 300, 400, 560), ink, 3)
     image.save(tmp_path / "m.png")
     with pytest.raises(io.FileError, match="no closed road"):
         io.read(tmp_path / "m.yaml")

@@ -58,7 +58,7 @@ def _record(course: io.Road | io.GateCourse, problems: list[io.Problem]) -> dict
 
 
 def _print(record: dict[str, Any], problems: list[io.Problem]) -> None:
-    within = f" [{record['name']}]" * (record["format"] == "npz")
+    within = f" [{record['name']}]" * (record["format"] in ("npz", "f1tenth"))
     width = "not given" if record["min_width"] is None else f"{record['min_width']:.4g} m"
     rows = [
         ("format", record["format"]),

@@ -42,8 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if skipped := len(courses) - len(wanted):
         remark("warning", f"left out {skipped:,} invalid of {len(courses):,}")
+    chosen = io.FORMATS[arguments.format.strip().lower()]
     for course in wanted:
-        for note in course.notes:
+        for note in *course.notes, *chosen.notes_for(course):
             remark("note", f"{course.name}: {note}")
         for problem in course.problems:
             remark("warning", f"{course.name}: {problem}")

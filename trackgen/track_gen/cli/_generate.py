@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise stored.SettingsError("-n and --num-envs both say how many: give one")
     chosen = io.FORMATS.get(arguments.format.lower())
     if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
-        arguments.preset = "gates"
+        arguments.preset = "lsy" if chosen.name == "lsy" else "gates"
     settings = stored.from_arguments(arguments)
     with progress_bar("Generating", settings.kind) as progress:
         done = io.generate(

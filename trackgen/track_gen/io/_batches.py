@@ -19,24 +19,30 @@ from track_gen.results._batch import columns_of
 _OPEN = Reason(
     "open", 30, "Open road", "the road is open", "complete the lap in the file, or pass --close"
 )
-_REASON_OF = {"crossing": "border", "overlap": "border", "reversal": "border"}
+_BLOCKED = Reason("blocked", 29, "Blocked", "something blocks the way", "clear it in the file")
+_REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray"], "border")
 
 
 @dataclass(eq=False)
 class LoadedTracks(Track):
     """A :class:`~track_gen.Track` that remembers where each env came from."""
 
-    fail_bits = {**Track.fail_bits, _OPEN.name: _OPEN.bit}  # noqa: RUF012
-    _reasons = (_OPEN, *Track._reasons)  # type: ignore[assignment]
+    fail_bits = {**Track.fail_bits, _OPEN.name: _OPEN.bit, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
+    _reasons = (_OPEN, _BLOCKED, *Track._reasons)  # type: ignore[assignment]
 
     courses: tuple[Road, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
+    obstacles: wp.array[Any] | None = None
+    """`[envs, most, 7]`: the courses' `obstacles`, padded with NaN. None if there are none."""
 
     def view(self, e0: int, e1: int) -> Self:
-        return replace(super().view(e0, e1), courses=self.courses[e0:e1])
+        part = super().view(e0, e1)
+        boxes = None if self.obstacles is None else self.obstacles[e0:e1]
+        return replace(part, courses=self.courses[e0:e1], obstacles=boxes)
 
     def copy_from(self, src: Track) -> None:
         Track(**self._arrays()).copy_from(src)
+        self.obstacles = getattr(src, "obstacles", None)
         self.courses = getattr(src, "courses", ())
 
 
@@ -44,14 +50,22 @@ class LoadedTracks(Track):
 class LoadedGates(GateSequence):
     """A :class:`~track_gen.GateSequence` that remembers where each env came from."""
 
+    fail_bits = {**GateSequence.fail_bits, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
+    _reasons = (_BLOCKED, *GateSequence._reasons)  # type: ignore[assignment]
+
     courses: tuple[GateCourse, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
+    obstacles: wp.array[Any] | None = None
+    """`[envs, most, 7]`: the courses' `obstacles`, padded with NaN. None if there are none."""
 
     def view(self, e0: int, e1: int) -> Self:
-        return replace(super().view(e0, e1), courses=self.courses[e0:e1])
+        part = super().view(e0, e1)
+        boxes = None if self.obstacles is None else self.obstacles[e0:e1]
+        return replace(part, courses=self.courses[e0:e1], obstacles=boxes)
 
     def copy_from(self, src: GateSequence) -> None:
         GateSequence(**self._arrays()).copy_from(src)
+        self.obstacles = getattr(src, "obstacles", None)
         self.courses = getattr(src, "courses", ())
 
 
@@ -62,9 +76,10 @@ def batch_of(courses: Sequence[AnyCourse], device: Any = "cpu") -> LoadedTracks 
         raise FileError(f"a batch holds either tracks or gate courses; got {found}")
     batch: Any = LoadedTracks if isinstance(courses[0], Road) else LoadedGates
     device, stride = get_device(device), max(3, *(len(course.points) for course in courses))
-    if len(courses) * stride > LIMITS["batch_slots"]:
+    most = max(len(course.obstacles) for course in courses)
+    if len(courses) * max(stride, most) > LIMITS["batch_slots"]:
         raise FileError(
-            f"{len(courses):,} courses of up to {stride:,} points are more than the "
+            f"{len(courses):,} courses of up to {max(stride, most):,} points are more than the "
             f"{LIMITS['batch_slots']:,} slots that one batch may have"
         )
     rows, arrays = [rows_of(course) for course in courses], dict[str, Any]()
@@ -76,6 +91,11 @@ def batch_of(courses: Sequence[AnyCourse], device: Any = "cpu") -> LoadedTracks 
         else:
             host = np.array([row.get(name, column.empty) for row in rows])
         arrays[name] = wp.array(host, dtype=column.dtype, device=device)
+    if most:
+        host = np.full((len(courses), most, 7), np.nan, np.float32)
+        for e, course in enumerate(courses):
+            host[e, : len(course.obstacles)] = course.obstacles
+        arrays["obstacles"] = wp.array(host, dtype=float, device=device)
     loaded: LoadedTracks | LoadedGates = batch(**arrays, courses=tuple(courses))
     return loaded
 
@@ -92,6 +112,8 @@ def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iter
     layout, columns = batch.layout, columns_of(type(batch))
     host = {name: array.numpy() for name, array in batch._arrays().items()}
     origins = getattr(batch, "courses", ())
+    dealt = None if origins else getattr(batch, "obstacles", None)
+    boxes = None if dealt is None else dealt.numpy().astype(float)
     for e in range(layout.num_envs) if envs is None else envs:
         if not 0 <= e < layout.num_envs:
             raise ValueError(f"envs must be from 0 to {layout.num_envs - 1}; got {e}")
@@ -99,8 +121,10 @@ def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iter
         points = slice(first, first + int(np.clip(host["count"][e], 0, layout.stride)))
         rows = {n: np.array(a[points if columns[n].per_point else e]) for n, a in host.items()}
         course = course_from_rows(rows, name=numbered(e, "position" in rows))
+        if boxes is not None:
+            course = replace(course, obstacles=boxes[e, np.isfinite(boxes[e, :, 0])])
         if origins:
-            facts = ["name", "format", "path", "offset", "notes", "has_width", "seed"]
+            facts = ["name", "format", "path", "offset", "notes", "has_width", "seed", "obstacles"]
             ours, theirs = rows_of(course), rows_of(origins[e])
             if all(np.array_equal(ours[n], theirs[n].astype(ours[n].dtype)) for n in rows):
                 facts = [field.name for field in dataclasses.fields(course)]  # not edited since

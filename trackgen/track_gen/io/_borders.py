@@ -12,9 +12,12 @@ _MOST_MATCHED = 5_000
 _MOST_POINTS = 20_000
 
 
-def road_between(
-    left: Array, right: Array, start: Array, offset: tuple[float, float], detail: int = 1
-) -> Road:
+def count_for(lap: float, width: float, detail: int = 1) -> int:
+    """How many cross-sections a road gets."""
+    return int(np.clip(detail * _POINTS_PER_WIDTH * lap / width, 32, _MOST_POINTS))
+
+
+def road_between(left: Array, right: Array, start: Array, offset: tuple[float, float]) -> Road:
     """The borders keep their corners. Both are in driving order; point 0 is nearest `start`."""
     width = float(np.median(lines.nearest(right, left)[1]))
     at = lines.stations(left), lines.stations(right)
@@ -25,7 +28,7 @@ def road_between(
     middle = lines.smoothed(middle, 0.3 * width / (laps.sum() / len(pairs)))
 
     along = lines.stations(middle)
-    count = int(np.clip(detail * _POINTS_PER_WIDTH * along[-1] / width, 32, _MOST_POINTS))
+    count = count_for(along[-1], width)
     wanted = lines.nearest(middle, start[None])[0][0] + np.arange(count) * (along[-1] / count)
     center = lines.sample(middle, along, wanted)
     closed = np.vstack([pairs, pairs[0] + laps])
@@ -36,6 +39,35 @@ def road_between(
         sides.append(np.column_stack([side[:, :2], center[:, 2]]))
     half_width = (lines.nearest(left, center)[1] + lines.nearest(right, center)[1]) / 2
     return Road(center=center, left=sides[0], right=sides[1], half_width=half_width, offset=offset)
+
+
+def road_along(
+    center: Array, left: Array, right: Array, start: Array, offset: tuple[float, float]
+) -> Road:
+    """Cross-sections for a level centerline that is known to run between these borders."""
+    along = lines.stations(center)
+    half_width = (lines.nearest(left, center)[1] + lines.nearest(right, center)[1]) / 2
+    count = max(len(center), 2 * len(left), 2 * len(right))
+    wanted = lines.nearest(center, start[None])[0][0] + np.arange(count) * (along[-1] / count)
+    sides = []
+    width = float(np.median(half_width))
+    for border in left, right:
+        at = lines.stations(border)
+        laps = np.array([along[-1], at[-1]])
+        if border is left:
+            pairs = _matched(border, center, laps[::-1], width)[:, ::-1]
+        else:
+            pairs = _matched(center, border, laps, width)
+        closed = np.vstack([pairs, pairs[0] + laps])
+        places = np.interp((wanted - pairs[0, 0]) % laps[0] + pairs[0, 0], *closed.T) % laps[1]
+        sides.append(lines.sample(border, at, _on_every_corner(places, at)))
+    return Road(
+        center=lines.sample(center, along, wanted),
+        left=sides[0],
+        right=sides[1],
+        half_width=lines.sample(half_width[:, None], along, wanted)[:, 0],
+        offset=offset,
+    )
 
 
 def in_driving_order(left: Array, right: Array) -> tuple[Array, Array]:
@@ -54,8 +86,15 @@ def _matched(left: Array, right: Array, laps: Array, width: float) -> Array:
     counts = np.clip(_POINTS_PER_WIDTH * laps / width, 16, _MOST_MATCHED).astype(int)
     a, b = lines.resampled(left, counts[0]), lines.resampled(right, counts[1])
     facing, distance = lines.nearest(right, a)
-    i = int(np.argsort(distance)[len(a) // 2])  # an ordinary place, where nearest means opposite
-    j = round(facing[i] / laps[1] * len(b))
+    opposite = np.rint(facing / laps[1] * len(b)).astype(int) % len(b)
+    rung = lines.unit((a - b[opposite])[:, :2])
+    # An ordinary place, where nearest means across the road, and not behind a thin wall.
+    across = np.minimum(
+        *(lines.dot(rung, n) for n in (lines.normals(a), lines.normals(b)[opposite]))
+    )
+    square = np.flatnonzero(across >= min(0.9, across.max()))
+    i = int(square[np.argsort(distance[square])[len(square) // 2]])
+    j = int(opposite[i])
     a, b = (
         np.roll(side, -k, 0)[np.arange(len(side) + 1) % len(side)] for side, k in ((a, i), (b, j))
     )
@@ -98,3 +137,21 @@ def _on_corners(places: Array, border: Array, at: Array) -> Array:
     moved = places.copy()
     moved[order[ranks[by_jut] % len(order)]] = at[by_jut]
     return moved
+
+
+def _on_every_corner(places: Array, at: Array) -> Array:
+    """Moves a different one of `places` onto each corner, of which there are fewer."""
+    count, corners = len(places), np.arange(len(at) - 1)
+    first = int(places.argmin())
+    rising = np.r_[np.roll(places, -first), places[first] + at[-1]]
+    ranks = np.interp(at[:-1], np.r_[rising[-2] - at[-1], rising], np.arange(-1, count + 1))
+    # Where they crowd, corners make way to both sides; three laps let them do so round the end.
+    slack = np.concatenate([ranks - corners + k * (count - len(corners)) for k in (-1, 0, 1)])
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    slots = np.floor(slack[len(corners) : -len(corners)] + 0.5).astype(int) + corners
+    slots = np.r_[slots, slots[0] + count]
+    ranks = np.r_[ranks, ranks[0] + count]
+    within = (np.arange(count) - first - slots[0]) % count + slots[0]
+    laps, rank = np.divmod(np.interp(within, slots, ranks), count)
+    moved = np.interp(rank, np.arange(count + 1), rising) + laps * at[-1]
+    return np.asarray(moved)

@@ -26,6 +26,8 @@ class ConeLayout:
     start: list[float] | None = None
     """x, y and yaw."""
     closed: bool = True
+    others: int = 0
+    """The number of cones that mark neither a border nor the start."""
 
 
 def road_from_cones(layout: ConeLayout, request: Request) -> Road:
@@ -51,6 +53,9 @@ def road_from_cones(layout: ConeLayout, request: Request) -> Road:
     left, right = (np.roll(side, -lines.norm(side - start).argmin(), 0) for side in (left, right))
     road = replace(road_between(left, right, start, offset), cones=(left, right))
     road = inspected(road, request, _opening(road, left, right, layout.closed))
+    if layout.others:
+        note = f"left out {layout.others} cone(s) that mark neither a border nor the start"
+        road = replace(road, notes=(*road.notes, note))
     if layout.start and on_road and road.valid:
         heading = np.array([np.cos(layout.start[2]), np.sin(layout.start[2])])
         if lines.dot(heading, lines.unit(road.center[1] - road.center[-1])) < -0.5:

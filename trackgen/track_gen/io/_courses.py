@@ -49,6 +49,8 @@ class _Course:
     has_width: bool = True
     """False if neither the file nor the caller gave one, so that the width is a guess."""
     seed: int | None = None
+    obstacles: Array = field(default_factory=lambda: np.zeros((0, 7)), repr=False)
+    """Upright boxes, `[k, 7]`: the centre's x, y and z, the three half sizes, and the yaw."""
     _file_lines: Array | None = field(default=None, repr=False)
     _rows: Mapping[str, Array] | None = field(default=None, repr=False)
     """Its part of a batch's arrays, if it came from one."""
@@ -147,6 +149,12 @@ class GateCourse(_Course):
     position: Array = field(repr=False)
     forward: Array = field(repr=False)
     half_size: Array = field(repr=False)
+    starts: Array = field(default_factory=lambda: np.zeros((0, 6)), repr=False)
+    """Where the file's drones start, `[k, 6]`: x, y, z, roll, pitch and yaw."""
+    finish: Array | None = field(default=None, repr=False)
+    """Where the file's flight ends, if it says."""
+    limits: Array | None = field(default=None, repr=False)
+    """The lowest and the highest corner of the file's flying space, if it has one."""
 
     @property
     def points(self) -> Array:

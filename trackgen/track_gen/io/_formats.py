@@ -16,6 +16,12 @@ from track_gen.knobs import unknown_name
 
 _TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
 _MAP = ("resolution", "top_speed", "grip", "acceleration", "braking")
+_Names = Callable[[str], list[str]]
+_Encoder = Callable[[Any, str, ExportOptions], list[bytes]]
+_F1TENTH = _write_lines.f1tenth_names, _write_lines.f1tenth
+_FSSIM = _write_cones.fssim_names, _write_cones.fssim
+_FLAT = ("f1tenth", "fsds", "eufs", "fssim")
+_LINES = ("centerline", "fsds", "eufs", "fssim", "pacsim")
 _GEOMETRY = ("edges", "wall_height", "frame_thickness")
 
 
@@ -30,6 +36,8 @@ class Format:
     options: tuple[str, ...] = ()
     """The fields of :class:`ExportOptions` that it reads."""
     _encode: Callable[[Any, ExportOptions], bytes] | None = field(default=None, repr=False)
+    _several: tuple[_Names, _Encoder] | None = field(default=None, repr=False)
+    """In place of `_encode`, where a course is several files that know its name."""
 
     def options_for(self, kind: str, given: Mapping[str, Any]) -> ExportOptions:
         """Refuses a kind that the format cannot hold, and options that would have no effect."""
@@ -53,11 +61,22 @@ class Format:
         """Those of `options` that apply to "tracks", or to "gates"."""
         return tuple(n for n in self.options if (n == "frame_thickness") == (kind == "gates"))
 
+    def notes_for(self, course: AnyCourse) -> list[str]:
+        """How `course` differs once it is written in this format."""
+        if self.name == "lsy" and isinstance(course, GateCourse):
+            return _write_gates.lsy_notes(course)
+        boxes, notes = len(course.obstacles), []
+        if boxes and self.name in _LINES:
+            notes.append(f"{self.name} has no obstacles, so the road narrows to pass them")
+        if boxes and self.name == "togt":
+            notes.append(f"togt has no obstacles: left out {boxes}")
+        if self.name in _FLAT and np.ptp(course.points[:, 2]):
+            notes.append(f"{self.name} is flat: left out the heights")
+        return notes
+
     def _names(self, entry: str) -> list[str]:
         """The files of a course that is saved as `entry`."""
-        if self.suffix:
-            return [entry]
-        return [f"{entry}/{entry}{part}" for part in _write_lines.F1TENTH_PARTS]
+        return self._several[0](entry) if self._several else [entry]
 
     def _files(self, course: AnyCourse, entry: str, options: ExportOptions) -> dict[str, bytes]:
         if len(course.points) < 2 or not np.isfinite(course.length) or course.length <= 0:
@@ -66,10 +85,8 @@ class Format:
             raise Fault("the gates have no size: set gate_width above 0")
         if self._encode:
             return {entry: self._encode(course, options)}
-        assert not isinstance(course, GateCourse)
-        return dict(
-            zip(self._names(entry), _write_lines.f1tenth(course, entry, options), strict=True)
-        )
+        assert self._several
+        return dict(zip(self._names(entry), self._several[1](course, entry, options), strict=True))
 
 
 FORMATS: Mapping[str, Format] = MappingProxyType(
@@ -77,10 +94,12 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         entry.name: entry
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), _write_lines.centerline),
-            Format("f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP),
+            Format(
+                "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
+            ),
             Format("fsds", "FSDS cones", ".csv", _TRACKS, (), _write_cones.fsds),
             Format("eufs", "EUFS cones", ".csv", _TRACKS, (), _write_cones.eufs),
-            Format("fssim", "FSSIM cones", ".yaml", _TRACKS, (), _write_cones.fssim),
+            Format("fssim", "FSSIM cones", ".yaml", _TRACKS, (), None, _FSSIM),
             Format("pacsim", "PacSim cones", ".yaml", _TRACKS, (), _write_cones.pacsim),
             Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), _write_gates.togt),
             Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), _write_gates.lsy),

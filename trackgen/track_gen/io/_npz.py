@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 
 from track_gen._version import __version__
+from track_gen.io import _lines as lines
 from track_gen.io._batches import course_from_rows, rows_of
-from track_gen.io._courses import AnyCourse, GateCourse
+from track_gen.io._courses import AnyCourse, GateCourse, Road
 from track_gen.io._errors import LIMITS, Fault, FileError, check_limit
 from track_gen.io._lines import Array
+from track_gen.io._roads import astray
 from track_gen.io._tree import Node, parse_json
 from track_gen.results import GateSequence, Track
 from track_gen.results._batch import Column, columns_of
@@ -31,6 +33,8 @@ _DAMAGE = (
     *(OSError, ValueError, EOFError, RuntimeError, MemoryError, OverflowError, TypeError),
     *(SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
 )
+_EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}
+"""What only some courses have, and its columns. Each row is stored after its course's number."""
 _Spec = tuple[np.dtype[Any], tuple[int, ...], bool]
 
 
@@ -58,7 +62,8 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
     """Each array is spooled to disk, so memory does not grow with the number of courses."""
     with ExitStack() as stack:
         spools: dict[str, Any] = {}
-        for course in courses:
+        extras: dict[str, list[Array]] = {name: [] for name in _EXTRAS}
+        for e, course in enumerate(courses):
             if not spools:
                 is_gates = isinstance(course, GateCourse)
                 specs = _specs(is_gates)
@@ -70,6 +75,9 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
             rows = {**rows_of(course), "name": course.name, "seed": seed, "offset": course.offset}
             for name, spool in spools.items():
                 spool.write(np.asarray(rows[name], specs[name][0]).tobytes())
+            for name, columns in _EXTRAS.items():
+                if (values := getattr(course, name, None)) is not None and len(values):
+                    extras[name].append(np.insert(values.reshape(-1, columns), 0, e, axis=1))
         about = {
             "format": "trackgen-batch",
             "version": _VERSION,
@@ -80,6 +88,9 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
         archive = stack.enter_context(zipfile.ZipFile(path, "w"))
         with archive.open("about.npy", "w") as member:
             np.save(member, np.array(json.dumps(about)), allow_pickle=False)
+        for name in (name for name, parts in extras.items() if parts):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.vstack(extras[name]).astype("<f8"), allow_pickle=False)
         for name, spool in spools.items():
             dtype, element, _ = specs[name]
             shape = (spool.tell() // (dtype.itemsize * int(np.prod(element))), *element)
@@ -125,7 +136,7 @@ def read_npz(path: Path) -> list[AnyCourse]:
             raise Fault(f"its array {name!r} must be {dtype.name} of the shape {list(shape)}")
     names, seeds, offsets = (arrays.pop(name).tolist() for name in ("name", "seed", "offset"))
 
-    courses = []
+    courses, extras = [], _extras(path, len(count), is_gates)
     for e, name in enumerate(names):
         points = slice(ends[e], ends[e + 1])
         rows = {n: np.asarray(a[points if specs[n][2] else e]) for n, a in arrays.items()}
@@ -135,8 +146,36 @@ def read_npz(path: Path) -> list[AnyCourse]:
             raise Fault(f"course {e} is marked valid, but its points are missing or not numbers")
         with np.errstate(all="ignore"):
             course = course_from_rows(rows, name=name, format="npz", offset=tuple(offsets[e]))
-        courses.append(replace(course, seed=None if seeds[e] == -1 else seeds[e]))
+        if isinstance(course, Road) and course.valid and _is_askew(course):
+            if problems := astray(course):
+                course = replace(course, problems=problems, _rows=None)
+        courses.append(
+            replace(course, seed=None if seeds[e] == -1 else seeds[e], **extras.get(e, {}))
+        )
     return courses
+
+
+def _is_askew(road: Road) -> bool:
+    """Quicker than :func:`astray`: whether any point is off the line across the road there."""
+    left, right = road.left - road.center, road.right - road.center
+    return bool((lines.dot(left, right) >= -0.99 * lines.norm(left) * lines.norm(right)).any())
+
+
+def _extras(path: Path, count: int, is_gates: bool) -> dict[int, dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = {}
+    for name, table in _members(path, _EXTRAS if is_gates else ["obstacles"]).items():
+        shape = _EXTRAS[name] + 1
+        is_table = table.dtype.kind == "f" and table.shape[1:] == (shape,)
+        if not is_table or not (np.abs(table) <= LIMITS["metres"]).all():
+            raise Fault(f"its array {name!r} must hold rows of {shape} numbers")
+        for rows in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1) if len(table) else ():
+            check_limit("obstacles", len(rows))
+            e, values = int(rows[0, 0]), rows[:, 1:].astype(float)
+            is_flat = name == "obstacles" and not (values[:, 3:6] > 0).all()
+            if not 0 <= e < count or is_flat or (name == "limits" and len(rows) != 2):
+                raise Fault(f"its array {name!r} is wrong for course {e}")
+            found.setdefault(e, {})[name] = values[0] if name == "finish" else values
+    return found
 
 
 def _members(path: Path, names: Iterable[str]) -> dict[str, Array]:

@@ -15,7 +15,7 @@ from track_gen.io._npz import read_npz
 from track_gen.io._read_cones import read_fssim, read_pacsim
 from track_gen.io._read_gates import read_lsy, read_rpg, read_togt
 from track_gen.io._read_geo import read_geojson, read_gpx
-from track_gen.io._read_map import read_map
+from track_gen.io._read_map import is_obstructed, read_map
 from track_gen.io._read_tables import read_table
 from track_gen.io._roads import Request
 from track_gen.io._text import read_bytes, read_text
@@ -138,7 +138,7 @@ def _f1tenth_track(folder: Path) -> Path | None:
     if len(maps) != 1:
         return None
     centerline = folder / maps[0].name.replace("_map.yaml", "_centerline.csv")
-    return centerline if centerline.is_file() else maps[0]
+    return centerline if centerline.is_file() and not is_obstructed(maps[0]) else maps[0]
 
 
 def _read_file(path: Path, request: Request) -> list[AnyCourse]:
@@ -149,40 +149,40 @@ def _read_file(path: Path, request: Request) -> list[AnyCourse]:
         if not (beside := path.with_suffix(".yaml")).is_file():
             raise Fault(f"a map's picture needs {beside.name} beside it, for its scale and origin")
         with blamed_on(beside):
-            return [read_map(parse_yaml(read_text(beside)), beside, request)]
+            return [*read_map(parse_yaml(read_text(beside)), beside, request)]
     text = read_text(path)
     if _XML.match(text):
         return [read_gpx(text, request)]
     if _JSON.match(text) or (path.suffix.lower() in (".json", ".geojson") and "{" in text):
-        return [_read_tree(parse_json(text), path, request)]
+        return _read_tree(parse_json(text), path, request)
     if _TOML.search(text):
         return [read_lsy(parse_toml(text), request)]
     if _YAML.search(text) and path.suffix.lower() != ".csv":
-        return [_read_tree(parse_yaml(text), path, request)]
+        return _read_tree(parse_yaml(text), path, request)
     try:
         return [read_table(text, request)]
     except Fault:
         if _YAML.search(text) or path.suffix.lower() in (".yaml", ".yml"):
-            return [_read_tree(parse_yaml(text), path, request)]
+            return _read_tree(parse_yaml(text), path, request)
         if path.suffix.lower() == ".toml":
             parse_toml(text)
             raise Fault("is TOML, but has no [[env.track.gates]]") from None
         raise
 
 
-def _read_tree(root: Node, path: Path, request: Request) -> AnyCourse:
+def _read_tree(root: Node, path: Path, request: Request) -> list[AnyCourse]:
     if root.get("cones_left") or root.get("cones_right"):
-        return read_fssim(root, request)
+        return [read_fssim(root, request)]
     if root.get("track"):
-        return read_pacsim(root, request)
+        return [read_pacsim(root, request)]
     if root.get("orders"):
-        return read_togt(root, request)
+        return [read_togt(root, request)]
     if root.get("gates"):
-        return read_rpg(root, request)
+        return [read_rpg(root, request)]
     if root.get("image") or root.get("resolution"):
-        return read_map(root, path, request)
+        return [*read_map(root, path, request)]
     if root.get("type"):
-        return read_geojson(root, request)
+        return [read_geojson(root, request)]
     raise Fault(
         "is not a track file: it has none of the keys cones_left (FSSIM), track (PacSim), "
         "orders (TOGT), gates (rpg), image (a map) and type (GeoJSON)"

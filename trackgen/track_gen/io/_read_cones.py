@@ -19,6 +19,7 @@ def read_fssim(root: Node, request: Request) -> Road:
         cones(root.need("cones_right")),
         cones(root.get("cones_orange_big")),
         pose.vector(2) if pose else None,
+        others=len(cones(root.get("cones_orange"))),
     )
     return replace(road_from_cones(layout, request), format="fssim")
 
@@ -39,5 +40,6 @@ def read_pacsim(root: Node, request: Request) -> Road:
         start = [*pose.need("position").vector(2)[:2], turned.vector()[2] if turned else 0.0]
     joined = track.get("lanesFirstWithLastConnected")
     closed = not joined or joined.text().lower() not in ("false", "no", "off", "0")
-    layout = ConeLayout(groups["left"], groups["right"], groups["orange"], start, closed)
+    others = len(groups["unknown"]) - len(groups["orange"])
+    layout = ConeLayout(groups["left"], groups["right"], groups["orange"], start, closed, others)
     return replace(road_from_cones(layout, request), format="pacsim")

@@ -1,6 +1,7 @@
-"""A road from an occupancy map: the free ring between two walls."""
+"""Roads from an occupancy map: each ring of free space, with what stands on it."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,55 +10,164 @@ import shapely
 from PIL import Image
 
 from track_gen.io import _lines as lines
-from track_gen.io._borders import road_between
+from track_gen.io._borders import road_along
 from track_gen.io._courses import Road, offset_for
 from track_gen.io._errors import LIMITS, Fault, check_limit
 from track_gen.io._lines import Array
+from track_gen.io._map_laps import Lap, Sheet, Survey, survey
+from track_gen.io._map_road import plan_of
+from track_gen.io._map_walls import WALL, Walls, traced, without_unknown
+from track_gen.io._obstacles import boxes_over
 from track_gen.io._read_tables import read_table
 from track_gen.io._roads import Request, inspected
 from track_gen.io._text import read_text, size_of
-from track_gen.io._tree import Node
+from track_gen.io._tree import Node, parse_yaml
 
-_WALL = 128  # and darker, as the F1TENTH gym has it
-_UNKNOWN = 205  # what SLAM tools paint where they never looked
-_MOST_EDGES = 2_000_000
-_LARGEST_OBSTACLE = 1.5  # road widths square; anything larger is an infield
+_CAR_WIDTH = 0.31  # of the F1TENTH gym's
+_NOISY = 1 / 800  # specks in a free pixel; among more, no line is left to drive
+_MOST_NAMED = 3
 
 
-def read_map(root: Node, path: Path, request: Request) -> Road:
+def read_map(root: Node, path: Path, request: Request) -> list[Road]:
+    """One for each ring, longest first."""
+    grey, origin, turn = _picture(root, path)
+    resolution = float(lines.norm(turn[0]))
+    walls, found, notes = _surveyed(grey, _CAR_WIDTH / resolution)
+
+    def in_metres(pixels: Array) -> Array:
+        return np.asarray(pixels @ turn + origin)
+
+    for what, places in [
+        ("closed {} short cut(s), near", found.short_cuts),
+        ("left out {} loop(s) off the lap, round", found.branches),
+    ]:
+        named = ", ".join("({:.1f}, {:.1f})".format(*in_metres(p)) for p in places[:_MOST_NAMED])
+        notes += [f"{what.format(len(places))} {named}"] * bool(places)
+    name, guide, roads = path.stem.removesuffix("_map"), _centerline_beside(path), []
+    for number, lap in enumerate(found.laps, 1):
+        road = inspected(_road(lap, walls, in_metres, resolution, guide), request, None)
+        road = _with_junctions(road, lap, found, in_metres, resolution)
+        which = [f"ring {number} of the map's {len(found.laps)}"] * (len(found.laps) > 1)
+        own_name = name if number == 1 else f"{name}_{number}"
+        roads.append(
+            replace(road, format="f1tenth", name=own_name, notes=(*road.notes, *which, *notes))
+        )
+    return roads
+
+
+def is_obstructed(path: Path) -> bool:
+    """Whether this map shows something on the road of the centerline beside it."""
+    if (road := _centerline_beside(path)) is None or not road.valid:
+        return False
+    try:
+        grey, origin, turn = _picture(parse_yaml(read_text(path)), path)
+    except Fault:
+        return False  # then the centerline is all that there is
+    # A centerline's widths are round figures, so the walls may stand a little within them.
+    near = [
+        road.center + 0.8 * (side - road.center) + road.shift for side in (road.left, road.right)
+    ]
+    sides = [(side[:, :2] - origin) @ np.linalg.inv(turn) for side in near]
+    rows, columns = np.nonzero(_faces(grey))
+    inside = [
+        shapely.contains_xy(shapely.Polygon(side), columns + 0.5, rows + 0.5) for side in sides
+    ]
+    return bool((inside[0] != inside[1]).any())
+
+
+def _faces(grey: Array) -> Array:
+    """The dark pixels that have a free one to their right."""
+    dark = grey <= WALL
+    return np.asarray(dark[:, :-1] > dark[:, 1:])
+
+
+def _picture(root: Node, path: Path) -> tuple[Array, Array, Array]:
+    """Its grey, bottom row first; and the shift and the matrix that turn pixels into metres."""
     resolution, (x, y, yaw) = root.need("resolution").positive(), root.need("origin").vector(2)
     negate = root.get("negate")
     grey = _grey(_image_path(root.need("image"), path))
     if negate and negate.text().lower() not in ("0", "0.0", "false", "no"):
         grey = 255 - grey
-    outer, inner, others = _road_in(grey[::-1])
-    inner, junction, obstacles = _with_second_infield(outer, inner, others)
-    turn = np.array([[np.cos(yaw), np.sin(yaw), 0.0], [-np.sin(yaw), np.cos(yaw), 0.0]])
-    outer, inner = (_evened(wall) * resolution @ turn + [x, y, 0.0] for wall in (outer, inner))
+    turn = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
+    return grey[::-1], np.array([x, y]), resolution * turn
 
-    guide = _centerline_beside(path)
-    offset = offset_for(outer)
-    shift = np.array([*offset, 0.0])
-    left, right = (wall if lines.area(wall) > 0 else wall[::-1] for wall in (inner, outer))
-    if guide is None:
-        start = np.zeros(3)
-        notes = ["a map has no direction or start: took counter-clockwise, from nearest the origin"]
-    else:
-        start, notes = (
-            guide.center[0] + guide.shift,
-            ["took direction and start from the centerline"],
-        )
-        left, right = (left, right) if guide.winding >= 0 else (right[::-1], left[::-1])
-    notes += [f"left out {obstacles} obstacle(s) on the road"] * bool(obstacles)
-    road = road_between(left - shift, right - shift, start - shift, offset, detail=2)
-    name = path.stem.removesuffix("_map")
-    road = replace(road, format="f1tenth", name=name, notes=tuple(notes))
-    if junction is None:
-        return inspected(road, request, None)
-    place = junction * resolution @ turn + [x, y, 0.0] - shift
-    index = int(lines.norm(road.center - place).argmin())
-    problem = road.problem_at("crossing", "the road crosses itself or forks", index, place)
-    return replace(road, problems=(problem,))
+
+def _surveyed(grey: Array, car: float) -> tuple[Walls, Survey, list[str]]:
+    """Tries the strictest reading of the picture first."""
+    known, blocked = without_unknown(grey), None
+    for picture in [grey] if known is None else [known, grey]:
+        walls, sheet = traced(picture), Sheet(picture > WALL, car)
+        specks = int(walls.specks.sum())
+        readings = [(walls, list[str]())] * (specks <= max(_NOISY * int(sheet.free.sum()), 20))
+        if specks:
+            note = f"took {specks:,} specks of a few pixels for noise, not for obstacles"
+            readings.append((walls.without(walls.specks), [note]))
+        for walls, notes in readings:
+            found = survey(walls.free_space(), sheet)
+            if any(lap.is_passable for lap in found.laps):
+                return walls, found, notes
+            blocked = blocked or ((walls, found, notes) if found.laps else None)
+        if blocked:
+            return blocked
+    raise Fault(
+        f"its image has no closed road: free space must form a ring round some wall (grey {WALL} "
+        "or darker), and no wall may cross it. If its walls are white, set negate: 1"
+    )
+
+
+def _road(
+    lap: Lap,
+    walls: Walls,
+    in_metres: Callable[[Array], Array],
+    resolution: float,
+    guide: Road | None,
+) -> Road:
+    plan = plan_of(lap)
+    offset = offset_for(in_metres(plan.outer))
+
+    def placed(pixels: Array) -> Array:
+        return np.asarray(in_metres(pixels) - offset)
+
+    center, left, right = (np.pad(placed(line), ((0, 0), (0, 1))) for line in plan[:3])
+    start = np.zeros(3)
+    notes = ["a map has no direction or start: took counter-clockwise, from nearest the origin"]
+    if guide is not None:
+        apart = lines.nearest(center, guide.center + guide.shift - [*offset, 0.0])[1]
+        if np.median(apart) < lap.strip.width * resolution:  # and not on another ring
+            start = guide.center[0] + guide.shift
+            notes = ["took direction and start from the centerline"]
+            if guide.winding < 0:
+                center, left, right = center[::-1], right[::-1], left[::-1]
+    road = road_along(center, left, right, start - [*offset, 0.0], offset)
+
+    shapes = walls.shapes(np.flatnonzero(plan.loose))
+    shapes = shapes[shapely.intersects(shapely.Polygon(plan.outer, [plan.inner]), shapes)]
+    boxes = boxes_over(list(shapely.transform(shapes, placed)), road.width / 4, resolution)
+    check_limit("obstacles", len(boxes))
+    notes += [f"the centerline goes round {len(shapes)} obstacle(s) on the road"] * bool(len(boxes))
+    return replace(road, obstacles=boxes, notes=tuple(notes))
+
+
+def _with_junctions(
+    road: Road, lap: Lap, found: Survey, in_metres: Callable[[Array], Array], resolution: float
+) -> Road:
+    """With the problems that only the free space shows."""
+    strip = lap.strip
+    places = [
+        ("crossing", "the road crosses itself or forks", place)
+        for place in found.crossings
+        if lines.norm(strip.middle - place).min() < strip.width
+    ]
+    if not lap.is_passable:
+        gap, car = resolution * strip.rungs.min(), resolution * lap.sheet.passage(strip.width)
+        message = f"the widest way on is {gap:.2g} m, and a car needs {car:.2g} m"
+        places.append(("blocked", message, strip.middle[strip.rungs.argmin()]))
+    problems = []
+    for kind, message, pixel in places:
+        place = in_metres(pixel) - road.offset
+        index = int(lines.norm(road.center[:, :2] - place).argmin())
+        problems.append(road.problem_at(kind, message, index, place))
+    return replace(road, problems=tuple(problems) or road.problems)
 
 
 def _image_path(image: Node, path: Path) -> Path:
@@ -91,68 +201,6 @@ def _grey(path: Path) -> Array:
         raise Fault(f"its image has over {LIMITS['pixels']:,} pixels, which is the limit") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise Fault(f"its image {path.name} cannot be read: {error}") from None
-
-
-def _road_in(grey: Array) -> tuple[Array, Array, list[Array]]:
-    """The outer and the inner wall in pixels, and the other things that stand between them."""
-    import contourpy
-
-    if np.count_nonzero(grey == _UNKNOWN) > grey.size / 50:
-        grey = np.where(grey == _UNKNOWN, 0, grey)
-    free = grey > _WALL
-    if (
-        np.count_nonzero(free[1:] != free[:-1]) + np.count_nonzero(free[:, 1:] != free[:, :-1])
-        > _MOST_EDGES
-    ):
-        raise Fault(f"its image has over {_MOST_EDGES:,} pixels of wall edge, which is the limit")
-    rings = []
-    if min(grey.shape) > 1:
-        tracer = contourpy.contour_generator(z=grey, fill_type=contourpy.FillType.OuterOffset)
-        regions: list[list[Array]] = list(tracer.filled(_WALL + 0.5, 256))  # type: ignore[arg-type]
-        for points, ends in zip(*regions, strict=True):
-            outer, *holes = (loop[:-1] + 0.5 for loop in np.split(points, ends[1:-1]))
-            walled_in = (
-                outer.min() > 0.5 and (outer.max(0) < np.array(grey.shape[::-1]) - 0.5).all()
-            )
-            if holes and walled_in:
-                holes.sort(key=lambda hole: -abs(lines.area(hole)))
-                rings.append((outer, holes[0], holes[1:]))
-    # A road's two walls are about as long as each other, unlike a room's and a pillar's.
-    rings = [ring for ring in rings if len(ring[1]) > max(len(ring[0]) / 5, 16)]
-    if not rings:
-        raise Fault(
-            "its image has no closed road: free space must form a ring, with unbroken walls "
-            f"(grey {_WALL} or darker) on both sides"
-        )
-    return min(rings, key=lambda ring: _width_in_laps(*ring))
-
-
-def _width_in_laps(outer: Array, inner: Array, others: list[Array]) -> float:
-    free = abs(lines.area(outer)) - sum(abs(lines.area(hole)) for hole in (inner, *others))
-    return free / float(lines.steps(inner).sum()) ** 2
-
-
-def _with_second_infield(
-    outer: Array, inner: Array, others: list[Array]
-) -> tuple[Array, Array | None, int]:
-    """A figure of eight has two infields, which are joined so that the road can still be drawn.
-
-    Returns the inner wall, the junction if there is one, and the number of mere obstacles.
-    """
-    width = float(np.median(lines.nearest(outer, inner[:: 1 + len(inner) // 200])[1]))
-    if not others or abs(lines.area(others[0])) < (_LARGEST_OBSTACLE * width) ** 2:
-        return inner, None, len(others)
-    fields = [shapely.Polygon(wall).buffer(0) for wall in (inner, others[0])]
-    bridge = shapely.shortest_line(*fields)
-    parts = shapely.get_parts(shapely.union_all([*fields, bridge.buffer(1.0)]))
-    wall = shapely.get_coordinates(parts[shapely.area(parts).argmax()].exterior)[:-1]
-    return wall, shapely.get_coordinates(bridge).mean(0), len(others) - 1
-
-
-def _evened(wall: Array) -> Array:
-    """Without the pixels' stairs."""
-    ring = shapely.simplify(shapely.LinearRing(lines.smoothed(wall, 0.8)), 0.2)
-    return np.asarray(shapely.get_coordinates(ring)[:-1])
 
 
 def _centerline_beside(path: Path) -> Road | None:

@@ -25,9 +25,12 @@ _TAGS = {
 def read_table(text: str, request: Request) -> Road:
     table = parse_table(text)
     if "tag" in table.columns:
-        if not table.has_header or any(plain_name(word) in _TAGS for word in table.words("tag")):
+        is_tagged = any(plain_name(word) in _TAGS for word in table.words("tag"))
+        if is_tagged or not table.has_header or any("variance" in n.lower() for n in table.unused):
             return _cones(table, request)
     widths, notes = _widths(table), []
+    if "tag" in table.columns and widths is None:
+        notes.append("read the rows as one line, as its tag column names no cone colour")
     if "x" in table.columns and "y" in table.columns:
         line = _positions(table, "x", "y")
         road = road_from_line(line, widths, request, file_lines=table.lines())
@@ -75,13 +78,14 @@ def _cones(table: Table, request: Request) -> Road:
     ):
         if (group := _TAGS.get(plain_name(tag))) is None:
             allowed = "blue, yellow, orange, big_orange, car_start or unknown"
-            raise Fault(f"a row must start with a number or {allowed}; got {tag!r:.60}", row[0])
+            found = f"got {tag!r:.60}" if tag else "it is empty"
+            rule = "the tag must be" if table.has_header else "a row must start with a number or"
+            raise Fault(f"{rule} {allowed}; {found}", row[0])
         if group == "start":
             only = replace(table, rows=[row])
             cone[2] = only.numbers("direction")[0, 0] if "direction" in table.columns else 0.0
         groups[group].append(cone)
     start = groups["start"][0] if groups["start"] else None
-    road = road_from_cones(
-        ConeLayout(groups["left"], groups["right"], groups["orange"], start), request
-    )
+    sides = groups["left"], groups["right"], groups["orange"]
+    road = road_from_cones(ConeLayout(*sides, start, others=len(groups["other"])), request)
     return replace(road, format="eufs" if table.has_header or start else "fsds")

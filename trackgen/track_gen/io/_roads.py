@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 
 from track_gen.io import _lines as lines
 from track_gen.io._courses import Problem, Road, offset_for
@@ -10,6 +11,9 @@ from track_gen.io._errors import Fault
 from track_gen.io._lines import Array
 
 _WIDTHS_IN_A_LAP = 450  # of a real circuit
+_WIDEST_GUESS = 15.0
+_MOST_HALVINGS = 8
+_OF_THE_WIDTH = ("overlap", "astray")
 _MOST_ADDED_POINTS = 20_000
 _LONGEST_LOOP = 16  # half-widths of centerline; a longer one is two stretches that overlap
 _MOST_REPORTED = 20
@@ -46,11 +50,32 @@ def road_from_line(
     longest = 0.0 if repeats_start else 1.5 * steps[:-1].max()
     is_open = not closed and steps[-1] > max(2.5 * np.median(steps[:-1]), longest)
 
-    mitred = widths is None
-    if widths is None:
-        widths = np.full((len(line), 2), (request.width or steps.sum() / _WIDTHS_IN_A_LAP) / 2)
-    else:
-        widths = widths[kept]
+    numbers = None if file_lines is None else np.array(file_lines)[kept]
+
+    def road_of(widths: Array, mitred: bool) -> Road:
+        road, last = _widened(line, widths, mitred, offset, numbers)
+        return inspected(road, request, (float(steps[-1]), last) if is_open else None)
+
+    if widths is not None:
+        return road_of(widths[kept], False)
+    if request.width:
+        return road_of(np.full((len(line), 2), request.width / 2), True)
+    # A guess must never be the cause of a problem, so it narrows until the line has room for it.
+    lap = float(steps.sum())
+    guess = min(lap / _WIDTHS_IN_A_LAP, max(_WIDEST_GUESS, 3e-4 * lap))
+    for halvings in range(_MOST_HALVINGS + 1):
+        road = road_of(np.full((len(line), 2), guess / 2 / 2**halvings), True)
+        problems = tuple(p for p in road.problems if p.kind not in _OF_THE_WIDTH)
+        if problems or road.valid:
+            break
+    return replace(road, has_width=False, problems=problems)
+
+
+def _widened(
+    line: Array, widths: Array, mitred: bool, offset: tuple[float, float], file_lines: Array | None
+) -> tuple[Road, int]:
+    """The road, and which of its points the last one of `line` has become."""
+    steps = lines.steps(line)
     check_proportions(float(np.median(widths.sum(1))), float(steps.sum()))
     source, share = _subdivided(steps, widths.sum(1))
     line, widths = (v[source] + (lines.following(v) - v)[source] * share for v in (line, widths))
@@ -60,6 +85,8 @@ def road_from_line(
     normals = lines.normals(line)
     left, right = line + normals * reach[:, :1], line - normals * reach[:, 1:]
     center, half_width = (left + right) / 2, widths.mean(1)
+    if (widths[:, 0] != widths[:, 1]).any():  # then the middle too can loop inside a corner
+        center, _ = trimmed(center, line, half_width)
     (left, cut_left), (right, cut_right) = (trimmed(b, line, half_width) for b in (left, right))
     cuts = cut_left + cut_right
     road = Road(
@@ -69,13 +96,11 @@ def road_from_line(
         half_width=half_width,
         offset=offset,
         _drawn=(line, reach),
-        has_width=not mitred or request.width is not None,
         notes=(f"trimmed {cuts} loop(s) where a corner is tighter than the road is wide",)
         * bool(cuts),
-        _file_lines=None if file_lines is None else np.array(file_lines)[kept][source],
+        _file_lines=None if file_lines is None else file_lines[source],
     )
-    last = int(np.searchsorted(source, len(steps) - 1))
-    return inspected(road, request, (float(steps[-1]), last) if is_open else None)
+    return road, int(np.searchsorted(source, len(steps) - 1))
 
 
 def check_proportions(width: float, lap: float) -> None:
@@ -118,7 +143,18 @@ def _overlaps(road: Road) -> tuple[Problem, ...]:
             problems.append(road.problem_at(kind, message, edges[k], places[k]))
             taken.append(places[k])
             fresh &= lines.norm(places - places[k]) > apart
-    return tuple(problems)
+    return tuple(problems) or astray(road)
+
+
+def astray(road: Road) -> tuple[Problem, ...]:
+    """The first place where the centerline is not between the borders, if there is one."""
+    sides = [shapely.Polygon(side[:, :2]) for side in (road.left, road.right)]
+    in_left, in_right = (shapely.contains_xy(side, *road.center.T[:2]) for side in sides)
+    edges = [lines.crossings(road.center, side)[0] for side in (road.left, road.right)]
+    off = np.concatenate([np.flatnonzero(in_left == in_right), *edges])
+    if not len(off):
+        return ()
+    return (road.problem_at("astray", "the centerline is not between the borders", off.min()),)
 
 
 def _subdivided(steps: Array, widths: Array) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from track_gen.io import _lines as lines
 from track_gen.io._cone_layout import USUAL_WIDTH, place_cones
 from track_gen.io._courses import AnyCourse, GateCourse, Road
 from track_gen.io._lines import Array
+from track_gen.io._obstacles import footprints
 from track_gen.io._options import ExportOptions
 
 Colour = tuple[float, float, float]
@@ -29,8 +30,9 @@ class Solid:
 
 
 def solids_of(course: AnyCourse, options: ExportOptions) -> list[Solid]:
+    boxes = [_boxes(course.obstacles, options.wall_height)] if len(course.obstacles) else []
     if isinstance(course, GateCourse):
-        return _gates(course, options.frame_thickness)
+        return _gates(course, options.frame_thickness) + boxes
     down = np.array([0.0, 0.0, -0.15 * course.width])
     sides = [course.left, course.left + down, course.right + down, course.right]
     solids = [_ring("road", _ASPHALT, np.stack(sides, 1))]
@@ -50,7 +52,20 @@ def solids_of(course: AnyCourse, options: ExportOptions) -> list[Solid]:
             _cones("cones_yellow", _YELLOW, cones.yellow, scale * np.array(_SMALL_CONE)),
             _cones("cones_orange", _ORANGE, cones.orange, scale * np.array(_BIG_CONE)),
         ]
-    return solids
+    return solids + boxes
+
+
+def _boxes(obstacles: Array, height: float) -> Solid:
+    """As high as the walls, if their `height` is given."""
+    floor = obstacles[:, 2] - obstacles[:, 5]
+    levels = np.column_stack([floor, floor + (height or 2 * obstacles[:, 5])])
+    corners = np.dstack([np.tile(footprints(obstacles), (1, 2, 1)), np.repeat(levels, 4, 1)])
+    sides = [[k, (k + 1) % 4, (k + 1) % 4 + 4, k + 4] for k in range(4)]
+    faces = np.array([[3, 2, 1, 0], [4, 5, 6, 7], *sides])[:, [0, 1, 2, 0, 2, 3]]
+    pieces = np.arange(8 * len(obstacles)).reshape(-1, 8)
+    return Solid(
+        "obstacles", _ORANGE, corners.reshape(-1, 3), pieces[:, faces].reshape(-1, 3), pieces
+    )
 
 
 def _wall_depth(road: Road, border: Array) -> Array:

@@ -186,6 +186,8 @@ def _without_header(rows: list[Row], first: int) -> Table:
         raise Fault(f"no column is named x and y in {above[-1][1]!r:.80}: {wanted}", above[-1][0])
     if above and _numeric(above[-1][1]) and len(above[-1][1]) - margin == count:
         raise Fault(f"expected {count} numbers; got {above[-1][1]!r:.80}", above[-1][0])
+    if margin and not tagged and count == 6:
+        raise Fault("its first column is empty, where a cone's tag must stand", rows[0][0])
     if not tagged and count not in _BY_COUNT:
         raise Fault(f"cannot tell what {count} columns mean: {wanted}", rows[0][0])
     for line, cells in rows:

@@ -1,13 +1,17 @@
 """Cone files. Each simulator starts its car at the origin facing +x, so the road is moved there."""
 
+from pathlib import PurePath
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
 import numpy as np
 
 from track_gen.io import _lines as lines
 from track_gen.io._cone_layout import Cones, place_cones
 from track_gen.io._courses import Road
 from track_gen.io._lines import Array
+from track_gen.io._obstacles import past_obstacles
 from track_gen.io._options import ExportOptions
-from track_gen.io._spelling import decimals_for, rows_text
+from track_gen.io._spelling import decimals_for, listed, printable, rows_text
 
 
 def fsds(road: Road, _: ExportOptions) -> bytes:
@@ -19,20 +23,41 @@ def eufs(road: Road, _: ExportOptions) -> bytes:
     return f"{header}{_csv_rows(road)}car_start,0.0,0.0,0.0,0.01,0.01,0.0\n".encode()
 
 
-def fssim(road: Road, _: ExportOptions) -> bytes:
-    cones = _from_the_start(road)
+def fssim_names(entry: str) -> list[str]:
+    return [entry, f"{entry.removesuffix('.yaml').removesuffix('.yml')}.sdf"]
+
+
+def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
+    """The YAML, which gives FSSIM its start, and the Gazebo model, which gives it the track."""
+    cones, decimals = _from_the_start(road), decimals_for(road.width)
 
     def group(points: Array) -> str:
-        return rows_text(points[:, :2], ", ", decimals_for(road.width), "- [", "]")
+        return rows_text(points[:, :2], ", ", decimals, "- [", "]")
 
-    return (
+    about = (
         f"cones_left:\n{group(cones.blue)}"
         f"cones_right:\n{group(cones.yellow)}"
         "cones_orange: []\n"
         f"cones_orange_big:\n{group(cones.orange)}"
         "starting_pose_front_wing: [0.0, 0.0, 0.0]\n"
         f"tk_device:\n{group(cones.timing)}"
-    ).encode()
+    )
+    sdf = Element("sdf", version="1.4")
+    model = SubElement(sdf, "model", name=printable(PurePath(entry).stem))
+    for name, shape, points in [
+        ("cone_left", "cone_blue", cones.blue),
+        ("cone_right", "cone_yellow", cones.yellow),
+        ("cone_orange_big", "cone_orange_big", cones.orange),
+        ("tk_device_0", "time_keeping", cones.timing[:1]),
+        ("tk_device_1", "time_keeping", cones.timing[1:]),
+    ]:
+        for point in points:
+            include = SubElement(model, "include")
+            SubElement(include, "uri").text = f"model://fssim_gazebo/models/{shape}"
+            SubElement(include, "pose").text = f"{listed(point[:2], ' ', decimals)} 0 0 0 0"
+            SubElement(include, "name").text = name
+    indent(sdf)
+    return [about.encode(), bytes(tostring(sdf, "utf-8", xml_declaration=True)) + b"\n"]
 
 
 def pacsim(road: Road, _: ExportOptions) -> bytes:
@@ -64,5 +89,6 @@ def _csv_rows(road: Road) -> str:
 
 def _from_the_start(road: Road) -> Cones:
     x, y, _ = lines.normals(road.center)[0]
+    cones = place_cones(past_obstacles(road, 0.07 * road.width))  # cones stand a little wide
     turn = np.array([[y, x, 0.0], [-x, y, 0.0], [0.0, 0.0, 1.0]])
-    return Cones(*((points - road.center[0]) @ turn for points in place_cones(road)))
+    return Cones(*((points - road.center[0]) @ turn for points in cones))

@@ -16,13 +16,12 @@ from track_gen.io._batches import batch_of
 from track_gen.io._courses import Road
 from track_gen.io._errors import LIMITS, Fault
 from track_gen.io._lines import Array
+from track_gen.io._obstacles import covered_by, past_obstacles
 from track_gen.io._options import ExportOptions
 from track_gen.io._roads import trimmed
 from track_gen.io._spelling import decimals_for, rows_text
 from track_gen.localize import curvature, speed_profile
 from track_gen.results import Track
-
-F1TENTH_PARTS = ("_map.png", "_map.yaml", "_centerline.csv", "_raceline.csv")
 
 _PIXELS_ACROSS = 40
 _USUAL_PIXELS = 16_000_000
@@ -38,8 +37,13 @@ def centerline(road: Road, _: ExportOptions) -> bytes:
     return _centerline_text(road, ",", with_height=bool(road.center[:, 2].any())).encode()
 
 
+def f1tenth_names(name: str) -> list[str]:
+    parts = "_map.png", "_map.yaml", "_centerline.csv", "_raceline.csv"
+    return [f"{name}/{name}{part}" for part in parts]
+
+
 def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
-    """The files of `F1TENTH_PARTS`. The gym is flat, so heights are left out."""
+    """The files of `f1tenth_names`. The gym is flat, so heights are left out."""
     free, resolution, origin = _occupancy(road, options.resolution)
     picture = io.BytesIO()
     Image.fromarray(free[::-1].astype(np.uint8) * 255).save(picture, "PNG", compress_level=3)
@@ -61,6 +65,7 @@ def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
 
 def _centerline_text(road: Road, separator: str, with_height: bool) -> str:
     names = ["x_m", "y_m", *["z_m"] * with_height, "w_tr_right_m", "w_tr_left_m"]
+    road = past_obstacles(road)
     line, widths = road._drawn or _line_and_widths(road)
     rows = np.column_stack([(line + road.shift)[:, : 2 + with_height], widths[:, ::-1]])
     header = f"# {separator.join(names)}\n"
@@ -162,7 +167,13 @@ def _occupancy(road: Road, resolution: float) -> tuple[Array, float, Array]:
         )
     shape = int(rows), int(columns)
     in_pixels = shapely.transform(outline, lambda xy: (xy - origin) / resolution)
-    return _filled(in_pixels, shape) & ~_filled(_thin_walls(in_pixels), shape), resolution, origin
+    free = _filled(in_pixels, shape) & ~_filled(_thin_walls(in_pixels), shape)
+    if len(road.obstacles):
+        boxes = road.obstacles.copy()
+        boxes[:, 3:5] = boxes[:, 3:5].clip(0.71 * resolution)  # so that each darkens a pixel
+        boxes = shapely.transform(covered_by(boxes), lambda xy: (xy - origin) / resolution)
+        free &= ~_filled(boxes.intersection(in_pixels.envelope), shape)
+    return free, resolution, origin
 
 
 def _thin_walls(road: "shapely.Geometry") -> "shapely.Geometry":
