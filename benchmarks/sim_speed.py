@@ -10,14 +10,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 import track_gen.gym  # noqa: F401
 from benchmarks.measuring import Row, run_parts, seconds
 from track_gen import sim
+from track_gen.settings import PRESETS
 
 ENVS, EPISODE = 1024, 512
 _STEPS_TIMED, _STEPS_TO_SPEED = 8, 60
-_LAPPED_COURSES, _MOST_LAP_STEPS = 512, 10_000
+_LAPPED_COURSES = 512
+_REAL_SIZE = ("f1tenth", "f1tenth-hall", "formula-student", "club", "grand-prix", "drone-arena")
 
 
 def rate(step: Callable[[], object], envs: int, device: str) -> str:
@@ -99,20 +102,25 @@ def speed(device: str) -> Iterator[Row]:
     yield "`CarRacing-v3`: one env, which draws 96 x 96 pixels", "0.02 s", car_racing(), "-"
 
 
+def lap_times(env: sim.RaceEnv[Any]) -> NDArray[np.float64]:
+    """The autopilot's in each env; NaN where it touches something, or runs out of time."""
+    env.task = {"start": "line", "max_laps": 1}
+    env.reset()
+    pilot, times = env.autopilot(), np.full(env.num_envs, np.nan)
+    going = np.ones(env.num_envs, bool)
+    while going.any():
+        result = env.step(pilot.act())
+        lapped = going & (result.lap_time.numpy() > 0) & (result.crashed.numpy() == 0)
+        times[lapped] = result.lap_time.numpy()[lapped]
+        going &= result.done.numpy() == 0
+    return times
+
+
 def laps(device: str) -> Iterator[Row]:
     yield "Autopilot, from the line", "Laps without a touch", "Median time"
-    kinds: dict[str, Any] = {"f1tenth": sim.CarEnv, "formula-student": sim.CarEnv}
-    for name, kind in (kinds | {"drone-arena": sim.DroneEnv}).items():
-        env = kind(name, _LAPPED_COURSES, task={"start": "line"}, max_steps=None, device=device)
-        pilot, times = env.autopilot(), np.full(_LAPPED_COURSES, np.nan)
-        going = np.ones(_LAPPED_COURSES, bool)
-        for step in range(1, _MOST_LAP_STEPS):
-            result = env.step(pilot.act())
-            going &= result.crashed.numpy() == 0
-            times[going & (result.laps.numpy() > 0)] = step * env.dt
-            going &= np.isnan(times)
-            if not going.any():
-                break
+    for name in _REAL_SIZE:
+        kind: Any = sim.CarEnv if PRESETS[name].kind == "tracks" else sim.DroneEnv
+        times = lap_times(kind(name, _LAPPED_COURSES, device=device))
         lapped = f"{np.isfinite(times).sum()} of {_LAPPED_COURSES}"
         yield f"`{name}`", lapped, f"{np.nanmedian(times):.1f} s"
 

@@ -113,16 +113,16 @@ def train(courses, steps, seed, watch):
 @torch.no_grad()
 def lap_times(agent, courses, tracks, seed):
     """From a standing start on the line; NaN for a car that touches a wall, or runs out of time."""
-    options = {"courses": courses, "task": {"start": "line"}, "max_episode_steps": 4000, **CAR}
-    envs = gymnasium.make_vec("TrackGen/Car-v0", tracks, **options)
+    task = {"start": "line", "max_laps": 1}
+    envs = gymnasium.make_vec("TrackGen/Car-v0", tracks, courses=courses, task=task, **CAR)
     observation, _ = envs.reset(seed=seed)
-    times, racing, clock = np.full(tracks, np.nan), np.ones(tracks, bool), 0.0
+    times, racing = np.full(tracks, np.nan), np.ones(tracks, bool)
     while racing.any():
         action = agent.actor(features(observation)).numpy()
         observation, _, terminated, truncated, info = envs.step(action)
-        clock += envs.unwrapped.native.dt
-        times[racing & (info["laps"] > 0) & ~terminated] = clock
-        racing &= np.isnan(times) & ~terminated & ~truncated
+        lapped = racing & terminated & ~info["crashed"]
+        times[lapped] = info["lap_time"][lapped]
+        racing &= ~terminated & ~truncated
     return times
 
 

@@ -48,36 +48,65 @@ def drive(car, action, steps):
 
 
 def test_steady_cornering_has_the_understeer_of_the_closed_form(device):
-    car, speeds = sim.Car(4, device=device), np.array([0.6, 2.0, 5.0, 9.0])
-    car.state.speed.assign(speeds)
-    state = drive(car, [0.1 / 0.4189, 0], 300)
-    _, _, lf, lr, _ = PUBLISHED["f1tenth"]
-    bend = 0.1 / (lf + lr + (1 / FRONT - 1 / REAR) / (MU * G) * speeds**2)
-    assert state["yaw_rate"] == pytest.approx(speeds * bend, rel=1e-4)
-    assert state["slip"] == pytest.approx(bend * (lr - speeds**2 / (MU * REAR * G)), abs=1e-5)
+    car, angle = sim.Car(4, device=device), 0.01
+    car.state.speed.assign([0.6, 2.0, 5.0, 9.0])
+    state = drive(car, [angle / 0.4189, 0], 200)
+    (_, _, lf, lr, _), speeds = PUBLISHED["f1tenth"], state["speed"]
+    bend = angle / (lf + lr + (1 / FRONT - 1 / REAR) / (MU * G) * speeds**2)
+    assert state["yaw_rate"] == pytest.approx(speeds * bend, rel=5e-3)
+    assert state["slip"] == pytest.approx(bend * (lr - speeds**2 / (MU * REAR * G)), abs=1e-4)
 
 
 @pytest.mark.parametrize("model", PUBLISHED)
 @pytest.mark.parametrize("dt", [0.01, 0.05])
-def test_it_agrees_with_scipy(model, dt, device):
+def test_gentle_driving_agrees_with_the_published_equations(model, dt, device):
     car = sim.Car(1, {"model": model, "steering_input": "rate"}, dt=dt, device=device)
     car.state.speed.fill_(1.0)
-    y = np.array([0, 0, 0, 1.0, 0, 0, 0])
+    y, ours, theirs = np.array([0, 0, 0, 1.0, 0, 0, 0]), [], []
     for k in range(round(3 / dt)):
-        action = 0.08 * np.cos(3 * k * dt), 0.15 + 0.2 * np.sin(2 * k * dt)
+        action = 0.02 * np.cos(3 * k * dt), 0.07 + 0.05 * np.sin(2 * k * dt)
         rates = equations(model, action[0] * car.parameters.max_steering_rate, action[1])
         y = solve_ivp(rates, (0, dt), y, rtol=1e-8, atol=1e-10).y[:, -1]
         state = drive(car, action, 1)
-    ours = [state[name][0] for name in ("steering", "speed", "yaw", "yaw_rate", "slip")]
-    assert abs(y[1]) > 0.2 and y[3] > 4
-    assert [*state["position"][0, :2], *ours] == pytest.approx(y, abs=3e-3)
+        numbers = (state[name][0] for name in ("steering", "speed", "yaw", "yaw_rate", "slip"))
+        ours.append([*state["position"][0, :2], *numbers])
+        theirs.append(y)
+    # The published equations leave out the drag of slip, and the pull of steered front wheels.
+    errors, peaks = np.abs(np.subtract(ours, theirs)).max(0), np.abs(theirs).max(0)
+    assert peaks[5] > 0.03 and y[3] > 2.5
+    assert (errors <= peaks * [0.002, 0.03, 1e-4, 0.003, 0.02, 0.02, 0.02]).all(), errors / peaks
 
 
-@pytest.mark.parametrize("speed", [0.3, -2.0])
+@pytest.mark.parametrize("speed", [0.01, 0.3, -0.3])
 def test_slowly_and_in_reverse_it_rolls_where_it_points(speed, device):
     car = sim.Car(1, device=device)
     car.state.speed.fill_(speed)
-    assert drive(car, [1, 0], 50)["yaw_rate"] == pytest.approx(speed * np.tan(0.4189) / 0.3302)
+    state, bend = drive(car, [1, 0], 50), np.tan(0.4189) / 0.3302
+    assert state["yaw_rate"] == pytest.approx(state["speed"] * np.cos(state["slip"]) * bend, 5e-3)
+    assert state["slip"] == pytest.approx(np.arctan(0.17145 * bend), abs=5e-3)
+    assert state["speed"] == pytest.approx(speed, rel=0.03)
+
+
+@pytest.mark.parametrize("tyres", ["linear", "pacejka"])
+@pytest.mark.parametrize("friction", [0.1, 0.5])
+def test_grip_limits_the_launch_the_stop_and_the_corner(tyres, friction, device):
+    car = sim.Car(3, {"tyres": tyres, "friction": friction}, device=device)
+    car.state.speed.assign([0.0, 7.0, 7.0])
+    turns = []
+    for _ in range(100):
+        before = car.host_state()["velocity"][2]
+        state = drive(car, [[0, 1], [0, -1], [0.3, 0]], 1)
+        turns.append(np.linalg.norm(state["velocity"][2] - before) / car.dt)
+    assert state["speed"][:2] == pytest.approx([friction * G, 7 - friction * G], rel=1e-3)
+    assert 0.8 * friction * G < max(turns[1:]) <= 1.001 * friction * G
+
+
+@pytest.mark.parametrize("model", PUBLISHED)
+def test_a_panic_stop_does_not_spin(model, device):
+    car = sim.Car(3, {"model": model, "max_reverse_speed": 0.0}, device=device)
+    car.state.speed.fill_(15.0)
+    state = drive(car, [[0.02, -1], [-0.1, -1], [1, -1]], 200)
+    assert not state["speed"].any() and np.abs(state["yaw"]).max() < 0.2
 
 
 def test_power_limits_acceleration(device):
@@ -122,6 +151,34 @@ def test_on_hills_it_follows_the_road_and_keeps_its_energy(device):
         slope = (line.interpolate(along + 1).z - line.interpolate(along - 1).z) / 2
         nose = Rotation.from_quat(state["orientation"][e]).apply([1, 0, 0])
         assert nose[2] == pytest.approx(slope, abs=0.01)
+
+
+def test_on_hills_its_angular_velocity_integrates_to_its_attitude(device):
+    hills = preset("club").with_values(z_profile="uniform", z_max=25.0)
+    env = sim.CarEnv(hills, 3, dt=0.01, device=device)
+    pilot, spins = env.autopilot(), []
+    attitude = Rotation.from_quat(env.vehicle.host_state()["orientation"])
+    for _ in range(800):
+        env.step(pilot.act())
+        spins.append(env.vehicle.host_state()["angular_velocity"])
+        attitude = attitude * Rotation.from_rotvec(spins[-1] * env.dt)
+    assert (np.abs(spins).max((0, 1)) > 0.03).all()
+    end = Rotation.from_quat(env.vehicle.host_state()["orientation"])
+    assert (attitude.inv() * end).magnitude().max() < 0.01
+
+
+@pytest.mark.parametrize(("friction", "slides"), [(1.0, False), (0.02, True)])
+def test_across_a_slope_it_holds_if_its_grip_does(friction, slides, device):
+    track = preset("club").with_values(z_profile="uniform", z_max=25.0, num_envs=1, device=device)
+    track = track.build().result
+    tangent = track.tangent.numpy()[steepest := np.nanargmax(track.tangent.numpy()[:, 2])]
+    across = Rotation.from_rotvec([0, 0, np.arctan2(tangent[0], -tangent[1])]).as_quat()
+    car = sim.Car(1, {"model": "formula-student", "friction": friction}, track=track)
+    start = track.center.numpy()[steepest]
+    car.reset(spawn_points={"position": [start], "orientation": [across]})
+    fall = G * (tangent[2] - friction * np.hypot(*tangent[:2])) / 2
+    moved = np.linalg.norm(drive(car, [0, 0], 100)["position"][0] - start)
+    assert tangent[2] > 0.05 and moved == pytest.approx(fall * slides, rel=0.05, abs=1e-3)
 
 
 @pytest.mark.parametrize("throttle", [1, -1])

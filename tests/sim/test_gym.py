@@ -22,7 +22,6 @@ EYES = {"camera": {"width": 8, "height": 6, "output": sim.CHANNELS}, "lidar": Tr
 @pytest.mark.parametrize("options", [{}, EYES | {"render_mode": "rgb_array"}])
 def test_gymnasiums_checker_passes(name, options):
     env = gymnasium.make(name, **options)
-    assert env.spec.max_episode_steps == 2000
     check_env(env.unwrapped)
 
 
@@ -54,6 +53,50 @@ def test_truncation_comes_at_2000_steps():
     envs.reset(seed=0)
     flags = np.array([envs.step(np.zeros((2, 2)))[2:4] for _ in range(2001)])
     assert np.argwhere(flags).tolist() == [[1999, 1, 0], [1999, 1, 1]]
+
+
+@pytest.mark.parametrize(("given", "expected"), [(None, 2000), (30, 30), (2020, 2020), (-1, None)])
+def test_one_env_has_its_own_limit_unless_it_is_given_one(given, expected):
+    env = gymnasium.make(CAR, max_episode_steps=given, **HALL)
+    env.reset(seed=0)
+    cut = (step for step in range(1, 2030) if env.step(np.zeros(2, np.float32))[3])
+    assert next(cut, None) == expected
+    if given != -1:  # which a spec does not record
+        again = gymnasium.make(env.spec).unwrapped.native
+        assert again.max_steps == env.unwrapped.native.max_steps
+
+
+def test_one_env_has_time_for_a_long_lap_and_reports_it():
+    env = gymnasium.make(CAR, courses="grand-prix", task={"start": "line", "max_laps": 1})
+    env.reset(seed=0)
+    native, steps, ends = env.unwrapped.native, 0, ()
+    pilot = native.autopilot()
+    while not any(ends):
+        _, _, *ends, info = env.step(pilot.act().numpy()[0])
+        steps += 1
+    assert ends == [True, False] and not info["crashed"] and steps > 2000
+    assert (steps - 1) * native.dt < info["lap_time"] == info["best_lap_time"] <= steps * native.dt
+
+
+@pytest.mark.parametrize("name", [CAR, DRONE])
+def test_lists_of_seeds_and_masks_act_as_in_gymnasiums_own_vector_env(name):
+    options = HALL if name == CAR else {}
+    both = [gymnasium.make_vec(name, 3, mode, **options) for mode in ("vector_entry_point", "sync")]
+    some = np.array([True, False, True])
+    for seed, mask in (([5, 6, 5], None), ([1, None, 2**40], None), ([7, 8, None], some)):
+        ours, theirs = (
+            envs.reset(seed=seed, options=None if mask is None else {"reset_mask": mask})[0]
+            for envs in both
+        )
+        assert np.array_equal(ours, theirs)
+        assert np.array_equal(*(envs.step(np.zeros(envs.action_space.shape))[0] for envs in both))
+    envs = both[0]
+    whole = envs.reset(seed=9)[0]
+    other = envs.reset(seed=10)[0]
+    mixed = envs.reset(seed=9, options={"reset_mask": some})[0]
+    assert np.array_equal(mixed, np.where(some[:, None], whole, other))
+    with pytest.raises(ValueError, match="seed must be an integer, or 3 of them; got 2"):
+        envs.reset(seed=[1, 2])
 
 
 def test_vector_wrappers_work():

@@ -12,7 +12,6 @@ except ModuleNotFoundError as error:
 
 from track_gen.gym._single import CarEnv, DroneEnv
 from track_gen.gym._vector import CarVectorEnv, DroneVectorEnv
-from track_gen.sim import MAX_STEPS
 
 __all__ = ["CarEnv", "CarVectorEnv", "DroneEnv", "DroneVectorEnv"]
 
@@ -21,5 +20,4 @@ for _name in ("Car", "Drone"):
         f"TrackGen/{_name}-v0",
         entry_point=f"{__name__}:{_name}Env",
         vector_entry_point=f"{__name__}:{_name}VectorEnv",
-        max_episode_steps=MAX_STEPS,
     )

@@ -13,7 +13,7 @@ from track_gen.settings import SEED_LIMIT
 from track_gen.sim import BACKGROUND, Camera, CarParams, FlowStatus, Mount, RaceEnv
 
 RENDER_MODES = ["rgb_array"]
-_FACTS = ("distance", "laps", "crashed")
+_FACTS = ("distance", "laps", "lap_time", "best_lap_time", "crashed")
 _PICTURE = 320, 240
 
 
@@ -45,12 +45,15 @@ class Bridge:
         self._images = images = _image_spaces(native.camera) if native.camera else {}
         self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
 
-    def restart(self, seed: int | None, rng: np.random.Generator, mask: Any, points: Any) -> None:
+    def restart(self, seed: Any, rng: np.random.Generator, mask: Any, points: Any) -> None:
         """Without any seed, the first episodes are random, as Gymnasium's own are."""
-        if seed is None and not self._seeded and mask is None:
-            seed = int(rng.integers(SEED_LIMIT))
+        if not self._seeded:
+            if seed is None:
+                seed = int(rng.integers(SEED_LIMIT))
+            elif isinstance(seed, list | tuple):
+                seed = [int(rng.integers(SEED_LIMIT)) if own is None else own for own in seed]
         self.native.reset(mask, seed=seed, spawn_points=points)
-        self._seeded = True
+        self._seeded |= mask is None or bool(np.all(mask))
 
     def observations(self) -> Any:
         vector = self.native.observe().numpy().copy()

@@ -1,5 +1,6 @@
 """One env at a time, for ``gymnasium.make``."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -10,15 +11,33 @@ from track_gen import sim
 from track_gen.gym._bridge import RENDER_MODES, Bridge, reset_options, row
 
 
+def _has_time_limit() -> bool:
+    """Whether the ``gymnasium.make`` that is under way was given `max_episode_steps`.
+
+    Gymnasium tells an env nothing of that, then or later, and the env's own limit must not cut a
+    longer one short.
+    """
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not inspect.unwrap(gymnasium.make).__code__:
+        frame = frame.f_back
+    given = frame.f_locals if frame else {}
+    in_spec = getattr(given.get("env_spec"), "max_episode_steps", None)
+    return given.get("max_episode_steps") is not None or in_spec is not None
+
+
 class _SingleEnv(gymnasium.Env[Any, Any]):
-    """Gymnasium's ``TimeLimit`` wrapper truncates its episodes. `native` is a batch of one."""
+    """`native` is a batch of one, whose automatic time limit gives way to `max_episode_steps`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
     _build: ClassVar[Callable[..., sim.RaceEnv[Any]]]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self._bridge = bridge = Bridge(
-            type(self)._build, render_mode, options, num_envs=1, max_steps=None
+            type(self)._build,
+            render_mode,
+            options,
+            num_envs=1,
+            max_steps=None if _has_time_limit() else "auto",
         )
         self.native, self.render_mode = bridge.native, render_mode
         self.observation_space, self.action_space = bridge.observation_space, bridge.action_space

@@ -1,7 +1,7 @@
 """A whole batch as one ``VectorEnv``, for ``gymnasium.make_vec``."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -16,6 +16,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
     """`native` is the batch itself.
 
     Args:
+        max_episode_steps: As `max_steps` of the native environment. -1 is no limit, as None is.
         autoreset_mode: With ``NEXT_STEP``, the step that ends an episode returns its final
             observation, and the next one resets, whatever its action. With ``SAME_STEP`` it resets
             at once, and the final observation is in ``info["final_obs"]``. With ``DISABLED``, call
@@ -31,7 +32,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(
         self,
         num_envs: int = 1,
-        max_episode_steps: int | None = sim.MAX_STEPS,
+        max_episode_steps: int | Literal["auto"] | None = "auto",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         **options: Any,
@@ -39,7 +40,10 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         if autoreset_mode not in [*AutoresetMode, *(modes := [m.value for m in AutoresetMode])]:
             raise ValueError(f"autoreset_mode must be one of {modes}; got {autoreset_mode!r:.60}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        batch = {"num_envs": num_envs, "max_steps": max_episode_steps}
+        batch = {
+            "num_envs": num_envs,
+            "max_steps": None if max_episode_steps == -1 else max_episode_steps,
+        }
         self._bridge = bridge = Bridge(type(self)._build, render_mode, options, **batch)
         self.native, self.num_envs, self.render_mode = bridge.native, num_envs, render_mode
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
@@ -51,12 +55,17 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self._ended = np.zeros(num_envs, bool)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """One `seed` serves the batch. `options` may hold "reset_mask" and "spawn_points"."""
+        """`seed` is one for the batch, or one for each env. `options` may hold "reset_mask" and
+        "spawn_points"."""
         mask, points = reset_options(options, "reset_mask", "spawn_points")
-        super().reset(seed=seed)
         self._bridge.restart(seed, self.np_random, mask, points)
+        given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
+        super().reset(seed=next(given, None))
         self._ended[slice(None) if mask is None else np.asarray(mask, bool)] = False
         return self._bridge.observations(), {}
 

@@ -9,6 +9,7 @@ from track_gen.scene._component import CourseScene, build_scene
 from track_gen.scene._data import ALL_GEOMS, Hit, SceneData
 from track_gen.scene._furniture import Cones, Frames, Obstacles
 from track_gen.scene._geom import Geom
+from track_gen.scene._ground import Ground
 from track_gen.scene._mesh_files import load_mesh
 from track_gen.scene._meshes import MeshGeom, VolumeGeom
 from track_gen.scene._parts import CoursePart
@@ -30,6 +31,7 @@ __all__ = [
     "CourseScene",
     "Frames",
     "Geom",
+    "Ground",
     "Hit",
     "Hits",
     "MeshGeom",

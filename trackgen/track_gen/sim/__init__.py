@@ -5,8 +5,8 @@ from track_gen.sim._contact_step import ContactSettings, SphereStep, step_sphere
 from track_gen.sim._contacts import Contacts, SphereContacts, contact_settings
 from track_gen.sim._envs.car_env import CarEnv
 from track_gen.sim._envs.drone_env import DroneEnv
-from track_gen.sim._envs.env import MAX_STEPS, RaceEnv
-from track_gen.sim._envs.episodes import GateTask, Task, Transition
+from track_gen.sim._envs.env import RaceEnv
+from track_gen.sim._envs.episodes import MAX_STEPS, GateTask, Task, Transition
 from track_gen.sim._gates import GateEvents, GateMotion, MovingGates
 from track_gen.sim._pilots.car_pilot import CarAutopilot
 from track_gen.sim._pilots.drone_pilot import MultirotorAutopilot
@@ -16,8 +16,9 @@ from track_gen.sim._sensors.flow import FlowStatus
 from track_gen.sim._sensors.imu import Imu, ImuErrors
 from track_gen.sim._sensors.mount import Mount
 from track_gen.sim._sensors.ranges import Lidar, Probes
-from track_gen.sim._vehicles.car import Car, CarState
+from track_gen.sim._vehicles.car import Car
 from track_gen.sim._vehicles.car_model import CAR_MODELS, CarParams
+from track_gen.sim._vehicles.car_step import CarState
 from track_gen.sim._vehicles.multirotor import Multirotor, MultirotorState
 from track_gen.sim._vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
 from track_gen.sim._vehicles.vehicle import Vehicle

@@ -1,13 +1,13 @@
 """What vehicles and sensors both know of a body, so that neither needs the other."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from track_gen._checks import check_array, check_count, get_device
+from track_gen._checks import check_array, check_count, check_free, get_device
 from track_gen._runtime.utility import call_context
 from track_gen.exec import LaunchContext
 from track_gen.exec._context import refuse_capture
@@ -15,6 +15,7 @@ from track_gen.exec._cuda import StreamLike, anchor
 from track_gen.sim._arrays import Masks
 
 GRAVITY = 9.81
+_BYTES_IN_AN_ENV = 512  # about what a vehicle needs
 
 Mask = Any
 """An int32 ``wp.array``, which is read in place, host booleans, or None for all envs."""
@@ -65,10 +66,22 @@ def write_points(target: HasPose, points: SpawnPoints, envs: NDArray[np.intp]) -
 class Batched:
     """One of something in each env, whose hot calls take a stream and can be recorded."""
 
+    _assignable: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, num_envs: int, device: wp.Device | str | None) -> None:
         self.num_envs, self.device = check_count("num_envs", num_envs), get_device(device)
         refuse_capture(self.device, f"building a {type(self).__name__}")
+        check_free(f"num_envs={num_envs:,}", self.num_envs * _BYTES_IN_AN_ENV, self.device)
         self._masks = Masks(self.num_envs, self.device)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Kernels were given the first value, and would silently go on with it."""
+        if name[0] != "_" and name not in self._assignable:
+            if (present := vars(self).get(name, value)) is not value:
+                array = isinstance(present, wp.array)
+                advice = "write into it with assign()" if array else "build another"
+                raise AttributeError(f"{name} is fixed in a {type(self).__name__}: {advice}")
+        super().__setattr__(name, value)
 
     def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
         ctx = call_context(self.device, stream, ctx)
@@ -91,6 +104,14 @@ def heading_of(orientation: wp.quat) -> float:
 @wp.func
 def turned_by(yaw: float) -> wp.quat:
     return wp.quat_from_axis_angle(wp.vec3(0.0, 0.0, 1.0), yaw)
+
+
+@wp.func
+def mean_spin(start: wp.quat, end: wp.quat, dt: float) -> wp.vec3:
+    """The angular velocity, in the body's axes, that turns it from `start` to `end` in `dt`."""
+    turn = wp.quat_inverse(start) * end * wp.sign(wp.dot(start, end))
+    axis = wp.vec3(turn.x, turn.y, turn.z)
+    return wp.normalize(axis) * (2.0 * wp.atan2(wp.length(axis), turn.w) / dt)
 
 
 @wp.func

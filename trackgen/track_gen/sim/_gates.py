@@ -12,16 +12,16 @@ from track_gen._runtime.rows import Rows, live_count, rows_of, selected
 from track_gen._runtime.utility import check_positive, loaded_job, run_masked
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
-from track_gen.knobs import Knob, KnobGroup, Values, knob
+from track_gen.knobs import Knob, Values, knob
 from track_gen.results import GateSequence
 from track_gen.results._batch import per_env
 from track_gen.sim._body import Batched, Mask, turned_by
 from track_gen.sim._draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
-from track_gen.sim._settings import changed, values_of
+from track_gen.sim._settings import WatchedKnobs, changed, frozen, values_of
 
 
 @dataclass(kw_only=True)
-class GateMotion(KnobGroup, title="Gate motion"):
+class GateMotion(WatchedKnobs, title="Gate motion"):
     """Each gate swings about its place as a sine, with a phase and a period of its own."""
 
     sway: float = knob(0.5, "To either side, in openings.", low=0.0)
@@ -99,6 +99,8 @@ class GateEvents(Record):
     """The gate whose frame it touched, or -1."""
     target: wp.array[int] = per_env(wp.int32)
     """The gate that is due. Passing that one moves it on."""
+    line_share: wp.array[float] = per_env(wp.float32, -1.0)
+    """The share of the step after which it went through gate 0 in its turn, or -1."""
 
 
 @wp.func
@@ -140,6 +142,7 @@ def _judge(
     e = first + wp.tid()
     passed, hit, n = int(-1), int(-1), live_count(rows, e)
     due = int(events.target[e])
+    events.line_share[e] = -1.0
     for k in range(n):
         gate = (due + k) % n
         i = e * rows.stride + gate
@@ -147,11 +150,14 @@ def _judge(
         end = wp.quat_rotate_inv(gates.orientation[i], ends[e] - gates.position[i])
         half = gates.half_size[i]
         if start.x < 0.0 and end.x >= 0.0:
-            through = wp.lerp(start, end, start.x / (start.x - end.x))
+            share = start.x / (start.x - end.x)
+            through = wp.lerp(start, end, share)
             if wp.max(wp.abs(through.y), wp.abs(through.z)) <= half:
                 passed = wp.where(passed < 0 or gate == events.target[e], gate, passed)
                 if gate == events.target[e]:
                     events.target[e] = (gate + 1) % n
+                    if gate == 0:
+                        events.line_share[e] = share
         thickness = wp.where(given.x > 0.0, given.x, 0.2 * half)
         bar = wp.vec2(thickness, wp.where(given.y > 0.0, given.y, thickness))
         if hit < 0 and _touches(start, end, radii[e], half, bar):
@@ -188,7 +194,7 @@ class MovingGates(Batched):
         layout = gates.layout
         super().__init__(layout.num_envs, layout.device)
         count, slots, device = layout.num_envs, len(gates.position), layout.device
-        self.motion = changed("motion", GateMotion(), motion)
+        self.motion = frozen(changed("motion", GateMotion(), motion), "motion")
         sizes = {"thickness": thickness, "depth": depth}
         bar = wp.vec2(*(0.0 if v is None else check_positive(k, v) for k, v in sizes.items()))
         self.result = GateSequence.alloc(layout)
@@ -264,3 +270,4 @@ def _clear(first: int, mask: wp.array[int], events: OnDevice[GateEvents]) -> Non
         events.passed[e] = -1
         events.hit[e] = -1
         events.target[e] = 0
+        events.line_share[e] = -1.0

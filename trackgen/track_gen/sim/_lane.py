@@ -3,7 +3,7 @@
 import warp as wp
 
 from track_gen._geometry.loops import after, before
-from track_gen._geometry.planar import plan
+from track_gen._geometry.planar import left_of, plan
 from track_gen._plan import filled
 from track_gen._runtime.rows import STATUS, Rows, by_env, rows_of
 from track_gen.results import HasBand, HasCenterline, Track, check_source
@@ -93,3 +93,25 @@ def between(line: wp.array2d[wp.vec3], e: int, n: int, i: int, fraction: float) 
 def half_width(lanes: Lanes, e: int, n: int, i: int, fraction: float) -> float:
     across = between(lanes.outer, e, n, i, fraction) - between(lanes.inner, e, n, i, fraction)
     return 0.5 * wp.length(across)
+
+
+@wp.func
+def _bend_at(lanes: Lanes, e: int, n: int, i: int) -> float:
+    """The curvature at point `i`, seen from above: positive to the left."""
+    arriving = plan(lanes.center[e, i] - lanes.center[e, before(i, n)])
+    leaving = plan(lanes.center[e, after(i, n)] - lanes.center[e, i])
+    turn = wp.dot(left_of(wp.normalize(arriving)), wp.normalize(leaving))
+    return 2.0 * turn / wp.max(wp.length(arriving + leaving), 1.0e-20)
+
+
+@wp.func
+def slope_at(lanes: Lanes, e: int, n: int, i: int, fraction: float, point: wp.vec3) -> wp.vec2:
+    """The gradient of the height. Cross-sections are level, so a bend's inside is steeper."""
+    tangent = between(lanes.tangent, e, n, i, fraction)
+    if tangent.z == 0.0:
+        return wp.vec2()
+    offset = plan(point - between(lanes.center, e, n, i, fraction))
+    left = wp.dot(offset, left_of(wp.normalize(plan(tangent))))
+    bend = wp.lerp(_bend_at(lanes, e, n, i), _bend_at(lanes, e, n, after(i, n)), fraction)
+    run = wp.max(wp.length_sq(plan(tangent)), 1.0e-6) * wp.max(1.0 - bend * left, 0.25)
+    return plan(tangent) * (tangent.z / run)

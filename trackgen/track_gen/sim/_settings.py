@@ -1,8 +1,8 @@
 """Groups of knobs, as the simulator's constructors take them."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, Never, TypeVar
 
 import numpy as np
 import warp as wp
@@ -10,7 +10,27 @@ import warp as wp
 from track_gen.knobs import Knob, KnobGroup, unknown_name
 from track_gen.knobs._device import device_knobs, struct_of
 
+
+class WatchedKnobs(KnobGroup):
+    """Knobs that kernels hold a copy of, so that their owner must hear of each assignment."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if (listener := vars(self).get("_listener")) is None:
+            super().__setattr__(name, value)
+            return
+        if name not in self.declared():
+            raise AttributeError(unknown_name(name, self.declared()))
+        checked = dataclasses.replace(self, **{name: value})
+        listener(checked)
+        super().__setattr__(name, getattr(checked, name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy belongs to no one."""
+        return {name: value for name, value in vars(self).items() if name != "_listener"}
+
+
 G = TypeVar("G", bound=KnobGroup)
+W = TypeVar("W", bound=WatchedKnobs)
 
 # How each unit grows with a body's length. Time goes as its square root.
 _POWERS = {"m": 1.0, "kg": 3.0, "kg m²": 5.0, "N": 3.0, "kg/m": 2.0}
@@ -28,6 +48,19 @@ def changed(name: str, base: G, given: object) -> G:
         if key not in group.declared():
             raise ValueError(f"{name}: {unknown_name(key, group.declared())}")
     return dataclasses.replace(base, **(given or {}))
+
+
+def watched(knobs: W, listener: Callable[[W], None] | None) -> W:
+    """`listener` gets the checked values before each assignment, which it may refuse."""
+    vars(knobs)["_listener"] = listener
+    return knobs
+
+
+def frozen(knobs: W, argument: str) -> W:
+    def refuse(_: W) -> Never:
+        raise AttributeError(f"these settings are fixed once in use: pass others as {argument}=")
+
+    return watched(knobs, refuse)
 
 
 def model_of(name: str, models: Mapping[str, G], given: object) -> G:
@@ -52,7 +85,7 @@ def values_of(knobs: KnobGroup) -> Any:
         elif entry.kind == "range":
             value = wp.vec2(*value)
         elif value is None:
-            value = np.nan
+            value = -1 if entry.kind == "int" else np.nan
         setattr(values, entry.name, int(value) if entry.kind == "bool" else value)
     return values
 

@@ -1,6 +1,7 @@
 """Cars that lap tracks."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,20 @@ import warp as wp
 from track_gen._geometry.planar import left_of, plan
 from track_gen._runtime.records import OnDevice, on_device
 from track_gen._runtime.rows import loop_count, selected
-from track_gen.knobs import KnobArray, Values
-from track_gen.results import Track
-from track_gen.scene import PlaneGeom, build_scene
-from track_gen.seeds._hash import random_stream
-from track_gen.sim._body import STATE_VALUES, put_state, turned_by, wrapped
-from track_gen.sim._draws import START_STREAM
+from track_gen.knobs import KnobArray
+from track_gen.scene import Ground, build_scene
+from track_gen.sim._body import STATE_VALUES, put_state, wrapped
 from track_gen.sim._envs.env import RaceEnv
-from track_gen.sim._envs.episodes import AT_THE_LINE, Episode, Ledger, Outcome, Task, book
+from track_gen.sim._envs.episodes import Ledger, Outcome, Task, book
+from track_gen.sim._envs.fitting import Room, car_for, check_car, common_fit
 from track_gen.sim._envs.observations import Block, blocks_in
+from track_gen.sim._envs.starts import start_cars
 from track_gen.sim._lane import Lanes, advance, between, half_width, lanes_of, span, walk
-from track_gen.sim._pilots.car_pilot import CarAutopilot
+from track_gen.sim._pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen.sim._sensors.mount import Mount
-from track_gen.sim._settings import values_of
-from track_gen.sim._vehicles.car import Car, CarState, above_ground
+from track_gen.sim._vehicles.car import Car
 from track_gen.sim._vehicles.car_model import CAR_MODELS, CarParams
+from track_gen.sim._vehicles.car_step import CarState
 from track_gen.sim._vehicles.parameters import Ranges
 from track_gen.spawn import SpawnPoses
 
@@ -31,7 +31,7 @@ _PREVIEW = 8
 _BLOCKS = {"state": STATE_VALUES, "motion": 4, "lane": 4, "preview": 2 * _PREVIEW, "lap": 1}
 _MOTION, _LANE, _AHEAD, _LAP = np.cumsum([*_BLOCKS.values()])[:-1].tolist()
 _STEP = 0.05
-_FULL_SIZE_ROAD, _SMALLEST_ROAD = 3.0, 1.2
+_ON_THE_LINE = 0.01  # of a car's length
 
 
 @wp.struct
@@ -59,42 +59,23 @@ def _place_of(lanes: Lanes, e: int, n: int, state: OnDevice[CarState]) -> _Place
 
 
 @wp.kernel(enable_backward=False)
-def _spawn(
+def _settle(
     first: int,
     mask: wp.array[int],
-    seeds: wp.array[int],
-    task: Values[Task],
-    size: wp.vec2,
     lanes: Lanes,
-    poses: OnDevice[SpawnPoses],
-) -> None:
-    e = first + wp.tid()
-    if not selected(mask, e):
-        return
-    n, position, yaw = loop_count(lanes.rows, e), wp.vec3(), float(0.0)
-    if n > 0:
-        rng = random_stream(seeds[e], START_STREAM)
-        share = wp.where(int(task.start) == AT_THE_LINE, 0.0, wp.randf(rng))
-        i, t = advance(lanes, e, n, 0, 0.0, share * lanes.length[e])
-        direction = wp.normalize(plan(between(lanes.tangent, e, n, i, t)))
-        room = wp.max(half_width(lanes, e, n, i, t) - 0.5 * size.y - 0.25 * size.x, 0.0)
-        aside = left_of(direction) * (room * task.start_noise * wp.randf(rng, -1.0, 1.0))
-        position = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
-        position += wp.vec3(aside.x, aside.y, 0.0)
-        yaw = wp.atan2(direction.y, direction.x) + task.start_noise * wp.randf(rng, -0.5, 0.5)
-    poses.position[e] = position
-    poses.orientation[e] = turned_by(yaw)
-
-
-@wp.kernel(enable_backward=False)
-def _settle(
-    first: int, mask: wp.array[int], lanes: Lanes, state: OnDevice[CarState], ledger: Ledger
+    state: OnDevice[CarState],
+    cars: KnobArray[CarParams],
+    ledger: Ledger,
 ) -> None:
     e = first + wp.tid()
     n = loop_count(lanes.rows, e)
     if selected(mask, e) and n > 0:
-        episode = Episode()
+        episode, lap = ledger.episodes[e], lanes.length[e]
         episode.mark = _place_of(lanes, e, n, state).along
+        on_line = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
+        episode.to_line = wp.where(on_line, 0.0, lap - episode.mark)
+        episode.crossings = wp.where(on_line, 1, 0)
+        episode.brisk_lap = brisk_lap(lanes, e, n, cars[e])
         ledger.episodes[e] = episode
 
 
@@ -103,10 +84,16 @@ def _judge(first: int, lanes: Lanes, state: OnDevice[CarState], ledger: Ledger) 
     e = first + wp.tid()
     n, episode, outcome = loop_count(lanes.rows, e), ledger.episodes[e], Outcome()
     if n > 0:
-        place, lap = _place_of(lanes, e, n, state), lanes.length[e]
+        place, lap = _place_of(lanes, e, n, state), wp.float64(lanes.length[e])
         outcome.playable = True
-        outcome.gained = wrapped(place.along - episode.mark, lap)
-        outcome.laps = int((float(episode.distance) + outcome.gained) / lap)
+        outcome.gained = wrapped(place.along - episode.mark, lanes.length[e])
+        reached = episode.distance + wp.float64(outcome.gained)
+        line = wp.float64(episode.to_line) + lap * wp.float64(episode.crossings)
+        if not wp.isfinite(place.left):
+            outcome.gained = wp.nan
+        outcome.laps = int(reached / lap)
+        outcome.crossed = reached >= line
+        outcome.crossed_after = float(line - episode.distance) / outcome.gained
         outcome.touched = state.contact[e] >= 0
         outcome.lost = not wp.abs(place.left) <= place.half_width
         episode.mark = place.along
@@ -153,18 +140,6 @@ def _describe(
         k += 1
 
 
-def road_width(track: Track) -> float:
-    """The usual width of the valid roads."""
-    across = (track.outer.numpy() - track.inner.numpy()).reshape(track.layout.num_envs, -1, 3)
-    return float(np.nanmedian(np.linalg.norm(across[track.valid.numpy() != 0][:64], axis=2)))
-
-
-def ground_at(height: float) -> PlaneGeom:
-    pose = np.eye(4)
-    pose[2, 3] = height
-    return PlaneGeom(poses=pose[None], name="ground")
-
-
 class CarEnv(RaceEnv[Car]):
     """A car on each track, rewarded for distance along it. It is lost once its centre is off the
     road. :class:`RaceEnv` has the arguments; the default courses are ``"f1tenth"``."""
@@ -176,17 +151,19 @@ class CarEnv(RaceEnv[Car]):
         return CarAutopilot(self.vehicle, pace)
 
     def _build(
-        self, vehicle: Any, randomize: Ranges | None, dt: float | None, parts: Any, scenery: Any
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
     ) -> dict[str, Block]:
         track = self.course.result
-        width, self.scale = road_width(track), 1.0
-        if vehicle is None:
-            self.scale = 1.0 if width >= _SMALLEST_ROAD else width / 2.2
-            model = "formula-student" if width >= _FULL_SIZE_ROAD else "f1tenth"
-            vehicle = CAR_MODELS[model].scaled(self.scale)
-        if scenery is None:
-            lowest = min(0.0, float(np.nanmin(track.center.numpy()[:, 2])))
-            scenery = [ground_at(lowest - 0.02 * width)]
+        fit = common_fit(rooms, car_for) if vehicle is None else None
+        self.scale = fit.scale if fit else 1.0
+        vehicle = CAR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
+        scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)
         self.vehicle = car = Car(
             self.num_envs,
@@ -197,27 +174,23 @@ class CarEnv(RaceEnv[Car]):
             track=track,
             scene=self.scene,
         )
-        size = wp.vec2(car.parameters.length, car.parameters.width)
-        if size[1] >= width:
-            raise ValueError(
-                f"vehicle must be narrower than the road, {width:.3g}; got {size[1]:.3g}. "
-                "Leave it out for one that fits, or use CarParams.scaled()"
-            )
+        check_car(car.parameters, randomize, rooms)
+        self._ledger.dt = car.dt
         lanes, state = lanes_of(track, "CarEnv"), on_device(CarState, car.state)
         truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)
-        start = self._episode_seeds, values_of(self.task), size
-        self._spawn = self._job(_spawn, None, *start, lanes, on_device(SpawnPoses, self._poses))
-        self._settle = self._job(_settle, None, lanes, state, self._ledger)
+        cars, poses = car._table.array, on_device(SpawnPoses, self._poses)
+        start = self._episode_seeds, self._ledger, car._surroundings, cars
+        self._spawn = self._job(start_cars, None, *start, lanes, poses)
+        self._settle = self._job(_settle, None, lanes, state, cars, self._ledger)
         self._judge = self._job(_judge, lanes, state, self._ledger)
-        self._describe = self._job(_describe, None, lanes, state, car._table.array, truth)
+        self._describe = self._job(_describe, None, lanes, state, cars, truth)
         return blocks_in(truth, _BLOCKS)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         car = self.vehicle.parameters
         ranging = {
-            "mount": Mount((0.0, 0.0, car.mass_height)),
+            "mount": Mount((0.0, 0.0, max(car.mass_height, 0.1 * car.width))),
             "max_range": 30.0 * self.scale,
-            "geoms": above_ground(self.scene),
         }
         defaults: dict[str, dict[str, Any]] = {
             "lidar": ranging | {"rays": 64, "noise": 0.01 * self.scale},

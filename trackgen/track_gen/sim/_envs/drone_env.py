@@ -1,32 +1,30 @@
 """Multirotors that fly through gates."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import warp as wp
 
 from track_gen._geometry.loops import before
 from track_gen._runtime.records import OnDevice, on_device
 from track_gen._runtime.rows import Rows, live_count, rows_of, selected
 from track_gen.exec import LaunchContext
-from track_gen.knobs import KnobArray, Values
+from track_gen.knobs import KnobArray
 from track_gen.results import GateSequence
-from track_gen.scene import Frames, build_scene
-from track_gen.seeds._hash import random_stream
-from track_gen.sim._body import STATE_VALUES, put, put_state, turned_by
-from track_gen.sim._draws import START_STREAM
-from track_gen.sim._envs.car_env import ground_at
+from track_gen.scene import CoursePart, Frames, Ground, build_scene
+from track_gen.sim._body import STATE_VALUES, put, put_state
 from track_gen.sim._envs.env import RaceEnv
-from track_gen.sim._envs.episodes import AT_THE_LINE, Episode, GateTask, Ledger, Outcome, book
+from track_gen.sim._envs.episodes import GateTask, Ledger, Outcome, book
+from track_gen.sim._envs.fitting import Room, check_multirotor, common_fit, multirotor_for
 from track_gen.sim._envs.observations import Block, blocks_in
 from track_gen.sim._envs.sources import Courses
+from track_gen.sim._envs.starts import start_multirotors
 from track_gen.sim._gates import GateEvents, GateMotion, MovingGates
-from track_gen.sim._legs import leg_to, nearest_on, point_on, slope_of
-from track_gen.sim._pilots.drone_pilot import MultirotorAutopilot
+from track_gen.sim._legs import leg_to, nearest_on, point_on
+from track_gen.sim._pilots.drone_pilot import MultirotorAutopilot, brisk_lap
 from track_gen.sim._sensors.mount import Mount
-from track_gen.sim._settings import changed, values_of
+from track_gen.sim._settings import changed
 from track_gen.sim._vehicles.multirotor import Multirotor, MultirotorState
 from track_gen.sim._vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
 from track_gen.sim._vehicles.parameters import Ranges
@@ -35,7 +33,6 @@ from track_gen.spawn import SpawnPoses
 _GATES_AHEAD, _GATE_VALUES = 2, 10
 _BLOCKS = {"state": STATE_VALUES, "motors": 4, "gates": _GATES_AHEAD * _GATE_VALUES}
 _STEP = 0.02
-_LARGE_GATE, _SMALLEST_GATE = 1.4, 0.5
 
 
 @wp.struct
@@ -47,37 +44,15 @@ class _Circuit:
 
 
 @wp.kernel(enable_backward=False)
-def _spawn(
+def _settle(
     first: int,
     mask: wp.array[int],
-    seeds: wp.array[int],
-    task: Values[GateTask],
-    radius: float,
     circuit: _Circuit,
-    poses: OnDevice[SpawnPoses],
+    position: wp.array[wp.vec3],
+    drones: KnobArray[MultirotorParams],
+    ledger: Ledger,
 ) -> None:
-    e = first + wp.tid()
-    if not selected(mask, e):
-        return
-    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
-    position, yaw = wp.vec3(0.0, 0.0, 2.0 * radius), float(0.0)
-    if n > 0:
-        rng = random_stream(seeds[e], START_STREAM)
-        gate = wp.where(int(task.start) == AT_THE_LINE, 0, wp.randi(rng, 0, n))
-        leg = leg_to(circuit.gates, base, n, gate)
-        room = wp.max(circuit.gates.half_size[base + gate] - radius, 0.0)
-        position = point_on(leg, 0.5) + wp.sample_unit_sphere(rng) * (room * task.start_noise)
-        slope = slope_of(leg, 0.5)
-        yaw = wp.atan2(slope.y, slope.x) + task.start_noise * wp.randf(rng, -1.0, 1.0)
-    poses.position[e] = position
-    poses.orientation[e] = turned_by(yaw)
-
-
-@wp.kernel(enable_backward=False)
-def _settle(
-    first: int, mask: wp.array[int], circuit: _Circuit, position: wp.array[wp.vec3], ledger: Ledger
-) -> None:
-    """The first target ends the nearest leg."""
+    """The first target ends the nearest leg, unless the start chose one."""
     e = first + wp.tid()
     if not selected(mask, e):
         return
@@ -88,7 +63,9 @@ def _settle(
         gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
         if gap < best:
             target, best = int(gate), float(gap)
-    episode = Episode()
+    episode = ledger.episodes[e]
+    target = wp.where(episode.first_gate > 0, episode.first_gate - 1, target)
+    episode.brisk_lap = brisk_lap(circuit.gates, base, n, drones[e], ledger.dt)
     episode.mark = wp.length(circuit.gates.position[base + target] - position[e])
     circuit.events.target[e] = target
     ledger.episodes[e] = episode
@@ -116,7 +93,6 @@ def _judge(
     circuit: _Circuit,
     state: OnDevice[MultirotorState],
     due: wp.array[int],
-    gate_reward: float,
     swept_frames: int,
     ledger: Ledger,
 ) -> None:
@@ -132,7 +108,9 @@ def _judge(
         passes = (target - due[e] + n) % n
         outcome.playable = True
         outcome.gained = episode.mark - wp.length(centres[base + due[e]] - position)
-        outcome.bonus = gate_reward * float(passes)
+        outcome.gates = passes
+        outcome.crossed_after = circuit.events.line_share[e]
+        outcome.crossed = outcome.crossed_after >= 0.0
         episode.passes = episode.passes + passes
         episode.mark = wp.length(centres[base + target] - position)
         outcome.laps = episode.passes // n
@@ -141,6 +119,8 @@ def _judge(
         )
         leg = wp.length(centres[base + target] - centres[base + before(target, n)])
         outcome.lost = not episode.mark <= 2.0 * leg + 8.0 * circuit.gates.half_size[base + target]
+        if not wp.isfinite(state.angular_velocity[e]):
+            outcome.lost = True
     book(ledger, e, episode, outcome)
 
 
@@ -183,7 +163,6 @@ class DroneEnv(RaceEnv[Multirotor]):
 
     _kind, _usual_courses, _usual_task = "gates", "drone-arena", GateTask
     _usual_blocks = ("state", "motors", "gates")
-    task: GateTask
 
     def __init__(
         self,
@@ -203,21 +182,20 @@ class DroneEnv(RaceEnv[Multirotor]):
         return MultirotorAutopilot(self.vehicle, self.gates, pace=pace)
 
     def _build(
-        self, vehicle: Any, randomize: Ranges | None, dt: float | None, parts: Any, scenery: Any
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
     ) -> dict[str, Block]:
         home, count, device = self.course.result, self.num_envs, self.device
-        opening, self.scale = 2 * float(np.nanmedian(home.half_size.numpy())), 1.0
-        if not opening > 0:
+        if not all(room.least > 0 for room in rooms):
             raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
-        if vehicle is None:
-            self.scale = min(opening / _SMALLEST_GATE, 1.0)
-            model = "x500" if opening >= _LARGE_GATE else "crazyflie"
-            vehicle = MULTIROTOR_MODELS[model].scaled(self.scale)
-        if scenery is None:
-            sill = float(np.nanmin(home.position.numpy()[:, 2])) - opening * (
-                0.5 + self._motion.bob
-            )
-            scenery = [ground_at(0.0 if sill > 0 else sill - opening)]
+        fit = common_fit(rooms, multirotor_for) if vehicle is None else None
+        self.scale = fit.scale if fit else 1.0
+        vehicle = MULTIROTOR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
         bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
         parts = [Frames(bar or None)] if parts is None else list(parts)
         self._frames = [part for part in parts if isinstance(part, Frames)]
@@ -225,7 +203,11 @@ class DroneEnv(RaceEnv[Multirotor]):
         self.gates = gates = MovingGates(
             home, self._motion, thickness=thickness, depth=depth, seed=self._episode_seeds
         )
-        self.scene = build_scene(gates.result, parts, scenery=scenery)
+        self.scene = build_scene(gates.result, parts, scenery=() if scenery is None else scenery)
+        if scenery is None:
+            ground = Ground(dip=self._motion.bob + self._motion.surge)
+            ground._source = home  # it stays where it is while the gates swing
+            self.scene.add(ground)
         self.vehicle = drone = Multirotor(
             count,
             vehicle,
@@ -234,11 +216,8 @@ class DroneEnv(RaceEnv[Multirotor]):
             randomize=randomize,
             scene=self.scene,
         )
-        if 2 * (radius := drone.parameters.radius) >= opening:
-            raise ValueError(
-                f"vehicle must fit the gates, {opening:.3g} wide; got a radius of {radius:.3g}. "
-                "Leave it out for one that fits, or use MultirotorParams.scaled()"
-            )
+        check_multirotor(drone.parameters, randomize, rooms)
+        self._ledger.dt = drone.dt
         circuit = _Circuit()
         circuit.gates, circuit.rows = (
             on_device(GateSequence, gates.result),
@@ -251,13 +230,15 @@ class DroneEnv(RaceEnv[Multirotor]):
             wp.zeros(count, int, device),
             wp.zeros((count, sum(_BLOCKS.values())), float, device),
         )
-        start = self._episode_seeds, values_of(self.task), radius
-        self._spawn = self._job(_spawn, None, *start, circuit, on_device(SpawnPoses, self._poses))
-        self._settle = self._job(_settle, None, circuit, position, self._ledger)
-        now = position, gates.events.target, drone._table.array
+        drones, poses = drone._table.array, on_device(SpawnPoses, self._poses)
+        start = self._episode_seeds, self._ledger, self.scene.data, drones
+        course = circuit.gates, circuit.rows, gates.velocity
+        self._spawn = self._job(start_multirotors, None, *start, *course, poses)
+        self._settle = self._job(_settle, None, circuit, position, drones, self._ledger)
+        now = position, gates.events.target, drones
         self._depart = self._job(_depart, *now, self._start, due, self._radii)
-        rules = self.task.gate_reward, int(self._moving and bool(self._frames))
-        self._judge = self._job(_judge, circuit, state, due, *rules, self._ledger)
+        swept = int(self._moving and bool(self._frames))
+        self._judge = self._job(_judge, circuit, state, due, swept, self._ledger)
         self._describe = self._job(_describe, None, circuit, state, truth)
         return blocks_in(truth, _BLOCKS)
 
@@ -272,8 +253,9 @@ class DroneEnv(RaceEnv[Multirotor]):
 
     def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         self.gates.reset(mask, ctx=ctx)
-        for frames in self._frames:
-            frames.refresh(ctx=ctx, mask=mask)
+        for geom in self.scene.geoms:
+            if isinstance(geom, CoursePart):
+                geom.refresh(ctx=ctx, mask=mask)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         radius = self.vehicle.parameters.radius

@@ -1,14 +1,15 @@
 """What the environments share: episodes, seeds, new courses, and observations."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_flag
 from track_gen._plan import filled
 from track_gen._runtime.records import allocate, on_device
 from track_gen._runtime.rows import selected
@@ -19,23 +20,36 @@ from track_gen.exec._context import refuse_capture
 from track_gen.exec._cuda import StreamLike
 from track_gen.exec._job import Job
 from track_gen.knobs import unknown_name
+from track_gen.knobs._device import struct_of
 from track_gen.scene import CoursePart, Geom, WarpScene
 from track_gen.seeds._hash import random_stream, seed_at_epoch
 from track_gen.settings import env_seeds, parse_seed
 from track_gen.sim._body import Batched, Mask, SpawnPoints, write_points
 from track_gen.sim._draws import EPISODE_STREAM
-from track_gen.sim._envs.episodes import Episode, Ledger, Task, Transition
+from track_gen.sim._envs.episodes import (
+    AUTO_LIMIT,
+    MOST_STEPS,
+    NO_LIMIT,
+    Episode,
+    GateTask,
+    Ledger,
+    Task,
+    Transition,
+    list_limits,
+)
+from track_gen.sim._envs.fitting import Room, rooms_of
 from track_gen.sim._envs.observations import Block, Observation
 from track_gen.sim._envs.rig import SENSOR_BLOCKS, Options, Rig, checked_options
-from track_gen.sim._envs.sources import Courses, producer_of
+from track_gen.sim._envs.sources import CoursePool, Courses, producer_of, specimens_of
 from track_gen.sim._pilots.pilot import Autopilot
-from track_gen.sim._settings import changed
+from track_gen.sim._settings import changed, values_of, watched
 from track_gen.sim._vehicles.parameters import Ranges
 from track_gen.sim._vehicles.vehicle import Vehicle
 from track_gen.spawn import SpawnPoses
 
 V = TypeVar("V", bound=Vehicle[Any, Any])
-MAX_STEPS = 2000
+Limit = int | Literal["auto"] | None
+Seeds = int | Sequence[int | None]
 _TRIES_IN_A_RESET, _TRIES_AT_FIRST = 3, 200
 
 
@@ -62,7 +76,8 @@ def _begin(
     e = first + wp.tid()
     starts = selected(mask, e)
     chosen[e] = wp.where(starts, 1, 0)
-    stale[e] = wp.where(starts and (valid[e] == 0 or (renew != 0 and episodes[e].steps > 0)), 1, 0)
+    used = renew != 0 and episodes[e].steps > 0 and seeds.count[e] > 0
+    stale[e] = wp.where(starts and (valid[e] == 0 or used), 1, 0)
     if starts:
         rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
         seeds.episode[e] = wp.randi(rng)
@@ -75,6 +90,27 @@ def _keep_invalid(first: int, valid: wp.array[int], stale: wp.array[int]) -> Non
     e = first + wp.tid()
     if valid[e] != 0:
         stale[e] = 0
+
+
+def _publish(row: wp.array[Any], task: Task) -> None:
+    refuse_capture(row.device, "a change of task")
+    row.fill_(values_of(GateTask(**dataclasses.asdict(task))))
+
+
+def _code_of(max_steps: Limit) -> int:
+    if isinstance(max_steps, str) and max_steps == "auto":
+        return AUTO_LIMIT
+    return NO_LIMIT if max_steps is None else min(check_count("max_steps", max_steps), MOST_STEPS)
+
+
+def _starts_of(seed: Seeds, num_envs: int) -> list[tuple[int, int] | None]:
+    """For each env that gets a seed: a batch's seed, and the env's place in that batch."""
+    if isinstance(seed, str) or not isinstance(seed, Iterable):
+        batch = parse_seed(seed)
+        return [(batch, e) for e in range(num_envs)]
+    if len(seed) != num_envs:
+        raise ValueError(f"seed must be an integer, or {num_envs} of them; got {len(seed)}")
+    return [None if own is None else (parse_seed(own), 0) for own in seed]
 
 
 class RaceEnv(Batched, Generic[V]):
@@ -95,7 +131,8 @@ class RaceEnv(Batched, Generic[V]):
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
             scenery is level ground.
         new_courses: Whether an env that has taken a step gets another course at its next reset.
-        max_steps: Where an episode is truncated, or None.
+        max_steps: Where an episode is truncated, or None. ``"auto"`` leaves time for a slow lap
+            of each env's own course, or for the task's laps, and is at least 2,000.
         dt: The time that a step takes.
         seed: Of the episodes and the new courses. By default that of the settings.
 
@@ -109,6 +146,7 @@ class RaceEnv(Batched, Generic[V]):
     _usual_courses: ClassVar[str]
     _usual_blocks: ClassVar[tuple[str, ...]]
     _usual_task: ClassVar[type[Task]]
+    _assignable = ("new_courses",)
     vehicle: V
     scene: WarpScene
     scale: float
@@ -134,14 +172,13 @@ class RaceEnv(Batched, Generic[V]):
         parts: Iterable[Geom] | None = None,
         scenery: Iterable[Geom] | None = None,
         new_courses: bool = True,
-        max_steps: int | None = MAX_STEPS,
+        max_steps: Limit = "auto",
         dt: float | None = None,
         seed: int | None = None,
         device: wp.Device | str | None = None,
     ) -> None:
-        task = dataclasses.asdict(task) if isinstance(task, Task) else task
-        self.task = changed("task", self._usual_task(), task)
-        self.max_steps = None if max_steps is None else check_count("max_steps", max_steps)
+        self._task = self._usual_task()
+        task, _ = self._checked_task(task), _code_of(max_steps)
         if not isinstance(new_courses, bool):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
@@ -157,23 +194,27 @@ class RaceEnv(Batched, Generic[V]):
         self._seeds = filled(_Seeds, own=own, count=episode_count, episode=self._episode_seeds)
         self.result = allocate(Transition, count, 1, self.device)
         self._poses = allocate(SpawnPoses, count, 1, self.device)
-        rules = ("progress_reward", "lap_reward", "crash_penalty")
         self._ledger = filled(
             Ledger,
             episodes=wp.zeros(count, Episode, self.device),
-            max_steps=self.max_steps or 0,
-            end_on_contact=int(self.task.end_on_contact),
+            task=wp.zeros(1, struct_of(GateTask), self.device),
+            max_steps=wp.zeros(1, int, self.device),
             out=on_device(Transition, self.result),
-            **{name: getattr(self.task, name) for name in rules},
         )
+        self.task, self.max_steps = task, max_steps
         state = self._seeds, valid, self._ledger.episodes, self._chosen, self._stale
         self._begin = self._job(_begin, None, 0, *state)
         self._keep_invalid = self._job(_keep_invalid, valid, self._stale)
-        self._reseed(
-            (self.settings.seed if self.settings else 0) if seed is None else seed, seed is not None
-        )
+        own_seed = self.settings.seed if self.settings else 0
+        starts = _starts_of(own_seed if seed is None else seed, count)
+        # Envs that keep a pool's courses for good are dealt them in order, if that uses them all.
+        in_order = isinstance(producer, CoursePool) and not new_courses and count >= producer.size
+        self._reseed(starts, None, seed is not None and not in_order)
 
-        truth = self._build(vehicle, randomize, dt, parts, scenery)
+        rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
+        truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
+        self._limits: wp.array[int] = wp.zeros(count, int, self.device)
+        self._list_limits = self._job(list_limits, self._ledger, self._limits)
         for name in randomize or ():
             truth[name] = Block(*self.vehicle._table.column(name), 1)
         options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
@@ -187,6 +228,33 @@ class RaceEnv(Batched, Generic[V]):
         self._observation = Observation(truth | rig.blocks, names)
         self._privileged = Observation(truth, truth)
         self.reset()
+        if self._ledger.episodes.numpy()["blocked"].all():
+            names = [geom.name for geom in self.scene.geoms]
+            raise ValueError(f"parts and scenery leave the vehicle no room to start: {names}")
+
+    @property
+    def task(self) -> Task:
+        """Assign a task, a dict of changes to this one, or to one of its fields. That counts from
+        the next step, in a recorded graph too."""
+        return self._task
+
+    @task.setter
+    def task(self, given: Task | Mapping[str, Any] | None) -> None:
+        task, publish = self._checked_task(given), functools.partial(_publish, self._ledger.task)
+        publish(task)
+        watched(self._task, None)
+        self._task = watched(task, publish)
+
+    @property
+    def max_steps(self) -> int | None:
+        """The time limit; for ``"auto"``, the longest of the present episodes'. Assigning to it
+        counts from the next step."""
+        return int(self.step_limits().numpy().max()) or None
+
+    @max_steps.setter
+    def max_steps(self, given: Limit) -> None:
+        refuse_capture(self.device, "a change of max_steps")
+        self._ledger.max_steps.fill_(_code_of(given))
 
     @property
     def dt(self) -> float:
@@ -230,7 +298,7 @@ class RaceEnv(Batched, Generic[V]):
         self,
         mask: Mask = None,
         *,
-        seed: int | None = None,
+        seed: Seeds | None = None,
         spawn_points: SpawnPoints | None = None,
         stream: StreamLike = None,
         ctx: LaunchContext | None = None,
@@ -238,26 +306,28 @@ class RaceEnv(Batched, Generic[V]):
         """Begin an episode in all envs, or those in `mask`, and return :meth:`observe`.
 
         Args:
-            seed: Start over, for all envs: the same seed gives the same episodes, and with
-                `new_courses` the same courses.
+            seed: Start those envs over: the same seed gives the same episodes, and with
+                `new_courses` the same courses. In a list, each env has a seed of its own, as if it
+                were a batch of one, or None to go on without.
             spawn_points: From :meth:`spawn_points`: start there, on the present courses.
         """
         ctx = self._context(stream, ctx, mask)
         if seed is not None or spawn_points is not None:
             refuse_capture(self.device, "a reset with a seed or spawn_points")
-        if seed is not None and mask is not None:
-            raise ValueError("a seed is for all envs, so it takes no mask; got both")
+        starts = None if seed is None else _starts_of(seed, self.num_envs)
+        renew = check_flag("new_courses", self.new_courses) and spawn_points is None
         with ctx.scope():
             if spawn_points is not None:
                 write_points(self._poses, spawn_points, self._masks.on_host(mask))
-            if seed is not None:
-                self._reseed(seed, self.new_courses and spawn_points is None)
-        self._begin.set_arg(1, int(self.new_courses and seed is None and spawn_points is None))
+            if starts is not None:
+                self._reseed(starts, mask, renew)
+        self._begin.set_arg(1, int(renew))
         run_masked(self._begin, ctx, self._masks(mask, ctx))
         for _ in range(_TRIES_IN_A_RESET if self.new_courses else 0):
             self._renew(ctx)
         self._prepare(ctx, self._chosen)
         if spawn_points is None:
+            run_masked(self.vehicle._table.draw, ctx, self._chosen)  # the start must fit the body
             run_masked(self._spawn, ctx, self._chosen)
         self.vehicle.reset(self._chosen, spawn_points=self._poses, ctx=ctx)
         run_masked(self._settle, ctx, self._chosen)
@@ -276,6 +346,13 @@ class RaceEnv(Batched, Generic[V]):
         randomized parameter."""
         self._privileged.gather(self._context(stream, ctx), None)
         return self._privileged.values
+
+    def step_limits(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array[int]:
+        """Overwrite and return the step at which each env's episode is truncated, or 0."""
+        self._list_limits(self._context(stream, ctx))
+        return self._limits
 
     def rewards(self) -> wp.array[float]:
         """The live ``result.reward``."""
@@ -298,7 +375,13 @@ class RaceEnv(Batched, Generic[V]):
         raise NotImplementedError
 
     def _build(
-        self, vehicle: Any, randomize: Ranges | None, dt: float | None, parts: Any, scenery: Any
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
     ) -> dict[str, Block]:
         """Make the scene, the vehicle and the jobs, and return the blocks of ground truth."""
         raise NotImplementedError
@@ -315,6 +398,10 @@ class RaceEnv(Batched, Generic[V]):
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)
 
+    def _checked_task(self, given: Task | Mapping[str, Any] | None) -> Task:
+        changes = dataclasses.asdict(given) if isinstance(given, Task) else given
+        return changed("task", self._usual_task() if given is None else self._task, changes)
+
     def _job(self, kernel: wp.Kernel, *args: object) -> Job:
         return loaded_job(kernel, self.num_envs, args, self.device)
 
@@ -326,20 +413,33 @@ class RaceEnv(Batched, Generic[V]):
         self.course.regenerate(mask=self._stale, advance=True, stream=ctx.stream, sync=False)
         self._keep_invalid(ctx)
 
-    def _reseed(self, seed: int, courses_too: bool) -> None:
-        """Leaves every env with a valid course."""
-        self._seeds.own.assign(env_seeds(parse_seed(seed), self.num_envs))
-        self._seeds.count.zero_()
+    def _reseed(
+        self, starts: Sequence[tuple[int, int] | None], mask: Mask, courses_too: bool
+    ) -> None:
+        """Leaves the envs in `mask` that have a start with valid courses."""
+        given = {e: start for e in self._masks.on_host(mask).tolist() if (start := starts[e])}
+        if not given:
+            return
+        envs, own, count = np.array([*given]), self._seeds.own.numpy(), self._seeds.count.numpy()
+        seeds, places = np.array([*given.values()]).T
+        for seed in np.unique(seeds).tolist():
+            own[envs[seeds == seed]] = env_seeds(seed, places.max() + 1)[places[seeds == seed]]
+        count[envs] = 0
+        self._seeds.own.assign(own)
+        self._seeds.count.assign(count)
+        self._stale.assign(np.isin(np.arange(self.num_envs), envs).astype(np.int32))
         if courses_too:
-            self.course.generate(self._seeds.own)
-        self._stale.fill_(1)
+            if isinstance(producer := self.course.generator, CoursePool):
+                producer.cut(envs, [*given.values()])
+            producer.seeds.set(own[envs], envs)
+            self.course.regenerate(mask=self._stale)
         self._keep_invalid(ctx := LaunchContext.for_call(self.device))
         for _ in range(_TRIES_AT_FIRST):
             if not self._stale.numpy().any():
                 return
             self._renew(ctx)
         batch = self.course.result
-        e = int(np.argmin(batch.valid.numpy()))
+        e = int(np.argmax(self._stale.numpy()))
         why = "; ".join(reason.text for reason in batch.reasons(batch.fail_mask.numpy()[e]))
         raise ValueError(f"courses gave no valid course in {_TRIES_AT_FIRST} tries: {why}")
 

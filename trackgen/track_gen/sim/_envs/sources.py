@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from track_gen import GateGenConfig, TrackGenConfig
-from track_gen._checks import check_count, get_device, warn_caller
+from track_gen._checks import check_count, check_free, get_device, warn_caller
 from track_gen._runtime.rows import selected
 from track_gen._runtime.utility import loaded_job, run_masked
 from track_gen.exec import LaunchContext
@@ -25,6 +26,7 @@ Courses = (
     PathLike | Sequence[PathLike] | Settings | TrackGenConfig | GateGenConfig | Track | GateSequence
 )
 """A preset's name, a settings file, track files or folders, settings, a config, or a batch."""
+_SPECIMENS = 8
 
 
 @wp.kernel(enable_backward=False)
@@ -33,6 +35,7 @@ def _deal(
     mask: wp.array[int],
     seeds: wp.array[int],
     epoch: wp.array[int],
+    turns: wp.array[int],
     usable: wp.array[int],
     source: wp.array2d[int],
     target: wp.array2d[int],
@@ -40,7 +43,7 @@ def _deal(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    pick = e % usable.shape[0]
+    pick = int(turns[e])
     if epoch[e] > 0:
         rng = random_stream(seed_at_epoch(seeds[e], epoch[e]), PICK_STREAM)
         pick = wp.randi(rng, 0, usable.shape[0])
@@ -71,6 +74,11 @@ class CoursePool:
                 raise ValueError(message)
             warn_caller(f"{message}. They are left out", UserWarning)
         kind: Any = Track if isinstance(pool, Track) else GateSequence
+        arrays = (getattr(pool, name) for name in columns_of(kind))
+        each = sum(array.capacity for array in arrays if array is not None) // size
+        check_free(f"num_envs={num_envs:,}", num_envs * each, device)
+        self.pool, self.size = pool, len(valid)
+        self._turns: wp.array[int] = wp.array(np.arange(num_envs) % self.size, int, device=device)
         self.layout = Layout(num_envs, pool.layout.stride, device)
         self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
         self.capacity: Mapping[str, float] = {}
@@ -79,11 +87,21 @@ class CoursePool:
         for name in columns_of(kind).keys() - {"generation"}:
             if (column := getattr(pool, name)) is not None:
                 source = _words(wp.clone(column, device=device), size)
-                args = [self.seeds.seeds, self.seeds.epoch, usable, source]
+                args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, source]
                 target = _words(getattr(self.result, name), num_envs)
                 self._jobs.append(loaded_job(_deal, num_envs, [None, *args, target], device))
         self.result.generation = self.seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
+
+    def cut(self, envs: NDArray[np.intp], starts: Sequence[tuple[int, int]]) -> None:
+        """Have `envs` begin with other courses. Each has a batch's seed, and its place in that.
+
+        The seed says where the dealing begins, and seed 0 begins with the first course.
+        """
+        first = {seed: int(env_seeds(seed, 1)[0]) for seed in {0, *(seed for seed, _ in starts)}}
+        turns = self._turns.numpy().copy()
+        turns[envs] = [(first[seed] - first[0] + place) % self.size for seed, place in starts]
+        self._turns.assign(turns)
 
     def enqueue(
         self, ctx: LaunchContext, *, advance: bool = False, mask: wp.array[int] | None = None
@@ -116,18 +134,28 @@ def producer_of(
     return pool, None
 
 
+def specimens_of(producer: Any, settings: Settings | None) -> Track | GateSequence:
+    """Courses to choose a vehicle by, which are the same for any seed and any size of batch."""
+    if settings is None:
+        return producer.pool  # type: ignore[no-any-return]
+    return Settings(settings.config.with_values(num_envs=_SPECIMENS)).build().result
+
+
 def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
     if isinstance(courses, Settings | Track | GateSequence):
         return courses
     if isinstance(courses, TrackGenConfig | GateGenConfig):
         return Settings(courses)
+    if isinstance(courses, str) and courses in PRESETS:
+        return preset(courses)
+    from track_gen import io  # only now, as it brings several libraries with it
+
     if isinstance(courses, str | os.PathLike):
         path = Path(courses)
-        if path.suffix.lower() == ".toml":
+        if io.is_settings_file(path):
             return load(path)
-        bare = isinstance(courses, str) and courses == path.stem
-        if bare and (courses in PRESETS or not path.exists()):
-            return preset(str(courses))
+        if isinstance(courses, str) and courses == path.stem and not path.exists():
+            return preset(courses)
     elif not (
         isinstance(courses, Sequence) and all(isinstance(c, str | os.PathLike) for c in courses)
     ):
@@ -135,6 +163,4 @@ def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
             "courses must be a preset's name, a settings file, track files, Settings, a config or "
             f"a batch; got {courses!r:.60}"
         )
-    from track_gen import io  # only now, as it brings several libraries with it
-
     return io.load_tracks(courses) if kind == "tracks" else io.load_gates(courses)

@@ -11,13 +11,38 @@ from track_gen.knobs import KnobArray, Values
 from track_gen.sim._body import GRAVITY
 from track_gen.sim._lane import Lanes, advance, between, lanes_of, span, walk
 from track_gen.sim._pilots.pilot import Autopilot
-from track_gen.sim._vehicles.car import Car, CarState
-from track_gen.sim._vehicles.car_model import ANGLE, CarParams, tyre_slope
+from track_gen.sim._vehicles.car import Car
+from track_gen.sim._vehicles.car_model import ANGLE, CarParams
+from track_gen.sim._vehicles.car_motion import beat_of, tyre_slope
+from track_gen.sim._vehicles.car_step import CarState
 
-# Shares of the tyres' grip. Harder braking unloads the rear, and a linear-tyred car then spins.
+# Shares of the tyres' grip. Harder braking unloads the rear, and the car may then spin.
 _CORNERING, _BRAKING, _DRIVING = 0.5, 0.25, 0.4
 _TOP_SPEED = 4.5
 """In units of sqrt(g * wheelbase)."""
+
+
+@wp.func
+def _top_speed(car: Values[CarParams]) -> float:
+    return wp.min(_TOP_SPEED * GRAVITY * beat_of(car), car.max_speed)
+
+
+@wp.func
+def _cornering_speed_sq(lanes: Lanes, e: int, n: int, i: int, grip: float) -> float:
+    turn = wp.length(plan(lanes.tangent[e, after(i, n)] - lanes.tangent[e, i]))
+    return _CORNERING * grip * wp.max(span(lanes, e, n, i), 1.0e-9) / wp.max(turn, 1.0e-9)
+
+
+@wp.func
+def brisk_lap(lanes: Lanes, e: int, n: int, car: Values[CarParams]) -> float:
+    """About how many seconds the autopilot takes for a lap."""
+    grip, force = car.friction * GRAVITY, wp.max(car.drive_force - car.rolling_resistance, 1.0e-9)
+    top = wp.min(_top_speed(car), wp.sqrt(force / wp.max(car.drag, 1.0e-20)))
+    time = top / wp.min(_DRIVING * grip, force / car.mass)
+    for i in range(n):
+        speed = wp.min(wp.sqrt(_cornering_speed_sq(lanes, e, n, i, grip)), top)
+        time += span(lanes, e, n, i) / speed
+    return time
 
 
 @wp.func
@@ -27,11 +52,10 @@ def _safe_speed(
     braking, limit = 2.0 * _BRAKING * grip, float(top * top)
     i, distance = int(start), float(-t * span(lanes, e, n, start))
     for _ in range(n):
-        j, length = after(i, n), span(lanes, e, n, i)
-        bend = wp.length(plan(lanes.tangent[e, j] - lanes.tangent[e, i])) / wp.max(length, 1.0e-9)
-        allowed = _CORNERING * grip / wp.max(bend, 1.0e-9) + braking * wp.max(distance, 0.0)
+        allowed = _cornering_speed_sq(lanes, e, n, i, grip) + braking * wp.max(distance, 0.0)
         limit = wp.min(limit, allowed)
-        i, distance = int(j), distance + length
+        distance += span(lanes, e, n, i)
+        i = after(i, n)
         if braking * distance > limit:
             break
     return wp.sqrt(limit)
@@ -60,7 +84,7 @@ def _drive(
     steer, throttle = float(0.0), float(0.0)
     if n > 0:
         wheelbase, grip = car.front_axle + car.rear_axle, car.friction * GRAVITY
-        beat = wp.sqrt(wheelbase / GRAVITY)
+        beat = beat_of(car)
         i, t = walk(lanes, e, n, state.segment[e], state.position[e])
         reach = 1.2 * wheelbase + wp.abs(speed) * (dt + 0.6 * beat)
         j, u = advance(lanes, e, n, i, t, reach)
@@ -71,8 +95,7 @@ def _drive(
         steer = angle / car.max_steering
         if int(car.steering_input) != ANGLE:
             steer = (angle - state.steering[e]) / (car.max_steering_rate * dt)
-        top = wp.min(_TOP_SPEED * GRAVITY * beat, car.max_speed)
-        wanted = pace * _safe_speed(lanes, e, n, i, t, grip, top)
+        wanted = pace * _safe_speed(lanes, e, n, i, t, grip, _top_speed(car))
         push = (wanted - speed) / wp.max(0.5 * beat, dt)
         push = wp.clamp(push, -1.3 * _BRAKING * grip * wp.max(pace * pace, 1.0), _DRIVING * grip)
         push += GRAVITY * wp.quat_rotate(state.orientation[e], wp.vec3(1.0, 0.0, 0.0)).z

@@ -41,6 +41,25 @@ def _agility(drone: Values[MultirotorParams], dt: float) -> float:
 
 
 @wp.func
+def _top_speed(rate: float, half: float) -> float:
+    return wp.min(2.0 * wp.sqrt(GRAVITY * half), 0.7 * rate * half)
+
+
+@wp.func
+def brisk_lap(
+    gates: OnDevice[GateSequence], base: int, n: int, drone: Values[MultirotorParams], dt: float
+) -> float:
+    """About how many seconds the autopilot takes for a lap."""
+    time = float(0.0)
+    for k in range(n * _LOOKS):
+        leg, t = leg_to(gates, base, n, k // _LOOKS), (float(k % _LOOKS) + 0.5) / float(_LOOKS)
+        cornering = wp.sqrt(_CORNERING / wp.max(wp.length(bend_of(leg, t)), 1.0e-9))
+        top = _top_speed(_agility(drone, dt), gates.half_size[base + k // _LOOKS])
+        time += wp.length(slope_of(leg, t)) / (float(_LOOKS) * wp.min(cornering, top))
+    return time
+
+
+@wp.func
 def _rotors_for(
     drone: Values[MultirotorParams],
     state: OnDevice[MultirotorState],
@@ -97,7 +116,7 @@ def _fly(
         gate = wp.clamp(targets[e], 0, n - 1)
         leg, half = leg_to(gates, base, n, gate), gates.half_size[base + gate]
         t = nearest_on(leg, position)
-        top = wp.min(2.0 * wp.sqrt(GRAVITY * half), 0.7 * rate * half)
+        top = _top_speed(rate, half)
         speed = pace * _safe_speed(leg, leg_to(gates, base, n, after(gate, n)), t, top)
         past = wp.dot(position - gates.position[base + gate], gates.forward[base + gate])
         if t > 0.99 and past > 0.0:  # it has missed: back to the approach

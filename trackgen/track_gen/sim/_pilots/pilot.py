@@ -16,6 +16,7 @@ class Autopilot(Batched):
     """It keeps no state, so a reset of the vehicle needs nothing from it."""
 
     _act: Job
+    _assignable = ("pace",)
 
     def __init__(self, vehicle: Vehicle[Any, Any], pace: float) -> None:
         super().__init__(vehicle.num_envs, vehicle.device)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_free
 from track_gen._plan import filled
 from track_gen._runtime.records import check_size
 from track_gen._runtime.rows import selected
@@ -18,6 +18,7 @@ from track_gen.knobs import Knob, unknown_name
 from track_gen.scene import (
     Cones,
     Frames,
+    Ground,
     Hit,
     Obstacles,
     PlaneGeom,
@@ -37,16 +38,19 @@ CHANNELS = ("rgb", "depth", "segmentation", "normals", "flow")
 BACKGROUND = 0xFFFFFFFF
 """The segmentation of a pixel that sees nothing."""
 
+_BYTES = {"rgb": 3, "depth": 4, "segmentation": 4, "normals": 12, "flow": 16}
 _SUN = wp.vec3(0.36, 0.48, 0.8)
 _HORIZON, _ZENITH = wp.vec3(0.72, 0.8, 0.9), wp.vec3(0.2, 0.4, 0.8)
 _BLUE_CONE = wp.vec3(0.02, 0.12, 0.8)
+_GRASS = 0.42, 0.56, 0.36
 _COLORS = {
     Road: (0.42, 0.42, 0.45),
     Walls: (0.95, 0.95, 0.95),
     Cones: (1.0, 0.85, 0.1),
     Frames: (1.0, 0.5, 0.1),
     Obstacles: (0.8, 0.25, 0.2),
-    PlaneGeom: (0.42, 0.56, 0.36),
+    PlaneGeom: _GRASS,
+    Ground: _GRASS,
 }
 
 
@@ -177,7 +181,10 @@ class Camera(Mounted):
         self.max_depth = Knob(name="max_depth", **above_zero).check(max_depth)
         self.output = _channels(output)
         shape = self.num_envs, self.height, self.width
-        check_size("width and height", math.prod(shape))
+        size = f"width and height, {self.width:,} x {self.height:,},"
+        check_size(size, math.prod(shape))
+        pixel = sum(_BYTES[name] for name in {"depth", *self.output})
+        check_free(size, math.prod(shape) * pixel, self.device)
         wanted = [*self.output, *(["flow_status"] if "flow" in self.output else [])]
         types = {"rgb": wp.vec3ub, "depth": float, "normals": wp.vec3, "flow": wp.vec2}
         arrays = {

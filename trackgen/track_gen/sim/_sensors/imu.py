@@ -12,14 +12,14 @@ from track_gen._runtime.rows import selected
 from track_gen._runtime.utility import check_positive, loaded_job, run_masked
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
-from track_gen.knobs import KnobGroup, Values, knob
-from track_gen.sim._body import GRAVITY, Batched, HasMotion, Mask, check_pose, put
+from track_gen.knobs import Values, knob
+from track_gen.sim._body import GRAVITY, Batched, HasMotion, Mask, check_pose, mean_spin, put
 from track_gen.sim._draws import IMU_STREAM, Draws, Seed, draws_of, episode_stream
-from track_gen.sim._settings import changed, values_of
+from track_gen.sim._settings import WatchedKnobs, changed, frozen, values_of
 
 
 @dataclass(kw_only=True)
-class ImuErrors(KnobGroup, title="IMU"):
+class ImuErrors(WatchedKnobs, title="IMU"):
     """Standard deviations, for each axis. The defaults are our choice of a cheap MEMS unit."""
 
     accel_noise: float = knob(2e-3, "Density of white noise.", low=0.0, unit="m/s²/√Hz")
@@ -72,9 +72,7 @@ def _sample(
         end = now.orientation * wp.sign(wp.dot(last.orientation, now.orientation))
         halfway = wp.normalize(last.orientation + end)
         put(readings[e], 0, wp.quat_rotate_inv(halfway, (now.velocity - last.velocity) / dt + up))
-        turn = wp.quat_inverse(last.orientation) * end
-        axis = wp.vec3(turn.x, turn.y, turn.z)
-        put(readings[e], 3, wp.normalize(axis) * (2.0 * wp.atan2(wp.length(axis), turn.w) / dt))
+        put(readings[e], 3, mean_spin(last.orientation, now.orientation, dt))
     for k in range(readings.shape[1]):
         if anew != 0:
             bias[e, k] = wp.randn(rng) * wp.where(k < 3, errors.accel_bias, errors.gyro_bias)
@@ -117,7 +115,8 @@ class Imu(Batched):
         for name in ("velocity", "angular_velocity"):
             check_array(f"body.{name}", getattr(body, name, None), wp.vec3f, count, device)
         errors = dict.fromkeys(ImuErrors.declared(), 0.0) if errors is None else errors
-        self.errors, self.dt = changed("errors", ImuErrors(), errors), check_positive("dt", dt)
+        self.errors = frozen(changed("errors", ImuErrors(), errors), "errors")
+        self.dt = check_positive("dt", dt)
         self.readings: wp.array2d[float] = wp.zeros((count, 6), float, device)
         self.bias: wp.array2d[float] = wp.zeros((count, 6), float, device)
         bodies = filled(

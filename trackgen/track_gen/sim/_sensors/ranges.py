@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_free
 from track_gen._runtime.records import check_size
 from track_gen._runtime.rows import selected
 from track_gen._runtime.utility import check_positive, loaded_job, run_masked
@@ -67,6 +67,16 @@ def _next_key(
         keys[e] = wp.randi(rng)
 
 
+def _checked_rays(scene: WarpScene, rays: int) -> int:
+    """Before anything of that size is made."""
+    rays = check_count("rays", rays)
+    if isinstance(scene, WarpScene):
+        check_size(f"rays={rays:,}", scene.num_scenes * rays)
+        # Each ray has a range and an observation in each env, and a direction to be worked out.
+        check_free(f"rays={rays:,}", rays * (8 * scene.num_scenes + 100), scene.device)
+    return rays
+
+
 class RangeSensor(Mounted):
     """Distances along `directions`, which are ``[rays, 3]`` in the sensor's axes.
 
@@ -92,7 +102,6 @@ class RangeSensor(Mounted):
         self.directions, self.max_range = directions, check_positive("max_range", max_range)
         self.noise = Knob(name="noise", low=0).check(noise)
         count, device = self.num_envs, self.device
-        check_size("rays", count * len(directions))
         self.ranges: wp.array2d[float] = wp.full((count, len(directions)), math.inf, float, device)
         keys, draws = wp.zeros(count, int, device), draws_of(seed, count, device)
         rays: wp.array[wp.vec3] = wp.array(directions, dtype=wp.vec3, device=device)
@@ -155,7 +164,7 @@ class Lidar(RangeSensor):
         seed: Seed = 0,
     ) -> None:
         half = math.radians(Knob(name="fov", low=0, low_excluded=True, high=360).check(fov)) / 2
-        half = half if check_count("rays", rays) > 1 else 0.0
+        half = half if _checked_rays(scene, rays) > 1 else 0.0
         self.angles = np.linspace(-half, half, rays, endpoint=fov < 360)
         """Each ray's, in radians to the left."""
         directions = np.column_stack([np.cos(self.angles), np.sin(self.angles), np.zeros(rays)])
@@ -182,7 +191,7 @@ class Probes(RangeSensor):
         geoms: Geoms = None,
         seed: Seed = 0,
     ) -> None:
-        others = check_count("rays", rays) - 1
+        others = _checked_rays(scene, rays) - 1
         k = np.arange(others)
         up, turn = 1 - (2 * k + 1) / max(others, 1), k * math.pi * (3 - math.sqrt(5))
         level = np.sqrt(1 - up**2)

@@ -14,7 +14,7 @@ from track_gen.scene import WarpScene
 from track_gen.sim._body import GRAVITY, action_at
 from track_gen.sim._draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen.sim._settings import model_of
-from track_gen.sim._vehicles.collisions import Solids, Travel
+from track_gen.sim._vehicles.multirotor_collisions import Travel, collision_job
 from track_gen.sim._vehicles.multirotor_model import (
     MULTIROTOR_MODELS,
     Flight,
@@ -23,7 +23,7 @@ from track_gen.sim._vehicles.multirotor_model import (
     hover_command,
 )
 from track_gen.sim._vehicles.parameters import Ranges
-from track_gen.sim._vehicles.vehicle import BodyState, Vehicle
+from track_gen.sim._vehicles.vehicle import BodyState, Solids, Vehicle
 from track_gen.spawn import SpawnPoses
 
 
@@ -121,7 +121,7 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         solids: The geoms, or their names, that do so. By default all.
     """
 
-    action_dim, _friction = 4, 0.6
+    action_dim = 4
 
     def __init__(
         self,
@@ -136,12 +136,15 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         solids: Solids = None,
     ) -> None:
         nominal = model_of("parameters", MULTIROTOR_MODELS, parameters)
-        super().__init__(num_envs, MultirotorState, nominal, dt, device, seed, randomize, scene)
+        super().__init__(
+            num_envs, MultirotorState, nominal, dt, device, seed, randomize, scene, solids
+        )
         state, drones = on_device(MultirotorState, self.state), self._table.array
+        travels: wp.array[Travel] = wp.zeros(self.num_envs, Travel, self.device)
         self._stages = [
-            self._job(_advance, self.actions, drones, self.dt, state, self._travels),
-            *self._collisions(solids),
-            self._job(_arrive, self._travels, state),
+            self._job(_advance, self.actions, drones, self.dt, state, travels),
+            *([collision_job(scene, solids, self.dt, travels)] if scene else []),
+            self._job(_arrive, travels, state),
         ]
         spawned = on_device(SpawnPoses, self._spawned)
         self._place = self._job(_place, None, None, None, 0, self._draws, drones, state, spawned)

@@ -7,15 +7,15 @@ from typing import Self
 
 import warp as wp
 
-from track_gen.knobs import KnobGroup, Values, knob
+from track_gen.knobs import Values, knob
 from track_gen.sim._body import GRAVITY
-from track_gen.sim._settings import similar
+from track_gen.sim._settings import WatchedKnobs, similar
 
 _LONGEST_STEP = 0.01
 
 
 @dataclass(kw_only=True)
-class MultirotorParams(KnobGroup, title="Multirotor"):
+class MultirotorParams(WatchedKnobs, title="Multirotor"):
     """Four rotors in an X, in SI units; by default the X500 of RLtools' l2f simulator."""
 
     mass: float = knob(2.0, "Mass.", above=0.0, unit="kg")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from track_gen._runtime.rows import selected
 from track_gen._runtime.utility import loaded_job
+from track_gen.exec._context import refuse_capture
 from track_gen.knobs import Knob, KnobGroup, unknown_name
 from track_gen.knobs._device import device_knobs, struct_of, words_of
 from track_gen.sim._draws import PARAMETER_STREAM, Draws, episode_stream
@@ -36,6 +37,10 @@ def _draw(
         words_out[e, k] = wp.where(wp.isnan(low), nominal[k], wp.cast(drawn, wp.int32))
 
 
+def _words_in(group: KnobGroup) -> list[int]:
+    return [w for k in device_knobs(type(group)) for w in words_of(k, getattr(group, k.name))]
+
+
 class ParameterTable:
     """`array` is a ``KnobArray`` of the group, and `draw` the masked job that renews rows."""
 
@@ -50,17 +55,26 @@ class ParameterTable:
             column, entry = self._find("randomize", name)
             ends = Knob(name=f"randomize[{name!r}]", kind="range").check(pair)
             bounds[column] = [entry.check(end) for end in ends]
-        words = [word for k in knobs for word in words_of(k, getattr(nominal, k.name))]
+        self._randomized = ~np.isnan(bounds[:, 0])
+        self._nominal: wp.array[int] = wp.array(_words_in(nominal), dtype=int, device=device)
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
         self.array: wp.array[Any] = wp.array(
             ptr=self._words.ptr, dtype=struct_of(type(nominal)), shape=num_envs, device=device
         )
         vars(self.array)["_ref"] = self._words  # a graph may keep the view and nothing else
-        inputs: list[Any] = [
-            wp.array(words, dtype=int, device=device),
-            wp.array(bounds, dtype=wp.vec2, device=device),
-        ]
+        inputs: list[Any] = [self._nominal, wp.array(bounds, dtype=wp.vec2, device=device)]
         self.draw = loaded_job(_draw, num_envs, [None, draws, *inputs, self._words], device)
+
+    def set_nominal(self, nominal: KnobGroup) -> None:
+        """What differs from the present nominal values changes in every vehicle, at once."""
+        refuse_capture(self._words.device, "a change of parameters")
+        new = np.array(_words_in(nominal), np.int32)
+        differs = new != self._nominal.numpy()
+        for name, (column, _) in self._reals.items():
+            if differs[column] and self._randomized[column]:
+                raise ValueError(f"{name} is drawn by randomize, so its nominal value is not used")
+        self._words.assign(np.where(differs, new, self._words.numpy()))
+        self._nominal.assign(new)
 
     def column(self, name: str) -> tuple[wp.array2d[float], int]:
         """The live table as floats, and where `name` is in it."""

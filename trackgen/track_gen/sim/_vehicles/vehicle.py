@@ -1,6 +1,6 @@
 """What cars and multirotors have in common: resets, parameters, and access to their state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -14,9 +14,9 @@ from track_gen.exec import LaunchContext
 from track_gen.exec._context import refuse_capture
 from track_gen.exec._cuda import StreamLike
 from track_gen.exec._job import Job
-from track_gen.knobs import Knob, KnobGroup, unknown_name
+from track_gen.knobs import Knob, unknown_name
 from track_gen.results._batch import columns_of, per_env
-from track_gen.scene import WarpScene
+from track_gen.scene import Geom, WarpScene
 from track_gen.sim._arrays import write
 from track_gen.sim._body import (
     STATE_VALUES,
@@ -29,9 +29,11 @@ from track_gen.sim._body import (
     write_points,
 )
 from track_gen.sim._draws import Seed, draws_of
-from track_gen.sim._vehicles.collisions import Solids, Travel, collision_job
+from track_gen.sim._settings import WatchedKnobs, watched
 from track_gen.sim._vehicles.parameters import ParameterTable, Ranges
 from track_gen.spawn import SpawnPoses
+
+Solids = Iterable[Geom | str] | Geom | str | None
 
 
 @dataclass(eq=False)
@@ -50,7 +52,7 @@ class BodyState(Record):
 
 
 S = TypeVar("S", bound=BodyState)
-P = TypeVar("P", bound=KnobGroup)
+P = TypeVar("P", bound=WatchedKnobs)
 
 
 @wp.kernel(enable_backward=False)
@@ -72,11 +74,11 @@ class Vehicle(Batched, Generic[S, P]):
     Attributes:
         state: The live arrays.
         actions: The live ``[num_envs, action_dim]`` array that :meth:`step` reads.
-        parameters: The nominal ones, which every reset returns to or draws around.
+        parameters: The nominal ones, which every reset returns to or draws around. Assigning
+            to one of them changes it in every vehicle.
     """
 
     action_dim: ClassVar[int]
-    _friction: ClassVar[float]
     _stages: list[Job]
     _place: Job
 
@@ -90,7 +92,10 @@ class Vehicle(Batched, Generic[S, P]):
         seed: Seed,
         randomize: Ranges | None,
         scene: WarpScene | None,
+        solids: Solids,
     ) -> None:
+        if scene is None and solids is not None:
+            raise ValueError(f"solids needs a scene; got {solids!r:.60} and none")
         if not isinstance(scene, WarpScene | None):
             raise TypeError(f"scene must be a WarpScene or None; got {scene!r:.60}")
         super().__init__(num_envs, scene.device if scene and device is None else device)
@@ -101,8 +106,8 @@ class Vehicle(Batched, Generic[S, P]):
         self.state: S = allocate(state, num_envs, 1, self.device)
         self.actions: wp.array2d[float] = wp.zeros((num_envs, self.action_dim), float, self.device)
         self._table = ParameterTable(parameters, randomize, draws_of(seed, num_envs, self.device))
+        watched(parameters, self._table.set_nominal)
         self._draws = draws_of(seed, num_envs, self.device)
-        self._travels: wp.array[Travel] = wp.zeros(num_envs, Travel, self.device)
         self._origin, self._staged, self._spawned = (self._level_poses() for _ in range(3))
         self._observation = wp.zeros((num_envs, STATE_VALUES), float, self.device)
         now = self.state
@@ -193,10 +198,3 @@ class Vehicle(Batched, Generic[S, P]):
         poses = allocate(SpawnPoses, self.num_envs, 1, self.device)
         poses.orientation.fill_(wp.quatf(0.0, 0.0, 0.0, 1.0))
         return poses
-
-    def _collisions(self, solids: Solids) -> list[Job]:
-        if self.scene is None:
-            if solids is not None:
-                raise ValueError(f"solids needs a scene; got {solids!r:.60} and none")
-            return []
-        return [collision_job(self.scene, solids, self._friction, self.dt, self._travels)]
