@@ -39,5 +39,5 @@ def _height_key(painter: Painter, right: float, y: float, low: str, high: str) -
     colours = [packed(colour) for colour in palette.HEIGHTS]
     for x0, x1, a, b in zip(stops, stops[1:], colours, colours[1:], strict=False):
         painter.canvas.add_rect_filled_multi_color((x0, y - em(0.3)), (x1, y + em(0.3)), a, b, b, a)
-    painter.text((stops[0] - em(0.5), y), f"height  {low}", palette.MUTED, (1, 0.5))
+    painter.text((stops[0] - em(0.5), y), f"Height  {low}", palette.MUTED, (1, 0.5))
     painter.text((right + em(0.5), y), f"{high} m", palette.MUTED, (0, 0.5))

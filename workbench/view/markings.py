@@ -1,7 +1,7 @@
 """What is painted on and beside a road: kerbs, the start line, the starting grid and arrows."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from workbench import palette
@@ -23,105 +23,110 @@ _GRID_BOX = np.array(  # three sides of it
         _SQUARE * (0.1, 0.012) - (0.1, -0.108),
     ]
 )
-Marks = tuple[Floats, Floats]  # quads, and a colour for each
+Rows = NDArray[np.intp]
+Marks = tuple[Rows, Floats, Floats]  # for each quad: its road, its corners and its colour
 
 
-class _Road:
-    """One env's surface, by the distance along it and to the left of its middle, in widths."""
+class _Roads:
+    """Some envs' surfaces, by the distance along and to the left of the middle, in widths."""
 
-    def __init__(self, showing: Showing, env: int) -> None:
-        batch, count = showing.batch, showing.batch.count[env]
-        outer, inner = batch["outer"][env, :count], batch["inner"][env, :count]
-        self.tangent, across = batch["tangent"][env, :count], outer - inner
-        self._middle = (outer + inner) / 2 + showing.grid.offsets[env]
-        self._left = across * np.sign((across * batch["normal"][env, :count]).sum())
-        self.width = float(np.linalg.norm(across, axis=1).mean())
-        self.length = float(batch["length"][env]) / (self.width or np.nan)
-        self._stations = np.append(batch["arclen"][env, :count], batch["length"][env])
+    def __init__(self, showing: Showing, envs: Rows) -> None:
+        batch = showing.batch
+        self.rows, self.count = np.arange(len(envs)), batch.count[envs]
+        index = envs[:, None], np.minimum(np.arange(self.count.max()), self.count[:, None] - 1)
+        outer, inner = batch["outer"][index], batch["inner"][index]
+        self.tangent, across = batch["tangent"][index], outer - inner
+        self._middle = (outer + inner) / 2 + showing.grid.offsets[envs, None]
+        self._left = across * np.sign((across * batch["normal"][index])[:, :1].sum(-1))[..., None]
+        self.width = 2 * batch["half_width"][index].mean(1)
+        self.length = batch["length"][envs] / self.width
         # In a steep bend the road's quads are not flat, and would cut through the paint.
-        self._twist = 0.15 * float(np.abs(np.diff(self._middle[:, 2])).max(initial=0))
+        self._twist = 0.15 * np.abs(np.diff(self._middle[..., 2])).max(1)
 
-    def slots(self, along: ArrayLike) -> Floats:
-        distances = np.mod(along, self.length) * self.width
-        return np.asarray(np.interp(distances, self._stations, np.arange(len(self._stations))))
+    def at(self, rows: Rows, places: Floats, lift: float) -> Floats:
+        """Scene points for `[row, corner, 2]` places. A road's points count as evenly spaced."""
+        rows = rows[:, None]
+        share, slot = np.modf(places[..., 0] / self.length[rows] % 1 * self.count[rows])
+        ends = (slot.astype(np.intp) + np.reshape([0, 1], (2, 1, 1))) % self.count[rows]
+        before, after = self._middle[rows, ends] + floats(places[..., 1:]) * self._left[rows, ends]
+        points = before + floats(share[..., None]) * (after - before)
+        points[..., 2] += lift * self.width[rows] + self._twist[rows] * (lift > 0)
+        return np.asarray(points)
 
-    def at(self, places: Floats, lift: float) -> Floats:
-        """Scene points for `[..., 2]` places."""
-        share, slot = np.modf(self.slots(places[..., 0]))
-        ends = (slot.astype(np.intp) + np.reshape([0, 1], (2, *[1] * slot.ndim))) % len(self._left)
-        before, after = self._middle[ends] + places[..., 1:] * self._left[ends]
-        height = lift * self.width + self._twist * (lift > 0)
-        return floats(before + share[..., None] * (after - before) + (0, 0, height))
-
-    def flat(self, along: float, places: Floats) -> Floats:
-        """As `at`, for places about one point, on a sheet that does not bend with the road."""
-        middle, ahead, left = self.at(np.array([(along, 0), (along + 0.3, 0), (along, 1)]), 0.003)
-        return np.asarray(middle + self.width * places @ unit(np.stack([ahead, left]) - middle))
+    def on_each(self, places: Floats, colours: Floats, *, flat_at: float | None = None) -> Marks:
+        """The same quads on every road, or on a flat sheet that touches it at `flat_at`."""
+        places = np.broadcast_to(places, (len(self.rows), *places.shape[-3:]))
+        rows = self.rows.repeat(places.shape[1])
+        colours = np.broadcast_to(colours, (*places.shape[:2], 3)).reshape(-1, 3)
+        if flat_at is None:
+            return rows, self.at(rows, places.reshape(-1, 4, 2), 0.002), colours
+        frame = self.at(self.rows, np.add([[(0, 0), (0.3, 0), (0, 1)]], (flat_at, 0)), 0.003)
+        axes = unit(frame[:, 1:] - frame[:, :1]) * self.width[:, None, None]
+        return rows, (frame[:, None, :1] + places @ axes[:, None]).reshape(-1, 4, 3), colours
 
 
-def on_roads(showing: Showing, envs: NDArray[np.intp], pixel: float) -> Shape | None:
+def on_roads(showing: Showing, envs: Rows, pixel: float) -> Shape | None:
     """Marks grow as the camera leaves, to stay a few `pixel`s large."""
-    marks: list[Marks] = []
-    for env in envs[showing.batch.count[envs] >= 3].tolist():
-        road = _Road(showing, env)
-        if not 0 < road.length < np.inf:
-            continue
-        small = pixel / road.width
-        own = [_start_line(road, small), _arrows(road, small)]
-        if showing.batch.valid[env]:
-            own += [_kerbs(road, small)] + [_starting_grid(road)] * (small < 1 / 36)
-        marks += [(quads, dimmed(showing, np.array([env]), c[None])[0]) for quads, c in own]
-    if not marks:
+    batch = showing.batch
+    is_sound = (batch.count[envs] >= 3) & (batch["half_width"][envs, 0] > 0)
+    envs = envs[is_sound & (batch["length"][envs] > 0) & np.isfinite(batch["length"][envs])]
+    if not len(envs):
         return None
-    quads, colours = map(np.concatenate, zip(*marks, strict=True))
-    return padded(np.nan_to_num(quads), colours[:, None])
+    roads = _Roads(showing, envs)
+    small = pixel / float(np.median(roads.width))
+    marks = [
+        _start_line(roads, small),
+        _arrows(roads, small),
+        _kerbs(roads, small, batch.valid[envs]),
+    ]
+    if small < 1 / 36:
+        marks.append(_starting_grid(roads))
+    rows, quads, colours = map(np.concatenate, zip(*marks, strict=True))
+    return padded(np.nan_to_num(quads), dimmed(showing, envs[rows], colours[:, None]))
 
 
-def _kerbs(road: _Road, small: float) -> Marks:
+def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     """On the inside of each corner, and on the outside where it opens."""
-    heading = road.tangent[:, 0] + 1j * road.tangent[:, 1]
-    turns = np.angle(np.roll(heading, -1) * heading.conj())
-    per_width = len(turns) / road.length
-    turns = gaussian_filter1d(turns, min(0.5 * per_width, len(turns) / 60), mode="wrap")
-    corners = np.sign(turns) * (np.abs(turns) > _CORNER * np.abs(turns).mean())
-    count = 2 * int(min(road.length / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
-    stripe, numbers = road.length / count, np.arange(count)
-    late = min(1.5, road.length / 40)
-    inside, opening = (
-        corners[road.slots(stripe * (numbers + 0.5) - lag).astype(np.intp) % len(turns)]
-        for lag in (0, late)
-    )
-    opening = opening * (inside != opening)
-    chosen = np.concatenate([numbers[inside != 0], numbers[opening != 0]])
-    sides = np.concatenate([inside[inside != 0], -opening[opening != 0]])
-    along = stripe * (chosen[:, None] + _SQUARE[:, 0])
+    longest = float(roads.length.max())
+    count = 2 * int(min(longest / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
+    slots = ((np.arange(count + 1) / count * roads.count[:, None]).round()).astype(np.intp)
+    tangents = roads.tangent[roads.rows[:, None], slots % roads.count[:, None]]
+    heading = tangents[..., 0] + 1j * tangents[..., 1]
+    turns = np.nan_to_num(np.angle(heading[:, 1:] * heading[:, :-1].conj()))
+    turns = gaussian_filter1d(turns, count * min(0.5 / longest, 1 / 60), mode="wrap")
+    is_corner = np.abs(turns) > _CORNER * np.abs(turns).mean(1, keepdims=True)
+    inside = np.sign(turns) * is_corner * valid[:, None]
+    opening = np.roll(inside, round(count * min(1.5 / longest, 1 / 40)), 1)
+    sides = np.stack([inside, -opening * (inside != opening)])
+    _, rows, numbers = found = np.nonzero(sides)
+    along = roads.length[rows, None] / count * (numbers[:, None] + _SQUARE[:, 0])
     # They begin under the road, which hides the gap that a straight stripe leaves in a bend.
-    aside = sides[:, None] * np.where(_SQUARE[:, 1], 0.5 + max(_KERB, 1.6 * small), 0.47)
-    return road.at(np.stack([along, aside], -1), -0.004), floats(palette.KERBS)[chosen % 2]
+    aside = sides[found][:, None] * np.where(_SQUARE[:, 1], 0.5 + max(_KERB, 1.6 * small), 0.47)
+    quads = roads.at(rows, np.stack([along, aside], -1), -0.004)
+    return rows, quads, floats(palette.KERBS)[numbers % 2]
 
 
-def _start_line(road: _Road, small: float) -> Marks:
+def _start_line(roads: _Roads, small: float) -> Marks:
     """Chequers, which stand out to either side of a road that looks thin."""
     squares = int(np.clip(1 / (3 * small), 4, 12)) // 2 * 2
     side = max(1 / squares, 2.5 * small)
     cells = np.indices((2, squares)).reshape(2, -1).T
     places = side * (cells[:, None] + _SQUARE - (1, squares / 2))
-    quads = road.at(places, 0.002) if side * squares < 1.01 else road.flat(0, places)
-    return quads, floats([palette.PAINT, palette.TYRE])[cells.sum(1) % 2]
+    colours = floats([palette.PAINT, palette.TYRE])[cells.sum(1) % 2]
+    return roads.on_each(places, colours, flat_at=0 if side * squares > 1.01 else None)
 
 
-def _starting_grid(road: _Road) -> Marks:
-    slots = np.arange(min(8, int(road.length / 12)))
+def _starting_grid(roads: _Roads) -> Marks:
+    slots = np.arange(min(8, int(roads.length.min() / 12)))
     fronts = np.stack([-0.4 - 0.45 * slots, 0.22 * (-1) ** slots], 1)
-    quads = road.at(_GRID_BOX + fronts[:, None, None], 0.002).reshape(-1, 4, 3)
-    return quads, np.tile(0.8 * floats(palette.EDGE_LINE), (len(quads), 1))
+    places = (_GRID_BOX + fronts[:, None, None]).reshape(-1, 4, 2)
+    return roads.on_each(places, 0.8 * floats(palette.EDGE_LINE))
 
 
-def _arrows(road: _Road, small: float) -> Marks:
+def _arrows(roads: _Roads, small: float) -> Marks:
     """Faint ones on the asphalt, or one bright one where there is no room for those."""
-    if small < 1 / 6:
-        middles = np.stack([road.length * _ARROW_LAPS, 0 * _ARROW_LAPS], 1)
-        places = max(_ARROWS, 2.5 * small) * _CHEVRON + middles[:, None, None]
-        quads = road.at(places, 0.002).reshape(-1, 4, 3)
-        return quads, np.tile(0.7 * floats(palette.EDGE_LINE), (len(quads), 1))
-    return road.flat(26 * small, 7 * small * _CHEVRON), floats([palette.PAINT] * 2)
+    if small > 1 / 6:
+        return roads.on_each(6 * small * _CHEVRON, floats(palette.PAINT), flat_at=26 * small)
+    middles = (roads.length[:, None] * _ARROW_LAPS)[..., None, None, None] * (1, 0)
+    places = (max(_ARROWS, 2.5 * small) * _CHEVRON + middles).reshape(len(roads.rows), -1, 4, 2)
+    return roads.on_each(places, 0.7 * floats(palette.EDGE_LINE))

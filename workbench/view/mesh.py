@@ -45,8 +45,8 @@ def padded(corners: Floats, colours: ArrayLike) -> Shape:
     tints = np.broadcast_to(np.asarray(colours, np.float32), corners.shape)
     corners, tints = (each.reshape(-1, *corners.shape[-2:]) for each in (corners, tints))
     step = max(1 << max(len(corners).bit_length() - 2, 0), 64)
-    spare = (0, -len(corners) % step), (0, 0), (0, 0)
-    return polygons(np.pad(corners, spare), np.pad(tints, spare))
+    spare = np.zeros((-len(corners) % step, *corners.shape[1:]), np.float32)
+    return polygons(*(np.concatenate([each, spare]) for each in (corners, tints)))
 
 
 def by_validity(batch: Batch, envs: NDArray[np.intp], valid: Colour, invalid: Colour) -> Floats:

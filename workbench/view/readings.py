@@ -3,6 +3,7 @@
 import numpy as np
 from imgui_bundle import imgui
 
+from track_gen.metrics import METRICS
 from workbench import palette
 from workbench.model.batch import ends
 from workbench.theme import em, font, packed
@@ -37,11 +38,11 @@ def _keys(showing: Showing, painter: Painter) -> None:
         return x + imgui.calc_text_size(words).x + em(0.6)
 
     if lens.partner(showing.batch) is not None:
-        x = write("A" if lens.side_by_side else "A: ghosts", palette.PINNED)
-        x = write("B" if lens.side_by_side else "B: solid", palette.ACCENT) + em()
+        x = write("A: left" if lens.side_by_side else "A: ghosts", palette.PINNED)
+        x = write("B: right" if lens.side_by_side else "B: solid", palette.ACCENT) + em()
     if span := lens.colour_range(showing.batch):
         low, high = ends(*span)
-        x = write(f"{lens.colour_by}  {low}")
+        x = write(f"{METRICS[str(lens.colour_by)].axis_label}  {low}")
         stops = np.linspace(x, x + em(7), len(palette.METRIC)).round().tolist()
         colours = [packed(colour) for colour in palette.METRIC]
         for x0, x1, a, b in zip(stops, stops[1:], colours, colours[1:], strict=False):

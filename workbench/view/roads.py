@@ -1,5 +1,7 @@
 """Tracks as roads, in as much detail as the camera can see."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +16,7 @@ from workbench.view.shading import dimmed, shaded
 from workbench.view.solids import ramp
 
 _SECTIONS, _PAVED_SECTIONS = 100_000, 30_000  # in one mesh: memory and drawing time follow these
-_THINNEST, _PAVED_FROM, _MARKED_FROM = 1.5, 6.0, 200.0  # pixels: across a road, twice; and a cell
+_THINNEST, _PAVED_FROM, _MARKED_FROM = 1.5, 6.0, 150.0  # pixels: across a road, twice; and a cell
 _EDGE_LINE, _VERGE = 0.028, 0.45  # of the road's width
 
 
@@ -54,12 +56,17 @@ class Roads(Layer):
             seen = seen[away.argsort()[: max(_PAVED_SECTIONS // self._slots, 1)]]
         paved = seen[2 * batch["half_width"][seen, 0] >= _PAVED_FROM * pixel]
         plain = np.setdiff1d(grid.envs, paved)
-        marked = seen if grid.pitch >= _MARKED_FROM * pixel else paved
-        slots = min(self._slots, _SECTIONS // len(grid.envs))
+        marked = seen if grid.pitch >= _MARKED_FROM * pixel else seen[:0]
+        slots = min(self._slots, _SECTIONS // len(grid.envs), _slots_for(grid.pitch / pixel))
         self.mesh.show(_paved(showing, paved, self._slots, pixel) if len(paved) else None)
         self.overview.show(_ribbons(showing, plain, slots, pixel) if len(plain) else None)
         self.marks.show(markings.on_roads(showing, marked, pixel) if len(marked) else None)
         return True
+
+
+def _slots_for(cell: float) -> int:
+    """Enough for a lap in a cell of so many pixels, in steps that keep the faces the same."""
+    return max(1 << round(math.log2(1.5 * cell)), 32)
 
 
 def _borders(showing: Showing, envs: NDArray[np.intp], slots: int) -> tuple[Floats, Floats]:
@@ -102,13 +109,13 @@ def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -
         bands(inner, inner - line, paint),
         bands(outer + line, inner - line, asphalt),
     ]
-    if grid.is_level:
+    if not grid.is_level:
+        shapes += [_embankment(showing, envs, edge, across) for edge in (outer, inner)]
+    elif grid.pitch >= _MARKED_FROM * pixel:
         sunk = floats([0, 0, 0.012 * batch.width])
         verge = by_validity(batch, envs, palette.VERGE, palette.VERGE_INVALID)
         verge = dimmed(showing, envs, verge)
         shapes.append(bands(outer - _VERGE * across - sunk, inner + _VERGE * across - sunk, verge))
-    else:
-        shapes += [_embankment(showing, envs, edge, across) for edge in (outer, inner)]
     return joined(shapes)
 
 

@@ -17,7 +17,8 @@ from workbench.view.painter import Painter
 _HALF = 0.485  # of the pitch
 TEXT_EDGE = _HALF - 0.018  # clear of the rounded corners
 _WIDEST_SQUARE, _LEAST_CELL = 48, 130  # pixels: of the grid, and of a cell that has one
-_PIECES = 6  # of a grid line, which fades with its distance from the camera's target
+_LINE = np.array([(-0.5, 0), (0.5, 0), (0.5, 1), (-0.5, 1)])
+_PIECES = 6  # of a grid line that is seen from low down, where it fades with distance
 
 
 def _rounded_square(steps: int, radius: float = 0.04) -> Floats:
@@ -95,25 +96,24 @@ def _ground(showing: Showing, envs: NDArray[np.intp]) -> Floats:
     return by_validity(showing.batch, envs, valid, palette.TILE_INVALID)
 
 
-def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) -> Shape | None:
+def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) -> Shape:
     """On round figures of each course's own coordinates. Every fifth is brighter."""
-    grid, quads, colours = showing.grid, [], []
-    centre, shares = np.array(detail.centre), np.linspace(0, 1, _PIECES + 1)
-    envs = detail.in_view(grid, grid.envs)
-    for env, ground in zip(envs.tolist(), _ground(showing, envs), strict=True):
-        middle, inset = grid.centres[env, :2], (_HALF - 0.012) * grid.pitch
-        low = np.maximum(middle - inset - ((grid.span - 1) * grid.pitch, 0), centre - detail.reach)
-        high = np.minimum(middle + inset, centre + detail.reach)
-        for axis in (0, 1) if (low < high).all() else ():
-            origin = float(grid.offsets[env, axis])
-            numbers = np.arange(-((origin - low[axis]) // step), (high[axis] - origin) / step)
-            stops = low[1 - axis] + shares * (high - low)[1 - axis]
-            points = np.full((len(numbers), _PIECES, 4, 3), grid.floor + below[2])
-            edges = detail.pixel * np.array([-0.5, 0.5, 0.5, -0.5])
-            points[..., axis] = origin + step * numbers[:, None, None] + edges
-            points[..., 1 - axis] = np.stack([stops[:-1], stops[:-1], stops[1:], stops[1:]], 1)
-            away = np.linalg.norm(points[..., :2] - centre, axis=-1) / detail.reach
-            light = np.where(numbers % 5, 0.035, 0.075)[:, None, None] * np.clip(2 - 2 * away, 0, 1)
-            quads.append(points.reshape(-1, 4, 3))
-            colours.append(ground + light.reshape(-1, 4, 1))
-    return padded(np.concatenate(quads), np.concatenate(colours)) if quads else None
+    grid, centre = showing.grid, np.array(detail.centre)
+    envs, inset = detail.in_view(grid, grid.envs), (_HALF - 0.012) * grid.pitch
+    middles, origins = grid.centres[envs, :2], grid.offsets[envs, :2]
+    low = np.maximum(middles - inset - ((grid.span - 1) * grid.pitch, 0), centre - detail.reach)
+    high = np.minimum(middles + inset, centre + detail.reach)
+    first = np.ceil((low - origins) / step)
+    counts = (np.floor((high - origins) / step) - first + 1) * (low < high).all(1, keepdims=True)
+    rows, axes, index = np.nonzero(np.arange(counts.max(initial=0)) < counts[..., None])
+    numbers, pieces = first[rows, axes] + index, _PIECES if detail.slant > 1 else 1
+    across = (origins[rows, axes] + step * numbers)[:, None, None] + detail.pixel * _LINE[:, 0]
+    shares = (np.arange(pieces)[:, None] + _LINE[:, 1]) / pieces
+    along = low[rows, 1 - axes, None, None] + shares * (high - low)[rows, 1 - axes, None, None]
+    is_x = (axes == 0)[:, None, None]
+    x, y = np.where(is_x, across, along), np.where(is_x, along, across)
+    light = np.where(numbers % 5, 0.035, 0.075)[:, None, None]
+    if pieces > 1:
+        light = light * np.clip(2 - 2 * np.hypot(x - centre[0], y - centre[1]) / detail.reach, 0, 1)
+    points = np.stack([x, y, np.full_like(x, grid.floor + below[2])], -1)
+    return padded(points, _ground(showing, envs[rows])[:, None] + light[..., None])
