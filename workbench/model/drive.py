@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from track_gen.recording import Recording
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.editing import Options
 from workbench.model.errand import Errand
+from workbench.model.named import Named
 from workbench.model.timeline import Timeline
 
 _MOST_BYTES = 512 << 20
@@ -34,16 +35,13 @@ class Run(Protocol):
         """Moves every agent, and adds that step to the recording."""
 
 
-class Driver:
+class Driver(Named):
     """A way to move agents. Listed in `parts`, it can be chosen in the Drive panel.
 
     Its `options` get sliders. A run may read them at each step; one that is `structural` starts
     the run again.
     """
 
-    name: ClassVar[str]
-    title: ClassVar[str]
-    help: ClassVar[str]
     options: Options[Any]
 
     @property

@@ -43,17 +43,17 @@ class ShotKnobs(KnobGroup):
     scale: float = knob(
         1.0,
         "The share of a contact's distance that a step may close.",
-        label="Closing share",
+        label="Gap scale",
         low=0.0,
         high=1.0,
     )
     gated: bool = knob(
-        False, "Drop the contacts that are further off than the gate.", label="Drop far contacts"
+        False, "Drop the contacts that are further off than the gate.", label="Gated"
     )
     gate: float = knob(
         0.01,
         "Contacts further off than this are dropped.",
-        label="Drop beyond",
+        label="Gate distance",
         low=0.0,
         slider=(0.001, 2.0),
         log=True,
@@ -61,7 +61,7 @@ class ShotKnobs(KnobGroup):
         when=lambda k: k.gated,
     )
     restitution: float = knob(
-        0.0, "The share of its speed that a bounce keeps.", label="Bounce", low=0.0, high=1.0
+        0.0, "The share of its speed that a bounce keeps.", label="Restitution", low=0.0, high=1.0
     )
 
     @property

@@ -152,7 +152,7 @@ class LidarRays(Sensor[Scanner]):
         )
         for end in ends[:: len(ends) // _MOST_LINES + 1]:
             if np.linalg.norm(end - start) > clear:
-                painter.line([start + clear * unit(end - start), end], palette.RAY, 0.05)
+                painter.line([start + clear * unit(end - start), end], palette.RAY, 0.065)
         painter.dots(ends, palette.WINDOW, 0.15)
         words = f"{len(hits)} of {len(self.points)} rays hit"
         name = showing.batch.name(int(body["env"]))

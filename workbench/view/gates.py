@@ -11,6 +11,7 @@ from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, by_validity, joined, placed, polygons
 from workbench.view.painter import Painter
 from workbench.view.shading import dimmed, shaded
+from workbench.view.solids import LIGHT
 
 _THINNEST_BAR = 0.004  # of the pitch, so that a gate of no size still shows
 _FADED = 0.2  # of its colour is left
@@ -18,7 +19,6 @@ _FRAMES = (palette.ACCENT, palette.BAD)
 _ROUTES = (palette.ROUTE, palette.ROAD_INVALID)
 _SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
 _ARROW = floats([[1.0, 0.0], [-0.8, 0.7], [-0.4, 0.0], [-0.8, -0.7]])
-_LIGHT = floats([0.36, -0.48, 0.8])
 
 
 class Gates(Layer):
@@ -146,7 +146,7 @@ def _shading(quads: Floats) -> Floats:
     normals = _unit(
         np.cross(quads[..., 2, :] - quads[..., 0, :], quads[..., 3, :] - quads[..., 1, :])
     )
-    return np.asarray(0.6 + 0.45 * np.nan_to_num(np.abs(normals @ _LIGHT)))[..., None, None]
+    return np.asarray(0.6 + 0.45 * np.nan_to_num(np.abs(normals @ LIGHT)))[..., None, None]
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.model.editing import Options
 from workbench.model.grid import DETAILED_ENVS, Grid
+from workbench.model.named import Named
 from workbench.view.painter import Painter
 
 
@@ -52,23 +53,14 @@ class Layer:
         return True
 
 
-class Overlay(Layer):
+class Overlay(Layer, Named):
     """A layer that the user switches on: in the Overlays panel, or with ``--show NAME``.
 
     Give it `options` of its own and they get sliders; it is rebuilt when they change.
     """
 
-    name: ClassVar[str]
-    title: ClassVar[str]
-    """What people call it; by default its name."""
-    help: ClassVar[str]
     shown = False
     options: Options[Any] = Options(KnobGroup())
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "name" in vars(cls) and "title" not in vars(cls):
-            cls.title = cls.name.capitalize()
 
     @property
     def all_options(self) -> tuple[Options[Any], ...]:

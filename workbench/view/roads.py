@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.view import markings
 from workbench.view.detail import Detail
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, bands, by_validity, joined, loop_slots, placed
 from workbench.view.shading import dimmed, shaded
-from workbench.view.solids import ramp
+from workbench.view.solids import LIGHT, ramp
 
 _SECTIONS, _PAVED_SECTIONS = 100_000, 30_000  # in one mesh: memory and drawing time follow these
 _THINNEST, _PAVED_FROM, _MARKED_FROM = 1.5, 6.0, 150.0  # pixels: across a road, twice; and a cell
@@ -103,6 +103,10 @@ def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -
     line = across * np.maximum(_EDGE_LINE, 0.9 * pixel / widths)
     asphalt = by_validity(batch, envs, palette.ROAD, palette.ROAD_INVALID)
     asphalt = shaded(showing, envs, asphalt, darker=0.3)
+    if not grid.is_level:  # slopes that face the light are paler
+        along = batch["tangent"][envs[:, None], loop_slots(batch.count[envs], slots)]
+        facing = np.nan_to_num(unit(np.cross(along, across)))
+        asphalt = asphalt * (0.2 + np.abs(facing @ LIGHT))[..., None]
     paint = shaded(showing, envs, by_validity(batch, envs, palette.EDGE_LINE, palette.BAD), -0.1)
     shapes = [
         bands(outer, outer + line, paint),
