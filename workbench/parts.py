@@ -45,6 +45,7 @@ from workbench.view.keys import Keys
 from workbench.view.lab_rig import LabRig
 from workbench.view.legend import Legend
 from workbench.view.moving_gates import MovingGates
+from workbench.view.obstacles import Obstacles
 from workbench.view.pinned import Pinned
 from workbench.view.points import Points
 from workbench.view.readings import Readings
@@ -62,6 +63,7 @@ def make_parts() -> list[object]:
         Tiles(),
         Roads(),
         Gates(),
+        Obstacles(),
         Pinned(),
         Points(),
         Rules(),

@@ -9,7 +9,7 @@ from shapely import LineString, Point, box
 
 from tests.io.club_maps import CAR, painted, save_map
 from tests.io.shapes import from_start, trackgen
-from track_gen import io
+from track_gen import io, scene, settings, sim
 
 RING = box(2, 2, 28, 10) - box(4, 4, 26, 8)
 THINGS = [
@@ -90,3 +90,61 @@ def test_damaged_ones_in_an_npz_are_refused(tmp_path, road):
         np.savez(tmp_path / "b.npz", **arrays | {"obstacles": wrong})
         with pytest.raises(io.FileError, match="its array 'obstacles'"):
             io.read(tmp_path / "b.npz")
+
+
+def inside_obstacles(world, place):
+    """For each env, whether `place` is within one."""
+    count = world.num_scenes
+    found = world.query_sdf(
+        [place] * count, np.arange(count + 1), geoms="file obstacles", distance_only=True
+    )
+    return (found.numpy() < 0).tolist()
+
+
+def test_every_scene_of_a_loaded_batch_has_them(tmp_path, path, device):
+    tracks = io.load_tracks([save_map(tmp_path, painted(RING) * 254), path], device)
+    for x, y in SPOTS + 0.01:
+        assert inside_obstacles(scene.build_scene(tracks), (x, y, 0.2)) == [False, True]
+    alone = scene.build_scene(tracks.view(1, 2), [scene.Cones()])
+    assert inside_obstacles(alone, (18.3, 3.3, 0.2)) == [True]
+    assert inside_obstacles(alone, (18.3, 3.0, 0.2)) == [False]
+    assert len(scene.build_scene(io.batch_of(tracks.courses[:1], device)).geoms) == 2
+
+
+def test_they_are_dealt_with_their_track(tmp_path, path):
+    env = sim.CarEnv(
+        [save_map(tmp_path, painted(box(2, 2, 20, 10) - box(4, 4, 18, 8)) * 254), path], 8
+    )
+    dealt = set()
+    for _ in range(4):
+        env.step(np.zeros((8, 2)))
+        env.reset()
+        is_ours = (env.course.result.length.numpy() > 50).tolist()
+        assert inside_obstacles(env.scene, (18.3, 3.3, 0.2)) == is_ours
+        assert [bool(len(c.obstacles)) for c in io.courses_of(env.course.result)] == is_ours
+        dealt.add(tuple(is_ours))
+    assert len(dealt) > 1
+
+
+def test_the_autopilot_laps_round_them(path):
+    env = sim.CarEnv(path, 8, max_steps=None)
+    pilot = env.autopilot()
+    for _ in range(900):
+        result = env.step(pilot.act())
+        assert not result.crashed.numpy().any()
+    assert result.laps.numpy().min() >= 1
+
+
+def test_a_drone_meets_the_poles_of_an_lsy_level(tmp_path):
+    io.generate(settings.preset("lsy"), 1, "lsy", tmp_path)
+    gates = io.load_gates(tmp_path)
+    x, y = gates.courses[0].obstacles[0, :2]
+    world = sim.DroneEnv(gates, 2).scene
+    assert inside_obstacles(world, (x, y, 1.5)) == [True, True]
+    assert inside_obstacles(world, (x, y, 1.6)) == [False, False]
+
+
+def test_a_wide_hall_gets_the_f1tenth_car(tmp_path):
+    hall = box(1, 1, 29, 9) - box(5, 4.9, 25, 5.1)
+    env = sim.CarEnv(save_map(tmp_path, painted(hall) * 254), 1)
+    assert env.vehicle.parameters.width == pytest.approx(CAR)

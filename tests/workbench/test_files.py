@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 
+from tests.io.club_maps import painted, save_map
 from tests.io.shapes import bean, eight, gap_between, table, with_widths
 from tests.workbench.harness import Panels, fingerprint
 from tests.workbench.test_command_line import NoOpenGL, run, share_of
@@ -243,6 +245,17 @@ def test_without_opengl_files_are_drawn_whatever_their_name():
     Path("real/bean.csv").rename(name := r"$\frac$.csv")
     assert launch.launch([name], NoOpenGL()) == 0
     assert share_of("workbench.png", (0, 0.447, 0.698)) > 0.0005
+
+
+@pytest.mark.window
+def test_the_window_draws_a_maps_obstacles(display):
+    road = shapely.box(2, 2, 14, 10) - shapely.box(5, 5, 11, 7) - shapely.box(7, 2.5, 8, 3.5)
+    path = save_map(Path(), painted(road) * 254)
+    shot = "--no-focus", "--frames", "2", "--screenshot", "shot.png"
+    for overlays in ("--show", "solids"), ():
+        done = run(str(path), *overlays, *shot, DISPLAY=display)
+        assert (done.returncode, done.stderr) == (0, "")
+    assert share_of("shot.png", palette.OBSTACLE) > 0.0005
 
 
 @pytest.mark.window

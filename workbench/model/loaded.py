@@ -11,6 +11,7 @@ import numpy as np
 from track_gen import io
 from track_gen.results import Reason
 from track_gen.settings import Settings, preset
+from workbench.model.arrays import Floats
 from workbench.model.batch import Batch, Failure
 
 Course = io.Road | io.GateCourse
@@ -37,8 +38,8 @@ class LoadedBatch(Batch):
         self, courses: Sequence[Course], sources: Sources, device: str, started: float
     ) -> None:
         result = io.batch_of(courses, device)
-        super().__init__(_stand_in(courses, device), result, time.perf_counter() - started)
         self.courses, self.sources = tuple(courses), sources
+        super().__init__(_stand_in(courses, device), result, time.perf_counter() - started)
         self.seeds = np.array([-1 if c.seed is None else c.seed for c in courses]).astype(np.int32)
 
     def name(self, env: int) -> str:
@@ -87,6 +88,14 @@ class LoadedBatch(Batch):
             f"from track_gen import io\n\nfiles = [\n{listed}]\n"
             f"{kind} = io.batch_of(io.read(files{options}), {self.settings.config.device!r})\n"
         )
+
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """With room for poles that stand outside the gates."""
+        low, high = super()._bounds()
+        for env, course in enumerate(self.courses if self.is_gates else ()):
+            places = np.vstack([course.obstacles[:, :2], low[env, :2], high[env, :2]])
+            low[env, :2], high[env, :2] = places.min(0), places.max(0)
+        return low, high
 
     def likeliest_preset(self) -> str:
         """The real-size preset that is most worth comparing these with."""

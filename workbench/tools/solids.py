@@ -18,6 +18,7 @@ _LOOKS = {
     "frames": (palette.SOLID, "bars"),
     "cones": (palette.CONE, "cones"),
     "obstacles": (palette.OBSTACLE, "obstacles"),
+    "file obstacles": (palette.OBSTACLE, "boxes from the file"),
     "scenery": (palette.SCENERY, "triangles"),
 }
 

@@ -33,12 +33,10 @@ class LoadedTracks(Track):
     courses: tuple[Road, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
     obstacles: wp.array[Any] | None = None
-    """`[envs, most, 7]`: the courses' `obstacles`, padded with NaN. None if there are none."""
+    """`[envs * slots, 7]`: each course's `obstacles` and then NaN. None if there are none."""
 
     def view(self, e0: int, e1: int) -> Self:
-        part = super().view(e0, e1)
-        boxes = None if self.obstacles is None else self.obstacles[e0:e1]
-        return replace(part, courses=self.courses[e0:e1], obstacles=boxes)
+        return replace(super().view(e0, e1), **_origins(self, e0, e1))
 
     def copy_from(self, src: Track) -> None:
         Track(**self._arrays()).copy_from(src)
@@ -56,17 +54,23 @@ class LoadedGates(GateSequence):
     courses: tuple[GateCourse, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
     obstacles: wp.array[Any] | None = None
-    """`[envs, most, 7]`: the courses' `obstacles`, padded with NaN. None if there are none."""
+    """`[envs * slots, 7]`: each course's `obstacles` and then NaN. None if there are none."""
 
     def view(self, e0: int, e1: int) -> Self:
-        part = super().view(e0, e1)
-        boxes = None if self.obstacles is None else self.obstacles[e0:e1]
-        return replace(part, courses=self.courses[e0:e1], obstacles=boxes)
+        return replace(super().view(e0, e1), **_origins(self, e0, e1))
 
     def copy_from(self, src: GateSequence) -> None:
         GateSequence(**self._arrays()).copy_from(src)
         self.obstacles = getattr(src, "obstacles", None)
         self.courses = getattr(src, "courses", ())
+
+
+def _origins(batch: LoadedTracks | LoadedGates, e0: int, e1: int) -> dict[str, Any]:
+    boxes = batch.obstacles
+    if boxes is not None:
+        slots = len(boxes) // len(batch.count)
+        boxes = boxes[e0 * slots : e1 * slots]
+    return {"courses": batch.courses[e0:e1], "obstacles": boxes}
 
 
 def batch_of(courses: Sequence[AnyCourse], device: Any = "cpu") -> LoadedTracks | LoadedGates:
@@ -92,10 +96,10 @@ def batch_of(courses: Sequence[AnyCourse], device: Any = "cpu") -> LoadedTracks 
             host = np.array([row.get(name, column.empty) for row in rows])
         arrays[name] = wp.array(host, dtype=column.dtype, device=device)
     if most:
-        host = np.full((len(courses), most, 7), np.nan, np.float32)
+        host = np.full((len(courses), most + 1, 7), np.nan, np.float32)
         for e, course in enumerate(courses):
             host[e, : len(course.obstacles)] = course.obstacles
-        arrays["obstacles"] = wp.array(host, dtype=float, device=device)
+        arrays["obstacles"] = wp.array(host.reshape(-1, 7), dtype=float, device=device)
     loaded: LoadedTracks | LoadedGates = batch(**arrays, courses=tuple(courses))
     return loaded
 
@@ -113,7 +117,7 @@ def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iter
     host = {name: array.numpy() for name, array in batch._arrays().items()}
     origins = getattr(batch, "courses", ())
     dealt = None if origins else getattr(batch, "obstacles", None)
-    boxes = None if dealt is None else dealt.numpy().astype(float)
+    boxes = None if dealt is None else dealt.numpy().astype(float).reshape(layout.num_envs, -1, 7)
     for e in range(layout.num_envs) if envs is None else envs:
         if not 0 <= e < layout.num_envs:
             raise ValueError(f"envs must be from 0 to {layout.num_envs - 1}; got {e}")

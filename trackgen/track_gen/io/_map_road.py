@@ -146,7 +146,11 @@ def _with_corners(strip: Strip) -> list[Array]:
         is_corner = (doors[bay] == 1) & (areas[bay] > 0.2 * mouth) & (areas[bay] < 0.5 * mouth**2)
         chain = [[point] for point in side[moves].tolist()]
         for k in np.flatnonzero(is_corner):
-            chain[k][:0] = behind(triangles[k], edges[k])[::order]
+            corner = behind(triangles[k], edges[k])[::order]
+            way = lines.steps(space.points[[side[moves[k] - 1], *corner, *chain[k]]])[:-1].sum()
+            # The notches of a ragged wall are shallow, yet a long way round.
+            if way < 1.1 * mouth[k] or areas[bay[k]] > 3 * mouth[k]:
+                chain[k][:0] = corner
         points = [point for run in chain for point in run]
         sides.append(space.points[(points * 3)[: max(len(points), 3)]])
     return sides

@@ -8,6 +8,7 @@ import warp as wp
 from track_gen._runtime.rows import STATUS
 from track_gen.exec import LaunchContext
 from track_gen.results import HasBand, HasGateFrames, check_source
+from track_gen.scene._carried import CarriedObstacles
 from track_gen.scene._furniture import Frames
 from track_gen.scene._geom import Geom
 from track_gen.scene._parts import CoursePart
@@ -31,6 +32,8 @@ def build_scene(
 ) -> WarpScene:
     """One scene for each env of a `Track` or a `GateSequence`.
 
+    If the course's file had obstacles, they are its last geom, ``"file obstacles"``.
+
     Args:
         course: Read in place, now and by each part's ``refresh()``.
         parts: New instances. By default :class:`Walls` and :class:`Road`, or :class:`Frames`.
@@ -41,6 +44,8 @@ def build_scene(
     layout = check_source(course, needed, optional=STATUS, consumer="a course's scene")
     usual: list[Geom] = [Frames()] if gated else [Walls(), Road()]
     geoms = (usual if parts is None else _listed(parts, "parts")) + _listed(scenery, "scenery")
+    if getattr(course, "obstacles", None) is not None:
+        geoms.append(CarriedObstacles(needed))
     scene = WarpScene(layout.num_envs, layout.device)
     try:
         for geom in geoms:

@@ -1,6 +1,6 @@
 """The base of the geoms that are built from a course."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import warp as wp
 
@@ -56,7 +56,7 @@ def band_of(track: Any, layout: Layout) -> Band:
 class CoursePart(Geom):
     """A geom that is built, for each env, from that env's course. An invalid env gets nothing."""
 
-    _requires: ClassVar[type] = HasBand
+    _requires: type = HasBand
     _source: Any = None
 
     @property

@@ -198,6 +198,7 @@ class MovingGates(Batched):
         sizes = {"thickness": thickness, "depth": depth}
         bar = wp.vec2(*(0.0 if v is None else check_positive(k, v) for k, v in sizes.items()))
         self.result = GateSequence.alloc(layout)
+        vars(self.result)["obstacles"] = getattr(gates, "obstacles", None)  # they stand still
         self.velocity: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
         self.acceleration: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
         self.events = allocate(GateEvents, count, 1, device)

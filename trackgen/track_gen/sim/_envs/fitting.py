@@ -23,6 +23,8 @@ class Room(NamedTuple):
     usual: float
     least: float
     file: str
+    is_map: bool = False
+    """However wide an F1TENTH map's hall is, its hairpins and gaps are for that car."""
 
 
 class Fit(NamedTuple):
@@ -45,12 +47,13 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
         row, file = rows[e, : count[e]], str(origins[e].path or "") if origins else ""
         # Rounded, so that a road of just 3 m is never a hair under that.
         usual, least = (float(f"{size:.4g}") for size in (np.median(row), row.min()))
-        rooms.append(Room(usual, least, file))
+        is_map = bool(origins) and origins[e].format == "f1tenth"
+        rooms.append(Room(usual, least, file, is_map))
     return rooms
 
 
 def car_for(room: Room) -> Fit:
-    if room.usual >= _FULL_SIZE_ROAD and room.least >= _FULL_SIZE_PINCH:
+    if room.usual >= _FULL_SIZE_ROAD and room.least >= _FULL_SIZE_PINCH and not room.is_map:
         return Fit("formula-student")
     scale = 1.0 if room.usual >= _SMALLEST_ROAD else room.usual / _USUAL_ROAD
     return Fit("f1tenth", min(scale, room.least / _SMALLEST_PINCH))

@@ -58,6 +58,15 @@ def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
     return words
 
 
+def _room_for_obstacles(pool: Track | GateSequence, dealt: Track | GateSequence) -> set[str]:
+    """If the pool's files had any, gives `dealt` an array for them and returns its name."""
+    if (boxes := getattr(pool, "obstacles", None)) is None:
+        return set()
+    slots, layout = len(boxes) // pool.layout.num_envs, dealt.layout
+    vars(dealt)["obstacles"] = wp.zeros((layout.num_envs * slots, 7), float, layout.device)
+    return {"obstacles"}
+
+
 class CoursePool:
     """A producer that deals a batch's valid courses to envs: in turn at first, then at random."""
 
@@ -84,7 +93,8 @@ class CoursePool:
         self.capacity: Mapping[str, float] = {}
         usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
         self._jobs = []
-        for name in columns_of(kind).keys() - {"generation"}:
+        names = columns_of(kind).keys() | _room_for_obstacles(pool, self.result)
+        for name in names - {"generation"}:
             if (column := getattr(pool, name)) is not None:
                 source = _words(wp.clone(column, device=device), size)
                 args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, source]
