@@ -162,6 +162,21 @@ def test_the_derived_distance_to_the_wall_is_the_checkers(make_bench, preset):
         np.testing.assert_allclose(distance, group["distance"][:, body], atol=0.02 * batch.width)
 
 
+def test_a_drone_fits_its_sphere_and_its_rotors_turn(make_app):
+    app = make_app("drone-arena", num_envs=1)
+    group = app.drive(0.2).groups["agents"]
+    app.timeline.chasing, reaches = True, []
+    for step in (5, 6):
+        app.timeline.seek(group.time[step])
+        app.frames(3)
+        vertices = app.desk.the(Bodies).mesh.shape.vertices
+        centre = group["position"][step, 0] + app.bench.grid.offsets[0]
+        reaches.append(np.linalg.norm(vertices[vertices.any(1)] - centre, axis=1))
+    radius = group.half_extents[0, 0]
+    assert 0.8 * radius < reaches[0].max() < radius
+    assert 0 < (np.abs(reaches[0] - reaches[1]) > 0.01 * radius).mean() < 0.1
+
+
 def test_of_many_agents_each_one_in_view_is_a_solid(make_app):
     app = make_app(num_envs=100)
     app.desk.viewpoint.focus(55)

@@ -164,7 +164,7 @@ def test_kerbs_line_the_corners_and_the_paint_shows_the_start_and_the_way(
     assert beside.mean() > 1.5 * bends.mean()
 
     np.testing.assert_allclose(painted(palette.TYRE).mean((0, 1)), center[0], atol=0.2)
-    arrows = painted(0.7 * np.array(palette.EDGE_LINE))
+    arrows = painted(0.6 * np.array(palette.EDGE_LINE))
     ahead = tangent[KDTree(center).query(arrows[:, 0])[1]]
     assert len(arrows) and (((arrows[:, 0] - arrows[:, 3]) * ahead).sum(1) > 0).all()
 

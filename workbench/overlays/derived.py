@@ -53,7 +53,9 @@ class Scope:
 
     def lift(self, level: float) -> Floats:
         """What raises a flat overlay clear of the road, and of those on lower levels."""
-        return floats([0, 0, level * _LEVEL * self.batch.width + self._twist * min(level, 2)])
+        return floats(
+            [0, 0, level * _LEVEL * self.batch.width + self._twist * (1 + 0.4 * (level > 2))]
+        )
 
     @cached_property
     def _twist(self) -> float:

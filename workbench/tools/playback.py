@@ -12,8 +12,8 @@ from workbench.model.timeline import Body
 from workbench.tools.tool import Tool
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(25), 0.35
-_CHASE_DISTANCE, _CLOSE_UP = 28, 120  # in the body's half-lengths
-_GATE_CHASE = 8  # in openings: from nearer, the next gate is out of view
+_CHASE_DISTANCE, _CLOSE_UP = 31, 120  # in the body's half-lengths
+_GATE_CHASE = 9  # in openings: from nearer, the next gate is out of view
 
 
 class Playback(Tool):
@@ -49,6 +49,7 @@ class Playback(Tool):
             distance, pitch = _CHASE_DISTANCE * _size(body, grid.pitch), _CHASE_PITCH
             if (batch := desk.timeline.batch) is not None and batch.is_gates:
                 distance = max(distance, _GATE_CHASE * batch.width)
+            distance *= min(0.85 * camera.window[1] / camera.viewport.height, 3)  # to see ahead
         elif desk.timeline.playing:
             turn *= 1 - math.exp(-seconds * desk.timeline.speed / _TURN_SECONDS)
         target = tuple((body["position"] + grid.offsets[body["env"]]).tolist())

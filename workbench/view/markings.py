@@ -13,7 +13,7 @@ from workbench.view.shading import dimmed
 # Lengths are in widths of the road.
 _KERB, _STRIPE, _MOST_STRIPES = 0.085, 0.17, 2500
 _CORNER = 1.25  # times the lap's mean curvature
-_ARROWS, _ARROW_LAPS = 0.16, np.array([0.035, 0.2, 0.4, 0.6, 0.8])
+_ARROWS, _ARROW_LAPS = 0.13, np.array([0.035, 0.2, 0.4, 0.6, 0.8])
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _CHEVRON = np.array([[(0.5, 0), (-0.4, s), (-1.0, s), (-0.1, 0)] for s in (1, -1)])
 _GRID_BOX = np.array(  # three sides of it
@@ -89,9 +89,10 @@ def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     """On the inside of each corner, and on the outside where it opens."""
     longest = float(roads.length.max())
     count = 2 * int(min(longest / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
-    slots = ((np.arange(count + 1) / count * roads.count[:, None]).round()).astype(np.intp)
-    tangents = roads.tangent[roads.rows[:, None], slots % roads.count[:, None]]
-    heading = tangents[..., 0] + 1j * tangents[..., 1]
+    share, slots = np.modf(np.arange(count + 1) / count * roads.count[:, None])
+    ends = (slots.astype(np.intp) + np.reshape([0, 1], (2, 1, 1))) % roads.count[:, None]
+    before, after = (roads.tangent[..., 0] + 1j * roads.tangent[..., 1])[roads.rows[:, None], ends]
+    heading = before + share * (after - before)
     turns = np.nan_to_num(np.angle(heading[:, 1:] * heading[:, :-1].conj()))
     turns = gaussian_filter1d(turns, count * min(0.5 / longest, 1 / 60), mode="wrap")
     is_corner = np.abs(turns) > _CORNER * np.abs(turns).mean(1, keepdims=True)
@@ -129,4 +130,4 @@ def _arrows(roads: _Roads, small: float) -> Marks:
         return roads.on_each(6 * small * _CHEVRON, floats(palette.PAINT), flat_at=26 * small)
     middles = (roads.length[:, None] * _ARROW_LAPS)[..., None, None, None] * (1, 0)
     places = (max(_ARROWS, 2.5 * small) * _CHEVRON + middles).reshape(len(roads.rows), -1, 4, 2)
-    return roads.on_each(places, 0.7 * floats(palette.EDGE_LINE))
+    return roads.on_each(places, 0.6 * floats(palette.EDGE_LINE))

@@ -119,7 +119,8 @@ def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -
         sunk = floats([0, 0, 0.012 * batch.width])
         verge = by_validity(batch, envs, palette.VERGE, palette.VERGE_INVALID)
         verge = dimmed(showing, envs, verge)
-        shapes.append(bands(outer - _VERGE * across - sunk, inner + _VERGE * across - sunk, verge))
+        beyond = across * min(_VERGE, 0.028 * grid.pitch / batch.width)  # and inside its cell
+        shapes.append(bands(outer - beyond - sunk, inner + beyond - sunk, verge))
     return joined(shapes)
 
 
