@@ -169,6 +169,16 @@ def test_kerbs_line_the_corners_and_the_paint_shows_the_start_and_the_way(
     assert len(arrows) and (((arrows[:, 0] - arrows[:, 3]) * ahead).sum(1) > 0).all()
 
 
+def test_a_camera_left_where_a_far_larger_batch_was_still_draws(scene, make_bench):
+    bench = make_bench("club", num_envs=2)
+    desk = scene.show(bench)
+    desk.viewpoint.zoom(-20, (600, 300))
+    bench.apply_preset("default")
+    bench.wait()
+    scene.show(bench, desk)
+    assert np.isfinite(layer(scene, Roads).overview.shape.vertices).all()
+
+
 def test_selecting_outlines_the_cell_and_recolours_nothing(scene, bench):
     desk = scene.show(bench)
     before = layer(scene, Roads).mesh.shape.colours

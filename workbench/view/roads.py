@@ -66,7 +66,7 @@ class Roads(Layer):
 
 def _slots_for(cell: float) -> int:
     """Enough for a lap in a cell of so many pixels, in steps that keep the faces the same."""
-    return max(1 << round(math.log2(1.5 * cell)), 32)
+    return 1 << round(math.log2(max(1.5 * cell, 32)))
 
 
 def _borders(showing: Showing, envs: NDArray[np.intp], slots: int) -> tuple[Floats, Floats]:
