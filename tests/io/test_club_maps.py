@@ -60,6 +60,12 @@ def test_a_short_cut_is_closed_and_a_branch_named(tmp_path):
     assert road.notes[2] == "left out 1 loop(s) off the lap, round (15.0, 14.5)"
 
 
+def test_an_uneven_road_in_outline_is_not_taken_for_the_paper(tmp_path):
+    hall = box(1, 1, 22, 15) - box(2.5, 2.5, 17, 9)
+    (road,) = read(tmp_path, outline(hall))
+    assert road.outline().symmetric_difference(hall).area < 0.05 * hall.area
+
+
 def test_a_row_of_cones_is_a_divider(tmp_path):
     (road,) = read(tmp_path, HALL - shapely.MultiPoint([(x, 4) for x in range(4, 27)]).buffer(0.1))
     assert road.valid
@@ -131,3 +137,12 @@ def test_a_folder_whose_map_was_given_an_obstacle_is_read_from_the_map(tmp_path)
     (road,) = io.read(folder)
     assert (road.format, road.valid, len(road.obstacles)) == ("f1tenth", True, 1)
     assert np.hypot(*(road.center[0, :2] - loop[0])) < 0.2
+
+
+def test_a_picture_of_noise_has_no_road(tmp_path):
+    with pytest.raises(io.FileError, match="no closed road"):
+        io.read(save_map(tmp_path, (np.random.default_rng(0).random((300, 300)) > 0.5) * 254))
+    dots = np.full((700, 700), 254)
+    dots[::3, ::3] = 0
+    with pytest.raises(io.FileError, match="over 50,000 separate dark patches"):
+        io.read(save_map(tmp_path, dots))

@@ -26,6 +26,13 @@ class Sheet:
     car: float
     """The car's width."""
 
+    @cached_property
+    def patches(self) -> Array:
+        """For each pixel, the number of its patch of free ones; 0 in a wall."""
+        from scipy.ndimage import label
+
+        return np.asarray(label(self.free)[0])
+
     def passage(self, width: float) -> float:
         """The least gap to drive through. A model road gets a model car."""
         return min(self.car, 0.3 * width)
@@ -72,7 +79,10 @@ class Lap:
         inner = self.strip.space.points[self.strip.inner]
         x, y = np.meshgrid(*(np.linspace(v.min(), v.max(), 42)[1:-1] for v in inner.T))
         within = shapely.contains_xy(shapely.Polygon(inner), x, y)
-        return bool(self.sheet.free[y.astype(int), x.astype(int)][within].sum() > within.sum() / 2)
+        patches = self.sheet.patches[y.astype(int), x.astype(int)][within]
+        shares = np.bincount(patches, minlength=1)[1:] / max(len(patches), 1)
+        # Within a frame, an empty island is an infield, and one with a road in it is a drawing.
+        return bool(shares.sum() > 0.5 and (self.follows_edge or (shares > 0.1).sum() > 1))
 
     @property
     def merit(self) -> tuple[int, float]:
@@ -131,7 +141,11 @@ def _loops(space: FreeSpace, sheet: Sheet) -> Iterator[Lap]:
         if not strip or np.ptp(space.points[strip.inner], axis=0).sum() > 2 * size:
             continue
         lap = Lap(strip, infield, sheet)
-        if strip.width >= _THINNEST_ROAD and lap.slenderness > _SHORTEST_LAP and not lap.is_margin:
+        # Too narrow for the car, it is a model road if it fills the picture, and else mere noise.
+        is_road = strip.width >= _THINNEST_ROAD and (
+            lap.merit[0] or size > sum(sheet.free.shape) / 4
+        )
+        if is_road and lap.slenderness > _SHORTEST_LAP and not lap.is_margin:
             yield lap
 
 
@@ -177,7 +191,7 @@ def _roads_among(loops: list[Lap]) -> tuple[list[Lap], list[Array]]:
     best, space = loops[0], loops[0].strip.space
     room = space.rooms(space.lengths > max(best.sheet.passage(best.strip.width), space.grain))
 
-    def rooms_of(lap: Lap) -> set[int]:
+    def reach(lap: Lap) -> set[int]:
         return set(room[lap.strip.triangles].tolist())
 
     for lap in loops[1:]:
@@ -188,12 +202,12 @@ def _roads_among(loops: list[Lap]) -> tuple[list[Lap], list[Array]]:
             if any(lap.enclosed.intersects(road.enclosed) for road in roads):
                 continue
         shared = max(lap.shared_with(other) for other in roads + branches)
-        is_annex = lap.strip.length < best.strip.length / 2 and any(
-            rooms_of(lap) & rooms_of(road) for road in roads
+        is_annex = lap.strip.length < best.strip.length / 2 and (
+            lap.unevenness > 1.8 or any(reach(lap) & reach(road) for road in roads)
         )
-        if not shared and not is_annex:
+        if not shared and not is_annex and lap.is_passable:
             roads.append(lap)
-        elif shared < 0.4 and lap.is_passable:
+        elif not shared or (shared < 0.4 and lap.is_passable):
             branches.append(lap)
     return roads, [lap.strip.middle.mean(0) for lap in branches]
 

@@ -17,6 +17,8 @@ WALL = 128
 _PALEST_UNKNOWN = 229  # SLAM tools paint 205 where they never looked, and 254 where it is free
 _MOST_EDGES = 2_000_000
 _MOST_POINTS = 150_000
+_MOST_WALLS = 50_000
+_PINHOLE = 12  # points round a hole in a wall that nothing fits in
 
 
 def without_unknown(grey: Array) -> Array | None:
@@ -84,8 +86,14 @@ def traced(grey: Array) -> Walls:
         raise Fault(f"its image has over {_MOST_EDGES:,} pixels of wall edge, which is the limit")
     tracer = contourpy.contour_generator(z=np.pad(grey, 1), fill_type="OuterOffset")
     regions: list[list[Array]] = list(tracer.filled(-1, WALL + 0.5))  # type: ignore[arg-type]
+    if len(regions[0]) > _MOST_WALLS:
+        raise Fault(f"its image has over {_MOST_WALLS:,} separate dark patches, which is the limit")
     walls = [
-        [loop[:-1] - 0.5 for loop in np.split(points, ends[1:-1])]
+        [
+            loop[:-1] - 0.5
+            for k, loop in enumerate(np.split(points, ends[1:-1]))
+            if not k or len(loop) > _PINHOLE
+        ]
         for points, ends in zip(*regions, strict=True)
     ]
     walls.sort(key=lambda wall: bool(wall[0].min() > -0.5))

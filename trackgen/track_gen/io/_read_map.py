@@ -104,7 +104,7 @@ def _surveyed(grey: Array, car: float) -> tuple[Walls, Survey, list[str]]:
             readings.append((walls.without(walls.specks), [note]))
         for walls, notes in readings:
             found = survey(walls.free_space(), sheet)
-            if any(lap.is_passable for lap in found.laps):
+            if found.laps and all(lap.is_passable for lap in found.laps):
                 return walls, found, notes
             blocked = blocked or ((walls, found, notes) if found.laps else None)
         if blocked:
