@@ -21,9 +21,9 @@ benchmarks: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/app.stamp
-	$(BIN)/python -m viz.knob_reference
-	$(BIN)/python -m viz.generator_figures
-	$(BIN)/python -m viz.render_utility_assets
+	$(BIN)/python -m viz.knob_reference --force
+	$(BIN)/python -m viz.generator_figures --force
+	$(BIN)/python -m viz.render_utility_assets --force
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'

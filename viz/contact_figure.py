@@ -1,7 +1,6 @@
 """Simulates a fast ball and a thin wall, and draws it: ``python -m viz.contact_figure``."""
 
-import argparse
-from pathlib import Path
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from matplotlib.patches import Circle
 from numpy.typing import NDArray
 
 from track_gen.scene import BoxGeom, WarpScene
-from track_gen.settings import start_warp_quietly
 from track_gen.sim import SphereContacts
 from viz import style
+from viz.output import draw_all
 
 RADIUS, SPEED, RATE, START, WALL, THICKNESS = 0.02, 40.0, 240, -0.8, 0.6, 0.01
 VARIANTS: tuple[dict[str, Any], ...] = (
@@ -72,15 +71,13 @@ def experiment() -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Redraw the figure of speculative contacts.")
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
-    out.mkdir(parents=True, exist_ok=True)
-    start_warp_quietly()
-    experiment().savefig(out / "contacts-thin-wall.png", bbox_inches="tight")
-    print(out / "contacts-thin-wall.png")
+def main() -> int:
+    about, figures = (
+        "Redraw the figure of speculative contacts.",
+        {"contacts-thin-wall": experiment},
+    )
+    return draw_all("viz.contact_figure", about, figures, bbox_inches="tight")
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -11,7 +11,15 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen.cli import Parser, check_output, positive_int, progress_bar, run_program, typed
+from track_gen.cli import (
+    Parser,
+    add_force,
+    check_output,
+    positive_int,
+    progress_bar,
+    run_program,
+    typed,
+)
 from track_gen.knobs import unknown_name
 from track_gen.metrics import metric_names
 from track_gen.settings import Settings, SettingsError
@@ -44,11 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--title", default="", metavar="TEXT")
     parser.add_argument("--out", type=Path, default=Path("gallery.png"), metavar="F.png|svg|pdf")
+    add_force(parser)
     return run_program(parser, _run, argv)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.out, *FORMATS)
+    check_output(arguments.out, *FORMATS, replace=arguments.force)
     if arguments.columns > _MOST_COLUMNS:
         raise SettingsError(f"--columns must be at most {_MOST_COLUMNS}; got {arguments.columns}")
     planned = _plan(arguments)
@@ -63,7 +72,9 @@ def _run(arguments: argparse.Namespace) -> int:
             count = _MEASURED if arguments.num_envs is None else settings.config.num_envs
             rows.append(GalleryRow.of(label, settings, arguments.columns, count))
             report(len(rows), len(planned))
-    save_figure(gallery_figure(rows, metrics, arguments.title), arguments.out)
+    figure = gallery_figure(rows, metrics, arguments.title)
+    check_output(arguments.out, replace=arguments.force)  # that may have taken a while
+    save_figure(figure, arguments.out)
     print(f"Saved {arguments.out}")
     return 0
 

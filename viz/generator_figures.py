@@ -1,9 +1,9 @@
 """Draws the pictures of ``docs/generators.md`` and ``docs/rules.md``."""
 
-import argparse
+import functools
+import sys
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from matplotlib.patches import Rectangle
 from track_gen import LowYieldWarning, TrackGenConfig, TrackGenerator, settings
 from viz import style
 from viz.drawing import draw_course, draw_track
+from viz.output import draw_all
 
 _GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint", "repulsive", "circuit")
 _PRESETS = ("grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
@@ -75,19 +76,13 @@ def presets_figure() -> Figure:
         return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
-    settings.start_warp_quietly()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for name in _GENERATORS:
-            generator_figure(name).savefig(out / f"generator-{name}.png")
-        presets_figure().savefig(out / "presets.png")
-    except OSError as error:
-        parser.error(f"--out {out}: {error.strerror}")
+def main() -> int:
+    figures = {
+        f"generator-{name}": functools.partial(generator_figure, name) for name in _GENERATORS
+    }
+    about = "Redraw the figures of the generators and the presets."
+    return draw_all("viz.generator_figures", about, {**figures, "presets": presets_figure})
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

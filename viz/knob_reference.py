@@ -2,15 +2,18 @@
 
 import argparse
 import itertools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from track_gen import GateGenConfig, TrackGenConfig
+from track_gen.cli import Parser, add_force, check_output, run_program
 from track_gen.knobs import Knob
+from track_gen.settings import write_atomically
 
 _HEAD = """# Knobs
 
-<!-- Written by `python -m viz.knob_reference`. Edit the declarations, not this page. -->
+<!-- Written by `python -m viz.knob_reference --force`. Edit the declarations, not this page. -->
 
 Every knob is a field of `TrackGenConfig` or `GateGenConfig`, a key in a
 [settings file](settings.md) and a widget in the workbench. Lengths are in metres, so the
@@ -58,15 +61,18 @@ def _cells(entry: Knob) -> Iterator[str]:
     yield entry.allowed.removeprefix("a finite ").removeprefix("an ").removeprefix("one of ")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main() -> int:
+    parser = Parser("viz.knob_reference", description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/knobs.md"))
-    out = parser.parse_args().out
-    try:
-        out.write_text(reference(), encoding="utf-8")
-    except OSError as error:
-        parser.error(f"--out {out}: {error.strerror}")
+    add_force(parser)
+    return run_program(parser, _run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    check_output(arguments.out, replace=arguments.force)
+    write_atomically(arguments.out, reference().encode())
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,9 +1,8 @@
 """Draws the figures of the runtime utilities: ``python -m viz.render_utility_assets``."""
 
-import argparse
-from pathlib import Path
+import sys
 
-from track_gen.settings import start_warp_quietly
+from viz.output import draw_all
 from viz.utility_figures import borders, gates, lap, progress
 
 FIGURES = {
@@ -16,19 +15,10 @@ FIGURES = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Redraw the figures of the runtime utilities.")
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
-    start_warp_quietly()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for name, draw in FIGURES.items():
-            draw().savefig(out / f"{name}.png")
-            print(out / f"{name}.png")
-    except OSError as error:
-        parser.error(f"--out {out}: {error.strerror}")
+def main() -> int:
+    about = "Redraw the figures of the runtime utilities."
+    return draw_all("viz.render_utility_assets", about, FIGURES)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

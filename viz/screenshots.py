@@ -9,6 +9,10 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from track_gen.cli import run_program
+from track_gen.settings import SettingsError
+from viz.output import claimed, folder_parser
+
 _ASTRAY = "--num-envs 4 --select 0 --drive --show autopilot.noise=4.8"
 _SHOTS = {
     "workbench": "--num-envs 16 --select 5 --no-focus --show speed.whole_batch=true",
@@ -27,16 +31,17 @@ _MOST_BYTES = 300_000
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Retake the screenshots of the workbench.")
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
+    parser = folder_parser("viz.screenshots", "Retake the screenshots of the workbench.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(_SHOTS))
-    arguments = parser.parse_args()
+    return run_program(parser, _run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     if unknown := set(arguments.names) - set(_SHOTS):
-        parser.error(f"unknown picture {unknown.pop()!r}; choose from {', '.join(_SHOTS)}")
-    out = arguments.out
-    out.mkdir(parents=True, exist_ok=True)
+        raise SettingsError(f"unknown picture {unknown.pop()!r}; choose from {', '.join(_SHOTS)}")
+    paths = claimed(arguments, arguments.names or _SHOTS)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.names or _SHOTS:
+        for name, path in paths.items():
             taken, options = Path(scratch, "shot.png"), _SHOTS[name]
             command = [sys.executable, "-m", "workbench", *options.split(), "--frames", "3"]
             done = subprocess.run(
@@ -48,8 +53,8 @@ def main() -> int:
             if done.returncode or "picture of the batch" in done.stdout:
                 print(f"Cannot take {name}.png: {done.stderr or done.stdout}", file=sys.stderr)
                 return 1
-            _shrink(taken, out / f"{name}.png")
-            print(out / f"{name}.png")
+            _shrink(taken, path)
+            print(path)
     return 0
 
 

@@ -4,18 +4,20 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from imgui_bundle import imgui
 from PIL import Image
 
 from track_gen import settings
+from track_gen.cli import run_program
 from track_gen.tuning import Target
 from viz import gallery
+from viz.output import claimed, folder_parser
 from workbench.desk import Desk
 from workbench.display import OFFSCREEN
 from workbench.model.bench import Bench
 
+_PICTURES = ("metrics", "ranking", "sweep", "heat-map", "auto", "compare")
 _WHOLE_WINDOW = ("metrics", "compare")
 
 
@@ -44,11 +46,12 @@ def _job(desk: Desk) -> Iterator[tuple[str, str]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Retake the pictures of the tuning job.")
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
-    out.mkdir(parents=True, exist_ok=True)
-    settings.start_warp_quietly()
+    about = "Retake the pictures of the tuning job."
+    return run_program(folder_parser("viz.tuning_figures", about), _run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    paths = claimed(arguments, ["gallery", *(f"tuning-{name}" for name in _PICTURES)])
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
     from workbench.app import App
     from workbench.parts import make_parts
@@ -61,14 +64,14 @@ def main() -> int:
         imgui.set_window_focus(panel)
         app.desk.viewpoint.frame_batch()
         app.run(4)
-        app.screenshot(path := out / f"tuning-{name}.png")
+        app.screenshot(path := paths[f"tuning-{name}"])
         if name not in _WHOLE_WINDOW:
             rect = imgui.internal.find_window_by_name(panel).rect()
             Image.open(path).crop((rect.min.x, rect.min.y, rect.max.x, rect.max.y)).save(path)
         print(f"Saved {path}")
     app.close()
     bench.close()
-    if status := gallery.main(["--out", str(path := out / "gallery.png")]):
+    if status := gallery.main(["--force", "--out", str(path := paths["gallery"])]):
         return status
     Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)  # smaller
     return 0

@@ -11,6 +11,7 @@ import psutil
 import warp as wp
 
 _NOT_CALLERS = ("track_gen.", "dataclasses")
+_MOST_ELEMENTS, _ALWAYS_FREE = 2**31 - 1, 1 << 24
 
 
 def check_count(name: str, value: object, least: int = 1) -> int:
@@ -75,6 +76,14 @@ def check_free(what: str, size: int, device: wp.Device) -> None:
             f"{what} needs {size / 1e9:,.1f} GB over all envs, "
             f"but {free / 1e9:,.1f} GB are free on {device}"
         )
+
+
+def check_room(what: str, elements: int, size: int, device: wp.Device) -> None:
+    """Refuse arrays of `elements` that kernels cannot index, or of `size` bytes in all."""
+    if elements > _MOST_ELEMENTS:
+        raise ValueError(f"{what} must give at most {_MOST_ELEMENTS:,} elements; got {elements:,}")
+    if size > _ALWAYS_FREE:  # asking costs more than a small allocation
+        check_free(what, size, device)
 
 
 def warn_caller(message: str, category: type[Warning]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen.cli._options import check_output, positive_int
+from track_gen.cli._options import add_force, check_output, positive_int
 from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._searching import add_search, search_of
 from track_gen.knobs import Knob
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="F.toml", help="write F-1.toml, F-2.toml, and so on"
     )
+    add_force(parser)
     add_search(parser, 1024)
 
 
@@ -40,8 +41,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise SettingsError(f"--levels must be from 2 to 100; got {arguments.levels}")
     if not 0 <= arguments.min_yield <= 1:
         raise SettingsError(f"--min-yield must be from 0 to 1; got {arguments.min_yield}")
+    paths = []
     if out is not None:
         check_output(out, ".toml")
+        digits = len(str(arguments.levels))
+        paths = [out.with_stem(f"{out.stem}-{k + 1:0{digits}}") for k in range(arguments.levels)]
+    elif arguments.force:
+        raise SettingsError("--force needs --out")
+    for path in paths:
+        check_output(path, replace=arguments.force)
     with progress_bar("Searching", "courses") as report:
         found = tuning.curriculum(
             settings,
@@ -71,8 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_table(["level", *map(str, levels)], measured + knobs)
         if not found.rising:
             print("On fresh seeds, difficulty does not rise at every level: raise -n.")
-    if out is not None:
-        digits = len(str(len(levels)))
-        for number, level in levels.items():
-            stored.save(level.settings, out.with_stem(f"{out.stem}-{number:0{digits}}"))
+    for path in paths:  # a search takes a while
+        check_output(path, replace=arguments.force)
+    for path, level in zip(paths, found.levels, strict=False):
+        stored.save(level.settings, path)
     return 0 if found.rising else 1

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from track_gen import io
+from track_gen.cli._options import add_force
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,7 @@ def read_courses(arguments: argparse.Namespace) -> list[io.Road | io.GateCourse]
 def add_writing(parser: argparse.ArgumentParser, place: str, about: str) -> None:
     parser.add_argument("--format", required=True, metavar="FORMAT", help=", ".join(io.FORMATS))
     parser.add_argument("--out", required=True, metavar=place, help=about)
-    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    add_force(parser)
     group = parser.add_argument_group("options of some formats")
     for name, knob in io.ExportOptions.declared().items():
         formats = ", ".join(key for key, entry in io.FORMATS.items() if name in entry.options)

@@ -12,6 +12,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+
+
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler (needs the dask extra)"
@@ -35,13 +39,18 @@ def positive_seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number above 0; got {text!r:.80}")
 
 
-def check_output(path: Path, *suffixes: str, option: str = "--out") -> None:
-    """Refuse, before the work is done, a file that could not be written after it."""
+def check_output(path: Path, *suffixes: str, option: str = "--out", replace: bool = True) -> None:
+    """Refuse, before the work is done, a file that could not be written after it.
+
+    Unless `replace` is set, that includes one that exists.
+    """
     if suffixes and path.suffix.lower() not in suffixes:
         raise SettingsError(f"{option} must end in {' or '.join(suffixes)}; got {str(path)!r}")
     try:
         if path.is_dir():
             raise SettingsError(f"{option}: {path} is a folder, not a file")
+        if not replace and os.path.lexists(path):
+            raise SettingsError(f"{path} exists: pass --force to replace it")
         if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
             raise SettingsError(f"{option}: there is no folder {path.parent} to write in")
     except OSError as error:

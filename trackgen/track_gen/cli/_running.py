@@ -2,9 +2,12 @@
 
 import argparse
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from tqdm import tqdm
@@ -19,6 +22,25 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")
+
+
+@contextmanager
+def _unwinding_when_stopped() -> Iterator[None]:
+    """Have `kill` and a closed terminal run the same clean-up as Ctrl+C."""
+
+    def stop(number: int, _: object) -> NoReturn:
+        raise SystemExit(128 + number)
+
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in known if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def run_program(
@@ -37,12 +59,12 @@ def run_program(
     try:
         arguments = parser.parse_args(argv)
         start_warp_quietly()
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_when_stopped():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = show_warning
             status = run(arguments)
         sys.stdout.flush()
-    except SystemExit as stop:  # argparse has had its say
+    except SystemExit as stop:  # argparse has had its say, or a signal came
         return int(stop.code or 0)
     except (SettingsError, PlanError, ClusterError, MemoryError) as error:
         print(f"{parser.prog}: error: {str(error) or 'out of memory'}", file=sys.stderr)

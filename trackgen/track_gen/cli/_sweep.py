@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="F.csv", help="gets all metrics; a sweep resumes from it"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace --out, do not resume")
+    parser.add_argument(
+        "--overwrite", "--force", action="store_true", help="replace --out, do not resume"
+    )
     parser.add_argument(
         "--metrics", nargs="+", default=_SHOWN, metavar="NAME", help="the columns to print"
     )

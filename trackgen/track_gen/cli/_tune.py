@@ -5,7 +5,7 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen.cli._options import check_output, positive_int, positive_seconds
+from track_gen.cli._options import add_force, check_output, positive_int, positive_seconds
 from track_gen.cli._output import print_json, print_table, progress_bar
 from track_gen.cli._searching import add_search, search_of
 from track_gen.knobs._knob import typed
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "may be repeated",
     )
     parser.add_argument("--out", type=Path, metavar="F.toml", help="gets the nearest settings")
+    add_force(parser)
     add_search(parser, 2048)
     parser.add_argument(
         "--budget", type=positive_int, metavar="COURSES", help="give up after so many (32 x N)"
@@ -33,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     (settings, ranges), out = search_of(arguments, arguments.target), arguments.out
     if out is not None:
-        check_output(out, ".toml")
+        check_output(out, ".toml", replace=arguments.force)
+    elif arguments.force:
+        raise stored.SettingsError("--force needs --out")
     leaders: list[tuning.Trial] = []
     try:
         with progress_bar("Tuning", "courses") as report:
@@ -57,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         _print(tuned, settings)
     if out is not None:
+        check_output(out, replace=arguments.force)  # a search takes a while
         stored.save(tuned.settings, out)
         if not arguments.json:
             print(f"Saved the {'' if tuned.met else 'nearest '}settings as {out}")

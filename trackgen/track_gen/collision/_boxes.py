@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import warp as wp
 
-from track_gen._checks import check_count, check_free
+from track_gen._checks import check_count
 from track_gen._geometry.planar import cross2, left_of, plan, segment_distance_sq, segment_fraction
 from track_gen._runtime.records import OnDevice, Record, check_size, per_slot
 from track_gen._runtime.tree import greater, lesser, origin_gap_sq
@@ -50,7 +50,6 @@ class BoxChecker(Sweeping[R]):
     def _take_boxes(self, max_boxes: int) -> None:
         self._max_boxes = check_count("max_boxes", max_boxes)
         check_size("max_boxes", self._num_envs * self._max_boxes)
-        check_free(f"max_boxes={max_boxes}", self._num_envs * self._max_boxes * 28, self._device)
         self._inputs = self._new_inputs(
             self._max_boxes, position=wp.vec3f, orientation=wp.quatf, half_extents=wp.vec2f
         )

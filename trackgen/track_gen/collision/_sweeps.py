@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import warp as wp
 
+from track_gen._checks import check_free
 from track_gen._plan import filled
 from track_gen._runtime.binding import Inputs
 from track_gen._runtime.records import OnDevice, Record, allocate, on_device, per_slot
@@ -140,6 +141,9 @@ class Sweeping(Utility[R]):
     ) -> None:
         """The result: the first of `records` or, if `swept`, the second."""
         self._swept, reach = check_sweep(swept, teleport)
+        # The contact, and for a sweep its result and the last pose.
+        count, each = self._num_envs * slots, 28 + 64 * self._swept
+        check_free(f"max_boxes={slots}", count * each, self._device)
         self._result = allocate(records[self._swept], self._num_envs, slots, self._device)
         if self._swept:
             last = wp.zeros(self._num_envs * slots, Pose, self._device)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import time
 import warnings
 from collections import Counter
@@ -35,6 +36,8 @@ _VERSION = 1
 _TRIES_FOR_ONE = 500
 _PATIENCE = 15.0  # seconds without any valid course, for slow generators
 _BIG_CHUNK, _SMALL_CHUNK, _LEAST_CHUNK = 256, 32, 8
+_SIZED_AFTER = 32  # courses, which tell how much disk all will take
+_LEAST_BYTES = 300  # of a course in an npz file, which is spooled out of sight
 _ANY_ENTRY = "course"
 
 
@@ -105,6 +108,8 @@ def generate(
             manifest.write(f"{',' * bool(index)}\n    {json.dumps(record)}")
             tried = one.env + 1
             yield index, one
+            if index + 1 == _SIZED_AFTER < count:
+                _check_disk(staging.draft, count)
             if progress:
                 progress(index + 1, count)
 
@@ -139,6 +144,16 @@ def generate(
             if "/" in name:
                 (folder / name).parent.rmdir()
     return Generated(folder / MANIFEST, count, tried)
+
+
+def _check_disk(draft: Path, count: int) -> None:
+    written = sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
+    needed = max(written // _SIZED_AFTER, _LEAST_BYTES) * (count - _SIZED_AFTER)
+    if needed > (free := shutil.disk_usage(draft).free):
+        raise FileError(
+            f"a count of {count:,} needs about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB "
+            f"are free in {draft.parent}"
+        )
 
 
 def _course(one: _Made) -> AnyCourse:

@@ -1,12 +1,11 @@
 """Files appear together when all are written, or not at all."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from track_gen._drafts import draft_in
 from track_gen.io._errors import FileError
 
 LAST = "manifest.json"
@@ -37,6 +36,8 @@ class Staging:
             path.write_bytes(data)
 
     def _publish(self) -> None:
+        for parent, _, names in os.walk(self.draft):  # files may have appeared since their claim
+            self.claim(str(Path(parent, name).relative_to(self.draft)) for name in names)
         # A folder that is read while it is emptied may skip entries, hence the outer loop.
         while self._move_all(self.draft, self._folder):
             pass
@@ -69,12 +70,10 @@ def staged(folder: Path, force: bool) -> Iterator[Staging]:
         if not made and not folder.is_dir():
             raise FileError(f"cannot write in {folder}: it is not a folder")
         folder.mkdir(parents=True, exist_ok=True)
-        staging = Staging(folder, Path(tempfile.mkdtemp(".tmp", ".trackgen-", folder)), force)
-        try:
-            yield staging
+        with draft_in(folder) as draft:
+            draft.mkdir()
+            yield (staging := Staging(folder, draft, force))
             staging._publish()
-        finally:
-            shutil.rmtree(staging.draft, ignore_errors=True)
     except BaseException as error:
         for path in made:
             with suppress(OSError):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import warp as wp
 
-from track_gen._checks import check_array, check_count, get_device
+from track_gen._checks import check_array, check_count, check_room, get_device
 from track_gen.results._reasons import Reason
 
 
@@ -62,6 +62,12 @@ class Batch:
     @classmethod
     def alloc(cls, layout: Layout) -> Self:
         """A batch of this shape in which every env is empty and invalid."""
+        columns, what = (
+            columns_of(cls).values(),
+            f"num_envs={layout.num_envs} with stride={layout.stride}",
+        )
+        size = sum(_size(c, layout) * wp.types.type_size_in_bytes(c.dtype) for c in columns)
+        check_room(what, layout.num_envs * layout.stride, size, layout.device)
         arrays = {
             name: wp.full(_size(column, layout), column.empty, column.dtype, layout.device)
             for name, column in columns_of(cls).items()

@@ -7,7 +7,6 @@ the same bytes. A digest of its name and content exposes any later damage.
 import contextlib
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import numpy as np
 import platformdirs
 
 from track_gen._checks import warn_caller
+from track_gen._drafts import draft_in
 from track_gen.scene._inputs import Floats
 
 _MAGIC = b"track_gen sdf grid 1\n"
@@ -49,10 +49,6 @@ def cached_grid(recipe: bytes, shape: tuple[int, ...], bake: Callable[[], Floats
 
 def _publish(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(".part", dir=path.parent)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with draft_in(path.parent) as draft:
+        draft.write_bytes(content)
+        draft.replace(path)

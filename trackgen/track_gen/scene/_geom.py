@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import warp as wp
 
+from track_gen._checks import check_room
 from track_gen._plan import filled
 from track_gen.scene._data import BOX, CONE, FAR, MESH, PLANE, WALL, Body, Bounds, GeomData
 from track_gen.scene._queries import Queries
@@ -12,6 +13,9 @@ from track_gen.scene._tree import MOST_LEAVES, set_leaf
 
 if TYPE_CHECKING:
     from track_gen.scene._scene import WarpScene
+
+# Of one element, with its two boxes of the tree. A body also has the pose that it came from.
+_STRIP_BYTES, _BODY_BYTES = 72, 200
 
 
 @wp.func
@@ -76,9 +80,14 @@ class Geom(Queries):
         """Make and fill the device arrays."""
         raise NotImplementedError
 
-    def _new_data(self, rows: int, leaves: int, device: wp.Device, **arrays: Any) -> GeomData:
+    def _check_room(self, leaves: int, device: wp.Device) -> None:
         if leaves > MOST_LEAVES:
             raise ValueError(f"{self!r} can hold {MOST_LEAVES:,} elements in all; got {leaves:,}")
+        each = _STRIP_BYTES if self._kind >= WALL else _BODY_BYTES
+        check_room(f"{self!r}, with a capacity of {leaves:,},", leaves, each * leaves, device)
+
+    def _new_data(self, rows: int, leaves: int, device: wp.Device, **arrays: Any) -> GeomData:
+        self._check_room(leaves, device)
         # Slots that no element reaches are never touched, and on the CPU cost no memory.
         if self._kind >= WALL:
             arrays["points"] = wp.empty(leaves * (1 if self._kind == WALL else 2), wp.vec3, device)

@@ -223,6 +223,7 @@ class PosedGeom(Geom):
 
     def _allocate(self, scene: "WarpScene", **assets: Any) -> GeomData:
         device, slots = scene.device, max(self._capacity, 1)
+        self._check_room(slots, device)
         if not self._shared:
             check_scene_count(self._initial_offsets, scene.num_scenes)
         offsets: wp.array[int] = wp.array(self._initial_offsets, wp.int32, device=device)

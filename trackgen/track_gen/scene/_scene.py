@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import warp as wp
 
-from track_gen._checks import check_count, get_device
+from track_gen._checks import check_count, check_room, get_device
 from track_gen._plan import filled
 from track_gen.exec._context import refuse_capture
 from track_gen.exec._job import Job
@@ -19,6 +19,7 @@ class WarpScene(Queries):
 
     def __init__(self, num_scenes: int = 1, device: wp.Device | str | None = None) -> None:
         self._num_scenes, self._device = check_count("num_scenes", num_scenes), get_device(device)
+        check_room(f"num_scenes={num_scenes}", num_scenes, 0, self._device)
         refuse_capture(self._device, "building a WarpScene")
         self._geoms: list[Geom] = []
         self._jobs: dict[wp.Kernel, tuple[int, Job | None]] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._checks import check_array, check_count, get_device
+from track_gen._checks import check_array, check_count, check_room, get_device
 from track_gen.exec import LaunchContext
 from track_gen.knobs import Knob
 from track_gen.seeds._writes import Integers, Seeds, env_ids, write_seeds
@@ -85,6 +85,7 @@ class PerEnvSeededRNG:
     def __init__(self, seeds: Seeds, num_envs: int, device: wp.Device | str) -> None:
         self.num_envs = check_count("num_envs", num_envs)
         self.device = get_device(device)
+        check_room(f"num_envs={num_envs}", self.num_envs, 16 * self.num_envs, self.device)
         self._seeds: wp.array[int]
         if isinstance(seeds, wp.array):
             check_array("seeds", seeds, wp.int32, self.num_envs, self.device)
@@ -160,6 +161,8 @@ class PerEnvSeededRNG:
             raise ValueError(f"shape must have at most 3 sides; got {shape}")
         index = env_ids(ids, self.num_envs, self.device)
         rows = self.num_envs if index is None else index.shape[0]
+        scalars_in_all = rows * math.prod(sides) * (4 if dtype is wp.quatf else 1)
+        check_room(f"shape={shape}", scalars_in_all, 4 * scalars_in_all, self.device)
         out: wp.array[Any] = wp.zeros((rows, *(sides if sides != [1] else [])), dtype, self.device)
         # Numbers travel as launch arguments, which a graph copies.
         columns: list[wp.array[wp.float64] | None] = [None, None]

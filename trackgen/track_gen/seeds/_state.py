@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._checks import check_array, check_count, get_device
+from track_gen._checks import check_array, check_count, check_room, get_device
 from track_gen.exec import LaunchContext
 from track_gen.exec._cuda import StreamLike
 from track_gen.seeds._rng import PerEnvSeededRNG
@@ -34,6 +34,7 @@ class SeedState:
     ) -> None:
         self.num_envs = check_count("num_envs", num_envs)
         self.device = get_device(device)
+        check_room(f"num_envs={num_envs}", self.num_envs, 16 * self.num_envs, self.device)
         self._stream = stream
         self.rng = seeds if isinstance(seeds, PerEnvSeededRNG) else None
         """The rng that owns the seeds, if any."""

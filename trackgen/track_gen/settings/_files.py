@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from track_gen._drafts import draft_in
 from track_gen.knobs import unknown_name
 from track_gen.settings._entries import Entry, SettingsError, blamed_on, build_config
 from track_gen.settings._seeds import parse_seed
@@ -60,21 +60,17 @@ def save(settings: Settings, path: str | os.PathLike[str]) -> None:
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace a file's contents in one step, or raise SettingsError and leave it as it was."""
     target = Path(os.path.realpath(path))  # through a link, not over it
-    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         if target.exists() and not target.is_file():
             raise SettingsError(f"cannot write {path}: it is a folder or a device, not a file")
-        file = draft.open("xb")
-        try:
-            with file:
+        with draft_in(target.parent) as draft:
+            with draft.open("xb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise SettingsError(f"cannot write {path}: {error.strerror}") from None
 

@@ -6,9 +6,12 @@ import numbers
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen._checks import check_free, get_device
+
 SEED_LIMIT = 2**63
 """A batch's seed lies below this, as every TOML integer does."""
 
+_FEW = 1 << 20
 _MASK = np.uint32(2**31 - 1)
 
 
@@ -33,6 +36,8 @@ def env_seeds(seed: int, count: int, first: int = 0) -> NDArray[np.int32]:
     """
     if not 0 <= first <= first + count <= 2**31:
         raise ValueError(f"first and count must be >= 0, within 2**31; got {first} and {count}")
+    if count > _FEW:  # finding the device starts Warp
+        check_free(f"count={count}", 16 * count, get_device("cpu"))
     digest = hashlib.blake2b(parse_seed(seed).to_bytes(8, "little"), digest_size=16).digest()
     seeds = np.arange(first, first + count, dtype=np.uint32)
     for key in np.frombuffer(digest, "<u4"):  # each step permutes the 31-bit integers

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator
+from track_gen.pipeline import check_memory
 from track_gen.settings._seeds import env_seeds, parse_seed
 
 Config = TrackGenConfig | GateGenConfig
 CONFIGS: Mapping[str, type[Config]] = {"tracks": TrackGenConfig, "gates": GateGenConfig}
+
+_SURELY_FEW = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,8 @@ class Settings:
 
     def build(self, first: int = 0) -> TrackGenerator | GateGenerator:
         """A generator whose ``result`` is the batch. Its env 0 is env `first` of this seed."""
+        if self.config.num_envs > _SURELY_FEW:  # before their seeds fill the memory
+            check_memory(self.config)
         seeds = env_seeds(self.seed, self.config.num_envs, first)
         if isinstance(self.config, GateGenConfig):
             return GateGenerator(self.config, seeds=seeds)

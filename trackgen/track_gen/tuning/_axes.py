@@ -64,6 +64,8 @@ class Axis:
     @classmethod
     def across(cls, settings: Settings, name: str, steps: int = 7) -> Self:
         """Every choice of a knob, or up to `steps` values across its slider."""
+        if steps > MOST_POINTS:
+            raise SettingsError(f"steps must be at most {MOST_POINTS:,}; got {steps:,}")
         knob = find_knob(settings, name)
         if name == "generator":
             return cls(name, generator_names(settings))

@@ -10,7 +10,7 @@ import numpy as np
 from track_gen._checks import check_count
 from track_gen.knobs import Knob
 from track_gen.settings import Settings, SettingsError
-from track_gen.tuning._evaluate import Progress, check_settings, varied
+from track_gen.tuning._evaluate import Progress, check_sample, check_settings, varied
 from track_gen.tuning._search import Search, Trial
 from track_gen.tuning._space import Point, Range, Space
 from track_gen.tuning._targets import Target
@@ -52,7 +52,8 @@ def curriculum(
     steadily, and leave it only to keep `min_yield` or to hit their difficulty.
     """
     check_settings(settings)
-    levels, count = check_count("levels", levels, 2), check_count("count", count, 2)
+    levels, count = check_count("levels", levels, 2), check_sample(count, 2)
+    Knob(name="levels", kind="int", low=2, high=1000).check(levels)
     drivable = Target("yield", ">=", Knob(name="min_yield", low=0, high=1).check(min_yield))
     ends = [Target("difficulty", "<=", 0), Target("difficulty", ">=", 1)]
     if span is not None:

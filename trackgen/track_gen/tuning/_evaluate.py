@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from track_gen._checks import check_count
+from track_gen._checks import check_count, check_room, get_device
 from track_gen.knobs import ConfigWarning
 from track_gen.metrics import Measurements, measure
 from track_gen.pipeline import check_memory, memory_needed
@@ -26,6 +26,7 @@ Progress = Callable[[int, int], object]
 _FIRST_CHUNK = 128
 _CHUNK_SECONDS = 0.5
 _CHUNK_BYTES = 256e6
+_MEASURED_BYTES = 400  # that are kept of each course, twice over while the parts are joined
 
 
 class _Quiet:
@@ -80,6 +81,16 @@ def check_settings(settings: object) -> None:
         )
 
 
+def check_sample(count: object, least: int = 1) -> int:
+    """`count`, if the measurements of so many courses fit into memory."""
+    count = check_count("count", count, least)
+    try:
+        check_room(f"a count of {count:,}", count, count * _MEASURED_BYTES, get_device("cpu"))
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+    return count
+
+
 def generate(settings: Settings, count: int | None = None, first: int = 0) -> Track | GateSequence:
     """`count` courses of these settings from env `first` on, with no warning of a low yield."""
     check_settings(settings)
@@ -100,10 +111,11 @@ def evaluate(
 ) -> Measurements:
     """Generate and measure `count` courses (default: ``num_envs``), from env `first` on.
 
-    They are made a part at a time, so `count` may be far more than fits into memory.
+    They are made a part at a time, so `count` may be far more courses than fit into memory.
     """
     check_settings(settings)
-    count = settings.config.num_envs if count is None else check_count("count", count)
+    count = settings.config.num_envs if count is None else count
+    count = check_sample(count)
     parts, done, size = [], 0, min(count, _FIRST_CHUNK)
     while done < count:
         start = time.perf_counter()

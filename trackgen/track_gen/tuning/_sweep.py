@@ -11,12 +11,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from track_gen._checks import check_count
 from track_gen.parallel import map_chunks
 from track_gen.settings import Settings, SettingsError
 from track_gen.tuning._axes import MOST_POINTS, Axis, find_knob
 from track_gen.tuning._evaluate import (
     Progress,
+    check_sample,
     check_settings,
     envs_that_fit,
     evaluate,
@@ -56,7 +56,7 @@ def sweep(
     has already are kept, unless `overwrite` is set. `scheduler` is a Dask address or client.
     """
     check_settings(settings)
-    count = settings.config.num_envs if count is None else check_count("count", count)
+    count = settings.config.num_envs if count is None else check_sample(count)
     grid = combinations(settings, axes)
     points = dict(zip(keys_of(settings, count, grid), grid, strict=True))
     path = None if out is None else Path(out)

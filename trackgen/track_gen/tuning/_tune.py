@@ -12,7 +12,7 @@ from track_gen.knobs._knob import typed
 from track_gen.metrics import Measurements
 from track_gen.results import GateSequence, Track
 from track_gen.settings import Settings, SettingsError
-from track_gen.tuning._evaluate import Progress, check_settings, evaluate
+from track_gen.tuning._evaluate import Progress, check_sample, check_settings, evaluate
 from track_gen.tuning._search import Search, Trial
 from track_gen.tuning._space import LAP_RANGE, Range, Space, default_ranges
 from track_gen.tuning._targets import Target, check_metric
@@ -88,7 +88,7 @@ def tune(
         raise SettingsError("tuning needs a target, such as compactness=0.55")
     for goal in goals:
         check_metric(goal.metric, settings.kind)
-    count = check_count("count", count, 2)
+    count = check_sample(count, 2)
     budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
     seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
 
