@@ -32,7 +32,9 @@ def _tune(generator: str, goals: list[str], out: Path) -> tuple[int, str]:
     command = [sys.executable, "-m", "track_gen", "tune", "--set", f"generator={generator}"]
     start, before = time.perf_counter(), _cpu_seconds()
     options = [f"--target={goal}" for goal in goals]
-    done = subprocess.run([*command, *options, "--out", str(out)], stdout=subprocess.DEVNULL)
+    done = subprocess.run(
+        [*command, *options, "--force", "--out", str(out)], stdout=subprocess.DEVNULL
+    )
     return done.returncode, f"{time.perf_counter() - start:.1f} | {_cpu_seconds() - before:.1f}"
 
 

@@ -91,7 +91,7 @@ def test_the_draft_of_a_stopped_run_goes_and_that_of_a_live_one_stays(how, tmp_p
 @posix
 def test_drafts_and_exports_get_the_usual_permissions(tmp_path):
     def modes():
-        paths = (path for path in tmp_path.rglob("*") if path.suffix != ".lock")
+        paths = (path for path in tmp_path.rglob("*") if not path.name.endswith("-lock"))
         return {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in paths}
 
     seen, umask = set(), os.umask(0o002)

@@ -108,7 +108,10 @@ def test_a_mistake_gets_one_line_and_writes_nothing(trackgen, line, message):
 def gallery_texts(line):
     with mpl.rc_context({"svg.fonttype": "none"}):
         assert (
-            gallery.main([*shlex.split(line), "-n", "4", "--columns", "2", "--out", "g.svg", "--force"]) == 0
+            gallery.main(
+                [*shlex.split(line), "-n", "4", "--columns", "2", "--out", "g.svg", "--force"]
+            )
+            == 0
         )
     return [text.text for text in ElementTree.parse("g.svg").iterfind(".//{*}text")]
 

@@ -1,4 +1,4 @@
-"""Hidden drafts beside their destination, which outlive no process that wrote them for long.
+"""Hidden drafts beside their destination, which a killed run does not leave for good.
 
 A draft's writer holds a lock, which the system frees however the process ends. So whoever next
 writes in that folder can tell the drafts of dead runs from those of live ones, and removes them.
@@ -6,44 +6,42 @@ writes in that folder can tell the drafts of dead runs from those of live ones, 
 
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_OURS = re.compile(r"\.trackgen-\w{8,32}\.(tmp|lock)", re.ASCII)
+LOCK = ".trackgen-lock"
+"""The one file in a draft that is not the writer's."""
+_OURS = re.compile(r"\.trackgen-\w{8,32}\.tmp", re.ASCII)
+_SECONDS_TO_LOCK = 60
 
 
 @contextmanager
 def draft_in(folder: Path) -> Iterator[Path]:
-    """A free name for a file or a folder. Whatever is still there afterwards is removed.
-
-    The caller makes it in the ordinary way, so it gets the permissions that are usual in `folder`.
-    """
+    """A new hidden folder, with the permissions that are usual in `folder`. It goes afterwards."""
     from filelock import FileLock  # slow to import
 
-    folder.stat()  # or the lock would make it
     with suppress(OSError):  # a folder may be open for writing alone
-        found = {
-            p.with_suffix(".tmp") for p in folder.glob(".trackgen-*") if _OURS.fullmatch(p.name)
-        }
-        for other in found:
+        for other in list(folder.glob(".trackgen-*")):
             with suppress(OSError):  # which includes the Timeout of a lock that is held
-                with FileLock(other.with_suffix(".lock"), timeout=0):
-                    _remove(other)
-                other.with_suffix(".lock").unlink()
+                if _has_begun(other):
+                    with FileLock(other / LOCK, timeout=0):
+                        pass  # and let go: Windows removes no file that is open
+                    shutil.rmtree(other)
     draft = folder / f".trackgen-{uuid.uuid4().hex}.tmp"
+    draft.mkdir()
     try:
-        with FileLock(draft.with_suffix(".lock")):
-            try:
-                yield draft
-            finally:
-                _remove(draft)
+        with FileLock(draft / LOCK):
+            yield draft
     finally:
-        _remove(draft.with_suffix(".lock"))
+        shutil.rmtree(draft, ignore_errors=True)
 
 
-def _remove(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    with suppress(OSError):
-        path.unlink()
+def _has_begun(path: Path) -> bool:
+    """Whether it is a draft whose writer has had the time to lock it."""
+    if not _OURS.fullmatch(path.name) or path.is_symlink():
+        return False
+    is_old = time.time() - path.stat().st_mtime > _SECONDS_TO_LOCK
+    return any(entry.name != LOCK for entry in path.iterdir()) or is_old

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from track_gen._drafts import draft_in
+from track_gen._drafts import LOCK, draft_in
 from track_gen.io._errors import FileError
 
 LAST = "manifest.json"
@@ -49,7 +49,7 @@ class Staging:
         with os.scandir(source) as entries:
             for entry in entries:
                 path, target = Path(entry.path), folder / entry.name
-                if entry.name == LAST:
+                if entry.name in (LAST, LOCK):
                     continue
                 if entry.is_dir() and target.is_dir():
                     while self._move_all(path, target):
@@ -71,7 +71,6 @@ def staged(folder: Path, force: bool) -> Iterator[Staging]:
             raise FileError(f"cannot write in {folder}: it is not a folder")
         folder.mkdir(parents=True, exist_ok=True)
         with draft_in(folder) as draft:
-            draft.mkdir()
             yield (staging := Staging(folder, draft, force))
             staging._publish()
     except BaseException as error:

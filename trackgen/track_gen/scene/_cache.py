@@ -50,5 +50,5 @@ def cached_grid(recipe: bytes, shape: tuple[int, ...], bake: Callable[[], Floats
 def _publish(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with draft_in(path.parent) as draft:
-        draft.write_bytes(content)
-        draft.replace(path)
+        (draft / path.name).write_bytes(content)
+        (draft / path.name).replace(path)

@@ -63,7 +63,8 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     try:
         if target.exists() and not target.is_file():
             raise SettingsError(f"cannot write {path}: it is a folder or a device, not a file")
-        with draft_in(target.parent) as draft:
+        with draft_in(target.parent) as hidden:
+            draft = hidden / "file"
             with draft.open("xb") as file:
                 file.write(data)
                 file.flush()
