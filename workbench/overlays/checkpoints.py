@@ -99,7 +99,6 @@ class Checkpoints(Derived[Openings]):
     def explain(self, showing: Showing, scope: Scope, made: Openings, painter: Painter) -> Key:
         openings = self.openings or made
         large = np.isin(scope.envs, painter.cells_in_view(showing.grid, 13))
-        large |= scope.envs == showing.selected
         chosen = np.flatnonzero(large[openings.rows])
         if showing.batch.is_gates:  # whose numbers are there already, and only change colour
             chosen = chosen[self.states[chosen] != AHEAD]

@@ -38,4 +38,6 @@ class Failures(Overlay):
             if env == painter.hovered or pinned:
                 explained = pixel, reason.text
         if explained is not None and camera.viewport.holds(explained[0]):
+            around = min(batch.width * camera.pixels_per_unit, em(6))  # where the fault can be seen
+            painter.labels.keep_clear(explained[0], around)
             painter.tag(explained[0] - (0, em(0.8)), explained[1], palette.BAD)
