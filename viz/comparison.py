@@ -93,7 +93,7 @@ def gallery_figure(
         write(0.15, height - 0.3, title, size=12)
         counts = {len(row.measurements) for row in gallery}
         how_many = f"{counts.pop():,} seeds" if len(counts) == 1 else "each batch"
-        footer = f"Each column is one seed, in a cell {pitch:.3g} m wide."
+        footer = f"Each column is one seed, in a cell {float(f'{pitch:.3g}'):,g} m wide."
         footer += f" Histograms: the valid ones of {how_many}, and their mean." * bool(metrics)
         if not all(row.courses.valid.numpy().all() for row in gallery):
             footer += "\nInvalid courses are dashed and orange, with a cross where they fail."

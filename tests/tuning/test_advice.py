@@ -27,7 +27,8 @@ SPOILERS = [
     ("karting", {"relax_bend_relax": (0.0, 0.05), "w_floor": (0.0, 0.08)}),
     ("drone-arena", {"fit_width": (8.0, 12.0), "fit_height": (6.0, 9.0)}),
     ("formula-student", {"max_constant_radius": (5.0, 9.0)}),
-    ("rally", {"spacing": (0.12, 0.25)}),
+    ("rally", {"N_max": (80, 140)}),
+    ("drone-arena", {"z_min": (0.05, 0.4), "z_max": (1.5, 2.5)}),
     ("f1tenth-hall", {"min_gap": (3.5, 5.0)}),
     ("gates-3d", {"gate_radius": (0.2, 0.4), "gate_solve_iters": (1, 4), "min_gates": (4, 14)}),
 ]
@@ -58,7 +59,7 @@ def fresh_yield(settings, count=128):
 
 def test_every_remedy_raises_the_yield_on_fresh_seeds(thorough):
     count = 256 if thorough else 64
-    for name, values, spoilt in low_yield_settings(30 if thorough else 4):
+    for name, values, spoilt in low_yield_settings(32 if thorough else 4):
         advice, before = tuning.advise(spoilt, keep=values), fresh_yield(spoilt, count)
         assert advice.remedies, (name, values)
         for remedy in advice.remedies:

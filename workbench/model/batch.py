@@ -181,7 +181,7 @@ class Batch:
 
     def faults(self, env: int) -> list[str]:
         """Why an env is invalid, in sentences."""
-        return [f"{reason.title}: {in_labels(reason.text)}" for reason in self.reasons(env)]
+        return [in_labels(reason.text[0].upper() + reason.text[1:]) for reason in self.reasons(env)]
 
     def remarks(self, env: int) -> list[str]:
         """What else there is to know about it."""

@@ -23,7 +23,7 @@ def remedies(desk: Desk) -> None:
         widgets.mark("advice/character")
     if advice is not None and advice.remedies:
         imgui.dummy((0, em(0.1)))
-        widgets.heading("Tried, and these help")
+        widgets.heading("Remedies that were tried")
         for remedy in advice.remedies:
             if _offer(desk.bench, advice, remedy):
                 advisor.apply(remedy)
@@ -41,7 +41,8 @@ def remedies(desk: Desk) -> None:
 def _offer(bench: Bench, advice: Advice, remedy: Remedy) -> bool:
     """A button with a line for each knob, and the outcome on the right or, if long, below."""
     knobs = [bench.knob(name) for name in remedy.changes]
-    lines = [f"{knob.label} {with_unit(knob, remedy.changes[knob.name])}" for knob in knobs]
+    arrow = icons.ICON_FA_ARROW_RIGHT
+    lines = [f"{k.label}  {arrow}  {with_unit(k, remedy.changes[k.name])}" for k in knobs]
     name, outcome = f"remedy/{'+'.join(remedy.changes)}", advice.outcome(remedy)
     corner, width = imgui.get_cursor_screen_pos(), max(imgui.get_content_region_avail().x, 1)
     with font(0.92):

@@ -15,7 +15,7 @@ OVALS = "ovals"
 _RULES = {"lap_length", "fit", "corner_radius", "straight", "start_straight", "gap"}
 _UNRELAXED = {"thickness", "border", "narrow", "turning", "constant_turn"} | _RULES
 _CRAMPED = _UNRELAXED | {OVALS}
-_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit"}
+_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit"}
 _NEVER_RESET = ("generator", "direction", "z_profile")
 
 Steps = Callable[[Any], list[Any]]
@@ -94,25 +94,27 @@ _COSTLY: tuple[_Row, ...] = (
     ("max_constant_radius", _UP, {"constant_turn"}),
     ("z_valid_grade", _UP, {"grade"}),
     ("z_max", _DOWN, {"grade"}),
+    ("z_min", _UP, {"floor", "exit"}),
+    ("z_min z_max", _UP, {"floor"}),
+    ("z_base", _UP, {"floor"}),
     ("z_max_step", _DOWN, {"grade"}),
-    ("z_noise_amplitude", _DOWN, {"grade"}),
+    ("z_noise_amplitude", _DOWN, {"grade", "floor"}),
     ("z_control_points", _DOWN, {"grade"}),
     ("min_gates", _DOWN, {"count"}),
     ("gate_count", _UP, {"count"}),
     ("gate_count", _DOWN, _CROWDED),
     ("gate_radius", _DOWN, _CROWDED),
-    ("gate_radius", _UP, {"tangent", "crossing", "grade"}),
-    ("gate_width", _DOWN, _CROWDED),
+    ("gate_radius", _UP, {"tangent", "crossing"}),
+    ("gate_width", _DOWN, _CROWDED | {"floor"}),
     ("gate_frame_thickness", _DOWN, {"frames", "fit"}),
 )
-_RETRIES: _Row = ("retries", _above(2, 4, 8, 16, 32), ())
-_LISTED = {name for names, _, _ in (_RETRIES, *_FREE, *_COSTLY) for name in names.split()}
+_LISTED = {"retries", *(name for row in (*_FREE, *_COSTLY) for name in row[0].split())}
 
 
-def levers(settings: Settings, causes: Collection[str], *, some_valid: bool) -> list[Lever]:
-    """What may bear on these causes, among the knobs in use."""
+def levers(settings: Settings, causes: Collection[str], failing: float) -> list[Lever]:
+    """What may bear on these causes, among the knobs in use. `failing` is a share of seeds."""
     active = {knob.name: knob for knob in settings.config.active_knobs()}
-    found = [_lever(settings, active, _RETRIES, free=True)] if some_valid else []
+    found = [] if OVALS in causes else [_retries(settings.config.retries, failing)]
     for rows in _FREE, _COSTLY:
         bearing = (row for row in rows if any(cause in row[2] for cause in causes))
         found += [_lever(settings, active, row, free=rows is _FREE) for row in bearing]
@@ -129,6 +131,13 @@ def shape_levers(settings: Settings) -> Iterator[Lever]:
             for end in usual_range(settings, knob):
                 if (lever := _toward(settings, knob, end)).steps:
                     yield lever
+
+
+def _retries(present: int, failing: float) -> Lever:
+    """Retries are slow to try, and the odds tell which numbers are worth it."""
+    left = {n: failing ** ((n + 1) / (present + 1)) for n in (2, 4, 8, 16, 32) if n > present}
+    worth = [n for n, share in left.items() if share < (0.4 if n == 32 else 0.1)]
+    return Lever([{"retries": n} for n in worth], free=True)
 
 
 def _lever(settings: Settings, active: dict[str, Knob], row: _Row, *, free: bool) -> Lever:

@@ -21,6 +21,7 @@ from track_gen.tuning._evaluate import Progress, check_settings, generate, varie
 from track_gen.tuning._levers import OVALS, Lever, levers, shape_levers
 
 _CHOOSING_SEEDS, _CONFIRMING_SEEDS = 32, 128  # twice as many where failures are rare
+_GLANCE = 8
 _FIRST_CONFIRMING_ENV = 1 << 20
 _STANDARD_ERRORS = 3.0
 _CURED = 0.85
@@ -66,9 +67,12 @@ class _Trial:
 
     @property
     def score(self) -> float:
-        """Where no course is valid, fewer failed checks are still a step forward."""
-        checks = np.unpackbits(self.found.fail_mask.view(np.uint8)).sum() / len(self.found)
-        return self.share - 0.05 * float(checks)
+        return self.share - _failed_checks(self.found)
+
+
+def _failed_checks(found: Measurements) -> float:
+    """Where no course is valid, fewer failed checks are still a small step forward."""
+    return 0.05 * float(np.unpackbits(found.fail_mask.view(np.uint8)).sum()) / len(found)
 
 
 class _Search:
@@ -158,7 +162,7 @@ class _Search:
         best, failing = start, 1 - self._start.share
         enough = 1 - min(0.05 if lever.free else 0.1, failing / 4)
         for step in lever.steps:
-            if (trial := self._try({**start.changes, **step})) is None:
+            if (trial := self._try({**start.changes, **step}, start)) is None:
                 continue
             if trial.score > best.score + 0.01:
                 best = trial
@@ -168,16 +172,30 @@ class _Search:
                 break
         return None if best is start else best
 
-    def _try(self, changes: Mapping[str, Any]) -> _Trial | None:
-        changed = varied(self._settings, changes)
+    def _try(self, changes: Mapping[str, Any], to_beat: _Trial | None = None) -> _Trial | None:
+        """None if it cannot be built, or does nothing for a few seeds that all but fail."""
+        changed, parts = varied(self._settings, changes), []
         if isinstance(changed, str):
             return None
+        if "N_max" not in changes and changed.config.N_max > 8 * self._settings.config.N_max:
+            return None  # rules have asked for so many more points that it is no fix, and slow
         try:
-            found = self._measure(changed, len(self._start.found))
+            if to_beat is not None and to_beat.share < 0.25:
+                parts.append(self._measure(changed, _GLANCE))
+                if not self._gains(parts[0], to_beat.found.take(slice(_GLANCE))):
+                    self._trials += 1
+                    return None
+            done = _GLANCE * len(parts)
+            parts.append(self._measure(changed, len(self._start.found) - done, done))
         except SettingsError:  # some settings are refused only as they are built
             return None
         self._trials += 1
+        found = Measurements.joined(parts)
         return _Trial(changes, changed, found, float(self._good(found).mean()))
+
+    def _gains(self, found: Measurements, before: Measurements) -> bool:
+        more_good = self._good(found).sum() > self._good(before).sum()
+        return bool(more_good) or _failed_checks(found) < _failed_checks(before)
 
     def _confirm(self, trial: _Trial, cost: int) -> None:
         """McNemar's test, on the seeds whose verdict the change turns one way or the other."""
@@ -205,8 +223,8 @@ class _Search:
                 for name, bit in family.fail_bits.items()
                 if 10 * np.count_nonzero(masks >> bit & 1) > len(masks)
             ]
-        some_valid = self._low_yield and bool(found.valid.any() or self._before.valid.any())
-        possible = levers(trial.settings, causes, some_valid=some_valid)
+        failing = 1 - (found if trial.changes else self._before).mean("yield")
+        possible = levers(trial.settings, causes, failing)
         return [lever for lever in possible if self._in_use.keys() >= set(lever.knobs)]
 
     def _cost(self, lever: Lever) -> int:
