@@ -22,6 +22,7 @@ from track_gen.tuning._levers import OVALS, Lever, levers, shape_levers
 
 _CHOOSING_SEEDS, _CONFIRMING_SEEDS = 32, 128  # twice as many where failures are rare
 _GLANCE = 8
+_STRAIGHT_RULES = ("start_straight", "max_straight")
 _FIRST_CONFIRMING_ENV = 1 << 20
 _STANDARD_ERRORS = 3.0
 _CURED = 0.85
@@ -175,10 +176,8 @@ class _Search:
     def _try(self, changes: Mapping[str, Any], to_beat: _Trial | None = None) -> _Trial | None:
         """None if it cannot be built, or does nothing for a few seeds that all but fail."""
         changed, parts = varied(self._settings, changes), []
-        if isinstance(changed, str):
+        if isinstance(changed, str) or ("N_max" not in changes and self._is_too_fine(changed)):
             return None
-        if "N_max" not in changes and changed.config.N_max > 8 * self._settings.config.N_max:
-            return None  # rules have asked for so many more points that it is no fix, and slow
         try:
             if to_beat is not None and to_beat.share < 0.25:
                 parts.append(self._measure(changed, _GLANCE))
@@ -192,6 +191,13 @@ class _Search:
         self._trials += 1
         found = Measurements.joined(parts)
         return _Trial(changes, changed, found, float(self._good(found).mean()))
+
+    def _is_too_fine(self, changed: Settings) -> bool:
+        """Under rules, a far thinner road or longer lap has many more points, and takes minutes."""
+        old, new = self._settings.config, changed.config
+        steers_straights = any(getattr(new, rule, None) for rule in _STRAIGHT_RULES)
+        too_thin = steers_straights and new.half_width < 0.3 * old.half_width
+        return too_thin or new.N_max > 4 * old.N_max
 
     def _gains(self, found: Measurements, before: Measurements) -> bool:
         more_good = self._good(found).sum() > self._good(before).sum()
