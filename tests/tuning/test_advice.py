@@ -29,8 +29,8 @@ SPOILERS = [
     ("formula-student", {"max_constant_radius": (5.0, 9.0)}),
     ("rally", {"N_max": (80, 140)}),
     ("drone-arena", {"z_min": (0.05, 0.4), "z_max": (1.5, 2.5)}),
-    ("f1tenth-hall", {"min_gap": (3.5, 5.0)}),
-    ("gates-3d", {"gate_radius": (0.2, 0.4), "gate_solve_iters": (1, 4), "min_gates": (4, 14)}),
+    ("club", {"relax_iters": (0, 2), "half_width": (12.0, 25.0)}),
+    ("gates-3d", {"gate_radius": (0.2, 0.4), "gate_solve_iters": (0, 3)}),
 ]
 
 
