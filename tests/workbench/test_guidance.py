@@ -92,6 +92,17 @@ def test_reset_goes_to_the_presets_value_and_only_changes_have_one(panels, bench
     assert bench.value("half_width") == 6
 
 
+def test_a_value_that_follows_by_itself_is_no_change(make_bench):
+    bench = make_bench("grand-prix", num_envs=1)
+    slots = bench.value("N_max")
+    bench.set("spacing", 3.0)
+    assert bench.value("N_max") > slots and bench.changed == {"spacing"}
+    bench.set("N_max", 4000)
+    assert "N_max" in bench.changed
+    bench.reset("N_max")
+    assert bench.changed == {"spacing"} and not bench.refusals
+
+
 def test_typing_stretches_a_slider_and_dragging_never_moves_its_ends(make_bench):
     bench, sliders = make_bench("f1tenth-hall", num_envs=1), Sliders()
 

@@ -119,6 +119,8 @@ class Bench:
     def baseline(self, name: str) -> Any:
         """What a reset gives: the knob's value in the preset or file that the knobs began from."""
         base = self.document.design.base.config
+        if name == "N_max" and name not in self.outline.shaping and name not in base.changes():
+            return self.value(name)  # left alone, it follows the rules, and that is no change
         is_known = name in base.declared() or any(knob.name == name for knob in base.knobs())
         return base.value(name) if is_known else self.knob(name).default
 
