@@ -30,7 +30,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/app.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --disable-pip-version-check -q -e .
+	$(BIN)/python -m pip install --disable-pip-version-check -q -e '.[video]'
 	touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python

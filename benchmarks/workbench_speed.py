@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 @contextmanager
 def running(num_envs: int) -> Iterator["App"]:
     with closing(Probe()) as probe:
-        backend = probe.result().backend
-    if backend is None:
+        display = probe.result()
+    if display.backend is None:
         sys.exit("This benchmark needs OpenGL.")
     from track_gen import settings
     from workbench.app import App
@@ -38,7 +38,7 @@ def running(num_envs: int) -> Iterator["App"]:
 
     settings.start_warp_quietly()
     bench = Bench(settings.preset("default").with_values(num_envs=num_envs))
-    app = App(bench, make_parts(), backend)
+    app = App(bench, make_parts(), display)
     app.run(frames=1)
     yield app
     app.close()

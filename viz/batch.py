@@ -1,6 +1,7 @@
 """A batch as a grid, all at one scale."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,24 +13,34 @@ from viz.drawing import draw_course, rows
 _MOST = 100
 
 
-def batch_figure(batch: Track | GateSequence, title: str, selected: int | None = None) -> Figure:
-    """Up to a hundred envs: the first hundred, or the hundred that `selected` is among."""
+def batch_figure(
+    batch: Track | GateSequence,
+    title: str,
+    selected: int | None = None,
+    *,
+    names: Sequence[str] | None = None,
+) -> Figure:
+    """Up to a hundred envs: the first hundred, or the hundred that `selected` is among.
+
+    With `names`, one for each env, it draws them all. No text is read as TeX.
+    """
     valid, is_gates = batch.valid.numpy() != 0, isinstance(batch, GateSequence)
-    first = (selected or 0) // _MOST * _MOST
-    envs = range(first, min(first + _MOST, len(valid)))
+    first = 0 if names else (selected or 0) // _MOST * _MOST
+    envs = range(first, len(valid) if names else min(first + _MOST, len(valid)))
     boxes = np.array([_box(batch, env) for env in envs])
     pitch = 1.18 * float((boxes[:, 1] - boxes[:, 0]).max()) or 1.0
     columns = math.ceil(math.sqrt(len(envs)))
     lines = math.ceil(len(envs) / columns)
 
-    with style.figure(10, 10 * lines / columns + 0.7) as figure:
+    width = max(10, columns)
+    with style.figure(width, width * lines / columns + 0.7) as figure:
         axes = figure.add_subplot()
         for cell, env in enumerate(envs):
             centre = pitch * np.array([cell % columns, -(cell // columns)])
             colour = style.ORANGE if env == selected else style.BLUE
             numbered = {"numbered": len(envs) <= 25} if is_gates else {}
             draw_course(axes, batch, env, centre - boxes[cell].mean(0), colour=colour, **numbered)
-            label = str(env)
+            label = _plain(names[env][:24]) if names else str(env)
             if batch.fail_mask is not None and not valid[env]:
                 label += "".join(
                     f" {r.name}" for r in batch.reasons(batch.fail_mask.numpy()[env])[:1]
@@ -40,11 +51,15 @@ def batch_figure(batch: Track | GateSequence, title: str, selected: int | None =
         axes.set_ylim((0.5 - lines) * pitch, pitch / 2)
         axes.set_axis_off()
         noun = "gate courses" if is_gates else "tracks"
-        figure.suptitle(f"{title}: {valid.sum():,} of {len(valid):,} {noun} valid", size=13)
+        figure.suptitle(f"{_plain(title)}: {valid.sum():,} of {len(valid):,} {noun} valid", size=13)
         shown = f"Showing {envs[0]:,} to {envs[-1]:,}. " * (len(envs) < len(valid))
         key = " A cross marks where an invalid one fails." * (not valid[envs].all())
         figure.supxlabel(f"{shown}Each cell is {pitch:.3g} m wide.{key}", size=9, color=style.MUTED)
     return figure
+
+
+def _plain(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("$", r"\$")
 
 
 def _box(batch: Track | GateSequence, env: int) -> list[list[float]]:

@@ -46,10 +46,11 @@ def gallery_figure(
     metrics: Sequence[str] = DEFAULT_METRICS,
     title: str = "",
     colours: Sequence[str] = ROW_COLOURS,
+    headings: Sequence[str] = (),
 ) -> Figure:
     """Courses share one scale, and each metric's histograms share one axis.
 
-    The rows take `colours` in turn.
+    The rows take `colours` in turn, and `headings` stand over the columns of courses.
     """
     if not gallery:
         raise ValueError("gallery must have at least one row; got none")
@@ -90,6 +91,9 @@ def gallery_figure(
                     write(
                         x + _HISTOGRAM / 2, y + _CELL + 0.05, METRICS[name].axis_label, ha="center"
                     )
+        for column, heading in enumerate(headings):
+            x = left + (column + 0.5) * _CELL
+            write(x, height - _TOP + 0.05, heading, ha="center", size=8, color=style.MUTED)
         write(0.15, height - 0.3, title, size=12)
         counts = {len(row.measurements) for row in gallery}
         how_many = f"{counts.pop():,} seeds" if len(counts) == 1 else "each batch"

@@ -14,7 +14,7 @@ from track_gen.tuning import Target
 from viz import gallery
 from viz.output import claimed, folder_parser
 from workbench.desk import Desk
-from workbench.display import OFFSCREEN
+from workbench.display import OFFSCREEN, Display
 from workbench.model.bench import Bench
 
 _PICTURES = ("metrics", "ranking", "sweep", "heat-map", "auto", "compare")
@@ -57,7 +57,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from workbench.parts import make_parts
 
     bench = Bench(settings.preset("club").with_values(num_envs=64))
-    app = App(bench, make_parts(), OFFSCREEN)
+    app = App(bench, make_parts(), Display(OFFSCREEN))
+    app.desk.preferences.enter("Tune")
     app.run(1)
     for name, panel in _job(app.desk):
         app.desk.study.wait()

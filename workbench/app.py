@@ -1,30 +1,32 @@
 """The window and its frame loop."""
 
-import contextlib
 import math
 import time
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polyscope as ps
 from imgui_bundle import imgui
 
 from track_gen import settings as stored
 from workbench import glue, theme
+from workbench.commands import project
 from workbench.desk import Desk
-from workbench.display import WINDOW
-from workbench.model import preferences
+from workbench.display import WINDOW, Display
+from workbench.frame import advance_scene, is_settled
 from workbench.model.bench import Bench
 from workbench.model.preferences import Preferences
 from workbench.panels.layout import draw_panels
 from workbench.picture import save_png
+from workbench.project.session import Session
 from workbench.tools.tool import Tool
 from workbench.view.layer import Layer
-from workbench.view.painter import Painter
 from workbench.view.scene import Scene
 
-TITLE = "TrackGen Workbench"
-FIRST_SIZE = (1440, 860)
+FIRST_SIZE = (1600, 950)
+_FRAME_ROOM = (40, 70)  # for the window's place, its border and its title bar
 _SMALLEST_SIZE = (480, 320)
 _FRAME_SECONDS, _IDLE_FRAME_SECONDS = 1 / 60, 1 / 15
 # Polyscope holds the GIL for a whole frame, so generation gets on only between frames.
@@ -34,20 +36,32 @@ _SETTLING_FRAMES = 3  # ImGui needs these to lay out its docks
 
 
 class App:
-    """`backend` is Polyscope's name for one. The layout is kept if a window `remembers`."""
+    """A window that `remembers` keeps its layout. Its `size` is by default the last one."""
 
     def __init__(
-        self, bench: Bench, parts: Sequence[object], backend: str, *, remembers: bool = True
+        self,
+        bench: Bench,
+        parts: Sequence[object],
+        display: Display,
+        *,
+        remembers: bool = True,
+        size: tuple[int, int] | None = None,
     ) -> None:
-        self._has_window = backend == WINDOW
+        assert display.backend is not None
+        self._has_window = display.backend == WINDOW
         self._remembers = remembers and self._has_window
         self.desk = Desk(bench, parts, Preferences.load() if self._remembers else Preferences())
         self.frames = 0
         self._scale, self._samples = 0.0, 1
         self._in_a_hurry = False
         self._last_input, self._last_change = -math.inf, time.monotonic()
-        _start_polyscope(backend, self.desk.preferences.window)
+        self._reported: set[str] = set()
+        self._recent = self.desk.preferences.recent
+        last = self.desk.preferences.window
+        glue.start_polyscope(display.backend, size or _fitted(last or FIRST_SIZE, display))
         self._density = float(ps.get_ui_scale())
+        if not (size or last) and self._density != 1:
+            ps.set_window_size(*_fitted([self._density * side for side in FIRST_SIZE], display))
         self._in_software = glue.renders_in_software()
         self._panels = glue.PanelLayer()
         self.scene = Scene(self.desk.all(Layer))
@@ -57,16 +71,20 @@ class App:
         if self.desk.preferences.docking:
             imgui.load_ini_settings_from_memory(self.desk.preferences.docking)
         ps.set_user_callback(lambda: self._panels.frame(self._draw))
-        ps.set_files_dropped_callback(lambda paths: self.desk.files.open(map(Path, paths)))
+        ps.set_files_dropped_callback(self._take_drop)
 
     @property
     def is_ready(self) -> bool:
         """Whether the screen shows what was asked for, or why it cannot."""
         desk, camera = self.desk, self.desk.viewpoint.camera
         settled = self.frames >= _SETTLING_FRAMES and camera.pose == camera.goal
-        drawn = self.scene.showing.batch if self.scene.showing else None
-        settled = settled and not desk.in_front and all(tool.is_ready for tool in desk.all(Tool))
-        return settled and not desk.bench.busy and drawn is desk.bench.batch and self.scene.is_ready
+        return settled and not desk.in_front and is_settled(desk, self.scene)
+
+    def settle(self) -> None:
+        """Runs frames until the app is ready."""
+        self.tick()
+        while not (self.is_ready or self.desk.wants_to_quit):
+            self.tick()
 
     def run(self, frames: int | None = None) -> None:
         """Until the user quits, or for so many frames from when the app is ready."""
@@ -88,7 +106,10 @@ class App:
         self._smooth(2 if not self._in_software or (still and not self._in_a_hurry) else 1)
         ps.frame_tick()
         self.frames += 1
-        desk.wants_to_quit |= ps.window_requests_close()
+        if ps.window_requests_close():
+            project.QUIT.run(desk)
+        if self._remembers and self._recent != desk.preferences.recent:
+            self._remember()
         if (path := desk.screenshot_to) is not None:
             desk.screenshot_to = None
             try:
@@ -104,24 +125,48 @@ class App:
         save_png(self._panels.capture(), path)
 
     def close(self) -> None:
-        """Remembers the layout, and any settings that were not saved."""
-        desk = self.desk
+        """Remembers the layout. Unless the user chose to quit, unsaved work stays autosaved."""
+        for session in self.desk.all(Session):
+            session.close(self.desk, by_choice=self.desk.wants_to_quit)
         if self._remembers and self.frames >= _SETTLING_FRAMES:
-            desk.preferences.docking = imgui.save_ini_settings_to_memory()
-            desk.preferences.window = list(map(max, ps.get_window_size(), _SMALLEST_SIZE))
-            desk.preferences.save()
-            if desk.bench.history.can_undo:
-                with contextlib.suppress(stored.SettingsError):
-                    stored.save(desk.bench.settings, preferences.last_settings_path())
+            self._remember()
         ps.clear_user_callback()
         ps.shutdown(allow_mid_frame_shutdown=True)
+
+    def _remember(self) -> None:
+        preferences = self.desk.preferences
+        preferences.docking = imgui.save_ini_settings_to_memory()
+        preferences.window = list(map(max, ps.get_window_size(), _SMALLEST_SIZE))
+        preferences.save()
+        self._recent = preferences.recent
+
+    def _take_drop(self, names: Sequence[str]) -> None:
+        paths = list(map(Path, names))
+        self.desk.next_frame.append(lambda desk: project.open_paths(desk, paths))
 
     def _draw(self) -> None:
         now, io = time.monotonic(), imgui.get_io()
         if glue.had_input():
             self._last_input = now
-        if draw_frame(self.desk, self.scene, io.delta_time, glides=self.frames > _SETTLING_FRAMES):
-            self._last_change = now
+        glides = self.frames > _SETTLING_FRAMES
+        try:
+            if draw_frame(self.desk, self.scene, io.delta_time, glides=glides):
+                self._last_change = now
+        except Exception as error:
+            if self._in_a_hurry:  # nobody is there to read it
+                raise
+            self._survive(error)
+
+    def _survive(self, error: Exception) -> None:
+        """A fault in one part must not take the window, and the user's work, with it."""
+        io = imgui.get_io()  # ImGui closes what the frame left open, if it may do so quietly
+        io.config_error_recovery_enable_assert = io.config_error_recovery_enable_tooltip = False
+        place = "".join(traceback.format_tb(error.__traceback__))
+        if place not in self._reported:
+            self._reported.add(place)
+            traceback.print_exception(error)
+            words = f"The workbench has a fault: {error!r:.200}. The terminal has the details."
+            self.desk.bench.tell(words, is_error=True)
 
     def _rest(self, start: float) -> None:
         bench, now = self.desk.bench, time.monotonic()
@@ -137,10 +182,7 @@ class App:
     def _smooth(self, samples: int) -> None:
         if self._samples != samples:
             self._samples = samples
-            ps.set_SSAA_factor(samples)
-            if not self._has_window:  # EGL's buffers follow only after a render and a resize
-                ps.screenshot_to_buffer()
-                ps.set_window_size(*ps.get_window_size())
+            glue.set_smoothing(samples, has_window=self._has_window)
 
 
 def draw_frame(desk: Desk, scene: Scene, seconds: float, *, glides: bool = True) -> bool:
@@ -151,27 +193,11 @@ def draw_frame(desk: Desk, scene: Scene, seconds: float, *, glides: bool = True)
     if not io.want_capture_mouse and imgui.is_mouse_pos_valid():
         desk.pointer = io.mouse_pos.x, io.mouse_pos.y
         any(tool.use_mouse(desk) for tool in desk.all(Tool))
-    changes = [tool.advance(desk, seconds) for tool in desk.all(Tool)]
-    desk.bench.poll()
-    desk.viewpoint.update(seconds if glides else math.inf)
-    camera = desk.viewpoint.camera
-    changes.append(scene.rebuild(desk.bench, desk.viewpoint.near_envs()))
-    changes.append(scene.follow(desk))
-    changes.append(scene.look_through(camera))
-    scene.annotate(Painter(camera, desk.hovered))
-    return any(changes)
+    return advance_scene(desk, scene, seconds, seconds if glides else math.inf)
 
 
-def _start_polyscope(backend: str, size: Sequence[int] | None) -> None:
-    ps.set_program_name(TITLE)
-    ps.set_verbosity(0)
-    ps.set_use_prefs_file(False)
-    ps.set_display_message_popups(False)
-    ps.set_enable_vsync(False)  # it would wait with the GIL held; `App._rest` sleeps instead
-    ps.set_frame_tick_limit_fps_mode("ignore_limits")
-    ps.set_window_size(*(size or FIRST_SIZE))
-    ps.init(backend)
-    if size is None and (density := ps.get_ui_scale()) != 1:
-        ps.set_window_size(*(round(density * length) for length in FIRST_SIZE))
-    ps.set_build_default_gui_panels(False)
-    ps.set_open_imgui_window_for_user_callback(False)
+def _fitted(size: Sequence[float], display: Display) -> tuple[int, int]:
+    """No larger than the screen has room for."""
+    room = np.subtract(display.work_area or (math.inf, math.inf), _FRAME_ROOM)
+    width, height = np.clip(size, _SMALLEST_SIZE, np.maximum(room, _SMALLEST_SIZE)).round().tolist()
+    return int(width), int(height)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from workbench.model.bench import Bench
 from workbench.model.drive import Drive
+from workbench.model.exports import Exports
 from workbench.model.files import Files
 from workbench.model.preferences import Preferences
 from workbench.model.study import Study
@@ -29,8 +30,8 @@ class Desk:
     def __init__(self, bench: Bench, parts: Sequence[object], preferences: Preferences) -> None:
         self.bench, self.preferences = bench, preferences
         self.viewpoint = Viewpoint(bench)
-        self.study = Study(bench)
-        self.files = Files(bench)
+        self.files, self.exports = Files(bench), Exports(bench)
+        self.study = Study(bench, self.exports)
         self.timeline = Timeline()
         self.drive = Drive(bench, self.timeline)
         self.hovered: int | None = None
@@ -40,6 +41,9 @@ class Desk:
         self.tool_bar: Callable[[Desk], None] | None = None  # in place of the usual one
         self.screenshot_to: Path | None = None
         self.wants_first_layout = not preferences.docking
+        self.arranged_for: str | None = None  # the workspace whose first panels were raised
+        self.view_alone = False
+        self.next_frame: list[Callable[[Desk], object]] = []  # to be called as that begins
         self.wants_to_quit = False
         self._parts = tuple(parts)
         self._by_kind: dict[type, list[Any]] = {}

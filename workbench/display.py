@@ -4,6 +4,7 @@ A display without OpenGL 3.3 crashes the process that opens it, so a child proce
 """
 
 import os
+import re
 import subprocess
 import sys
 from typing import NamedTuple
@@ -20,7 +21,12 @@ polyscope.set_use_prefs_file(False)
 polyscope.set_window_size(64, 64)
 polyscope.init(sys.argv[1])
 from OpenGL import GL
-os._exit(0 if GL.glGetString(GL.GL_VERSION) else 1)
+print("works" if GL.glGetString(GL.GL_VERSION) else "", flush=True)
+if sys.argv[1] == "openGL3_glfw":  # Polyscope cannot say how large the screen is
+    import glfw
+    glfw.init()
+    print(*glfw.get_monitor_workarea(glfw.get_primary_monitor())[2:], flush=True)
+os._exit(0)
 """
 
 
@@ -28,6 +34,8 @@ class Display(NamedTuple):
     backend: str | None
     """Polyscope's name for it, or None if there is no OpenGL at all."""
     why_no_window: str = ""
+    work_area: tuple[int, int] | None = None
+    """The size of the screen, less the desktop's own bars."""
 
 
 class Probe:
@@ -37,6 +45,7 @@ class Probe:
         self._is_linux = sys.platform == "linux"
         self._first = OFFSCREEN if self._is_linux and not os.environ.get("DISPLAY") else WINDOW
         self._trial = _start(self._first)
+        self._work_area: tuple[int, int] | None = None
 
     def result(self) -> Display:
         """Also points PyOpenGL at the backend, so call it before that is imported."""
@@ -50,18 +59,22 @@ class Probe:
                 backend = OFFSCREEN if self._succeeded() else None
         if backend is not None:
             os.environ.update(_environment(backend))
-        return Display(backend, why)
+        return Display(backend, why, self._work_area)
 
     def close(self) -> None:
-        self._trial.kill()
-        self._trial.wait()
+        if self._trial.returncode is None:
+            self._trial.kill()
+            self._trial.communicate()
 
     def _succeeded(self) -> bool:
         try:
-            return self._trial.wait(_SECONDS_TO_ANSWER) == 0
+            answer = self._trial.communicate(timeout=_SECONDS_TO_ANSWER)[0]
         except subprocess.TimeoutExpired:
             self.close()
             return False
+        if found := re.search(rb"works\s+([1-9]\d*) ([1-9]\d*)", answer):
+            self._work_area = int(found[1]), int(found[2])
+        return b"works" in answer
 
 
 def _environment(backend: str) -> dict[str, str]:
@@ -74,8 +87,8 @@ def _environment(backend: str) -> dict[str, str]:
 def _start(backend: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _TRIAL, backend],
-        env=os.environ | _environment(backend),
+        env=os.environ | _environment(backend) | {"PYGLFW_LIBRARY_VARIANT": "x11"},
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )

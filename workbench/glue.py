@@ -17,6 +17,7 @@ from imgui_bundle import imgui, implot
 from numpy.typing import NDArray
 from OpenGL import GL
 
+TITLE = "TrackGen Workbench"
 # Both ImGuis number their keys alike.
 _KEYS = [imgui.Key(code) for code in range(host.ImGuiKey_Tab, host.ImGuiKey_KeypadEqual + 1)]
 _MODIFIERS = imgui.Key.mod_ctrl, imgui.Key.mod_shift, imgui.Key.mod_alt
@@ -24,6 +25,26 @@ _TAB_FRAMES, _FOCUS_FRAMES = 2, 6
 _DOUBLE_CLICK_SECONDS = 0.45
 _IO_BYTES = 3000  # no more than sizeof(ImGuiIO)
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swrast", "software", "basic render")
+
+
+def start_polyscope(backend: str, size: tuple[int, int]) -> None:
+    ps.set_program_name(TITLE)
+    ps.set_verbosity(0)
+    ps.set_use_prefs_file(False)
+    ps.set_display_message_popups(False)
+    ps.set_enable_vsync(False)  # it would wait with the GIL held; `App._rest` sleeps instead
+    ps.set_frame_tick_limit_fps_mode("ignore_limits")
+    ps.set_window_size(*size)
+    ps.init(backend)
+    ps.set_build_default_gui_panels(False)
+    ps.set_open_imgui_window_for_user_callback(False)
+
+
+def set_smoothing(samples: int, *, has_window: bool) -> None:
+    ps.set_SSAA_factor(samples)
+    if not has_window:  # EGL's buffers follow only after a render and a resize
+        ps.screenshot_to_buffer()
+        ps.set_window_size(*ps.get_window_size())
 
 
 def renders_in_software() -> bool:
@@ -45,7 +66,7 @@ class PanelLayer:
     def __init__(self) -> None:
         self._framebuffer = int(GL.glGenFramebuffers(1))
         self._texture = int(GL.glGenTextures(1))
-        self._size = (0, 0)
+        self._size, self._is_stale = (0, 0), False
         self._keyboard = _Keyboard()
         imgui.create_context()
         implot.create_context()
@@ -62,10 +83,7 @@ class PanelLayer:
         io = imgui.get_io()
         _forward_mouse(io)
         self._keyboard.forward(io)
-        imgui.backends.opengl3_new_frame()
-        imgui.new_frame()
-        draw()
-        imgui.render()
+        _run(draw)
         host.SetNextFrameWantCaptureMouse(io.want_capture_mouse)
         host.SetNextFrameWantCaptureKeyboard(True)  # its Ctrl+V raises on an empty clipboard
         host.SetMouseCursor(imgui.get_mouse_cursor())
@@ -74,8 +92,18 @@ class PanelLayer:
             texture, corner = host.ImTextureRef(self._texture), host.GetIO().DisplaySize
             host.GetForegroundDrawList().AddImage(texture, (0, 0), corner, (0, 1), (1, 0))
 
+    def frame_unseen(self, draw: Callable[[], None], size: tuple[int, int]) -> None:
+        """The same with no input and no window on screen, for `capture`."""
+        io = imgui.get_io()
+        io.display_size = imgui.ImVec2(*size)
+        io.display_framebuffer_scale = imgui.ImVec2(*np.divide(ps.get_buffer_size(), size))
+        _run(draw)
+        self._is_stale = True
+
     def capture(self) -> NDArray[np.uint8]:
         """The scene under the last frame's panels, as RGB rows. Call between frames."""
+        if self._is_stale:
+            self._render()
         scene = ps.screenshot_to_buffer(transparent_bg=False)[..., :3]
         width, height = self._size
         if scene.shape[:2] != (height, width):  # resized since the panels were drawn
@@ -89,6 +117,7 @@ class PanelLayer:
         return np.array(panels[::-1, :, :3] * cover + scene * (1 - cover) + 0.5, np.uint8)
 
     def _render(self) -> None:
+        self._is_stale = False
         bound = int(GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING))
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self._framebuffer)
         if self._size != (size := tuple(ps.get_buffer_size())):
@@ -103,6 +132,13 @@ class PanelLayer:
         GL.glClearBufferfv(GL.GL_COLOR, 0, np.zeros(4, np.float32))
         imgui.backends.opengl3_render_draw_data(imgui.get_draw_data())
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, bound)
+
+
+def _run(draw: Callable[[], None]) -> None:
+    imgui.backends.opengl3_new_frame()
+    imgui.new_frame()
+    draw()
+    imgui.render()
 
 
 def _forward_mouse(io: imgui.IO) -> None:

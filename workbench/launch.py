@@ -4,19 +4,18 @@ import argparse
 import atexit
 import contextlib
 import gc
-import math
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
-import track_gen
 from track_gen import settings as stored
 from track_gen.recording import RecordingError
 from track_gen.settings import Settings, SettingsError
 from workbench import picture
+from workbench.arguments import PROGRAM, check_selection, make_parser
 from workbench.display import WINDOW, Display, Probe
+from workbench.film.brief import Brief, Sweep
 from workbench.model import replay
 from workbench.model.bench import Bench
 from workbench.model.browser import unused_path
@@ -24,33 +23,37 @@ from workbench.model.document import Design
 from workbench.model.files import Given
 from workbench.model.loaded import LoadedBatch, Sources, load
 from workbench.model.outline import Outline
+from workbench.model.preferences import Preferences
 
-PROGRAM = "trackgen-workbench"
 FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{PROGRAM}: error: {message}\n")
+_EXPORT_SIZES = {".gif": (800, 450), ".mp4": (1280, 720), ".png": (1920, 1080)}
 
 
 def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     """Returns the exit status: 2 for a mistake in the arguments, 1 if no batch could be made."""
-    parser = _parser()
+    parser = make_parser()
     arguments = parser.parse_intermixed_args(argv)
     stored.start_warp_quietly()
     try:
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
-        arguments.settings = given.settings
-        recorded = _recorded(arguments, given)
-        settings, loaded = _starting_point(arguments, given.tracks, recorded)
+        arguments.settings, arguments.project = given.settings, given.project
+        if given.project is not None:
+            recorded, settings, loaded = (
+                None,
+                _project_settings(arguments),
+                dict[str, LoadedBatch](),
+            )
+        else:
+            recorded = _recorded(arguments, given)
+            settings, loaded = _starting_point(arguments, given.tracks, recorded)
+        arguments.brief = _brief(arguments, settings)
     except (SettingsError, RecordingError) as error:
         parser.error(str(error))
 
     bench = Bench(
         _design(arguments, settings),
         arguments.settings,
-        arguments.select,
+        None if given.project else arguments.select,
         loaded,
         recorded.batch if recorded else None,
     )
@@ -73,6 +76,43 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         if not bench.close():
             atexit.register(_leave, status)
     return status
+
+
+def _project_settings(arguments: argparse.Namespace) -> Settings:
+    from workbench.project import storage  # it brings in the window's packages
+
+    for name in ("preset", "set", "seed", "num_envs", "device", "width", "close", "reference"):
+        if getattr(arguments, name):
+            option = "--" + name.replace("_", "-")
+            raise SettingsError(f"{arguments.project} brings its own courses: leave out {option}")
+    return storage.settings_in(arguments.project)
+
+
+def _brief(arguments: argparse.Namespace, settings: Settings) -> Brief | None:
+    """What ``--export`` is to write. It also refuses a ``--screenshot`` that could not be saved."""
+    path = arguments.export
+    if (shot := arguments.screenshot) is not None:
+        if shot.suffix.lower() != ".png":
+            raise SettingsError(f"--screenshot must name a .png file; got {str(shot)!r}")
+        if not os.access(shot.parent / ".", os.W_OK):
+            raise SettingsError(f"--screenshot: there is no folder {shot.parent} to write in")
+        if os.path.lexists(shot) and not (arguments.force or picture.is_ours(shot)):
+            raise SettingsError(f"{shot} exists, and is no screenshot: --force replaces it")
+    if path is None:
+        if arguments.seconds is not None or arguments.sweep is not None:
+            raise SettingsError("--seconds and --sweep need --export, with .mp4 or .gif")
+        return None
+    if shot is not None or arguments.frames is not None or arguments.workspace:
+        raise SettingsError(
+            "--export opens no window: leave out --screenshot, --frames, --workspace"
+        )
+    if os.path.lexists(path) and not arguments.force:
+        raise SettingsError(f"{path} exists: --force replaces it")
+    size = arguments.size or _EXPORT_SIZES.get(path.suffix.lower(), _EXPORT_SIZES[".png"])
+    sweep = None if arguments.sweep is None else Sweep.parse(settings, arguments.sweep)
+    brief = Brief(path, size, arguments.seconds, sweep)
+    brief.check()
+    return brief
 
 
 def _design(arguments: argparse.Namespace, settings: Settings) -> Design:
@@ -124,77 +164,20 @@ def _starting_point(
     elif shown and arguments.reference and settings.kind not in loaded:
         raise SettingsError(f"--reference: the settings make {settings.kind}, but no file has any")
     batch = recorded.batch if recorded else None if arguments.reference else shown
-    _check(arguments, batch.settings if batch else settings)
+    check_selection(arguments.select, (batch.settings if batch else settings).config.num_envs)
     return settings, loaded
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(PROGRAM, description="Tune batches of race tracks and gate courses, live.")
-    stored.add_arguments(parser)
-    files = parser.add_argument_group("track files")
-    files.add_argument(
-        "files",
-        nargs="*",
-        type=Path,
-        metavar="FILE",
-        help="or a folder of them, a recording, or a CSV of poses",
-    )
-    files.add_argument("--width", type=float, metavar="W", help="for files that give none")
-    files.add_argument("--close", action="store_true", help="join the ends of open roads")
-    files.add_argument(
-        "--reference", action="store_true", help="generate, and mark the files in histograms"
-    )
-    view = parser.add_argument_group("view")
-    view.add_argument("--select", type=_whole, metavar="I", help="select this track, from 0")
-    view.add_argument(
-        "--focus",
-        action=argparse.BooleanOptionalAction,
-        help="zoom to the selected track; the default with both --select and --show",
-    )
-    view.add_argument(
-        "--show", default="", metavar="A,B", help="overlays to switch on, and A.KNOB=VALUE"
-    )
-    view.add_argument(
-        "--drive", nargs="?", const="autopilot", metavar="DRIVER", help="drive on every course"
-    )
-    view.add_argument("--at", type=_seconds, metavar="T", help="pause the timeline at this time")
-    view.add_argument("--chase", action="store_true", help="follow the selected agent")
-    view.add_argument(
-        "--frames", type=_whole, metavar="N", help="exit N frames after everything is ready"
-    )
-    view.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window on exit")
-    parser.add_argument("--version", action="version", version=track_gen.__version__)
-    return parser
-
-
-def _whole(text: str) -> int:
-    if not text.strip().isdecimal() or len(text) > 18:
-        raise argparse.ArgumentTypeError(f"must be an integer >= 0; got {text!r:.80}")
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if math.isfinite(seconds := float(text)):
-            return seconds
-    raise argparse.ArgumentTypeError(f"must be a number of seconds; got {text!r:.80}")
-
-
-def _check(arguments: argparse.Namespace, settings: Settings) -> None:
-    """Refuses now what would otherwise fail only after the work is done."""
-    last = settings.config.num_envs - 1
-    if arguments.select is not None and arguments.select > last:
-        raise SettingsError(f"--select must be from 0 to {last}; got {arguments.select}")
-    if (path := arguments.screenshot) is not None:
-        if path.suffix.lower() != ".png":
-            raise SettingsError(f"--screenshot must name a .png file; got {str(path)!r}")
-        if not os.access(path.parent / ".", os.W_OK):
-            raise SettingsError(f"--screenshot: there is no folder {path.parent} to write in")
 
 
 def _show(
     bench: Bench, arguments: argparse.Namespace, display: Display, run: replay.Replay | None
 ) -> int:
+    if display.backend is None and (arguments.export or arguments.project):
+        raise SettingsError(
+            f"that needs OpenGL 3.3, in a window or by EGL: {display.why_no_window}"
+        )
+    if arguments.export is not None:
+        _export(bench, arguments, display, run)
+        return 0
     path, frames = arguments.screenshot, arguments.frames
     if display.backend != WINDOW:
         path, frames = path or unused_path("workbench", ".png"), frames or 0
@@ -203,7 +186,7 @@ def _show(
         if bench.batch is not None:
             picture.save_figure(bench.batch, path, bench.selected)
     else:
-        _run_app(bench, arguments, display.backend, path, frames, run)
+        _run_app(bench, arguments, display, path, frames, run)
     if bench.problem is not None and frames is not None:
         print(f"{PROGRAM}: error: {bench.problem}", file=sys.stderr)
         return 1
@@ -216,31 +199,48 @@ def _show(
     return 0
 
 
-def _run_app(
-    bench: Bench,
-    arguments: argparse.Namespace,
-    backend: str,
-    path: Path | None,
-    frames: int | None,
-    run: replay.Replay | None,
-) -> None:
-    # These load OpenGL, which only now is known to work.
-    from workbench import opening
-    from workbench.app import App
-    from workbench.parts import make_parts
+def _make_parts() -> list[object]:
+    from workbench.parts import make_parts  # it loads OpenGL, which only now is known to work
 
     parts = make_parts()
     gc.freeze()  # the modules stay for good, and searching them would stall frames
     gc.enable()
-    opening.switch_on(parts, arguments.show)
-    app = App(bench, parts, backend)
+    return parts
+
+
+def _export(
+    bench: Bench, arguments: argparse.Namespace, display: Display, run: replay.Replay | None
+) -> None:
+    from workbench import opening
+    from workbench.desk import Desk
+    from workbench.film.studio import Studio
+
+    assert display.backend is not None
+    studio = Studio(
+        Desk(bench, _make_parts(), Preferences()), display.backend, arguments.brief.size
+    )
+    opening.set_up(studio.desk, arguments, run, studio.settle)
+    studio.shoot(arguments.brief)
+    print(f"Saved {arguments.export}")
+
+
+def _run_app(
+    bench: Bench,
+    arguments: argparse.Namespace,
+    display: Display,
+    path: Path | None,
+    frames: int | None,
+    run: replay.Replay | None,
+) -> None:
+    from workbench import opening
+    from workbench.app import App
+    from workbench.project.session import Session
+
+    app = App(bench, _make_parts(), display, size=arguments.size)
     try:
-        shows_one = bool(arguments.show) and arguments.select is not None
-        if shows_one if arguments.focus is None else arguments.focus:
-            app.desk.viewpoint.focus()
-        if arguments.show:
-            app.desk.in_front.add("Overlays")
-        opening.cue(app.desk, run, arguments.drive, arguments.at, chase=arguments.chase)
+        if frames is None:
+            app.desk.the(Session).guard()
+        opening.set_up(app.desk, arguments, run, app.settle)
         app.run(frames)
         if path is not None and (bench.problem is None or frames is None):
             app.screenshot(path)

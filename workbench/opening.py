@@ -1,15 +1,42 @@
 """What the command line asks of the app's parts. Mistakes raise SettingsError."""
 
-from collections.abc import Sequence
+import argparse
+from collections.abc import Callable, Sequence
 
 from track_gen.knobs import unknown_name
 from track_gen.settings import SettingsError
+from workbench.arguments import check_selection
 from workbench.commands import drive
 from workbench.desk import Desk
 from workbench.model.drive import Driver
 from workbench.model.replay import Replay
+from workbench.project.session import Session
 from workbench.tools.replaying import play
 from workbench.view.layer import Overlay
+
+
+def set_up(
+    desk: Desk, arguments: argparse.Namespace, replay: Replay | None, settle: Callable[[], None]
+) -> None:
+    """`settle` runs frames until nothing is under way. The options act on top of a project."""
+    if arguments.project is not None:
+        session = desk.the(Session)
+        session.open(desk, arguments.project)
+        settle()
+        if session.problem:
+            raise SettingsError(session.problem)
+        if arguments.select is not None:
+            check_selection(arguments.select, len(desk.bench.batch or ()))
+            desk.bench.select(arguments.select)
+    switch_on(desk.all(object), arguments.show)
+    shows_one = bool(arguments.show) and arguments.select is not None
+    if shows_one if arguments.focus is None else arguments.focus:
+        desk.viewpoint.focus()
+    if arguments.show:
+        desk.in_front.add("Overlays")
+    cue(desk, replay, arguments.drive, arguments.at, chase=arguments.chase)
+    if arguments.workspace:
+        desk.preferences.enter(arguments.workspace)
 
 
 def switch_on(parts: Sequence[object], wanted: str) -> None:
@@ -53,7 +80,7 @@ def cue(
         desk.drive.wait()
         if desk.drive.run is None and desk.bench.notice is not None:
             raise SettingsError(desk.bench.notice.text)
-    timeline.chasing = chase
+    timeline.chasing |= chase
     if at is not None:
         while timeline.span[1] < at and desk.drive.step():
             pass

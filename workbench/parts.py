@@ -1,6 +1,17 @@
 """Everything that the app is made of. A new layer, overlay, tool, panel or command goes here."""
 
-from workbench.commands import compare, drive, edit, file, helping, playback, view
+from workbench.commands import (
+    compare,
+    drive,
+    edit,
+    export,
+    helping,
+    playback,
+    project,
+    stars,
+    tracks,
+    view,
+)
 from workbench.model.autopilot import Autopilot
 from workbench.model.editing import Options
 from workbench.model.lines import Limits
@@ -26,8 +37,10 @@ from workbench.panels.lap import LapPanel
 from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.selection import SelectionPanel
+from workbench.panels.starred import StarredPanel
 from workbench.panels.sweep import SweepPanel
 from workbench.panels.timeline import TimelinePanel
+from workbench.project.session import Session
 from workbench.tools.contact_lab import ContactLab
 from workbench.tools.driving import Driving
 from workbench.tools.filing import Filing
@@ -51,6 +64,7 @@ from workbench.view.points import Points
 from workbench.view.readings import Readings
 from workbench.view.roads import Roads
 from workbench.view.rules import Rules
+from workbench.view.stars import Stars
 from workbench.view.tiles import Tiles
 
 
@@ -68,6 +82,7 @@ def make_parts() -> list[object]:
         Points(),
         Rules(),
         Failures(),
+        Stars(),
         Sdf(),
         SdfError(),
         Heightfield(),
@@ -90,6 +105,7 @@ def make_parts() -> list[object]:
         Legend(),
         Readings(),
         # Tools: earlier ones get the mouse first.
+        Session(),
         Navigation(),
         Studying(),
         Replaying(),
@@ -104,9 +120,10 @@ def make_parts() -> list[object]:
         # Panels
         KnobsPanel(),
         BatchPanel(),
-        FilesPanel(),
         DrivePanel(),
         SelectionPanel(),
+        StarredPanel(),
+        FilesPanel(),
         OverlaysPanel(),
         MetricsPanel(),
         ComparePanel(),
@@ -116,10 +133,15 @@ def make_parts() -> list[object]:
         LapPanel(cursor),
         ContactLabPanel(),
         # Commands: menus and their items come in this order.
-        *file.COMMANDS,
+        *project.COMMANDS,
+        *tracks.COMMANDS,
+        *export.COMMANDS,
+        project.QUIT,
         *edit.COMMANDS,
+        *stars.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,
+        *view.ENTER,
         *drive.COMMANDS,
         FIRE,
         *playback.COMMANDS,

@@ -60,8 +60,8 @@ def open_window(display):
     """Starts the app with these command-line arguments, and returns once it shows its batch."""
     windows = []
 
-    def start(*arguments):
-        windows.append(Window(arguments, os.environ | {"DISPLAY": display}, os.curdir))
+    def start(*arguments, stderr=None, on=display):
+        windows.append(Window(arguments, os.environ | {"DISPLAY": on}, os.curdir, stderr))
         windows[-1].connect()
         return windows[-1]
 

@@ -5,6 +5,7 @@ Both find a widget by the name under which `workbench.panels.widgets.mark` recor
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from workbench.desk import Desk
 from workbench.model.preferences import Preferences
 from workbench.panels import widgets
 from workbench.panels.layout import draw_panels
+from workbench.panels.panel import Panel
 from workbench.parts import make_parts
 
 PATIENCE = 120  # seconds: enough to compile kernels on a busy machine
@@ -30,22 +32,24 @@ def point_in(place, across=0.5):
 class Window:
     """The app in its own process, driven through X by xdotool."""
 
-    def __init__(self, arguments, environment, folder):
-        self.environment = environment
+    def __init__(self, arguments, environment, folder, stderr=None):
+        self.environment, self._marks = environment, 0
         self._connection, theirs = multiprocessing.Pipe()
         remote = Path(__file__).with_name("remote.py")
         self.process = subprocess.Popen(
             [sys.executable, remote, str(theirs.fileno()), *map(str, arguments)],
-            env=environment,
+            env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
             cwd=folder,
+            stderr=stderr and os.open(stderr, os.O_WRONLY | os.O_CREAT),
+            start_new_session=True,  # so that `close` also ends what the app has started
             pass_fds=[theirs.fileno()],
         )
         theirs.close()
 
     def connect(self):
         self.settle()
-        self._id = self.xdotool("search", "--onlyvisible", "--name", "TrackGen").split()[-1]
-        self.xdotool("windowfocus", self._id)
+        self.id = self.xdotool("search", "--onlyvisible", "--name", "TrackGen").split()[-1]
+        self.xdotool("windowfocus", self.id)
 
     def ask(self, expression):
         """Evaluates with `app`, `desk`, `bench`, `batch`, `config`, `camera` and `places`."""
@@ -65,6 +69,13 @@ class Window:
         for _ in range(count):
             self.ask("None")
 
+    def catch_up(self):
+        """Returns once the app has taken all input so far, which it does in order."""
+        self._marks += 1
+        spot = 2 + self._marks % 100, 1
+        self.xdotool("mousemove", "--window", self.id, *spot)
+        self.until(f"tuple(__import__('imgui_bundle').imgui.get_mouse_pos()) == {spot}")
+
     def settle(self):
         self.frames()
         self.until("app.is_ready")
@@ -81,7 +92,7 @@ class Window:
         if isinstance(target, str):
             self.until(f"{target!r} in places", 10)
             target = point_in(self.ask(f"places[{target!r}]"), across)
-        self.xdotool("mousemove", "--window", self._id, *target)
+        self.xdotool("mousemove", "--window", self.id, *target)
         self.frames()
 
     def click(self, target, times=1, button=1):
@@ -111,12 +122,14 @@ class Window:
         self.xdotool("key", "--delay", 60, *keys)
         self.frames(4)
 
-    def quit(self):
-        self.xdotool("key", "ctrl+q")
-        return self.process.wait(PATIENCE)
+    def leave_by(self, button):
+        self.move(button)
+        self.xdotool("click", 1)
+        assert self.process.wait(PATIENCE) == 0
 
     def close(self):
-        self.process.kill()
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         self._connection.close()
 
@@ -125,10 +138,10 @@ class Window:
         return subprocess.check_output(command, env=self.environment, text=True, timeout=30)
 
 
-def start_xvfb(*options):
+def start_xvfb(*options, screen="1700x1100"):
     """The server's process, and its display's name."""
     read, write = os.pipe()
-    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1700x1100x24", "-noreset"]
+    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", f"{screen}x24", "-noreset"]
     server = subprocess.Popen(
         [*command, "-nolisten", "tcp", *options], pass_fds=[write], stderr=subprocess.DEVNULL
     )
@@ -142,8 +155,10 @@ def start_xvfb(*options):
 class Panels:
     """The panels in this process, with input put straight into ImGui."""
 
-    def __init__(self, bench, size=(1440, 2600)):
-        self.bench, self.desk = bench, Desk(bench, make_parts(), Preferences())
+    def __init__(self, bench, size=(1700, 2600), stored=None):
+        self.bench, self.desk = bench, Desk(bench, make_parts(), stored or Preferences())
+        for panel in self.desk.all(Panel):  # those of every workspace
+            panel.set_open(self.desk, panel.starts_open)
         self._contexts = imgui.create_context(), implot.create_context()
         self.io = imgui.get_io()
         self.io.set_ini_filename("")
@@ -151,9 +166,12 @@ class Panels:
         self.io.backend_flags |= imgui.BackendFlags_.renderer_has_textures
         self.io.config_flags |= imgui.ConfigFlags_.docking_enable
         self.io.config_mac_osx_behaviors = False
+        if stored:
+            imgui.load_ini_settings_from_memory(stored.docking)
         theme.load_fonts()
         theme.apply(1.0)
         self.frames(3)
+        self.turn_to("Knobs")
 
     def frames(self, count=1):
         for _ in range(count):
@@ -164,6 +182,12 @@ class Panels:
     def shows(self, name):
         self.frames()
         return name in widgets.places
+
+    def turn_to(self, title):
+        self.desk.in_front.add(title)
+        while self.desk.in_front:
+            self.frames()
+        self.frames(2)
 
     def click(self, name, across=0.5):
         self.drag(name, across)

@@ -21,7 +21,7 @@ class Headless(Panels):
         ps.set_verbosity(0)
         ps.init("openGL_mock")
         self.scene = None
-        super().__init__(bench, (1600, 1400))
+        super().__init__(bench, (1700, 1400))
         self.camera, self.timeline = self.desk.viewpoint.camera, self.desk.timeline
 
     def frames(self, count=1):

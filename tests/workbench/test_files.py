@@ -12,7 +12,9 @@ from tests.workbench.harness import Panels, fingerprint
 from tests.workbench.test_command_line import NoOpenGL, run, share_of
 from track_gen import io
 from workbench import launch, palette
+from workbench.model.exports import Exports
 from workbench.model.files import Files
+from workbench.model.picks import picks
 from workbench.parts import make_parts
 from workbench.tools.filing import Filing
 from workbench.view.layer import Overlay
@@ -136,7 +138,7 @@ def test_pinned_files_stand_beside_the_generated_batch(panels):
     before = bench.settings
     panels.key("mod_ctrl", "b")
     assert bench.settings == before, "files have no knobs to swap to"
-    study.export_comparison(Path("both.svg"))
+    study.export_comparison(picks(bench, "all"), Path("both.svg"))
     study.wait()
     assert files.title in Path("both.svg").read_text()
 
@@ -156,7 +158,7 @@ def test_opening_mending_and_exporting_through_the_menus(bench):
         assert "line is open" in panels.desk.dialog.browser.message
         panels.click("dialog/close")
         panels.desk.the(Filing).advance(panels.desk, 0.0)
-        panels.frames()
+        panels.frames(3)
         panels.click("files/close")
         panels.desk.files.wait()
         panels.enter("files/width", "2,5")
@@ -168,7 +170,7 @@ def test_opening_mending_and_exporting_through_the_menus(bench):
         panels.enter("dialog/name", "line")
         assert "line.csv already exists" in panels.desk.dialog.browser.message
         panels.enter("dialog/name", "mended")
-        panels.desk.files.wait()
+        panels.desk.exports.wait()
         rows = np.loadtxt("mended.csv", delimiter=",")
         np.testing.assert_allclose(np.median(rows[:, 2:]), 1.25, 1e-3)
         assert gap_between(rows, bean()[:140]) < 0.05
@@ -184,12 +186,12 @@ def test_the_export_dialog_passes_options_and_asks_before_replacing(panels):
         panels.click("export/format")
         panels.click("export/format=obj")
         panels.enter("export/wall_height", height)
-        assert panels.desk.files.writing is None
+        assert panels.desk.exports.task is None
         panels.enter("dialog/name", "meshes")
 
     def heights():
-        panels.desk.files.wait()
-        meshes = [trimesh.load(path, force="mesh") for path in Path("meshes").iterdir()]
+        panels.desk.exports.wait()
+        meshes = [trimesh.load(path, force="mesh") for path in Path("meshes").glob("*.obj")]
         assert len(meshes) == panels.bench.batch.valid.sum()
         return {round(mesh.bounds[1, 2], 4) for mesh in meshes}
 
@@ -208,14 +210,15 @@ def test_an_exported_batch_opens_as_it_was(make_bench):
     bench = make_bench(half_width=0.1, relax_enable=False, generator="polar", scale=3.0)
     files, made = Files(bench), bench.batch
     assert 0 < made.valid.sum() < len(made)
-    assert files.export(Path("lines"), "centerline") is None
-    files.wait()
-    names = sorted(path.name for path in Path("lines").iterdir())
+    exports, everything = Exports(bench), picks(bench, "all")
+    assert exports.courses(everything, Path("lines"), "centerline") is None
+    exports.wait()
+    names = sorted(path.name for path in Path("lines").glob("*.csv"))
     assert names == [f"track_{env:05d}.csv" for env in np.flatnonzero(made.valid)]
     assert f"left out {(~made.valid).sum()} invalid" in bench.notice.text
 
-    files.export(Path("all.npz"), "npz")
-    files.wait()
+    exports.courses(everything, Path("all.npz"), "npz")
+    exports.wait()
     opened(files, "all.npz")
     assert bench.shows_files and io.load_settings("all.npz") == made.settings
     np.testing.assert_array_equal(bench.batch.seeds, made.seeds)

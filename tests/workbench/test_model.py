@@ -2,13 +2,14 @@
 
 import json
 import math
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
-from tests.workbench.harness import assert_same_batch
+from tests.workbench.harness import Panels, assert_same_batch
 from track_gen import GateGenConfig, TrackGenConfig
 from track_gen.settings import PRESETS, preset
 from workbench.model import grid, preferences, worker
@@ -141,13 +142,34 @@ def test_the_camera_frames_a_box_between_the_panels(yaw, pitch, size, left):
     np.testing.assert_allclose(camera.point_under(pixels[2]), corners[2], atol=1e-6 * size)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_layout_keeps_its_docks(bench, version):
+    preferences.folder().mkdir(parents=True)
+    shutil.copy(SAMPLES / f"layout-v{version}.json", preferences.folder() / "layout.json")
+    stored = Preferences.load()
+    assert stored.window == [1440, 860] and "Knobs" in stored.docked
+    if version == 2:
+        assert (stored.workspace, stored.recent) == ("Tune", ["/tracks/job.tgproj"])
+    panels = Panels(bench, (1440, 860), stored)
+    assert panels.desk.viewpoint.camera.viewport.x == pytest.approx(398, abs=2)
+    panels.close()
+
+
+def test_two_windows_share_their_recent_files():
+    first, second = Preferences(), Preferences()
+    for window, name in (first, "a"), (second, "b"), (first, "c"):
+        window.note_recent(Path(name))
+        window.save()
+    assert [Path(name).name for name in Preferences.load().recent] == ["c", "b", "a"]
+
+
 def test_a_layout_file_is_used_only_if_it_is_intact():
     text = (SAMPLES / "layout-v1.json").read_text()
     path = preferences.folder() / "layout.json"
     path.parent.mkdir(parents=True)
     path.write_text(text)
     assert Preferences.load().window == [1440, 860] and "Knobs" in Preferences.load().docking
-    later = json.dumps(json.loads(text) | {"version": 2})
+    later = json.dumps(json.loads(text) | {"version": 3})
     for damaged in ("", "[]", "null", "[" * 10**5, text[:300], text.replace("Knobs", "K"), later):
         path.write_text(damaged)
         assert Preferences.load() == Preferences()

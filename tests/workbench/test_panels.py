@@ -71,7 +71,7 @@ def test_saving_asks_before_it_replaces_and_opening_reports_in_place(panels, ben
     assert "did you mean 'rad'" in panels.desk.dialog.browser.message
     panels.click("dialog/close")
 
-    panels.key("mod_ctrl", "s")
+    panels.key("mod_ctrl", "mod_alt", "s")
     panels.enter("dialog/name", "taken")
     assert Path("taken.toml").read_text() == "radd = 0.2"
     panels.click("dialog/confirm")
@@ -89,9 +89,7 @@ def test_presets_and_modes(panels, bench):
 
 
 def test_an_overlays_own_knobs_get_widgets(panels):
-    panels.click("menu/Window")
-    panels.click("item/Selection")  # which uncovers the tab behind it
-    panels.frames(2)
+    panels.turn_to("Overlays")
     panels.click("overlay/points")
     panels.enter("dot_size/field", "0.3")
     assert panels.desk.the(Points).options.values.dot_size == 0.3
@@ -110,7 +108,7 @@ def test_every_command_runs_from_its_menu(panels, bench, preset):
     for command in commands:
         panels.click(f"menu/{command.menu}")
         panels.click(f"item/{command.label}")
-        panels.desk.dialog = None
+        panels.desk.dialog, panels.desk.view_alone = None, False
         panels.frames(2)
         panels.click("seed")  # closes the menu of a disabled item
         panels.key("escape")

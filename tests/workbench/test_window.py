@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.workbench.harness import assert_same_batch
-from track_gen import settings
+from tests.workbench.harness import assert_same_batch, start_xvfb
 from workbench import palette
-from workbench.model import preferences
+from workbench.app import FIRST_SIZE
+from workbench.project import storage
 
 pytestmark = pytest.mark.window
 
@@ -21,7 +21,7 @@ def road_pixels(window):
 
 
 def test_dragging_and_typing_change_the_geometry(open_window):
-    window = open_window("--preset", "default", "--num-envs", 9)
+    window = open_window("--preset", "default", "--num-envs", 9, "--size", "1200x1050")
     first = road_pixels(window)
 
     window.move("rad/slider", 0.4)
@@ -85,11 +85,10 @@ def test_selecting_saving_and_the_remembered_layout(open_window):
     assert window.ask("camera.pose.distance") < whole / 2
     np.testing.assert_allclose(window.pixel_of(1), view.centre, atol=2)
 
-    window.key("r", "ctrl+s")
-    window.until("'dialog/name' in places", 10)
-    window.type("my track\r")
-    window.until("bench.path is not None", 10)
-    assert settings.load("my track.toml").seed == 6
+    window.key("Control_L", "r")
+    window.xdotool("key", "ctrl+s", "type", "--delay", 5, "my track\r")  # before the dialog is up
+    window.until("desk.preferences.recent", 30)
+    assert storage.settings_in(Path("my track.tgproj")).seed == 6
 
     window.settle()
     window.key("ctrl+shift+c")
@@ -99,17 +98,45 @@ def test_selecting_saving_and_the_remembered_layout(open_window):
     assert_same_batch(names["tracks"], {"center": window.ask("batch['center']")})
 
     window.key("F12", "r")
-    assert Image.open("workbench.png").size == (1440, 860)
+    assert Image.open("workbench.png").size == FIRST_SIZE
     edge = round(view.x) - 1, 500
     window.drag(edge, (edge[0] + 90, 500))
     moved = window.ask("camera.viewport")
     assert moved.x == pytest.approx(view.x + 90, abs=2)
-    assert window.quit() == 0
-    assert sorted(path.name for path in Path().iterdir()) == ["my track.toml", "workbench.png"]
-    assert settings.load(preferences.last_settings_path()).seed == 7
+    window.key("ctrl+q")
+    window.leave_by("dialog/save")
+    assert sorted(path.name for path in Path().iterdir()) == ["my track.tgproj", "workbench.png"]
 
-    window = open_window("--num-envs", 1)
-    assert window.ask("camera.viewport") == moved
-    window.click("menu/File")
-    window.click("item/Restore unsaved settings")
-    assert window.ask("bench.settings.seed, config.num_envs") == (7, 9)
+    window = open_window("my track.tgproj")
+    assert window.ask("camera.viewport") == moved and not window.ask("'recover/0' in places")
+    assert window.ask("bench.settings.seed, config.num_envs, bench.selected") == (7, 9, 1)
+
+
+def test_a_small_screen_fast_typing_and_a_fault(open_window, tmp_path):
+    server, laptop = start_xvfb(screen="1366x768")
+    try:
+        window = open_window("--num-envs", 4, on=laptop, stderr=tmp_path / "stderr")
+        size, view = window.ask("camera.window, camera.viewport")
+        assert size[0] <= 1366 and size[1] <= 768
+        assert view.width * view.height >= 0.55 * size[0] * size[1]
+        window.key("h")
+        window.until(f"camera.viewport[:3] == (0, 0, {size[0]})", 10)
+        window.key("h")
+        window.until(f"camera.viewport == {tuple(view)}", 10)
+
+        text = "The quick brown fox, aa bb  AAa 0.125 -1e3 %s ##x jumps over 12 lazy dogs"
+        window.xdotool("key", "ctrl+f", "type", "--delay", 0, "--", text)
+        search = "next(part.search for part in desk.all(object) if hasattr(part, 'search'))"
+        window.until(f"{search} == {text!r}")
+        assert window.ask("bench.settings.seed, desk.drive.driver") == (0, None)
+
+        window.ask("setattr(app.scene.layers[0], 'annotate', lambda *_: 1 / 0)")
+        window.ask(f"setattr({search.replace('part.search', 'part')}, 'draw', lambda _: [][0])")
+        window.key("ctrl+s")
+        window.type("rescued\r")
+        window.until("desk.preferences.recent", 30)
+        assert (tmp_path / "stderr").read_text().count("Traceback") in (1, 2)
+    finally:
+        window.close()
+        server.terminate()
+        server.wait()

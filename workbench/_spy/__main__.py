@@ -21,7 +21,7 @@ def main(show: str) -> None:
     from workbench._spy.window import Inbox, watch  # loads OpenGL, only now known to work
 
     with suppress(EOFError, pickle.UnpicklingError):  # the loop died before its first update
-        watch(Inbox(sys.stdin.buffer, up), show)
+        watch(Inbox(sys.stdin.buffer, up), show, display)
 
 
 if __name__ == "__main__":

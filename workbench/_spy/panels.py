@@ -10,7 +10,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench._spy.feed import Feed
 from workbench._spy.tools import Listening
-from workbench.commands import file, playback, view
+from workbench.commands import export, playback, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.camera import Rect
@@ -47,7 +47,7 @@ def tool_bar(desk: Desk) -> None:
         (FOLLOW, f"{icons.ICON_FA_VIDEO}  Follow"),
         (SHOW_ALL, f"{icons.ICON_FA_EXPAND}  Show all"),
         (view.TOP_DOWN, f"{icons.ICON_FA_MAP}  From above"),
-        (file.SCREENSHOT, icons.ICON_FA_CAMERA),
+        (export.SCREENSHOT, icons.ICON_FA_CAMERA),
     ):
         widgets.command_button(desk, command, label)
         imgui.same_line(0, em(0.3))

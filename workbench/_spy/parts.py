@@ -5,7 +5,7 @@ from collections.abc import Callable
 from workbench._spy import panels
 from workbench._spy.glimpse import Glimpse
 from workbench._spy.tools import Listening, Spectating
-from workbench.commands import file, helping, view
+from workbench.commands import export, helping, project, view
 from workbench.panels.lap import LapPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.selection import SelectionPanel
@@ -23,8 +23,8 @@ def spy_parts(receive: Callable[[], Glimpse | None], *, cameras: bool) -> list[o
         Spectating(),
         panels.AgentPanel(),
         *([panels.CamerasPanel()] if cameras else []),
-        file.SCREENSHOT,
-        file.QUIT,
+        export.SCREENSHOT,
+        project.QUIT,
         panels.PAUSE,
         panels.FOLLOW,
         panels.SHOW_ALL,

@@ -15,7 +15,7 @@ from workbench._spy.feed import SpiedBatch
 from workbench._spy.glimpse import Glimpse
 from workbench._spy.parts import spy_parts
 from workbench.app import App
-from workbench.display import WINDOW
+from workbench.display import Display
 from workbench.model.bench import Bench
 
 
@@ -45,7 +45,7 @@ class Inbox:
         self._arrived.put(None)
 
 
-def watch(inbox: Inbox, show: str) -> None:
+def watch(inbox: Inbox, show: str, display: Display) -> None:
     """Until the user closes the window, or the loop ends."""
     start_warp_quietly()
     batch = SpiedBatch(inbox.first)
@@ -55,7 +55,7 @@ def watch(inbox: Inbox, show: str) -> None:
         opening.switch_on(parts, "lidar," * ("lidar_points" in inbox.first.channels) + show)
     except SettingsError as error:
         bench.tell(str(error).removeprefix("--"), is_error=True)
-    app = App(bench, parts, WINDOW, remembers=False)
+    app = App(bench, parts, display, remembers=False)
     app.desk.tool_bar = panels.tool_bar
     ps.set_files_dropped_callback(lambda _: bench.tell("The spy opens no files", is_error=True))
     app.run()

@@ -1,8 +1,9 @@
 """One declaration gives a menu item, its shortcut and its line in the help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from imgui_bundle import imgui
 
@@ -25,6 +26,18 @@ class Command:
     enabled: Callable[[Desk], bool] = lambda _: True
     checked: Callable[[Desk], bool] = lambda _: False
     repeats: bool = False
+    aside: str = ""
+    """Shown in the place of `keys`."""
+    items: Callable[[Desk], Sequence["Command"]] | None = None
+
+    @classmethod
+    def submenu(cls, menu: str, label: str, items: Callable[[Desk], Sequence["Command"]]) -> Self:
+        return cls(menu, label, lambda _: None, enabled=lambda desk: bool(items(desk)), items=items)
+
+    @property
+    def works_while_typing(self) -> bool:
+        """A text box keeps plain keys, and its own Ctrl+C, Ctrl+Z and the like."""
+        return self.keys.startswith("Ctrl+") and self.keys.rpartition("+")[2] not in "ACVXYZ"
 
     @cached_property
     def chord(self) -> int:

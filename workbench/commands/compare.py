@@ -3,25 +3,22 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from imgui_bundle import imgui
-
 from workbench.commands.command import Command
+from workbench.commands.export import likeliest_scope
 from workbench.desk import Desk
-from workbench.model.browser import unused_path
-from workbench.model.study import GALLERY_FORMATS
-from workbench.panels.file_dialog import FileDialog
+from workbench.model.picks import Picks
+from workbench.panels.export_dialogs import GalleryDialog
+from workbench.panels.panel import Panel
 
 
-def ask_for_gallery(desk: Desk, stem: str, export: Callable[[Path], None]) -> None:
-    start = unused_path(stem, GALLERY_FORMATS[0])
-    title = "Export a gallery: PNG, SVG or PDF"
-    desk.dialog = FileDialog(title, start, export, saving=True, suffixes=GALLERY_FORMATS)
+def ask_for_gallery(desk: Desk, stem: str, export: Callable[[Picks, Path], str | None]) -> None:
+    """Of several settings, on the seeds of the picked courses."""
+    desk.dialog = GalleryDialog(desk, likeliest_scope(desk), stem, export, desk.study.remark_on)
 
 
 def _pin(desk: Desk) -> None:
     desk.study.comparison.pin()
-    desk.preferences.open_panels["Compare"] = True
-    imgui.set_window_focus("Compare")
+    next(panel for panel in desk.all(Panel) if panel.title == "Compare").come_forward(desk)
 
 
 def _has_batch(desk: Desk) -> bool:
@@ -50,7 +47,7 @@ UNPIN = Command(
 )
 EXPORT = Command(
     "Compare",
-    "Export a gallery...",
+    "Export A and B as a gallery...",
     lambda desk: ask_for_gallery(desk, "gallery", desk.study.export_comparison),
     section="export",
     enabled=lambda desk: _has_batch(desk) and not desk.bench.shows_files,

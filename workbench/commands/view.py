@@ -2,6 +2,7 @@
 
 from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.model.workspaces import WORKSPACES
 
 
 def _toggle_top_down(desk: Desk) -> None:
@@ -9,8 +10,31 @@ def _toggle_top_down(desk: Desk) -> None:
 
 
 def _reset_layout(desk: Desk) -> None:
-    desk.preferences.open_panels.clear()
+    desk.preferences.panels.clear()
     desk.preferences.zoom, desk.wants_first_layout = 1.0, True
+
+
+def _toggle_view_alone(desk: Desk) -> None:
+    desk.view_alone = not desk.view_alone
+    if desk.view_alone:
+        desk.bench.tell(f"{VIEW_ALONE.keys} brings the panels back")
+    else:
+        desk.bench.notice = None
+
+
+def _entering(name: str, number: int) -> Command:
+    def enter(desk: Desk) -> None:
+        desk.preferences.enter(name)
+        desk.view_alone = False
+
+    return Command(
+        "Window",
+        name,
+        enter,
+        f"Ctrl+{number}",
+        "workspaces",
+        checked=lambda desk: desk.preferences.workspace == name,
+    )
 
 
 def _stepping(label: str, keys: str, step: int) -> Command:
@@ -31,10 +55,13 @@ TOP_DOWN = Command(
     "View", "Look from above", _toggle_top_down, "T", checked=lambda d: d.viewpoint.is_top_down
 )
 PREVIOUS, NEXT = _stepping("Select previous", "Left", -1), _stepping("Select next", "Right", 1)
+VIEW_ALONE = Command("View", "Hide the panels", _toggle_view_alone, "H")
+ENTER = tuple(_entering(name, number) for number, name in enumerate(WORKSPACES, 1))
 COMMANDS = (
     SHOW_ALL,
     FOCUS,
     TOP_DOWN,
+    VIEW_ALONE,
     PREVIOUS,
     NEXT,
     Command(

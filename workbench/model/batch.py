@@ -69,6 +69,12 @@ class Batch:
             self._fields[name] = values
         return self._fields[name]
 
+    def equals(self, other: "Batch") -> bool:
+        """Whether it has the same courses, in the same order."""
+        if self.is_loaded or other.is_loaded:
+            return self is other
+        return self.settings == other.settings
+
     @property
     def is_gates(self) -> bool:
         return isinstance(self.result, GateSequence)

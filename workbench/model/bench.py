@@ -69,6 +69,7 @@ class Bench:
         self._changed: tuple[Design | None, frozenset[str]] = (None, frozenset())
         self._last_edited: str | None = None
         self._on_screen = self.document  # as it was when `batch` came
+        self._to_select: tuple[Document | None, int] = (None, 0)
         self._worker = Worker()
         self.at_close: list[Callable[[], None]] = []
         if self.loaded:
@@ -310,6 +311,13 @@ class Bench:
                 self.grid = Grid(self.batch, env // PAGE, self.grid, self.lens)
         self.selected = env
 
+    def select_on_arrival(self, env: int) -> None:
+        """In the batch that is being made, if one is."""
+        if self.busy:
+            self._to_select = self.document, env
+        else:
+            self.select(env)
+
     def step_selection(self, step: int) -> None:
         if self.batch is not None:
             self.select(0 if self.selected is None else (self.selected + step) % len(self.batch))
@@ -378,6 +386,9 @@ class Bench:
         )
         if not self.busy:
             self._worker.cancel()
+            if self._to_select[0] is self.document:
+                self.select(self._to_select[1])
+            self._to_select = None, 0
 
     def _back_out(self, failed: Failed) -> None:
         self.busy = False

@@ -1,11 +1,11 @@
 """A and B: pinned settings beside the present ones, on the same seeds."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from track_gen.settings import Settings
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
+from workbench.model.document import on_seeds_of
 from workbench.model.editing import as_text
 from workbench.model.lens import Repeated
 from workbench.model.task import Report, Task
@@ -84,13 +84,6 @@ class Comparison:
             self.task.cancel()
         self.task = self._wanted = None
         self._bench.look(pinned=batch, repeated=None)
-
-
-def on_seeds_of(settings: Settings, other: Settings) -> Settings:
-    """`settings`, with the seed, batch size and device of `other`."""
-    config = other.config
-    sized = settings.with_values(num_envs=config.num_envs, device=config.device)
-    return replace(sized, seed=other.seed)
 
 
 def _follow(a: Batch, settings: Settings, report: Report) -> Batch | None:

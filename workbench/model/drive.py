@@ -10,7 +10,7 @@ from workbench.model.bench import Bench
 from workbench.model.editing import Options
 from workbench.model.errand import Errand
 from workbench.model.named import Named
-from workbench.model.timeline import Timeline
+from workbench.model.timeline import Timeline, bytes_of
 
 _MOST_BYTES = 512 << 20
 
@@ -57,6 +57,18 @@ class Driver(Named):
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class _Underway:
+    driver: Driver
+    fixed: list[object]
+    run: Run
+
+
+def _fixed_options(driver: Driver) -> list[object]:
+    """The values with which a run was built."""
+    return [o.value(k.name) for o in driver.all_options for k in o.active_knobs() if k.structural]
+
+
 class Drive:
     """While there is a `driver`, each new batch is driven from its start."""
 
@@ -90,24 +102,34 @@ class Drive:
         self.hands.env = self._bench.selected if self.by_hand else None
         if batch is None or driver is None:
             return
-        if self.run is not None and timeline.batch is batch and timeline.source is not self:
+        if timeline.follow(batch):
+            self._resume(driver, batch)
+        elif self.run is not None and timeline.batch is batch and timeline.source is not self:
             self.stop()  # something else has taken the timeline
         elif not driver.fits(batch):
             self._give_up(f"{driver.name} cannot drive {batch.noun}s")
         else:
             self._keep_up(driver, batch)
 
+    def _resume(self, driver: Driver, batch: Batch) -> None:
+        """The batch has come back with its recording, which a new drive must not replace."""
+        earlier, fixed = self._timeline.maker, _fixed_options(driver)
+        if isinstance(earlier, _Underway) and (earlier.driver, earlier.fixed) == (driver, fixed):
+            self.run, self._timeline.source = earlier.run, self
+            self._starting.ask((batch, fixed), lambda: earlier.run)
+        else:
+            self.stop()
+
     def _keep_up(self, driver: Driver, batch: Batch) -> None:
-        fixed = [
-            o.value(k.name) for o in driver.all_options for k in o.active_knobs() if k.structural
-        ]
+        fixed = _fixed_options(driver)
         self._starting.ask((batch, fixed), self._beginning(driver, batch))
         if problem := self._starting.problem:
             self._give_up(f"Cannot drive: {problem}")
             return
-        before, self.run = self.run, self._starting.result
-        if self.run is not None and self.run is not before:
+        self.run = self._starting.result
+        if self.run is not None and self.run.recording is not self._timeline.recording:
             self._timeline.show(self.run.recording, batch, driver.title, source=self)
+            self._timeline.maker = _Underway(driver, fixed, self.run)
 
     def wait(self) -> None:
         """Returns once the run has begun, or cannot."""
@@ -118,7 +140,7 @@ class Drive:
     def step(self) -> bool:
         if self.run is None:
             return False
-        if sum(group.nbytes for group in self.run.recording.groups.values()) > _MOST_BYTES:
+        if bytes_of(self.run.recording) > _MOST_BYTES:
             self._bench.tell(f"The drive has ended: its recording fills {_MOST_BYTES >> 20} MB")
             self.stop()
             return False

@@ -1,17 +1,19 @@
-"""Opening files and exporting tracks, in the background."""
+"""Opening files, in the background."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from track_gen import io
 from track_gen.settings import SettingsError
-from workbench.model.batch import Batch
 from workbench.model.bench import Bench
 from workbench.model.loaded import LoadedBatch, Sources, load
 from workbench.model.replay import is_run
-from workbench.model.task import Report, Task
+from workbench.model.task import Task
+
+PROJECT_SUFFIX = ".tgproj"
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,15 @@ class Given:
     tracks: tuple[Path, ...]
     run: Path | None = None
     """A recording, or a table of poses."""
+    project: Path | None = None
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> "Given":
+        paths = list(paths)
+        if projects := [path for path in paths if path.suffix.lower() == PROJECT_SUFFIX]:
+            if len(paths) > 1:
+                raise SettingsError(f"{projects[0]} is a whole project: open it by itself")
+            return cls(None, (), project=projects[0])
         settings, tracks, runs = list[Path](), list[Path](), list[Path]()
         for path in paths:
             (settings if io.is_settings_file(path) else runs if is_run(path) else tracks).append(
@@ -34,7 +42,9 @@ class Given:
             raise SettingsError(f"replay one run at a time; got {runs[0]} and {runs[1]}")
         if len(settings) > 1:
             raise SettingsError(f"open one settings file; got {settings[0]} and {settings[1]}")
-        return cls(settings[0] if settings else None, tuple(dict.fromkeys(tracks)), *runs)
+        return cls(
+            settings[0] if settings else None, tuple(dict.fromkeys(tracks)), next(iter(runs), None)
+        )
 
 
 class Files:
@@ -43,7 +53,7 @@ class Files:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.reading: Task[dict[str, LoadedBatch]] | None = None
-        self.writing: Task[str] | None = None
+        self.missing: tuple[Path, ...] = ()  # those of a project that could not be read
         self.run: Path | None = None  # to replay, once the rest is open
         self._being_read = Sources()
 
@@ -71,7 +81,9 @@ class Files:
 
     def assume(self, **changes: Any) -> None:
         """Reads the files again, with another `width` or `close`, or just as they are now."""
-        self._read(replace(self._wanted, **changes))
+        paths = self._wanted.paths + tuple(filter(os.path.lexists, self.missing))
+        if paths:
+            self._read(replace(self._wanted, paths=tuple(dict.fromkeys(paths)), **changes))
 
     def type_width(self, text: str) -> None:
         try:
@@ -80,50 +92,10 @@ class Files:
             self._bench.tell(f"width must be a number of metres; got {text!r:.60}", is_error=True)
 
     def close(self) -> None:
-        if self.reading is not None:
-            self.reading.cancel()
-        self.reading, document = None, self._bench.document
+        self.cancel_reading()
+        self.missing, document = (), self._bench.document
         shown = None if document.shown in document.loaded.values() else document.shown
         self._bench.edit(replace(document, loaded={}, shown=shown))
-
-    def export(
-        self,
-        path: Path,
-        format: str,
-        env: int | None = None,
-        *,
-        force: bool = False,
-        options: Mapping[str, Any] | None = None,
-    ) -> str | None:
-        """Starts to write one env, or the batch on screen. Returns why not, if it cannot."""
-        batch = self._bench.batch
-        if batch is None:
-            return "There is no batch to export."
-        if self.writing is not None:
-            return "The last export is still being written."
-        envs = exported(batch, format, env)
-        if problem := _obstacle(batch, envs):
-            return problem
-        extras: dict[str, Any] = dict(options or {})
-        if format == "npz" and env is None and not batch.is_loaded:
-            extras["settings"] = batch.settings
-        # Even if only one is valid, a batch goes into a folder.
-        target = f"{path}/" if is_folder(batch, format, env) and env is None else path
-
-        def work(report: Report) -> str:
-            courses = io.courses_of(batch.result, envs)
-            if not batch.is_loaded:
-                seeds = batch.seeds[envs].tolist()
-                courses = [replace(c, seed=seed) for c, seed in zip(courses, seeds, strict=True)]
-            io.save(
-                courses, target, format, force=force, keep_invalid=True, progress=report, **extras
-            )
-            skipped = len(batch) - len(envs) if env is None else 0
-            what = f"{len(envs):,} {batch.noun}{'s' * (len(envs) > 1)}"
-            return f"Wrote {what} to {path}" + f", and left out {skipped:,} invalid" * bool(skipped)
-
-        self.writing = Task(work)
-        return None
 
     def poll(self) -> None:
         if (read := self.reading) is not None and not read.running:
@@ -132,16 +104,16 @@ class Files:
                 self._show(read.result)
             elif read.problem:
                 self._bench.tell(read.problem, is_error=True)
-        if (wrote := self.writing) is not None and not wrote.running:
-            self.writing = None
-            words = wrote.problem or wrote.result or "The export was cancelled"
-            self._bench.tell(words, is_error=bool(wrote.problem))
 
     def wait(self) -> None:
-        for task in self.reading, self.writing:
-            if task is not None:
-                task.wait()
+        if self.reading is not None:
+            self.reading.wait()
         self.poll()
+
+    def cancel_reading(self) -> None:
+        if self.reading is not None:
+            self.reading.cancel()
+        self.reading = self.run = None
 
     def _read(self, sources: Sources) -> None:
         if self.reading is not None:
@@ -155,30 +127,8 @@ class Files:
         grown = [kind for kind, batch in loaded.items() if len(batch) > known.get(kind, 0)]
         kinds = grown or list(loaded)
         kind = bench.settings.kind if bench.settings.kind in kinds else kinds[0]
+        self.missing = tuple(path for path in self.missing if path not in self._being_read.paths)
         bench.show_loaded(kind, loaded)
         if grown:
             bench.select(known.get(kind))  # the first new one, if it is among others
         bench.tell(f"Opened {loaded[kind].title}")
-
-
-def exported(batch: Batch, format: str, env: int | None) -> list[int]:
-    """A failed generation may be no road at all, so only npz keeps those without being asked."""
-    if env is not None:
-        return [env]
-    return [e for e in range(len(batch)) if batch.valid[e] or batch.is_loaded or format == "npz"]
-
-
-def is_folder(batch: Batch, format: str, env: int | None) -> bool:
-    """Whether the export is a folder rather than a file."""
-    return not io.FORMATS[format].suffix or (env is None and len(batch) > 1 and format != "npz")
-
-
-def _obstacle(batch: Batch, envs: Sequence[int]) -> str | None:
-    if not envs:
-        return f"No {batch.noun} is valid. Export the selected one, or choose npz."
-    for course in (batch.courses[e] for e in envs) if isinstance(batch, LoadedBatch) else ():
-        if any(problem.kind == "open" for problem in course.problems):
-            return f"{course.name} is open. To join its ends, tick that in the Files panel."
-        if isinstance(course, io.Road) and not course.has_width:
-            return f"{course.name} has no width. Give one in the Files panel."
-    return None

@@ -4,30 +4,36 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from track_gen import GateSequence, Track, io, tuning
 from track_gen.metrics import metric_names
 from track_gen.settings import Settings
 from workbench.model.advising import Advisor
 from workbench.model.autotune import AutoTune
 from workbench.model.batch import Batch
 from workbench.model.bench import Bench
-from workbench.model.comparison import Comparison, on_seeds_of
+from workbench.model.chunks import Chunks
+from workbench.model.comparison import Comparison
+from workbench.model.document import on_seeds_of
 from workbench.model.editing import as_text
+from workbench.model.exports import Exports, manifest_beside
+from workbench.model.picks import Picks
+from workbench.model.stars import starred_envs
 from workbench.model.sweeping import Sweeping
 from workbench.model.task import Report, Task
 
-GALLERY_FORMATS = (".png", ".svg", ".pdf")
-_GALLERY_COLUMNS, _MOST_MEASURED = 6, 4096
+_MOST_COLUMNS, _MOST_MEASURED = 12, 4096
 _FIRST_METRICS = {"x": "compactness", "y": "length", "compared": "turning", "swept": "turning"}
 
 
 class Study:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, bench: Bench, exports: Exports) -> None:
+        self._bench, self._exports = bench, exports
         self.comparison, self.sweeping = Comparison(bench), Sweeping(bench)
         self.autotune, self.advisor = AutoTune(bench), Advisor(bench)
         self.plotted = dict(_FIRST_METRICS)
         """The metric that each plot was last set to."""
-        self._export: Task[Path] | None = None
 
     def metric(self, plot: str) -> str:
         """What a plot shows: its first metric again, while the batch lacks the chosen one."""
@@ -37,8 +43,15 @@ class Study:
         )
         return self.plotted[plot] if self.plotted[plot] in known else _FIRST_METRICS[plot]
 
-    def export_comparison(self, path: Path) -> None:
-        """Draws A and B as a gallery in the background; B alone if nothing is pinned."""
+    def remark_on(self, picks: Picks) -> str:
+        """What a gallery of several settings makes of these."""
+        if len(self._columns(picks)) == len(picks.envs):
+            return "Each course's seed gets a column."
+        here = " that are in this batch" * (picks.scope == "starred")
+        return f"Each column is a seed, so it shows the first {_MOST_COLUMNS}{here} at most."
+
+    def export_comparison(self, picks: Picks, path: Path) -> str | None:
+        """Starts to draw A and B, or B alone. Returns why not, if it cannot."""
         b, a = self._bench.settings, self.comparison.pinned
         rows: list[tuple[str, Settings | Batch]] = [(b.config.generator, b)]
         if a is not None and a.is_loaded:
@@ -52,27 +65,25 @@ class Study:
                 ),
                 ("\n".join(["B", *(f"{d.knob} = {d.b}" for d in shown)]), b),
             ]
-        self._start_export(rows, "compared", path)
+        return self._start_export(rows, picks, "compared", path)
 
-    def export_sweep(self, path: Path) -> None:
+    def export_sweep(self, picks: Picks, path: Path) -> str | None:
         """Likewise, with a row for each value of the sweep."""
-        if (swept := self.sweeping.swept) is not None:
-            rows = [
-                (
-                    "\n".join(f"{name} = {as_text(value)}" for name, value in row.values.items()),
-                    swept.settings.with_values(**row.values),
-                )
-                for row in swept.rows
-                if not row.problem
-            ]
-            self._start_export(rows, "swept", path)
+        swept = self.sweeping.swept
+        rows = [
+            (
+                "\n".join(f"{name} = {as_text(value)}" for name, value in row.values.items()),
+                swept.settings.with_values(**row.values),
+            )
+            for row in (swept.rows if swept else ())
+            if swept and not row.problem
+        ]
+        return self._start_export(rows, picks, "swept", path) if rows else "Sweep a knob first."
 
     def poll(self) -> None:
         self.comparison.poll()
         self.advisor.poll()
-        if self._export is not None and not self._export.running:
-            done, self._export = self._export, None
-            self._bench.tell(done.problem or f"Saved {done.result}", is_error=bool(done.problem))
+        self._exports.poll()
 
     def wait(self) -> None:
         """Returns once nothing is under way."""
@@ -84,36 +95,57 @@ class Study:
         self.poll()
 
     def _tasks(self) -> list[Task[Any]]:
-        sweeping, others = self.sweeping, (self.comparison.task, self.autotune.task, self._export)
+        sweeping = self.sweeping
+        others = self.comparison.task, self.autotune.task, self._exports.task
         return [task for task in (sweeping.task, sweeping.ranking, *others) if task is not None]
 
+    def _columns(self, picks: Picks) -> list[int]:
+        """Envs of the batch on screen, in the grid's order."""
+        bench, envs = self._bench, np.array(picks.envs)
+        if bench.batch is None:
+            return []
+        if picks.scope == "starred":
+            envs = starred_envs(bench.batch, bench.document.stars)
+        return [int(env) for env in bench.lens.ordered(bench.batch, envs)[:_MOST_COLUMNS]]
+
     def _start_export(
-        self, rows: Sequence[tuple[str, Settings | Batch]], plot: str, path: Path
-    ) -> None:
-        if self._export is not None:
-            self._bench.tell("The last gallery is still being drawn", is_error=True)
-            return
+        self, rows: Sequence[tuple[str, Settings | Batch]], picks: Picks, plot: str, path: Path
+    ) -> str | None:
+        if not (envs := self._columns(picks)):
+            return "No starred course is in this batch. File has a gallery of the starred alone."
         chosen = (self.metric(name) for name in (plot, "x", "y"))
         kinds = ((row.settings if isinstance(row, Batch) else row).kind for _, row in rows)
         shared = set.intersection(*(set(metric_names(kind)) for kind in kinds))
         metrics = [name for name in dict.fromkeys(chosen) if name in shared]
         measured = min(max(self._bench.settings.config.num_envs, 64), _MOST_MEASURED)
 
-        def work(report: Report) -> Path:
+        def work(report: Report) -> str:
             from viz import comparison  # matplotlib is slow to import
 
-            drawn = []
+            drawn, origins = [], list[io.Origin]()
             for label, row in rows:
-                if isinstance(row, Batch):
-                    first = row.part(range(min(len(row), _GALLERY_COLUMNS)))
-                    drawn.append(comparison.GalleryRow(label, first, row.metrics))
+                if isinstance(row, Batch):  # files, which stand beside the same envs on screen
+                    beside = [env % len(row) for env in envs]
+                    drawn.append(comparison.GalleryRow(label, row.part(beside), row.metrics))
+                    origins += [io.Origin(path.name, row.name(env)) for env in beside]
                 else:
-                    drawn.append(comparison.GalleryRow.of(label, row, _GALLERY_COLUMNS, measured))
+                    measurements = tuning.evaluate(row, measured)
+                    drawn.append(comparison.GalleryRow(label, _courses(row, envs), measurements))
+                    name = label.replace("\n", ", ")
+                    origins += [io.Origin(path.name, f"{name}: {env}", row, env) for env in envs]
                 report(len(drawn), len(rows))
             is_pair = plot == "compared" and len(rows) == 2
             colours = comparison.A_AND_B if is_pair else comparison.ROW_COLOURS
-            comparison.save_figure(comparison.gallery_figure(drawn, metrics, "", colours), path)
-            return path
+            figure = comparison.gallery_figure(drawn, metrics, "", colours, list(map(str, envs)))
+            comparison.save_figure(figure, path)
+            io.write_manifest(manifest_beside(path), "gallery", origins)
+            return f"Saved {path}"
 
-        self._bench.tell(f"Drawing {path.name}…")
-        self._export = Task(work)
+        return self._exports.start(work)
+
+
+def _courses(settings: Settings, envs: Sequence[int]) -> Track | GateSequence:
+    courses = Chunks()
+    for env in envs:
+        courses.add(tuning.generate(settings, 1, env))
+    return courses.joined()

@@ -10,9 +10,10 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.model.browser import Browser
 from workbench.panels import widgets
-from workbench.theme import em
+from workbench.theme import em, font
 
-_WIDTH_EMS = 36
+FIELD_EMS = 8.0
+_WIDTH_EMS, _LABEL_EMS = 40, 9.5
 _ENTER_KEYS = imgui.Key.enter, imgui.Key.keypad_enter
 
 
@@ -76,7 +77,9 @@ class FileDialog:
     def _listing(self) -> bool:
         """True if a file was double-clicked."""
         browser, confirmed = self.browser, False
-        imgui.begin_child("files", (em(_WIDTH_EMS), em(15)), imgui.ChildFlags_.borders)
+        spare = imgui.get_main_viewport().size.y - imgui.get_cursor_pos_y() - em(10)
+        height = min(max(spare, em(4)), em(15))
+        imgui.begin_child("files", (em(_WIDTH_EMS), height), imgui.ChildFlags_.borders)
         for name in browser.folders:
             if widgets.option(f"{icons.ICON_FA_FOLDER}  {name}", f"folder/{name}"):
                 browser.enter(browser.folder / name)
@@ -87,3 +90,17 @@ class FileDialog:
                 browser.name = name
         imgui.end_child()
         return bool(confirmed)
+
+
+def label(words: str) -> None:
+    """The start of a row of options."""
+    imgui.align_text_to_frame_padding()
+    widgets.text(words, palette.MUTED)
+    imgui.same_line(em(_LABEL_EMS))
+
+
+def aside(words: str) -> None:
+    """The end of one."""
+    imgui.same_line()
+    with font(0.85):
+        widgets.text(words, palette.MUTED, wrap=True)

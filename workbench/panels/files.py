@@ -4,13 +4,13 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands import file
+from workbench.commands import export, tracks
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.bench import Bench
 from workbench.model.words import number
 from workbench.panels import widgets
-from workbench.panels.controls import caption, progress
+from workbench.panels.controls import caption
 from workbench.panels.panel import Panel
 from workbench.theme import em
 
@@ -21,24 +21,25 @@ class FilesPanel(Panel):
     def draw(self, desk: Desk) -> None:
         bench, files = desk.bench, desk.files
         for command, label in (
-            (file.OPEN_TRACKS, f"{icons.ICON_FA_FOLDER_OPEN}  Open"),
-            (file.EXPORT, f"{icons.ICON_FA_FILE_EXPORT}  Export"),
-            (file.RELOAD, icons.ICON_FA_ARROWS_ROTATE),
-            (file.CLOSE_TRACKS, icons.ICON_FA_XMARK),
+            (tracks.OPEN_TRACKS, f"{icons.ICON_FA_FOLDER_OPEN}  Open"),
+            (export.COURSES, f"{icons.ICON_FA_FILE_EXPORT}  Export"),
+            (tracks.RELOAD, icons.ICON_FA_ARROWS_ROTATE),
+            (tracks.CLOSE_TRACKS, icons.ICON_FA_XMARK),
         ):
             widgets.command_button(desk, command, label, flat=False)
             imgui.same_line(0, em(0.2))
         imgui.new_line()
-        if files.writing is not None:
-            progress(files.writing, "export")
+        for path in files.missing:
+            words = f"{path} could not be read. F5 tries again."
+            widgets.note(icons.ICON_FA_TRIANGLE_EXCLAMATION, words, palette.CHANGED)
         if files.reading is not None:
             widgets.text("Reading…", palette.MUTED)
         if not bench.loaded:
             hint = "Open real circuits, cone layouts, maps or gate courses, or drop them here."
             widgets.text(hint, palette.MUTED, wrap=True)
             return
-        _switch(desk, file.SHOW_FILES, "Show them in the grid")
-        _switch(desk, file.REFERENCE, "Mark them in histograms")
+        _switch(desk, tracks.SHOW_FILES, "Show them in the grid")
+        _switch(desk, tracks.REFERENCE, "Mark them in histograms")
         _assumptions(desk)
         imgui.begin_child("courses")
         for kind in bench.loaded:

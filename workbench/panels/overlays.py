@@ -12,7 +12,7 @@ from workbench.view.layer import Overlay
 
 
 class OverlaysPanel(Panel):
-    title, place = "Overlays", "lower right"
+    title, place = "Overlays", "left"
 
     def draw(self, desk: Desk) -> None:
         for overlay in desk.all(Overlay):

@@ -3,12 +3,16 @@
 from typing import ClassVar, Literal
 
 from workbench.desk import Desk
+from workbench.model.workspaces import homes_of
 
 Place = Literal["left", "upper right", "lower right", "bottom"]
 
 
 class Panel:
-    """Listed in `parts`, it gets a dock at `place` and an item in the Window menu."""
+    """Listed in `parts`, it gets a dock at `place` and an item in the Window menu.
+
+    It is part of the workspaces that name it, or of all if none does.
+    """
 
     title: ClassVar[str]
     place: ClassVar[Place]
@@ -19,10 +23,15 @@ class Panel:
         raise NotImplementedError
 
     def is_open(self, desk: Desk) -> bool:
-        return desk.preferences.open_panels.get(self.title, self.starts_open)
+        homes = homes_of(self.title)
+        belongs = desk.preferences.workspace in homes or not homes
+        return desk.preferences.open_panels.get(self.title, self.starts_open and belongs)
 
     def come_forward(self, desk: Desk) -> None:
-        """Opens it, above the other panels of its dock."""
+        """Opens it above the other panels of its dock, in a workspace that has it."""
+        homes = homes_of(self.title)
+        if homes and not self.is_open(desk) and desk.preferences.workspace not in homes:
+            desk.preferences.enter(homes[0])
         self.set_open(desk, True)
         desk.in_front.add(self.title)
 

@@ -5,16 +5,28 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands import view
+from workbench.commands import stars, view
 from workbench.desk import Desk
 from workbench.model.batch import Batch
 from workbench.panels import plots, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font
+from workbench.tools.tool import Tool
 
 
-class SelectionPanel(Panel):
+class SelectionPanel(Panel, Tool):
+    """It comes forward when a course is clicked, as it may share its dock."""
+
     title, place = "Selection", "lower right"
+
+    def __init__(self) -> None:
+        self._selected: int | None = None
+
+    def advance(self, desk: Desk, seconds: float) -> bool:
+        before, self._selected = self._selected, desk.bench.selected
+        if before is None and self._selected is not None and self._selected == desk.hovered:
+            desk.in_front.add(self.title)
+        return False
 
     def draw(self, desk: Desk) -> None:
         batch, env = desk.bench.batch, desk.bench.selected
@@ -25,11 +37,12 @@ class SelectionPanel(Panel):
             return
         with font(1.25, bold=True):
             title = batch.name(env) if batch.is_loaded else f"{batch.noun.capitalize()} {env}"
-            room = imgui.get_content_region_avail().x - em(5.2)
+            room = imgui.get_content_region_avail().x - em(6.8)
             widgets.text(widgets.elided(title, room), palette.SELECTED)
         imgui.same_line()
-        widgets.align_right(em(6))
+        widgets.align_right(em(8))
         for command, icon in (
+            (stars.STAR, icons.ICON_FA_STAR),
             (view.PREVIOUS, icons.ICON_FA_CHEVRON_LEFT),
             (view.NEXT, icons.ICON_FA_CHEVRON_RIGHT),
             (view.FOCUS, icons.ICON_FA_CROSSHAIRS),

@@ -6,11 +6,13 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands import edit
+from workbench.commands import edit, project
 from workbench.desk import Desk
-from workbench.model.bench import Bench
+from workbench.model.bench import Bench, Notice
 from workbench.model.worker import Progress
-from workbench.panels import widgets
+from workbench.panels import controls, widgets
+from workbench.panels.project_dialogs import offer
+from workbench.project.session import Session
 from workbench.theme import em, font, rgba
 
 _PATIENCE_SECONDS = 0.4  # quicker work would only make the card flicker
@@ -34,6 +36,10 @@ def status_line(desk: Desk) -> None:
             widgets.text(icon, palette.GOOD if good else palette.BAD)
             imgui.same_line()
             widgets.text(batch.summary)
+            widgets.mark("status/summary")
+            if imgui.is_item_clicked():
+                desk.in_front.add("Batch")
+            widgets.tooltip("" if good else "Click for the reasons, and what helps")
             imgui.same_line(0, em(2))
         notice = bench.notice
         if notice and not notice.is_error and time.monotonic() - notice.time < _NOTICE_SECONDS:
@@ -46,14 +52,17 @@ def status_line(desk: Desk) -> None:
 
 
 def card(desk: Desk) -> None:
-    """Over the view: progress, an error, or why there is no batch."""
+    """Over the view: progress, an error, lost work to restore, or why there is no batch."""
     bench, view, now = desk.bench, desk.viewpoint.camera.viewport, time.monotonic()
     progress, notice = bench.progress, bench.notice
     if progress and bench.batch and now - progress.started < _PATIENCE_SECONDS:
         progress = None
-    if not (notice and notice.is_error and now - notice.time < _ERROR_SECONDS) or desk.dialog:
+    if notice is not None and (desk.dialog or not _is_for_the_card(notice, desk.view_alone)):
         notice = None
-    if not (progress or notice or bench.problem):
+    session = next(iter(desk.all(Session)), None)
+    is_opening = session is not None and not session.is_ready
+    offers = session is not None and session.shows_offer and session.offered and not is_opening
+    if not (progress or notice or bench.problem or offers or is_opening or desk.exports.task):
         return
     y = view.y + em(1) if bench.batch else view.centre[1] - em(4)
     imgui.set_next_window_pos((view.centre[0], y), pivot=(0.5, 0))
@@ -61,7 +70,16 @@ def card(desk: Desk) -> None:
     imgui.push_style_var(imgui.StyleVar_.window_border_size, 1.0)
     imgui.begin("##card", None, _CARD_FLAGS)
     imgui.pop_style_var()
-    if notice:
+    if session is not None and offers:
+        offer(session, lambda leftover: project.replace_work(desk, leftover))
+    if is_opening and not progress:
+        widgets.text("Opening the project…")
+    if desk.exports.task is not None:
+        controls.caption("Exporting")
+        controls.progress(desk.exports.task, "export")
+    if notice and not notice.is_error:
+        widgets.text(notice.text, wrap=True)
+    elif notice:
         widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, notice.text, palette.BAD)
         if widgets.button("Dismiss", "dismiss"):
             bench.notice = None
@@ -77,6 +95,12 @@ def card(desk: Desk) -> None:
         )
         widgets.command_button(desk, edit.CANCEL, "Cancel", flat=False)
     imgui.end()
+
+
+def _is_for_the_card(notice: Notice, view_alone: bool) -> bool:
+    """Errors are, and other news while there is no status line."""
+    seconds = _ERROR_SECONDS if notice.is_error else _NOTICE_SECONDS * view_alone
+    return time.monotonic() - notice.time < seconds
 
 
 def _progress(bench: Bench, progress: Progress, seconds: float) -> None:

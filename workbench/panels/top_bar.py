@@ -7,13 +7,15 @@ from imgui_bundle import imgui
 
 from track_gen.settings import PRESETS
 from workbench import palette
-from workbench.commands import edit, file, view
+from workbench.commands import edit, export, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.model.bench import Bench
+from workbench.model.workspaces import WORKSPACES
 from workbench.panels import widgets
 from workbench.panels.panel import Panel
-from workbench.theme import em, font
+from workbench.project.session import Session
+from workbench.theme import em, font, packed, rgba
 
 
 def menus(desk: Desk) -> None:
@@ -22,18 +24,44 @@ def menus(desk: Desk) -> None:
         is_open = imgui.begin_menu(menu)
         widgets.mark(f"menu/{menu}")
         if is_open:
+            _items(desk, [command for command in commands if command.menu == menu])
             if menu == "Window":
                 _panel_items(desk)
-            _items(desk, [command for command in commands if command.menu == menu])
             imgui.end_menu()
-    if (path := desk.bench.path) is not None:
-        name = widgets.elided(path.name, em(30))
-        widgets.align_right(imgui.calc_text_size(name).x + em(0.5))
-        widgets.text(name, palette.MUTED)
+    for session in desk.all(Session):
+        _workspaces(desk)
+        _project_name(session)
+
+
+def _workspaces(desk: Desk) -> None:
+    """Tabs in the middle of the menu bar."""
+    imgui.set_cursor_pos_x(max(imgui.get_window_width() / 2 - em(8), imgui.get_cursor_pos_x()))
+    for command in view.ENTER:
+        is_here = command.checked(desk)
+        with widgets.coloured(text=rgba(palette.TEXT if is_here else palette.MUTED)):
+            tip = f"{WORKSPACES[command.label].purpose}  ({command.keys})"
+            if widgets.button(command.label, f"workspace/{command.label}", tip, flat=True):
+                command.run(desk)
+        if is_here:
+            low, high = imgui.get_item_rect_min(), imgui.get_item_rect_max()
+            imgui.get_window_draw_list().add_rect_filled(
+                (low.x + em(0.4), high.y - em(0.15)),
+                (high.x - em(0.4), high.y),
+                packed(palette.ACCENT),
+            )
+
+
+def _project_name(session: Session) -> None:
+    name = session.path.name if session.path else "Untitled"
+    state = "  ·  not saved" * session.seems_unsaved
+    room = imgui.get_content_region_avail().x - imgui.calc_text_size(state).x - em(1)
+    words = widgets.elided(name, room) + state
+    widgets.align_right(imgui.calc_text_size(words).x + em(0.5))
+    widgets.text(words, palette.MUTED)
 
 
 def tool_bar(desk: Desk) -> None:
-    bench, is_wide = desk.bench, imgui.get_content_region_avail().x > em(68)
+    bench, is_wide = desk.bench, imgui.get_content_region_avail().x > em(66)
 
     def captioned(icon: str, caption: str) -> str:
         return f"{icon}  {caption}" if is_wide else icon
@@ -61,19 +89,25 @@ def tool_bar(desk: Desk) -> None:
         imgui.same_line(0, em(gap))
         widgets.command_button(desk, command, label)
 
-    copy = captioned(icons.ICON_FA_CODE, "Copy as Python")
+    imgui.same_line(0, em(0.1))
+    widgets.command_button(desk, view.VIEW_ALONE, icons.ICON_FA_MAXIMIZE)
+
+    label = captioned(icons.ICON_FA_FILE_EXPORT, "Export")
     imgui.same_line()
     widgets.align_right(
-        imgui.calc_text_size(copy).x + em(2.3) + 2 * imgui.get_style().frame_padding.x
+        imgui.calc_text_size(label).x + em(4.4) + 2 * imgui.get_style().frame_padding.x
     )
-    widgets.command_button(desk, file.SCREENSHOT, icons.ICON_FA_CAMERA)
+    widgets.command_button(desk, export.COPY_AS_PYTHON, icons.ICON_FA_CODE)
+    imgui.same_line(0, em(0.1))
+    widgets.command_button(desk, export.FILM, icons.ICON_FA_CAMERA)
     imgui.same_line(0, em(0.3))
-    widgets.command_button(desk, file.COPY_AS_PYTHON, copy, flat=False)
+    widgets.command_button(desk, export.COURSES, label, flat=False)
 
 
 def _presets(bench: Bench) -> None:
-    current = bench.outline.preset
-    with widgets.dropdown("preset", f"Preset: {current or 'custom'}", em(11)) as is_open:
+    current = bench.preset
+    changed = ", changed" * bool(bench.changed - {"num_envs", "device"})
+    with widgets.dropdown("preset", f"{current or 'Your settings'}{changed}", em(13)) as is_open:
         for name, preset in PRESETS.items() if is_open else ():
             if widgets.option(name, f"preset={name}", selected=name == current):
                 bench.apply_preset(name)
@@ -83,11 +117,11 @@ def _presets(bench: Bench) -> None:
 
 
 def _panel_items(desk: Desk) -> None:
+    imgui.separator()
     for panel in desk.all(Panel):
         if imgui.menu_item(panel.title, "", panel.is_open(desk))[0]:
             panel.set_open(desk, not panel.is_open(desk))
         widgets.mark(f"item/{panel.title}")
-    imgui.separator()
 
 
 def _items(desk: Desk, commands: list[Command]) -> None:
@@ -97,7 +131,22 @@ def _items(desk: Desk, commands: list[Command]) -> None:
         if section != sections[0]:
             imgui.separator()
         for command in members:
-            checked, enabled = command.checked(desk), command.enabled(desk)
-            if imgui.menu_item(command.label, command.keys, checked, enabled)[0]:
-                command.run(desk)
-            widgets.mark(f"item/{command.label}")
+            _item(desk, command)
+
+
+def _item(desk: Desk, command: Command, number: int = 0) -> None:
+    """`number` tells apart the items of a submenu, whose labels are the user's own text."""
+    enabled = command.enabled(desk)
+    if command.items is None:
+        label = f"{widgets.printable(command.label).replace('##', '# #')}##{number}"
+        aside = command.keys or widgets.elided(command.aside, em(22), keep_end=True)
+        if imgui.menu_item(label, aside, command.checked(desk), enabled)[0]:
+            command.run(desk)
+        widgets.mark(f"item/{command.label}")
+        return
+    is_open = imgui.begin_menu(command.label, enabled)
+    widgets.mark(f"item/{command.label}")
+    if is_open:
+        for index, item in enumerate(command.items(desk)):
+            _item(desk, item, index)
+        imgui.end_menu()

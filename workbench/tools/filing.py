@@ -1,6 +1,4 @@
-"""Takes in files that have been read or written, and brings the Files panel forward."""
-
-from imgui_bundle import imgui
+"""Takes in files that have been read, and brings the Files panel forward."""
 
 from workbench.desk import Desk
 from workbench.panels.files import FilesPanel
@@ -13,10 +11,8 @@ class Filing(Tool):
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         desk.files.poll()
-        is_laid_out = imgui.get_frame_count() > 2  # before, the docks would take the focus back
-        if desk.bench.loaded is not self._announced and is_laid_out and desk.dialog is None:
+        if desk.bench.loaded is not self._announced and desk.dialog is None:
             self._announced = desk.bench.loaded
-            if desk.bench.shows_files and self._announced:
-                desk.the(FilesPanel).set_open(desk, True)
-                imgui.set_window_focus(FilesPanel.title)
+            if desk.bench.shows_files and self._announced and desk.the(FilesPanel).is_open(desk):
+                desk.in_front.add(FilesPanel.title)
         return False

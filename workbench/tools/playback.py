@@ -22,8 +22,7 @@ class Playback(Tool):
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         timeline = desk.timeline
-        if timeline.recording is not None and timeline.batch is not desk.bench.batch:
-            timeline.close()
+        timeline.follow(desk.bench.batch)
         moved = timeline.advance(seconds)
         if self._was_chasing and desk.viewpoint.follows is not None:  # the user framed something
             timeline.chasing = False

@@ -4,7 +4,8 @@ from track_gen.io._batches import LoadedGates, LoadedTracks, batch_of, courses_o
 from track_gen.io._courses import GateCourse, Problem, Road
 from track_gen.io._errors import LIMITS, FileError
 from track_gen.io._formats import FORMATS, Format
-from track_gen.io._generate import Generated, generate, load_settings, remake
+from track_gen.io._generate import Generated, generate
+from track_gen.io._manifest import Origin, load_settings, remake, write_manifest
 from track_gen.io._options import ExportOptions
 from track_gen.io._read import SUFFIXES, is_settings_file, load_gates, load_tracks, read
 from track_gen.io._rules import RULES, Rules, breaches
@@ -23,6 +24,7 @@ __all__ = [
     "Generated",
     "LoadedGates",
     "LoadedTracks",
+    "Origin",
     "Problem",
     "Road",
     "Rules",
@@ -38,4 +40,5 @@ __all__ = [
     "read",
     "remake",
     "save",
+    "write_manifest",
 ]

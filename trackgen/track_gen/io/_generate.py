@@ -20,7 +20,8 @@ from track_gen.io._batches import each_course, numbered
 from track_gen.io._courses import AnyCourse
 from track_gen.io._errors import Fault, FileError, blamed_on
 from track_gen.io._formats import FORMATS, Format, find_format
-from track_gen.io._npz import read_about, settings_record, write_npz
+from track_gen.io._manifest import VERSION
+from track_gen.io._npz import write_npz
 from track_gen.io._options import ExportOptions
 from track_gen.io._read import PathLike
 from track_gen.io._staging import LAST as MANIFEST
@@ -28,11 +29,10 @@ from track_gen.io._staging import Staging, staged
 from track_gen.io._text import read_bytes
 from track_gen.parallel import map_chunks
 from track_gen.pipeline._program import LowYieldWarning
-from track_gen.results import GateSequence, Reason, Track
-from track_gen.settings import Settings, env_seeds, preset
+from track_gen.results import Reason
+from track_gen.settings import Settings, env_seeds
 from track_gen.tuning import advise
 
-_VERSION = 1
 _TRIES_FOR_ONE = 500
 _PATIENCE = 15.0  # seconds without any valid course, for slow generators
 _BIG_CHUNK, _SMALL_CHUNK, _LEAST_CHUNK = 256, 32, 8
@@ -114,11 +114,11 @@ def generate(
                 progress(index + 1, count)
 
     head = {
-        "version": _VERSION,
+        "version": VERSION,
         "trackgen": __version__,
         "format": chosen.name,
         "options": {name: getattr(checked, name) for name in chosen.option_names(settings.kind)},
-        "settings": settings_record(settings),
+        "settings": settings.as_record(),
         "count": count,
     }
     with staged(folder, force) as staging:
@@ -224,46 +224,3 @@ def _files_of_earlier_run(folder: Path) -> list[str]:
     if chosen.name == "npz":
         return ["batch.npz"]
     return [n for i in range(count) for n in chosen._names(numbered(i, is_gates) + chosen.suffix)]
-
-
-def load_settings(path: PathLike) -> Settings | None:
-    """The settings that a ``manifest.json`` or an npz file records; None if it has none."""
-    path = Path(path)
-    with blamed_on(path):
-        if read_bytes(path, 2) == b"PK":
-            record = read_about(path).value.get("settings")
-        else:
-            record = _manifest(path).get("settings")
-        return None if record is None else _settings_from(record)
-
-
-def remake(manifest: PathLike, index: int) -> Track | GateSequence:
-    """Course `index` of a ``manifest.json``, generated again as a batch of one."""
-    path = Path(manifest)
-    with blamed_on(path):
-        record = _manifest(path)
-        settings, listed = _settings_from(record.get("settings")), record.get("tracks")
-        if not isinstance(listed, list) or not 0 <= index < len(listed):
-            raise Fault(f"index must be below its count of {record.get('count')}; got {index}")
-        try:
-            return settings.with_values(num_envs=1).build(listed[index]["env"]).result
-        except (LookupError, TypeError, ValueError) as error:
-            raise Fault(f"entry {index} cannot be made again: {error}") from None
-
-
-def _manifest(path: Path) -> dict[str, Any]:
-    try:
-        record = json.loads(read_bytes(path, 1 << 30))
-    except (ValueError, RecursionError) as error:
-        raise Fault(f"not valid JSON: {error}") from None
-    if not isinstance(record, dict) or record.get("version") != _VERSION:
-        raise Fault(f"is not a manifest of version {_VERSION}; a later one needs a later TrackGen")
-    return record
-
-
-def _settings_from(record: Any) -> Settings:
-    try:
-        config = type(preset("gates" if record["kind"] == "gates" else "default").config)()
-        return Settings(config.with_values(**record["knobs"]), record["seed"])
-    except (LookupError, TypeError, ValueError) as error:
-        raise Fault(f"its settings cannot be used: {error}") from None

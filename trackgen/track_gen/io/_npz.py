@@ -38,10 +38,6 @@ _EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}
 _Spec = tuple[np.dtype[Any], tuple[int, ...], bool]
 
 
-def settings_record(settings: Settings) -> dict[str, Any]:
-    return {"kind": settings.kind, "seed": settings.seed, "knobs": settings.values()}
-
-
 def _specs(is_gates: bool) -> dict[str, _Spec]:
     """Of each array: its type, the shape of an element, and whether there is one for each point."""
 
@@ -83,7 +79,7 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
             "version": _VERSION,
             "trackgen": __version__,
             "kind": "gates" if is_gates else "tracks",
-            "settings": settings and settings_record(settings),
+            "settings": settings and settings.as_record(),
         }
         archive = stack.enter_context(zipfile.ZipFile(path, "w"))
         with archive.open("about.npy", "w") as member:

@@ -126,7 +126,11 @@ def _files_at(path: Path) -> list[Path]:
         found = [_f1tenth_track(entry) if entry.is_dir() else entry for entry in entries]
     except OSError as error:
         raise FileError(f"{path}: cannot be read: {error.strerror}") from None
-    files = [f for f in found if f and f.suffix.lower() in SUFFIXES and f.name != "manifest.json"]
+    files = [
+        f
+        for f in found
+        if f and f.suffix.lower() in SUFFIXES and not f.name.endswith("manifest.json")
+    ]
     files = [file for file in files if not is_settings_file(file)]
     if not files:
         raise FileError(f"{path}: this folder has no track file: they end in {', '.join(SUFFIXES)}")

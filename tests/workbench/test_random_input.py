@@ -1,0 +1,65 @@
+"""Whatever is pressed in the real window, it neither crashes nor prints a traceback."""
+
+import collections
+from pathlib import Path
+
+import pytest
+
+from tests.io.shapes import bean, table, with_widths
+from tests.workbench.monkey import Monkey
+
+pytestmark = pytest.mark.window
+
+SIZE, AT_ONCE = (1000, 640), 5
+STARTS = (
+    "--preset club --drive",
+    "--preset gates-3d --show checkpoints,probe",
+    "--preset default --workspace tune",
+    "bean.csv --show sdf,probe",
+    "--preset f1tenth-hall --set half_width=2.4",
+)
+MONKEY = "__import__('tests.workbench.monkey').workbench.monkey"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_input(open_window, seed, thorough, tmp_path):
+    if seed > 1 and not thorough:
+        pytest.skip("the other seeds run with --thorough")
+    Path("bean.csv").write_text(table(with_widths(bean())))
+    errors, done, seen = tmp_path / "stderr", [], collections.Counter()
+    options = *STARTS[seed % len(STARTS)].split(), "--num-envs", 4, "--size", "{}x{}".format(*SIZE)
+    window = open_window(*options, stderr=errors)
+    window.ask(f"{MONKEY}.confine(desk)")
+    window.xdotool("windowmove", window.id, 0, 0)
+    monkey = Monkey(
+        seed,
+        window.ask(
+            "[p.keys for p in desk.all(object) if getattr(p, 'section', 0) != 0 and p.keys]"
+        ),
+    )
+    try:
+        while len(done) < (2000 if thorough else 120):
+            places = sorted(window.ask("[tuple(place) for place in places.values()]"))
+            places = [p for p in places if 0 <= p[0] < SIZE[0] and 0 <= p[1] < SIZE[1]]
+            for _ in range(AT_ONCE):
+                done.append(monkey.input(places, SIZE))
+                window.xdotool(*done[-1].split())
+            window.catch_up()
+            seen.update(
+                window.ask(
+                    "dict(dialog=desk.dialog is not None, generating=bench.busy,"
+                    " driving=desk.drive.run is not None, changed=bench.history.can_undo)"
+                )
+            )
+            if len(done) % 50 == 0:
+                window.ask(f"{MONKEY}.keep_it_quick(desk)")
+            assert "Traceback" not in errors.read_text()
+    except (AssertionError, EOFError, OSError) as error:
+        listed = "\n".join(f"xdotool {line}" for line in done)
+        pytest.fail(
+            f"{options}, seed {seed}, after these inputs:\n{listed}\n"
+            f"{error!r}, exit status {window.process.poll()}\n{errors.read_text()}",
+            pytrace=False,
+        )
+    print(f"seed {seed}: {len(done)} inputs; of {len(done) // AT_ONCE} looks: {dict(seen)}")
+    assert seen["changed"], "the input has reached the app"

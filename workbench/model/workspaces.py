@@ -1,0 +1,30 @@
+"""Which panels each job needs. The others stay out of the way."""
+
+from typing import NamedTuple
+
+
+class Workspace(NamedTuple):
+    """`panels` are titles; of those that share a dock, the first is in front."""
+
+    purpose: str
+    panels: tuple[str, ...]
+
+
+WORKSPACES = {
+    "Generate": Workspace(
+        "Shape the batch, and pick from it",
+        ("Knobs", "Overlays", "Batch", "Selection", "Starred", "Files"),
+    ),
+    "Tune": Workspace(
+        "Measure, compare, sweep and search",
+        ("Knobs", "Batch", "Selection", "Starred", "Metrics", "Compare", "Sweep", "Auto-tune"),
+    ),
+    "Debug": Workspace(
+        "Drive, replay and probe", ("Overlays", "Knobs", "Drive", "Selection", "Timeline")
+    ),
+}
+FIRST_WORKSPACE = "Generate"
+
+
+def homes_of(panel: str) -> list[str]:
+    return [name for name, workspace in WORKSPACES.items() if panel in workspace.panels]

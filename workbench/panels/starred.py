@@ -1,0 +1,94 @@
+"""The collection of starred courses."""
+
+from imgui_bundle import icons_fontawesome_6 as icons
+from imgui_bundle import imgui
+
+from workbench import palette
+from workbench.commands import stars as commands
+from workbench.desk import Desk
+from workbench.model import picks
+from workbench.model.bench import Bench
+from workbench.model.stars import Star
+from workbench.model.words import counted
+from workbench.panels import widgets
+from workbench.panels.panel import Panel
+from workbench.theme import em, packed
+
+_ROW_EMS, _THUMBNAIL_POINTS = 2.3, 64
+
+
+class StarredPanel(Panel):
+    title, place = "Starred", "lower right"
+
+    def draw(self, desk: Desk) -> None:
+        bench, stars = desk.bench, picks.stars_of_kind(desk.bench)
+        if others := len(bench.document.stars) - len(stars):
+            noun = "track" if bench.settings.kind == "gates" else "gate course"
+            widgets.text(f"Also starred: {counted(others, noun)}.", palette.MUTED, wrap=True)
+        if not stars:
+            hint = "Select a course and press S to keep it here, whatever the knobs do next."
+            widgets.note(icons.ICON_FA_STAR, hint, palette.MUTED)
+            return
+        show = f"{icons.ICON_FA_TABLE_CELLS}  Show {len(stars):,}"
+        widgets.command_button(desk, commands.SHOW, show, flat=False)
+        imgui.same_line(0, em(0.2))
+        export = f"{icons.ICON_FA_FILE_EXPORT}  Export"
+        widgets.command_button(desk, commands.EXPORT, export, flat=False)
+        imgui.begin_child("stars")
+        clipper = imgui.ListClipper()
+        clipper.begin(len(stars))
+        while clipper.step():
+            for index in range(clipper.display_start, clipper.display_end):
+                _row(desk, stars[index], index)
+        imgui.end_child()
+
+
+def _row(desk: Desk, star: Star, index: int) -> None:
+    bench, side, name = desk.bench, round(em(_ROW_EMS)), f"star/{star.fingerprint}"
+    top, corner = imgui.get_cursor_pos_y(), imgui.get_cursor_screen_pos()
+    if imgui.invisible_button(name, (side, side)):
+        picks.show_stars(bench)
+        desk.viewpoint.focus(index)
+    widgets.mark(name)
+    widgets.tooltip("Show it")
+    _thumbnail(star, corner, side, lit=imgui.is_item_hovered() or _is_selected(bench, star))
+
+    def beside(gap: float) -> None:
+        imgui.same_line(0, em(gap))
+        imgui.set_cursor_pos_y(top + (side - imgui.get_frame_height()) // 2)
+
+    beside(0.4)
+    width = imgui.get_content_region_avail().x - em(4.2)
+    if (typed := widgets.field(f"{name}/name", widgets.printable(star.name), width)) is not None:
+        picks.rename_star(bench, star.fingerprint, typed)
+    widgets.tooltip("Its name, which its exported file gets")
+    beside(0.2)
+    imgui.begin_disabled(star.settings is None)
+    tip = "Go back to the knobs and the seed that made it"
+    if widgets.button(icons.ICON_FA_SLIDERS, f"{name}/settings", tip, flat=True):
+        picks.return_to(bench, star)
+    imgui.end_disabled()
+    beside(0)
+    if widgets.button(icons.ICON_FA_XMARK, f"{name}/remove", "Remove its star", flat=True):
+        picks.unstar(bench, star.fingerprint)
+
+
+def _is_selected(bench: Bench, star: Star) -> bool:
+    batch, env = bench.batch, bench.selected
+    return batch is not None and env is not None and batch.fingerprints[env] == star.fingerprint
+
+
+def _thumbnail(star: Star, corner: imgui.ImVec2, side: float, *, lit: bool) -> None:
+    canvas, points = imgui.get_window_draw_list(), star.course.points[:, :2]
+    far = corner.x + side, corner.y + side
+    canvas.add_rect_filled(corner, far, packed(palette.BAR), em(0.25))
+    points = points[:: max(len(points) // _THUMBNAIL_POINTS, 1)]
+    if len(points) > 1 and (size := float((points.max(0) - points.min(0)).max())) > 0:
+        unit = (points - (points.min(0) + points.max(0)) / 2) / size * (1, -1)
+        pixels = (0.8 * unit + 0.5) * side + (corner.x, corner.y)
+        canvas.add_polyline(
+            [imgui.ImVec2(x, y) for x, y in pixels.tolist()],
+            packed(palette.SELECTED if lit else palette.TEXT),
+            flags=imgui.ImDrawFlags_.closed,
+            thickness=em(0.1),
+        )

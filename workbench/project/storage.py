@@ -1,0 +1,328 @@
+"""The project format: ``project.json``, and beside it the starred courses and the recording.
+
+A project file is those in a zip archive. The autosave leaves them in a folder, where a change of
+view need not write the large ones again. Nothing in either is ever run as code.
+"""
+
+import contextlib
+import dataclasses
+import io as streams
+import json
+import os
+import tempfile
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import warp as wp
+
+import track_gen
+from track_gen import io, recording
+from track_gen.settings import PRESETS, Settings, SettingsError, write_atomically
+from track_gen.tuning import Target
+from workbench.model.batch import Batch
+from workbench.model.document import Design, Document, on_seeds_of
+from workbench.model.loaded import LoadedBatch, Sources, load
+from workbench.model.replay import RecordedBatch
+from workbench.model.stars import Star, StarredBatch
+from workbench.model.words import counted
+from workbench.model.worker import BatchMaker
+from workbench.project.state import Project, Take, View, Work
+
+INDEX = "project.json"
+_FORMAT, _VERSION = "trackgen-project", 1
+_MOST_BYTES, _LARGEST_INDEX = 8 << 30, 64 << 20
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError),
+    *(EOFError, zipfile.BadZipFile, zlib.error),
+)
+
+
+@dataclass(frozen=True)
+class Opened:
+    project: Project
+    home: Path | None
+    """For an autosave, the project file that it is newer than."""
+    problems: list[str]
+    """About parts that were left out."""
+
+
+class Folder:
+    """Writes projects into one folder, and each large part only when it has changed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._written: dict[str, tuple[object, str]] = {}
+
+    def write(self, project: Project, home: Path | None, *, relative_to: Path) -> None:
+        """The index comes last, so the folder holds a whole project at every moment."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        work, members = project.work, dict[str, str]()
+        for kind in ("tracks", "gates"):
+            if stars := [star for star in work.document.stars if star.kind == kind]:
+                members[kind], is_new = self._member(kind, stars, ".npz")
+                if is_new:
+                    io.save([star.course for star in stars], self.path / members[kind], "npz")
+                    self._written[kind] = stars, members[kind]
+        if (take := work.take) is not None:
+            members["recording"], is_new = self._member("recording", take, recording.SUFFIX)
+            if is_new:
+                recording.save(take.recording, self.path / members["recording"])
+                self._written["recording"] = take, members["recording"]
+        index = _encoded(project, relative_to) | {"members": members}
+        index |= {"autosave_of": str(home)} if home else {}
+        write_atomically(self.path / INDEX, json.dumps(index, indent=1).encode())
+        for stale in self.path.iterdir():
+            if stale.name not in (INDEX, *members.values()):
+                stale.unlink()
+
+    def _member(self, role: str, content: object, suffix: str) -> tuple[str, bool]:
+        """Its file's name, and whether that has yet to be written."""
+        before, name = self._written.get(role, (None, ""))
+        if before == content and (self.path / name).exists():
+            return name, False
+        return f"{role}-{uuid.uuid4().hex[:8]}{suffix}", True
+
+
+def save(project: Project, path: Path) -> None:
+    """Whole or not at all. Raises ValueError, with a message for the user."""
+    packed = streams.BytesIO()
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            Folder(Path(scratch)).write(project, None, relative_to=path.absolute().parent)
+            with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                for member in sorted(Path(scratch).iterdir()):
+                    archive.write(member, member.name)
+    except OSError as error:
+        raise SettingsError(f"cannot write {path}: {error.strerror}") from None
+    write_atomically(path, packed.getvalue())
+
+
+def settings_in(path: Path) -> Settings:
+    """Those on show, without the slow rest. Raises SettingsError."""
+    with _blamed_on(path):
+        index = _index(path)
+        return _settings(index["designs"][index["kind"]]["settings"])
+
+
+def summary(path: Path) -> str:
+    """A few words by which to recognise it. Raises SettingsError."""
+    with _blamed_on(path):
+        index = _index(path)
+        design = index["designs"][index["kind"]]
+        name = Path(index.get("autosave_of", "")).name or design["preset"] or index["kind"]
+        counts = {"star": len(index["stars"]), "file": len(index["files"])}
+        parts = [counted(count, noun) for noun, count in counts.items() if count]
+        return ", ".join([name, f"seed {design['settings']['seed']}", *parts])
+
+
+def read(path: Path) -> Opened:
+    """A project file or an autosave's folder. It may compile kernels. Raises SettingsError."""
+    with _blamed_on(path), tempfile.TemporaryDirectory() as scratch:
+        index, folder = _index(path), path
+        members = {role: Path(name).name for role, name in index["members"].items()}
+        if not path.is_dir():
+            folder = Path(scratch)
+            with zipfile.ZipFile(path) as archive:
+                archive.extractall(folder, members.values())
+        files = {role: folder / name for role, name in members.items()}
+        return _decoded(index, files, path if path.is_dir() else path.absolute().parent)
+
+
+@contextlib.contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except SettingsError:
+        raise
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+    except zipfile.BadZipFile:
+        raise SettingsError(f"{path} is not a project, or it is cut short or damaged") from None
+    except _DAMAGE as error:
+        what = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise SettingsError(f"cannot open {path}: {what:.300}") from None
+
+
+def _index(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        text = (path / INDEX).read_bytes()
+    else:
+        with zipfile.ZipFile(path) as archive:
+            if INDEX not in archive.namelist():
+                raise SettingsError(f"{path} is a zip archive, but not a project")
+            size = sum(entry.file_size for entry in archive.infolist())
+            if size > _MOST_BYTES or archive.getinfo(INDEX).file_size > _LARGEST_INDEX:
+                raise SettingsError(
+                    f"{path} unpacks to {size >> 20:,} MB; the limits are {_MOST_BYTES >> 20:,} MB,"
+                    f" and {_LARGEST_INDEX >> 20} MB for its {INDEX}"
+                )
+            text = archive.read(INDEX)
+    index: dict[str, Any] = json.loads(text)
+    if (index["format"], index["version"]) != (_FORMAT, _VERSION):
+        raise SettingsError(
+            f"{path} has version {index['version']!r:.20}, and this TrackGen reads {_VERSION}: "
+            "upgrade it"
+        )
+    return index
+
+
+def _encoded(project: Project, folder: Path) -> dict[str, Any]:
+    work, document = project.work, project.work.document
+    sources = next((batch.sources for batch in document.loaded.values()), Sources())
+    origins: dict[int, int] = {}
+    star_settings: list[dict[str, Any]] = []
+    for settings in (star.settings for star in document.stars):
+        if settings is not None and id(settings) not in origins:
+            origins[id(settings)] = len(star_settings)
+            star_settings.append(settings.as_record())
+    pinned = work.pinned
+    return {
+        "format": _FORMAT,
+        "version": _VERSION,
+        "trackgen": track_gen.__version__,
+        "kind": document.kind,
+        "designs": {
+            kind: {
+                "settings": design.settings.as_record(),
+                "base": design.base.as_record(),
+                "preset": design.preset,
+            }
+            for kind, design in document.designs.items()
+        },
+        "files": [_place(path, folder) for path in dict.fromkeys(sources.paths + work.missing)],
+        "width": sources.width,
+        "close": sources.close,
+        "shown": _role(document.shown),
+        "pinned": pinned and (_role(pinned) or pinned.settings.as_record()),
+        "stars": [
+            {"name": star.name, "kind": star.kind, "fingerprint": star.fingerprint}
+            | {"settings": origins.get(id(star.settings)), "env": star.env}
+            for star in document.stars
+        ],
+        "star_settings": star_settings,
+        "overlays": work.overlays,
+        "options": {name: values for name, values in work.options.items() if values},
+        "driver": work.driver,
+        "driving": work.driving,
+        "recording": work.take and work.take.title,
+        "goals": [dataclasses.asdict(goal) for goal in work.goals],
+        "searched": work.searched,
+        "view": dataclasses.asdict(project.view),
+    }
+
+
+def _role(batch: Batch | None) -> str | None:
+    """Where courses that no knobs made come from, and their kind."""
+    if batch is None or not batch.is_loaded:
+        return None
+    role = "files" if isinstance(batch, LoadedBatch) else "recording"
+    return f"{'stars' if isinstance(batch, StarredBatch) else role}/{batch.settings.kind}"
+
+
+def _place(path: Path, folder: Path) -> list[str]:
+    """Where to look: beside the project, in case they move together, and then where it is now."""
+    places = [path.absolute()]
+    with contextlib.suppress(ValueError):  # it is on another drive
+        places.insert(0, Path(os.path.relpath(path, folder)))
+    return [place.as_posix() for place in places]
+
+
+def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path) -> Opened:
+    designs = {}
+    for entry in index["designs"].values():
+        preset = entry["preset"] if entry["preset"] in PRESETS else None
+        design = Design(_settings(entry["settings"]), _settings(entry["base"]), preset)
+        designs[design.settings.kind] = design
+    settings, problems = designs[index["kind"]].settings, list[str]()
+    device = str(settings.config.device)
+    loaded, missing = _files(index, folder, device, problems)
+    stars = _stars(index, members)
+    take = None
+    if "recording" in members:
+        try:
+            take = Take(recording.load(members["recording"]), str(index["recording"]))
+        except recording.RecordingError:
+            problems.append("its recording is damaged")
+
+    def batch_for(role: str | None) -> Batch | None:
+        source, _, kind = (role or "").partition("/")
+        if source == "stars" and (found := [star for star in stars if star.kind == kind]):
+            return StarredBatch(found, device)
+        if source == "recording" and take is not None:
+            return RecordedBatch(take.recording, Path(take.title))
+        return loaded.get(kind) if source == "files" else None
+
+    shown = batch_for(index["shown"])
+    if index["shown"] and missing and not isinstance(shown, RecordedBatch):
+        take = None  # it was made on other courses than these
+    if isinstance(index["pinned"], dict):
+        made = on_seeds_of(_settings(index["pinned"]), settings)
+        pinned = BatchMaker().make(made, lambda _: True)
+    else:
+        pinned = batch_for(index["pinned"])
+    work = Work(
+        Document(index["kind"], designs, loaded, stars, shown),
+        missing,
+        pinned,
+        tuple(index["overlays"]),
+        {name: dict(values) for name, values in index["options"].items()},
+        index["driver"],
+        bool(index["driving"]),
+        take,
+        tuple(Target(**goal) for goal in index["goals"]),
+        dict(index["searched"]),
+    )
+    home = Path(index["autosave_of"]) if "autosave_of" in index else None
+    return Opened(Project(work, View(**index["view"])), home, problems)
+
+
+def _settings(record: Mapping[str, Any]) -> Settings:
+    """A project from a machine with a GPU also opens on one without."""
+    knobs = dict(record["knobs"])
+    present = [device.alias for device in wp.get_devices()] + ["cuda"] * wp.is_cuda_available()
+    if knobs.get("device") not in present:
+        knobs.pop("device", None)
+    return Settings.from_record({**record, "knobs": knobs})
+
+
+def _files(
+    index: Mapping[str, Any], folder: Path, device: str, problems: list[str]
+) -> tuple[dict[str, LoadedBatch], tuple[Path, ...]]:
+    """What can be read, and the paths of the rest."""
+    paths = []
+    for places in index["files"]:
+        candidates = [Path(os.path.normpath(folder / place)) for place in places]
+        paths.append(next(filter(os.path.lexists, candidates), candidates[-1]))
+    sources = Sources(tuple(paths), index["width"], bool(index["close"]))
+    with contextlib.suppress(io.FileError):
+        return load(sources, device), ()
+    missing = []
+    for path in paths:
+        try:
+            io.read(path, width=sources.width, close=sources.close)
+        except io.FileError as error:
+            missing.append(path)
+            problems.append(str(error))
+    readable = tuple(path for path in paths if path not in missing)
+    return load(replace(sources, paths=readable), device), tuple(missing)
+
+
+def _stars(index: Mapping[str, Any], members: Mapping[str, Path]) -> tuple[Star, ...]:
+    kinds = {entry["kind"] for entry in index["stars"]}
+    courses = {kind: iter(io.read(members[kind])) for kind in kinds}
+    origins: Sequence[Settings] = [_settings(record) for record in index["star_settings"]]
+    stars = []
+    for entry in index["stars"]:
+        if (course := next(courses[entry["kind"]], None)) is None:
+            raise ValueError(f"the course of the star {entry['name']!r} is missing")
+        made = None if entry["settings"] is None else origins[entry["settings"]]
+        course = replace(course, path=None)
+        stars.append(
+            Star(str(entry["fingerprint"]), str(entry["name"]), course, made, int(entry["env"]))
+        )
+    return tuple(stars)
