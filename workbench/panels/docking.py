@@ -24,13 +24,12 @@ def dock_space(desk: Desk) -> Rect:
     if desk.wants_first_layout:
         _first_layout(panels)
         desk.wants_first_layout, desk.arranged_for = False, None
-    else:
-        _dock_newcomers(panels, preferences.docked)
-    preferences.docked = [panel.title for panel in panels]
+        preferences.docked = [panel.title for panel in panels]
     if desk.view_alone:
         imgui.dock_space(_DOCK_SPACE, (0, 0), imgui.DockNodeFlags_.keep_alive_only)
         return Rect(0, 0, viewport.size.x, viewport.size.y)
     imgui.dock_space_over_viewport(_DOCK_SPACE, None, _FLAGS)
+    _dock_newcomers(panels, preferences.docked)
     if desk.arranged_for != preferences.workspace:
         desk.arranged_for = preferences.workspace
         _raise_first_panels(desk)

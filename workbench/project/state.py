@@ -114,7 +114,7 @@ def restore_work(desk: Desk, work: Work) -> list[str]:
     desk.files.missing = work.missing
     desk.bench.select(None)
     desk.bench.start_over(work.document)
-    desk.bench.look(pinned=work.pinned, repeated=None)
+    desk.study.comparison.unpin()
     desk.study.autotune.targets = list(work.goals)
     desk.study.autotune.searched = dict(work.searched)
     desk.drive.chosen = next((d for d in desk.all(Driver) if d.name == work.driver), None)
@@ -138,7 +138,7 @@ def restore_view(desk: Desk, project: Project) -> None:
     bench, timeline, viewpoint = desk.bench, desk.timeline, desk.viewpoint
     work, view = project.work, project.view
     desk.preferences.enter(view.workspace)
-    bench.look(**{name: getattr(view, name) for name in _LENS})
+    bench.look(pinned=work.pinned, **{name: getattr(view, name) for name in _LENS})
     bench.select(view.selected)
     if bench.batch is None or bench.grid is None:
         return
