@@ -1,0 +1,83 @@
+"""Retakes the README's moving picture: ``python -m viz.tour [--out DIR]`` (Linux, with EGL)."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from track_gen import settings
+from workbench.desk import Desk
+from workbench.display import OFFSCREEN, Display
+from workbench.model import picks
+from workbench.model.bench import Bench
+
+_SIZE, _STEP = (1200, 700), 0.08
+_COLOURS = 96
+
+
+def _tour(desk: Desk) -> Iterator[float]:
+    """Sets up each frame, and yields how long it stays."""
+    from workbench import opening
+    from workbench.view.layer import Overlay
+
+    bench = desk.bench
+    yield 0.7
+    for name, values in (
+        ("half_width", np.linspace(6.5, 10, 8)),
+        ("circuit_corners", range(13, 7, -1)),
+        ("circuit_corners", range(10, 19, 2)),
+    ):
+        for value in values:
+            bench.set(name, value)
+            yield 0.16
+    desk.viewpoint.focus(7)
+    picks.toggle_star(bench)
+    desk.in_front.add("Selection")
+    yield 1.0
+    for overlays in "speed", "checkpoints,props":
+        opening.switch_on(desk.all(object), overlays)
+        desk.in_front.add("Overlays")
+        yield 1.0
+    for overlay in desk.all(Overlay):
+        overlay.shown &= overlay.name not in ("speed", "checkpoints")
+    opening.cue(desk, None, "autopilot", 8.0, chase=True)
+    for time in np.arange(3.0, 6.0, _STEP).tolist():
+        desk.timeline.seek(time)
+        yield _STEP
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Retake the README's moving picture.")
+    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
+    out = parser.parse_args().out
+    out.mkdir(parents=True, exist_ok=True)
+    settings.start_warp_quietly()
+    os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
+    from workbench.app import App
+    from workbench.parts import make_parts
+
+    bench = Bench(settings.preset("club").with_values(num_envs=12))
+    app = App(bench, make_parts(), Display(OFFSCREEN), size=_SIZE)
+    frames, delays = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for seconds in _tour(app.desk):
+            app.settle()
+            app.run(1)
+            app.screenshot(shot := Path(scratch, "frame.png"))
+            with Image.open(shot) as frame:
+                frames.append(frame.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+            delays.append(1000 * seconds)
+    app.close()
+    bench.close()
+    frames[0].save(out / "tour.gif", save_all=True, append_images=frames[1:], duration=delays, loop=0)
+    print(out / "tour.gif")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
