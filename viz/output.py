@@ -19,13 +19,15 @@ def folder_parser(program: str, description: str) -> Parser:
     return parser
 
 
-def claimed(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Path]:
-    """The PNG file for each name. Refuses, before any is drawn, those that may not be written."""
+def claimed(
+    arguments: argparse.Namespace, names: Iterable[str], suffix: str = ".png"
+) -> dict[str, Path]:
+    """The file for each name. Refuses, before any is drawn, those that may not be written."""
     try:
         arguments.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SettingsError(f"--out {arguments.out}: {error.strerror}") from None
-    paths = {name: arguments.out / f"{name}.png" for name in names}
+    paths = {name: arguments.out / f"{name}{suffix}" for name in names}
     for path in paths.values():
         check_output(path, replace=arguments.force)
     return paths

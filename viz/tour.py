@@ -11,6 +11,8 @@ import numpy as np
 from PIL import Image
 
 from track_gen import settings
+from track_gen.cli import run_program
+from viz.output import claimed, folder_parser
 from workbench.desk import Desk
 from workbench.display import OFFSCREEN, Display
 from workbench.model import picks
@@ -52,11 +54,11 @@ def _tour(desk: Desk) -> Iterator[float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Retake the README's moving picture.")
-    parser.add_argument("--out", type=Path, default=Path("assets"), metavar="DIR")
-    out = parser.parse_args().out
-    out.mkdir(parents=True, exist_ok=True)
-    settings.start_warp_quietly()
+    return run_program(folder_parser("viz.tour", "Retake the README's moving picture."), _run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    (path,) = claimed(arguments, ["tour"], ".gif").values()
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
     from workbench.app import App
     from workbench.parts import make_parts
@@ -70,12 +72,14 @@ def main() -> int:
             app.run(1)
             app.screenshot(shot := Path(scratch, "frame.png"))
             with Image.open(shot) as frame:
-                frames.append(frame.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+                frames.append(
+                    frame.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+                )
             delays.append(1000 * seconds)
     app.close()
     bench.close()
-    frames[0].save(out / "tour.gif", save_all=True, append_images=frames[1:], duration=delays, loop=0)
-    print(out / "tour.gif")
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=delays, loop=0)
+    print(path)
     return 0
 
 

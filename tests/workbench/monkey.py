@@ -26,13 +26,14 @@ class Monkey:
             for keys in shortcuts
         ]
 
-    def input(self, places, size):
+    def input(self, places, size, in_dialog):
         """One click, drag, turn of the wheel, key, chord or word."""
         pick = self.random.choice
 
-        def move():
-            if places and self.random.random() < 0.7:
-                x, y, width, height = pick(places)
+        def move(to=""):
+            fitting = [place for name, place in places if name.endswith(to)]
+            if fitting and self.random.random() < 0.75:
+                x, y, width, height = pick(fitting)
             else:
                 x, y, width, height = 0, 0, *size
             across, down = self.random.random(), self.random.random()
@@ -40,10 +41,13 @@ class Monkey:
 
         button, held = pick((1, 1, 1, 2, 3)), pick(("ctrl", "shift", "alt"))
         kinds = {
+            "key Escape": 15 * in_dialog,  # or dialogs would take nearly all of the input
             f"{move()} click 1": 34,
             f"{move()} click --repeat 2 --delay 5 {button}": 4,
             f"{move()} keydown {held} click {button} keyup {held}": 4,
-            f"{move()} mousedown {button} {move()} {move()} mouseup {button}": 10,
+            f"{move()} mousedown {button} {move()} {move()} mouseup {button}": 8,
+            f"{move('/slider')} mousedown 1 {move('/slider')} mouseup 1": 8,
+            "key r": 3,
             f"{move()} mousedown 1 key {pick(self.shortcuts)} {move()} mouseup 1": 2,
             f"{move()} click {pick((4, 5))}": 8,
             f"key {pick(self.shortcuts)}": 20,

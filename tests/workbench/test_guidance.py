@@ -16,6 +16,7 @@ from viz import comparison
 from workbench import palette
 from workbench.model.editing import matching
 from workbench.model.outline import Sliders
+from workbench.model.picks import picks
 from workbench.panels import widgets
 from workbench.panels.controls import choose
 from workbench.theme import em
@@ -192,7 +193,7 @@ def test_a_and_b_have_the_screens_hues_in_the_gallery(panels, bench):
     study.comparison.pin()
     bench.set("rad", 0.1)
     study.wait()
-    study.export_comparison(Path("both.svg"))
+    study.export_comparison(picks(bench, "all"), Path("both.svg"))
     study.wait()
     drawn = Path("both.svg").read_text()
     a, b = (drawn.index(colour.lower()) for colour in comparison.A_AND_B)

@@ -16,6 +16,7 @@ STARTS = (
     "--preset gates-3d --show checkpoints,probe",
     "--preset default --workspace tune",
     "bean.csv --show sdf,probe",
+    "--preset maze",  # slow, so that input comes while it generates
     "--preset f1tenth-hall --set half_width=2.4",
 )
 MONKEY = "__import__('tests.workbench.monkey').workbench.monkey"
@@ -39,10 +40,11 @@ def test_random_input(open_window, seed, thorough, tmp_path):
     )
     try:
         while len(done) < (2000 if thorough else 120):
-            places = sorted(window.ask("[tuple(place) for place in places.values()]"))
-            places = [p for p in places if 0 <= p[0] < SIZE[0] and 0 <= p[1] < SIZE[1]]
+            places = sorted(window.ask("dict(places)").items())
+            places = [(n, p) for n, p in places if 0 <= p.x < SIZE[0] and 0 <= p.y < SIZE[1]]
+            in_dialog = window.ask("desk.dialog is not None")
             for _ in range(AT_ONCE):
-                done.append(monkey.input(places, SIZE))
+                done.append(monkey.input(places, SIZE, in_dialog))
                 window.xdotool(*done[-1].split())
             window.catch_up()
             seen.update(

@@ -4,7 +4,7 @@ from imgui_bundle import imgui
 
 from workbench.desk import Desk
 from workbench.model.camera import Rect
-from workbench.model.workspaces import WORKSPACES
+from workbench.model.workspaces import WORKSPACES, homes_of
 from workbench.panels.panel import Panel, Place
 from workbench.theme import em
 
@@ -61,7 +61,8 @@ def _raise_first_panels(desk: Desk) -> None:
     """One in each dock, unless another there has been asked for."""
     taken = {_dock_of(title) for title in desk.in_front}
     shown = {panel.title for panel in desk.all(Panel) if panel.is_open(desk)}
-    for title in WORKSPACES[desk.preferences.workspace].panels:
+    everywhere = [p.title for p in desk.all(Panel) if p.starts_open and not homes_of(p.title)]
+    for title in (*everywhere, *WORKSPACES[desk.preferences.workspace].panels):
         if title in shown and _dock_of(title) not in taken:
             taken.add(_dock_of(title))
             desk.in_front.add(title)
