@@ -16,15 +16,24 @@ import track_gen.gym  # noqa: F401
 from track_gen.settings import start_warp_quietly
 
 RAYS, ENVS, HORIZON, DISCOUNT, TRACE = 32, 256, 32, 0.985, 0.95
-FAST_ENOUGH = 0.45  # metres in a step, or 9 m/s: more earns nothing, so it is not worth a risk
+TYPICAL = torch.tensor([5.0, 3.0, 0.3, 0.4])
 CAR = {"observe": ("motion", "lidar"), "lidar": {"rays": RAYS, "fov": 200}}
 
 
 def features(observation):
     """Speed, yaw rate, slip and steering near 1 in size; ranges finer when they are short."""
     values = torch.as_tensor(observation)
-    motion = (values[:, :4] / torch.tensor([5.0, 3.0, 0.3, 0.4])).clamp(-4, 4)
+    motion = (values[:, :4] / TYPICAL).clamp(-4, 4)
     return torch.cat([motion, (values[:, 4:] + 0.2).log() - 0.7], dim=1)
+
+
+def controls(action, x):
+    """The policy asks for steering and a speed, as F1TENTH's do. Grip is short, so the wheel turns
+    less at speed, and the brakes stay too gentle to spin the car."""
+    steering, pace = action.clamp(-1, 1).T
+    speed = x[:, 0] * TYPICAL[0]
+    throttle = (0.3 * (4.0 + 3.0 * pace - speed)).clamp(-0.35, 0.5)
+    return torch.stack([steering / (1 + (speed / 4).square()), throttle], dim=1).numpy()
 
 
 def network(outputs):
@@ -37,9 +46,9 @@ class Agent(nn.Module):
         super().__init__()
         self.actor, self.critic = network(2), network(1)
         self.log_spread = nn.Parameter(torch.full((2,), -0.9))
-        with torch.no_grad():  # start straight ahead, on a little throttle
+        with torch.no_grad():  # start straight ahead, at an easy pace
             self.actor[-1].weight *= 0.05
-            self.actor[-1].bias[:] = torch.tensor([0.0, 0.1])
+            self.actor[-1].bias[:] = torch.tensor([0.0, -0.2])
 
     def forward(self, x):
         policy = torch.distributions.Normal(self.actor(x), self.log_spread.exp(), False)
@@ -53,8 +62,8 @@ def collect(envs, agent, x, ended, spy):
     for _ in range(HORIZON):
         policy, value = agent(x)
         action = policy.sample()
-        observation, reward, terminated, truncated, _ = envs.step(action.numpy())
-        reward = 0.1 * torch.as_tensor(reward).clamp(max=FAST_ENOUGH)
+        observation, reward, terminated, truncated, _ = envs.step(controls(action, x))
+        reward = 0.1 * torch.as_tensor(reward)
         alive = torch.as_tensor(~terminated)
         steps.append((x, action, policy.log_prob(action).sum(1), value, reward, alive, ~ended))
         x, ended = features(observation), torch.as_tensor(terminated | truncated)
@@ -118,8 +127,8 @@ def lap_times(agent, courses, tracks, seed):
     observation, _ = envs.reset(seed=seed)
     times, racing = np.full(tracks, np.nan), np.ones(tracks, bool)
     while racing.any():
-        action = agent.actor(features(observation)).numpy()
-        observation, _, terminated, truncated, info = envs.step(action)
+        x = features(observation)
+        observation, _, terminated, truncated, info = envs.step(controls(agent.actor(x), x))
         lapped = racing & terminated & ~info["crashed"]
         times[lapped] = info["lap_time"][lapped]
         racing &= ~terminated & ~truncated

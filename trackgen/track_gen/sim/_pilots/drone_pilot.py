@@ -42,7 +42,7 @@ def _agility(drone: Values[MultirotorParams], dt: float) -> float:
 
 @wp.func
 def _top_speed(rate: float, half: float) -> float:
-    return wp.min(2.0 * wp.sqrt(GRAVITY * half), 0.7 * rate * half)
+    return wp.min(2.0 * wp.sqrt(GRAVITY * half), 0.6 * rate * half)
 
 
 @wp.func
@@ -124,9 +124,10 @@ def _fly(
         slope, miss = slope_of(leg, t), point_on(leg, t) - position
         along = wp.normalize(slope)
         back = miss * wp.min(0.15 * rate, 0.5 * top / (wp.length(miss) + 1.0e-9))
-        wanted = along * (speed / (1.0 + wp.length_sq(miss) / (half * half))) + back
+        going, room = wp.max(wp.dot(velocity, along), 0.0), wp.max(half - drone.radius, 0.3 * half)
+        speed = wp.min(speed, going + 0.5 * pace * top)  # a leap from rest would swing it wide
+        wanted = along * (speed / (1.0 + wp.length_sq(miss) / (room * room))) + back
         # The bend is taken a little early, as tilting takes time.
-        going = wp.max(wp.dot(velocity, along), 0.0)
         soon, on = t + going * 1.8 / (rate * wp.length(slope) + 1.0e-9), leg
         if soon > 1.0:
             soon, on = wp.min(soon - 1.0, 1.0), leg_to(gates, base, n, after(gate, n))
