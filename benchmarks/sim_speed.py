@@ -20,7 +20,15 @@ from track_gen.settings import PRESETS
 ENVS, EPISODE = 1024, 512
 _STEPS_TIMED, _STEPS_TO_SPEED = 8, 60
 _LAPPED_COURSES = 512
-_REAL_SIZE = ("f1tenth", "f1tenth-hall", "formula-student", "club", "grand-prix", "drone-arena", "lsy")
+_REAL_SIZE = (
+    "f1tenth",
+    "f1tenth-hall",
+    "formula-student",
+    "club",
+    "grand-prix",
+    "drone-arena",
+    "lsy",
+)
 
 
 def rate(step: Callable[[], object], envs: int, device: str) -> str:

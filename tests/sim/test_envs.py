@@ -35,6 +35,7 @@ def rollout(env, steps=60):
         (sim.CarEnv, "formula-student", {"parts": [Cones(), Road()]}),
         (sim.CarEnv, "hills", {}),
         (sim.DroneEnv, "drone-arena", {}),
+        (sim.DroneEnv, "lsy", {}),
         (sim.DroneEnv, "drone-arena", {"vehicle": "crazyflie", "gate_motion": {}}),
     ],
 )

@@ -245,3 +245,28 @@ def test_it_stands_on_level_planes_and_passes_under_bridges_but_not_through_upri
     touched = {int(cars.step([[0, 1]]).contact.numpy()[0]) for _ in range(40)}
     assert touched == {-1, 2}
     assert cars.host_state()["position"][0] == pytest.approx([5 - 0.29, 0, 0], abs=2e-3)
+
+
+@pytest.mark.parametrize("dt", [0.003, 0.05])
+def test_hills_and_walls_give_a_coasting_car_no_energy(dt, device):
+    env = sim.CarEnv("hills", 32, dt=dt, randomize={"friction": (0.01, 1.5)}, device=device)
+    cars = env.vehicle
+    cars.state.speed.fill_(0.7)
+    run = rollout(cars, np.random.default_rng(8), round(1.5 / dt), [1, 0])
+    head = energy_of(cars, run) / (cars.parameters.mass * G) + run["position"][..., 2]
+    assert (run["contact"] >= 0).any() and np.ptp(run["position"][..., 2], axis=0).max() > 0.05
+    assert (head - np.minimum.accumulate(head)).max() < 0.1 * cars.parameters.width
+
+
+@pytest.mark.parametrize(("courses", "dt"), [("f1tenth-hall", 0.05), ("formula-student", 0.3)])
+def test_walls_hold_the_whole_outline_under_any_driver(courses, dt, device):
+    env = sim.CarEnv(courses, 8, dt=dt, device=device)
+    car, track = env.vehicle.parameters, env.course.result
+    run = rollout(env.vehicle, np.random.default_rng(9), 300)
+    bodies = outlines(*run["position"].transpose(2, 0, 1)[:2], run["yaw"], car.length, car.width)
+    assert (run["contact"] >= 0).any(0).all()
+    for e, n in enumerate(track.count.numpy()):
+        outer, inner = (b.numpy().reshape(8, -1, 3)[e, :n, :2] for b in (track.outer, track.inner))
+        assert (
+            shapely.Polygon(outer, [inner]).buffer(0.015 * car.width).contains(bodies[:, e]).all()
+        )

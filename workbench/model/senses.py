@@ -53,14 +53,8 @@ class Vantage:
             raise ValueError(f"{batch.noun} {seat.env} is invalid, so there is nothing to sense")
         self.position: wp.array[wp.vec3f] = wp.zeros(1, wp.vec3f, "cpu")
         self.orientation: wp.array[wp.quatf] = wp.zeros(1, wp.quatf, "cpu")
-        lowest, floor = float(batch.low[seat.env, 2]), np.eye(4)
-        if not batch.is_gates:
-            floor[2, 3] = min(lowest, 0.0) - 0.02 * batch.width
-        elif lowest <= 0:
-            floor[2, 3] = lowest - batch.width
         self._course, self._parts = batch.part([seat.env]), parts_of(batch, seat.edges)
-        ground = scenes.PlaneGeom(poses=floor[None], name="ground")
-        self.scene = scenes.build_scene(self._course, self._parts, scenery=[ground])
+        self.scene = scenes.build_scene(self._course, self._parts, scenery=[scenes.Ground()])
 
     def move_to(self, body: Body) -> None:
         self.position.numpy()[0] = body["position"]
@@ -76,7 +70,7 @@ class Vantage:
 
 
 class Scanner(Vantage):
-    """A lidar in the middle of the body. On a road it sees only the edges."""
+    """A lidar in the middle of the body, and clear of the road under a flat one."""
 
     def __init__(self, seat: Seat, rays: int, fov: float, reach: float) -> None:
         super().__init__(seat)
@@ -88,8 +82,9 @@ class Scanner(Vantage):
             fov=fov,
             max_range=reach,
             noise=0.0,
-            mount=sim.Mount((0.0, 0.0, seat.half_extents[2] * on_road)),
-            geoms=seat.edges if on_road else None,
+            mount=sim.Mount(
+                (0.0, 0.0, max(seat.half_extents[2], 0.02 * seat.batch.width) * on_road)
+            ),
         )
         self.edges = self.scene[seat.edges].triangles() if on_road else None
 

@@ -49,7 +49,7 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
         usual, least = (float(f"{size:.4g}") for size in (np.median(row), row.min()))
         is_map = bool(origins) and origins[e].format == "f1tenth"
         rooms.append(Room(usual, least, file, is_map))
-    return rooms
+    return [room for room in rooms if np.isfinite(room.least)]
 
 
 def car_for(room: Room) -> Fit:
