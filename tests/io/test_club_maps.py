@@ -28,7 +28,7 @@ def test_random_maps_give_drivable_laps(tmp_path, thorough):
         truth = club_map(seed, tmp_path)
         if found := faults_of(io.read(truth.path), truth):
             faults[seed] = found
-    assert not faults
+    assert not faults, str(faults)
 
 
 SAME_LAP = {
@@ -146,3 +146,11 @@ def test_a_picture_of_noise_has_no_road(tmp_path):
     dots[::3, ::3] = 0
     with pytest.raises(io.FileError, match="over 50,000 separate dark patches"):
         io.read(save_map(tmp_path, dots))
+
+
+@pytest.mark.parametrize("seed", [201, 205])
+def test_a_noisy_map_makes_a_valid_centerline_file(tmp_path, seed):
+    truth = club_map(seed, tmp_path)
+    (again,) = io.read(io.save(io.read(truth.path)[0], tmp_path / "t.csv", "centerline"))
+    assert again.valid
+    assert not shapely.contains_xy(again.outline().buffer(-0.1), *truth.dark.T).any()

@@ -42,6 +42,8 @@ def test_generate_knows_every_format(tmp_path, capsys, format):
     assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *names}
     if format not in ("obj", "glb", "usd", "mjcf"):
         assert [course.valid for course in io.read(tmp_path)] == [True, True]
+    if size := {"f1tenth": 2.2, "eufs": 3.5, "togt": 1.5, "lsy": 0.4}.get(format):
+        assert io.read(tmp_path)[0].min_width == pytest.approx(size, rel=0.05)
 
 
 def test_impossible_settings_name_the_check_and_write_nothing(tmp_path, capsys):

@@ -133,6 +133,12 @@ def test_cones_without_tags_are_not_taken_for_a_line(tmp_path, header):
         read_one(tmp_path, "\n".join(header + rows(**{"": np.r_[BLUE, YELLOW]})))
 
 
+def test_cones_without_a_tag_column_are_not_taken_for_a_line(tmp_path):
+    text = shapes.table(np.pad(BLUE, ((0, 0), (0, 2))), "x,y,direction,x_variance")
+    with pytest.raises(io.FileError, match="no tag column"):
+        read_one(tmp_path, text)
+
+
 def test_cones_that_are_left_out_are_counted(tmp_path):
     road = read_one(tmp_path, "\n".join(rows(blue=BLUE, yellow=YELLOW, orange=[(0, 0), (0, 3)])))
     assert road.notes == ("left out 2 cone(s) that mark neither a border nor the start",)

@@ -14,6 +14,7 @@ from track_gen.cli._output import progress_bar
 
 _CAR_WIDTHS = {"f1tenth": 0.31, "fsds": 1.4, "eufs": 1.4, "fssim": 1.4, "pacsim": 1.4}
 _PRESETS = {name: name if name == "f1tenth" else "formula-student" for name in _CAR_WIDTHS}
+_PRESETS["togt"] = "drone-arena"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +30,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.n and arguments.num_envs:
         raise stored.SettingsError("-n and --num-envs both say how many: give one")
     chosen = io.FORMATS.get(arguments.format.lower())
-    if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
-        arguments.preset = "lsy" if chosen.name == "lsy" else "gates"
     if chosen and not (arguments.settings or arguments.preset or arguments.set):
         arguments.preset = _PRESETS.get(chosen.name)
+    if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
+        arguments.preset = "lsy" if chosen.name == "lsy" else "gates"
     settings = stored.from_arguments(arguments)
     with progress_bar("Generating", settings.kind) as progress:
         done = io.generate(

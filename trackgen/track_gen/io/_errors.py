@@ -16,6 +16,8 @@ LIMITS = MappingProxyType(
         "points": 200_000,
         "cones": 20_000,
         "gates": 1_000,
+        "poles": 1_000,
+        "drones": 1_000,
         "obstacles": 20_000,
         "pixels": 50_000_000,
         "nesting": 32,

@@ -54,11 +54,11 @@ def read_lsy(root: Node, request: Request) -> GateCourse:
             _Gate(gate.need("pos").vector(), forward, opening.positive() if opening else None)
         )
     course = _course(gates, request, LSY_OPENING)
-    tops = np.reshape([pole.need("pos").vector() for pole in listed("obstacles", "gates")], (-1, 3))
+    tops = np.reshape([pole.need("pos").vector() for pole in listed("obstacles", "poles")], (-1, 3))
     halves = np.tile(_LSY_POLE, (len(tops), 1))
     starts = [
         [*drone.need("pos").vector() - course.shift, *(rpy.vector() if rpy else [0, 0, 0])]
-        for drone in listed("drones", "gates")
+        for drone in listed("drones", "drones")
         for rpy in [drone.get("rpy")]
     ]
     low, high = (_place(track, "safety_limits", f"pos_limit_{end}") for end in ("low", "high"))

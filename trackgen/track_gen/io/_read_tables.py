@@ -24,10 +24,13 @@ _TAGS = {
 
 def read_table(text: str, request: Request) -> Road:
     table = parse_table(text)
+    of_cones = any("variance" in name.lower() for name in table.unused)
     if "tag" in table.columns:
         is_tagged = any(plain_name(word) in _TAGS for word in table.words("tag"))
-        if is_tagged or not table.has_header or any("variance" in n.lower() for n in table.unused):
+        if is_tagged or of_cones or not table.has_header:
             return _cones(table, request)
+    elif of_cones and "direction" in table.columns:
+        raise Fault("has the columns of a cone file, but no tag column for their colours")
     widths, notes = _widths(table), []
     if "tag" in table.columns and widths is None:
         notes.append("read the rows as one line, as its tag column names no cone colour")

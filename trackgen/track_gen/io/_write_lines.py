@@ -18,7 +18,7 @@ from track_gen.io._errors import LIMITS, Fault
 from track_gen.io._lines import Array
 from track_gen.io._obstacles import covered_by, past_obstacles
 from track_gen.io._options import ExportOptions
-from track_gen.io._roads import trimmed
+from track_gen.io._roads import Request, road_from_line, trimmed
 from track_gen.io._spelling import decimals_for, rows_text
 from track_gen.localize import curvature, speed_profile
 from track_gen.results import Track
@@ -26,7 +26,7 @@ from track_gen.results import Track
 _PIXELS_ACROSS = 40
 _USUAL_PIXELS = 16_000_000
 _MARGIN = 20  # pixels
-_CLOSE_ENOUGH = 0.008  # widths
+_CLOSE_ENOUGH, _TOO_FAR = 0.008, 0.1  # widths
 # Points for each of the road's, and a blur in widths. Round a spike of wall, the normals of the
 # true middle cross before they reach it, and those of a blurred line do not.
 _ATTEMPTS = ((1, 0.0), (2, 0.0), (4, 0.0), (8, 0.0), (2, 0.3))
@@ -105,7 +105,13 @@ def _line_and_widths(road: Road) -> tuple[Array, Array]:
             best = error, line, np.hstack(widths)
         if error < _CLOSE_ENOUGH * road.width:
             break
-    return best[1:]
+    if best[0] < _CLOSE_ENOUGH * road.width or not road.valid:
+        return best[1:]
+    # Normals cannot follow a map's nooks, but the distances to its walls still make a road.
+    line = road.center
+    within = line, np.column_stack([lines.nearest(border, line)[1] for border in borders])
+    tried = (best[1:], within) if best[0] < _TOO_FAR * road.width else (within, best[1:])
+    return next((way for way in tried if road_from_line(*way, Request(close=True)).valid), tried[0])
 
 
 def _reach(starts: Array, rays: Array, border: Array) -> Array:
