@@ -113,9 +113,10 @@ def train(courses, steps, seed, watch):
             batch, x, ended = collect(envs, agent, x, ended, spy)
             improve(agent, optimizer, batch)
             schedule.step()
-            if done % 20 == 0 and envs.return_queue:
-                earned = np.mean(envs.return_queue)
-                print(f"{done * ENVS * HORIZON:>9,} steps: return {earned:6.1f}", flush=True)
+            if done % 20 == 0:
+                speed = batch[0][:, 0].mean() * TYPICAL[0]
+                episodes = f"{envs.episode_count:,} episodes ended"
+                print(f"{done * ENVS * HORIZON:>9,} steps: {speed:.1f} m/s, {episodes}", flush=True)
     return agent
 
 
