@@ -149,7 +149,7 @@ def level(folder, **changes):
 
 
 def as_lsy(folder, course):
-    (path,) = io.save(course, folder / "out.toml", "lsy", force=True)
+    (path,) = io.save(course, folder / "out.toml", "lsy", force=True, strict=True)
     return tomllib.loads(path.read_text())["env"]["track"]
 
 
@@ -196,4 +196,7 @@ def test_a_course_is_moved_into_lsys_arena_or_refused(tmp_path):
     assert np.abs(places[:, 0]).max() < 2
     assert "into lsy's arena" in io.FORMATS["lsy"].notes_for(course)[0]
     with pytest.raises(io.FileError, match=r"takes 12.* m, and lsy ends .* 6 x 6 x 2.5 m"):
-        as_lsy(tmp_path, read_one(tmp_path, f"gates: {LAP}", "t.yaml", width=0.4))
+        as_lsy(tmp_path, large := read_one(tmp_path, f"gates: {LAP}", "t.yaml", width=0.4))
+    with pytest.warns(UserWarning, match="6 x 6 x 2.5 m"):
+        (path,) = io.save(large, tmp_path / "large.toml", "lsy")
+    np.testing.assert_allclose(io.read(path)[0].position, LAP, atol=1e-5)

@@ -62,6 +62,7 @@ class Exports:
                 format,
                 force=force,
                 keep_invalid=True,
+                strict=True,
                 progress=report,
                 **extras,
             )

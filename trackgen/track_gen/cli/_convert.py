@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.format,
             force=arguments.force,
             keep_invalid=bool(wanted),
+            strict=True,
             progress=progress,
             **options,
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from track_gen._checks import warn_caller
 from track_gen.io import _write_cones, _write_gates, _write_lines, _write_meshes
 from track_gen.io._courses import AnyCourse, GateCourse
 from track_gen.io._errors import Fault, FileError
@@ -78,11 +79,18 @@ class Format:
         """The files of a course that is saved as `entry`."""
         return self._several[0](entry) if self._several else [entry]
 
-    def _files(self, course: AnyCourse, entry: str, options: ExportOptions) -> dict[str, bytes]:
+    def _files(
+        self, course: AnyCourse, entry: str, options: ExportOptions, strict: bool = True
+    ) -> dict[str, bytes]:
         if len(course.points) < 2 or not np.isfinite(course.length) or course.length <= 0:
             raise Fault("there is no geometry to write")
         if isinstance(course, GateCourse) and not course.half_size.min() > 0:
             raise Fault("the gates have no size: set gate_width above 0")
+        if isinstance(course, GateCourse) and self.name == "lsy":
+            if (misfit := _write_gates.lsy_misfit(course)) and strict:
+                raise Fault(misfit)
+            if misfit:
+                warn_caller(f"{course.name}: {misfit}", UserWarning)
         if self._encode:
             return {entry: self._encode(course, options)}
         assert self._several

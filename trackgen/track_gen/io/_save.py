@@ -24,6 +24,7 @@ def save(
     *,
     force: bool = False,
     keep_invalid: bool = False,
+    strict: bool = False,
     settings: Settings | None = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
@@ -37,6 +38,8 @@ def save(
         format: One of :data:`FORMATS`.
         force: Replace files that exist.
         keep_invalid: Also write invalid courses, as npz always does.
+        strict: Refuse a course that is too large for lsy's arena, as the commands do. Otherwise it
+            is written with a warning, for TrackGen's own environments to fly.
         settings: For an npz file to record.
         progress: Called with the courses done and their number. If it raises, nothing is written.
         options: Fields of :class:`ExportOptions`.
@@ -83,7 +86,7 @@ def save(
             if progress:
                 progress(done, len(wanted))
             with blamed_on(course.path or course.name):
-                staging.write(chosen._files(course, entry, checked))
+                staging.write(chosen._files(course, entry, checked, strict))
     return [folder / entry for _, entry in wanted]
 
 

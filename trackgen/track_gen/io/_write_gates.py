@@ -4,7 +4,6 @@ import numpy as np
 
 from track_gen.io import _lines as lines
 from track_gen.io._courses import GateCourse
-from track_gen.io._errors import Fault
 from track_gen.io._lines import Array
 from track_gen.io._options import ExportOptions
 from track_gen.io._read_gates import LSY_OPENING
@@ -86,17 +85,29 @@ def lsy_notes(course: GateCourse) -> list[str]:
     return notes
 
 
-def _into_arena(course: GateCourse) -> Array:
-    """What to add for the course to lie in lsy's arena. Where it can, it keeps its coordinates."""
+def _extent(course: GateCourse) -> tuple[Array, Array]:
     reach = np.abs(course.axes[:, 1:]).sum(1) * course.half_size[:, None]
     places = np.vstack([course.position - reach, course.position + reach, course.starts[:, :3]])
-    low, high = places.min(0) + course.shift, places.max(0) + course.shift
-    if (high - low > _ARENA[1] - _ARENA[0]).any():
-        size = " x ".join(f"{side:.3g}" for side in high - low)
-        raise Fault(
-            f"the course takes {size} m, and lsy ends an episode outside its arena of "
-            "6 x 6 x 2.5 m. The preset lsy makes courses that fit"
-        )
+    return places.min(0) + course.shift, places.max(0) + course.shift
+
+
+def lsy_misfit(course: GateCourse) -> str:
+    """Why lsy cannot fly it, or nothing."""
+    low, high = _extent(course)
+    if not (high - low > _ARENA[1] - _ARENA[0]).any():
+        return ""
+    size = " x ".join(f"{side:.3g}" for side in high - low)
+    return (
+        f"the course takes {size} m, and lsy ends an episode outside its arena of "
+        "6 x 6 x 2.5 m. The preset lsy makes courses that fit"
+    )
+
+
+def _into_arena(course: GateCourse) -> Array:
+    """What to add for the course to lie in lsy's arena. Where it can, it keeps its coordinates."""
+    if lsy_misfit(course):
+        return np.asarray(course.shift)
+    low, high = _extent(course)
     is_out = (low < _ARENA[0] - 1e-6) | (high > _ARENA[1] + 1e-6)
     return np.asarray(course.shift + is_out * (_ARENA.mean(0) - (low + high) / 2))
 
