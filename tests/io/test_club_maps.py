@@ -24,7 +24,7 @@ def outline(area):
 
 def test_random_maps_give_drivable_laps(tmp_path, thorough):
     faults = {}
-    for seed in range(600 if thorough else 30):
+    for seed in range(600) if thorough else [*range(26), 47, 215, 275, 509]:
         truth = club_map(seed, tmp_path)
         if found := faults_of(io.read(truth.path), truth):
             faults[seed] = found

@@ -45,11 +45,11 @@ class Lap:
     """Whether each wall is on its left."""
     sheet: Sheet
 
-    @property
+    @cached_property
     def is_passable(self) -> bool:
         return bool(self.strip.rungs.min() >= self.sheet.passage(self.strip.width))
 
-    @property
+    @cached_property
     def slenderness(self) -> float:
         return self.strip.length / float(self.strip.rungs[self.strip.even].mean())
 
@@ -84,12 +84,25 @@ class Lap:
         # Within a frame, an empty island is an infield, and one with a road in it is a drawing.
         return bool(shares.sum() > 0.5 and (self.follows_edge or (shares > 0.1).sum() > 1))
 
-    @property
+    @cached_property
     def merit(self) -> tuple[int, float]:
         """A road is long for its width. So is the slit in a double wall, so room counts first."""
         roominess = sum(self.strip.width > cars * self.sheet.car for cars in (1.5, 3))
-        doubt = (1 if self.is_passable else 2) * (4 if self.follows_edge else 1)
+        # A loop that goes out by one door and in by another is tight there, and uneven.
+        tightness = np.clip(0.25 * self.strip.width / self.strip.rungs.min(), 1, 3)
+        doubt = float(np.sqrt(tightness * self.unevenness)) * (4 if self.follows_edge else 1)
         return roominess, self.slenderness / doubt
+
+    def yields_to(self, other: "Lap") -> bool:
+        """Whether it is only the paper round `other`, or a way off it through cracks in a wall."""
+        is_road = other.is_passable and other.slenderness > _SHORTEST_FURTHER_LAP
+        if not is_road or other.merit[0] < self.merit[0]:
+            return False
+        if not self.is_passable and self.unevenness > other.unevenness and self.shared_with(other):
+            if other.strip.length > self.strip.length / 3:
+                return True
+        behind = self.infield[other.strip.space.wall[other.strip.outer[other.strip.even]]]
+        return bool(self.unevenness > max(1.3, other.unevenness) and behind.mean() > 0.9)
 
     def shared_with(self, other: "Lap") -> float:
         """How much of its length is on the same road as `other`."""
@@ -113,6 +126,7 @@ def survey(space: FreeSpace, sheet: Sheet) -> Survey:
     found = Survey()
     for last in False, False, False, True:
         loops = sorted(_loops(space, sheet), key=lambda lap: lap.merit, reverse=True)
+        loops = [lap for lap in loops if not any(lap.yields_to(other) for other in loops)]
         found.laps, found.branches = _roads_among(loops)
         bridges = [bridge for lap in found.laps for bridge in _bridges(lap, loops)]
         if last or not bridges:
@@ -185,7 +199,7 @@ def _islands(
 
 def _roads_among(loops: list[Lap]) -> tuple[list[Lap], list[Array]]:
     """The first, and each other that is a track of its own; and a place on each that branches."""
-    roads, branches = loops[:1], list[Lap]()
+    roads, others = loops[:1], list[Lap]()
     if len(loops) < 2:
         return roads, []
     best, space = loops[0], loops[0].strip.space
@@ -201,13 +215,17 @@ def _roads_among(loops: list[Lap]) -> tuple[list[Lap], list[Array]]:
             # Round or within a road that is drawn in outline, there is paper and hollow wall.
             if any(lap.enclosed.intersects(road.enclosed) for road in roads):
                 continue
-        shared = max(lap.shared_with(other) for other in roads + branches)
+        shared = max(lap.shared_with(other) for other in roads)
         is_annex = lap.strip.length < best.strip.length / 2 and (
             lap.unevenness > 1.8 or any(reach(lap) & reach(road) for road in roads)
         )
         if not shared and not is_annex and lap.is_passable:
             roads.append(lap)
-        elif not shared or (shared < 0.4 and lap.is_passable):
+        elif not shared or lap.is_passable:
+            others.append(lap)
+    branches = list[Lap]()
+    for lap in others:
+        if max(lap.shared_with(other) for other in roads + branches) < 0.4:
             branches.append(lap)
     return roads, [lap.strip.middle.mean(0) for lap in branches]
 

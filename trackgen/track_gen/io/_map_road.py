@@ -89,9 +89,7 @@ def _past_walls_only(lap: Lap, loose: Array) -> Strip | None:
     if not loose[space.wall[np.r_[strip.inner, strip.outer]]].any():
         return None
     kept = ~loose[space.wall]
-    ours = strip.inner[kept[strip.inner]]
-    cleared = FreeSpace(space.points[kept], space.wall[kept], space.grain)
-    return cleared.strip(lap.infield, int(np.cumsum(kept)[ours[len(ours) // 2]]) - 1)
+    return FreeSpace(space.points[kept], space.wall[kept], space.grain).strip(lap.infield)
 
 
 def _borders(strip: Strip, center: Array) -> tuple[Array, Array] | None:

@@ -47,7 +47,7 @@ class Walls:
         places = np.array([self.outlines[k][0].mean(0) for k in np.flatnonzero(tiny)])
         sizes = [len(self.outlines[k][0]) + 4 for k in np.flatnonzero(tiny)]
         points = np.vstack([outline for wall in self.outlines for outline in wall])
-        tiny[tiny] = KDTree(points).query_ball_point(places, 2.0, return_length=True) <= sizes
+        tiny[tiny] = KDTree(points).query_ball_point(places, 4.0, return_length=True) <= sizes
         return tiny
 
     def without(self, left_out: Array) -> "Walls":
