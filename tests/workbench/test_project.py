@@ -114,7 +114,12 @@ def test_after_kill_9_the_next_window_offers_everything_back(open_window):
     second.key("r")
     second.until(f"{module}.is_autosaved(desk)", 30)
     assert len(list((preferences.folder() / "autosave").iterdir())) == 2
+    second.ask("press_close_button()")
+    second.frames(3)
+    second.click("dialog/close")
+    assert second.ask("desk.dialog") is None
     second.key("ctrl+q")
+    second.frames(3)
     second.leave_by("dialog/discard")
     first.close()
 

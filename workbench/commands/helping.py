@@ -11,7 +11,7 @@ from workbench.desk import Desk
 from workbench.panels import widgets
 from workbench.panels.knob_row import GESTURES
 from workbench.panels.timeline import GESTURES as TIMELINE
-from workbench.theme import em
+from workbench.theme import em, font
 from workbench.tools.tool import Tool
 
 Rows = list[tuple[str, str]]
@@ -28,13 +28,16 @@ class HelpDialog:
             if command.keys:
                 menus.setdefault(command.menu, []).append((command.keys, command.label.rstrip(".")))
         view = [pair for tool in desk.all(Tool) for pair in tool.gestures]
-        _column({"In the view": view, "On a knob": GESTURES, "On the timeline": TIMELINE}, 8.5, 20)
         halves: tuple[dict[str, Rows], ...] = {}, {}
-        for menu, rows in menus.items():
-            min(halves, key=lambda half: sum(len(x) + 1 for x in half.values()))[menu] = rows
-        for half in halves:
-            imgui.same_line(0, em(1.5))
-            _column(half, 6.2, 10)
+        for menu in sorted(menus, key=lambda menu: -len(menus[menu])):
+            shorter = min(halves, key=lambda half: sum(len(x) + 1.5 for x in half.values()))
+            shorter[menu] = menus[menu]
+        with font(0.92):
+            gestures = {"In the view": view, "On a knob": GESTURES, "On the timeline": TIMELINE}
+            _column(gestures, 8.5, 22)
+            for half in halves:
+                imgui.same_line(0, em(1.5))
+                _column(half, 6.2, 11)
         imgui.separator()
         if widgets.button("Close", "dialog/close", primary=True):
             desk.dialog = None

@@ -89,14 +89,17 @@ class TimelinePanel(Panel):
                     go_to(desk, event)
                     self._scrolled_to = log.count_until(event.time)
                 widgets.mark(f"event/{index}")
-                widgets.tooltip(f"Step {event.step} of {event.group}. Click to go there.")
+                words = log.in_words(index)
+                widgets.tooltip(f"{words}\nStep {event.step} of {event.group}. Click to go there.")
                 who = f"{event.group}: " if len(timeline.groups) > 1 else ""
                 who += f"{noun} {event.env}: " if desk.bench.selected is None else ""
                 imgui.same_line(em(0.2))
                 widgets.text(_seconds(timeline, event.time), palette.MUTED)
-                imgui.same_line(em(5))
+                imgui.same_line(0, em(0.7))
                 colour = kind_colour(event.kind) if index < done else palette.MUTED
-                widgets.text(who + log.in_words(index), colour)
+                widgets.text(
+                    widgets.elided(who + words, imgui.get_content_region_avail().x), colour
+                )
         if self._scrolled_to != done:
             self._scrolled_to = done
             imgui.set_scroll_y(max((done + 1) * height - 0.7 * imgui.get_window_height(), 0))
