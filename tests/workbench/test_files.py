@@ -15,6 +15,7 @@ from workbench import launch, palette
 from workbench.model.exports import Exports
 from workbench.model.files import Files
 from workbench.model.picks import picks
+from workbench.overlays.props import Props
 from workbench.parts import make_parts
 from workbench.tools.filing import Filing
 from workbench.view.layer import Overlay
@@ -204,6 +205,19 @@ def test_the_export_dialog_passes_options_and_asks_before_replacing(panels):
     assert "not empty" in panels.desk.dialog.browser.message and heights() == {0.3}
     panels.click("dialog/confirm")
     assert heights() == {0.5}
+
+
+def test_an_overlay_suits_the_selected_file_whatever_else_is_open(make_app):
+    Path("wide").mkdir()
+    for name in "ab":
+        Path(f"wide/{name}.csv").write_text(table(with_widths(bean()) * 5))
+    app, widths = make_app(), []
+    for name in "real/bean.csv", "wide":
+        opened(app.desk.files, name)
+        app.bench.select(0)
+        props = app.show("props", Props)
+        widths.append(props.scope.width)
+    assert widths[0] == widths[1] < app.bench.batch.width / 2
 
 
 def test_an_exported_batch_opens_as_it_was(make_bench):

@@ -36,13 +36,15 @@ def test_the_dialog_films_a_drive_and_takes_a_picture_larger_than_the_screen(
     for subject, size, name in ("run", "320x200", "drive"), ("view", "2500x333", "wide"):
         app.key("mod_ctrl", "m")
         app.click(f"film/{subject}")
+        if subject == "run":
+            app.enter("film/from", "0.1")
         app.enter("film/size", size)
         app.enter("dialog/name", name)
         app.desk.exports.wait()
         assert not app.bench.notice.is_error, app.bench.notice.text
     with av.open("drive.mp4") as film:
         frames = [frame.to_ndarray(format="gray").astype(int) for frame in film.decode(video=0)]
-    assert len(frames) == round(30 * app.timeline.span[1]) and frames[0].shape == (200, 320)
+    assert len(frames) == round(30 * (app.timeline.span[1] - 0.1)) and frames[0].shape == (200, 320)
     assert np.abs(frames[0] - frames[-1]).mean() > 0.5, "it moves"
     assert Image.open("wide.png").size == (2500, 333)
     assert share_of("wide.png", palette.ROAD) > 0.02

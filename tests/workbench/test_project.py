@@ -227,10 +227,10 @@ def test_quitting_asks_only_about_unsaved_work(make_app):
     app.click("dialog/close")
     app.key("mod_ctrl", "q")
     app.click("dialog/save")
-    app.enter("dialog/name", "missing/job")
-    assert not desk.wants_to_quit and "cannot write" in desk.dialog.browser.message
-    app.enter("dialog/name", "job")
-    assert desk.wants_to_quit and storage.settings_in(Path("job.tgproj")).seed == 1
+    app.enter("dialog/name", "new/job")
+    assert not desk.wants_to_quit and "no folder" in desk.dialog.browser.message
+    app.click("dialog/confirm")
+    assert desk.wants_to_quit and storage.settings_in(Path("new/job.tgproj")).seed == 1
 
     app.key("r")
     app.click("menu/File")
@@ -299,6 +299,17 @@ def test_undo_brings_back_the_recording_and_the_probe(make_app, still_driving):
     assert app.timeline.recording is recording and app.timeline.time == 1.5
     assert app.desk.drive.step() == still_driving
     np.testing.assert_array_equal(probe.position, place)
+
+
+def test_renaming_a_star_keeps_its_paused_drive(make_app):
+    app = make_app()
+    picks.add_stars(app.bench, "all")
+    picks.show_stars(app.bench)
+    recording = app.drive(1.5)
+    picks.rename_star(app.bench, app.bench.document.stars[0].fingerprint, "best")
+    app.settle()
+    assert app.bench.batch.name(0) == "best"
+    assert app.timeline.recording is recording and app.timeline.time == 1.5
 
 
 def test_undo_returns_to_an_opened_recording(make_app):

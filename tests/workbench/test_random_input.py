@@ -10,7 +10,7 @@ from tests.workbench.monkey import Monkey
 
 pytestmark = pytest.mark.window
 
-SIZE, AT_ONCE = (1000, 640), 5
+AT_ONCE = 5
 STARTS = (
     "--preset club --drive",
     "--preset gates-3d --show checkpoints,probe",
@@ -26,9 +26,10 @@ MONKEY = "__import__('tests.workbench.monkey').workbench.monkey"
 def test_random_input(open_window, seed, thorough, tmp_path):
     if seed > 1 and not thorough:
         pytest.skip("the other seeds run with --thorough")
+    size = (1000, 640) if seed in (0, 1, 9) else (720, 460)  # cramped, and quicker to draw
     Path("bean.csv").write_text(table(with_widths(bean())))
     errors, done, seen = tmp_path / "stderr", [], collections.Counter()
-    options = *STARTS[seed % len(STARTS)].split(), "--num-envs", 4, "--size", "{}x{}".format(*SIZE)
+    options = *STARTS[seed % len(STARTS)].split(), "--num-envs", 4, "--size", "{}x{}".format(*size)
     window = open_window(*options, stderr=errors)
     window.ask(f"{MONKEY}.confine(desk)")
     window.xdotool("windowmove", window.id, 0, 0)
@@ -41,10 +42,10 @@ def test_random_input(open_window, seed, thorough, tmp_path):
     try:
         while len(done) < (2000 if thorough else 120):
             places = sorted(window.ask("dict(places)").items())
-            places = [(n, p) for n, p in places if 0 <= p.x < SIZE[0] and 0 <= p.y < SIZE[1]]
+            places = [(n, p) for n, p in places if 0 <= p.x < size[0] and 0 <= p.y < size[1]]
             in_dialog = window.ask("desk.dialog is not None")
             for _ in range(AT_ONCE):
-                done.append(monkey.input(places, SIZE, in_dialog))
+                done.append(monkey.input(places, size, in_dialog))
                 window.xdotool(*done[-1].split())
             window.catch_up()
             seen.update(

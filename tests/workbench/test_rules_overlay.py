@@ -12,6 +12,7 @@ def drawn(bench, env):
     """The lines of one env, in its own plan coordinates, with their colours."""
     lines, offset = [], bench.grid.offsets[env, :2]
     painter = SimpleNamespace(
+        keys=[],
         camera=SimpleNamespace(project=lambda points: points[:, :2] - offset),
         cells_in_view=lambda grid, at_least: [env] * (at_least < 20),
         line=lambda pixels, colour, width, closed=False: lines.append((pixels, colour)),

@@ -92,7 +92,7 @@ def test_export_and_gallery_take_the_highlighted(panels, bench):
             entry["env"] for entry in json.loads(Path(manifest).read_text())["tracks"]
         ] == wanted
     assert len(io.read("long")) == len(wanted) == 5
-    assert "5 highlighted tracks" in Path("long.svg").read_text()
+    assert "highlighted: 5 of 5" in Path("long.svg").read_text()
 
     bench.select(0)
     panels.key("mod_ctrl", "e")

@@ -30,6 +30,18 @@ def drive(batch, steps, hands=None, **knobs):
     return run.recording
 
 
+def test_no_car_starts_again_without_a_collision_in_the_log(make_bench):
+    batch = make_bench("formula-student", num_envs=8).batch
+    (group,) = drive(batch, 500, pace=1.6).groups.values()
+    present = np.isfinite(group["position"]).all(-1)
+    last_steps = np.argwhere(present[:-1] & ~present[1:])
+    assert len(last_steps) >= 4
+    hits = group.event_table[group.event_table["kind"] == group.kinds.index("collision")]
+    for step, body in last_steps:
+        assert group["colliding"][step, body]
+        assert ((hits["body"] == body) & (step - 50 < hits["step"]) & (hits["step"] <= step)).any()
+
+
 def cue(app, driver, seconds):
     opening.cue(app.desk, None, driver, seconds, chase=False)
     app.settle()

@@ -20,6 +20,7 @@ from workbench.frame import advance_scene, is_settled, place_view
 from workbench.model.camera import Rect
 from workbench.model.words import number
 from workbench.picture import save_png
+from workbench.view.keys import Keys
 from workbench.view.layer import Layer
 from workbench.view.painter import Painter
 from workbench.view.scene import Scene
@@ -35,6 +36,7 @@ class Studio:
         glue.start_polyscope(backend, size)
         self._marks = glue.PanelLayer()
         self._scene = Scene(desk.all(Layer))
+        desk.the(Keys).has_button = False
         theme.load_fonts()
         theme.apply(max(1.0, float(np.divide(size, _PLAIN_SIZE).min())))
         glue.set_smoothing(2 if max(size) <= _LARGEST_SMOOTHED else 1, has_window=False)

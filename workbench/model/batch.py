@@ -72,7 +72,7 @@ class Batch:
     def equals(self, other: "Batch") -> bool:
         """Whether it has the same courses, in the same order."""
         if self.is_loaded or other.is_loaded:
-            return self is other
+            return type(self) is type(other) and self.fingerprints == other.fingerprints
         return self.settings == other.settings
 
     @property
@@ -97,6 +97,13 @@ class Batch:
     def width(self) -> float:
         """Of a typical road or gate. Overlays and agents take their sizes from it."""
         return typical_width(self.result)
+
+    def width_of(self, env: int | None) -> float:
+        """Files of any size may share a batch, so each of those goes by its own."""
+        if env is None or not self.is_loaded:
+            return self.width
+        sizes = self["half_size" if self.is_gates else "half_width"][env, : self.count[env]]
+        return 2 * float(np.median(sizes)) if len(sizes) and sizes.min() > 0 else self.width
 
     @property
     def bar(self) -> float:

@@ -55,9 +55,23 @@ class Browser:
         elif self.saving and os.path.lexists(self._named()) and not self.would_replace:
             self._warned_about = self._named()
             self.message = f"{self._named().name} already exists. Replace it?"
-        else:
+        elif not self.saving or self._has_folder(self._named().parent):
             return self._named()
         return None
+
+    def _has_folder(self, folder: Path) -> bool:
+        """One that is missing is made when the user confirms."""
+        if os.path.lexists(folder):
+            return True
+        if self._warned_about != folder:
+            self._warned_about = folder
+            self.message = f"There is no folder {folder}. Save again to make it."
+            return False
+        try:
+            folder.mkdir(parents=True)
+        except (OSError, ValueError) as error:
+            self.message = f"cannot make {folder}: {getattr(error, 'strerror', error)}"
+        return os.path.lexists(folder)
 
     def _typed(self) -> Path:
         # Path.expanduser raises on a name such as "~draft".

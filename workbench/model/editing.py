@@ -13,7 +13,7 @@ from workbench.model.labels import choice_label
 Group = TypeVar("Group", bound=KnobGroup)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Refusal:
     """A value that a knob did not take, and why."""
 

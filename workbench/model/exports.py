@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from track_gen import io
 from workbench.model.bench import Bench
 from workbench.model.picks import Picks
-from workbench.model.stars import Star, stars_of
+from workbench.model.stars import Star, StarredBatch, stars_of
 from workbench.model.task import Report, Task
 
 MOST_IN_A_GALLERY = 400
@@ -69,9 +70,9 @@ class Exports:
             names = [file.name for file in written] * (len(stars) // len(written))
             io.write_manifest(manifest, format, origins(stars, names), options)
             skipped = len(picks.envs) - len(stars)
-            return f"Wrote {kept.words} to {path}" + f", and left out {skipped:,} invalid" * bool(
-                skipped
-            )
+            left_out = f", and left out {skipped:,} invalid" * bool(skipped)
+            notes = (note for star in stars for note in io.FORMATS[format].notes_for(star.course))
+            return ". ".join([f"Wrote {kept.words} to {path}{left_out}", *islice(notes, 1)])
 
         return self.start(work)
 
@@ -88,7 +89,8 @@ class Exports:
         def work(_: Report) -> str:
             from viz import batch_figure, comparison  # matplotlib is slow to import
 
-            title = picks.words if picks.scope == "starred" else f"{batch.title}, {picks.words}"
+            title = "Starred" if isinstance(batch, StarredBatch) else batch.title
+            title += f", {picks.scope}" * (picks.scope in ("selected", "highlighted"))
             names = [batch.name(env) for env in envs]
             comparison.save_figure(batch_figure(batch.part(envs), title, names=names), path)
             listed = origins(stars_of(batch, envs), [path.name] * len(envs))

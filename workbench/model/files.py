@@ -12,6 +12,7 @@ from workbench.model.bench import Bench
 from workbench.model.loaded import LoadedBatch, Sources, load
 from workbench.model.replay import is_run
 from workbench.model.task import Task
+from workbench.model.words import counted
 
 PROJECT_SUFFIX = ".tgproj"
 
@@ -131,4 +132,9 @@ class Files:
         bench.show_loaded(kind, loaded)
         if grown:
             bench.select(known.get(kind))  # the first new one, if it is among others
-        bench.tell(f"Opened {loaded[kind].title}")
+        also = "".join(
+            f", and {counted(len(batch), batch.noun)} under {other.capitalize()}"
+            for other, batch in loaded.items()
+            if other != kind
+        )
+        bench.tell(f"Opened {loaded[kind].title}{also}")

@@ -47,6 +47,9 @@ class StarredBatch(LoadedBatch):
     def title(self) -> str:
         return counted(len(self), f"starred {self.noun}")
 
+    def describe(self, env: int) -> list[tuple[str, str]]:
+        return [row for row in super().describe(env) if row[0] != "Format"]
+
     def remarks(self, env: int) -> list[str]:
         made = self.stars[env].settings
         if made is None:

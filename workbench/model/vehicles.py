@@ -184,6 +184,12 @@ class CarRun(VehicleRun):
             self._referee.course.reset(wp.array(restarted, dtype=int, device="cpu"))
         readings = {name: state[name] for name in ("speed", "steering", "slip")}
         self._referee.step(time, state["position"], state["orientation"], **readings)
+        # A wall stops the car short of the border, where the referee would have seen it.
+        (group,) = self.recording.groups.values()
+        hit = (self.env.result.crashed.numpy() != 0) & shown & (group["colliding"][-1] == 0)
+        if len(group) > 1:
+            group["colliding"][-1, hit] = 1
+            group.mark("collision", hit & (group["colliding"][-2] == 0))
 
 
 class DroneRun(VehicleRun):

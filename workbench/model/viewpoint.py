@@ -76,6 +76,8 @@ class Viewpoint:
             self._was_level = grid.is_level
             if self.follows or self.is_top_down:
                 self.look_from(top=grid.is_level)
+        if self.follows == "selection" and selected is None:
+            self.follows = "batch"  # or the next click would fly into a course
         if self.follows == "batch":  # otherwise the courses would move from under the camera
             grid = self._fill_the_view(grid)
         if self.follows:

@@ -71,7 +71,7 @@ class Checkpoints(Derived[Openings]):
         if scope.batch.is_gates:
             checkpoints = CheckpointSet.from_gates(scope.courses)
         else:
-            spacing = size_of(knobs[0], "spacing", scope.batch.width)
+            spacing = size_of(knobs[0], "spacing", scope.width)
             length = float(scope.batch.lengths[scope.envs].sum())
             check_spacing(spacing, length, _MOST_CHECKPOINTS, "checkpoints")
             checkpoints = CheckpointSampler(scope.courses, spacing).result
@@ -128,7 +128,7 @@ class Checkpoints(Derived[Openings]):
     def _show(self, showing: Showing, scope: Scope, openings: Openings) -> None:
         offsets = showing.grid.offsets[scope.envs[openings.rows]]
         left, right = openings.left + offsets, openings.right + offsets
-        thick = _THICKNESS[self.states, None] * scope.batch.width * self.zoom
+        thick = _THICKNESS[self.states, None] * scope.width * self.zoom
         if showing.batch.is_gates:  # a line round the inside of the opening
             middle, side = (left + right)[:, None] / 2, (left - right)[:, None] / 2
             up = np.cross(unit(openings.tangent)[:, None], side)

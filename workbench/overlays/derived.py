@@ -48,6 +48,11 @@ class Scope:
     def courses(self) -> Any:
         return self.batch.part(self.envs)
 
+    @cached_property
+    def width(self) -> float:
+        """What automatic lengths suit."""
+        return self.batch.width_of(self.chosen[0] if len(self) == 1 else None)
+
     def row_of(self, env: int | None) -> int | None:
         return self.chosen.index(env) if env in self.chosen else None
 

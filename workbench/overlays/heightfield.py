@@ -40,7 +40,7 @@ class Heightfield(Derived[HeightField]):
     def compute(self, scope: Scope, *knobs: Any) -> HeightField:
         asked = knobs[0].resolution
         most = _MOST_TEXELS if asked else min(_MOST_TEXELS, _MOST_IN_ONE * len(scope))
-        res = fields.resolution_for(scope.courses, scope.batch.width, asked, most)
+        res = fields.resolution_for(scope.courses, scope.width, asked, most)
         return HeightFieldBaker(scope.courses, res).result
 
     def draw(self, showing: Showing, scope: Scope, made: HeightField) -> None:

@@ -121,15 +121,16 @@ class Probe(Overlay, Tool):
         state = showing, prober, knobs
         is_new = state != self._judged
         if is_new:
-            start = 0 if batch.is_gates else 2 * batch.width
+            road = batch.width_of(prober.env)
+            start = 0 if batch.is_gates else 2 * road
             s = start if knobs.along is None else knobs.along * float(lines.length[0])
-            aside, height = (size_of(knobs, name, batch.width) for name in ("aside", "height"))
+            aside, height = (size_of(knobs, name, road) for name in ("aside", "height"))
             self.position = lines.point_at(0, s, aside, height * batch.is_gates)
             self._judged, self.fix = state, prober.locate(self.position)
             x, y, _ = lines.at(lines.tangent, 0, self.fix.s).tolist()
             yaw = math.atan2(y, x) if knobs.yaw is None else math.radians(knobs.yaw)
             centres, yaws = prober.scattered(prober.count - 1)
-            length, width = (size_of(knobs, name, batch.width) for name in ("length", "width"))
+            length, width = (size_of(knobs, name, road) for name in ("length", "width"))
             halves = length / 2, width / 2
             bodies = Bodies(np.vstack([self.position, centres]), np.append(yaw, yaws), halves)
             self.verdicts = prober.judge(bodies)

@@ -145,5 +145,5 @@ class Speed(Profile):
 
     def compute(self, scope: Scope, *knobs: Any) -> Series:
         lines = Lines(scope.courses)
-        values = lines.speeds(knobs[1], scope.batch.width)
+        values = lines.speeds(knobs[1], scope.width)
         return Series(lines, values, float(np.nanmin(values)), float(np.nanmax(values)))

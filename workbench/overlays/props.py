@@ -63,7 +63,7 @@ class Props(Derived[Sets]):
 
     def compute(self, scope: Scope, *knobs: Any) -> Sets:
         (asked,) = knobs
-        spacing = size_of(asked, "spacing", scope.batch.width)
+        spacing = size_of(asked, "spacing", scope.width)
         kinds = {
             side: kind for side in ("outer", "inner") if (kind := getattr(asked, side)) in _MODES
         }
@@ -99,7 +99,7 @@ class Props(Derived[Sets]):
 
     def _mark_small_ones(self, showing: Showing, scope: Scope, made: Sets, painter: Painter) -> str:
         """From so far away that the meshes do not show. Returns the remark for the legend."""
-        scale, knobs, width = painter.camera.pixels_per_unit, self.options.values, scope.batch.width
+        scale, knobs, width = painter.camera.pixels_per_unit, self.options.values, scope.width
         if size_of(knobs, "height", width) * scale >= em(_LEAST_EMS):
             return ""
         every = math.ceil(em(_APART_EMS) / (size_of(knobs, "spacing", width) * scale))
@@ -119,7 +119,7 @@ class Props(Derived[Sets]):
         return f"dots mark one in {every}: zoom in" if every > 1 else "as dots: zoom in"
 
     def _shape(self, showing: Showing, scope: Scope, kind: str, props: PropSet) -> Shape:
-        count, tall = props.count.numpy(), size_of(self.options.values, "height", scope.batch.width)
+        count, tall = props.count.numpy(), size_of(self.options.values, "height", scope.width)
         slots = len(props.position) // len(scope)
         rows, index = np.nonzero(np.arange(slots) < count[:, None])
         own, position = rows * slots + index, props.position.numpy()

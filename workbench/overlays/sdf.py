@@ -51,7 +51,7 @@ class Field:
 
 
 def _bake(scope: Scope, knobs: GridKnobs) -> Field:
-    res = fields.resolution_for(scope.courses, scope.batch.width, knobs.resolution, _MOST_TEXELS)
+    res = fields.resolution_for(scope.courses, scope.width, knobs.resolution, _MOST_TEXELS)
     sdf, exact = fields.baked(scope.courses, 1, res), CollisionChecker(scope.courses, 1)
     assert sdf.field is not None
     low, high = sdf.field.lo.numpy(), sdf.field.hi.numpy()
@@ -116,7 +116,7 @@ class Sdf(FieldOverlay):
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
             self._tag(painter, f"Baked distance {self.reading[0]:+.4g} m")
-        (reach, isolines), is_coarse = self._sizes(scope), made.texel > scope.batch.width / 2
+        (reach, isolines), is_coarse = self._sizes(scope), made.texel > scope.width / 2
         scale = Scale(number(-reach), palette.SIGNED, f"+{metres(reach)}")
         remark = (
             ": too coarse for this road" if is_coarse else f", isolines every {metres(isolines)}"
@@ -124,7 +124,7 @@ class Sdf(FieldOverlay):
         return Key(self.title, scale=scale, remark=made.grid + remark, is_warning=is_coarse)
 
     def _sizes(self, scope: Scope) -> tuple[float, float]:
-        knobs, width = self.options.values, scope.batch.width
+        knobs, width = self.options.values, scope.width
         return size_of(knobs, "reach", width), size_of(knobs, "isolines", self.zoom * width)
 
 
@@ -175,5 +175,5 @@ class SdfError(FieldOverlay):
                 painter, f"Exact distance {exact:+.4g} m, baked off by {abs(sdf - exact):.2g} m"
             )
         scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} m")
-        unread = ": coarse, so queries search the borders" * (made.texel > scope.batch.width / 10)
+        unread = ": coarse, so queries search the borders" * (made.texel > scope.width / 10)
         return Key(self.title, scale=scale, remark=made.grid + unread)

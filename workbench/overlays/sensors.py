@@ -118,7 +118,9 @@ class LidarRays(Sensor[Scanner]):
 
     def build(self, seat: Seat) -> Scanner:
         knobs = self.options.values
-        return Scanner(seat, knobs.rays, knobs.fov, size_of(knobs, "reach", seat.batch.width))
+        return Scanner(
+            seat, knobs.rays, knobs.fov, size_of(knobs, "reach", seat.batch.width_of(seat.env))
+        )
 
     def sense(self, showing: Showing, sensor: Scanner, body: Body) -> None:
         if _has_own_scan(body):

@@ -30,8 +30,8 @@ class BatchPanel(Panel):
             _pages(bench, batch)
         for sentence in batch.advice:
             widgets.note(icons.ICON_FA_TRIANGLE_EXCLAMATION, in_labels(sentence), palette.CHANGED)
-        _failures(bench, batch)
         remedies(desk)
+        _failures(bench, batch)
         imgui.dummy((0, em(0.2)))
         _lengths(bench, batch)
 

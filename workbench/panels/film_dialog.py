@@ -1,10 +1,12 @@
 """The dialog that exports the view as a picture or a film."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
 from imgui_bundle import imgui
 
+from track_gen.knobs import Knob
 from workbench import palette
 from workbench.desk import Desk
 from workbench.film import job
@@ -20,6 +22,7 @@ _SUBJECTS = {"view": "The view", "run": "The drive or replay", "sweep": "A knob 
 _SIZES = {".png": "3840x2160", ".mp4": "1280x720", ".gif": "800x450"}
 _HELP = {
     "size": "Width and height, in pixels.",
+    "from": "The time at which it begins, in seconds.",
     "seconds": "How long the film lasts.",
     "range": "The knob's first and last value.",
 }
@@ -94,13 +97,27 @@ class FilmDialog(FileDialog):
             sweep = Sweep.around(self._desk.bench.settings, self._knobs[self._knob])
             texts |= {"range": as_text((sweep.first, sweep.last)), "seconds": "4"}
         elif self.subject == "run":
-            texts["seconds"] = f"{(timeline.span[1] - timeline.span[0]) / timeline.speed:.4g}"
+            first, last = timeline.span
+            start = timeline.time if timeline.time < last else first
+            texts["from"] = f"{start:.6g}"
+            with contextlib.suppress(ValueError):
+                start = self._start(self._typed.get("from", texts["from"]))
+            texts["seconds"] = f"{max((last - start) / timeline.speed, 0.05):.4g}"
         texts["size"] = _SIZES[self.suffix]
         return {name: self._typed.get(name, text) for name, text in texts.items()}
 
+    def _start(self, text: str) -> float:
+        first, last = self._desk.timeline.span
+        slack = 1e-5 * max(abs(first), abs(last))  # what rounding the suggestion took
+        return float(Knob(name="From", low=first - slack, high=last).parse(text))
+
     def _export(self, path: Path) -> str | None:
-        desk, texts = self._desk, self._texts()
+        desk, texts, project = self._desk, self._texts(), capture(self._desk)
         try:
+            if self.subject == "run":
+                project = replace(
+                    project, view=replace(project.view, time=self._start(texts["from"]))
+                )
             brief = Brief(path.absolute(), parse_size(texts["size"]))
             if self.subject != "view":
                 brief = replace(brief, seconds=Brief.parse_seconds(texts["seconds"]))
@@ -110,7 +127,4 @@ class FilmDialog(FileDialog):
             brief.check()
         except ValueError as error:
             return str(error)
-        project = capture(desk)
-        if self.subject == "run":
-            project = replace(project, view=replace(project.view, time=desk.timeline.span[0]))
         return desk.exports.start(lambda report: job.run(project, brief, report))

@@ -1,5 +1,6 @@
 """The widget of one knob, made from its declaration alone."""
 
+import weakref
 from typing import Any
 
 from imgui_bundle import icons_fontawesome_6 as icons
@@ -7,7 +8,14 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob
 from workbench import palette
-from workbench.model.editing import Editor, as_text, slider_position, slider_value, with_unit
+from workbench.model.editing import (
+    Editor,
+    Refusal,
+    as_text,
+    slider_position,
+    slider_value,
+    with_unit,
+)
 from workbench.model.labels import about_knob, choice_label, in_labels
 from workbench.panels import widgets
 from workbench.theme import em, font, packed, rgba
@@ -19,6 +27,7 @@ GESTURES = (
     ("Click the chart", "Sweep it; with Shift, as the second knob"),
     ("Hover the name", "What it does, and what is allowed"),
 )
+_shown_refusals = weakref.WeakSet[Refusal]()  # a new one is scrolled into view
 _LABEL_SHARE = 0.43
 
 
@@ -47,6 +56,9 @@ def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> N
             icons.ICON_FA_CIRCLE_EXCLAMATION, about_knob(knob, refusal.message), palette.BAD
         )
         widgets.mark(f"{knob.name}/refusal")
+        if refusal not in _shown_refusals:
+            _shown_refusals.add(refusal)
+            imgui.internal.scroll_to_item(imgui.internal.ScrollFlags_.keep_visible_edge_y)
 
 
 def _label(knob: Knob, width: float, changed: bool) -> None:

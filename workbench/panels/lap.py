@@ -42,8 +42,10 @@ class LapPanel(Panel, Tool):
         for left, (profile, series, row, env) in zip(
             range(len(plotted), 0, -1), plotted, strict=True
         ):
-            noun = desk.bench.batch.noun if desk.bench.batch else ""
-            x_label = f"Along the lap of {noun} {env} (m)" if left == 1 else ""
+            batch, name = desk.bench.batch, f"course {env}"
+            if batch is not None and env < len(batch):
+                name = batch.name(env) if batch.is_loaded else f"{batch.noun} {env}"
+            x_label = widgets.printable(f"Along the lap of {name} (m)") if left == 1 else ""
             y_label = f"{profile.name.capitalize()} ({profile.unit})"
             with plots.plot(profile.name, x_label, y_label, 0.44 if left > 1 else 1) as drawn:
                 if drawn:

@@ -9,9 +9,9 @@ from workbench.model.sizes import suited
 from workbench.panels.knob_row import knob_row
 
 
-def option_rows(desk: Desk, all_options: Iterable[Options[Any]]) -> None:
-    """Sliders and automatic values suit the courses on screen."""
-    width = desk.bench.batch.width if desk.bench.batch else 1.0
+def option_rows(desk: Desk, all_options: Iterable[Options[Any]], env: int | None = None) -> None:
+    """Sliders and automatic values suit the courses on screen, or that one of them."""
+    width = desk.bench.batch.width_of(env) if desk.bench.batch else 1.0
     for options in all_options:
         for declared in options.active_knobs():
             knob, automatic = suited(options.values, declared, width)

@@ -34,7 +34,7 @@ class OverlaysPanel(Panel):
                 imgui.indent(em(0.6))
                 with font(0.88):
                     widgets.text(overlay.help, palette.MUTED, wrap=True)
-                option_rows(desk, overlay.all_options)
+                option_rows(desk, overlay.all_options, desk.bench.selected)
                 imgui.unindent(em(0.6))
                 imgui.dummy((0, em(0.3)))
             imgui.pop_id()

@@ -23,7 +23,7 @@ def remedies(desk: Desk) -> None:
         widgets.mark("advice/character")
     if advice is not None and advice.remedies:
         imgui.dummy((0, em(0.1)))
-        widgets.heading("Remedies that were tried")
+        widgets.heading("Remedies we tried: click to apply")
         for remedy in advice.remedies:
             if _offer(desk.bench, advice, remedy):
                 advisor.apply(remedy)

@@ -115,8 +115,8 @@ def summary(path: Path) -> str:
         index = _index(path)
         design = index["designs"][index["kind"]]
         name = Path(index.get("autosave_of", "")).name or design["preset"] or index["kind"]
-        counts = {"star": len(index["stars"]), "file": len(index["files"])}
-        parts = [counted(count, noun) for noun, count in counts.items() if count]
+        parts = [counted(len(index["stars"]), "star")] * bool(index["stars"])
+        parts += ["open files"] * bool(index["files"])
         return ", ".join([name, f"seed {design['settings']['seed']}", *parts])
 
 

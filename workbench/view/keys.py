@@ -60,6 +60,7 @@ class Keys(Overlay, Tool):
         self.place: Rect | None = None
         self._camera: Camera | None = None
         self.is_folded = self._is_pressed = False
+        self.has_button = True  # an exported picture cannot be clicked
 
     def clear(self) -> None:
         self.place = None
@@ -95,6 +96,11 @@ class Keys(Overlay, Tool):
             if self.is_folded:
                 keys = [key for key in keys if key.is_warning]
                 laid = list(_laid_out(keys, room, folded=True))
+            if not self.has_button:
+                laid.pop()
+            if not laid:
+                self.clear()
+                return
             width = max(x + _width(item) for x, _, item in laid) + em(2 * _MARGIN)
             height = em(_LINE * (laid[-1][1] + 1) + 0.5)
             top = view.y + view.height - height - em(0.3)

@@ -9,6 +9,7 @@ from workbench.model.batch import Batch
 from workbench.model.words import metres
 from workbench.palette import Colour
 from workbench.theme import em, font
+from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.painter import Painter
 
@@ -40,17 +41,18 @@ class Rules(Overlay):
         large = painter.cells_in_view(grid, at_least=24)
         for env in painter.cells_in_view(grid, at_least=9) if batch.readings else ():
             worded = env in large and showing.selected in (env, None)
-            tags: list[NDArray[np.float64]] = []
             for name, reading in batch.readings.items():
                 if name in _WORDS and 0 < abs(reading.value[env]) < np.inf:
                     text, colour = verdict(batch, env, name)
                     at = _mark(showing, painter, env, name, reading, colour)
                     if worded and painter.camera.viewport.holds(at):
-                        while any((np.abs(at - tag) < (em(11), em(1.4))).all() for tag in tags):
-                            at = at - (0, em(0.5))
-                        tags.append(at)
                         with font(0.85):
                             painter.tag(at - (0, em(0.9)), text, colour)
+        if batch.readings and len(painter.cells_in_view(grid, at_least=9)):
+            swatches = (palette.GOOD, "comes nearest its limit"), (palette.BAD, "is broken")
+            painter.keys.append(
+                Key("Where a rule", swatches, remark="zoom in for figures" * (not len(large)))
+            )
 
 
 def verdict(batch: Batch, env: int, name: str) -> tuple[str, Colour]:

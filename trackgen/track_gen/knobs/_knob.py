@@ -71,7 +71,7 @@ class Knob:
             bounds = []
             if self.low is not None:
                 bounds.append(f"{'>' if self.low_excluded else '>='} {self.low:.7g}")
-            if self.high is not None:
+            if self.high is not None and self.high < LARGEST["float"]:
                 bounds.append(f"{'<' if self.high_excluded else '<='} {self.high:.7g}")
             if self.at_most:
                 bounds.append(f"<= {self.at_most}")
@@ -101,7 +101,11 @@ class Knob:
         try:
             value = self._read(text)
         except (KeyError, ValueError):
-            raise ValueError(f"{self.name} must be {self.allowed}; got {text!r:.80}") from None
+            has_comma = self.kind == "float" and re.fullmatch(r"-?\d+,\d+", text)
+            hint = ". Write decimals with a point, and no commas" * bool(has_comma)
+            raise ValueError(
+                f"{self.name} must be {self.allowed}; got {text!r:.80}{hint}"
+            ) from None
         return self.check(value)
 
     def _read(self, text: str) -> object:
