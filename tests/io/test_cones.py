@@ -173,3 +173,34 @@ def test_fssims_model_has_the_cones_and_the_timing_line_of_its_yaml(tmp_path, ro
             ("tk_device_1", "time_keeping", about["tk_device"][1:]),
         ]
     }
+
+
+@pytest.mark.parametrize("format", ["fsds", "eufs", "fssim", "pacsim"])
+@pytest.mark.parametrize("start", [0, 9 - 4j])
+def test_surveyed_cones_stay_where_they_are_round_the_car(tmp_path, format, start):
+    ahead = (MIDDLE[1] - MIDDLE[0]) @ [1, 1j]
+    car = MIDDLE[0] @ [1, 1j] + 0.4j * ahead / abs(ahead)
+    orange = np.r_[BLUE[1:3], YELLOW[1:2]]  # these fill gaps; the next gap stays open
+    groups = np.r_[BLUE[:1], BLUE[3:20], BLUE[21:]], np.delete(YELLOW, 1, 0), orange
+    seen = [(cones @ [1, 1j] - car) * abs(ahead) / ahead * np.exp(0.1j) for cones in groups]
+    yaw = np.angle(start)
+    blue, yellow, orange = (
+        np.c_[z.real, z.imag] for z in (start + z * np.exp(1j * yaw) for z in seen)
+    )
+    lines = rows(blue=blue, yellow=yellow, big_orange=orange)
+    road = read_one(
+        tmp_path, "\n".join([*lines, f"car_start,{start.real},{start.imag},{yaw},0,0,0"])
+    )
+    found = cones_in(io.save(road, tmp_path / "out", format)[0], format)
+    for theirs, ours in zip(found, seen, strict=True):
+        np.testing.assert_allclose(np.sort(theirs @ [1, 1j]), np.sort(ours), atol=2e-4)
+    notes = " ".join(io.FORMATS[format].notes_for(road))
+    assert ("moved" in notes, "timing" in notes) == (start != 0, format in ("fssim", "pacsim"))
+
+
+def test_cones_that_are_added_or_replaced_are_noted(tmp_path):
+    road = read_one(tmp_path, "\n".join(rows(blue=BLUE, yellow=YELLOW)))
+    assert "added four big orange cones" in io.FORMATS["eufs"].notes_for(road)[-1]
+    batch = io.batch_of([road])
+    batch.center.assign(batch.center.numpy() + 0.01)
+    assert "new cones replace" in io.FORMATS["eufs"].notes_for(io.courses_of(batch)[0])[0]

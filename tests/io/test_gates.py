@@ -200,3 +200,11 @@ def test_a_course_is_moved_into_lsys_arena_or_refused(tmp_path):
     with pytest.warns(UserWarning, match="6 x 6 x 2.5 m"):
         (path,) = io.save(large, tmp_path / "large.toml", "lsy")
     np.testing.assert_allclose(io.read(path)[0].position, LAP, atol=1e-5)
+
+
+@pytest.mark.parametrize("laps", [1, 2])
+def test_togt_keeps_where_the_flight_ends(tmp_path, laps):
+    text = togt_text([(0, 0, -90), (8, 3, -90), (0, 9, 90), (-8, 3, -90)] * laps)
+    course = read_one(tmp_path, f"{text}\nendState: {{pos: [4.75, -0.9, 1.2]}}", "t.yaml")
+    (path,) = io.save(course, tmp_path / "again.yaml", "togt")
+    assert yaml.safe_load(path.read_text())["endState"]["pos"] == [4.75, -0.9, 1.2]

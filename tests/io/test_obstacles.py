@@ -8,7 +8,7 @@ import trimesh
 from shapely import LineString, Point, box
 
 from tests.io.club_maps import CAR, painted, save_map
-from tests.io.shapes import from_start, trackgen
+from tests.io.shapes import from_start, gap_between, trackgen
 from track_gen import io, scene, settings, sim
 
 RING = box(2, 2, 28, 10) - box(4, 4, 26, 8)
@@ -148,3 +148,29 @@ def test_a_wide_hall_gets_the_f1tenth_car(tmp_path):
     hall = box(1, 1, 29, 9) - box(5, 4.9, 25, 5.1)
     env = sim.CarEnv(save_map(tmp_path, painted(hall) * 254), 1)
     assert env.vehicle.parameters.width == pytest.approx(CAR)
+
+
+def tightest_radius(road):
+    legs = np.diff(road.center[:, :2] @ [1, 1j], append=road.center[0, :2] @ [1, 1j])
+    return (abs(legs) / abs(np.angle(np.roll(legs, -1) / legs)).clip(1e-12)).min()
+
+
+@pytest.mark.parametrize("things", [Point(), THINGS[1]])
+def test_a_maps_centerline_comes_back_as_the_same_smooth_line(tmp_path, things):
+    (road,) = io.read(save_map(tmp_path, painted(RING - things) * 254))
+    (folder,) = io.save(road, tmp_path / "T", "f1tenth")
+    (once,) = io.read(io.save(road, tmp_path / "once.csv", "centerline"))
+    (twice,) = io.read(io.save(once, tmp_path / "twice.csv", "centerline"))
+    for again in once, twice, *io.read(folder / "T_centerline.csv"):
+        assert again.valid
+        assert gap_between(again.center, road.center) < 0.01
+        assert tightest_radius(again) > 0.8 * tightest_radius(road)
+    assert np.loadtxt(tmp_path / "once.csv", delimiter=",").shape == (len(once.center), 4)
+
+
+def test_our_own_f1tenth_folder_is_read_with_them(tmp_path, capsys, path):
+    out = tmp_path / "T"
+    assert "narrow" in trackgen(capsys, "convert", path, "--format", "f1tenth", "--out", out)[2]
+    (again,) = io.read(out)
+    assert "round 3 obstacle(s)" in again.notes[1]
+    assert again.outline().area == pytest.approx(RING.area, rel=0.02)

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -298,3 +299,21 @@ def test_memory_is_counted_before_it_is_taken(tmp_path, monkeypatch):
     for build in (lambda: sim.Car(10**6), lambda: sim.CarEnv(tmp_path, 10**6)):
         with pytest.raises(ValueError, match="num_envs=1,000,000 needs"):
             build()
+
+
+@pytest.mark.parametrize(("skew", "away"), [(0.3, 0.0), (-0.3, 0.0), (0.3, 9000.0)])
+def test_a_start_on_the_line_times_the_first_lap_however_askew_the_line(tmp_path, skew, away):
+    (road,) = io.read(ring(tmp_path, 6.0))
+    turn = np.array([[1, skew / 6, 0], [-skew / 6, 1, 0], [0, 0, 1]])
+    sides = {"center": road.center, "left": road.left @ turn, "right": road.right @ turn}
+    road = replace(road, **{name: np.add(side, [away, away, 0]) for name, side in sides.items()})
+    env = sim.CarEnv(io.batch_of([road]), 8, task={"start": "line", "max_laps": 1})
+    np.testing.assert_allclose(env.vehicle.state.position.numpy()[:, 1], away, atol=0.005)
+    pilot, ended = env.autopilot(), np.zeros(8, bool)
+    while not ended.all():
+        result = env.step(pilot.act())
+        now = (result.done.numpy() == 1) & ~ended
+        seconds = result.steps.numpy()[now] * env.dt
+        np.testing.assert_allclose(result.lap_time.numpy()[now], seconds, atol=1.01 * env.dt)
+        np.testing.assert_allclose(result.distance.numpy()[now], road.length, atol=0.6)
+        ended |= now

@@ -21,7 +21,7 @@ class Cones(NamedTuple):
     blue: Array
     yellow: Array
     orange: Array
-    """Left and right before the timing line, then left and right after it."""
+    """A file's own; or left and right before the timing line, then left and right after it."""
     timing: Array
     """The left and right ends of the timing line."""
 
@@ -32,13 +32,21 @@ def place_cones(road: Road) -> Cones:
     gap = min(0.96 * LARGEST_GAP, 1.6 * road.width)
     if 2 * road.length / gap > LIMITS["cones"]:
         raise Fault(f"a lap of {road.length:.0f} m needs over {LIMITS['cones']:,} cones, the limit")
-    blue, yellow = road.cones or _along_borders(road, gap)
     ahead = np.array([0.6, 1.0, 0.8]) * size  # the car stands at point 0, just behind the line
+    own = road._file_cones if road.cones else None
+    if own and len(own.orange):
+        first = own.orange[lines.norm(own.orange - road.center[0]).argmin()]
+        group = own.orange[lines.norm(own.orange - first) < 3 * road.width]
+        ahead[2] = lines.nearest(road.center, group.mean(0)[None])[0][0]
     at = lines.stations(road.center)
     left, right = (lines.sample(side, at, ahead) for side in (road.left, road.right))
     aside = lines.unit(left - right) * (0.03 * road.width + 0.1 * size)
     pairs = np.stack([left + aside, right - aside], 1)
-    return Cones(_without_gaps(blue), _without_gaps(yellow), pairs[:2].reshape(4, 3), pairs[2])
+    orange, timing = pairs[:2].reshape(4, 3), pairs[2]
+    if own:
+        return Cones(own.blue, own.yellow, own.orange if len(own.orange) else orange, timing)
+    blue, yellow = road.cones or _along_borders(road, gap)
+    return Cones(_without_gaps(blue), _without_gaps(yellow), orange, timing)
 
 
 def _along_borders(road: Road, gap: float) -> tuple[Array, Array]:

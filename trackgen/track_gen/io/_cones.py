@@ -7,7 +7,7 @@ import shapely
 
 from track_gen.io import _lines as lines
 from track_gen.io._borders import in_driving_order, road_between
-from track_gen.io._courses import Road, offset_for
+from track_gen.io._courses import FileCones, Road, offset_for
 from track_gen.io._errors import Fault, check_limit
 from track_gen.io._lines import Array
 from track_gen.io._roads import Request, inspected
@@ -56,12 +56,18 @@ def road_from_cones(layout: ConeLayout, request: Request) -> Road:
     if layout.others:
         note = f"left out {layout.others} cone(s) that mark neither a border nor the start"
         road = replace(road, notes=(*road.notes, note))
-    if layout.start and on_road and road.valid:
-        heading = np.array([np.cos(layout.start[2]), np.sin(layout.start[2])])
-        if lines.dot(heading, lines.unit(road.center[1] - road.center[-1])) < -0.5:
-            note = "the car starts facing against the lap that has blue on its left"
-            road = replace(road, notes=(*road.notes, note))
-    return road
+    yaw = layout.start[2] if layout.start else 0.0
+    heading = np.array([np.cos(yaw), np.sin(yaw)])
+    onward = lines.dot(heading, lines.unit(road.center[1] - road.center[-1]))
+    if layout.start and on_road and road.valid and onward < -0.5:
+        note = "the car starts facing against the lap that has blue on its left"
+        road = replace(road, notes=(*road.notes, note))
+    pose = np.array([*start[:2], yaw]) if on_road and (layout.start or onward > 0.5) else None
+    blue, yellow = (  # without the orange stand-ins
+        side[np.isin(side @ [1, 1j, 0], own @ [1, 1j, 0])]
+        for side, own in zip((left, right), given, strict=True)
+    )
+    return replace(road, _file_cones=FileCones(blue, yellow, orange, pose))
 
 
 def _different(cones: Points, side: str) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -96,6 +97,16 @@ class _Course:
         )
 
 
+class FileCones(NamedTuple):
+    """A file's own cones, with blue and yellow in driving order."""
+
+    blue: Array
+    yellow: Array
+    orange: Array
+    start: Array | None
+    """The car's x, y and yaw, if the file starts it on the road."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Road(_Course):
     """One closed road, as float64 arrays. Left and right are the driver's."""
@@ -106,6 +117,7 @@ class Road(_Course):
     half_width: Array = field(repr=False)
     cones: tuple[Array, Array] | None = field(default=None, repr=False)
     """The left and the right cones in driving order, if the file had cones."""
+    _file_cones: FileCones | None = field(default=None, repr=False)
     _drawn: tuple[Array, Array] | None = field(default=None, repr=False)
     """The file's own line, and the widths to its left and right."""
 

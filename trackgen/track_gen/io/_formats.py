@@ -9,7 +9,7 @@ import numpy as np
 
 from track_gen._checks import warn_caller
 from track_gen.io import _write_cones, _write_gates, _write_lines, _write_meshes
-from track_gen.io._courses import AnyCourse, GateCourse
+from track_gen.io._courses import AnyCourse, GateCourse, Road
 from track_gen.io._errors import Fault, FileError
 from track_gen.io._options import ExportOptions
 from track_gen.io._write_mjcf import mjcf
@@ -22,7 +22,8 @@ _Encoder = Callable[[Any, str, ExportOptions], list[bytes]]
 _F1TENTH = _write_lines.f1tenth_names, _write_lines.f1tenth
 _FSSIM = _write_cones.fssim_names, _write_cones.fssim
 _FLAT = ("f1tenth", "fsds", "eufs", "fssim")
-_LINES = ("centerline", "fsds", "eufs", "fssim", "pacsim")
+_CONES = ("fsds", "eufs", "fssim", "pacsim")
+_LINES = ("centerline", *_CONES)
 _GEOMETRY = ("edges", "wall_height", "frame_thickness")
 
 
@@ -69,6 +70,12 @@ class Format:
         boxes, notes = len(course.obstacles), []
         if boxes and self.name in _LINES:
             notes.append(f"{self.name} has no obstacles, so the road narrows to pass them")
+        if boxes and self.name == "f1tenth":
+            notes.append(
+                "the map keeps the obstacles, and the centerline's widths narrow to pass them"
+            )
+        if self.name in _CONES and isinstance(course, Road):
+            notes += _write_cones.cone_notes(course, has_timing=self.name in ("fssim", "pacsim"))
         if boxes and self.name == "togt":
             notes.append(f"togt has no obstacles: left out {boxes}")
         if self.name in _FLAT and np.ptp(course.points[:, 2]):

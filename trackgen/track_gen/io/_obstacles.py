@@ -75,4 +75,4 @@ def past_obstacles(road: Road, margin: float = 0.0) -> Road:
         sides[name] = road.center + ways * np.minimum(reach / lines.norm(ways), 1)[:, None]
     half_width = np.minimum(road.half_width, lines.norm(sides["left"] - sides["right"]) / 2)
     changes = {"half_width": half_width, "obstacles": road.obstacles[:0], **sides}
-    return replace(road, cones=None, _drawn=None, _rows=None, **changes)
+    return replace(road, cones=None, _file_cones=None, _drawn=None, _rows=None, **changes)

@@ -16,7 +16,6 @@ LSY_OPENING = 0.4
 _LSY_POLE = 0.015, 0.015, 0.775  # half sizes
 _USUAL_OPENING = 1.524  # five feet
 _SAME_PLACE = 1e-4  # of the mean leg
-_FOLDED = "folded"
 _LEVELLED = "took the roll out of its gates"
 
 
@@ -102,9 +101,7 @@ def _place(root: Node, table: str, key: str) -> Array | None:
 
 def _with_ends(course: GateCourse, start: Array | None, finish: Array | None) -> GateCourse:
     starts = course.starts if start is None else np.r_[start - course.shift, 0, 0, 0][None]
-    if finish is None or any(note.startswith(_FOLDED) for note in course.notes):
-        return replace(course, starts=starts)  # laps that were cut short end elsewhere
-    return replace(course, starts=starts, finish=finish - course.shift)
+    return replace(course, starts=starts, finish=None if finish is None else finish - course.shift)
 
 
 def _is_rolled(sides: Array) -> bool:
@@ -147,7 +144,7 @@ def _course(listed: list[_Gate], request: Request, usual_opening: float) -> Gate
         usual_opening = min(usual_opening, 0.7 * apart[apart > _SAME_PLACE * apart.mean()].min())
     forward = [h if g.forward is None else g.forward for g, h in zip(gates, headings, strict=True)]
     has_width = request.width is not None or all(gate.opening for gate in gates)
-    notes = [f"{_FOLDED} {len(listed)} gates into one lap of {len(gates)}"] * (
+    notes = [f"folded {len(listed)} gates into one lap of {len(gates)}"] * (
         len(listed) > len(gates)
     )
     course = GateCourse(

@@ -18,7 +18,7 @@ from track_gen.io._map_laps import Lap, Sheet, Survey, survey
 from track_gen.io._map_road import plan_of
 from track_gen.io._map_walls import WALL, Walls, traced, without_unknown
 from track_gen.io._obstacles import boxes_over
-from track_gen.io._read_tables import read_table
+from track_gen.io._read_tables import IS_NARROWED, read_table
 from track_gen.io._roads import Request, inspected
 from track_gen.io._text import read_text, size_of
 from track_gen.io._tree import Node, parse_yaml
@@ -56,13 +56,18 @@ def read_map(root: Node, path: Path, request: Request) -> list[Road]:
 
 
 def is_obstructed(path: Path) -> bool:
-    """Whether this map shows something on the road of the centerline beside it."""
+    """Whether this map shows something on the road of the centerline beside it.
+
+    Where we narrowed that road to pass obstacles, only the map still has them.
+    """
     if (road := _centerline_beside(path)) is None or not road.valid:
         return False
     try:
         grey, origin, turn = _picture(parse_yaml(read_text(path)), path)
     except Fault:
         return False  # then the centerline is all that there is
+    if IS_NARROWED in read_text(_centerline_path(path)):
+        return True
     # A centerline's widths are round figures, so the walls may stand a little within them.
     near = [
         road.center + 0.8 * (side - road.center) + road.shift for side in (road.left, road.right)
@@ -203,9 +208,12 @@ def _grey(path: Path) -> Array:
         raise Fault(f"its image {path.name} cannot be read: {error}") from None
 
 
+def _centerline_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem.removesuffix('_map')}_centerline.csv")
+
+
 def _centerline_beside(path: Path) -> Road | None:
     try:
-        text = read_text(path.with_name(f"{path.stem.removesuffix('_map')}_centerline.csv"))
-        return read_table(text, Request(close=True))
+        return read_table(read_text(_centerline_path(path)), Request(close=True))
     except Fault:
         return None

@@ -13,6 +13,10 @@ from track_gen.io._roads import Request, road_from_line
 from track_gen.io._table import Table, parse_table
 from track_gen.io._text import plain_name
 
+# Comments that we write above a centerline's header.
+IS_CENTER = "TrackGen: this line is the centerline even where the two widths differ"
+IS_NARROWED = "TrackGen: the widths are narrowed to pass obstacles"
+
 _TAGS = {
     **dict.fromkeys(["blue", "left"], "left"),
     **dict.fromkeys(["yellow", "right"], "right"),
@@ -36,7 +40,9 @@ def read_table(text: str, request: Request) -> Road:
         notes.append("read the rows as one line, as its tag column names no cone colour")
     if "x" in table.columns and "y" in table.columns:
         line = _positions(table, "x", "y")
-        road = road_from_line(line, widths, request, file_lines=table.lines())
+        road = road_from_line(
+            line, widths, request, file_lines=table.lines(), is_center=IS_CENTER in text
+        )
     else:
         road = road_from_degrees(_positions(table, "lon", "lat"), request, widths, table.lines())
     if "psi" in table.columns and widths is None:

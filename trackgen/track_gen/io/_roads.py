@@ -34,10 +34,12 @@ def road_from_line(
     *,
     file_lines: list[int] | None = None,
     repeats_start: bool = False,
+    is_center: bool = False,
 ) -> Road:
     """`widths` are to the left and right of `line`.
 
     `repeats_start` is for formats in which a closed line ends on its first point.
+    `is_center` keeps `line` as the centerline, which otherwise runs midway between the borders.
     """
     offset = offset_for(line)
     line = line - [*offset, 0.0]
@@ -53,7 +55,7 @@ def road_from_line(
     numbers = None if file_lines is None else np.array(file_lines)[kept]
 
     def road_of(widths: Array, mitred: bool) -> Road:
-        road, last = _widened(line, widths, mitred, offset, numbers)
+        road, last = _widened(line, widths, mitred, is_center, offset, numbers)
         return inspected(road, request, (float(steps[-1]), last) if is_open else None)
 
     if widths is not None:
@@ -72,7 +74,12 @@ def road_from_line(
 
 
 def _widened(
-    line: Array, widths: Array, mitred: bool, offset: tuple[float, float], file_lines: Array | None
+    line: Array,
+    widths: Array,
+    mitred: bool,
+    is_center: bool,
+    offset: tuple[float, float],
+    file_lines: Array | None,
 ) -> tuple[Road, int]:
     """The road, and which of its points the last one of `line` has become."""
     steps = lines.steps(line)
@@ -85,7 +92,9 @@ def _widened(
     normals = lines.normals(line)
     left, right = line + normals * reach[:, :1], line - normals * reach[:, 1:]
     center, half_width = (left + right) / 2, widths.mean(1)
-    if (widths[:, 0] != widths[:, 1]).any():  # then the middle too can loop inside a corner
+    if is_center:
+        center = line
+    elif (widths[:, 0] != widths[:, 1]).any():  # then the middle too can loop inside a corner
         center, _ = trimmed(center, line, half_width)
     (left, cut_left), (right, cut_right) = (trimmed(b, line, half_width) for b in (left, right))
     cuts = cut_left + cut_right

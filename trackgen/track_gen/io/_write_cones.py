@@ -79,6 +79,22 @@ def pacsim(road: Road, _: ExportOptions) -> bytes:
     ).encode()
 
 
+def cone_notes(road: Road, has_timing: bool) -> list[str]:
+    """What becomes of the cones of a road that came from a cone file."""
+    if road.format not in ("fsds", "eufs", "fssim", "pacsim"):
+        return []
+    if not road.cones or (own := road._file_cones) is None or len(road.obstacles):
+        return ["the road was edited, so new cones replace the file's"]
+    notes = []
+    if own.start is None or (own.start + road.shift).any():
+        notes.append("moved the cones together, so that the car starts at the origin, facing +x")
+    if not len(own.orange):
+        notes.append("added four big orange cones at the start, as the file has none")
+    if has_timing:
+        notes.append("placed a new timing line, at the big orange cones")
+    return notes
+
+
 def _csv_rows(road: Road) -> str:
     groups = zip(("blue,", "yellow,", "big_orange,"), _from_the_start(road), strict=False)
     return "".join(
@@ -88,7 +104,10 @@ def _csv_rows(road: Road) -> str:
 
 
 def _from_the_start(road: Road) -> Cones:
-    x, y, _ = lines.normals(road.center)[0]
+    origin, (x, y, _) = road.center[0], lines.normals(road.center)[0]
+    if road.cones and (own := road._file_cones) and own.start is not None:
+        height = origin[2] if (own.start + road.shift).any() else 0.0
+        origin, x, y = np.r_[own.start[:2], height], -np.sin(own.start[2]), np.cos(own.start[2])
     cones = place_cones(past_obstacles(road, 0.07 * road.width))  # cones stand a little wide
     turn = np.array([[y, x, 0.0], [-x, y, 0.0], [0.0, 0.0, 1.0]])
-    return Cones(*((points - road.center[0]) @ turn for points in cones))
+    return Cones(*((points - origin) @ turn for points in cones))

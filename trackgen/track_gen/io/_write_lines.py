@@ -18,6 +18,7 @@ from track_gen.io._errors import LIMITS, Fault
 from track_gen.io._lines import Array
 from track_gen.io._obstacles import covered_by, past_obstacles
 from track_gen.io._options import ExportOptions
+from track_gen.io._read_tables import IS_CENTER, IS_NARROWED
 from track_gen.io._roads import Request, road_from_line, trimmed
 from track_gen.io._spelling import decimals_for, rows_text
 from track_gen.localize import curvature, speed_profile
@@ -65,10 +66,14 @@ def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
 
 def _centerline_text(road: Road, separator: str, with_height: bool) -> str:
     names = ["x_m", "y_m", *["z_m"] * with_height, "w_tr_right_m", "w_tr_left_m"]
+    comments = [IS_NARROWED] * bool(len(road.obstacles))
     road = past_obstacles(road)
     line, widths = road._drawn or _line_and_widths(road)
     rows = np.column_stack([(line + road.shift)[:, : 2 + with_height], widths[:, ::-1]])
-    header = f"# {separator.join(names)}\n"
+    is_center = road._drawn is None or np.array_equal(line, road.center)
+    if is_center and np.ptp(widths, axis=1).max() > _CLOSE_ENOUGH * road.width:
+        comments.append(IS_CENTER)
+    header = "".join(f"# {text}\n" for text in (*comments, separator.join(names)))
     return header + rows_text(rows, separator, decimals_for(road.half_width.min()))
 
 
@@ -111,7 +116,8 @@ def _line_and_widths(road: Road) -> tuple[Array, Array]:
     line = road.center
     within = line, np.column_stack([lines.nearest(border, line)[1] for border in borders])
     tried = (best[1:], within) if best[0] < _TOO_FAR * road.width else (within, best[1:])
-    return next((way for way in tried if road_from_line(*way, Request(close=True)).valid), tried[0])
+    sound = (w for w in tried if road_from_line(*w, Request(close=True), is_center=True).valid)
+    return next(sound, tried[0])
 
 
 def _reach(starts: Array, rays: Array, border: Array) -> Array:

@@ -72,7 +72,8 @@ def _settle(
     if selected(mask, e) and n > 0:
         episode, lap = ledger.episodes[e], lanes.length[e]
         episode.mark = _place_of(lanes, e, n, state).along
-        on_line = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
+        is_near = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
+        on_line = is_near or episode.crossings > 0  # set down on it, however the place was rounded
         episode.to_line = wp.where(on_line, 0.0, lap - episode.mark)
         episode.crossings = wp.where(on_line, 1, 0)
         episode.brisk_lap = brisk_lap(lanes, e, n, cars[e])

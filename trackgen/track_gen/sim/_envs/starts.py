@@ -96,8 +96,10 @@ def start_cars(
         room *= noise
         if attempt >= _TRIES_AS_ASKED:
             room, noise = wp.max(half_width(lanes, e, n, i, t) - 0.6 * car.width, 0.0), float(0.0)
-        aside = left_of(direction) * (room * wp.randf(rng, -1.0, 1.0))
-        position = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
+        # Square to the centerline, as progress is measured: a cross-section may be askew.
+        position, left = between(lanes.center, e, n, i, t), left_of(direction)
+        middle = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
+        aside = left * (wp.dot(plan(middle - position), left) + room * wp.randf(rng, -1.0, 1.0))
         position += wp.vec3(aside.x, aside.y, 0.0)
         yaw = wp.atan2(direction.y, direction.x) + noise * wp.randf(rng, -0.5, 0.5)
         axes = wp.quat_to_matrix(attitude(yaw, slope_at(lanes, e, n, i, t, position)))
@@ -105,6 +107,7 @@ def start_cars(
         if grade > best:
             best = grade
             _begin_at(ledger, poses, e, position, yaw, -1, grade == _TOUCHING)
+            ledger.episodes[e].crossings = wp.where(share == 0.0, 1, 0)
         if grade == _GOOD:
             break
 
