@@ -15,7 +15,7 @@ from viz.output import claimed, folder_parser
 
 _ASTRAY = "--num-envs 4 --select 0 --drive --show autopilot.noise=4.8"
 _SHOTS = {
-    "workbench": "--num-envs 16 --select 5 --no-focus --show speed.whole_batch=true",
+    "workbench": "--num-envs 20 --select 7 --no-focus",
     "workbench-collision": f"{_ASTRAY},props --at 6.36 --chase",
     "workbench-checkpoint": f"{_ASTRAY},checkpoints --at 16.32",
     "workbench-probe": "--preset default --num-envs 16 --select 0 --show sdf,probe.scatter=16",
@@ -27,6 +27,7 @@ _SHOTS = {
     "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show camera,lidar.rays=180"
     " --drive car --at 7.5 --chase",
 }
+_EVERY_SHOT = "--frames", "3", "--size", "1440x860"
 _MOST_BYTES = 300_000
 
 
@@ -43,7 +44,7 @@ def _run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for name, path in paths.items():
             taken, options = Path(scratch, "shot.png"), _SHOTS[name]
-            command = [sys.executable, "-m", "workbench", *options.split(), "--frames", "3"]
+            command = [sys.executable, "-m", "workbench", *options.split(), *_EVERY_SHOT]
             done = subprocess.run(
                 [*command, "--screenshot", str(taken)],
                 env=os.environ | {"XDG_CONFIG_HOME": str(Path(scratch, name))},  # the first layout

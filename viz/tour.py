@@ -19,20 +19,22 @@ from workbench.model import picks
 from workbench.model.bench import Bench
 
 _SIZE, _STEP = (1200, 700), 0.08
-_COLOURS = 96
+_COLOURS = 256
 
 
 def _tour(desk: Desk) -> Iterator[float]:
     """Sets up each frame, and yields how long it stays."""
     from workbench import opening
+    from workbench.panels.knobs import KnobsPanel
     from workbench.view.layer import Overlay
 
     bench = desk.bench
+    desk.the(KnobsPanel).search = "circuit"
     yield 0.7
     for name, values in (
-        ("half_width", np.linspace(6.5, 10, 8)),
         ("circuit_corners", range(13, 7, -1)),
         ("circuit_corners", range(10, 19, 2)),
+        ("circuit_folding", np.linspace(0.5, 0.8, 7)),
     ):
         for value in values:
             bench.set(name, value)
@@ -41,14 +43,14 @@ def _tour(desk: Desk) -> Iterator[float]:
     picks.toggle_star(bench)
     desk.in_front.add("Selection")
     yield 1.0
-    for overlays in "speed", "checkpoints,props":
+    for overlays in "speed", "checkpoints":
         opening.switch_on(desk.all(object), overlays)
         desk.in_front.add("Overlays")
         yield 1.0
     for overlay in desk.all(Overlay):
         overlay.shown &= overlay.name not in ("speed", "checkpoints")
     opening.cue(desk, None, "autopilot", 8.0, chase=True)
-    for time in np.arange(3.0, 6.0, _STEP).tolist():
+    for time in np.arange(3.0, 5.2, _STEP).tolist():
         desk.timeline.seek(time)
         yield _STEP
 
@@ -73,7 +75,7 @@ def _run(arguments: argparse.Namespace) -> int:
             app.screenshot(shot := Path(scratch, "frame.png"))
             with Image.open(shot) as frame:
                 frames.append(
-                    frame.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+                    frame.quantize(_COLOURS, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
                 )
             delays.append(1000 * seconds)
     app.close()

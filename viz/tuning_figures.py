@@ -57,7 +57,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from workbench.parts import make_parts
 
     bench = Bench(settings.preset("club").with_values(num_envs=64))
-    app = App(bench, make_parts(), Display(OFFSCREEN))
+    app = App(bench, make_parts(), Display(OFFSCREEN), size=(1440, 860))
     app.desk.preferences.enter("Tune")
     app.run(1)
     for name, panel in _job(app.desk):

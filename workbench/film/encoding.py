@@ -13,7 +13,7 @@ Frames = Iterator[NDArray[np.uint8]]
 def gif(frames: Frames, frame_rate: int) -> bytes:
     """It loops. Dithering would make still ground shimmer, and the file several times larger."""
     pictures = (
-        Image.fromarray(frame).quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
         for frame in frames
     )
     encoded, delay = io.BytesIO(), 1000 / frame_rate
