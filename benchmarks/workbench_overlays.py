@@ -16,8 +16,8 @@ from track_gen.settings import preset
 from workbench import opening, theme
 from workbench.app import FIRST_SIZE, draw_frame
 from workbench.desk import Desk
-from workbench.model.bench import Bench
-from workbench.model.preferences import Preferences
+from workbench.model.document.bench import Bench
+from workbench.model.viewing.preferences import Preferences
 from workbench.parts import make_parts
 from workbench.view.layer import Layer
 from workbench.view.scene import Scene

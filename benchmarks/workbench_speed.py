@@ -33,7 +33,7 @@ def running(num_envs: int) -> Iterator["App"]:
         sys.exit("This benchmark needs OpenGL.")
     from track_gen import settings
     from workbench.app import App
-    from workbench.model.bench import Bench
+    from workbench.model.document.bench import Bench
     from workbench.parts import make_parts
 
     settings.start_warp_quietly()

@@ -2,7 +2,8 @@
 
 import pytest
 
-from track_gen import Layout, PerEnvSeededRNG, Track, _checks, io, scene, settings, tuning
+from track_gen import Layout, PerEnvSeededRNG, Track, io, scene, settings, tuning
+from track_gen._src.core import checks as _checks
 from track_gen.collision import CollisionChecker
 from track_gen.seeds import SeedState
 

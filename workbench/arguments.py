@@ -9,7 +9,7 @@ from typing import NoReturn
 import track_gen
 from track_gen import settings as stored
 from workbench.film.brief import Brief, parse_size
-from workbench.model.workspaces import WORKSPACES
+from workbench.model.viewing.workspaces import WORKSPACES
 
 PROGRAM = "trackgen-workbench"
 

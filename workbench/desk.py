@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from workbench.model.bench import Bench
-from workbench.model.drive import Drive
-from workbench.model.exports import Exports
-from workbench.model.files import Files
-from workbench.model.preferences import Preferences
-from workbench.model.study import Study
-from workbench.model.timeline import Timeline
-from workbench.model.viewpoint import Viewpoint
+from workbench.model.document.bench import Bench
+from workbench.model.document.viewpoint import Viewpoint
+from workbench.model.driving.drive import Drive
+from workbench.model.driving.timeline import Timeline
+from workbench.model.filing.exports import Exports
+from workbench.model.filing.files import Files
+from workbench.model.study.study import Study
+from workbench.model.viewing.preferences import Preferences
 
 Part = TypeVar("Part")
 

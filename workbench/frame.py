@@ -3,7 +3,7 @@
 from imgui_bundle import imgui
 
 from workbench.desk import Desk
-from workbench.model.camera import Camera, Rect
+from workbench.model.viewing.camera import Camera, Rect
 from workbench.theme import em
 from workbench.tools.tool import Tool
 from workbench.view.legend import STRIP_EMS

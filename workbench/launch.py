@@ -16,14 +16,14 @@ from workbench import picture
 from workbench.arguments import PROGRAM, check_selection, make_parser
 from workbench.display import WINDOW, Display, Probe
 from workbench.film.brief import Brief, Sweep
-from workbench.model import replay
-from workbench.model.bench import Bench
-from workbench.model.browser import unused_path
-from workbench.model.document import Design
-from workbench.model.files import Given
-from workbench.model.loaded import LoadedBatch, Sources, load
-from workbench.model.outline import Outline
-from workbench.model.preferences import Preferences
+from workbench.model.batches.loaded import LoadedBatch, Sources, load
+from workbench.model.document.bench import Bench
+from workbench.model.document.document import Design
+from workbench.model.driving import replay
+from workbench.model.filing.browser import unused_path
+from workbench.model.filing.files import Given
+from workbench.model.knobs.outline import Outline
+from workbench.model.viewing.preferences import Preferences
 
 FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
 _EXPORT_SIZES = {".gif": (800, 450), ".mp4": (1280, 720), ".png": (1920, 1080)}

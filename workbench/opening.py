@@ -8,8 +8,8 @@ from track_gen.settings import SettingsError
 from workbench.arguments import check_selection
 from workbench.commands import drive
 from workbench.desk import Desk
-from workbench.model.drive import Driver
-from workbench.model.replay import Replay
+from workbench.model.driving.drive import Driver
+from workbench.model.driving.replay import Replay
 from workbench.project.session import Session
 from workbench.tools.replaying import play
 from workbench.view.layer import Overlay

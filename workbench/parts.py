@@ -12,11 +12,11 @@ from workbench.commands import (
     tracks,
     view,
 )
-from workbench.model.autopilot import Autopilot
-from workbench.model.editing import Options
-from workbench.model.lines import Limits
-from workbench.model.solids import Solids
-from workbench.model.vehicles import CarDriver, DroneDriver
+from workbench.model.driving.autopilot import Autopilot
+from workbench.model.driving.lines import Limits
+from workbench.model.driving.vehicles import CarDriver, DroneDriver
+from workbench.model.knobs.editing import Options
+from workbench.model.probing.solids import Solids
 from workbench.overlays.checkpoints import Checkpoints
 from workbench.overlays.frames import Frames
 from workbench.overlays.heightfield import Heightfield

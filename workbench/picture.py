@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from track_gen.settings import write_atomically
-from workbench.model.batch import Batch
+from workbench.model.batches.batch import Batch
 
 _MAKER = "TrackGen Workbench"
 

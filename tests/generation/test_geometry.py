@@ -5,8 +5,8 @@ import pytest
 import shapely
 import warp as wp
 
-from track_gen._geometry.crossings import self_crossings, untangle
-from track_gen._geometry.loops import respace
+from track_gen._src.geometry.crossings import self_crossings, untangle
+from track_gen._src.geometry.loops import respace
 
 
 @wp.kernel(enable_backward=False)

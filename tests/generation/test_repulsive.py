@@ -3,8 +3,8 @@ import pytest
 import warp as wp
 
 from tests.generation.helpers import circle, edges, length, tracks
-from track_gen._generators.repulsion import Field, energy_gradient, prepare_filter
-from track_gen._plan import filled
+from track_gen._src.core.structs import filled
+from track_gen._src.generate.generators.repulsion import Field, energy_gradient, prepare_filter
 
 N = 24
 

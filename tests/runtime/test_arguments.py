@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import warp as wp
 
-from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator, _checks, tools
+from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator, tools
+from track_gen._src.core import checks as _checks
+from track_gen._src.core.execution import context as _context
 from track_gen.checkpoints import CheckpointSampler
 from track_gen.collision import CollisionChecker
 from track_gen.course import Course, CourseConfig
-from track_gen.exec import CaptureError, LaunchContext, _context
+from track_gen.exec import CaptureError, LaunchContext
 from track_gen.heightfield import HeightFieldBaker
 from track_gen.localize import CourseLine
 from track_gen.pipeline import PipelineSpec, PlanError, load_centerlines

@@ -14,6 +14,7 @@ import warp as wp
 from tests.runtime import shapes
 from tests.runtime.shapes import bits_of, boxes, gate_config, on, track_config
 from track_gen import GateGenerator, TrackGenerator, set_capturing, tools
+from track_gen._src.runtime.testing.watch import watching
 from track_gen.course import Course, CourseConfig, FixedCourses, StepResult
 from track_gen.exec import (
     CaptureError,
@@ -25,7 +26,6 @@ from track_gen.exec import (
 )
 from track_gen.pipeline import presets
 from track_gen.spawn import Spawner
-from track_gen.testing._watch import watching
 
 
 @wp.kernel(enable_backward=False)

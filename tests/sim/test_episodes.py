@@ -287,13 +287,13 @@ def test_a_broken_state_costs_a_crash_and_a_reset_mends_it(kind, courses, bad):
     ],
 )
 def test_what_cannot_fit_is_refused_by_name(options, message, monkeypatch):
-    monkeypatch.setattr("track_gen._checks.free_bytes", lambda device: 16 * 10**9)
+    monkeypatch.setattr("track_gen._src.core.checks.free_bytes", lambda device: 16 * 10**9)
     with pytest.raises(ValueError, match=message):
         sim.DroneEnv(None, 1, **options)
 
 
 def test_memory_is_counted_before_it_is_taken(tmp_path, monkeypatch):
-    monkeypatch.setattr("track_gen._checks.free_bytes", lambda device: 10**8)
+    monkeypatch.setattr("track_gen._src.core.checks.free_bytes", lambda device: 10**8)
     with pytest.raises(ValueError, match="width and height, 4,000 x 4,000, needs"):
         sim.CarEnv(ring(tmp_path, 5), 1, camera={"width": 4000, "height": 4000})
     for build in (lambda: sim.Car(10**6), lambda: sim.CarEnv(tmp_path, 10**6)):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from track_gen import tuning
+from track_gen._src.study.tuning import search as _search
 from track_gen.metrics import measure
 from track_gen.settings import SettingsError, preset
-from track_gen.tuning import Range, Target, _search
+from track_gen.tuning import Range, Target
 
 DEFAULT = preset("default")
 

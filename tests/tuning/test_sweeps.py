@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from track_gen import tuning
+from track_gen._src.study.tuning import sweep as _sweep
 from track_gen.metrics import measure
 from track_gen.settings import SettingsError, preset
-from track_gen.tuning import Axis, _sweep
+from track_gen.tuning import Axis
 
 DEFAULT = preset("default")
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep-v1.csv"

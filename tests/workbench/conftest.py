@@ -7,7 +7,7 @@ import pytest
 from tests.workbench.harness import Panels, Window, start_xvfb
 from tests.workbench.headless import Headless
 from track_gen.settings import preset
-from workbench.model.bench import Bench
+from workbench.model.document.bench import Bench
 
 
 @pytest.fixture(autouse=True)

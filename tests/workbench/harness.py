@@ -16,7 +16,7 @@ from imgui_bundle import imgui, implot
 
 from workbench import theme
 from workbench.desk import Desk
-from workbench.model.preferences import Preferences
+from workbench.model.viewing.preferences import Preferences
 from workbench.panels import widgets
 from workbench.panels.layout import draw_panels
 from workbench.panels.panel import Panel

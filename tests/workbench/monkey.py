@@ -63,7 +63,7 @@ def confine(desk):
     import sys
     from pathlib import Path
 
-    from workbench.model.browser import Browser
+    from workbench.model.filing.browser import Browser
 
     home, enter, typed, tell = Path.cwd(), Browser.enter, Browser._typed, desk.bench.tell
 

@@ -10,7 +10,7 @@ from PIL import Image
 from tests.workbench.harness import PATIENCE, start_xvfb
 from workbench import launch, palette
 from workbench.display import Display
-from workbench.model import preferences
+from workbench.model.viewing import preferences
 
 
 class NoOpenGL:

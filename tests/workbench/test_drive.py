@@ -12,12 +12,12 @@ from tests.workbench.test_overlays import road
 from track_gen import io, recording
 from track_gen.localize import speed_profile
 from workbench.launch import launch
-from workbench.model.autopilot import Autopilot
-from workbench.model.drive import Hands
-from workbench.model.editing import Options
-from workbench.model.lines import Limits
-from workbench.model.log import Log
-from workbench.model.telemetry import Telemetry
+from workbench.model.driving.autopilot import Autopilot
+from workbench.model.driving.drive import Hands
+from workbench.model.driving.lines import Limits
+from workbench.model.driving.log import Log
+from workbench.model.driving.telemetry import Telemetry
+from workbench.model.knobs.editing import Options
 from workbench.overlays.derived import Derived
 from workbench.panels.timeline import TimelinePanel
 from workbench.view.bodies import Bodies

@@ -12,9 +12,9 @@ from tests.workbench.harness import Panels, fingerprint
 from tests.workbench.test_command_line import NoOpenGL, run, share_of
 from track_gen import io
 from workbench import launch, palette
-from workbench.model.exports import Exports
-from workbench.model.files import Files
-from workbench.model.picks import picks
+from workbench.model.document.picks import picks
+from workbench.model.filing.exports import Exports
+from workbench.model.filing.files import Files
 from workbench.overlays.props import Props
 from workbench.parts import make_parts
 from workbench.tools.filing import Filing

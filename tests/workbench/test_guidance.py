@@ -14,9 +14,9 @@ from track_gen import GateGenConfig, TrackGenConfig, tuning
 from track_gen.knobs import KnobGroup, knob
 from viz import comparison
 from workbench import palette
-from workbench.model.editing import matching
-from workbench.model.outline import Sliders
-from workbench.model.picks import picks
+from workbench.model.document.picks import picks
+from workbench.model.knobs.editing import matching
+from workbench.model.knobs.outline import Sliders
 from workbench.panels import widgets
 from workbench.panels.controls import choose
 from workbench.theme import em
@@ -58,7 +58,7 @@ def test_the_newest_settings_win_and_a_drag_starts_no_search(panels, bench, monk
         return advise(settings, **options)
 
     monkeypatch.setattr(tuning, "advise", held)
-    monkeypatch.setattr("workbench.model.advising._STILL_SECONDS", 0.0)
+    monkeypatch.setattr("workbench.model.study.advising._STILL_SECONDS", 0.0)
     bench.apply_preset("gates")
     bench.set("min_gates", 12)
     bench.wait()

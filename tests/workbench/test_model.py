@@ -12,10 +12,11 @@ from hypothesis import given, settings, strategies
 from tests.workbench.harness import Panels, assert_same_batch
 from track_gen import GateGenConfig, TrackGenConfig
 from track_gen.settings import PRESETS, preset
-from workbench.model import grid, preferences, worker
-from workbench.model.camera import Camera, Rect
-from workbench.model.editing import slider_position, slider_value
-from workbench.model.preferences import Preferences
+from workbench.model.batches import worker
+from workbench.model.knobs.editing import slider_position, slider_value
+from workbench.model.viewing import grid, preferences
+from workbench.model.viewing.camera import Camera, Rect
+from workbench.model.viewing.preferences import Preferences
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -92,7 +93,7 @@ def test_failures_have_a_reason_and_a_place(make_bench):
 
 def test_selection_turns_pages_and_survives_a_smaller_batch(bench, monkeypatch):
     monkeypatch.setattr(grid, "PAGE", 4)
-    monkeypatch.setattr("workbench.model.bench.PAGE", 4)
+    monkeypatch.setattr("workbench.model.document.bench.PAGE", 4)
     bench.select(8)
     assert list(bench.grid.envs) == [8] and bench.grid.env_at(bench.grid.centres[8]) == 8
     bench.set("num_envs", 3)

@@ -15,10 +15,10 @@ from track_gen.props import PropSampler
 from track_gen.settings import SettingsError
 from workbench import opening, palette
 from workbench.app import FIRST_SIZE
-from workbench.model.drive import Driver
-from workbench.model.editing import slider_value
-from workbench.model.lines import Lines
-from workbench.model.sizes import suited
+from workbench.model.driving.drive import Driver
+from workbench.model.driving.lines import Lines
+from workbench.model.knobs.editing import slider_value
+from workbench.model.knobs.sizes import suited
 from workbench.overlays.checkpoints import AHEAD, NEXT, PASSED, Checkpoints
 from workbench.overlays.derived import Derived
 from workbench.overlays.frames import Frames

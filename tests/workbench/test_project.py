@@ -16,8 +16,9 @@ from track_gen import settings
 from track_gen.settings import SettingsError
 from workbench import opening
 from workbench.commands import project as commands
-from workbench.model import picks, preferences
-from workbench.model.drive import Driver
+from workbench.model.document import picks
+from workbench.model.driving.drive import Driver
+from workbench.model.viewing import preferences
 from workbench.overlays.probe import Probe
 from workbench.project import autosave, storage
 from workbench.project.session import Session

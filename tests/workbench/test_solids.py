@@ -11,9 +11,9 @@ from PIL import Image
 
 from track_gen import recording
 from workbench import palette
-from workbench.model.contact_lab import CLASSIC, Setup
-from workbench.model.rig import RigKnobs
-from workbench.model.shots import ShotKnobs
+from workbench.model.probing.contact_lab import CLASSIC, Setup
+from workbench.model.probing.rig import RigKnobs
+from workbench.model.probing.shots import ShotKnobs
 from workbench.tools.contact_lab import ContactLab
 from workbench.tools.replaying import Replaying
 from workbench.tools.slice import Slice

@@ -23,7 +23,7 @@ from workbench._spy import link, panels
 from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
-from workbench.model.bench import Bench
+from workbench.model.document.bench import Bench
 from workbench.overlays.derived import Derived
 from workbench.overlays.sensors import LidarRays
 from workbench.view.layer import Overlay

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from track_gen import io
-from workbench.model import picks
-from workbench.model.exports import Exports
-from workbench.model.stars import starred_envs
+from workbench.model.batches.stars import starred_envs
+from workbench.model.document import picks
+from workbench.model.filing.exports import Exports
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

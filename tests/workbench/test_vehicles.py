@@ -7,11 +7,11 @@ import shapely
 from track_gen import recording, sim
 from track_gen.settings import SettingsError
 from workbench import opening
-from workbench.model.drive import Hands
-from workbench.model.racing import lidar_points
-from workbench.model.senses import Seat, Viewer
-from workbench.model.timeline import Body
-from workbench.model.vehicles import CarDriver, DroneDriver
+from workbench.model.driving.drive import Hands
+from workbench.model.driving.racing import lidar_points
+from workbench.model.driving.senses import Seat, Viewer
+from workbench.model.driving.timeline import Body
+from workbench.model.driving.vehicles import CarDriver, DroneDriver
 from workbench.overlays.sensors import CameraChannels, LidarRays
 from workbench.view.moving_gates import MovingGates
 from workbench.view.pictures import coloured

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from tests.workbench.test_overlays import road
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.camera import Rect
-from workbench.model.preferences import Preferences
+from workbench.model.viewing.camera import Rect
+from workbench.model.viewing.preferences import Preferences
 from workbench.parts import make_parts
 from workbench.view.gates import Gates
 from workbench.view.labels import Labels

@@ -1,5 +1,8 @@
 """Batched race tracks and gate courses on NVIDIA Warp."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
 from track_gen import (
     checkpoints,
     collision,
@@ -14,12 +17,13 @@ from track_gen import (
     testing,
     tools,
 )
-from track_gen._version import __version__
-from track_gen.exec._context import set_capturing
+from track_gen._src.core.execution.context import set_capturing
+from track_gen._src.core.seeds.rng import PerEnvSeededRNG
+from track_gen._src.core.version import __version__
+from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator
+from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen.knobs import ConfigWarning
-from track_gen.pipeline._configs import GateGenConfig, TrackGenConfig
-from track_gen.pipeline._facades import GateGenerator, TrackGenerator
-from track_gen.pipeline._program import LowYieldWarning
 from track_gen.results import (
     GateSequence,
     HasBand,
@@ -32,7 +36,6 @@ from track_gen.results import (
     Layout,
     Track,
 )
-from track_gen.seeds._rng import PerEnvSeededRNG
 
 __all__ = [
     "ConfigWarning",
@@ -70,7 +73,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """``track_gen.io`` loads on first use: a training loop need not import file libraries."""
-    if name == "io":
-        return __import__("track_gen.io", fromlist=["*"])
-    raise AttributeError(f"module 'track_gen' has no attribute {name!r}")
+    """The other modules load on first use: a training loop need not import file libraries."""
+    if name.isidentifier() and name[0] != "_" and find_spec(f"{__name__}.{name}"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,9 +11,9 @@ from track_gen import GateSequence, Track
 from track_gen.checkpoints import CheckpointSet
 from track_gen.recording import Group, Recording
 from workbench._spy.glimpse import Glimpse, batch_of
-from workbench.model.bench import Bench
-from workbench.model.replay import GivenBatch
-from workbench.model.timeline import Timeline
+from workbench.model.document.bench import Bench
+from workbench.model.driving.replay import GivenBatch
+from workbench.model.driving.timeline import Timeline
 
 TITLE = "your training loop"
 KEPT_STEPS = 200

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from track_gen import GateSequence, Track, sim
 from track_gen.course import Course
 from track_gen.recording import Recorder, Recording
-from workbench.model.racing import gate_channels, half_extents, lidar_points, scene_notes
+from workbench.model.driving.racing import gate_channels, half_extents, lidar_points, scene_notes
 
 USUAL_ENVS, MOST_ENVS = 16, 256
 Rows = dict[str, NDArray[Any]]

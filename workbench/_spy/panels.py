@@ -13,7 +13,7 @@ from workbench._spy.tools import Listening
 from workbench.commands import export, playback, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.camera import Rect
+from workbench.model.viewing.camera import Rect
 from workbench.panels import controls, telemetry, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed

@@ -16,7 +16,7 @@ from workbench._spy.glimpse import Glimpse
 from workbench._spy.parts import spy_parts
 from workbench.app import App
 from workbench.display import Display
-from workbench.model.bench import Bench
+from workbench.model.document.bench import Bench
 
 
 class Inbox:

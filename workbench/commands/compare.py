@@ -6,7 +6,7 @@ from pathlib import Path
 from workbench.commands.command import Command
 from workbench.commands.export import likeliest_scope
 from workbench.desk import Desk
-from workbench.model.picks import Picks
+from workbench.model.document.picks import Picks
 from workbench.panels.export_dialogs import GalleryDialog
 from workbench.panels.panel import Panel
 

@@ -2,7 +2,7 @@
 
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.drive import Driver
+from workbench.model.driving.drive import Driver
 from workbench.panels.timeline import TimelinePanel
 
 

@@ -4,8 +4,8 @@ from imgui_bundle import imgui
 
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.browser import unused_path
-from workbench.model.picks import Scope, picks
+from workbench.model.document.picks import Scope, picks
+from workbench.model.filing.browser import unused_path
 from workbench.panels.export_dialogs import ExportDialog, GalleryDialog
 from workbench.panels.film_dialog import FilmDialog
 

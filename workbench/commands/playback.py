@@ -6,7 +6,7 @@ from pathlib import Path
 from track_gen.recording import SUFFIX
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.browser import unused_path
+from workbench.model.filing.browser import unused_path
 from workbench.panels.file_dialog import FileDialog
 from workbench.tools.playback import go_to
 

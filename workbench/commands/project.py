@@ -7,8 +7,8 @@ from pathlib import Path
 
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.browser import unused_path
-from workbench.model.files import PROJECT_SUFFIX, Given
+from workbench.model.filing.browser import unused_path
+from workbench.model.filing.files import PROJECT_SUFFIX, Given
 from workbench.panels.file_dialog import FileDialog
 from workbench.panels.project_dialogs import UnsavedDialog
 from workbench.project.autosave import Leftover

@@ -3,8 +3,8 @@
 from workbench.commands import export
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model import picks
-from workbench.model.stars import StarredBatch
+from workbench.model.batches.stars import StarredBatch
+from workbench.model.document import picks
 
 
 def _shows_stars(desk: Desk) -> bool:

@@ -2,7 +2,7 @@
 
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.workspaces import WORKSPACES
+from workbench.model.viewing.workspaces import WORKSPACES
 
 
 def _toggle_top_down(desk: Desk) -> None:

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from workbench.film.brief import Brief
-from workbench.model.files import PROJECT_SUFFIX
-from workbench.model.task import Report
+from workbench.model.filing.files import PROJECT_SUFFIX
+from workbench.model.jobs.task import Report
 from workbench.project import storage
 from workbench.project.state import Project
 

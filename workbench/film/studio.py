@@ -17,7 +17,7 @@ from workbench.film import encoding
 from workbench.film.brief import Brief, Sweep
 from workbench.film.job import PROGRESS
 from workbench.frame import advance_scene, is_settled, place_view
-from workbench.model.camera import Rect
+from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
 from workbench.picture import save_png
 from workbench.view.keys import Keys

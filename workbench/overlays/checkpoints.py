@@ -10,9 +10,9 @@ from track_gen.checkpoints import CheckpointSampler, CheckpointSet
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, unit
-from workbench.model.editing import Options
-from workbench.model.sizes import check_spacing, size_of, sized
-from workbench.model.timeline import Timeline
+from workbench.model.driving.timeline import Timeline
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import check_spacing, size_of, sized
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.theme import em
 from workbench.view.key import Key

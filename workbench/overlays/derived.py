@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from track_gen.knobs import KnobGroup, knob
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
-from workbench.model.batch import Batch
-from workbench.model.errand import Errand
+from workbench.model.batches.batch import Batch
+from workbench.model.jobs.errand import Errand
 from workbench.theme import em
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing

@@ -8,9 +8,9 @@ import numpy as np
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
-from workbench.model.editing import Options
-from workbench.model.lines import Fix, Lines
-from workbench.model.sizes import size_of, sized
+from workbench.model.driving.lines import Fix, Lines
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import size_of, sized
 from workbench.model.words import metres
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.overlays.pointing import nearest_on_screen

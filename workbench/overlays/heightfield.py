@@ -7,10 +7,10 @@ import numpy as np
 
 from track_gen.heightfield import HeightField, HeightFieldBaker
 from workbench import palette
-from workbench.model import fields
 from workbench.model.arrays import floats, unit
-from workbench.model.batch import ends
-from workbench.model.editing import Options
+from workbench.model.batches.batch import ends
+from workbench.model.knobs.editing import Options
+from workbench.model.probing import fields
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.view.key import Key, Scale
 from workbench.view.layer import Showing

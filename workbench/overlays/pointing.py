@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.model.arrays import Floats
-from workbench.model.camera import Camera
+from workbench.model.viewing.camera import Camera
 from workbench.view.layer import Showing
 
 

@@ -8,14 +8,14 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob, KnobGroup, knob
 from workbench.desk import Desk
-from workbench.model import fields
 from workbench.model.arrays import Floats, floats
-from workbench.model.camera import Camera
-from workbench.model.editing import Options
-from workbench.model.errand import Errand
-from workbench.model.lines import Fix
-from workbench.model.probing import Bodies, Prober, Verdicts
-from workbench.model.sizes import size_of, sized
+from workbench.model.driving.lines import Fix
+from workbench.model.jobs.errand import Errand
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import size_of, sized
+from workbench.model.probing import fields
+from workbench.model.probing.probes import Bodies, Prober, Verdicts
+from workbench.model.viewing.camera import Camera
 from workbench.overlays import probe_marks
 from workbench.overlays.pointing import place_under
 from workbench.theme import em

@@ -5,9 +5,9 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.model.arrays import Floats, floats, unit
-from workbench.model.camera import Rect
-from workbench.model.lines import Fix
-from workbench.model.probing import Bodies, Verdicts
+from workbench.model.driving.lines import Fix
+from workbench.model.probing.probes import Bodies, Verdicts
+from workbench.model.viewing.camera import Rect
 from workbench.theme import em, font, packed
 from workbench.view import solids
 from workbench.view.key import Key

@@ -10,8 +10,8 @@ from track_gen.localize import curvature
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats
-from workbench.model.editing import Options
-from workbench.model.lines import Lines
+from workbench.model.driving.lines import Lines
+from workbench.model.knobs.editing import Options
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.overlays.pointing import nearest_on_screen
 from workbench.palette import Colour

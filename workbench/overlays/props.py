@@ -10,8 +10,8 @@ from track_gen.knobs import knob
 from track_gen.props import PropSampler, PropSet
 from workbench import palette
 from workbench.model.arrays import floats
-from workbench.model.editing import Options
-from workbench.model.sizes import size_of, sized
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import size_of, sized
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.theme import em, font
 from workbench.view import solids

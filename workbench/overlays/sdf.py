@@ -8,10 +8,10 @@ import numpy as np
 from track_gen.collision import CollisionChecker
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model import fields
 from workbench.model.arrays import Floats
-from workbench.model.editing import Options
-from workbench.model.sizes import size_of, sized
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import size_of, sized
+from workbench.model.probing import fields
 from workbench.model.words import metres, number
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.overlays.pointing import place_under

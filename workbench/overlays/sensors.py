@@ -11,13 +11,13 @@ from track_gen.knobs import KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, unit
-from workbench.model.camera import Camera, Rect
-from workbench.model.editing import Options
-from workbench.model.errand import Errand
-from workbench.model.senses import EDGES, Scanner, Seat, Vantage, Viewer
-from workbench.model.sizes import size_of, sized
-from workbench.model.solids import course_in_question
-from workbench.model.timeline import Body
+from workbench.model.driving.senses import EDGES, Scanner, Seat, Vantage, Viewer
+from workbench.model.driving.timeline import Body
+from workbench.model.jobs.errand import Errand
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import size_of, sized
+from workbench.model.probing.solids import course_in_question
+from workbench.model.viewing.camera import Camera, Rect
 from workbench.theme import em, font, packed
 from workbench.view import pictures
 from workbench.view.facets import facets

@@ -14,8 +14,8 @@ from track_gen.recording import Snapshot, trace_stages
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats
-from workbench.model.editing import Options
-from workbench.model.errand import Errand
+from workbench.model.jobs.errand import Errand
+from workbench.model.knobs.editing import Options
 from workbench.panels import plots, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed

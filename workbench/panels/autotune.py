@@ -9,10 +9,10 @@ from track_gen.metrics import metric_names
 from track_gen.tuning import Trial, Tuned
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.autotune import AutoTune
-from workbench.model.editing import as_text
-from workbench.model.labels import in_labels, metric_label
-from workbench.model.outline import Outline
+from workbench.model.knobs.editing import as_text
+from workbench.model.knobs.labels import in_labels, metric_label
+from workbench.model.knobs.outline import Outline
+from workbench.model.study.autotune import AutoTune
 from workbench.model.words import number
 from workbench.panels import widgets
 from workbench.panels.controls import choose, columns, progress, table

@@ -6,10 +6,10 @@ from imgui_bundle import imgui, implot
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.batch import Batch
-from workbench.model.bench import Bench
-from workbench.model.grid import PAGE
-from workbench.model.labels import in_labels
+from workbench.model.batches.batch import Batch
+from workbench.model.document.bench import Bench
+from workbench.model.knobs.labels import in_labels
+from workbench.model.viewing.grid import PAGE
 from workbench.model.words import metres
 from workbench.panels import plots, reference, widgets
 from workbench.panels.panel import Panel

@@ -9,7 +9,7 @@ from track_gen.metrics import METRICS
 from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
-from workbench.model.batch import Batch
+from workbench.model.batches.batch import Batch
 from workbench.model.words import number
 from workbench.panels import metric_plots, widgets
 from workbench.panels.controls import columns, metric_tip, table

@@ -7,9 +7,9 @@ from workbench import palette
 from workbench.commands import playback
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.contact_lab import CLASSIC, MOST_VARIANTS
-from workbench.model.editing import Options
-from workbench.model.rig import RigKnobs
+from workbench.model.knobs.editing import Options
+from workbench.model.probing.contact_lab import CLASSIC, MOST_VARIANTS
+from workbench.model.probing.rig import RigKnobs
 from workbench.panels import widgets
 from workbench.panels.knob_row import knob_row
 from workbench.panels.panel import Panel

@@ -3,8 +3,8 @@
 from imgui_bundle import imgui
 
 from workbench.desk import Desk
-from workbench.model.camera import Rect
-from workbench.model.workspaces import WORKSPACES, homes_of
+from workbench.model.viewing.camera import Rect
+from workbench.model.viewing.workspaces import WORKSPACES, homes_of
 from workbench.panels.panel import Panel, Place
 from workbench.theme import em
 

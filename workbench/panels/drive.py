@@ -6,7 +6,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import drive as commands
 from workbench.desk import Desk
-from workbench.model.drive import Driver
+from workbench.model.driving.drive import Driver
 from workbench.panels import controls, widgets
 from workbench.panels.options import option_rows
 from workbench.panels.panel import Panel

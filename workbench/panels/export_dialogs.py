@@ -9,9 +9,9 @@ from imgui_bundle import imgui
 from track_gen import io
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.browser import Browser, FolderBrowser, unused_path
-from workbench.model.exports import exportable, is_folder
-from workbench.model.picks import SCOPES, Picks, Scope, picks
+from workbench.model.document.picks import SCOPES, Picks, Scope, picks
+from workbench.model.filing.browser import Browser, FolderBrowser, unused_path
+from workbench.model.filing.exports import exportable, is_folder
 from workbench.panels import widgets
 from workbench.panels.controls import choose
 from workbench.panels.file_dialog import FIELD_EMS, FileDialog, aside, label

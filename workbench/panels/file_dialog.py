@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.browser import Browser
+from workbench.model.filing.browser import Browser
 from workbench.panels import widgets
 from workbench.theme import em, font
 

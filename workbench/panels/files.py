@@ -7,7 +7,7 @@ from workbench import palette
 from workbench.commands import export, tracks
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.bench import Bench
+from workbench.model.document.bench import Bench
 from workbench.model.words import number
 from workbench.panels import widgets
 from workbench.panels.controls import caption

@@ -11,8 +11,8 @@ from workbench import palette
 from workbench.desk import Desk
 from workbench.film import job
 from workbench.film.brief import FILMS, Brief, Sweep, parse_size
-from workbench.model.browser import Browser, unused_path
-from workbench.model.editing import as_text
+from workbench.model.filing.browser import Browser, unused_path
+from workbench.model.knobs.editing import as_text
 from workbench.panels import widgets
 from workbench.panels.file_dialog import FIELD_EMS, FileDialog, aside, label
 from workbench.project.state import capture

@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob
 from workbench import palette
-from workbench.model.editing import (
+from workbench.model.knobs.editing import (
     Editor,
     Refusal,
     as_text,
@@ -16,7 +16,7 @@ from workbench.model.editing import (
     slider_value,
     with_unit,
 )
-from workbench.model.labels import about_knob, choice_label, in_labels
+from workbench.model.knobs.labels import about_knob, choice_label, in_labels
 from workbench.panels import widgets
 from workbench.theme import em, font, packed, rgba
 

@@ -6,9 +6,9 @@ from imgui_bundle import imgui
 from track_gen.knobs import Knob
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.bench import Bench
-from workbench.model.editing import matching
-from workbench.model.outline import Sliders
+from workbench.model.document.bench import Bench
+from workbench.model.knobs.editing import matching
+from workbench.model.knobs.outline import Sliders
 from workbench.panels import widgets
 from workbench.panels.knob_row import knob_row
 from workbench.panels.panel import Panel

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from track_gen.metrics import METRICS
 from workbench import palette
-from workbench.model.batch import Batch
-from workbench.model.bench import Bench
-from workbench.model.camera import Rect
+from workbench.model.batches.batch import Batch
+from workbench.model.document.bench import Bench
+from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
 from workbench.panels import reference, widgets
 from workbench.theme import em, font, packed, rgba

@@ -6,9 +6,9 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.batch import Batch
-from workbench.model.bench import Bench
-from workbench.model.labels import metric_label
+from workbench.model.batches.batch import Batch
+from workbench.model.document.bench import Bench
+from workbench.model.knobs.labels import metric_label
 from workbench.panels import metric_plots, widgets
 from workbench.panels.controls import caption, choose, choose_metric, columns
 from workbench.panels.panel import Panel

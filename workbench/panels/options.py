@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.desk import Desk
-from workbench.model.editing import Options
-from workbench.model.sizes import suited
+from workbench.model.knobs.editing import Options
+from workbench.model.knobs.sizes import suited
 from workbench.panels.knob_row import knob_row
 
 

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from workbench.desk import Desk
-from workbench.model.workspaces import homes_of
+from workbench.model.viewing.workspaces import homes_of
 
 Place = Literal["left", "upper right", "lower right", "bottom"]
 

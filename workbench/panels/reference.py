@@ -7,8 +7,8 @@ from imgui_bundle import imgui, implot
 from numpy.typing import NDArray
 
 from workbench import palette
-from workbench.model.batch import Batch
-from workbench.model.bench import Bench
+from workbench.model.batches.batch import Batch
+from workbench.model.document.bench import Bench
 from workbench.panels import widgets
 from workbench.theme import em, packed, rgba
 

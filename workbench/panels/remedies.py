@@ -6,8 +6,8 @@ from imgui_bundle import imgui
 from track_gen.tuning import Advice, Remedy
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.bench import Bench
-from workbench.model.editing import with_unit
+from workbench.model.document.bench import Bench
+from workbench.model.knobs.editing import with_unit
 from workbench.panels import widgets
 from workbench.theme import em, font, packed
 

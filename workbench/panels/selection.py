@@ -7,7 +7,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import stars, view
 from workbench.desk import Desk
-from workbench.model.batch import Batch
+from workbench.model.batches.batch import Batch
 from workbench.panels import plots, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font

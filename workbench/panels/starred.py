@@ -6,9 +6,9 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import stars as commands
 from workbench.desk import Desk
-from workbench.model import picks
-from workbench.model.bench import Bench
-from workbench.model.stars import Star
+from workbench.model.batches.stars import Star
+from workbench.model.document import picks
+from workbench.model.document.bench import Bench
 from workbench.model.words import counted
 from workbench.panels import widgets
 from workbench.panels.panel import Panel

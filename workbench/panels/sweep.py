@@ -7,9 +7,9 @@ from track_gen import tuning
 from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
-from workbench.model.editing import as_text
-from workbench.model.labels import in_labels
-from workbench.model.outline import Outline
+from workbench.model.knobs.editing import as_text
+from workbench.model.knobs.labels import in_labels
+from workbench.model.knobs.outline import Outline
 from workbench.model.words import number
 from workbench.panels import sweep_plots, widgets
 from workbench.panels.controls import caption, choose, choose_metric, progress, table

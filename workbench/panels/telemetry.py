@@ -7,9 +7,9 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.model.arrays import Floats
-from workbench.model.camera import Rect
-from workbench.model.telemetry import Telemetry, Trace, in_words
-from workbench.model.timeline import Body, Timeline
+from workbench.model.driving.telemetry import Telemetry, Trace, in_words
+from workbench.model.driving.timeline import Body, Timeline
+from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
 from workbench.palette import Colour
 from workbench.panels import widgets

@@ -7,9 +7,9 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import playback
 from workbench.desk import Desk
-from workbench.model.log import HARMLESS, Log
-from workbench.model.telemetry import Telemetry
-from workbench.model.timeline import FASTEST, SLOWEST, Timeline
+from workbench.model.driving.log import HARMLESS, Log
+from workbench.model.driving.telemetry import Telemetry
+from workbench.model.driving.timeline import FASTEST, SLOWEST, Timeline
 from workbench.panels import controls, telemetry, widgets
 from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed

@@ -10,8 +10,8 @@ from workbench import palette
 from workbench.commands import edit, export, view
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.bench import Bench
-from workbench.model.workspaces import WORKSPACES
+from workbench.model.document.bench import Bench
+from workbench.model.viewing.workspaces import WORKSPACES
 from workbench.panels import widgets
 from workbench.panels.panel import Panel
 from workbench.project.session import Session

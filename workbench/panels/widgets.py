@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.model.camera import Rect
+from workbench.model.viewing.camera import Rect
 from workbench.palette import Colour
 from workbench.theme import em, font, packed, rgba
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from workbench.model import preferences
-from workbench.model.task import Task
+from workbench.model.jobs.task import Task
+from workbench.model.viewing import preferences
 from workbench.project import storage
 from workbench.project.state import Project
 

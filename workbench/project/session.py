@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.desk import Desk
-from workbench.model.task import Task
+from workbench.model.jobs.task import Task
 from workbench.project import storage
 from workbench.project.autosave import Autosave, Leftover, leftovers
 from workbench.project.state import Project, capture, restore_view, restore_work

@@ -14,11 +14,11 @@ from track_gen.metrics import METRICS
 from track_gen.recording import Recording
 from track_gen.tuning import Target
 from workbench.desk import Desk
-from workbench.model.batch import Batch
-from workbench.model.camera import TOP_DOWN, Pose
-from workbench.model.document import Document
-from workbench.model.drive import Driver
-from workbench.model.timeline import FASTEST, SLOWEST
+from workbench.model.batches.batch import Batch
+from workbench.model.document.document import Document
+from workbench.model.driving.drive import Driver
+from workbench.model.driving.timeline import FASTEST, SLOWEST
+from workbench.model.viewing.camera import TOP_DOWN, Pose
 from workbench.view.layer import Overlay
 
 

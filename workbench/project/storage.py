@@ -24,13 +24,13 @@ import track_gen
 from track_gen import io, recording
 from track_gen.settings import PRESETS, Settings, SettingsError, write_atomically
 from track_gen.tuning import Target
-from workbench.model.batch import Batch
-from workbench.model.document import Design, Document, on_seeds_of
-from workbench.model.loaded import LoadedBatch, Sources, load
-from workbench.model.replay import RecordedBatch
-from workbench.model.stars import Star, StarredBatch
+from workbench.model.batches.batch import Batch
+from workbench.model.batches.loaded import LoadedBatch, Sources, load
+from workbench.model.batches.stars import Star, StarredBatch
+from workbench.model.batches.worker import BatchMaker
+from workbench.model.document.document import Design, Document, on_seeds_of
+from workbench.model.driving.replay import RecordedBatch
 from workbench.model.words import counted
-from workbench.model.worker import BatchMaker
 from workbench.project.state import Project, Take, View, Work
 
 INDEX = "project.json"

@@ -5,12 +5,12 @@ from functools import partial
 
 from track_gen.recording import Recording
 from workbench.desk import Desk
-from workbench.model.contact_lab import CLASSIC, Setup, Trial, origin_on, run_trial
-from workbench.model.editing import Options
-from workbench.model.errand import Errand
-from workbench.model.rig import COURSE, RigKnobs
-from workbench.model.shots import ShotKnobs
-from workbench.model.solids import Solids, course_in_question
+from workbench.model.jobs.errand import Errand
+from workbench.model.knobs.editing import Options
+from workbench.model.probing.contact_lab import CLASSIC, Setup, Trial, origin_on, run_trial
+from workbench.model.probing.rig import COURSE, RigKnobs
+from workbench.model.probing.shots import ShotKnobs
+from workbench.model.probing.solids import Solids, course_in_question
 from workbench.panels.timeline import TimelinePanel
 from workbench.tools.solids import SolidScene
 from workbench.tools.tool import Tool

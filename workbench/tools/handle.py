@@ -9,9 +9,9 @@ from imgui_bundle import imgui
 from track_gen.knobs import Knob, KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.camera import Vector
-from workbench.model.editing import Options
-from workbench.model.solids import Solid, Solids
+from workbench.model.knobs.editing import Options
+from workbench.model.probing.solids import Solid, Solids
+from workbench.model.viewing.camera import Vector
 from workbench.theme import em
 from workbench.tools.solids import SolidOverlay
 from workbench.tools.tool import Tool

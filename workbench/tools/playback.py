@@ -7,8 +7,8 @@ import numpy as np
 from track_gen.recording import Event
 from workbench.desk import Desk
 from workbench.model.arrays import rotations
-from workbench.model.camera import Pose
-from workbench.model.timeline import Body
+from workbench.model.driving.timeline import Body
+from workbench.model.viewing.camera import Pose
 from workbench.tools.tool import Tool
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(25), 0.35

@@ -1,9 +1,9 @@
 """Reads a recording or a table of poses in the background, and plays it."""
 
 from workbench.desk import Desk
-from workbench.model import replay
-from workbench.model.replay import Replay
-from workbench.model.task import Task
+from workbench.model.driving import replay
+from workbench.model.driving.replay import Replay
+from workbench.model.jobs.task import Task
 from workbench.panels.timeline import TimelinePanel
 from workbench.tools.tool import Tool
 

@@ -11,9 +11,9 @@ from track_gen.knobs import knob
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
-from workbench.model.camera import Vector
-from workbench.model.slicing import Plane, Window, contour_step
-from workbench.model.solids import Solid, Solids
+from workbench.model.probing.solids import Solid, Solids
+from workbench.model.viewing.camera import Vector
+from workbench.model.viewing.slicing import Plane, Window, contour_step
 from workbench.theme import font
 from workbench.tools.handle import Handle, PlaceKnobs
 from workbench.view.key import Key, Scale

@@ -6,8 +6,8 @@ import numpy as np
 
 from track_gen.knobs import knob
 from workbench import palette
-from workbench.model.camera import Vector
-from workbench.model.solids import Nearest, Solid, Solids
+from workbench.model.probing.solids import Nearest, Solid, Solids
+from workbench.model.viewing.camera import Vector
 from workbench.theme import em, font
 from workbench.tools.handle import Handle, PlaceKnobs
 from workbench.view.layer import Showing

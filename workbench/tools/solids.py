@@ -5,8 +5,8 @@ import numpy as np
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import floats
-from workbench.model.camera import Vector
-from workbench.model.solids import ROAD, Solid, Solids
+from workbench.model.probing.solids import ROAD, Solid, Solids
+from workbench.model.viewing.camera import Vector
 from workbench.view.facets import facets
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing

@@ -9,9 +9,9 @@ from track_gen.recording import Event, Group
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, rotations, unit
-from workbench.model.camera import Camera
-from workbench.model.log import HARMLESS
-from workbench.model.timeline import Body, Timeline
+from workbench.model.driving.log import HARMLESS
+from workbench.model.driving.timeline import Body, Timeline
+from workbench.model.viewing.camera import Camera
 from workbench.model.words import metres
 from workbench.palette import Colour
 from workbench.theme import em, font

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.model.camera import Camera
-from workbench.model.grid import Grid
+from workbench.model.viewing.camera import Camera
+from workbench.model.viewing.grid import Grid
 
 _FLATTEST = 0.3  # the sine of a pitch: from lower down the ground in view has no useful end
 

@@ -12,8 +12,8 @@ from imgui_bundle import imgui
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.camera import Camera, Rect
-from workbench.model.editing import Options
+from workbench.model.knobs.editing import Options
+from workbench.model.viewing.camera import Camera, Rect
 from workbench.palette import Colour
 from workbench.panels.widgets import printable
 from workbench.theme import em, font, packed

@@ -6,10 +6,10 @@ from track_gen.recording import Recording
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import floats
-from workbench.model.camera import Vector
-from workbench.model.contact_lab import TUNNELLED, Setup
-from workbench.model.rig import COURSE, LANE, RUN_OUT, RUN_UP, rig_boxes
-from workbench.model.timeline import Timeline
+from workbench.model.driving.timeline import Timeline
+from workbench.model.probing.contact_lab import TUNNELLED, Setup
+from workbench.model.probing.rig import COURSE, LANE, RUN_OUT, RUN_UP, rig_boxes
+from workbench.model.viewing.camera import Vector
 from workbench.theme import em, font
 from workbench.view import solids
 from workbench.view.bodies import group_colour

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench.model.camera import Rect, Vector
+from workbench.model.viewing.camera import Rect, Vector
 
 _GAP = 3  # pixels
 # Above is tried first, then below, the sides and the corners; then the same further out.

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from track_gen.knobs import KnobGroup
 from workbench.desk import Desk
-from workbench.model.batch import Batch
-from workbench.model.editing import Options
-from workbench.model.grid import DETAILED_ENVS, Grid
+from workbench.model.batches.batch import Batch
+from workbench.model.knobs.editing import Options
 from workbench.model.named import Named
+from workbench.model.viewing.grid import DETAILED_ENVS, Grid
 from workbench.view.painter import Painter
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench import palette
-from workbench.model.batch import ends
+from workbench.model.batches.batch import ends
 from workbench.model.words import metres
 from workbench.theme import em, font, packed
 from workbench.view.detail import Detail, round_length

@@ -9,7 +9,7 @@ import polyscope as ps
 from numpy.typing import ArrayLike, NDArray
 
 from workbench.model.arrays import Floats
-from workbench.model.batch import Batch
+from workbench.model.batches.batch import Batch
 from workbench.palette import Colour
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import floats
-from workbench.model.senses import moving_gates
-from workbench.model.solids import bar_of
+from workbench.model.driving.senses import moving_gates
+from workbench.model.probing.solids import bar_of
 from workbench.view import solids
 from workbench.view.key import Key
 from workbench.view.layer import Layer, Showing

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from workbench import palette
 from workbench.model.arrays import Floats
-from workbench.model.camera import Camera, Rect
-from workbench.model.grid import Grid
+from workbench.model.viewing.camera import Camera, Rect
+from workbench.model.viewing.grid import Grid
 from workbench.palette import Colour
 from workbench.theme import FONT_SIZE, em, font, packed
 from workbench.view.key import Key

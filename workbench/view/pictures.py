@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from track_gen.sim import BACKGROUND
 from workbench import palette
 from workbench.model.arrays import floats
-from workbench.model.camera import Rect
+from workbench.model.viewing.camera import Rect
 from workbench.view.solids import ramp
 
 Pixels = NDArray[np.uint8]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import floats
-from workbench.model.grid import DETAILED_ENVS
+from workbench.model.viewing.grid import DETAILED_ENVS
 from workbench.view.gates import course_shape
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, bands, joined, loop_slots, placed

@@ -6,7 +6,7 @@ import numpy as np
 
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
-from workbench.model.editing import Options
+from workbench.model.knobs.editing import Options
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh, placed, polygons
 

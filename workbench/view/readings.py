@@ -5,7 +5,7 @@ from imgui_bundle import imgui
 
 from track_gen.metrics import METRICS
 from workbench import palette
-from workbench.model.batch import ends
+from workbench.model.batches.batch import ends
 from workbench.theme import em, font, packed
 from workbench.view.layer import Layer, Showing
 from workbench.view.legend import STRIP_EMS

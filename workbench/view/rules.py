@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from track_gen.rules import Reading
 from workbench import palette
-from workbench.model.batch import Batch
+from workbench.model.batches.batch import Batch
 from workbench.model.words import metres
 from workbench.palette import Colour
 from workbench.theme import em, font

@@ -9,8 +9,8 @@ import polyscope as ps
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.bench import Bench
-from workbench.model.camera import Camera
+from workbench.model.document.bench import Bench
+from workbench.model.viewing.camera import Camera
 from workbench.view.layer import Layer, Overlay, Showing
 from workbench.view.painter import Painter
 

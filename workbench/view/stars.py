@@ -5,7 +5,7 @@ from imgui_bundle import icons_fontawesome_6 as icons
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.stars import Star, StarredBatch, starred_envs
+from workbench.model.batches.stars import Star, StarredBatch, starred_envs
 from workbench.theme import font
 from workbench.view.layer import Layer, Showing
 from workbench.view.painter import Painter

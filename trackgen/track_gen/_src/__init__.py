@@ -1,1 +1,1 @@
-"""Import paths that published scripts use."""
+"""The implementation. Each folder imports only those before it in ``docs/architecture.md``."""

@@ -1,12 +1,12 @@
 """Generation as a program of stages: write a spec, build it, run it."""
 
-from track_gen._plan import PlanError
+from track_gen._src.generate.pipeline.running.centerlines import load_centerlines
+from track_gen._src.generate.pipeline.running.memory import check_memory, memory_needed
+from track_gen._src.generate.pipeline.running.params import StageParams
+from track_gen._src.generate.pipeline.running.program import Producer, Program, build
+from track_gen._src.generate.pipeline.spec import BatchSpec, PipelineSpec, StageRef
+from track_gen._src.generate.plan import PlanError
 from track_gen.pipeline import legacy, presets
-from track_gen.pipeline._centerlines import load_centerlines
-from track_gen.pipeline._memory import check_memory, memory_needed
-from track_gen.pipeline._params import StageParams
-from track_gen.pipeline._program import Producer, Program, build
-from track_gen.pipeline._spec import BatchSpec, PipelineSpec, StageRef
 
 __all__ = [
     "BatchSpec",

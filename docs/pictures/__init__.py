@@ -1,0 +1,1 @@
+"""Programs that take the manual's pictures of the window."""

@@ -1,0 +1,54 @@
+"""Write track files again in another format.
+
+The input's format is recognised from its content. A track with a crossing is written with a
+warning; an open road needs --close, and a line without widths --width.
+"""
+
+import argparse
+
+from track_gen import io
+from track_gen._src.cli.file_options import (
+    add_reading,
+    add_writing,
+    export_options,
+    read_courses,
+    remark,
+    shown,
+)
+from track_gen._src.cli.output import progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_reading(parser)
+    add_writing(parser, "PATH", "the file to write; a folder for f1tenth, or for several tracks")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options, courses = export_options(arguments), read_courses(arguments)
+    to_npz = arguments.format.strip().lower() == "npz"
+    if to_npz and courses[0].format == "npz" and len({course.path for course in courses}) == 1:
+        options["settings"] = io.load_settings(courses[0].path or "")
+    # What a batch holds of a failed generation may be no road at all.
+    wanted = [course for course in courses if course.valid or course.format != "npz" or to_npz]
+    with progress_bar("Writing", "tracks") as progress:
+        written = io.save(
+            wanted or courses,
+            arguments.out,
+            arguments.format,
+            force=arguments.force,
+            keep_invalid=bool(wanted),
+            strict=True,
+            progress=progress,
+            **options,
+        )
+    if skipped := len(courses) - len(wanted):
+        remark("warning", f"left out {skipped:,} invalid of {len(courses):,}")
+    chosen = io.FORMATS[arguments.format.strip().lower()]
+    for course in wanted:
+        for note in *course.notes, *chosen.notes_for(course):
+            remark("note", f"{course.name}: {note}")
+        for problem in course.problems:
+            remark("warning", f"{course.name}: {problem}")
+    what = written[0] if len(written) == 1 else f"{len(written):,} to {arguments.out}"
+    print(shown(f"Wrote {what}"))
+    return 0

@@ -1,0 +1,107 @@
+"""Search for settings that meet targets; the exit status is 1 if there are none."""
+
+import argparse
+from pathlib import Path
+
+from track_gen import settings as stored
+from track_gen import tuning
+from track_gen._src.cli.options import add_force, check_output, positive_int, positive_seconds
+from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.searching import add_search, search_of
+from track_gen._src.core.knobs.knob import typed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        action="append",
+        required=True,
+        metavar="GOAL",
+        help="compactness=0.55 (the mean, within 5%%), 'yield>=0.99' or 'min_radius.p10>=0.12'; "
+        "may be repeated",
+    )
+    parser.add_argument("--out", type=Path, metavar="F.toml", help="gets the nearest settings")
+    add_force(parser)
+    add_search(parser, 2048)
+    parser.add_argument(
+        "--budget", type=positive_int, metavar="COURSES", help="give up after so many (32 x N)"
+    )
+    parser.add_argument(
+        "--seconds", type=positive_seconds, default=60, metavar="S", help="or after so long (60)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    (settings, ranges), out = search_of(arguments, arguments.target), arguments.out
+    if out is not None:
+        check_output(out, ".toml", replace=arguments.force)
+    elif arguments.force:
+        raise stored.SettingsError("--force needs --out")
+    leaders: list[tuning.Trial] = []
+    try:
+        with progress_bar("Tuning", "courses") as report:
+            tuned = tuning.tune(
+                settings,
+                arguments.target,
+                ranges,
+                count=arguments.n,
+                budget=arguments.budget,
+                seconds=arguments.seconds,
+                progress=report,
+                on_best=leaders.append,
+            )
+    except KeyboardInterrupt:
+        if leaders and (changes := leaders[-1].changes):
+            options = " ".join(f"--set {name}={typed(value)}" for name, value in changes.items())
+            raise KeyboardInterrupt(f"the best so far, unchecked: {options}") from None
+        raise
+    if arguments.json:
+        print_json(_record(tuned))
+    else:
+        _print(tuned, settings)
+    if out is not None:
+        check_output(out, replace=arguments.force)  # a search takes a while
+        stored.save(tuned.settings, out)
+        if not arguments.json:
+            print(f"Saved the {'' if tuned.met else 'nearest '}settings as {out}")
+    return 0 if tuned.met else 1
+
+
+def _print(tuned: tuning.Tuned, start: stored.Settings) -> None:
+    found = tuned.measurements
+    verdict = "Goal met" if tuned.met else "Goal not met"
+    print(f"{verdict} after {tuned.trials} trials. On {len(found):,} fresh seeds:\n")
+    rows = [
+        [str(goal), goal.measured(found), "met" if goal.met_by(found) else "missed"]
+        for goal in tuned.targets
+    ]
+    if all(goal.metric != "yield" for goal in tuned.targets):
+        rows.append(["(yield)", found.mean("yield"), ""])
+    print_table(["target", "measured", ""], rows)
+    print()
+    if tuned.changes:
+        print_table(
+            ["knob", "was", "now"],
+            ([n, typed(start.config.value(n)), typed(v)] for n, v in tuned.changes.items()),
+        )
+    else:
+        print("No knob was changed.")
+    if tuned.notes:
+        print("", *tuned.notes, sep="\n")
+
+
+def _record(tuned: tuning.Tuned) -> dict[str, object]:
+    found = tuned.measurements
+    return {
+        "met": tuned.met,
+        "targets": [
+            {"target": str(goal), "measured": goal.measured(found), "met": goal.met_by(found)}
+            for goal in tuned.targets
+        ],
+        "changes": tuned.changes,
+        "settings": tuned.settings.values(),
+        "metrics": found.summary(),
+        "count": len(found),
+        "trials": tuned.trials,
+        "notes": tuned.notes,
+    }

@@ -1,0 +1,1 @@
+"""What everything else is written in: knobs, results, seeds, launches and checks."""

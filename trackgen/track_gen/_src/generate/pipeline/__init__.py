@@ -1,0 +1,1 @@
+"""Configs and specs, and how they become a list of checked stages."""

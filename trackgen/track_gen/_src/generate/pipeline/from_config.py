@@ -1,0 +1,103 @@
+"""From the flat configs to specs. A config is only a short way to write one."""
+
+from typing import Any
+
+from track_gen._src.generate.pipeline import presets
+from track_gen._src.generate.pipeline.configs import Config, GateGenConfig, TrackGenConfig, picked
+from track_gen._src.generate.pipeline.spec import PipelineSpec
+from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs
+from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
+from track_gen._src.generate.stages.gate_frames import FrameKnobs
+from track_gen._src.generate.stages.gate_layout import SeparationKnobs
+from track_gen._src.generate.stages.relax import RelaxKnobs
+from track_gen._src.generate.stages.validity import ValidityKnobs
+from track_gen._src.generate.stages.width import WidthKnobs
+
+
+def to_pipeline_spec(cfg: TrackGenConfig) -> PipelineSpec:
+    """The spec of the tracks that `cfg` describes."""
+    _check(cfg, TrackGenConfig)
+    checks = [("default", picked(cfg, ValidityKnobs, GradeKnobs))]
+    return presets.track(
+        **_shared(cfg), **_line(cfg), checks=checks, rules=picked(cfg, RuleKnobs, FitKnobs)
+    )
+
+
+def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
+    """The spec of the gate courses that `cfg` describes."""
+    _check(cfg, GateGenConfig)
+    arguments = _shared(cfg) | dict(picked(cfg, SeparationKnobs, FrameKnobs, GradeKnobs))
+    if cfg.gate_source == "relaxed_stations":
+        arguments |= _line(cfg)
+    if cfg.gate_source != "anchors":
+        arguments["gates"] = cfg.gate_count
+    # Stations are already in order, and sorting them would cut across the loop's folds.
+    if cfg.gate_source == "anchors" or cfg.gate_ordering == "random_pairs":
+        arguments["order"] = cfg.gate_ordering
+    return presets.gates(
+        **arguments,
+        rules=picked(cfg, FitKnobs),
+        source=cfg.gate_source,
+        min_gates=cfg.min_gates,
+        max_gates=cfg.max_gates,
+    )
+
+
+def spec_of(source: Config | PipelineSpec) -> PipelineSpec:
+    if isinstance(source, PipelineSpec):
+        return source
+    if isinstance(source, GateGenConfig):
+        return to_gate_pipeline_spec(source)
+    return to_pipeline_spec(source)
+
+
+def config_of(spec: PipelineSpec) -> Config:
+    """As much of a spec as a plugin generator can ask about."""
+    batch, declared = spec.batch, TrackGenConfig.declared()
+    config = TrackGenConfig(
+        num_envs=batch.num_envs, device=batch.device, scale=batch.scale, N_max=batch.n_max
+    )
+    for stage in spec.stages:
+        params = dict(stage.params or {})
+        vars(config).update({name: params.pop(name) for name in list(params) if name in declared})
+        if stage.kind == "generator":
+            config.generator, config.generator_params = stage.name, params or None
+    config.half_width = config.half_width  # an automatic spacing follows
+    return config
+
+
+def _check(cfg: object, wanted: type[Config]) -> None:
+    if not isinstance(cfg, wanted):
+        raise TypeError(f"config must be a {wanted.__name__}; got {type(cfg).__name__}")
+    cfg.check()
+
+
+def _shared(cfg: Config) -> dict[str, Any]:
+    stage = cfg._source_stage()
+    params = dict(picked(cfg, *stage.groups))
+    if stage.open_params:
+        params |= cfg.generator_params or {}
+    params.pop("scale", None)
+    heights = dict(picked(cfg, ElevationKnobs))
+    return {
+        "num_envs": cfg.num_envs,
+        "device": cfg.device,
+        "scale": cfg.value("scale"),
+        "size": cfg.value("size"),
+        "generator": cfg.generator,
+        "generator_params": params,
+        "elevation": (heights.pop("z_profile"), heights),
+        "retries": cfg.retries,
+        "direction": cfg.direction,
+    }
+
+
+def _line(cfg: Config) -> dict[str, Any]:
+    return {
+        "n_max": cfg.N_max,
+        "spacing": cfg.value("spacing"),
+        "width": ("constant", picked(cfg, WidthKnobs)),
+        "relax": ("steered" if cfg._ruled() else "xpbd", picked(cfg, RelaxKnobs))
+        if cfg.relax_enable
+        else None,
+    }

@@ -1,0 +1,1 @@
+"""A list of stages with its buffers and launches."""

@@ -1,0 +1,55 @@
+"""The size of a batch, known before anything is allocated."""
+
+from track_gen._src.core.checks import free_bytes, get_device
+from track_gen._src.core.results import GateSequence, Layout, Track
+from track_gen._src.generate.pipeline.configs import Config
+from track_gen._src.generate.pipeline.from_config import spec_of
+from track_gen._src.generate.pipeline.resolve import Resolved, resolve
+from track_gen._src.generate.pipeline.running.knob_table import slots_of
+from track_gen._src.generate.pipeline.spec import PipelineSpec
+from track_gen._src.generate.plan import Workspace
+
+_MOST_ARRAY_BYTES = 2**31 * 4  # Warp counts an array's scalars in 32 bits
+
+
+def family_of(spec: PipelineSpec) -> type[Track | GateSequence]:
+    return Track if spec.family == "track" else GateSequence
+
+
+def memory_needed(config: Config | PipelineSpec) -> int:
+    """The bytes that a generator would allocate, a plugin's own scratch space aside."""
+    return sum(_array_bytes(resolve(spec_of(config))))
+
+
+def check_memory(config: Config | PipelineSpec) -> None:
+    """Raise ValueError if the generator could not be built, saying its size if that is why."""
+    refuse_too_large(resolve(spec_of(config)))
+
+
+def refuse_too_large(resolved: Resolved) -> None:
+    batch, sizes = resolved.spec.batch, _array_bytes(resolved)
+    needed, free = sum(sizes), free_bytes(get_device(batch.device))
+    share = min(free / needed, (_MOST_ARRAY_BYTES - 1) / max(sizes))
+    if share < 1:
+        limit = f"{free / 1e9:,.1f} GB are free on {batch.device}"
+        raise ValueError(
+            f"num_envs={batch.num_envs} with {resolved.stride} slots each needs "
+            f"{needed / 1e9:,.1f} GB, but {limit if needed > free else 'no array can be so long'}: "
+            f"at most {int(share * batch.num_envs)} such envs fit"
+        )
+
+
+def dry_run(resolved: Resolved) -> Workspace:
+    """A workspace that knows the stages' buffers and kernels, and has allocated nothing."""
+    batch = resolved.spec.batch
+    layout = Layout(batch.num_envs, resolved.stride, get_device("cpu"))
+    work = Workspace(family_of(resolved.spec), layout, batch.n_max)
+    for bound in resolved.stages:
+        bound.stage.plan(work, resolved)
+    return work
+
+
+def _array_bytes(resolved: Resolved) -> list[int]:
+    batch, work = resolved.spec.batch, dry_run(resolved)
+    knobs_and_seeds = 4 * (2 + sum(1 + slot.knob.per_env for slot in slots_of(resolved).values()))
+    return [batch.num_envs * row for row in (*work.row_bytes, knobs_and_seeds)]

@@ -1,0 +1,39 @@
+"""The number of slots that follows from the rules."""
+
+import math
+
+from track_gen._src.generate.pipeline.batch_knobs import AUTO_SLOTS, AutoSlots, SlotKnobs
+from track_gen._src.generate.plan import Knobs
+from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, longest_lap
+from track_gen._src.generate.stages.resample import host_spacing
+from track_gen._src.generate.stages.width import WidthKnobs
+
+_STEP = 128  # so that a slider seldom needs new buffers
+_LONGEST_RAW_LAP = 8.0  # of the fast generators, at scale 1
+
+
+def slots_for(knobs: Knobs, chosen: int, zoom: float) -> int:
+    """`chosen` if the user chose it and it will do; else enough for the longest lap.
+
+    `zoom` is `scale` times `size`, which decide the lap unless a rule does.
+    """
+    road, rules, spacing = knobs.host(WidthKnobs), knobs.host(RuleKnobs), host_spacing(knobs)
+    fit = knobs.host(FitKnobs)
+    lap = longest_lap(rules, fit, road.half_width * (1 + road.width_variation))
+    needed = math.ceil(lap / spacing) + 1
+    if isinstance(chosen, AutoSlots):
+        most = SlotKnobs.declared()["N_max"].high or math.inf
+        if needed > most:
+            raise ValueError(
+                f"the rules allow laps of {lap:g}, which at spacing {spacing:g} have {needed} "
+                f"points, over the limit of {most}: raise half_width or spacing"
+            )
+        if not (rules.lap_length_range or fit.fit_width or fit.fit_height):
+            needed = max(needed, int(min(_LONGEST_RAW_LAP * zoom / spacing, most)))
+        return AutoSlots(max(AUTO_SLOTS, _STEP * math.ceil(needed / _STEP)))
+    if rules.lap_length_range and chosen < needed:
+        raise ValueError(
+            f"N_max must be >= {needed} for lap_length_range at spacing {spacing:g}, "
+            f"or be left alone; got {chosen}"
+        )
+    return chosen

@@ -1,0 +1,171 @@
+"""What a stage is, and the buffers through which stages hand a course on."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.job import Job
+from track_gen._src.core.knobs import Knob, KnobGroup
+from track_gen._src.core.results import GateSequence, Layout, Track
+from track_gen._src.core.results.batch import columns_of
+from track_gen._src.core.structs import filled
+
+G = TypeVar("G", bound=KnobGroup)
+Step = Callable[[LaunchContext], None]
+
+
+class PlanError(ValueError):
+    """The stages or parameters of a pipeline do not fit together."""
+
+
+@wp.struct
+class Loop:
+    """One closed line for each env. `z` and `half_width` are empty where nothing gives them."""
+
+    xy: wp.array2d[wp.vec2]
+    count: wp.array[int]
+    z: wp.array2d[float]
+    half_width: wp.array2d[float]
+
+
+@wp.struct
+class Scratch:
+    """Space that any stage may overwrite."""
+
+    points: wp.array2d[wp.vec2]
+    reals: wp.array2d[float]
+    indices: wp.array2d[int]
+
+
+@wp.struct
+class Verdict:
+    fail_mask: wp.array[int]
+    fail_index: wp.array[int]
+
+
+@wp.func
+def record_failure(verdict: Verdict, e: int, bit: int, place: int) -> None:
+    """Add a reason, unless `place` is negative. The first one keeps its place."""
+    if place >= 0:
+        if verdict.fail_mask[e] == 0:
+            verdict.fail_index[e] = place
+        verdict.fail_mask[e] = verdict.fail_mask[e] | (1 << bit)
+
+
+class Knobs(Protocol):
+    """A stage's settings. A group that it does not declare comes from the stage that does."""
+
+    def host(self, group: type[G]) -> G: ...
+    def device(self, group: type[G]) -> wp.array[G]: ...
+
+
+class Workspace:
+    """Allocates for the stages, in order. Without a result it only adds up the bytes."""
+
+    def __init__(
+        self, family: type[Track | GateSequence], layout: Layout, n_max: int, result: Any = None
+    ) -> None:
+        self.family, self.layout, self.n_max, self._result = family, layout, n_max, result
+        self.row_bytes = [
+            wp.types.type_size_in_bytes(column.dtype) * (layout.stride if column.per_point else 1)
+            for column in columns_of(family).values()
+        ]
+        """The bytes for one env, of each array."""
+        self.kernels: list[wp.Kernel] = []
+        self.inputs: dict[str, wp.array[Any]] = {}
+        self.config: Any = None
+        """The flat config, for plugin generators."""
+        self.active: wp.array[int] = self.buffer(int)
+        """1 for the envs that this pass builds. Every kernel skips the rest."""
+        self.seed: wp.array[int] = self.buffer(int)
+        """The seed of this pass, with epoch and retry mixed in."""
+        self.gave_up: wp.array[int] = self.buffer(int)
+        """1 where the generator has no loop to offer."""
+        self.verdict: Verdict = filled(
+            Verdict, fail_mask=self.column("fail_mask"), fail_index=self.column("fail_index")
+        )
+        self.loop: Loop = Loop()
+        """The line as the latest stage left it."""
+        self.control: Loop | None = None
+        """The points that the generator drew its curve from."""
+        self._scratch: tuple[int, Scratch] | None = None
+
+    @property
+    def counting(self) -> bool:
+        return self._result is None
+
+    def buffer(self, dtype: Any, *slots: int) -> Any:
+        """Zeros of the shape ``[num_envs, *slots]``."""
+        self.row_bytes.append(wp.types.type_size_in_bytes(dtype) * math.prod(slots))
+        if self.counting:
+            return None
+        return wp.zeros((self.layout.num_envs, *slots), dtype, self.layout.device)
+
+    def constant(self, values: Sequence[object], dtype: Any) -> Any:
+        """An array that all envs share."""
+        return None if self.counting else wp.array(values, dtype, device=self.layout.device)
+
+    def column(self, name: str) -> Any:
+        """An array of the result, with a row for each env if it is per point."""
+        if self.counting:
+            return None
+        array = getattr(self._result, name)
+        if columns_of(self.family)[name].per_point:
+            return array.reshape((self.layout.num_envs, self.layout.stride))
+        return array
+
+    def columns(self, struct: type[Any]) -> Any:
+        """A struct whose members are the result's arrays of the same names."""
+        return filled(struct, **{name: self.column(name) for name in struct.vars})
+
+    def new_loop(self, slots: int, **members: object) -> Loop:
+        if "count" not in members:
+            members["count"] = self.buffer(int)
+        loop: Loop = filled(Loop, xy=self.buffer(wp.vec2, slots), **members)
+        return loop
+
+    def new_gates(self) -> Loop:
+        """The loop of gate centres, which counts in the result."""
+        slots = self.layout.stride
+        return self.new_loop(slots, count=self.column("count"), z=self.buffer(float, slots))
+
+    def scratch(self, slots: int) -> Scratch:
+        """Scratch space for at least `slots` points, shared with other stages."""
+        if self._scratch is None or self._scratch[0] < slots:
+            slots = max(slots, self.n_max if self.family is Track else 0)
+            points, reals = self.buffer(wp.vec2, slots), self.buffer(float, slots)
+            indices = self.buffer(int, slots + 1)
+            self._scratch = slots, filled(Scratch, points=points, reals=reals, indices=indices)
+        return self._scratch[1]
+
+    def job(self, kernel: wp.Kernel, *args: object) -> Job:
+        """One thread for each env. The kernel begins with the parameters `first` and `active`."""
+        self.kernels.append(kernel)
+        return Job(kernel, self.layout.num_envs, [self.active, *args], self.layout.device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One step of a pipeline: its knobs, and how it turns them into launches."""
+
+    kind: str
+    name: str
+    help: str
+    plan: Callable[[Workspace, Knobs], Sequence[Step]]
+    groups: tuple[type[KnobGroup], ...] = ()
+    implied: Mapping[str, object] = field(default_factory=dict)
+    """Knob values that follow from the stage's name."""
+    check: Callable[[Knobs], None] | None = None
+    """Rules that span its groups."""
+    capturable: bool = True
+    foreign: bool = False
+    """Whether it runs a plugin's code, which may read any field of the config."""
+    open_params: bool = False
+    """Whether it takes parameters that it does not declare."""
+
+    def declared(self) -> dict[str, Knob]:
+        return {name: entry for group in self.groups for name, entry in group.declared().items()}

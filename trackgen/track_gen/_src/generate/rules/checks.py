@@ -1,0 +1,65 @@
+"""Whether a finished track keeps the rules."""
+
+import warp as wp
+
+from track_gen._src.core.results import Track
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Stage,
+    Step,
+    Verdict,
+    Workspace,
+    record_failure,
+)
+from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
+from track_gen._src.generate.rules.readings import COUNT, FIRST_BIT, take_readings
+from track_gen._src.generate.rules.sizing import Rules, rules_of
+from track_gen._src.generate.stages.inflate import Road
+from track_gen._src.generate.stages.width import WidthKnobs
+
+_UNMEASURABLE = 1 << Track.fail_bits["finite"]
+
+
+@wp.kernel(enable_backward=False)
+def _check_rules(
+    first: int,
+    active: wp.array[int],
+    rules: Rules,
+    bend: wp.array2d[float],
+    readings: wp.array2d[wp.vec3],
+    loop: Loop,
+    road: Road,
+    verdict: Verdict,
+) -> None:
+    e = first + wp.tid()
+    if active[e] == 0 or verdict.fail_mask[e] & _UNMEASURABLE != 0:
+        return
+    broken = take_readings(rules, loop, road, e, bend[e], readings[e])
+    for rule in range(COUNT):
+        if broken >> rule & 1 != 0:
+            record_failure(verdict, e, FIRST_BIT + rule, int(readings[e, rule].y))
+
+
+def _check(knobs: Knobs) -> None:
+    road = knobs.host(WidthKnobs)
+    narrowest = road.half_width * (1.0 - road.width_variation)
+    refuse_contradictions(knobs.host(RuleKnobs), knobs.host(FitKnobs), narrowest)
+
+
+def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
+    scratch = work.scratch(work.n_max).reals, work.buffer(wp.vec3, COUNT)
+    track = work.loop, work.columns(Road), work.verdict
+    return [work.job(_check_rules, rules_of(knobs), *scratch, *track)]
+
+
+STAGES = (
+    Stage(
+        kind="rules",
+        name="default",
+        help="Holds the rules, and checks the finished track against them.",
+        groups=(RuleKnobs, FitKnobs),
+        check=_check,
+        plan=_plan,
+    ),
+)

@@ -1,0 +1,143 @@
+"""What each rule measures on a finished track. A reading is (value, first point, last point)."""
+
+import warp as wp
+
+from track_gen._src.core.results import Track
+from track_gen._src.generate.plan import Loop
+from track_gen._src.generate.rules.knobs import flat_curvature, given, half_room, lap_limits
+from track_gen._src.generate.rules.sizing import Rules
+from track_gen._src.generate.stages.inflate import Road
+from track_gen._src.geometry.loops import (
+    after,
+    curvature_at,
+    edges_within,
+    largest,
+    longest_edge,
+    perimeter,
+)
+from track_gen._src.geometry.planar import plan, segment_distance_sq
+
+NAMES = ("lap_length", "fit", "corner_radius", "straight", "start_straight", "gap", "constant_turn")
+"""The rules, by the names of their reasons."""
+COUNT, FIRST_BIT = len(NAMES), Track.fail_bits[NAMES[0]]
+LAP, FIT, RADIUS, STRAIGHT, START, GAP, CONSTANT = (Track.fail_bits[n] - FIRST_BIT for n in NAMES)
+_STEADY = 1.1 / 0.9  # a radius within 10% of some value
+
+
+@wp.func
+def _reading(value: float, first: int, last: int) -> wp.vec3:
+    return wp.vec3(value, float(first), float(last))
+
+
+@wp.func
+def _lap(loop: Loop, e: int) -> wp.vec3:
+    lap, n = wp.float64(0.0), loop.count[e]
+    for i in range(n):
+        edge, rise = loop.xy[e, after(i, n)] - loop.xy[e, i], loop.z[e, after(i, n)] - loop.z[e, i]
+        lap += wp.float64(wp.length(wp.vec3(edge.x, edge.y, rise)))
+    return _reading(float(lap), 0, 0)
+
+
+@wp.func
+def _nearest_wall(road: Road, e: int, n: int, room: wp.vec2) -> wp.vec3:
+    nearest = _reading(wp.inf, 0, 0)
+    for i in range(n):
+        spare = room - wp.max(wp.abs(plan(road.outer[e, i])), wp.abs(plan(road.inner[e, i])))
+        if wp.min(spare.x, spare.y) < nearest.x:
+            nearest = _reading(wp.min(spare.x, spare.y), i, i)
+    return nearest
+
+
+@wp.func
+def _tightest_corner(bend: wp.array[float], n: int) -> wp.vec3:
+    place = int(0)
+    for i in range(n):
+        place = wp.where(wp.abs(bend[i]) > wp.abs(bend[place]), i, place)
+    return _reading(1.0 / wp.abs(bend[place]), place, place)
+
+
+@wp.func
+def _longest_straight(bend: wp.array[float], n: int, flat: float, pitch: float) -> wp.vec3:
+    """A straight reaches halfway to the first curved point at each end."""
+    longest, points = wp.vec3(), int(0)
+    for k in range(2 * n):
+        points = wp.where(wp.abs(bend[k % n]) < flat, wp.min(points + 1, n), 0)
+        if float(points) * pitch > longest.x:
+            longest = _reading(float(points) * pitch, (k + 1 - points) % n, k % n)
+    return longest
+
+
+@wp.func
+def _start_straight(bend: wp.array[float], n: int, flat: float, pitch: float) -> wp.vec3:
+    k = int(0)
+    while 2 * k < n and wp.max(wp.abs(bend[k]), wp.abs(bend[(n - k) % n])) < flat:
+        k += 1
+    return _reading(float(wp.max(2 * k - 1, 0)) * pitch, (n - k) % n, k)
+
+
+@wp.func
+def _narrowest_gap(loop: Loop, e: int, gap: float, pitch: float) -> wp.vec3:
+    """Two points are on different stretches if a half turn across `gap` fits between them."""
+    line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
+    widest, per_edge = 2.0 * largest(widths, n), 1.0 / longest_edge(line, n)
+    half_turn = edges_within(0.5 * wp.pi * (gap + widest), 1.0 / pitch, n) + 1
+    narrowest = _reading(wp.inf, 0, 0)
+    for i in range(n):
+        k = int(half_turn)
+        while k <= n - half_turn:
+            j = (i + k) % n
+            distance = wp.sqrt(segment_distance_sq(line[i], line[j], line[after(j, n)]))
+            between = distance - widths[i] - wp.max(widths[j], widths[after(j, n)])
+            if between < narrowest.x:
+                narrowest = _reading(between, i, j)
+            k += 1 + edges_within(distance - widest - narrowest.x, per_edge, n)
+    return narrowest
+
+
+@wp.func
+def _widest_constant_turn(bend: wp.array[float], n: int, pitch: float) -> wp.vec3:
+    widest = wp.vec3()
+    for i in range(n):
+        least, most, turned = float(wp.inf), float(0.0), float(0.0)
+        for k in range(n):
+            curvature = bend[(i + k) % n] * wp.sign(bend[i])
+            least = wp.min(least, curvature)
+            most = wp.max(most, curvature)
+            if not most < _STEADY * least:
+                break
+            turned += curvature * pitch
+            if turned >= 0.5 * wp.pi:
+                if float(k + 1) * pitch > widest.x * turned:
+                    widest = _reading(float(k + 1) * pitch / turned, i, (i + k) % n)
+                break
+    return widest
+
+
+@wp.func
+def take_readings(
+    all_rules: Rules, loop: Loop, road: Road, e: int, bend: wp.array[float], out: wp.array[wp.vec3]
+) -> int:
+    """Read the rules that are on, and return a bit for each that is broken. `bend` is scratch."""
+    rules, room, n = all_rules.rules[e], half_room(all_rules.fit[e]), loop.count[e]
+    for i in range(n):
+        bend[i] = curvature_at(loop.xy[e], n, i)
+    pitch = perimeter(loop.xy[e], n) / float(n)
+    flat, limits = flat_curvature(rules, pitch * float(n)), lap_limits(rules)
+    out[LAP] = _lap(loop, e)
+    out[FIT] = _nearest_wall(road, e, n, room)
+    out[RADIUS] = _tightest_corner(bend, n)
+    out[STRAIGHT] = _longest_straight(bend, n, flat, pitch)
+    out[START] = _start_straight(bend, n, flat, pitch)
+    out[GAP] = wp.vec3(wp.nan, 0.0, 0.0)
+    out[CONSTANT] = wp.vec3(wp.nan, 0.0, 0.0)
+    if given(rules.min_gap, 0.0) > 0.0:
+        out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch)
+    if given(rules.max_constant_radius, 0.0) > 0.0:
+        out[CONSTANT] = _widest_constant_turn(bend, n, pitch)
+    broken = int(out[LAP].x < limits.x or out[LAP].x > limits.y) << LAP
+    broken |= int(out[FIT].x < 0.0) << FIT
+    broken |= int(out[RADIUS].x < given(rules.min_corner_radius, 0.0)) << RADIUS
+    broken |= int(out[STRAIGHT].x > given(rules.max_straight, wp.inf)) << STRAIGHT
+    broken |= int(out[START].x < given(rules.start_straight, 0.0)) << START
+    broken |= int(out[GAP].x < given(rules.min_gap, 0.0)) << GAP
+    return broken | int(out[CONSTANT].x > given(rules.max_constant_radius, wp.inf)) << CONSTANT

@@ -1,0 +1,1 @@
+"""Real tracks in, simulator files out."""

@@ -1,0 +1,1 @@
+"""Single courses on the host: what readers give and writers take."""

@@ -1,0 +1,227 @@
+"""Generates courses straight into files, a chunk at a time."""
+
+import itertools
+import json
+import shutil
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from track_gen._src.core.checks import check_count
+from track_gen._src.core.results import Reason
+from track_gen._src.core.version import __version__
+from track_gen._src.generate.pipeline.running.program import LowYieldWarning
+from track_gen._src.io.courses.batches import each_course, numbered
+from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.io.errors import Fault, FileError, blamed_on
+from track_gen._src.io.manifest import VERSION
+from track_gen._src.io.npz import write_npz
+from track_gen._src.io.read.recognise import PathLike
+from track_gen._src.io.text.decoding import read_bytes
+from track_gen._src.io.write.formats import FORMATS, Format, find_format
+from track_gen._src.io.write.options import ExportOptions
+from track_gen._src.io.write.staging import LAST as MANIFEST
+from track_gen._src.io.write.staging import Staging, staged
+from track_gen._src.study.parallel import map_chunks
+from track_gen._src.study.settings.seeds import env_seeds
+from track_gen._src.study.settings.settings import Settings
+from track_gen._src.study.tuning.remedies import advise
+
+_TRIES_FOR_ONE = 500
+_PATIENCE = 15.0  # seconds without any valid course, for slow generators
+_BIG_CHUNK, _SMALL_CHUNK, _LEAST_CHUNK = 256, 32, 8
+_SIZED_AFTER = 32  # courses, which tell how much disk all will take
+_LEAST_BYTES = 300  # of a course in an npz file, which is spooled out of sight
+_ANY_ENTRY = "course"
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What :func:`generate` did."""
+
+    manifest: Path
+    count: int
+    tried: int
+    """The seeds that it took."""
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    settings: Settings
+    first: int
+    most: int
+    format: str
+    options: ExportOptions
+
+
+@dataclass(frozen=True)
+class _Made:
+    env: int
+    seed: int
+    content: AnyCourse | bytes
+    """The file, unless that depends on the course's place among the valid ones."""
+
+
+def generate(
+    settings: Settings,
+    count: int,
+    format: str,
+    out: PathLike,
+    *,
+    force: bool = False,
+    scheduler: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Generated:
+    """Write the first `count` valid courses of ``settings.seed`` into the folder `out`.
+
+    The files do not depend on `scheduler` (see :func:`~track_gen.parallel.map_chunks`) or on
+    ``num_envs``. With `force` they replace an earlier run's. The rest is as in :func:`save`.
+
+    Raises:
+        FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then
+            left as it was.
+    """
+    chosen, folder, count = find_format(format), Path(out), check_count("count", count)
+    checked, is_gates = chosen.options_for(settings.kind, options), settings.kind == "gates"
+    if is_gates and chosen.name != "npz" and not settings.config.value("gate_width") > 0:
+        raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
+    size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
+    each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
+    firsts = itertools.count(0, each.config.num_envs)
+    chunks = (_Chunk(each, first, count, chosen.name, checked) for first in firsts)
+    settings, tried = settings.with_values(num_envs=count), 0
+
+    def entry(index: int) -> str:
+        return "batch.npz" if chosen.name == "npz" else numbered(index, is_gates) + chosen.suffix
+
+    def recorded(made: Iterator[_Made], manifest: TextIO) -> Iterator[tuple[int, _Made]]:
+        nonlocal tried
+        for index, one in enumerate(itertools.islice(made, count)):
+            record = {"file": entry(index), "seed": one.seed, "env": one.env}
+            manifest.write(f"{',' * bool(index)}\n    {json.dumps(record)}")
+            tried = one.env + 1
+            yield index, one
+            if index + 1 == _SIZED_AFTER < count:
+                _check_disk(staging.draft, count)
+            if progress:
+                progress(index + 1, count)
+
+    head = {
+        "version": VERSION,
+        "trackgen": __version__,
+        "format": chosen.name,
+        "options": {name: getattr(checked, name) for name in chosen.option_names(settings.kind)},
+        "settings": settings.as_record(),
+        "count": count,
+    }
+    with staged(folder, force) as staging:
+        staging.claim([MANIFEST, *chosen._names(entry(0))])
+        earlier = _files_of_earlier_run(folder)
+        with (
+            (staging.draft / MANIFEST).open("w") as manifest,
+            closing(map_chunks(_make, chunks, scheduler=scheduler, ordered=True)) as results,
+        ):
+            manifest.write(json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "tracks": [')
+            made = recorded(_valid_ones(results, each), manifest)
+            if chosen.name == "npz":
+                courses = (replace(_course(one), name=numbered(i, is_gates)) for i, one in made)
+                write_npz(courses, staging.draft / entry(0), settings)
+            else:
+                for index, one in made:
+                    _write(staging, chosen, entry(index), one, checked)
+            manifest.write("\n  ]\n}\n")
+        stale = [name for name in earlier if not (staging.draft / name).exists()]
+    for name in stale:
+        with suppress(OSError):
+            (folder / name).unlink()
+            if "/" in name:
+                (folder / name).parent.rmdir()
+    return Generated(folder / MANIFEST, count, tried)
+
+
+def _check_disk(draft: Path, count: int) -> None:
+    written = sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
+    needed = max(written // _SIZED_AFTER, _LEAST_BYTES) * (count - _SIZED_AFTER)
+    if needed > (free := shutil.disk_usage(draft).free):
+        raise FileError(
+            f"a count of {count:,} needs about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB "
+            f"are free in {draft.parent}"
+        )
+
+
+def _course(one: _Made) -> AnyCourse:
+    assert not isinstance(one.content, bytes)
+    return one.content
+
+
+def _write(
+    staging: Staging, chosen: Format, entry: str, one: _Made, options: ExportOptions
+) -> None:
+    if isinstance(one.content, bytes):
+        staging.write({entry: one.content})
+    else:
+        with blamed_on(entry):
+            staging.write(chosen._files(one.content, entry, options))
+
+
+def _make(chunk: _Chunk) -> tuple[list[_Made], Counter[Reason]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LowYieldWarning)
+        batch = chunk.settings.build(chunk.first).result
+    valid, chosen = batch.valid.numpy() != 0, FORMATS[chunk.format]
+    assert batch.fail_mask is not None
+    masks = batch.fail_mask.numpy()[~valid].tolist()
+    failures = Counter(reason for mask in masks for reason in batch.reasons(mask)[:1])
+    envs = np.flatnonzero(valid)[: chunk.most].tolist()
+    seeds = env_seeds(chunk.settings.seed, len(valid), chunk.first).tolist()
+    made = []
+    for env, course in zip(envs, each_course(batch, envs), strict=True):
+        content: AnyCourse | bytes = replace(course, name=f"seed {seeds[env]}", seed=seeds[env])
+        if chosen._encode and not isinstance(content, bytes):
+            with blamed_on(content.name):
+                content = chosen._files(content, _ANY_ENTRY, chunk.options)[_ANY_ENTRY]
+        made.append(_Made(chunk.first + env, seeds[env], content))
+    return made, failures
+
+
+def _valid_ones(
+    results: Iterator[tuple[int, tuple[list[_Made], Counter[Reason]]]], each: Settings
+) -> Iterator[_Made]:
+    failures: Counter[Reason] = Counter()
+    kept, started = 0, 0.0
+    for index, (made, failed) in results:
+        yield from made
+        failures += failed
+        kept, tried = kept + len(made), (index + 1) * each.config.num_envs
+        started = started or time.monotonic()  # after the first chunk, which may compile
+        out_of_time = not kept and time.monotonic() - started > _PATIENCE
+        if out_of_time or tried >= _TRIES_FOR_ONE * (kept + 1):
+            causes = "; ".join(
+                f"in {times:,}, {reason.text} ({reason.name})"
+                for reason, times in failures.most_common(2)
+            )
+            advice = advise(each, seconds=_PATIENCE)
+            raise FileError(f"only {kept:,} of {tried:,} seeds were valid: {causes}.\n{advice}")
+
+
+def _files_of_earlier_run(folder: Path) -> list[str]:
+    """Worked out from its format and count, so that a manifest cannot name any other file."""
+    try:
+        record = json.loads(
+            read_bytes(folder / MANIFEST, 1 << 20).split(b',\n  "tracks"')[0] + b"}"
+        )
+        chosen, is_gates = FORMATS[record["format"]], record["settings"]["kind"] == "gates"
+        count = min(int(record["count"]), sum(1 for _ in folder.iterdir()))
+    except (Fault, ValueError, LookupError, TypeError, RecursionError, OverflowError):
+        return []
+    if chosen.name == "npz":
+        return ["batch.npz"]
+    return [n for i in range(count) for n in chosen._names(numbered(i, is_gates) + chosen.suffix)]

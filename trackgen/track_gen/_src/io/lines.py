@@ -1,0 +1,143 @@
+"""Closed polylines on the host. The first point is not repeated, and only x and y count."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from track_gen._src.io.errors import Fault
+
+Array = NDArray[Any]
+
+_QUERY = 64
+_MOST_PAIRS = 4_000_000
+
+
+def following(values: Array) -> Array:
+    return np.concatenate([values[1:], values[:1]])
+
+
+def preceding(values: Array) -> Array:
+    return np.concatenate([values[-1:], values[:-1]])
+
+
+def norm(vectors: Array) -> Array:
+    return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]))
+
+
+def unit(vectors: Array) -> Array:
+    """In as many dimensions as they have; zero stays zero."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.asarray(a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1])
+
+
+def cross(a: Array, b: Array) -> Array:
+    return np.asarray(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0])
+
+
+def steps(line: Array) -> Array:
+    return norm(following(line) - line)
+
+
+def stations(line: Array) -> Array:
+    """The distance to each point, and last the length of the loop."""
+    return np.concatenate([[0.0], np.cumsum(steps(line))])
+
+
+def area(line: Array) -> float:
+    """Positive if counter-clockwise."""
+    return float(cross(line - line[0], following(line) - line[0]).sum() / 2)
+
+
+def turns(line: Array) -> Array:
+    """The change of heading at each point, positive to the left."""
+    leaving = following(line) - line
+    arriving = preceding(leaving)
+    return np.asarray(np.arctan2(cross(arriving, leaving), dot(arriving, leaving)))
+
+
+def normals(line: Array) -> Array:
+    """Level unit vectors to the left that halve each corner, `[n, 3]`."""
+    leaving = unit((following(line) - line)[:, :2])
+    along = leaving + preceding(leaving)
+    along = unit(np.where(norm(along)[:, None] > 1e-9, along, leaving))
+    return np.column_stack([-along[:, 1], along[:, 0], np.zeros(len(line))])
+
+
+def sample(values: Array, at: Array, wanted: Array) -> Array:
+    """Rows of `values`, which stand at the `stations` `at`, at other distances round the loop."""
+    closed = np.concatenate([values, values[:1]])
+    return np.column_stack([np.interp(wanted % at[-1], at, column) for column in closed.T])
+
+
+def resampled(line: Array, count: int) -> Array:
+    at = stations(line)
+    return sample(line, at, np.arange(count) * (at[-1] / count))
+
+
+def smoothed(values: Array, sigma: float) -> Array:
+    """A Gaussian blur round the loop; `sigma` is in points."""
+    from scipy.ndimage import gaussian_filter1d
+
+    return np.asarray(gaussian_filter1d(values, min(sigma, len(values) / 8), axis=0, mode="wrap"))
+
+
+def distinct(line: Array, tolerance: float) -> Array:
+    """The indices of the points that repeat neither the one before nor, at the end, the first."""
+    kept = np.flatnonzero(np.r_[True, steps(line)[:-1] > tolerance])
+    away = np.flatnonzero(norm(line[kept] - line[0]) > tolerance)
+    return kept[: away[-1] + 1 if len(away) else 1]
+
+
+def segments(line: Array) -> Any:
+    return shapely.linestrings(np.stack([line[:, :2], following(line)[:, :2]], 1))
+
+
+def nearest(line: Array, points: Array) -> tuple[Array, Array]:
+    """For each point, how far round `line` its nearest place is, and the distance to it."""
+    tree = shapely.STRtree(segments(line))
+    edge = tree.nearest(shapely.points(points[:, :2]))
+    run, offset = (following(line) - line)[edge, :2], points[:, :2] - line[edge, :2]
+    share = np.clip(dot(offset, run) / np.maximum(dot(run, run), 1e-300), 0, 1)
+    return stations(line)[edge] + share * norm(run), norm(offset - run * share[:, None])
+
+
+def meetings(starts: Array, ends: Array, line: Array) -> tuple[Array, Array, Array]:
+    """Where segments cross `line`: the segment, the edge, and the share of the way along each."""
+    tree = shapely.STRtree(segments(line))
+    queries = shapely.linestrings(np.stack([starts[:, :2], ends[:, :2]], 1))
+    pairs, total = [], 0
+    for first in range(0, len(queries), _QUERY):
+        pairs.append(tree.query(queries[first : first + _QUERY]) + np.array([[first], [0]]))
+        if (total := total + pairs[-1].shape[1]) > _MOST_PAIRS:
+            raise Fault("is too tangled to be one lap: are its points in driving order?")
+    i, j = np.concatenate(pairs, axis=1)
+    ours, theirs, offset = (ends - starts)[i], (following(line) - line)[j], line[j] - starts[i]
+    slant = cross(ours, theirs)
+    slant = np.where(np.abs(slant) > 1e-9 * norm(ours) * norm(theirs), slant, np.inf)
+    share, other = cross(offset, theirs) / slant, cross(offset, ours) / slant
+    met = np.isfinite(slant) & (np.abs(share - 0.5) <= 0.5 + 1e-9)
+    met &= np.abs(other - 0.5) <= 0.5 + 1e-9
+    return i[met], j[met], share[met]
+
+
+def crossings(line: Array, other: Array | None = None) -> tuple[Array, Array, Array]:
+    """The edges `i` of `line` and `j` of `other` (else of itself) that cross, and where."""
+    ahead = following(line)
+    i, j, share = meetings(line, ahead, line if other is None else other)
+    if other is None:
+        apart = (j - i > 1) & (j - i < len(line) - 1)
+        i, j, share = i[apart], j[apart], share[apart]
+    return i, j, line[i] + (ahead - line)[i] * share[:, None]
+
+
+def first_hits(starts: Array, rays: Array, line: Array) -> Array:
+    """How much of each ray is travelled before it meets `line`; infinite if it never does."""
+    i, _, share = meetings(starts, starts + rays, line)
+    hits = np.full(len(starts), np.inf)
+    np.minimum.at(hits, i, share)
+    return hits

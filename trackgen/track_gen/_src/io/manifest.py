@@ -1,0 +1,105 @@
+"""Manifests: which settings and seeds made the courses in some files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.version import __version__
+from track_gen._src.io.errors import Fault, blamed_on
+from track_gen._src.io.npz import read_about
+from track_gen._src.io.read.recognise import PathLike
+from track_gen._src.io.text.decoding import read_bytes
+from track_gen._src.study.settings.files import write_atomically
+from track_gen._src.study.settings.seeds import env_seeds
+from track_gen._src.study.settings.settings import Settings
+
+VERSION = 2  # in version 1, no entry has settings of its own
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The course `name` in `file` is course `env` of `settings`, or else came from `source`."""
+
+    file: str
+    name: str
+    settings: Settings | None = None
+    env: int = 0
+    source: Path | None = None
+
+
+def write_manifest(
+    path: PathLike, format: str, origins: Sequence[Origin], options: Mapping[str, Any] | None = None
+) -> None:
+    """Write or replace the manifest of courses that were picked, perhaps from several batches."""
+    first = origins[0].settings if origins else None
+    shared = first if all(o.settings is first or o.settings == first for o in origins) else None
+    entries = []
+    for origin in origins:
+        entry: dict[str, Any] = {"file": origin.file, "name": origin.name}
+        if (made := origin.settings) is not None:
+            entry |= {"seed": int(env_seeds(made.seed, 1, origin.env)[0]), "env": origin.env}
+            entry |= {} if shared else {"settings": made.as_record()}
+        elif origin.source is not None:
+            entry["source"] = origin.source.name
+        entries.append(entry)
+    record = {
+        "version": VERSION,
+        "trackgen": __version__,
+        "format": format,
+        "options": dict(options or {}),
+        "settings": shared and shared.as_record(),
+        "count": len(entries),
+        "tracks": entries,
+    }
+    write_atomically(path, json.dumps(record, indent=2).encode() + b"\n")
+
+
+def load_settings(path: PathLike) -> Settings | None:
+    """The settings that a manifest or an npz file records; None if it has none, or several."""
+    path = Path(path)
+    with blamed_on(path):
+        if read_bytes(path, 2) == b"PK":
+            record = read_about(path).value.get("settings")
+        else:
+            record = _manifest(path).get("settings")
+        return None if record is None else _settings_from(record)
+
+
+def remake(manifest: PathLike, index: int) -> Track | GateSequence:
+    """Course `index` of a manifest, generated again as a batch of one."""
+    path = Path(manifest)
+    with blamed_on(path):
+        record = _manifest(path)
+        listed = record.get("tracks")
+        if not isinstance(listed, list) or not 0 <= index < len(listed):
+            raise Fault(f"index must be below its count of {record.get('count')}; got {index}")
+        entry = listed[index] if isinstance(listed[index], dict) else {}
+        if "env" not in entry:
+            raise Fault(f"entry {index} has no seed, so it cannot be made again")
+        settings = _settings_from(entry.get("settings", record.get("settings")))
+        try:
+            return settings.with_values(num_envs=1).build(entry["env"]).result
+        except (TypeError, ValueError) as error:
+            raise Fault(f"entry {index} cannot be made again: {error}") from None
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    try:
+        record = json.loads(read_bytes(path, 1 << 30))
+    except (ValueError, RecursionError) as error:
+        raise Fault(f"not valid JSON: {error}") from None
+    if not isinstance(record, dict) or record.get("version") not in (1, VERSION):
+        raise Fault(
+            f"is not a manifest of version 1 or {VERSION}; a later one needs a later TrackGen"
+        )
+    return record
+
+
+def _settings_from(record: Any) -> Settings:
+    try:
+        return Settings.from_record(record)
+    except (LookupError, TypeError, ValueError) as error:
+        raise Fault(f"its settings cannot be used: {error}") from None

@@ -1,0 +1,188 @@
+"""Our own format: a batch's arrays without their padding, and its settings."""
+
+import json
+import shutil
+import tempfile
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.results.batch import Column, columns_of
+from track_gen._src.core.version import __version__
+from track_gen._src.io import lines
+from track_gen._src.io.courses.batches import course_from_rows, rows_of
+from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
+from track_gen._src.io.courses.roads import astray
+from track_gen._src.io.errors import LIMITS, Fault, FileError, check_limit
+from track_gen._src.io.lines import Array
+from track_gen._src.io.text.tree import Node, parse_json
+from track_gen._src.study.settings.settings import Settings
+
+_VERSION = 1
+_NAME = np.dtype("<U128")
+_MOST_COURSES = 1_000_000
+_DAMAGE = (
+    *(OSError, ValueError, EOFError, RuntimeError, MemoryError, OverflowError, TypeError),
+    *(SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
+_EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}
+"""What only some courses have, and its columns. Each row is stored after its course's number."""
+_Spec = tuple[np.dtype[Any], tuple[int, ...], bool]
+
+
+def _specs(is_gates: bool) -> dict[str, _Spec]:
+    """Of each array: its type, the shape of an element, and whether there is one for each point."""
+
+    def spec(column: Column) -> _Spec:
+        size = getattr(column.dtype, "_length_", 1)
+        dtype = np.dtype("<i4" if column.dtype.__name__ == "int32" else "<f4")
+        return dtype, (size,) * (size > 1), column.per_point
+
+    columns = columns_of(GateSequence if is_gates else Track)
+    return {name: spec(column) for name, column in columns.items()} | {
+        "name": (_NAME, (), False),
+        "seed": (np.dtype("<i8"), (), False),
+        "offset": (np.dtype("<f8"), (2,), False),
+    }
+
+
+def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | None) -> None:
+    """Each array is spooled to disk, so memory does not grow with the number of courses."""
+    with ExitStack() as stack:
+        spools: dict[str, Any] = {}
+        extras: dict[str, list[Array]] = {name: [] for name in _EXTRAS}
+        for e, course in enumerate(courses):
+            if not spools:
+                is_gates = isinstance(course, GateCourse)
+                specs = _specs(is_gates)
+                for name in specs:
+                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
+            if isinstance(course, GateCourse) != is_gates:
+                raise FileError("an npz file holds either tracks or gate courses; got both")
+            seed = -1 if course.seed is None else course.seed
+            rows = {**rows_of(course), "name": course.name, "seed": seed, "offset": course.offset}
+            for name, spool in spools.items():
+                spool.write(np.asarray(rows[name], specs[name][0]).tobytes())
+            for name, columns in _EXTRAS.items():
+                if (values := getattr(course, name, None)) is not None and len(values):
+                    extras[name].append(np.insert(values.reshape(-1, columns), 0, e, axis=1))
+        about = {
+            "format": "trackgen-batch",
+            "version": _VERSION,
+            "trackgen": __version__,
+            "kind": "gates" if is_gates else "tracks",
+            "settings": settings and settings.as_record(),
+        }
+        archive = stack.enter_context(zipfile.ZipFile(path, "w"))
+        with archive.open("about.npy", "w") as member:
+            np.save(member, np.array(json.dumps(about)), allow_pickle=False)
+        for name in (name for name, parts in extras.items() if parts):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.vstack(extras[name]).astype("<f8"), allow_pickle=False)
+        for name, spool in spools.items():
+            dtype, element, _ = specs[name]
+            shape = (spool.tell() // (dtype.itemsize * int(np.prod(element))), *element)
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED if name == "name" else zipfile.ZIP_STORED
+            with archive.open(entry, "w", force_zip64=True) as member:
+                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                spool.seek(0)
+                shutil.copyfileobj(spool, member)
+
+
+def read_about(path: Path) -> Node:
+    text = _members(path, ["about"]).get("about")
+    if text is None or text.dtype.kind != "U" or text.shape:
+        raise Fault("is a zip archive, but not a TrackGen npz. Save a spreadsheet as CSV")
+    about = parse_json(str(text))
+    if (version := about.need("version").number()) != _VERSION:
+        raise Fault(f"has version {version:g}, and this TrackGen reads {_VERSION}: upgrade it")
+    return about
+
+
+def read_npz(path: Path) -> list[AnyCourse]:
+    is_gates = read_about(path).need("kind").text() == "gates"
+    specs = _specs(is_gates)
+    arrays = _members(path, specs)
+    count = arrays.get("count", np.zeros(0))
+    if count.dtype.kind != "i" or count.ndim != 1 or not 0 < len(count) <= _MOST_COURSES:
+        raise Fault(f"its array 'count' must hold 1 to {_MOST_COURSES:,} integers")
+    if count.min() < 0:
+        raise Fault(f"its array 'count' must not be negative; got {count.min()}")
+    check_limit("points", int(count.max()))
+    ends = np.concatenate([[0], np.cumsum(count, dtype=np.int64)]).tolist()
+    batch = GateSequence if is_gates else Track
+    for name, (dtype, element, per_point) in specs.items():
+        shape = (ends[-1] if per_point else len(count), *element)
+        if name not in arrays and getattr(batch, name, "needed") is None:
+            continue
+        if name not in arrays or (arrays[name].shape, arrays[name].dtype.kind) != (
+            shape,
+            dtype.kind,
+        ):
+            raise Fault(f"its array {name!r} must be {dtype.name} of the shape {list(shape)}")
+    names, seeds, offsets = (arrays.pop(name).tolist() for name in ("name", "seed", "offset"))
+
+    courses, extras = [], _extras(path, len(count), is_gates)
+    for e, name in enumerate(names):
+        points = slice(ends[e], ends[e + 1])
+        rows = {n: np.asarray(a[points if specs[n][2] else e]) for n, a in arrays.items()}
+        numbers = [offsets[e], *(row for row in rows.values() if row.dtype.kind == "f")]
+        sound = count[e] > 1 and all((np.abs(row) <= LIMITS["metres"]).all() for row in numbers)
+        if rows["valid"] and not sound:
+            raise Fault(f"course {e} is marked valid, but its points are missing or not numbers")
+        with np.errstate(all="ignore"):
+            course = course_from_rows(rows, name=name, format="npz", offset=tuple(offsets[e]))
+        if isinstance(course, Road) and course.valid and _is_askew(course):
+            if problems := astray(course):
+                course = replace(course, problems=problems, _rows=None)
+        courses.append(
+            replace(course, seed=None if seeds[e] == -1 else seeds[e], **extras.get(e, {}))
+        )
+    return courses
+
+
+def _is_askew(road: Road) -> bool:
+    """Quicker than :func:`astray`: whether any point is off the line across the road there."""
+    left, right = road.left - road.center, road.right - road.center
+    return bool((lines.dot(left, right) >= -0.99 * lines.norm(left) * lines.norm(right)).any())
+
+
+def _extras(path: Path, count: int, is_gates: bool) -> dict[int, dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = {}
+    for name, table in _members(path, _EXTRAS if is_gates else ["obstacles"]).items():
+        shape = _EXTRAS[name] + 1
+        is_table = table.dtype.kind == "f" and table.shape[1:] == (shape,)
+        if not is_table or not (np.abs(table) <= LIMITS["metres"]).all():
+            raise Fault(f"its array {name!r} must hold rows of {shape} numbers")
+        for rows in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1) if len(table) else ():
+            check_limit("obstacles", len(rows))
+            e, values = int(rows[0, 0]), rows[:, 1:].astype(float)
+            is_flat = name == "obstacles" and not (values[:, 3:6] > 0).all()
+            if not 0 <= e < count or is_flat or (name == "limits" and len(rows) != 2):
+                raise Fault(f"its array {name!r} is wrong for course {e}")
+            found.setdefault(e, {})[name] = values[0] if name == "finish" else values
+    return found
+
+
+def _members(path: Path, names: Iterable[str]) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_limit("npz_bytes", sum(entry.file_size for entry in archive.infolist()))
+            present, arrays = set(archive.namelist()), {}
+            for name in names:
+                if f"{name}.npy" in present:
+                    with archive.open(f"{name}.npy") as member:
+                        arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+            return arrays
+    except _DAMAGE as error:
+        raise Fault(f"is not a sound npz file: {str(error) or type(error).__name__:.200}") from None

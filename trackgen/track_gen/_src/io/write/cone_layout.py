@@ -1,0 +1,94 @@
+"""Where the cones of a road stand."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from track_gen._src.io import lines
+from track_gen._src.io.courses.cones import LARGEST_GAP
+from track_gen._src.io.courses.records import Road
+from track_gen._src.io.errors import LIMITS, Fault
+from track_gen._src.io.lines import Array
+
+USUAL_WIDTH = 3.5
+"""Of a Formula Student track. On a narrower road, distances and cones shrink in proportion."""
+
+_STRAY = 0.03  # widths by which the line between two cones may leave the border
+
+
+class Cones(NamedTuple):
+    blue: Array
+    yellow: Array
+    orange: Array
+    """A file's own; or left and right before the timing line, then left and right after it."""
+    timing: Array
+    """The left and right ends of the timing line."""
+
+
+def place_cones(road: Road) -> Cones:
+    """A road that came from cones keeps them."""
+    size = min(road.width, USUAL_WIDTH)
+    gap = min(0.96 * LARGEST_GAP, 1.6 * road.width)
+    if 2 * road.length / gap > LIMITS["cones"]:
+        raise Fault(f"a lap of {road.length:.0f} m needs over {LIMITS['cones']:,} cones, the limit")
+    ahead = np.array([0.6, 1.0, 0.8]) * size  # the car stands at point 0, just behind the line
+    own = road._file_cones if road.cones else None
+    if own and len(own.orange):
+        first = own.orange[lines.norm(own.orange - road.center[0]).argmin()]
+        group = own.orange[lines.norm(own.orange - first) < 3 * road.width]
+        ahead[2] = lines.nearest(road.center, group.mean(0)[None])[0][0]
+    at = lines.stations(road.center)
+    left, right = (lines.sample(side, at, ahead) for side in (road.left, road.right))
+    aside = lines.unit(left - right) * (0.03 * road.width + 0.1 * size)
+    pairs = np.stack([left + aside, right - aside], 1)
+    orange, timing = pairs[:2].reshape(4, 3), pairs[2]
+    if own:
+        return Cones(own.blue, own.yellow, own.orange if len(own.orange) else orange, timing)
+    blue, yellow = road.cones or _along_borders(road, gap)
+    return Cones(_without_gaps(blue), _without_gaps(yellow), orange, timing)
+
+
+def _along_borders(road: Road, gap: float) -> tuple[Array, Array]:
+    """Where two stretches almost touch, it takes more cones to keep their lines apart."""
+    for stray in _STRAY * road.width / 2.0 ** np.arange(5):
+        blue, yellow = _along(road.left, 1, gap, stray), _along(road.right, -1, gap, stray)
+        if (
+            not road.valid
+            or shapely.MultiLineString(list(map(shapely.LinearRing, (blue, yellow)))).is_simple
+        ):
+            break
+    return blue, yellow
+
+
+def _along(border: Array, side: int, gap: float, stray: float) -> Array:
+    """Cones whose connecting lines stay within `stray` of the border, and never cut the road."""
+    at = lines.stations(border)
+    legs = np.maximum(np.diff(at), 1e-12)
+    bend = np.abs(lines.turns(border)) / (legs + lines.preceding(legs)) * 2
+    needed = np.maximum(np.sqrt((bend + lines.following(bend)) / (16 * stray)), 1 / gap) * legs
+    total = np.concatenate([[0.0], np.cumsum(needed)])
+    count = max(int(np.ceil(total[-1])), 8)
+    places = np.interp(np.arange(count) * (total[-1] / count), total, at)
+    for last in [False] * 6 + [True]:
+        cones = lines.sample(border, at, places)
+        chord = np.searchsorted(places, at[:-1], "right") - 1
+        ways = lines.unit((lines.following(cones) - cones)[:, :2])
+        beyond = side * lines.cross(ways[chord], border - cones[chord])
+        astray = np.flatnonzero(np.abs(beyond) > 1.5 * stray)
+        if last or not len(astray):
+            break
+        astray = astray[np.argsort(-np.abs(beyond[astray]))]  # a cone on each chord's worst corner
+        places = np.sort(np.r_[places, at[astray[np.unique(chord[astray], return_index=True)[1]]]])
+    cut = np.zeros(len(cones))
+    np.maximum.at(cut, chord, beyond)
+    push = np.maximum(cut, lines.preceding(cut)) / np.maximum(np.cos(lines.turns(cones) / 2), 0.5)
+    return np.asarray(cones + lines.normals(cones) * (side * push)[:, None])
+
+
+def _without_gaps(cones: Array) -> Array:
+    legs = lines.following(cones) - cones
+    parts = np.ceil(np.linalg.norm(legs, axis=1) / (LARGEST_GAP - 1e-5)).astype(int).clip(1)
+    source = np.repeat(np.arange(len(cones)), parts)
+    within = np.arange(len(source)) - (np.cumsum(parts) - parts)[source]
+    return np.asarray(cones[source] + legs[source] * (within / parts[source])[:, None])

@@ -1,0 +1,113 @@
+"""Cone files. Each simulator starts its car at the origin facing +x, so the road is moved there."""
+
+from pathlib import PurePath
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+
+from track_gen._src.io import lines
+from track_gen._src.io.courses.obstacles import past_obstacles
+from track_gen._src.io.courses.records import Road
+from track_gen._src.io.lines import Array
+from track_gen._src.io.text.spelling import decimals_for, listed, printable, rows_text
+from track_gen._src.io.write.cone_layout import Cones, place_cones
+from track_gen._src.io.write.options import ExportOptions
+
+
+def fsds(road: Road, _: ExportOptions) -> bytes:
+    return _csv_rows(road).encode()
+
+
+def eufs(road: Road, _: ExportOptions) -> bytes:
+    header = "tag,x,y,direction,x_variance,y_variance,xy_covariance\n"
+    return f"{header}{_csv_rows(road)}car_start,0.0,0.0,0.0,0.01,0.01,0.0\n".encode()
+
+
+def fssim_names(entry: str) -> list[str]:
+    return [entry, f"{entry.removesuffix('.yaml').removesuffix('.yml')}.sdf"]
+
+
+def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
+    """The YAML, which gives FSSIM its start, and the Gazebo model, which gives it the track."""
+    cones, decimals = _from_the_start(road), decimals_for(road.width)
+
+    def group(points: Array) -> str:
+        return rows_text(points[:, :2], ", ", decimals, "- [", "]")
+
+    about = (
+        f"cones_left:\n{group(cones.blue)}"
+        f"cones_right:\n{group(cones.yellow)}"
+        "cones_orange: []\n"
+        f"cones_orange_big:\n{group(cones.orange)}"
+        "starting_pose_front_wing: [0.0, 0.0, 0.0]\n"
+        f"tk_device:\n{group(cones.timing)}"
+    )
+    sdf = Element("sdf", version="1.4")
+    model = SubElement(sdf, "model", name=printable(PurePath(entry).stem))
+    for name, shape, points in [
+        ("cone_left", "cone_blue", cones.blue),
+        ("cone_right", "cone_yellow", cones.yellow),
+        ("cone_orange_big", "cone_orange_big", cones.orange),
+        ("tk_device_0", "time_keeping", cones.timing[:1]),
+        ("tk_device_1", "time_keeping", cones.timing[1:]),
+    ]:
+        for point in points:
+            include = SubElement(model, "include")
+            SubElement(include, "uri").text = f"model://fssim_gazebo/models/{shape}"
+            SubElement(include, "pose").text = f"{listed(point[:2], ' ', decimals)} 0 0 0 0"
+            SubElement(include, "name").text = name
+    indent(sdf)
+    return [about.encode(), bytes(tostring(sdf, "utf-8", xml_declaration=True)) + b"\n"]
+
+
+def pacsim(road: Road, _: ExportOptions) -> bytes:
+    cones = _from_the_start(road)
+
+    def group(points: Array, kind: str) -> str:
+        after = f"]\n    class: {kind}"
+        return rows_text(points, ", ", decimals_for(road.width), "  - position: [", after)
+
+    origin = "    position: [0.0, 0.0, 0.0]\n    orientation: [0.0, 0.0, 0.0]\n"
+    return (
+        "track:\n  version: 1.0\n  lanesFirstWithLastConnected: true\n"
+        f"  start:\n{origin}"
+        f"  earthToTrack:\n{origin}"
+        f"  left:\n{group(cones.blue, 'blue')}"
+        f"  right:\n{group(cones.yellow, 'yellow')}"
+        f"  time_keeping:\n{group(cones.timing, 'timekeeping')}"
+        f"  unknown:\n{group(cones.orange, 'big-orange')}"
+    ).encode()
+
+
+def cone_notes(road: Road, has_timing: bool) -> list[str]:
+    """What becomes of the cones of a road that came from a cone file."""
+    if road.format not in ("fsds", "eufs", "fssim", "pacsim"):
+        return []
+    if not road.cones or (own := road._file_cones) is None or len(road.obstacles):
+        return ["the road was edited, so new cones replace the file's"]
+    notes = []
+    if own.start is None or (own.start + road.shift).any():
+        notes.append("moved the cones together, so that the car starts at the origin, facing +x")
+    if not len(own.orange):
+        notes.append("added four big orange cones at the start, as the file has none")
+    if has_timing:
+        notes.append("placed a new timing line, at the big orange cones")
+    return notes
+
+
+def _csv_rows(road: Road) -> str:
+    groups = zip(("blue,", "yellow,", "big_orange,"), _from_the_start(road), strict=False)
+    return "".join(
+        rows_text(points[:, :2], ",", decimals_for(road.width), tag, ",0.0,0.01,0.01,0.0")
+        for tag, points in groups
+    )
+
+
+def _from_the_start(road: Road) -> Cones:
+    origin, (x, y, _) = road.center[0], lines.normals(road.center)[0]
+    if road.cones and (own := road._file_cones) and own.start is not None:
+        height = origin[2] if (own.start + road.shift).any() else 0.0
+        origin, x, y = np.r_[own.start[:2], height], -np.sin(own.start[2]), np.cos(own.start[2])
+    cones = place_cones(past_obstacles(road, 0.07 * road.width))  # cones stand a little wide
+    turn = np.array([[y, x, 0.0], [-x, y, 0.0], [0.0, 0.0, 1.0]])
+    return Cones(*((points - origin) @ turn for points in cones))

@@ -1,0 +1,137 @@
+"""The formats that can be written."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from track_gen._src.core.checks import warn_caller
+from track_gen._src.core.knobs import unknown_name
+from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
+from track_gen._src.io.errors import Fault, FileError
+from track_gen._src.io.write import centerlines as _write_lines
+from track_gen._src.io.write import cones as _write_cones
+from track_gen._src.io.write import gates as _write_gates
+from track_gen._src.io.write import meshes as _write_meshes
+from track_gen._src.io.write.mjcf import mjcf
+from track_gen._src.io.write.options import ExportOptions
+
+_TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
+_MAP = ("resolution", "top_speed", "grip", "acceleration", "braking")
+_Names = Callable[[str], list[str]]
+_Encoder = Callable[[Any, str, ExportOptions], list[bytes]]
+_F1TENTH = _write_lines.f1tenth_names, _write_lines.f1tenth
+_FSSIM = _write_cones.fssim_names, _write_cones.fssim
+_FLAT = ("f1tenth", "fsds", "eufs", "fssim")
+_CONES = ("fsds", "eufs", "fssim", "pacsim")
+_LINES = ("centerline", *_CONES)
+_GEOMETRY = ("edges", "wall_height", "frame_thickness")
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    description: str
+    suffix: str
+    """Empty if each course is a folder."""
+    kinds: tuple[str, ...]
+    """Of "tracks" and "gates", those that it holds."""
+    options: tuple[str, ...] = ()
+    """The fields of :class:`ExportOptions` that it reads."""
+    _encode: Callable[[Any, ExportOptions], bytes] | None = field(default=None, repr=False)
+    _several: tuple[_Names, _Encoder] | None = field(default=None, repr=False)
+    """In place of `_encode`, where a course is several files that know its name."""
+
+    def options_for(self, kind: str, given: Mapping[str, Any]) -> ExportOptions:
+        """Refuses a kind that the format cannot hold, and options that would have no effect."""
+        if kind not in self.kinds:
+            fitting = ", ".join(name for name, other in FORMATS.items() if kind in other.kinds)
+            raise FileError(f"{self.name} cannot hold {kind}; these can: {fitting}")
+        if self.name == "usd":
+            _write_meshes.require_usd()
+        usable = self.option_names(kind)
+        if given.get("edges", "walls") != "walls":
+            usable = tuple(name for name in usable if name != "wall_height")
+        if idle := next((name for name in given if name not in usable), None):
+            takes = f"takes only {', '.join(usable)}" if usable else "takes no options"
+            raise FileError(f"{idle} has no effect here: {self.name} with these {kind} {takes}")
+        try:
+            return ExportOptions(**given)
+        except (ValueError, TypeError) as error:
+            raise FileError(str(error)) from None
+
+    def option_names(self, kind: str) -> tuple[str, ...]:
+        """Those of `options` that apply to "tracks", or to "gates"."""
+        return tuple(n for n in self.options if (n == "frame_thickness") == (kind == "gates"))
+
+    def notes_for(self, course: AnyCourse) -> list[str]:
+        """How `course` differs once it is written in this format."""
+        if self.name == "lsy" and isinstance(course, GateCourse):
+            return _write_gates.lsy_notes(course)
+        boxes, notes = len(course.obstacles), []
+        if boxes and self.name in _LINES:
+            notes.append(f"{self.name} has no obstacles, so the road narrows to pass them")
+        if boxes and self.name == "f1tenth":
+            notes.append(
+                "the map keeps the obstacles, and the centerline's widths narrow to pass them"
+            )
+        if self.name in _CONES and isinstance(course, Road):
+            notes += _write_cones.cone_notes(course, has_timing=self.name in ("fssim", "pacsim"))
+        if boxes and self.name == "togt":
+            notes.append(f"togt has no obstacles: left out {boxes}")
+        if self.name in _FLAT and np.ptp(course.points[:, 2]):
+            notes.append(f"{self.name} is flat: left out the heights")
+        return notes
+
+    def _names(self, entry: str) -> list[str]:
+        """The files of a course that is saved as `entry`."""
+        return self._several[0](entry) if self._several else [entry]
+
+    def _files(
+        self, course: AnyCourse, entry: str, options: ExportOptions, strict: bool = True
+    ) -> dict[str, bytes]:
+        if len(course.points) < 2 or not np.isfinite(course.length) or course.length <= 0:
+            raise Fault("there is no geometry to write")
+        if isinstance(course, GateCourse) and not course.half_size.min() > 0:
+            raise Fault("the gates have no size: set gate_width above 0")
+        if isinstance(course, GateCourse) and self.name == "lsy":
+            if (misfit := _write_gates.lsy_misfit(course)) and strict:
+                raise Fault(misfit)
+            if misfit:
+                warn_caller(f"{course.name}: {misfit}", UserWarning)
+        if self._encode:
+            return {entry: self._encode(course, options)}
+        assert self._several
+        return dict(zip(self._names(entry), self._several[1](course, entry, options), strict=True))
+
+
+FORMATS: Mapping[str, Format] = MappingProxyType(
+    {
+        entry.name: entry
+        for entry in (
+            Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), _write_lines.centerline),
+            Format(
+                "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
+            ),
+            Format("fsds", "FSDS cones", ".csv", _TRACKS, (), _write_cones.fsds),
+            Format("eufs", "EUFS cones", ".csv", _TRACKS, (), _write_cones.eufs),
+            Format("fssim", "FSSIM cones", ".yaml", _TRACKS, (), None, _FSSIM),
+            Format("pacsim", "PacSim cones", ".yaml", _TRACKS, (), _write_cones.pacsim),
+            Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), _write_gates.togt),
+            Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), _write_gates.lsy),
+            Format("obj", "OBJ mesh", ".obj", _BOTH, _GEOMETRY, _write_meshes.obj),
+            Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, _write_meshes.glb),
+            Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, _write_meshes.usd),
+            Format("mjcf", "MuJoCo model", ".xml", _BOTH, _GEOMETRY, mjcf),
+            Format("npz", "A whole batch, with its settings", ".npz", _BOTH),
+        )
+    }
+)
+
+
+def find_format(name: str) -> Format:
+    if (found := FORMATS.get(str(name).strip().lower())) is None:
+        raise FileError(unknown_name(str(name), FORMATS, "format"))
+    return found

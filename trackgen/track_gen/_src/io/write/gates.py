@@ -1,0 +1,131 @@
+"""Gate courses for TOGT-Planner and lsy_drone_racing."""
+
+import numpy as np
+
+from track_gen._src.io import lines
+from track_gen._src.io.courses.records import GateCourse
+from track_gen._src.io.lines import Array
+from track_gen._src.io.read.gates import LSY_OPENING
+from track_gen._src.io.text.spelling import listed
+from track_gen._src.io.write.options import ExportOptions
+
+_REST = "[0.0, 0.0, 0.0]"
+_ARENA = np.array([[-3.0, -3.0, 0.0], [3.0, 3.0, 2.5]])
+"""lsy ends an episode outside it, whatever the level says."""
+_REACH = 2.7  # from the arena's middle, of what we place
+_POLE_TOP = 1.55
+
+
+def togt(course: GateCourse, _: ExportOptions) -> bytes:
+    """One lap from a hover to a hover."""
+    names = [f"Gate{i + 1}" for i in range(len(course.position))]
+    blocks = [
+        f"{state}:\n  pos: [{listed(place)}]\n  vel: {_REST}\n  acc: {_REST}\n  jer: {_REST}\n"
+        f"  rot: [1.0, 0.0, 0.0, 0.0]\n  cthrustmass: 9.8066\n  euler: {_REST}\n"
+        for state, place in zip(
+            ("initState", "endState"), _ends(course) + course.shift, strict=True
+        )
+    ]
+    blocks.append(f"orders: {names}\n")
+    angles = np.degrees([0 * course.yaw, course.pitch - np.pi / 2, course.yaw]).T
+    for name, place, rpy, side in zip(
+        names, course.position + course.shift, angles, 2 * course.half_size, strict=True
+    ):
+        blocks.append(
+            f"{name}:\n  type: 'RectanglePrisma'\n  position: [{listed(place)}]\n"
+            f"  rpy: [{listed(rpy)}]\n  width: {side:.6f}\n  height: {side:.6f}\n"
+            f"  marginW: {side / 3:.6f}\n  marginH: {side / 3:.6f}\n"
+            "  length: 0.0\n  midpoints: 0\n  stationary: true\n"
+        )
+    return "\n".join(blocks).encode()
+
+
+def lsy(course: GateCourse, _: ExportOptions) -> bytes:
+    """The track section of a level. `opening` is for our reader: lsy's gates have one size."""
+    move = _into_arena(course)
+    position, yaw = course.position + move, course.yaw
+    starts = course.starts + np.r_[move, 0, 0, 0]
+    if not len(starts):
+        ahead = (_ends(course)[0] + move).clip(-_REACH, _REACH)
+        starts = np.array([[*ahead[:2], 0.01, 0.0, 0.0, yaw[0]]])
+    tops = course.obstacles[:, :3] + course.obstacles[:, 3:6] * [0, 0, 1] + move
+    if not len(tops):
+        tops = _out_of_the_way(position, starts[0, :3])[None]
+    blocks = ["[env.track]\nrandomize = false\n"]
+    for i, place in enumerate(position):
+        blocks.append(
+            f"[[env.track.gates]]\npos = [{listed(place)}]\n"
+            f"rpy = [{listed([0.0, course.pitch[i], yaw[i]])}]\n"
+            f"opening = {2 * course.half_size[i]:.6f}\n"
+        )
+    blocks += [f"[[env.track.obstacles]]\npos = [{listed(top)}]\n" for top in tops]
+    blocks += [
+        f"[[env.track.drones]]\npos = [{listed(start[:3])}]\nrpy = [{listed(start[3:])}]\n"
+        f"vel = {_REST}\nang_vel = {_REST}\n"
+        for start in starts
+    ]
+    low, high = (
+        _ARENA - [[0, 0, 1e-3], [0, 0, 0]] if course.limits is None else course.limits + move
+    )
+    blocks.append(
+        "[env.track.safety_limits]\n"
+        f"pos_limit_low = [{listed(low)}]\npos_limit_high = [{listed(high)}]\n"
+    )
+    return "\n".join(blocks).encode()
+
+
+def lsy_notes(course: GateCourse) -> list[str]:
+    notes = []
+    if (move := _into_arena(course) - course.shift).any():
+        notes.append(f"moved it by ({listed(move, decimals=2)}), into lsy's arena")
+    if not len(course.obstacles):
+        notes.append("lsy needs an obstacle, so a pole stands out of the way")
+    if np.abs(2 * course.half_size - LSY_OPENING).max() > 1e-4:
+        notes.append(f"lsy's gates open {LSY_OPENING:g} m, whatever the size of these")
+    return notes
+
+
+def _extent(course: GateCourse) -> tuple[Array, Array]:
+    reach = np.abs(course.axes[:, 1:]).sum(1) * course.half_size[:, None]
+    places = np.vstack([course.position - reach, course.position + reach, course.starts[:, :3]])
+    return places.min(0) + course.shift, places.max(0) + course.shift
+
+
+def lsy_misfit(course: GateCourse) -> str:
+    """Why lsy cannot fly it, or nothing."""
+    low, high = _extent(course)
+    if not (high - low > _ARENA[1] - _ARENA[0]).any():
+        return ""
+    size = " x ".join(f"{side:.3g}" for side in high - low)
+    return (
+        f"the course takes {size} m, and lsy ends an episode outside its arena of "
+        "6 x 6 x 2.5 m. The preset lsy makes courses that fit"
+    )
+
+
+def _into_arena(course: GateCourse) -> Array:
+    """What to add for the course to lie in lsy's arena. Where it can, it keeps its coordinates."""
+    if lsy_misfit(course):
+        return np.asarray(course.shift)
+    low, high = _extent(course)
+    is_out = (low < _ARENA[0] - 1e-6) | (high > _ARENA[1] + 1e-6)
+    return np.asarray(course.shift + is_out * (_ARENA.mean(0) - (low + high) / 2))
+
+
+def _out_of_the_way(gates: Array, start: Array) -> Array:
+    """The top of a pole, where the arena is furthest from the flight."""
+    across = np.linspace(-_REACH, _REACH, 7)
+    places = np.stack(np.meshgrid(across, across), -1).reshape(-1, 2)
+    room = np.minimum(
+        *(lines.nearest(way, places)[1] for way in (gates, np.vstack([start, gates])))
+    )
+    return np.array([*places[room.argmax()], _POLE_TOP])
+
+
+def _ends(course: GateCourse) -> Array:
+    """The file's; or else level with the first and the last gate, within the closing leg."""
+    level = lines.unit(course.forward * [1, 1, 0])
+    first, last = course.position[[0, -1]]
+    room = max(0.4 * float(np.linalg.norm(first - last)), course.half_size[0])
+    start = course.starts[0, :3] if len(course.starts) else first - level[0] * room
+    return np.array([start, last + level[-1] * room if course.finish is None else course.finish])

@@ -1,0 +1,67 @@
+"""MuJoCo models. MuJoCo collides with a mesh's convex hull, so each solid goes in as pieces."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+
+from track_gen._src.io import lines
+from track_gen._src.io.courses.records import AnyCourse, GateCourse
+from track_gen._src.io.lines import Array
+from track_gen._src.io.text.spelling import decimals_for, listed, printable
+from track_gen._src.io.write.options import ExportOptions
+from track_gen._src.io.write.solids import Solid, solids_of
+
+_HIDDEN = "3"  # the group that MuJoCo's viewers leave out
+
+
+def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
+    decimals = decimals_for(course.length / 1000)
+
+    def spaced(values: Array | list[float]) -> str:
+        return listed(values, " ", decimals)
+
+    model = Element("mujoco", model=printable(course.name))
+    defaults = SubElement(SubElement(model, "default"), "default", {"class": "track"})
+    # Stiff, so that nothing sinks through a thin wall; solmix lets that outweigh the other geom.
+    SubElement(defaults, "geom", type="mesh", solref="0.004 1", solmix="1000", group=_HIDDEN)
+    SubElement(defaults, "mesh", inertia="shell")
+    assets, world = SubElement(model, "asset"), SubElement(model, "worldbody")
+    body = SubElement(world, "body", name="track", childclass="track", pos=spaced(course.shift))
+    SubElement(body, "light", directional="true", dir="0.2 0.3 -1", castshadow="false")
+    start, heading = course.points[0], _start_heading(course)
+    quat = spaced([np.cos(heading / 2), 0, 0, np.sin(heading / 2)])
+    SubElement(body, "site", name="start", pos=spaced(start), quat=quat, group=_HIDDEN)
+
+    def add_mesh(name: str, vertices: Array, **attributes: str) -> None:
+        SubElement(
+            assets, "mesh", {"class": "track", **attributes}, name=name, vertex=spaced(vertices)
+        )
+
+    for solid in solids_of(course, options):
+        look = f"{solid.name}_look"
+        add_mesh(look, solid.vertices, face=" ".join(map(str, solid.faces.ravel().tolist())))
+        rgba = listed([*solid.colour, 1], " ", 2)
+        SubElement(
+            body, "geom", name=look, mesh=look, rgba=rgba, group="0", contype="0", conaffinity="0"
+        )
+        if _is_level_road(solid, course):  # one plane has no seams for a wheel to catch on
+            level = spaced([0, 0, start[2]])
+            SubElement(body, "geom", name="road", type="plane", size="0 0 1", pos=level)
+            continue
+        for k, corners in enumerate(solid.vertices[solid.pieces]):
+            name, middle = f"{solid.name}_{k}", corners.mean(0).round(decimals)
+            add_mesh(name, corners - middle)
+            SubElement(body, "geom", name=name, mesh=name, pos=spaced(middle))
+    indent(model)
+    return bytes(tostring(model, encoding="utf-8")) + b"\n"
+
+
+def _is_level_road(solid: Solid, course: AnyCourse) -> bool:
+    return solid.name == "road" and np.ptp(course.points[:, 2]) <= 1e-7 * course.length
+
+
+def _start_heading(course: AnyCourse) -> float:
+    if isinstance(course, GateCourse):
+        return float(course.yaw[0])
+    x, y, _ = lines.normals(course.center)[0]
+    return float(np.arctan2(-x, y))

@@ -1,0 +1,33 @@
+"""What a user may choose about the files that are written."""
+
+from dataclasses import dataclass
+
+from track_gen._src.core.knobs import KnobGroup, knob
+
+
+@dataclass(kw_only=True)
+class ExportOptions(KnobGroup, title="Export"):
+    """Each format takes only some of these: see its :attr:`Format.options`."""
+
+    edges: str = knob("walls", "What stands along the borders.", choices=("walls", "cones", "none"))
+    wall_height: float = knob(
+        0.0,
+        "Height of the walls; 0 for a quarter of the width, up to 1.5 m.",
+        low=0.0,
+        high=1e4,
+        unit="m",
+    )
+    frame_thickness: float = knob(
+        0.0, "Of a gate's bars; 0 for 8% of the opening.", low=0.0, high=1e4, unit="m"
+    )
+    resolution: float = knob(
+        0.0, "Size of a map's pixel; 0 for about a 40th of the width.", low=0.0, high=1e4, unit="m"
+    )
+    top_speed: float = knob(8.0, "Of the raceline.", low=1e-3, high=1e4, unit="m/s")
+    grip: float = knob(
+        7.0, "The raceline's most sideways acceleration.", low=1e-3, high=1e4, unit="m/s²"
+    )
+    acceleration: float = knob(
+        4.0, "The raceline's most acceleration.", low=1e-3, high=1e4, unit="m/s²"
+    )
+    braking: float = knob(6.0, "The raceline's hardest braking.", low=1e-3, high=1e4, unit="m/s²")

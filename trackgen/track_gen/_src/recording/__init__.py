@@ -1,0 +1,1 @@
+"""Runs that can be saved, reopened and replayed."""

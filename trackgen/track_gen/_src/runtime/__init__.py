@@ -1,0 +1,1 @@
+"""Questions about a course, and the training loop that asks them."""

@@ -1,0 +1,1 @@
+"""Bodies against the road, posts and gate frames."""

@@ -1,0 +1,145 @@
+"""A sphere against the frames of square gates."""
+
+from dataclasses import dataclass
+
+import warp as wp
+
+from track_gen._src.core.checks import check_count
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.results import GateSequence, HasGateFrames
+from track_gen._src.core.results.batch import per_env
+from track_gen._src.runtime.collision.sweeps import Sweep, Sweeping
+from track_gen._src.runtime.collision.swept_frames import sweep_frames
+from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
+from track_gen._src.runtime.shared.rows import Rows, live_count
+from track_gen._src.runtime.shared.utility import call_context, check_positive
+
+
+@dataclass(eq=False)
+class FrameContact(Record):
+    """Each env's sphere against the frames, in ``[num_envs]`` arrays."""
+
+    hit: wp.array[int] = per_env(wp.int32)
+    """1 if it touches a bar."""
+    depth: wp.array[float] = per_env(wp.float32)
+    """The largest overlap: 0 without a hit, and the radius once the centre is inside a bar."""
+
+
+@dataclass(eq=False)
+class SweptFrameContact(Sweep, FrameContact):
+    """The result with ``swept=True``."""
+
+
+@wp.func
+def frame_gap(gates: OnDevice[GateSequence], i: int, bars: wp.vec2, point: wp.vec3) -> float:
+    """The distance to gate `i`'s four bars, whose thickness and depth are `bars`."""
+    forward = gates.forward[i]
+    side = gates.left[i] - gates.right[i]
+    if wp.length_sq(side) == 0.0:
+        side = wp.cross(wp.vec3(0.0, 0.0, 1.0), forward)
+    side = wp.normalize(side)
+    offset = point - gates.position[i]
+    half = gates.half_size[i]
+    y, z = wp.abs(wp.dot(offset, side)), wp.abs(wp.dot(offset, wp.cross(forward, side)))
+    beyond = wp.vec3(
+        wp.abs(wp.dot(offset, forward)) - 0.5 * bars.y,
+        wp.max(half - wp.max(y, z), y - half - bars.x),
+        z - half - bars.x,
+    )
+    return wp.where(wp.isfinite(beyond), wp.length(wp.max(beyond, wp.vec3())), wp.inf)
+
+
+@wp.kernel(enable_backward=False)
+def _query(
+    first: int,
+    position: wp.array[wp.vec3],
+    target: wp.array[int],
+    window: int,
+    gates: OnDevice[GateSequence],
+    rows: Rows,
+    radius: float,
+    bars: wp.vec2,
+    contact: OnDevice[FrameContact],
+) -> None:
+    e = first + wp.tid()
+    n = live_count(rows, e)
+    start, tested = int(0), int(n)
+    if target.shape[0] > 0 and n > window:
+        start, tested = target[e] % n + 2 * n - 1, window
+    gap = float(wp.inf)
+    for k in range(tested):
+        gap = wp.min(gap, frame_gap(gates, e * rows.stride + (start + k) % n, bars, position[e]))
+    contact.hit[e] = wp.where(gap <= radius, 1, 0)
+    contact.depth[e] = wp.max(radius - gap, 0.0)
+
+
+class FrameChecker(Sweeping[FrameContact]):
+    """Tells whether one sphere in each env touches a gate's frame.
+
+    A frame is four bars round the opening, `frame_thickness` wide in the gate's plane and
+    `frame_depth` deep across it. Every gate is tested, until :meth:`bind_window` narrows that to
+    `window` of them. A NaN position and an invalid env hit nothing.
+
+    With `swept` it also follows the sphere from one query to the next, past all gates whatever the
+    window; see :class:`Sweep`. A move of `teleport_distance` or more is not followed.
+    """
+
+    def __init__(
+        self,
+        gates: HasGateFrames,
+        radius: float,
+        frame_thickness: float,
+        frame_depth: float,
+        window: int = 4,
+        position: wp.array[wp.vec3f] | None = None,
+        *,
+        swept: bool = False,
+        teleport_distance: float | None = None,
+    ) -> None:
+        super().__init__(gates, HasGateFrames)
+        radius, thickness, depth, window = check_frame(radius, frame_thickness, frame_depth, window)
+        self._inputs = self._new_inputs(position=wp.vec3f)
+        self._inputs.bind_if_given(position)
+        self._window = self._new_inputs(next_checkpoint=wp.int32)
+        self._allocate((FrameContact, SweptFrameContact), 1, swept, teleport_distance)
+        arrays = on_device(GateSequence, gates, HasGateFrames)
+        self._sweep_with(sweep_frames, None, arrays, radius, wp.vec2(thickness, depth))
+        args = window, arrays, self._rows, radius, wp.vec2(thickness, depth)
+        self._query = self._job(_query, None, None, *args, on_device(FrameContact, self._result))
+
+    def bind_inputs(self, position: wp.array[wp.vec3f]) -> None:
+        """Have every later :meth:`query` read these ``[num_envs]`` centres in place."""
+        self._inputs.bind(position)
+
+    def bind_window(self, next_checkpoint: wp.array[int]) -> None:
+        """Test only `window` gates, from the one before each env's target in this array."""
+        self._window.bind(next_checkpoint)
+        self._query.set_arg(1, next_checkpoint)
+
+    def query(
+        self,
+        position: wp.array[wp.vec3f] | None = None,
+        stream: StreamLike = None,
+        *,
+        ctx: LaunchContext | None = None,
+    ) -> FrameContact:
+        """Check the bound spheres or, if none are bound, the given ones."""
+        ctx = call_context(self._device, stream, ctx)
+        self._inputs.feed(self._query, ctx, self, position)
+        if ctx.capturing:
+            self._window.note_capture(ctx, self)
+        self._query(ctx)
+        self._sweep(ctx, position)
+        return self._result
+
+
+def check_frame(
+    radius: float, frame_thickness: float, frame_depth: float, window: int
+) -> tuple[float, float, float, int]:
+    return (
+        check_positive("radius", radius),
+        check_positive("frame_thickness", frame_thickness),
+        check_positive("frame_depth", frame_depth),
+        check_count("window", window),
+    )

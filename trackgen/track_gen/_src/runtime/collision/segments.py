@@ -1,0 +1,197 @@
+"""The exact back end: boxes against the borders themselves."""
+
+import warp as wp
+
+from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.planar import left_of, plan, segment_fraction
+from track_gen._src.geometry.tree import (
+    Ring,
+    direction_at,
+    encloses,
+    nearest_by,
+    nearest_in_plan,
+    vertex,
+)
+from track_gen._src.runtime.collision.boxes import (
+    INNER,
+    OUTER,
+    Box,
+    BoxContact,
+    box_gap,
+    closest_fraction,
+    corner_offset,
+    is_finite,
+    make_box,
+    outside_sq,
+    report_nothing,
+    to_local,
+)
+from track_gen._src.runtime.shared.index import Rings, prefetch_next, ring_of
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.rows import Rows, selected
+
+_nearest_to_box = nearest_by(box_gap)
+
+
+@wp.struct
+class Band:
+    inner: Rings
+    outer: Rings
+    rows: Rows
+
+
+@wp.struct
+class _Foot:
+    """A point of a border, and its distance from what was asked about."""
+
+    boundary: int
+    segment: int
+    fraction: float
+    gap: float
+
+
+@wp.func
+def has_road(band: Band, e: int) -> bool:
+    return selected(band.rows.valid, e) and band.inner.count[e] > 0 and band.outer.count[e] > 0
+
+
+@wp.func
+def on_road(inner: Ring, outer: Ring, point: wp.vec2) -> bool:
+    if not encloses(outer, point):
+        return False
+    return not encloses(inner, point)
+
+
+@wp.func
+def _border(band: Band, e: int, boundary: int) -> Ring:
+    if boundary == INNER:
+        return ring_of(band.inner, e)
+    return ring_of(band.outer, e)
+
+
+@wp.func
+def _foot_of_box(band: Band, e: int, box: Box) -> _Foot:
+    foot = _Foot()
+    foot.segment = -1
+    foot.gap = wp.inf
+    for boundary in range(2):
+        ring = _border(band, e, boundary)
+        i, gap = _nearest_to_box(ring, box, foot.gap, 0.0)
+        if i >= 0:
+            foot.boundary = boundary
+            foot.segment = i
+            foot.gap = gap
+            foot.fraction = closest_fraction(box, ring.points[i], vertex(ring, i + 1))
+    return foot
+
+
+@wp.func
+def _foot_of_point(band: Band, e: int, point: wp.vec2) -> _Foot:
+    foot = _Foot()
+    foot.gap = wp.inf
+    for boundary in range(2):
+        ring = _border(band, e, boundary)
+        i, gap = nearest_in_plan(ring, point, foot.gap, 0.0)
+        if i >= 0:
+            foot.boundary = boundary
+            foot.segment = i
+            foot.gap = gap
+            foot.fraction = segment_fraction(point, plan(ring.points[i]), plan(vertex(ring, i + 1)))
+    return foot
+
+
+@wp.func
+def _foot_point(band: Band, e: int, foot: _Foot) -> wp.vec2:
+    ring = _border(band, e, foot.boundary)
+    a = ring.points[foot.segment]
+    return plan(a + (vertex(ring, foot.segment + 1) - a) * foot.fraction)
+
+
+@wp.func
+def _normal_at(band: Band, e: int, foot: _Foot) -> wp.vec2:
+    """At a vertex it halves the two sides' normals, so that neither winding is favoured."""
+    ring = _border(band, e, foot.boundary)
+    i = wp.where(foot.fraction < 1.0, foot.segment, after(foot.segment, ring.n))
+    along = wp.normalize(plan(direction_at(ring.points, ring.n, i, 1)))
+    if foot.fraction <= 0.0 or foot.fraction >= 1.0:
+        along = wp.normalize(along + wp.normalize(plan(direction_at(ring.points, ring.n, i, -1))))
+    return left_of(along) * wp.where(
+        foot.boundary == OUTER, band.outer.winding[e], -band.inner.winding[e]
+    )
+
+
+@wp.func
+def _report_foot(contact: OnDevice[BoxContact], slot: int, foot: _Foot, band: Band, e: int) -> None:
+    contact.nearest[slot] = _foot_point(band, e, foot)
+    contact.normal[slot] = _normal_at(band, e, foot)
+    contact.boundary[slot] = foot.boundary
+
+
+@wp.func
+def report_exactly(contact: OnDevice[BoxContact], slot: int, box: Box, band: Band, e: int) -> bool:
+    """Fill in the box's contact. Returns whether a border touches it."""
+    if not (has_road(band, e) and is_finite(box)):
+        report_nothing(contact, slot, box)
+        return False
+    foot = _foot_of_box(band, e, box)
+    if foot.segment < 0:  # so far away that the distance overflows
+        report_nothing(contact, slot, box)
+        return False
+    inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
+    touches = foot.gap <= 0.0
+    oob = touches or not on_road(inner, outer, box.centre)
+    distance = foot.gap
+    if oob:
+        worst, contact_point = _Foot(), _foot_point(band, e, foot)
+        k = int(0)
+        while k < 4:  # a for loop would be unrolled, with four copies of the searches
+            corner = box.centre + corner_offset(box, k)
+            # A corner is no further from the borders than from the foot.
+            could_be_worst = wp.length(corner - contact_point) > worst.gap
+            if could_be_worst and not (touches and on_road(inner, outer, corner)):
+                other = _foot_of_point(band, e, corner)
+                if other.gap > worst.gap:
+                    worst = other
+            k += 1
+        distance = 0.0 - worst.gap
+        # Of all the border's points inside the box, this one says how to get back on the road.
+        if touches and worst.gap > 0.0:
+            if outside_sq(box, to_local(box, _foot_point(band, e, worst))) == 0.0:
+                foot = worst
+    contact.oob[slot] = wp.where(oob, 1, 0)
+    contact.distance[slot] = distance
+    _report_foot(contact, slot, foot, band, e)
+    return touches
+
+
+@wp.func
+def signed_distance(band: Band, e: int, point: wp.vec2) -> float:
+    """To the nearer border, positive on the road."""
+    gap = _foot_of_point(band, e, point).gap
+    return wp.where(on_road(ring_of(band.inner, e), ring_of(band.outer, e), point), gap, -gap)
+
+
+@wp.func
+def report_nearest(
+    contact: OnDevice[BoxContact], slot: int, point: wp.vec2, band: Band, e: int
+) -> None:
+    _report_foot(contact, slot, _foot_of_point(band, e, point), band, e)
+
+
+@wp.kernel(enable_backward=False)
+def query_segments(
+    first: int,
+    position: wp.array[wp.vec3],
+    orientation: wp.array[wp.quat],
+    half_extents: wp.array[wp.vec2],
+    max_boxes: int,
+    band: Band,
+    contact: OnDevice[BoxContact],
+) -> None:
+    slot = first + wp.tid()
+    e = slot // max_boxes
+    if slot == e * max_boxes:
+        prefetch_next(band.inner, e)
+        prefetch_next(band.outer, e)
+    box = make_box(position[slot], orientation[slot], half_extents[slot])
+    report_exactly(contact, slot, box, band, e)

@@ -1,0 +1,1 @@
+"""A generator and its components behind one object."""

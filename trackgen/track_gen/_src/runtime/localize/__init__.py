@@ -1,0 +1,1 @@
+"""Places along a centerline, and the speed that it allows."""

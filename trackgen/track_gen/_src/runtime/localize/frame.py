@@ -1,0 +1,191 @@
+"""From a point in space to a distance along the centerline and offsets from it."""
+
+import math
+from dataclasses import dataclass
+
+import warp as wp
+
+from track_gen._src.core.checks import check_count
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.results import Centerline, HasCenterline
+from track_gen._src.core.results.batch import per_env
+from track_gen._src.core.structs import filled
+from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.tree import (
+    Ring,
+    direction_at,
+    fraction_along,
+    nearest_in_space,
+    nearest_of_run,
+    vertex,
+)
+from track_gen._src.runtime.shared.index import LoopIndex, Rings, prefetch_next, ring_of
+from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
+from track_gen._src.runtime.shared.rows import Rows, generation_of, loop_count, right_of, selected
+from track_gen._src.runtime.shared.utility import Utility, call_context, run_masked
+
+
+@dataclass(eq=False)
+class TrackFrame(Record):
+    """``[num_envs]`` arrays: NaN, with a `segment` of -1, without a position or a valid track."""
+
+    s: wp.array[float] = per_env(wp.float32, math.nan)
+    """The distance along the line to its nearest point: at least 0, and less than a lap."""
+    n: wp.array[float] = per_env(wp.float32, math.nan)
+    """The level offset from there, positive to the driver's right."""
+    n_up: wp.array[float] = per_env(wp.float32, math.nan)
+    """The offset above the road's surface, square to it."""
+    segment: wp.array[int] = per_env(wp.int32, -1)
+    """The point of the line at which the nearest segment starts."""
+
+
+@wp.struct
+class _Memory:
+    segment: wp.array[int]
+    generation: wp.array[int]
+    window: int
+
+
+@wp.func
+def _tangent_at(ring: Ring, i: int, fraction: float, offset: wp.vec3) -> wp.vec3:
+    """Round the outside of a vertex it turns to stay square to `offset`, so `n` does not dip."""
+    onward = direction_at(ring.points, ring.n, i, 1)
+    if fraction > 0.0:
+        return onward
+    into = direction_at(ring.points, ring.n, i, -1)
+    blend = onward * wp.max(wp.dot(offset, into), 0.0) - into * wp.min(wp.dot(offset, onward), 0.0)
+    return wp.where(wp.length_sq(blend) > 1.0e-30, wp.normalize(blend), onward)
+
+
+@wp.kernel(enable_backward=False)
+def _query(
+    first: int,
+    position: wp.array[wp.vec3],
+    centers: Rings,
+    line: OnDevice[Centerline],
+    rows: Rows,
+    memory: _Memory,
+    frame: OnDevice[TrackFrame],
+) -> None:
+    e = first + wp.tid()
+    ring = ring_of(centers, e)
+    point = position[e]
+    hint = memory.segment[e]
+    if memory.generation[e] != generation_of(rows, e):
+        memory.generation[e] = generation_of(rows, e)
+        hint = -1
+    if memory.window > 0:  # then the tree is not kept up
+        ring.n = loop_count(rows, e)
+    i = int(-1)
+    if ring.n > 0 and selected(rows.valid, e) and wp.isfinite(point):
+        if memory.window == 0:
+            prefetch_next(centers, e)
+            i, _gap = nearest_in_space(ring, point, wp.inf, -1.0)
+        elif hint >= 0 and hint < ring.n and memory.window < ring.n // 2:
+            start = (hint - memory.window + ring.n) % ring.n
+            i = nearest_of_run(ring.points, ring.n, point, start, 2 * memory.window + 1)
+        else:
+            i = nearest_of_run(ring.points, ring.n, point, 0, ring.n)
+    s, n, n_up = float(wp.nan), float(wp.nan), float(wp.nan)
+    if i >= 0:
+        fraction = fraction_along(point, ring.points[i], vertex(ring, i + 1))
+        if fraction >= 1.0:
+            i, fraction = after(i, ring.n), 0.0
+        offset = point - ring.points[i] - (vertex(ring, i + 1) - ring.points[i]) * fraction
+        tangent = _tangent_at(ring, i, fraction, offset)
+        right = right_of(tangent)
+        n, n_up = wp.dot(offset, right), wp.dot(offset, wp.cross(right, tangent))
+        slot = e * rows.stride + i
+        lap = line.length[e]
+        end = lap
+        if i + 1 < ring.n:
+            end = line.arclen[slot + 1]
+        s = line.arclen[slot] + (end - line.arclen[slot]) * fraction
+        s = wp.min(s, lap * 0.9999999)
+    memory.segment[e] = i
+    frame.s[e] = s
+    frame.n[e] = n
+    frame.n_up[e] = n_up
+    frame.segment[e] = i
+
+
+@wp.kernel(enable_backward=False)
+def _forget(first: int, mask: wp.array[int], memory: _Memory) -> None:
+    e = first + wp.tid()
+    if mask[e] != 0:
+        memory.segment[e] = -1
+
+
+class TrackLocalizer(Utility[TrackFrame]):
+    """Finds, for one point in each env, the nearest place on the centerline in 3D.
+
+    Args:
+        track: Read in place, as it is at each query.
+        warm_window: Look only this many segments either side of the last answer. That keeps an
+            agent on its own stretch where another passes close by, but loses one that jumps:
+            :meth:`reset` it. A change of the track's `generation` does so by itself.
+        position: To :meth:`bind` at once.
+    """
+
+    def __init__(
+        self,
+        track: HasCenterline,
+        warm_window: int | None = None,
+        position: wp.array[wp.vec3f] | None = None,
+    ) -> None:
+        super().__init__(track, HasCenterline)
+        window = 0 if warm_window is None else check_count("warm_window", warm_window)
+        self._warm = window > 0
+        self._inputs = self._new_inputs(position=wp.vec3f)
+        self._inputs.bind_if_given(position)
+        num_envs, device = self._num_envs, self._device
+        self._result = allocate(TrackFrame, num_envs, 1, device)
+        self._index = LoopIndex(track.center, self._rows, self._layout, flat=False)
+        memory = filled(
+            _Memory,
+            segment=wp.full(num_envs, -1, int, device),
+            generation=wp.zeros(num_envs, int, device),
+            window=min(window, self._layout.stride),
+        )
+        ctx = LaunchContext.for_call(device)
+        if (generation := getattr(track, "generation", None)) is not None:
+            ctx.copy(memory.generation, generation)
+        args = self._index.rings, on_device(Centerline, track, HasCenterline), self._rows, memory
+        self._query = self._job(_query, None, *args, on_device(TrackFrame, self._result))
+        self._forget = self._job(_forget, None, memory)
+        self._refresh(ctx, None)
+
+    def bind(self, position: wp.array[wp.vec3f]) -> None:
+        """Have every later :meth:`query` read this ``[num_envs]`` array in place."""
+        self._inputs.bind(position)
+
+    def query(
+        self,
+        position: wp.array[wp.vec3f] | None = None,
+        stream: StreamLike = None,
+        *,
+        ctx: LaunchContext | None = None,
+    ) -> TrackFrame:
+        """Locate the bound points or, if none are bound, the given ones."""
+        ctx = call_context(self._device, stream, ctx)
+        self._inputs.feed(self._query, ctx, self, position)
+        self._refresh(ctx, None)
+        self._query(ctx)
+        return self._result
+
+    def reset(
+        self, mask: wp.array[int], stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> None:
+        """Where `mask` is not 0, have the next query search the whole loop."""
+        run_masked(self._forget, self._masked_context(stream, ctx, mask, required=True), mask)
+
+    def _query_unchanged(self, ctx: LaunchContext) -> TrackFrame:
+        """For a caller that has passed every change of the track to :meth:`_refresh`."""
+        self._inputs.feed(self._query, ctx, self, None)
+        self._query(ctx)
+        return self._result
+
+    def _refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        if not self._warm:
+            self._index.refresh(ctx, mask)

@@ -1,0 +1,1 @@
+"""Checkpoints, laps and distance."""

@@ -1,0 +1,131 @@
+"""An agent's place between checkpoints that have no road: gates, and rings built by hand.
+
+It is on the leg from the last opening that it went through to the next. Its share of that leg is
+the ratio of its distances to the two openings, which is 1 and 0 exactly where the leg changes. So
+the distance has no jumps however sharp the course, and flying in circles earns nothing.
+"""
+
+import warp as wp
+
+from track_gen._src.geometry.loops import after, before
+from track_gen._src.geometry.tree import space_gap
+from track_gen._src.runtime.localize.line import spline_at
+from track_gen._src.runtime.progress.openings import Opening, opening_of, past, stands_at, within
+from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
+from track_gen._src.runtime.shared.guide import Mark
+from track_gen._src.runtime.shared.records import OnDevice
+
+_PIECES = 8
+
+
+@wp.func
+def _gap(opening: Opening, point: wp.vec3) -> float:
+    offset = point - opening.middle
+    beside = wp.abs(wp.dot(offset, opening.side)) - 0.5 * opening.width
+    above = wp.abs(wp.dot(offset, wp.cross(opening.forward, opening.side))) - opening.up_half
+    return wp.length(wp.vec3(past(opening, point), wp.max(beside, 0.0), wp.max(above, 0.0)))
+
+
+@wp.func
+def _changes_side(opening: Opening, start: wp.vec3, end: wp.vec3) -> int:
+    """As `crossing`, but the plane itself counts as past it from either side."""
+    was, now = past(opening, start), past(opening, end)
+    if (was < 0.0) != (now < 0.0):
+        if within(opening, start - opening.middle + (end - start) * (was / (was - now)), 1.0e-5):
+            return wp.where(was < 0.0, 1, -1)
+    return 0
+
+
+@wp.func
+def _length(centres: wp.array[wp.vec3], n: int, leg: int) -> wp.float64:
+    return wp.float64(wp.length(centres[after(leg, n)] - centres[leg]))
+
+
+@wp.func
+def legs_length(centres: wp.array[wp.vec3], n: int, first: int, legs: int) -> wp.float64:
+    total = wp.float64(0.0)
+    for k in range(legs):
+        total += _length(centres, n, (first + k) % n)
+    return total
+
+
+@wp.func
+def nearest_leg(
+    ring: OnDevice[CheckpointSet], base: int, centres: wp.array[wp.vec3], n: int, point: wp.vec3
+) -> int:
+    """By the spline through the centres; but close to an opening, by its side of that."""
+    leg, best = int(0), float(wp.inf)
+    for piece in range(n * _PIECES):
+        i, t = piece // _PIECES, float(piece % _PIECES) / float(_PIECES)
+        a, _along = spline_at(centres, n, i, t)
+        b, _onward = spline_at(centres, n, i, t + 1.0 / float(_PIECES))
+        if space_gap(point, a, b) < best:
+            leg, best = i, space_gap(point, a, b)
+    rear, front = opening_of(ring, base + leg), opening_of(ring, base + after(leg, n))
+    if past(rear, point) < 0.0 and stands_at(rear, point, -0.5, 0.0, 0.0):
+        return before(leg, n)
+    if stands_at(front, point, 0.0, 0.5, 0.0):
+        return after(leg, n)
+    return leg
+
+
+@wp.func
+def along_leg(
+    ring: OnDevice[CheckpointSet],
+    base: int,
+    centres: wp.array[wp.vec3],
+    n: int,
+    leg: int,
+    point: wp.vec3,
+) -> wp.float64:
+    rear = _gap(opening_of(ring, base + leg), point)
+    front = _gap(opening_of(ring, base + after(leg, n)), point)
+    share = wp.where(rear > 0.0, rear / (rear + front), 0.0)
+    return _length(centres, n, leg) * wp.float64(wp.where(wp.isfinite(share), share, 0.5))
+
+
+@wp.func
+def change_legs(
+    ring: OnDevice[CheckpointSet],
+    base: int,
+    centres: wp.array[wp.vec3],
+    n: int,
+    mark: Mark,
+    start: wp.vec3,
+    end: wp.vec3,
+) -> Mark:
+    leg, behind = wp.min(mark.segment, n - 1), wp.float64(mark.behind)
+    moves = int(0)
+    while moves < n and _changes_side(opening_of(ring, base + after(leg, n)), start, end) > 0:
+        behind += _length(centres, n, leg)
+        leg = after(leg, n)
+        moves += 1
+    while moves < n and _changes_side(opening_of(ring, base + leg), start, end) < 0:
+        leg = before(leg, n)
+        behind -= _length(centres, n, leg)
+        moves += 1
+    moved = Mark()
+    moved.segment = leg
+    moved.behind = behind
+    return moved
+
+
+@wp.func
+def doubled_back(
+    ring: OnDevice[CheckpointSet],
+    base: int,
+    centres: wp.array[wp.vec3],
+    n: int,
+    gate: int,
+    point: wp.vec3,
+) -> bool:
+    """Whether an agent that came back out of `gate` is making for the next, as at a hairpin."""
+    opening, here = opening_of(ring, base + gate), wp.length(point - centres[gate])
+    to_next = wp.length(point - centres[after(gate, n)])
+    to_last = wp.length(point - centres[before(gate, n)])
+    if to_next < wp.min(0.25 * wp.min(here, to_last), opening.width):  # even if the legs coincide
+        return True
+    behind, onward = here + to_last, here + to_next
+    behind -= float(_length(centres, n, before(gate, n)))
+    onward -= float(_length(centres, n, gate))
+    return _gap(opening, point) > 0.25 * opening.width and onward < 0.5 * behind

@@ -1,0 +1,240 @@
+"""One step of every agent."""
+
+import warp as wp
+
+from track_gen._src.geometry.loops import after, before
+from track_gen._src.runtime.progress.events import ProgressEvents
+from track_gen._src.runtime.progress.legs import (
+    along_leg,
+    change_legs,
+    doubled_back,
+    legs_length,
+    nearest_leg,
+)
+from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, past, stands_at
+from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
+from track_gen._src.runtime.shared.guide import (
+    Guide,
+    Mark,
+    beside,
+    first_beyond,
+    follow,
+    is_road,
+    locate,
+    travelled,
+)
+from track_gen._src.runtime.shared.index import ring_of
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.rows import Rows, generation_of, live_count, selected
+
+_GRACE = 0.1
+"""How many widths past its first target an agent may start, and still be credited with it."""
+_ON_THE_LINE = 1e-3
+_CATCH_UP = 1.5
+"""The pace at which arrears are made up, over the agent's own, so that it is never a jump."""
+
+
+@wp.struct
+class Agent:
+    """All zero after a reset."""
+
+    mark: Mark
+    distance: wp.float64
+    arrears: float
+    """Distance lost by looping back through a gate, which moving forwards makes up."""
+    last: wp.vec3
+    has_last: int
+    spawned: int
+    owed: int
+    """1 while the target is behind an agent that started on it; -1 when it is to be undone."""
+    start: int
+    laps: int
+    progress: int
+
+
+@wp.struct
+class State:
+    agents: wp.array[Agent]
+    target: wp.array[int]
+    generation: wp.array[int]
+
+
+@wp.struct
+class Lap:
+    ring: OnDevice[CheckpointSet]
+    rows: Rows
+    guide: Guide
+    from_ahead: int
+
+
+@wp.func
+def _first_ahead(lap: Lap, e: int, n: int, mark: Mark, point: wp.vec3) -> int:
+    """Close to a checkpoint, its own plane has the last word."""
+    k, base = after(mark.segment, n), e * lap.rows.stride
+    if is_road(lap.guide):
+        k = first_beyond(lap.guide, e, n, mark)
+    if stands_at(opening_of(lap.ring, base + before(k, n)), point, -0.5, _ON_THE_LINE, 0.0):
+        return before(k, n)
+    if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 0.5, 0.0):
+        return after(k, n)
+    return k
+
+
+@wp.func
+def _moved_on_road(guide: Guide, e: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
+    """The agent's new place on the centerline, and its lap distance there."""
+    line = ring_of(guide.centers, e)
+    if agent.has_last == 0:
+        return locate(line, point, agent.distance), agent.distance
+    mark = follow(line, agent.mark, point)
+    if not beside(guide, line, e, mark.segment, point):
+        found = locate(line, point, agent.distance)
+        if beside(guide, line, e, found.segment, point):  # it has joined another stretch
+            return found, agent.distance
+    return mark, travelled(line, mark)
+
+
+@wp.func
+def _put_on_leg(lap: Lap, e: int, n: int, leg: int, point: wp.vec3, distance: wp.float64) -> Mark:
+    centres = lap.guide.centers.points[e]
+    mark = Mark()
+    mark.segment = leg
+    mark.behind = distance - along_leg(lap.ring, e * lap.rows.stride, centres, n, leg, point)
+    return mark
+
+
+@wp.func
+def _moved(lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
+    if is_road(lap.guide):
+        if lap.guide.centers.count[e] == 0:
+            return agent.mark, agent.distance
+        return _moved_on_road(lap.guide, e, agent, point)
+    base = e * lap.rows.stride
+    centres = lap.guide.centers.points[e]
+    if agent.has_last == 0:
+        leg = nearest_leg(lap.ring, base, centres, n, point)
+        return _put_on_leg(lap, e, n, leg, point, agent.distance), agent.distance
+    mark = change_legs(lap.ring, base, centres, n, agent.mark, agent.last, point)
+    return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.segment, point)
+
+
+@wp.func
+def _out_of_turn(lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: wp.vec3) -> int:
+    """The lowest checkpoint crossed, other than the ``due[1]`` from ``due[0]`` on."""
+    step = wp.length(end - start)
+    for k in range(n):
+        slot = e * lap.rows.stride + k
+        if in_reach(lap.ring, slot, end, step) and (k - due[0] + n) % n >= due[1]:
+            direction, _when = crossing(opening_of(lap.ring, slot), start, end)
+            if direction != 0:
+                return k
+    return -1
+
+
+@wp.kernel(enable_backward=False)
+def update(
+    first: int,
+    position: wp.array[wp.vec3],
+    lap: Lap,
+    state: State,
+    events: OnDevice[ProgressEvents],
+) -> None:
+    e = first + wp.tid()
+    n = live_count(lap.rows, e)
+    base = e * lap.rows.stride
+    point = position[e]
+    agent = state.agents[e]
+    target = state.target[e]
+    if state.generation[e] != generation_of(lap.rows, e):
+        state.generation[e] = generation_of(lap.rows, e)
+        agent, target = Agent(), 0
+    if n > 0 and wp.max(target, agent.start) >= n:  # the ring has shrunk under the agent
+        target = 0
+        agent.start = 0
+    passes, backwards, stray, reversing = int(0), int(0), int(-1), int(0)
+    moving = n > 0 and wp.isfinite(point)
+    if moving:
+        mark, distance = _moved(lap, e, n, agent, point)
+        if agent.spawned == 0:
+            if lap.from_ahead != 0:
+                target = _first_ahead(lap, e, n, mark, point)
+            agent.spawned = 1
+            agent.start = target
+            opening = opening_of(lap.ring, base + target)
+            agent.owed = wp.where(stands_at(opening, point, -1.0e-6, _GRACE, 2.0 * _GRACE), 1, 0)
+        elif agent.has_last != 0:
+            due, reached = int(target), float(0.0)
+            while passes < n:
+                opening = opening_of(lap.ring, base + target)
+                direction, when = crossing(opening, agent.last, point)
+                if agent.owed > 0:
+                    now = past(opening, point)
+                    if now >= 0.0 and now > past(opening, agent.last):
+                        direction, when = 1, 0.0
+                    if direction > 0 or now < -_ON_THE_LINE * opening.width:
+                        agent.owed = 0
+                if direction < 0 and passes == 0:
+                    backwards = 1
+                    if n == 1 and agent.progress > 0:  # rocking in a lone gate would earn laps
+                        agent.owed = -1
+                if direction > 0 and agent.owed < 0:
+                    agent.owed = 0
+                    break
+                if direction <= 0 or when < reached - 1.0e-5:
+                    break
+                passes += 1
+                reached, target = when, after(target, n)
+                agent.laps += wp.where(target == agent.start, 1, 0)
+            agent.progress += passes
+            step, relocated = wp.length(point - agent.last), bool(False)
+            latest = before(target, n)
+            if agent.progress > 0 and not is_road(lap.guide) and mark.segment != latest:
+                # The gate that it passed last tells the leg better than the crossings did.
+                centres, lag = lap.guide.centers.points[e], (latest - mark.segment + n) % n
+                if passes > 0 or (
+                    lag == 1 and doubled_back(lap.ring, base, centres, n, latest, point)
+                ):
+                    placed = _put_on_leg(lap, e, n, latest, point, distance)
+                    if lag <= passes + wp.where(agent.progress > passes, 1, 0):
+                        skipped = legs_length(centres, n, mark.segment, lag)
+                        agent.arrears += float(mark.behind + skipped - placed.behind)
+                    mark, relocated = placed, True
+            gain = float(distance - agent.distance)
+            if agent.arrears > 0.0 and (gain > 0.0 or relocated):
+                repaid = wp.max(_CATCH_UP * step - gain, 0.5 * wp.min(gain, step))
+                repaid = wp.min(agent.arrears, repaid)
+                agent.arrears -= repaid
+                mark.behind += wp.float64(repaid)
+                distance += wp.float64(repaid)
+            # Less than this is the rounding of an agent that moves straight across the road.
+            reversing = wp.where(float(agent.distance - distance) > 1.0e-3 * step, 1, 0)
+            stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
+        agent.mark = mark
+        agent.distance = distance
+        agent.last = point
+    agent.has_last = wp.where(moving, 1, 0)
+    state.agents[e] = agent
+    state.target[e] = target
+
+    remaining = wp.where(selected(lap.rows.valid, e), wp.nan, 0.0)
+    if n > 0:
+        remaining = wp.length(lap.ring.position[base + target] - point)
+    events.passed[e] = wp.min(passes, 1)
+    events.num_passed[e] = passes
+    events.checkpoint_passed[e] = wp.where(passes > 0, before(target, n), -1)
+    events.next_checkpoint[e] = target
+    events.dist_to_next[e] = remaining
+    events.laps[e] = agent.laps
+    events.progress[e] = agent.progress
+    events.wrong_way[e] = backwards
+    events.wrong_checkpoint[e] = stray
+    events.reversing[e] = reversing
+    events.lap_distance[e] = float(agent.distance)
+
+
+@wp.kernel(enable_backward=False)
+def reset(first: int, mask: wp.array[int], state: State) -> None:
+    e = first + wp.tid()
+    if mask[e] != 0:
+        state.agents[e] = Agent()
+        state.target[e] = 0

@@ -1,0 +1,1 @@
+"""What is laid out along a course once for each generation."""

@@ -1,0 +1,76 @@
+"""Which envs of a source have a course, and which of them a call is meant for."""
+
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.results import HasGeneration, HasValid, Layout
+from track_gen._src.core.structs import filled
+
+STATUS = (HasValid, HasGeneration)
+"""The protocols that are read wherever a source has them."""
+
+
+@wp.struct
+class Rows:
+    """An array that the source lacks is empty."""
+
+    count: wp.array[int]
+    valid: wp.array[int]
+    generation: wp.array[int]
+    stride: int
+
+
+def rows_of(source: object, layout: Layout) -> Rows:
+    arrays = {name: getattr(source, name, None) for name in ("count", "valid", "generation")}
+    rows: Rows = filled(Rows, stride=layout.stride, **arrays)
+    return rows
+
+
+def by_env(array: wp.array[Any], layout: Layout) -> Any:
+    """A flat per-point array, viewed with one row for each env."""
+    return array.reshape((layout.num_envs, array.shape[0] // layout.num_envs))
+
+
+@wp.func
+def selected(mask: wp.array[int], e: int) -> bool:
+    """Whether env `e` is set in `mask`. An empty one selects all."""
+    if mask.shape[0] == 0:
+        return True
+    return mask[e] != 0
+
+
+@wp.func
+def live_count(rows: Rows, e: int) -> int:
+    """The env's points, held within its row; none if it is invalid."""
+    if not selected(rows.valid, e):
+        return 0
+    if rows.count.shape[0] == 0:
+        return rows.stride
+    return wp.clamp(rows.count[e], 0, rows.stride)
+
+
+@wp.func
+def loop_count(rows: Rows, e: int) -> int:
+    """The same, but none if they are too few for a loop."""
+    n = live_count(rows, e)
+    return wp.where(n < 3, 0, n)
+
+
+@wp.func
+def generation_of(rows: Rows, e: int) -> int:
+    if rows.generation.shape[0] == 0:
+        return 0
+    return rows.generation[e]
+
+
+@wp.func
+def nowhere() -> wp.vec3:
+    return wp.vec3(wp.nan, wp.nan, wp.nan)
+
+
+@wp.func
+def right_of(direction: wp.vec3) -> wp.vec3:
+    """The level unit vector to the right; -y for a vertical direction."""
+    right = wp.vec3(direction.y, -direction.x, 0.0)
+    return wp.where(wp.length_sq(right) > 0.0, wp.normalize(right), wp.vec3(0.0, -1.0, 0.0))

@@ -1,0 +1,1 @@
+"""Solid 3D scenes: signed distances, rays and moving spheres."""

@@ -1,0 +1,1 @@
+"""The shapes that a scene can hold."""

@@ -1,0 +1,123 @@
+"""What all geoms have in common."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import warp as wp
+
+from track_gen._src.core.checks import check_room
+from track_gen._src.core.structs import filled
+from track_gen._src.scene.geoms.tessellation import Triangles, tessellate
+from track_gen._src.scene.queries import Queries
+from track_gen._src.scene.search.data import (
+    BOX,
+    CONE,
+    FAR,
+    MESH,
+    PLANE,
+    WALL,
+    Body,
+    Bounds,
+    GeomData,
+)
+from track_gen._src.scene.search.tree import MOST_LEAVES, set_leaf
+
+if TYPE_CHECKING:
+    from track_gen._src.scene.scene import WarpScene
+
+# Of one element, with its two boxes of the tree. A body also has the pose that it came from.
+_STRIP_BYTES, _BODY_BYTES = 72, 200
+
+
+@wp.func
+def place_body(geom: GeomData, row: int, leaf: int, body: Body) -> None:
+    """Store a body, and its box in the tree."""
+    geom.bodies[geom.first[row] + leaf] = body
+    size = body.size
+    centre, half, rounded = wp.vec3(), wp.vec3(), float(0.0)
+    if geom.kind == BOX:
+        half = size
+    elif geom.kind == PLANE:
+        rounded = FAR
+    elif geom.kind == CONE:
+        centre, half = wp.vec3(0.0, 0.0, 0.5 * size.z), wp.vec3(size.x, size.x, 0.5 * size.z)
+    elif geom.kind >= MESH:
+        asset = geom.assets[body.element]
+        own = asset.bounds
+        centre, half = (own.high + own.low) * (0.5 * size.x), (own.high - own.low) * (0.5 * size.x)
+    else:
+        half, rounded = wp.vec3(0.0, 0.0, size.z), size.x
+    turn = body.rotation
+    reach = wp.vec3(rounded)
+    for axis in range(3):
+        reach[axis] += wp.dot(wp.abs(turn[axis]), half)
+    middle = body.position + turn @ centre
+    set_leaf(geom, row, leaf, middle - reach, middle + reach)
+
+
+class Geom(Queries):
+    """Elements of one kind, shared out among the scenes of a :class:`WarpScene`.
+
+    Attributes:
+        name: For ``scene[name]`` and the `geoms` option of queries.
+        scene: The scene that it was added to, if any.
+        index: Its position in ``scene.geoms``, by which results name it.
+    """
+
+    _kind: ClassVar[int]
+    _data: GeomData
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"name must be a non-empty string; got {name!r:.60}")
+        self.name, self.index = name, -1
+        self.scene: WarpScene | None = None
+
+    def triangles(self, scene_index: int = 0) -> Triangles:
+        """``(vertices, faces)`` that approximate its elements in one scene, for drawing."""
+        scene, _ = self._target()
+        if not 0 <= scene_index < scene.num_scenes:
+            last = scene.num_scenes - 1
+            raise ValueError(f"scene_index must be from 0 to {last}; got {scene_index}")
+        return tessellate(self._data, scene_index, self._own_triangles)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+    def _own_triangles(self, element: int) -> Triangles:
+        """A mesh's or a volume's surface, in its own frame."""
+        raise NotImplementedError
+
+    def _allocate(self, scene: "WarpScene") -> GeomData:
+        """Make and fill the device arrays."""
+        raise NotImplementedError
+
+    def _check_room(self, leaves: int, device: wp.Device) -> None:
+        if leaves > MOST_LEAVES:
+            raise ValueError(f"{self!r} can hold {MOST_LEAVES:,} elements in all; got {leaves:,}")
+        each = _STRIP_BYTES if self._kind >= WALL else _BODY_BYTES
+        check_room(f"{self!r}, with a capacity of {leaves:,},", leaves, each * leaves, device)
+
+    def _new_data(self, rows: int, leaves: int, device: wp.Device, **arrays: Any) -> GeomData:
+        self._check_room(leaves, device)
+        # Slots that no element reaches are never touched, and on the CPU cost no memory.
+        if self._kind >= WALL:
+            arrays["points"] = wp.empty(leaves * (1 if self._kind == WALL else 2), wp.vec3, device)
+            arrays["run"] = wp.ones(rows, int, device)
+            arrays["profile"] = wp.zeros(rows, wp.vec2, device)
+        else:
+            arrays["bodies"] = wp.empty(leaves, Body, device)
+        data: GeomData = filled(
+            GeomData,
+            kind=self._kind,
+            first=wp.zeros(rows, int, device),
+            count=wp.zeros(rows, int, device),
+            tree=wp.empty(2 * leaves, Bounds, device),
+            **arrays,
+        )
+        self._data = data
+        return data
+
+    def _target(self) -> tuple["WarpScene", int]:
+        if self.scene is None:
+            raise RuntimeError(f"{self!r} is in no scene yet: pass it to WarpScene.add() first")
+        return self.scene, 1 << self.index

@@ -1,0 +1,206 @@
+"""The geoms whose shapes are data: meshes and grids."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import warp as wp
+
+from track_gen._src.core.checks import warn_caller
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.context import refuse_capture
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.knobs import Knob
+from track_gen._src.runtime.shared.utility import call_context, check_positive
+from track_gen._src.scene.geoms.mesh_files import is_inside_out, is_one_mesh, triangles_of
+from track_gen._src.scene.geoms.posed import PosedGeom, last_offset
+from track_gen._src.scene.geoms.tessellation import Triangles, grid_surface
+from track_gen._src.scene.geoms.volume import SdfVolume, mesh_asset, padding_for, with_grid
+from track_gen._src.scene.inputs import POSES, SCALES, ArrayLike
+from track_gen._src.scene.search.data import MESH, VOLUME, Asset, GeomData
+
+if TYPE_CHECKING:
+    from track_gen._src.scene.scene import WarpScene
+
+
+class _AssetGeom(PosedGeom):
+    """A shape that is listed several times is read, baked and stored once."""
+
+    _plural: ClassVar[str]
+
+    def __init__(
+        self,
+        shapes: Any,
+        scene_offsets: ArrayLike,
+        poses: ArrayLike,
+        scales: ArrayLike,
+        capacity: int | None,
+        name: str,
+    ) -> None:
+        self._shapes = self._listed(shapes, scene_offsets, poses, scales)
+        self._built: dict[int, tuple[Asset, object]] = {}
+        super().__init__({}, scene_offsets, poses, scales, capacity, name, len(self._shapes))
+
+    def update(
+        self,
+        *,
+        scene_offsets: ArrayLike = None,
+        stream: StreamLike = None,
+        ctx: LaunchContext | None = None,
+        **arrays: ArrayLike,
+    ) -> None:
+        """As :meth:`PosedGeom.update`. New shapes are built on the host, outside any capture."""
+        ctx = call_context(self._target()[0].device, stream, ctx)
+        shapes = arrays.pop(self._plural, None)
+        if shapes is not None:
+            refuse_capture(ctx.device, f"updating {self._plural}")
+            shapes = self._listed(shapes, scene_offsets, arrays.get("poses"), arrays.get("scales"))
+        listed = None if shapes is None else len(shapes)
+        staged, count = self._staged(ctx, scene_offsets, arrays, listed)
+        if shapes is not None:
+            self._upload(shapes, self._data.assets)
+        elif count > len(self._shapes):
+            raise ValueError(f"{self!r} needs {self._plural} to grow to {count} elements")
+        self._write(ctx, staged, count)
+
+    def _listed(self, given: Any, offsets: ArrayLike, poses: ArrayLike, scales: ArrayLike) -> Any:
+        if self._is_one(given) or not isinstance(given, Iterable):
+            copies = 1 if offsets is None else last_offset(offsets)
+            for column, values in ((SCALES, scales), (POSES, poses)):
+                copies = copies if values is None else len(column.checked(values))
+            return [self._read(self._plural, given)] * copies
+        entries = list(given)
+        keys = [os.fspath(e) if isinstance(e, str | os.PathLike) else id(e) for e in entries]
+        read: dict[object, Any] = {}
+        for index, (key, entry) in enumerate(zip(keys, entries, strict=True)):
+            if key not in read:
+                read[key] = self._read(f"{self._plural}[{index}]", entry)
+        return [read[key] for key in keys]
+
+    def _upload(self, shapes: list[Any], table: wp.array[Asset]) -> None:
+        distinct = {id(shape): shape for shape in shapes}
+        built = {key: self._build(shape, table.device) for key, shape in distinct.items()}
+        wp.synchronize_device(table.device)
+        if shapes:
+            assets = [built[id(shape)][0] for shape in shapes]
+            wp.copy(table, wp.array(assets, Asset, device=table.device))
+        # No slot may go on pointing at a shape that is about to be freed.
+        if len(shapes) < len(table):
+            table[len(shapes) :].zero_()
+        wp.synchronize_device(table.device)
+        self._shapes, self._built = shapes, built
+
+    def _allocate(self, scene: "WarpScene", **assets: Any) -> GeomData:
+        table = wp.zeros(max(self.capacity, 1), Asset, scene.device)
+        self._upload(self._shapes, table)
+        return super()._allocate(scene, assets=table)
+
+    def _is_one(self, given: object) -> bool:
+        raise NotImplementedError
+
+    def _read(self, name: str, shape: Any) -> Any:
+        raise NotImplementedError
+
+    def _build(self, shape: Any, device: wp.Device) -> tuple[Asset, object]:
+        raise NotImplementedError
+
+
+class MeshGeom(_AssetGeom):
+    """Triangle meshes. :class:`PosedGeom` describes the arguments that are not listed here.
+
+    Args:
+        meshes: One for each element, or one for all: a path for :func:`load_mesh`, a ``wp.Mesh``,
+            a trimesh or ``(vertices, faces)``.
+        solid: Whether whatever the faces enclose, normals outward, is inside. Small holes do no
+            harm. If not, the mesh is a shell with no thickness, and distances are never negative.
+        enable_sdf: Trade accuracy away from the surface for speed. Beyond the mesh's padded box a
+            distance is a lower bound, inside it comes from a cached grid, and within two voxels of
+            the surface it is exact. Casts and contacts always use the triangles.
+        sdf_voxel_size, sdf_padding: The grid's, in the mesh's own units: 0.01, and four voxels.
+    """
+
+    _kind, _plural = MESH, "meshes"
+
+    def __init__(
+        self,
+        meshes: Any,
+        scene_offsets: ArrayLike = None,
+        poses: ArrayLike = None,
+        scales: ArrayLike = None,
+        capacity: int | None = None,
+        *,
+        solid: bool = True,
+        enable_sdf: bool = False,
+        sdf_voxel_size: float | None = None,
+        sdf_padding: float | None = None,
+        name: str = "mesh",
+    ) -> None:
+        self._solid = Knob(name="solid", kind="bool").check(solid)
+        self._grid: tuple[float, float] | None = None
+        voxel = check_positive("sdf_voxel_size", 0.01 if sdf_voxel_size is None else sdf_voxel_size)
+        if sdf_padding is not None:
+            check_positive("sdf_padding", sdf_padding)
+        if Knob(name="enable_sdf", kind="bool").check(enable_sdf):
+            self._grid = voxel, padding_for(voxel, sdf_padding)
+        elif sdf_voxel_size is not None or sdf_padding is not None:
+            warn_caller("sdf_voxel_size and sdf_padding matter only with enable_sdf", UserWarning)
+        super().__init__(meshes, scene_offsets, poses, scales, capacity, name)
+
+    def _is_one(self, given: object) -> bool:
+        return is_one_mesh(given)
+
+    def _read(self, name: str, shape: Any) -> Triangles:
+        triangles = triangles_of(name, shape)
+        if self._solid and is_inside_out(triangles):
+            advice = "reverse them, or pass solid=False for a room"
+            warn_caller(
+                f"{name}: the faces point inward, so nothing is inside; {advice}", UserWarning
+            )
+        return triangles
+
+    def _build(self, shape: Triangles, device: wp.Device) -> tuple[Asset, object]:
+        asset, mesh = mesh_asset(shape, self._solid, device)
+        if self._grid is not None:
+            volume = SdfVolume.from_mesh(shape, *self._grid, solid=self._solid, device=device)
+            with_grid(asset, volume, device).padding = self._grid[1]
+        return asset, mesh
+
+    def _own_triangles(self, element: int) -> Triangles:
+        triangles: Triangles = self._shapes[element]
+        return triangles
+
+
+class VolumeGeom(_AssetGeom):
+    """:class:`SdfVolume` grids, one for each element or one for all, sampled trilinearly.
+
+    Outside a grid, the distance to it is added to the value on its edge.
+    """
+
+    _kind, _plural = VOLUME, "volumes"
+
+    def __init__(
+        self,
+        volumes: SdfVolume | Iterable[SdfVolume],
+        scene_offsets: ArrayLike = None,
+        poses: ArrayLike = None,
+        scales: ArrayLike = None,
+        capacity: int | None = None,
+        *,
+        name: str = "volume",
+    ) -> None:
+        super().__init__(volumes, scene_offsets, poses, scales, capacity, name)
+
+    def _is_one(self, given: object) -> bool:
+        return isinstance(given, SdfVolume)
+
+    def _read(self, name: str, shape: Any) -> SdfVolume:
+        if not isinstance(shape, SdfVolume):
+            raise TypeError(f"{name} must be an SdfVolume; got a {type(shape).__name__}")
+        return shape
+
+    def _build(self, shape: SdfVolume, device: wp.Device) -> tuple[Asset, object]:
+        return with_grid(Asset(), shape, device), None
+
+    def _own_triangles(self, element: int) -> Triangles:
+        volume = self._shapes[element]
+        return grid_surface(volume.values, volume.origin, volume.voxel_size)

@@ -1,0 +1,1 @@
+"""A scene as kernels see and search it."""

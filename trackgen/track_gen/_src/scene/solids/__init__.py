@@ -1,0 +1,1 @@
+"""The solids of a course: its road, walls, cones, frames and ground."""

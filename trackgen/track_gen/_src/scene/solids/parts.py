@@ -1,0 +1,100 @@
+"""The base of the geoms that are built from a course."""
+
+from typing import TYPE_CHECKING, Any
+
+import warp as wp
+
+from track_gen._src.core.checks import check_array
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike, anchor
+from track_gen._src.core.results import HasBand, Layout, check_source
+from track_gen._src.core.structs import filled
+from track_gen._src.geometry.planar import plan
+from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, loop_count, rows_of
+from track_gen._src.runtime.shared.utility import (
+    call_context,
+    check_positive,
+    loaded_job,
+    run_masked,
+)
+from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.scene.search.data import FAR, GeomData
+
+if TYPE_CHECKING:
+    from track_gen._src.scene.scene import WarpScene
+
+
+@wp.struct
+class Band:
+    inner: wp.array2d[wp.vec3]
+    outer: wp.array2d[wp.vec3]
+    rows: Rows
+
+
+@wp.func
+def survey(band: Band, e: int) -> tuple[int, float]:
+    """The number of usable cross-sections, and their mean width."""
+    n, total = loop_count(band.rows, e), float(0.0)
+    for i in range(n):
+        across = band.outer[e, i] - band.inner[e, i]
+        total += wp.length(plan(across)) + 0.0 * across.z
+    if total > 0.0 and total < FAR:
+        return n, total / float(n)
+    return 0, 0.0
+
+
+@wp.func
+def sized(given: float, otherwise: float) -> float:
+    return wp.where(given > 0.0, given, otherwise)
+
+
+def optional_size(name: str, value: float | None) -> float | None:
+    return None if value is None else check_positive(name, value)
+
+
+def band_of(track: Any, layout: Layout) -> Band:
+    lines = {name: by_env(getattr(track, name), layout) for name in ("inner", "outer")}
+    band: Band = filled(Band, rows=rows_of(track, layout), **lines)
+    return band
+
+
+class CoursePart(Geom):
+    """A geom that is built, for each env, from that env's course. An invalid env gets nothing."""
+
+    _requires: type = HasBand
+    _source: Any = None
+
+    @property
+    def counts(self) -> wp.array[int]:
+        """The live ``[num_envs]`` number of its elements; for the road, of pairs of them."""
+        self._target()
+        return self._data.count
+
+    def refresh(
+        self,
+        stream: StreamLike = None,
+        *,
+        ctx: LaunchContext | None = None,
+        mask: wp.array[int] | None = None,
+    ) -> None:
+        """Build all envs, or those in `mask`, from the course as it is now. Can be recorded."""
+        scene, _ = self._target()
+        ctx = call_context(scene.device, stream, ctx)
+        if mask is not None:
+            check_array("mask", mask, wp.int32, scene.num_scenes, scene.device)
+        anchor(ctx.stream, self, mask)
+        run_masked(self._job, ctx, mask)
+
+    def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
+        """The kernel, the leaves for each env, and the arguments between mask and leaves."""
+        raise NotImplementedError
+
+    def _allocate(self, scene: "WarpScene") -> GeomData:
+        if self._source is None:
+            raise ValueError(f"{self!r} needs a course: give it to CourseScene or build_scene()")
+        layout = check_source(self._source, self._requires, optional=STATUS, consumer=repr(self))
+        kernel, slots, args = self._plan(self._source, layout)
+        data = self._new_data(layout.num_envs, layout.num_envs * slots, layout.device)
+        self._job = loaded_job(kernel, layout.num_envs, [None, *args, slots, data], layout.device)
+        self._job(LaunchContext.for_call(layout.device))
+        return data

@@ -1,0 +1,1 @@
+"""Vehicles, their sensors and autopilots, and the tasks that race them."""

@@ -1,0 +1,115 @@
+"""A native environment in Gymnasium's terms: spaces, host copies, and pictures."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from track_gen._src.core.knobs import unknown_name
+from track_gen._src.sim.sensors.camera import BACKGROUND, Camera
+from track_gen._src.sim.sensors.flow import FlowStatus
+from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.vehicles.car_model import CarParams
+from track_gen._src.study.settings.seeds import SEED_LIMIT
+
+RENDER_MODES = ["rgb_array"]
+_FACTS = ("distance", "laps", "lap_time", "best_lap_time", "crashed")
+_PICTURE = 320, 240
+
+
+class Bridge:
+    """Everything that it hands out is a copy, with a row for each env."""
+
+    def __init__(
+        self,
+        build: Callable[..., RaceEnv[Any]],
+        render_mode: str | None,
+        options: Mapping[str, Any],
+        **fixed: Any,
+    ) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise ValueError(
+                f"render_mode must be 'rgb_array' or None; got {render_mode!r:.60}. "
+                "For a window, use workbench.spy(env)"
+            )
+        for name, instead in (("max_steps", "max_episode_steps"), ("num_envs", "make_vec()")):
+            if name in options:
+                raise TypeError(f"{name} is Gymnasium's to set: use {instead}")
+        # A geom belongs to one scene, and Gymnasium makes many envs from the same arguments.
+        geoms = {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
+        self.native = native = build(**{**options, **geoms}, **fixed)
+        self._seeded = options.get("seed") is not None
+        self._chase = _chase_camera(native) if render_mode else None
+        self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
+        vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
+        self._images = images = _image_spaces(native.camera) if native.camera else {}
+        self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
+
+    def restart(self, seed: Any, rng: np.random.Generator, mask: Any, points: Any) -> None:
+        """Without any seed, the first episodes are random, as Gymnasium's own are."""
+        if not self._seeded:
+            if seed is None:
+                seed = int(rng.integers(SEED_LIMIT))
+            elif isinstance(seed, list | tuple):
+                seed = [int(rng.integers(SEED_LIMIT)) if own is None else own for own in seed]
+        self.native.reset(mask, seed=seed, spawn_points=points)
+        self._seeded |= mask is None or bool(np.all(mask))
+
+    def observations(self) -> Any:
+        vector = self.native.observe().numpy().copy()
+        if (camera := self.native.camera) is None:
+            return vector
+        seen = {name: image.numpy().copy() for name, image in camera.images.items()}
+        for name in seen.keys() & {"depth", "normals", "flow"}:
+            space = self._images[name]
+            np.clip(seen[name], space.low, space.high, out=seen[name])
+        return {"vector": vector, **seen}
+
+    def outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
+        result = self.native.result
+        ends = result.terminated.numpy() != 0, result.truncated.numpy() != 0
+        return result.reward.numpy().copy(), *ends
+
+    def facts(self) -> dict[str, NDArray[Any]]:
+        facts = {name: getattr(self.native.result, name).numpy().copy() for name in _FACTS}
+        return facts | {"crashed": facts["crashed"] != 0}
+
+    def pictures(self) -> NDArray[np.uint8] | None:
+        return None if self._chase is None else self._chase.render()["rgb"].numpy().copy()
+
+
+def row(observations: Any, e: int) -> Any:
+    if isinstance(observations, dict):
+        return {name: values[e] for name, values in observations.items()}
+    return observations[e]
+
+
+def reset_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:
+    for name in (options or {}).keys() - known:
+        raise ValueError(f"options: {unknown_name(name, known, 'option')}")
+    return [(options or {}).get(name) for name in known]
+
+
+def _chase_camera(env: RaceEnv[Any]) -> Camera:
+    body = env.vehicle.parameters
+    size = body.length if isinstance(body, CarParams) else 2 * body.radius
+    mount = Mount((-size, 0.0, size), pitch=15.0)
+    return Camera(env.scene, env.vehicle.state, *_PICTURE, mount=mount, tile=2 * size)
+
+
+def _image_spaces(camera: Camera) -> dict[str, spaces.Box]:
+    far = 100.0 * max(camera.width, camera.height)
+    ranges: dict[str, tuple[float, float]] = {
+        "rgb": (0, 255),
+        "depth": (0, camera.max_depth),
+        "segmentation": (0, BACKGROUND),
+        "normals": (-1, 1),
+        "flow": (-far, far),
+        "flow_status": (0, int(max(FlowStatus))),
+    }
+    images = {name: image[:1].numpy()[0] for name, image in camera.images.items()}  # type: ignore[call-overload]
+    return {n: spaces.Box(*ranges[n], image.shape, image.dtype.type) for n, image in images.items()}

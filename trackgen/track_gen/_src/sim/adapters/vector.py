@@ -1,0 +1,119 @@
+"""A whole batch as one ``VectorEnv``, for ``gymnasium.make_vec``."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from track_gen._src.sim.adapters.bridge import RENDER_MODES, Bridge, reset_options, row
+from track_gen._src.sim.tasks import car_env, drone_env
+from track_gen._src.sim.tasks.env import RaceEnv
+
+
+class _VectorEnv(VectorEnv[Any, Any, Any]):
+    """`native` is the batch itself.
+
+    Args:
+        max_episode_steps: As `max_steps` of the native environment. -1 is no limit, as None is.
+        autoreset_mode: With ``NEXT_STEP``, the step that ends an episode returns its final
+            observation, and the next one resets, whatever its action. With ``SAME_STEP`` it resets
+            at once, and the final observation is in ``info["final_obs"]``. With ``DISABLED``, call
+            ``reset(options={"reset_mask": mask})``.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": RENDER_MODES,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+    _build: ClassVar[Callable[..., RaceEnv[Any]]]
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        max_episode_steps: int | Literal["auto"] | None = "auto",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if autoreset_mode not in [*AutoresetMode, *(modes := [m.value for m in AutoresetMode])]:
+            raise ValueError(f"autoreset_mode must be one of {modes}; got {autoreset_mode!r:.60}")
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        batch = {
+            "num_envs": num_envs,
+            "max_steps": None if max_episode_steps == -1 else max_episode_steps,
+        }
+        self._bridge = bridge = Bridge(type(self)._build, render_mode, options, **batch)
+        self.native, self.num_envs, self.render_mode = bridge.native, num_envs, render_mode
+        own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
+        self.metadata = self.metadata | own
+        self.single_observation_space = bridge.observation_space
+        self.single_action_space = bridge.action_space
+        self.observation_space = batch_space(bridge.observation_space, num_envs)
+        self.action_space = batch_space(bridge.action_space, num_envs)
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        """`seed` is one for the batch, or one for each env. `options` may hold "reset_mask" and
+        "spawn_points"."""
+        mask, points = reset_options(options, "reset_mask", "spawn_points")
+        self._bridge.restart(seed, self.np_random, mask, points)
+        given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
+        super().reset(seed=next(given, None))
+        self._ended[slice(None) if mask is None else np.asarray(mask, bool)] = False
+        return self._bridge.observations(), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        bridge, waiting = self._bridge, self._ended
+        if waiting.any() and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise RuntimeError(
+                f"env {waiting.argmax()} has ended, and autoreset is disabled: "
+                "call reset(options={'reset_mask': terminated | truncated}) first"
+            )
+        self.native.step(actions)
+        rewards, terminated, truncated = bridge.outcome()
+        if waiting.any():
+            self.native.reset(waiting)
+            rewards[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
+        ended, facts = terminated | truncated, bridge.facts()
+        info = _masked(facts, ~waiting)
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._ended = ended
+        elif ended.any():
+            last, final = bridge.observations(), np.full(self.num_envs, None, object)
+            for e in np.flatnonzero(ended).tolist():
+                final[e] = row(last, e)
+            info = _masked(facts, ~ended) | {"final_obs": final, "_final_obs": ended.copy()}
+            info |= {"final_info": _masked(facts, ended), "_final_info": ended.copy()}
+            self.native.reset(ended)
+        return bridge.observations(), rewards, terminated, truncated, info
+
+    def render(self) -> Any:
+        """The view from just behind each vehicle."""
+        pictures = self._bridge.pictures()
+        return None if pictures is None else tuple(pictures)
+
+
+def _masked(facts: dict[str, NDArray[Any]], present: NDArray[np.bool_]) -> dict[str, Any]:
+    """Gymnasium's layout: under ``"_name"``, which envs have a value under ``"name"``."""
+    values = {name: array * present for name, array in facts.items()}
+    return values | {f"_{name}": present.copy() for name in facts}
+
+
+class CarVectorEnv(_VectorEnv):
+    """``TrackGen/Car-v0``."""
+
+    _build = car_env.CarEnv
+
+
+class DroneVectorEnv(_VectorEnv):
+    """``TrackGen/Drone-v0``."""
+
+    _build = drone_env.DroneEnv

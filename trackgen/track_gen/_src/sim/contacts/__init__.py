@@ -1,0 +1,1 @@
+"""Speculative contacts: spheres that solids stop, however fast they go."""

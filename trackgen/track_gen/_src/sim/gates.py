@@ -1,0 +1,274 @@
+"""Gates that move, and flights through them as seen from the gate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.checks import check_array
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.knobs import Knob, Values, knob
+from track_gen._src.core.results import GateSequence
+from track_gen._src.core.results.batch import per_env
+from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
+from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
+from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
+from track_gen._src.sim.body import Batched, Mask, turned_by
+from track_gen._src.sim.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
+from track_gen._src.sim.settings import WatchedKnobs, changed, frozen, values_of
+
+
+@dataclass(kw_only=True)
+class GateMotion(WatchedKnobs, title="Gate motion"):
+    """Each gate swings about its place as a sine, with a phase and a period of its own."""
+
+    sway: float = knob(0.5, "To either side, in openings.", low=0.0)
+    bob: float = knob(0.0, "Up and down, in openings.", low=0.0)
+    surge: float = knob(0.0, "Forwards and backwards, in openings.", low=0.0)
+    twist: float = knob(0.0, "About the vertical.", low=0.0, high=3.2, unit="rad")
+    period: tuple[float, float] = knob((4.0, 8.0), "Of one swing.", above=0.0, unit="s")
+
+
+@wp.struct
+class _Swing:
+    phase: float
+    rate: float
+    last_position: wp.vec3
+    last_orientation: wp.quat
+
+
+@wp.kernel(enable_backward=False)
+def _move(
+    first: int,
+    mask: wp.array[int],
+    dt: float,
+    motion: Values[GateMotion],
+    draws: Draws,
+    home: OnDevice[GateSequence],
+    rows: Rows,
+    swings: wp.array[_Swing],
+    velocity: wp.array[wp.vec3],
+    acceleration: wp.array[wp.vec3],
+    out: OnDevice[GateSequence],
+) -> None:
+    """A `dt` of 0 begins an episode."""
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    rng, n = wp.uint32(0), live_count(rows, e)
+    if dt == 0.0:
+        rng = episode_stream(draws, e, GATE_STREAM)
+        out.count[e] = home.count[e]
+        out.valid[e] = home.valid[e]
+    for k in range(wp.where(dt == 0.0, rows.stride, n)):
+        i = e * rows.stride + k
+        swing = swings[i]
+        if dt == 0.0:
+            swing.phase = wp.randf(rng, 0.0, wp.tau)
+            swing.rate = wp.tau / wp.lerp(motion.period[0], motion.period[1], wp.randf(rng))
+        swing.phase = (swing.phase + swing.rate * dt) % wp.tau
+        half, share = home.half_size[i], wp.sin(swing.phase)
+        reach = wp.vec3(motion.surge, motion.sway, motion.bob) * (2.0 * half)
+        reach = wp.quat_rotate(home.orientation[i], reach)
+        position, twist = home.position[i] + reach * share, turned_by(motion.twist * share)
+        orientation = twist * home.orientation[i]
+        swing.last_position = wp.where(dt == 0.0, position, out.position[i])
+        swing.last_orientation = wp.where(dt == 0.0, orientation, out.orientation[i])
+        swings[i] = swing
+        velocity[i] = reach * (swing.rate * wp.cos(swing.phase))
+        acceleration[i] = reach * (-swing.rate * swing.rate * share)
+        left = wp.quat_rotate(orientation, wp.vec3(0.0, half, 0.0))
+        out.position[i] = position
+        out.orientation[i] = orientation
+        out.forward[i] = wp.quat_rotate(twist, home.forward[i])
+        out.tangent[i] = home.tangent[i]
+        out.half_size[i] = half
+        out.left[i] = position + left
+        out.right[i] = position - left
+
+
+@dataclass(eq=False)
+class GateEvents(Record):
+    """``[num_envs]`` arrays about the last step."""
+
+    passed: wp.array[int] = per_env(wp.int32, -1)
+    """The gate that the agent went through forwards, or -1."""
+    hit: wp.array[int] = per_env(wp.int32, -1)
+    """The gate whose frame it touched, or -1."""
+    target: wp.array[int] = per_env(wp.int32)
+    """The gate that is due. Passing that one moves it on."""
+    line_share: wp.array[float] = per_env(wp.float32, -1.0)
+    """The share of the step after which it went through gate 0 in its turn, or -1."""
+
+
+@wp.func
+def _frame_distance(point: wp.vec3, half: float, bar: wp.vec2) -> float:
+    """To a frame in its own axes. `bar` is its thickness and depth."""
+    far = wp.max(wp.abs(point.y), wp.abs(point.z))
+    near = wp.min(wp.abs(point.y), wp.abs(point.z))
+    across = wp.max(half - far, far - half - bar.x)
+    gaps = wp.vec3(wp.abs(point.x) - 0.5 * bar.y, across, near - half - bar.x)
+    return wp.length(wp.max(gaps, wp.vec3()))
+
+
+@wp.func
+def _touches(start: wp.vec3, end: wp.vec3, radius: float, half: float, bar: wp.vec2) -> bool:
+    """Steps along the path by the room that there is, and at least a 256th of it."""
+    length, done = wp.length(end - start), float(0.0)
+    while True:
+        room = _frame_distance(wp.lerp(start, end, done), half, bar) - radius
+        if room <= 1.0e-3 * radius:
+            return True
+        if done >= 1.0 or not room < length * (1.0 - done):
+            break
+        done = wp.min(done + wp.max(room / length, 1.0 / 256.0), 1.0)
+    return False
+
+
+@wp.kernel(enable_backward=False)
+def _judge(
+    first: int,
+    starts: wp.array[wp.vec3],
+    ends: wp.array[wp.vec3],
+    radii: wp.array[float],
+    given: wp.vec2,
+    gates: OnDevice[GateSequence],
+    rows: Rows,
+    swings: wp.array[_Swing],
+    events: OnDevice[GateEvents],
+) -> None:
+    e = first + wp.tid()
+    passed, hit, n = int(-1), int(-1), live_count(rows, e)
+    due = int(events.target[e])
+    events.line_share[e] = -1.0
+    for k in range(n):
+        gate = (due + k) % n
+        i = e * rows.stride + gate
+        start = wp.quat_rotate_inv(swings[i].last_orientation, starts[e] - swings[i].last_position)
+        end = wp.quat_rotate_inv(gates.orientation[i], ends[e] - gates.position[i])
+        half = gates.half_size[i]
+        if start.x < 0.0 and end.x >= 0.0:
+            share = start.x / (start.x - end.x)
+            through = wp.lerp(start, end, share)
+            if wp.max(wp.abs(through.y), wp.abs(through.z)) <= half:
+                passed = wp.where(passed < 0 or gate == events.target[e], gate, passed)
+                if gate == events.target[e]:
+                    events.target[e] = (gate + 1) % n
+                    if gate == 0:
+                        events.line_share[e] = share
+        thickness = wp.where(given.x > 0.0, given.x, 0.2 * half)
+        bar = wp.vec2(thickness, wp.where(given.y > 0.0, given.y, thickness))
+        if hit < 0 and _touches(start, end, radii[e], half, bar):
+            hit = gate
+    events.passed[e] = passed
+    events.hit[e] = hit
+
+
+class MovingGates(Batched):
+    """A copy of a batch of gates that swings about the original, which is read in place.
+
+    Args:
+        motion: A :class:`GateMotion`, or a dict of changes to it.
+        thickness, depth: Of the frames, as for :class:`~track_gen.scene.Frames`.
+
+    Attributes:
+        result: The live gates. Build a scene from them, and refresh its frames after each step.
+        velocity, acceleration: Of each of them, live.
+        events: What :meth:`judge` overwrites. Set its `target` to start at another gate than 0.
+    """
+
+    def __init__(
+        self,
+        gates: GateSequence,
+        motion: GateMotion | Mapping[str, Any] | None = None,
+        *,
+        thickness: float | None = None,
+        depth: float | None = None,
+        seed: Seed = 0,
+    ) -> None:
+        if not isinstance(gates, GateSequence):
+            raise TypeError(f"gates must be a GateSequence; got {gates!r:.60}")
+        gates.validate()
+        layout = gates.layout
+        super().__init__(layout.num_envs, layout.device)
+        count, slots, device = layout.num_envs, len(gates.position), layout.device
+        self.motion = frozen(changed("motion", GateMotion(), motion), "motion")
+        sizes = {"thickness": thickness, "depth": depth}
+        bar = wp.vec2(*(0.0 if v is None else check_positive(k, v) for k, v in sizes.items()))
+        self.result = GateSequence.alloc(layout)
+        vars(self.result)["obstacles"] = getattr(gates, "obstacles", None)  # they stand still
+        self.velocity: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
+        self.acceleration: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
+        self.events = allocate(GateEvents, count, 1, device)
+        swings, moved = wp.zeros(slots, _Swing, device), on_device(GateSequence, self.result)
+        home = on_device(GateSequence, gates), rows_of(gates, layout)
+        args = [values_of(self.motion), draws_of(seed, count, device), *home, swings]
+        args += [self.velocity, self.acceleration, moved]
+        self._move = loaded_job(_move, count, [None, 0.0, *args], device)
+        args = [
+            bar,
+            moved,
+            rows_of(self.result, layout),
+            swings,
+            on_device(GateEvents, self.events),
+        ]
+        self._judge = loaded_job(_judge, count, [None, None, None, *args], device)
+        self._clear = loaded_job(_clear, count, [None, args[-1]], device)
+        self._radii: wp.array[float] = wp.zeros(count, float, device)
+        self.reset()
+
+    def reset(
+        self, mask: Mask = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> GateSequence:
+        """Take up the original gates as they are now, with new phases and periods."""
+        ctx = self._context(stream, ctx, mask)
+        selection = self._masks(mask, ctx)
+        self._move.set_arg(1, 0.0)
+        run_masked(self._move, ctx, selection)
+        run_masked(self._clear, ctx, selection)
+        return self.result
+
+    def step(
+        self, dt: float, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> GateSequence:
+        """Move the gates on by `dt`."""
+        self._move.set_arg(1, check_positive("dt", dt))
+        run_masked(self._move, self._context(stream, ctx), None)
+        return self.result
+
+    def judge(
+        self,
+        start: wp.array[wp.vec3f],
+        end: wp.array[wp.vec3f],
+        radius: float | wp.array[float] = 0.0,
+        stream: StreamLike = None,
+        *,
+        ctx: LaunchContext | None = None,
+    ) -> GateEvents:
+        """What befell spheres that went from `start` to `end` during the gates' last step.
+
+        The path is taken to be straight as each gate sees it. So a gate that sweeps over a
+        hovering agent is passed, or hits it, however fast it moves.
+        """
+        ctx = self._context(stream, ctx, start, end, radius)
+        if not isinstance(radius, wp.array):
+            ctx.fill(self._radii, Knob(name="radius", low=0).check(radius))
+            radius = self._radii
+        given = ("start", start, wp.vec3f), ("end", end, wp.vec3f), ("radius", radius, wp.float32)
+        for k, (name, array, dtype) in enumerate(given):
+            check_array(name, array, dtype, self.num_envs, self.device)
+            self._judge.set_arg(k, array)
+        self._judge(ctx)
+        return self.events
+
+
+@wp.kernel(enable_backward=False)
+def _clear(first: int, mask: wp.array[int], events: OnDevice[GateEvents]) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        events.passed[e] = -1
+        events.hit[e] = -1
+        events.target[e] = 0
+        events.line_share[e] = -1.0

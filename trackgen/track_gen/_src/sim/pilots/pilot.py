@@ -1,0 +1,33 @@
+"""What the autopilots have in common."""
+
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.execution.job import Job
+from track_gen._src.runtime.shared.utility import check_positive
+from track_gen._src.sim.body import Batched
+from track_gen._src.sim.vehicles.vehicle import Vehicle
+
+
+class Autopilot(Batched):
+    """It keeps no state, so a reset of the vehicle needs nothing from it."""
+
+    _act: Job
+    _assignable = ("pace",)
+
+    def __init__(self, vehicle: Vehicle[Any, Any], pace: float) -> None:
+        super().__init__(vehicle.num_envs, vehicle.device)
+        self.pace = check_positive("pace", pace)
+        """What its speeds are multiplied by. It may be changed."""
+        self.actions: wp.array2d[float] = wp.zeros(vehicle.actions.shape, float, self.device)
+
+    def act(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array2d[float]:
+        """Overwrite and return `actions`, for the next step. Can be recorded."""
+        self._act.set_arg(0, check_positive("pace", self.pace))
+        self._act(self._context(stream, ctx))
+        return self.actions

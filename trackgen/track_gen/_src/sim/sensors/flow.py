@@ -1,0 +1,172 @@
+"""Optical flow: where the surface under each pixel was in the frame before."""
+
+import enum
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.structs import filled
+from track_gen._src.runtime.shared.records import check_size
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.geoms.posed import PosedGeom
+from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.search.data import MOST_GEOMS, Hit, SceneData
+from track_gen._src.scene.solids.furniture import Frames
+from track_gen._src.sim.sensors.mount import Carrier, pose_on
+
+VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED = range(5)
+
+
+class FlowStatus(enum.IntEnum):
+    """What a pixel's flow is worth. It is zero for a `MISS`, and for a point `BEHIND` the lens."""
+
+    VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED = VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED
+
+
+@wp.struct
+class Lens:
+    width: int
+    height: int
+    focal: float
+    """In pixels."""
+
+
+@wp.struct
+class _Pose:
+    rotation: wp.mat33
+    position: wp.vec3
+
+
+@wp.struct
+class Past:
+    """Poses at this frame and at the one before: first the cameras', then what can move.
+
+    Element `i` of geom `g` in env `e` is at ``places[g][0] + e * places[g][1] + i``.
+    """
+
+    now: wp.array[_Pose]
+    before: wp.array[_Pose]
+    places: wp.array[wp.vec2i]
+    known: wp.array[int]
+    """How many frames there have been since the reset, up to 2."""
+    depth: wp.array3d[float]
+
+
+@wp.func
+def ray_through(lens: Lens, column: int, row: int) -> wp.vec3:
+    """Through a pixel's centre, in the camera's axes, with a depth of 1."""
+    left = 0.5 * float(lens.width - 1) - float(column)
+    up = 0.5 * float(lens.height - 1) - float(row)
+    return wp.vec3(1.0, left / lens.focal, up / lens.focal)
+
+
+@wp.func
+def _push(past: Past, slot: int, rotation: wp.mat33, position: wp.vec3) -> None:
+    pose = _Pose()
+    pose.rotation = rotation
+    pose.position = position
+    past.before[slot] = past.now[slot]
+    past.now[slot] = pose
+
+
+@wp.kernel(enable_backward=False)
+def _remember(
+    first: int, mask: wp.array[int], scene: SceneData, carrier: Carrier, past: Past
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    past.known[e] = wp.min(past.known[e] + 1, 2)
+    origin, turn = pose_on(carrier, e)
+    _push(past, e, wp.quat_to_matrix(turn), origin)
+    for g in range(scene.count[0]):
+        if past.places[g][0] > 0:
+            geom = scene.geoms[g]
+            row = wp.min(e, geom.count.shape[0] - 1)
+            for leaf in range(geom.count[row]):
+                body = geom.bodies[geom.first[row] + leaf]
+                slot = past.places[g][0] + e * past.places[g][1] + body.element
+                _push(past, slot, body.rotation, body.position)
+
+
+@wp.kernel(enable_backward=False)
+def _forget(first: int, mask: wp.array[int], known: wp.array[int]) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        known[e] = 0
+
+
+@wp.func
+def _was_hidden(past: Past, lens: Lens, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3) -> bool:
+    """Whether all four pixels round `at` saw something nearer than `x`, and off its surface."""
+    for k in range(4):
+        column = wp.clamp(int(wp.floor(at.x)) + k % 2, 0, lens.width - 1)
+        row = wp.clamp(int(wp.floor(at.y)) + k // 2, 0, lens.height - 1)
+        depth = past.depth[e, row, column]
+        if depth >= 0.99 * x.x:
+            return False
+        if wp.abs(wp.dot(ray_through(lens, column, row) * depth - x, normal)) <= 0.002 * x.x:
+            return False
+    return True
+
+
+@wp.func
+def flow_at(past: Past, lens: Lens, e: int, column: int, row: int, hit: Hit) -> tuple[wp.vec2, int]:
+    if hit.geom < 0:
+        return wp.vec2(), MISS
+    if past.known[e] < 2:
+        return wp.vec2(), VALID
+    point, normal, place = wp.vec3(hit.point), wp.vec3(hit.normal), past.places[hit.geom]
+    if place[0] > 0:
+        slot = place[0] + e * place[1] + hit.element
+        now, before = past.now[slot], past.before[slot]
+        if wp.length_sq(before.rotation[0]) > 0.0:  # else it has only just appeared
+            point = before.position + before.rotation @ ((point - now.position) @ now.rotation)
+            normal = before.rotation @ (normal @ now.rotation)
+    camera = past.before[e]
+    x = (point - camera.position) @ camera.rotation
+    if x.x <= 0.0:
+        return wp.vec2(), BEHIND
+    middle = 0.5 * wp.vec2(float(lens.width - 1), float(lens.height - 1))
+    offset = wp.vec2(x.y, x.z) * (-lens.focal / x.x)
+    flow = middle + offset - wp.vec2(float(column), float(row))
+    if wp.abs(offset.x) > middle.x + 0.5 or wp.abs(offset.y) > middle.y + 0.5:
+        return flow, OUT_OF_FRAME
+    hidden = _was_hidden(past, lens, e, middle + offset, x, normal @ camera.rotation)
+    return flow, wp.where(hidden, OCCLUDED, VALID)
+
+
+class History:
+    """Keeps a camera's :class:`Past`, for the geoms that its scene has now."""
+
+    def __init__(self, scene: WarpScene, carrier: Any, depth: wp.array3d[float]) -> None:
+        count, device = scene.num_scenes, scene.device
+        places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
+        for geom in scene.geoms:
+            if isinstance(geom, PosedGeom | Frames):
+                slots, shared = len(geom._data.bodies), len(geom._data.count) < count
+                stride = slots // count if isinstance(geom, Frames) else slots * shared
+                places[geom.index] = size, stride
+                size += slots * count if shared else slots
+        check_size("optical flow's poses", size)
+        self._depth: Any = depth
+        self.past: Any = filled(
+            Past,
+            now=wp.zeros(size, _Pose, device),
+            before=wp.zeros(size, _Pose, device),
+            places=wp.array(places.astype(np.int32), dtype=wp.vec2i, device=device),
+            known=wp.zeros(count, int, device),
+            depth=wp.clone(depth),
+        )
+        self._remember = loaded_job(
+            _remember, count, [None, scene.data, carrier, self.past], device
+        )
+        self.forget = loaded_job(_forget, count, [None, self.past.known], device)
+
+    def advance(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        """Before each frame."""
+        ctx.copy(self.past.depth, self._depth)
+        run_masked(self._remember, ctx, mask)

@@ -1,0 +1,1 @@
+"""Vehicles, sensors and courses put together as environments."""

@@ -1,0 +1,205 @@
+"""Cars that lap tracks."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray
+from track_gen._src.geometry.planar import left_of, plan
+from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.rows import loop_count, selected
+from track_gen._src.scene.solids.component import build_scene
+from track_gen._src.scene.solids.ground import Ground
+from track_gen._src.sim.body import STATE_VALUES, put_state, wrapped
+from track_gen._src.sim.lane import Lanes, advance, between, half_width, lanes_of, span, walk
+from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
+from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.episodes import Ledger, Outcome, Task, book
+from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, common_fit
+from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.starts import start_cars
+from track_gen._src.sim.vehicles.car import Car
+from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
+from track_gen._src.sim.vehicles.car_step import CarState
+from track_gen._src.sim.vehicles.parameters import Ranges
+
+_PREVIEW = 8
+_BLOCKS = {"state": STATE_VALUES, "motion": 4, "lane": 4, "preview": 2 * _PREVIEW, "lap": 1}
+_MOTION, _LANE, _AHEAD, _LAP = np.cumsum([*_BLOCKS.values()])[:-1].tolist()
+_STEP = 0.05
+_ON_THE_LINE = 0.01  # of a car's length
+
+
+@wp.struct
+class _Place:
+    segment: int
+    fraction: float
+    along: float
+    left: float
+    half_width: float
+    direction: wp.vec2
+
+
+@wp.func
+def _place_of(lanes: Lanes, e: int, n: int, state: OnDevice[CarState]) -> _Place:
+    i, t = walk(lanes, e, n, state.segment[e], state.position[e])
+    place = _Place()
+    place.segment = i
+    place.fraction = t
+    place.along = lanes.arclen[e, i] + t * span(lanes, e, n, i)
+    place.direction = wp.normalize(plan(between(lanes.tangent, e, n, i, t)))
+    middle = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
+    place.left = wp.dot(plan(state.position[e] - middle), left_of(place.direction))
+    place.half_width = half_width(lanes, e, n, i, t)
+    return place
+
+
+@wp.kernel(enable_backward=False)
+def _settle(
+    first: int,
+    mask: wp.array[int],
+    lanes: Lanes,
+    state: OnDevice[CarState],
+    cars: KnobArray[CarParams],
+    ledger: Ledger,
+) -> None:
+    e = first + wp.tid()
+    n = loop_count(lanes.rows, e)
+    if selected(mask, e) and n > 0:
+        episode, lap = ledger.episodes[e], lanes.length[e]
+        episode.mark = _place_of(lanes, e, n, state).along
+        is_near = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
+        on_line = is_near or episode.crossings > 0  # set down on it, however the place was rounded
+        episode.to_line = wp.where(on_line, 0.0, lap - episode.mark)
+        episode.crossings = wp.where(on_line, 1, 0)
+        episode.brisk_lap = brisk_lap(lanes, e, n, cars[e])
+        ledger.episodes[e] = episode
+
+
+@wp.kernel(enable_backward=False)
+def _judge(first: int, lanes: Lanes, state: OnDevice[CarState], ledger: Ledger) -> None:
+    e = first + wp.tid()
+    n, episode, outcome = loop_count(lanes.rows, e), ledger.episodes[e], Outcome()
+    if n > 0:
+        place, lap = _place_of(lanes, e, n, state), wp.float64(lanes.length[e])
+        outcome.playable = True
+        outcome.gained = wrapped(place.along - episode.mark, lanes.length[e])
+        reached = episode.distance + wp.float64(outcome.gained)
+        line = wp.float64(episode.to_line) + lap * wp.float64(episode.crossings)
+        if not wp.isfinite(place.left):
+            outcome.gained = wp.nan
+        outcome.laps = int(reached / lap)
+        outcome.crossed = reached >= line
+        outcome.crossed_after = float(line - episode.distance) / outcome.gained
+        outcome.touched = state.contact[e] >= 0
+        outcome.lost = not wp.abs(place.left) <= place.half_width
+        episode.mark = place.along
+    book(ledger, e, episode, outcome)
+
+
+@wp.kernel(enable_backward=False)
+def _describe(
+    first: int,
+    mask: wp.array[int],
+    lanes: Lanes,
+    state: OnDevice[CarState],
+    cars: KnobArray[CarParams],
+    out: wp.array2d[float],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    row, n, position = out[e], loop_count(lanes.rows, e), state.position[e]
+    put_state(row, position, state.orientation[e], state.velocity[e], state.angular_velocity[e])
+    row[_MOTION] = state.speed[e]
+    row[_MOTION + 1] = state.yaw_rate[e]
+    row[_MOTION + 2] = state.slip[e]
+    row[_MOTION + 3] = state.steering[e]
+    if n == 0:
+        for k in range(_LANE, row.shape[0]):
+            row[k] = 0.0
+        return
+    place, heading = (
+        _place_of(lanes, e, n, state),
+        wp.vec2(wp.cos(state.yaw[e]), wp.sin(state.yaw[e])),
+    )
+    row[_LANE] = place.left
+    row[_LANE + 1] = place.half_width
+    row[_LANE + 2] = wp.dot(heading, place.direction)
+    row[_LANE + 3] = wp.dot(heading, left_of(place.direction))
+    row[_LAP] = place.along / lanes.length[e]
+    i, t, k = int(place.segment), float(place.fraction), int(0)
+    while k < _PREVIEW:  # a for loop would be unrolled
+        i, t = advance(lanes, e, n, i, t, float(k + 1) * 0.5 * cars[e].length)
+        offset = plan(between(lanes.center, e, n, i, t) - position)
+        row[_AHEAD + 2 * k] = wp.dot(offset, heading)
+        row[_AHEAD + 2 * k + 1] = wp.dot(offset, left_of(heading))
+        k += 1
+
+
+class CarEnv(RaceEnv[Car]):
+    """A car on each track, rewarded for distance along it. It is lost once its centre is off the
+    road. :class:`RaceEnv` has the arguments; the default courses are ``"f1tenth"``."""
+
+    _kind, _usual_courses, _usual_task = "tracks", "f1tenth", Task
+    _usual_blocks = ("motion", "lane", "preview")
+
+    def autopilot(self, pace: float = 1.0) -> CarAutopilot:
+        return CarAutopilot(self.vehicle, pace)
+
+    def _build(
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
+    ) -> dict[str, Block]:
+        track = self.course.result
+        fit = common_fit(rooms, car_for) if vehicle is None else None
+        self.scale = fit.scale if fit else 1.0
+        vehicle = CAR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
+        scenery = [Ground()] if scenery is None else scenery
+        self.scene = build_scene(track, parts, scenery=scenery)
+        self.vehicle = car = Car(
+            self.num_envs,
+            vehicle,
+            dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
+            seed=self._episode_seeds,
+            randomize=randomize,
+            track=track,
+            scene=self.scene,
+        )
+        check_car(car.parameters, randomize, rooms)
+        self._ledger.dt = car.dt
+        lanes, state = lanes_of(track, "CarEnv"), on_device(CarState, car.state)
+        truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)
+        cars, poses = car._table.array, on_device(SpawnPoses, self._poses)
+        start = self._episode_seeds, self._ledger, car._surroundings, cars
+        self._spawn = self._job(start_cars, None, *start, lanes, poses)
+        self._settle = self._job(_settle, None, lanes, state, cars, self._ledger)
+        self._judge = self._job(_judge, lanes, state, self._ledger)
+        self._describe = self._job(_describe, None, lanes, state, cars, truth)
+        return blocks_in(truth, _BLOCKS)
+
+    def _sensor_defaults(self, name: str) -> dict[str, Any]:
+        car = self.vehicle.parameters
+        ranging = {
+            "mount": Mount((0.0, 0.0, max(car.mass_height, 0.1 * car.width))),
+            "max_range": 30.0 * self.scale,
+        }
+        defaults: dict[str, dict[str, Any]] = {
+            "lidar": ranging | {"rays": 64, "noise": 0.01 * self.scale},
+            "probes": ranging,
+            "camera": {
+                "mount": Mount((0.2 * car.length, 0, 0.8 * car.width)),
+                "tile": 2 * car.length,
+            },
+        }
+        return defaults.get(name, {})

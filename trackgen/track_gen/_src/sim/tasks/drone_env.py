@@ -1,0 +1,270 @@
+"""Multirotors that fly through gates."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.results import GateSequence
+from track_gen._src.geometry.loops import before
+from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
+from track_gen._src.scene.solids.component import build_scene
+from track_gen._src.scene.solids.furniture import Frames
+from track_gen._src.scene.solids.ground import Ground
+from track_gen._src.scene.solids.parts import CoursePart
+from track_gen._src.sim.body import STATE_VALUES, put, put_state
+from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
+from track_gen._src.sim.legs import leg_to, nearest_on, point_on
+from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot, brisk_lap
+from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.settings import changed
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.episodes import GateTask, Ledger, Outcome, book
+from track_gen._src.sim.tasks.fitting import Room, check_multirotor, common_fit, multirotor_for
+from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.sources import Courses
+from track_gen._src.sim.tasks.starts import start_multirotors
+from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
+from track_gen._src.sim.vehicles.parameters import Ranges
+
+_GATES_AHEAD, _GATE_VALUES = 2, 10
+_BLOCKS = {"state": STATE_VALUES, "motors": 4, "gates": _GATES_AHEAD * _GATE_VALUES}
+_STEP = 0.02
+
+
+@wp.struct
+class _Circuit:
+    gates: OnDevice[GateSequence]
+    rows: Rows
+    velocity: wp.array[wp.vec3]
+    events: OnDevice[GateEvents]
+
+
+@wp.kernel(enable_backward=False)
+def _settle(
+    first: int,
+    mask: wp.array[int],
+    circuit: _Circuit,
+    position: wp.array[wp.vec3],
+    drones: KnobArray[MultirotorParams],
+    ledger: Ledger,
+) -> None:
+    """The first target ends the nearest leg, unless the start chose one."""
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    target, best = int(0), float(wp.inf)
+    for gate in range(n):
+        leg = leg_to(circuit.gates, base, n, gate)
+        gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
+        if gap < best:
+            target, best = int(gate), float(gap)
+    episode = ledger.episodes[e]
+    target = wp.where(episode.first_gate > 0, episode.first_gate - 1, target)
+    episode.brisk_lap = brisk_lap(circuit.gates, base, n, drones[e], ledger.dt)
+    episode.mark = wp.length(circuit.gates.position[base + target] - position[e])
+    circuit.events.target[e] = target
+    ledger.episodes[e] = episode
+
+
+@wp.kernel(enable_backward=False)
+def _depart(
+    first: int,
+    position: wp.array[wp.vec3],
+    target: wp.array[int],
+    drones: KnobArray[MultirotorParams],
+    start_out: wp.array[wp.vec3],
+    due_out: wp.array[int],
+    radius_out: wp.array[float],
+) -> None:
+    e = first + wp.tid()
+    start_out[e] = position[e]
+    due_out[e] = target[e]
+    radius_out[e] = drones[e].radius
+
+
+@wp.kernel(enable_backward=False)
+def _judge(
+    first: int,
+    circuit: _Circuit,
+    state: OnDevice[MultirotorState],
+    due: wp.array[int],
+    swept_frames: int,
+    ledger: Ledger,
+) -> None:
+    e = first + wp.tid()
+    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    episode, outcome = ledger.episodes[e], Outcome()
+    if n > 0:
+        centres, target, position = (
+            circuit.gates.position,
+            circuit.events.target[e],
+            state.position[e],
+        )
+        passes = (target - due[e] + n) % n
+        outcome.playable = True
+        outcome.gained = episode.mark - wp.length(centres[base + due[e]] - position)
+        outcome.gates = passes
+        outcome.crossed_after = circuit.events.line_share[e]
+        outcome.crossed = outcome.crossed_after >= 0.0
+        episode.passes = episode.passes + passes
+        episode.mark = wp.length(centres[base + target] - position)
+        outcome.laps = episode.passes // n
+        outcome.touched = state.contact[e] >= 0 or (
+            swept_frames != 0 and circuit.events.hit[e] >= 0
+        )
+        leg = wp.length(centres[base + target] - centres[base + before(target, n)])
+        outcome.lost = not episode.mark <= 2.0 * leg + 8.0 * circuit.gates.half_size[base + target]
+        if not wp.isfinite(state.angular_velocity[e]):
+            outcome.lost = True
+    book(ledger, e, episode, outcome)
+
+
+@wp.kernel(enable_backward=False)
+def _describe(
+    first: int,
+    mask: wp.array[int],
+    circuit: _Circuit,
+    state: OnDevice[MultirotorState],
+    out: wp.array2d[float],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    row, n, body = out[e], live_count(circuit.rows, e), state.orientation[e]
+    put_state(row, state.position[e], body, state.velocity[e], state.angular_velocity[e])
+    for k in range(4):
+        row[STATE_VALUES + k] = state.motor_command[e][k]
+    for k in range(_GATES_AHEAD):
+        i = e * circuit.rows.stride + (circuit.events.target[e] + k) % wp.max(n, 1)
+        at = STATE_VALUES + 4 + k * _GATE_VALUES
+        put(row, at, wp.quat_rotate_inv(body, circuit.gates.position[i] - state.position[e]))
+        put(row, at + 3, wp.quat_rotate_inv(body, circuit.gates.forward[i]))
+        put(row, at + 6, wp.quat_rotate_inv(body, circuit.velocity[i]))
+        row[at + 9] = circuit.gates.half_size[i]
+
+
+class DroneEnv(RaceEnv[Multirotor]):
+    """A multirotor on each gate course, rewarded for nearing and passing the gate that is due.
+
+    It is lost once that gate is two legs and four openings away. :class:`RaceEnv` has the other
+    arguments; the default courses are ``"drone-arena"``, and `task` may be a :class:`GateTask`.
+
+    Args:
+        gate_motion: A :class:`GateMotion` or a dict of changes to it; None for fixed gates.
+
+    Attributes:
+        gates: The gates as they are now, and in its `events` the one that is due.
+    """
+
+    _kind, _usual_courses, _usual_task = "gates", "drone-arena", GateTask
+    _usual_blocks = ("state", "motors", "gates")
+
+    def __init__(
+        self,
+        courses: Courses | None = None,
+        num_envs: int | None = None,
+        *,
+        gate_motion: GateMotion | Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        self._moving = gate_motion is not None
+        self._motion = changed(
+            "gate_motion", GateMotion(), gate_motion if self._moving else {"sway": 0}
+        )
+        super().__init__(courses, num_envs, **options)
+
+    def autopilot(self, pace: float = 1.0) -> MultirotorAutopilot:
+        return MultirotorAutopilot(self.vehicle, self.gates, pace=pace)
+
+    def _build(
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
+    ) -> dict[str, Block]:
+        home, count, device = self.course.result, self.num_envs, self.device
+        if not all(room.least > 0 for room in rooms):
+            raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
+        fit = common_fit(rooms, multirotor_for) if vehicle is None else None
+        self.scale = fit.scale if fit else 1.0
+        vehicle = MULTIROTOR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
+        bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
+        parts = [Frames(bar or None)] if parts is None else list(parts)
+        self._frames = [part for part in parts if isinstance(part, Frames)]
+        thickness, depth = self._frames[0]._given if self._frames else (None, None)
+        self.gates = gates = MovingGates(
+            home, self._motion, thickness=thickness, depth=depth, seed=self._episode_seeds
+        )
+        self.scene = build_scene(gates.result, parts, scenery=() if scenery is None else scenery)
+        if scenery is None:
+            ground = Ground(dip=self._motion.bob + self._motion.surge)
+            ground._source = home  # it stays where it is while the gates swing
+            self.scene.add(ground)
+        self.vehicle = drone = Multirotor(
+            count,
+            vehicle,
+            dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
+            seed=self._episode_seeds,
+            randomize=randomize,
+            scene=self.scene,
+        )
+        check_multirotor(drone.parameters, randomize, rooms)
+        self._ledger.dt = drone.dt
+        circuit = _Circuit()
+        circuit.gates, circuit.rows = (
+            on_device(GateSequence, gates.result),
+            rows_of(home, home.layout),
+        )
+        circuit.velocity, circuit.events = gates.velocity, on_device(GateEvents, gates.events)
+        state, position = on_device(MultirotorState, drone.state), drone.state.position
+        self._start, self._radii = wp.zeros(count, wp.vec3, device), wp.zeros(count, float, device)
+        due, truth = (
+            wp.zeros(count, int, device),
+            wp.zeros((count, sum(_BLOCKS.values())), float, device),
+        )
+        drones, poses = drone._table.array, on_device(SpawnPoses, self._poses)
+        start = self._episode_seeds, self._ledger, self.scene.data, drones
+        course = circuit.gates, circuit.rows, gates.velocity
+        self._spawn = self._job(start_multirotors, None, *start, *course, poses)
+        self._settle = self._job(_settle, None, circuit, position, drones, self._ledger)
+        now = position, gates.events.target, drones
+        self._depart = self._job(_depart, *now, self._start, due, self._radii)
+        swept = int(self._moving and bool(self._frames))
+        self._judge = self._job(_judge, circuit, state, due, swept, self._ledger)
+        self._describe = self._job(_describe, None, circuit, state, truth)
+        return blocks_in(truth, _BLOCKS)
+
+    def _advance(self, ctx: LaunchContext, actions: Any) -> None:
+        self._depart(ctx)
+        self.vehicle.step(actions, ctx=ctx)
+        if self._moving:
+            self.gates.step(self.dt, ctx=ctx)
+            for frames in self._frames:
+                frames.refresh(ctx=ctx)
+        self.gates.judge(self._start, self.vehicle.state.position, self._radii, ctx=ctx)
+
+    def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        self.gates.reset(mask, ctx=ctx)
+        for geom in self.scene.geoms:
+            if isinstance(geom, CoursePart):
+                geom.refresh(ctx=ctx, mask=mask)
+
+    def _sensor_defaults(self, name: str) -> dict[str, Any]:
+        radius = self.vehicle.parameters.radius
+        defaults: dict[str, dict[str, Any]] = {
+            "lidar": {"rays": 64, "max_range": 30.0 * self.scale, "noise": 0.01 * self.scale},
+            "probes": {"max_range": 30.0 * self.scale},
+            "camera": {"mount": Mount((0.3 * radius, 0.0, 0.0)), "tile": 2.5 * radius},
+        }
+        return defaults.get(name, {})

@@ -1,0 +1,199 @@
+"""The rules of an episode, its running totals, and what each step reports."""
+
+from dataclasses import dataclass
+
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray, Values, knob
+from track_gen._src.core.results.batch import per_env
+from track_gen._src.runtime.shared.records import OnDevice, Record
+from track_gen._src.sim.settings import WatchedKnobs
+
+AT_THE_LINE = 0
+MAX_STEPS = 2000
+"""The least that the automatic time limit allows."""
+NO_LIMIT, AUTO_LIMIT = 0, -1
+MOST_STEPS = 2_000_000_000
+_SLOWEST_PACE = 0.4  # of the autopilot's: the automatic limit leaves time for that
+_LARGEST_REWARD = 1.0e30
+
+
+@dataclass(kw_only=True)
+class Task(WatchedKnobs, title="Task"):
+    """Where an episode starts, what it earns, and what ends it."""
+
+    start: str = knob("anywhere", "On the start line, or anywhere.", choices=("line", "anywhere"))
+    start_noise: float = knob(
+        0.3, "Scatter of the starting pose, as a share of the room.", low=0.0, high=1.0
+    )
+    progress_reward: float = knob(1.0, "For each metre of progress.")
+    lap_reward: float = knob(0.0, "For each lap.")
+    crash_penalty: float = knob(10.0, "Taken off in each step with a crash.")
+    end_on_contact: bool = knob(True, "Whether a touch ends the episode, as getting lost does.")
+    max_laps: int | None = knob(
+        None, "The episode ends at the line, after so many timed laps.", low=1, slider=(1, 10)
+    )
+
+
+@dataclass(kw_only=True)
+class GateTask(Task):
+    """A :class:`Task` with gates."""
+
+    gate_reward: float = knob(10.0, "For each gate that is passed in its turn.")
+
+
+@dataclass(eq=False)
+class Transition(Record):
+    """Live ``[num_envs]`` arrays about the last step. A reset leaves them as they are."""
+
+    reward: wp.array[float] = per_env(wp.float32)
+    """Always finite."""
+    terminated: wp.array[int] = per_env(wp.int32)
+    """1 after a crash, or the last of the task's `max_laps`."""
+    truncated: wp.array[int] = per_env(wp.int32)
+    """1 at the time limit, unless terminated, and where there is no course or no room to start."""
+    done: wp.array[int] = per_env(wp.int32)
+    """Either of the two: the mask for the next reset."""
+    crashed: wp.array[int] = per_env(wp.int32)
+    """1 where the vehicle touched something, or was lost."""
+    steps: wp.array[int] = per_env(wp.int32)
+    """This and the rest count from the start of the episode."""
+    distance: wp.array[float] = per_env(wp.float32)
+    """Progress along the course."""
+    laps: wp.array[int] = per_env(wp.int32)
+    """Whole laps from where the episode began."""
+    episode_return: wp.array[float] = per_env(wp.float32)
+    lap_time: wp.array[float] = per_env(wp.float32)
+    """Seconds of the last lap from line to line, or 0 before there is one."""
+    best_lap_time: wp.array[float] = per_env(wp.float32)
+    """The least of those."""
+
+
+@wp.struct
+class Episode:
+    steps: int
+    laps: int
+    passes: int
+    distance: wp.float64
+    earned: wp.float64
+    mark: float
+    """What the next step's progress is measured from."""
+    to_line: float
+    """How far a car had to go to the line."""
+    crossings: int
+    """Of the line, forwards and each a lap beyond the last. A start on the line is one."""
+    crossed_at: wp.float64
+    """In steps."""
+    lap_time: float
+    best_lap_time: float
+    brisk_lap: float
+    """About how many seconds the autopilot would need."""
+    first_gate: int
+    """One more than the gate that a drone was set down before, or 0."""
+    blocked: int
+    """1 if there was no room to start."""
+
+
+@wp.struct
+class Ledger:
+    episodes: wp.array[Episode]
+    task: KnobArray[GateTask]
+    """This and `max_steps` are arrays of one, so that a graph follows their changes."""
+    max_steps: wp.array[int]
+    dt: float
+    out: OnDevice[Transition]
+
+
+@wp.struct
+class Outcome:
+    """One step, as a task judges it. All zero for an env without a course."""
+
+    playable: bool
+    gained: float
+    gates: int
+    laps: int
+    crossed: bool
+    crossed_after: float
+    """The share of the step that it took to reach the line."""
+    touched: bool
+    lost: bool
+
+
+@wp.func
+def _max_laps(task: Values[GateTask]) -> int:
+    """Kernels see None as -1."""
+    return task.max_laps  # type: ignore[return-value]
+
+
+@wp.func
+def _limit_of(ledger: Ledger, task: Values[GateTask], episode: Episode) -> int:
+    if ledger.max_steps[0] != AUTO_LIMIT:
+        return ledger.max_steps[0]
+    # From anywhere, it takes up to a lap to reach the line, where timing begins.
+    laps = float(wp.max(_max_laps(task), 1)) + wp.where(int(task.start) == AT_THE_LINE, 0.0, 1.0)
+    steps = laps * episode.brisk_lap / (_SLOWEST_PACE * ledger.dt)
+    return int(wp.clamp(wp.ceil(steps), float(MAX_STEPS), float(MOST_STEPS)))
+
+
+@wp.kernel(enable_backward=False)
+def list_limits(first: int, ledger: Ledger, limits_out: wp.array[int]) -> None:
+    e = first + wp.tid()
+    limits_out[e] = _limit_of(ledger, ledger.task[0], ledger.episodes[e])
+
+
+@wp.func
+def _timed(before: Episode, share: float, dt: float) -> Episode:
+    """It has crossed the line, after `share` of the present step."""
+    episode = before
+    now = wp.float64(episode.steps) + wp.float64(wp.clamp(share, 0.0, 1.0))
+    if episode.crossings > 0:
+        episode.lap_time = float(now - episode.crossed_at) * dt
+        if episode.crossings == 1 or episode.lap_time < episode.best_lap_time:
+            episode.best_lap_time = episode.lap_time
+    episode.crossings = episode.crossings + 1
+    episode.crossed_at = now
+    return episode
+
+
+@wp.func
+def _bounded(reward: float) -> float:
+    return wp.clamp(reward, -_LARGEST_REWARD, _LARGEST_REWARD)
+
+
+@wp.func
+def book(ledger: Ledger, e: int, before: Episode, judged: Outcome) -> None:
+    episode = before
+    outcome = judged
+    task = ledger.task[0]
+    if episode.blocked != 0:
+        outcome = Outcome()
+    if not wp.isfinite(outcome.gained):
+        outcome = Outcome()
+        outcome.lost = True
+    if outcome.crossed:
+        episode = _timed(episode, outcome.crossed_after, ledger.dt)
+    crashed, new_laps = outcome.touched or outcome.lost, wp.max(outcome.laps - episode.laps, 0)
+    reward = _bounded(task.progress_reward * outcome.gained)
+    reward += _bounded(task.lap_reward * float(new_laps))
+    reward += _bounded(task.gate_reward * float(outcome.gates))
+    reward -= _bounded(wp.where(crashed, task.crash_penalty, 0.0))
+    episode.steps = episode.steps + 1
+    episode.laps = episode.laps + new_laps
+    episode.distance = episode.distance + wp.float64(outcome.gained)
+    episode.earned = episode.earned + wp.float64(reward)
+    ledger.episodes[e] = episode
+    finished = _max_laps(task) > 0 and episode.crossings > _max_laps(task)
+    ended = finished or outcome.lost or (outcome.touched and int(task.end_on_contact) != 0)
+    limit = _limit_of(ledger, task, episode)
+    cut = not ended and (not outcome.playable or (limit != NO_LIMIT and episode.steps >= limit))
+    ledger.out.reward[e] = reward
+    ledger.out.terminated[e] = wp.where(ended, 1, 0)
+    ledger.out.truncated[e] = wp.where(cut, 1, 0)
+    ledger.out.done[e] = wp.where(ended or cut, 1, 0)
+    ledger.out.crashed[e] = wp.where(crashed, 1, 0)
+    ledger.out.steps[e] = episode.steps
+    ledger.out.distance[e] = float(episode.distance)
+    ledger.out.laps[e] = episode.laps
+    ledger.out.episode_return[e] = float(episode.earned)
+    ledger.out.lap_time[e] = episode.lap_time
+    ledger.out.best_lap_time[e] = episode.best_lap_time

@@ -1,0 +1,118 @@
+"""The vehicle that suits some courses, and the refusal of one that cannot get round them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.sim.body import GRAVITY
+from track_gen._src.sim.vehicles.car_model import CarParams
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+from track_gen._src.sim.vehicles.parameters import Ranges
+
+_FULL_SIZE_ROAD, _FULL_SIZE_PINCH = 3.0, 2.0
+_SMALLEST_ROAD, _SMALLEST_PINCH, _USUAL_ROAD = 1.2, 0.45, 2.2
+_LARGE_GATE, _SMALLEST_GATE, _USUAL_GATE = 1.4, 0.4, 0.5
+_MOST_SPREAD = 2.0  # between the scales that files ask for
+
+
+class Room(NamedTuple):
+    """The width of one course's road or gates. `file` is empty if it came from none."""
+
+    usual: float
+    least: float
+    file: str
+    is_map: bool = False
+    """However wide an F1TENTH map's hall is, its hairpins and gaps are for that car."""
+
+
+class Fit(NamedTuple):
+    model: str
+    scale: float = 1.0
+
+    def __str__(self) -> str:
+        return repr(self.model) + (f" scaled to {self.scale:.2g}" if self.scale < 1 else "")
+
+
+def rooms_of(batch: Track | GateSequence) -> list[Room]:
+    """Of its valid courses, or failing that of any."""
+    if isinstance(batch, Track):
+        widths = np.linalg.norm(batch.outer.numpy() - batch.inner.numpy(), axis=1)
+    else:
+        widths = 2 * batch.half_size.numpy()
+    rows, count = widths.reshape(batch.layout.num_envs, -1), batch.count.numpy()
+    origins, rooms = getattr(batch, "courses", ()), []
+    for e in np.flatnonzero(batch.valid.numpy() if batch.valid.numpy().any() else count).tolist():
+        row, file = rows[e, : count[e]], str(origins[e].path or "") if origins else ""
+        # Rounded, so that a road of just 3 m is never a hair under that.
+        usual, least = (float(f"{size:.4g}") for size in (np.median(row), row.min()))
+        is_map = bool(origins) and origins[e].format == "f1tenth"
+        rooms.append(Room(usual, least, file, is_map))
+    return [room for room in rooms if np.isfinite(room.least)]
+
+
+def car_for(room: Room) -> Fit:
+    if room.usual >= _FULL_SIZE_ROAD and room.least >= _FULL_SIZE_PINCH and not room.is_map:
+        return Fit("formula-student")
+    scale = 1.0 if room.usual >= _SMALLEST_ROAD else room.usual / _USUAL_ROAD
+    return Fit("f1tenth", min(scale, room.least / _SMALLEST_PINCH))
+
+
+def multirotor_for(room: Room) -> Fit:
+    if room.least >= _LARGE_GATE:
+        return Fit("x500")
+    return Fit("crazyflie", 1.0 if room.least >= _SMALLEST_GATE else room.least / _USUAL_GATE)
+
+
+def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], Fit]) -> Fit:
+    """The smallest vehicle that any of the courses asks for. Files must about agree on it."""
+
+    def size(room: Room) -> tuple[bool, float, str]:
+        fit = fit_for(room)
+        return fit.model in ("formula-student", "x500"), fit.scale, room.file
+
+    ends = min(rooms, key=size), max(rooms, key=size)
+    small, large = map(fit_for, ends)
+    differ = small.model != large.model or large.scale > _MOST_SPREAD * small.scale
+    if differ and all(room.file for room in ends):
+        needs = (f"{r.file}, {r.usual:.3g} m wide, takes {fit_for(r)}" for r in ends)
+        raise ValueError(
+            f"courses need different vehicles: {'; '.join(needs)}. "
+            "Give each kind an environment of its own, or choose one with vehicle="
+        )
+    return small
+
+
+def check_car(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -> None:
+    room, width = min(rooms, key=lambda room: room.least), _extremes(car, randomize, "width")[1]
+    if width >= room.least:
+        raise ValueError(
+            f"vehicle must be narrower than the road, {_narrowest(room)}; got {width:.3g} m. "
+            "Leave it out for one that fits, or use CarParams.scaled()"
+        )
+
+
+def check_multirotor(
+    drone: MultirotorParams, randomize: Ranges | None, rooms: Sequence[Room]
+) -> None:
+    room = min(rooms, key=lambda room: room.least)
+    if 2 * (radius := _extremes(drone, randomize, "radius")[1]) >= room.least:
+        raise ValueError(
+            f"vehicle must fit the gates, {_narrowest(room)}; got a radius of {radius:.3g} m. "
+            "Leave it out for one that fits, or use MultirotorParams.scaled()"
+        )
+    mass = _extremes(drone, randomize, "mass")[1]
+    if mass * GRAVITY >= 4 * (thrust := _extremes(drone, randomize, "max_thrust")[0]):
+        raise ValueError(
+            f"vehicle must be able to hover: a mass of {mass:.3g} kg needs a max_thrust above "
+            f"{mass * GRAVITY / 4:.3g} N; got {thrust:.3g} N"
+        )
+
+
+def _narrowest(room: Room) -> str:
+    return f"{room.least:.3g} m at the narrowest" + (f" in {room.file}" if room.file else "")
+
+
+def _extremes(vehicle: Any, randomize: Ranges | None, name: str) -> Sequence[float]:
+    return sorted(np.broadcast_to((randomize or {}).get(name, getattr(vehicle, name)), 2).tolist())

@@ -1,0 +1,72 @@
+"""The sensors that an environment's vehicle carries."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.knobs import unknown_name
+from track_gen._src.sim.sensors.camera import Camera
+from track_gen._src.sim.sensors.imu import Imu
+from track_gen._src.sim.sensors.ranges import Lidar, Probes
+from track_gen._src.sim.tasks.observations import Block
+from track_gen._src.sim.vehicles.vehicle import Vehicle
+
+Options = Mapping[str, Any] | bool | None
+"""A sensor's keyword arguments, True for its defaults, or None for no such sensor."""
+SENSOR_BLOCKS = ("lidar", "probes", "imu")
+_KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera}
+
+
+def checked_options(name: str, given: Options) -> dict[str, Any] | None:
+    if given is None or isinstance(given, bool):
+        return {} if given else None
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{name} must be a dict of options, True or None; got {given!r:.60}")
+    known = inspect.signature(_KINDS[name]).parameters.keys() - {"scene", "body", "dt", "seed"}
+    for key in given.keys() - known:
+        raise ValueError(f"{name}: {unknown_name(key, sorted(known), 'option')}")
+    return dict(given)
+
+
+class Rig:
+    """Each sensor is None unless `options` has an entry for it."""
+
+    def __init__(
+        self, vehicle: Vehicle[Any, Any], options: Mapping[str, Any], seeds: wp.array[int]
+    ) -> None:
+        scene, body = vehicle.scene, vehicle.state
+
+        def built(name: str, *args: Any, **keywords: Any) -> Any:
+            return _KINDS[name](*args, **keywords, **options[name]) if name in options else None
+
+        self.lidar: Lidar | None = built("lidar", scene, body, seed=seeds)
+        self.probes: Probes | None = built("probes", scene, body, seed=seeds)
+        self.imu: Imu | None = built("imu", body, vehicle.dt, seed=seeds)
+        self.camera: Camera | None = built("camera", scene, body)
+        self.blocks = {"imu": Block(self.imu.readings, 0, 6)} if self.imu else {}
+        for name, sensor in (("lidar", self.lidar), ("probes", self.probes)):
+            if sensor:
+                self.blocks[name] = Block(
+                    sensor.ranges, 0, len(sensor.directions), 0, sensor.max_range
+                )
+
+    def after_step(self, ctx: LaunchContext) -> None:
+        if self.imu:
+            self.imu.sample(ctx=ctx)
+        self._look(ctx, None)
+
+    def after_reset(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        for sensor in (self.lidar, self.probes, self.imu, self.camera):
+            if sensor:
+                sensor.reset(mask, ctx=ctx)
+        self._look(ctx, mask)
+
+    def _look(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        for sensor in (self.lidar, self.probes):
+            if sensor:
+                sensor.scan(mask, ctx=ctx)
+        if self.camera:
+            self.camera.render(mask, ctx=ctx)

@@ -1,0 +1,180 @@
+"""The courses of an environment: generated from settings, or dealt from a pool."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from track_gen._src.core.checks import check_count, check_free, get_device, warn_caller
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.results import GateSequence, Layout, Track
+from track_gen._src.core.results.batch import columns_of
+from track_gen._src.core.seeds import SeedState
+from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
+from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.sim.draws import PICK_STREAM
+from track_gen._src.study.settings.files import load
+from track_gen._src.study.settings.presets import PRESETS, preset
+from track_gen._src.study.settings.seeds import env_seeds
+from track_gen._src.study.settings.settings import Settings
+
+PathLike = str | os.PathLike[str]
+Courses = (
+    PathLike | Sequence[PathLike] | Settings | TrackGenConfig | GateGenConfig | Track | GateSequence
+)
+"""A preset's name, a settings file, track files or folders, settings, a config, or a batch."""
+_SPECIMENS = 8
+
+
+@wp.kernel(enable_backward=False)
+def _deal(
+    first: int,
+    mask: wp.array[int],
+    seeds: wp.array[int],
+    epoch: wp.array[int],
+    turns: wp.array[int],
+    usable: wp.array[int],
+    source: wp.array2d[int],
+    target: wp.array2d[int],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    pick = int(turns[e])
+    if epoch[e] > 0:
+        rng = random_stream(seed_at_epoch(seeds[e], epoch[e]), PICK_STREAM)
+        pick = wp.randi(rng, 0, usable.shape[0])
+    for k in range(target.shape[1]):
+        target[e, k] = source[usable[pick], k]
+
+
+def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
+    shape = rows, len(array) * array.strides[0] // 4 // rows
+    words: wp.array2d[int] = wp.array2d(ptr=array.ptr, dtype=int, shape=shape, device=array.device)
+    vars(words)["_ref"] = array
+    return words
+
+
+def _room_for_obstacles(pool: Track | GateSequence, dealt: Track | GateSequence) -> set[str]:
+    """If the pool's files had any, gives `dealt` an array for them and returns its name."""
+    if (boxes := getattr(pool, "obstacles", None)) is None:
+        return set()
+    slots, layout = len(boxes) // pool.layout.num_envs, dealt.layout
+    vars(dealt)["obstacles"] = wp.zeros((layout.num_envs * slots, 7), float, layout.device)
+    return {"obstacles"}
+
+
+class CoursePool:
+    """A producer that deals a batch's valid courses to envs: in turn at first, then at random."""
+
+    def __init__(self, pool: Track | GateSequence, num_envs: int, device: wp.Device) -> None:
+        pool.validate()
+        size, valid = pool.layout.num_envs, np.flatnonzero(pool.valid.numpy())
+        if len(valid) < size:
+            index = int(np.flatnonzero(pool.valid.numpy() == 0)[0])
+            origins: Sequence[Any] = getattr(pool, "courses", ())
+            origin = origins[index] if origins else None
+            which = f"{origin.path or origin.name}: {origin.problems[0]}" if origin else index
+            message = f"{size - len(valid)} of {size} courses are invalid; the first is {which}"
+            if not len(valid):
+                raise ValueError(message)
+            warn_caller(f"{message}. They are left out", UserWarning)
+        kind: Any = Track if isinstance(pool, Track) else GateSequence
+        arrays = (getattr(pool, name) for name in columns_of(kind))
+        each = sum(array.capacity for array in arrays if array is not None) // size
+        check_free(f"num_envs={num_envs:,}", num_envs * each, device)
+        self.pool, self.size = pool, len(valid)
+        self._turns: wp.array[int] = wp.array(np.arange(num_envs) % self.size, int, device=device)
+        self.layout = Layout(num_envs, pool.layout.stride, device)
+        self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
+        self.capacity: Mapping[str, float] = {}
+        usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
+        self._jobs = []
+        names = columns_of(kind).keys() | _room_for_obstacles(pool, self.result)
+        for name in names - {"generation"}:
+            if (column := getattr(pool, name)) is not None:
+                source = _words(wp.clone(column, device=device), size)
+                args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, source]
+                target = _words(getattr(self.result, name), num_envs)
+                self._jobs.append(loaded_job(_deal, num_envs, [None, *args, target], device))
+        self.result.generation = self.seeds.epoch
+        self.enqueue(LaunchContext.for_call(device))
+
+    def cut(self, envs: NDArray[np.intp], starts: Sequence[tuple[int, int]]) -> None:
+        """Have `envs` begin with other courses. Each has a batch's seed, and its place in that.
+
+        The seed says where the dealing begins, and seed 0 begins with the first course.
+        """
+        first = {seed: int(env_seeds(seed, 1)[0]) for seed in {0, *(seed for seed, _ in starts)}}
+        turns = self._turns.numpy().copy()
+        turns[envs] = [(first[seed] - first[0] + place) % self.size for seed, place in starts]
+        self._turns.assign(turns)
+
+    def enqueue(
+        self, ctx: LaunchContext, *, advance: bool = False, mask: wp.array[int] | None = None
+    ) -> Any:
+        if advance:
+            with ctx.scope():
+                self.seeds.advance(mask)
+        for job in self._jobs:
+            run_masked(job, ctx, mask)
+        return self.result
+
+
+def producer_of(
+    courses: Courses, kind: str, num_envs: int | None, device: wp.Device | str | None
+) -> tuple[Any, Settings | None]:
+    """What makes `courses`, which must be of this `kind`, and its settings if it has any."""
+    source = _resolved(courses, kind)
+    found = "tracks" if isinstance(source, Track) else "gates"
+    if (found := source.kind if isinstance(source, Settings) else found) != kind:
+        other = "CarEnv (TrackGen/Car-v0)" if found == "tracks" else "DroneEnv (TrackGen/Drone-v0)"
+        raise ValueError(f"courses must be {kind}; got {found}, which {other} takes")
+    own = source.config if isinstance(source, Settings) else source.layout
+    count = own.num_envs if num_envs is None else check_count("num_envs", num_envs)
+    where = get_device(own.device if device is None else device)
+    if isinstance(source, Settings):
+        source = source.with_values(num_envs=count, device=where.alias)
+        return source.build(), source
+    pool = CoursePool(source, count, where)
+    pool.seeds.set(env_seeds(0, count))
+    return pool, None
+
+
+def specimens_of(producer: Any, settings: Settings | None) -> Track | GateSequence:
+    """Courses to choose a vehicle by, which are the same for any seed and any size of batch."""
+    if settings is None:
+        return producer.pool  # type: ignore[no-any-return]
+    return Settings(settings.config.with_values(num_envs=_SPECIMENS)).build().result
+
+
+def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
+    if isinstance(courses, Settings | Track | GateSequence):
+        return courses
+    if isinstance(courses, TrackGenConfig | GateGenConfig):
+        return Settings(courses)
+    if isinstance(courses, str) and courses in PRESETS:
+        return preset(courses)
+    # Only now, as it brings several libraries with it.
+    from track_gen._src.io.read.recognise import is_settings_file, load_gates, load_tracks
+
+    if isinstance(courses, str | os.PathLike):
+        path = Path(courses)
+        if is_settings_file(path):
+            return load(path)
+        if isinstance(courses, str) and courses == path.stem and not path.exists():
+            return preset(courses)
+    elif not (
+        isinstance(courses, Sequence) and all(isinstance(c, str | os.PathLike) for c in courses)
+    ):
+        raise TypeError(
+            "courses must be a preset's name, a settings file, track files, Settings, a config or "
+            f"a batch; got {courses!r:.60}"
+        )
+    return load_tracks(courses) if kind == "tracks" else load_gates(courses)

@@ -1,0 +1,155 @@
+"""Where an episode begins: clear of every solid, with room to get going.
+
+Each kernel draws places until one is good. Failing that it takes one that touches nothing, and
+failing that too it marks the episode as blocked.
+"""
+
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.results import GateSequence
+from track_gen._src.core.seeds.hash import random_stream
+from track_gen._src.geometry.planar import left_of, plan
+from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.rows import Rows, live_count, loop_count, selected
+from track_gen._src.scene.search.data import ALL_GEOMS, SceneData, no_hit
+from track_gen._src.scene.search.questions import cast_sphere, next_surface
+from track_gen._src.sim.body import turned_by
+from track_gen._src.sim.draws import START_STREAM
+from track_gen._src.sim.lane import Lanes, advance, between, half_width, slope_at
+from track_gen._src.sim.legs import leg_to, point_on, slope_of
+from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Ledger
+from track_gen._src.sim.vehicles.car_collisions import Surroundings
+from track_gen._src.sim.vehicles.car_model import CarParams
+from track_gen._src.sim.vehicles.car_step import attitude
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+from track_gen._src.sim.vehicles.outline import Outline, around_centre, next_touch, outline_of
+
+_TRIES, _TRIES_AS_ASKED = 96, 8
+_TOUCHING, _CRAMPED, _GOOD = 0, 1, 2
+_SECONDS_TO_DODGE = 0.5
+
+
+@wp.func
+def _begin_at(
+    ledger: Ledger,
+    poses: OnDevice[SpawnPoses],
+    e: int,
+    position: wp.vec3,
+    yaw: float,
+    gate: int,
+    blocked: bool,
+) -> None:
+    episode = Episode()
+    episode.first_gate = gate + 1
+    episode.blocked = wp.where(blocked, 1, 0)
+    ledger.episodes[e] = episode
+    poses.position[e] = position
+    poses.orientation[e] = turned_by(yaw)
+
+
+@wp.func
+def _is_free(world: Surroundings, e: int, body: Outline, margin: float, ahead: float) -> bool:
+    """With a `margin` all round it, and further `ahead`."""
+    outline = body
+    outline.half = body.half + wp.vec3(margin + 0.5 * ahead, margin, 0.0)
+    outline.centre = body.centre + body.axes @ wp.vec3(0.5 * ahead, 0.0, 0.0)
+    return next_touch(world.scene, e, world.solids, outline, 0.0).geom < 0
+
+
+@wp.func
+def _car_grade(world: Surroundings, e: int, car: Values[CarParams], body: Outline) -> int:
+    if around_centre(world.scene, e, world.solids, body, body.half.y).distance <= 0.0:
+        return _TOUCHING
+    if _is_free(world, e, body, 0.1 * car.width, car.length):
+        return _GOOD
+    return wp.where(_is_free(world, e, body, 0.02 * car.width, 0.0), _CRAMPED, _TOUCHING)
+
+
+@wp.kernel(enable_backward=False)
+def start_cars(
+    first: int,
+    mask: wp.array[int],
+    seeds: wp.array[int],
+    ledger: Ledger,
+    world: Surroundings,
+    cars: KnobArray[CarParams],
+    lanes: Lanes,
+    poses: OnDevice[SpawnPoses],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, task, car = loop_count(lanes.rows, e), ledger.task[0], cars[e]
+    rng, best = random_stream(seeds[e], START_STREAM), int(-1)
+    _begin_at(ledger, poses, e, wp.vec3(), 0.0, -1, True)
+    for attempt in range(wp.where(n > 0, _TRIES, 0)):
+        share, noise = wp.randf(rng), float(task.start_noise)
+        if int(task.start) == AT_THE_LINE:  # then beside the line's middle, and then behind it
+            share *= -wp.max(float(attempt - 3 * _TRIES_AS_ASKED), 0.0) * 0.25 * car.length
+            share = share / lanes.length[e] - wp.floor(share / lanes.length[e])
+        i, t = advance(lanes, e, n, 0, 0.0, share * lanes.length[e])
+        direction = wp.normalize(plan(between(lanes.tangent, e, n, i, t)))
+        room = wp.max(half_width(lanes, e, n, i, t) - 0.5 * car.width - 0.25 * car.length, 0.0)
+        room *= noise
+        if attempt >= _TRIES_AS_ASKED:
+            room, noise = wp.max(half_width(lanes, e, n, i, t) - 0.6 * car.width, 0.0), float(0.0)
+        # Square to the centerline, as progress is measured: a cross-section may be askew.
+        position, left = between(lanes.center, e, n, i, t), left_of(direction)
+        middle = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
+        aside = left * (wp.dot(plan(middle - position), left) + room * wp.randf(rng, -1.0, 1.0))
+        position += wp.vec3(aside.x, aside.y, 0.0)
+        yaw = wp.atan2(direction.y, direction.x) + noise * wp.randf(rng, -0.5, 0.5)
+        axes = wp.quat_to_matrix(attitude(yaw, slope_at(lanes, e, n, i, t, position)))
+        grade = _car_grade(world, e, car, outline_of(car, position, axes))
+        if grade > best:
+            best = grade
+            _begin_at(ledger, poses, e, position, yaw, -1, grade == _TOUCHING)
+            ledger.episodes[e].crossings = wp.where(share == 0.0, 1, 0)
+        if grade == _GOOD:
+            break
+
+
+@wp.kernel(enable_backward=False)
+def start_multirotors(
+    first: int,
+    mask: wp.array[int],
+    seeds: wp.array[int],
+    ledger: Ledger,
+    scene: SceneData,
+    drones: KnobArray[MultirotorParams],
+    gates: OnDevice[GateSequence],
+    rows: Rows,
+    drift: wp.array[wp.vec3],
+    poses: OnDevice[SpawnPoses],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    n, base, task, radius = live_count(rows, e), e * rows.stride, ledger.task[0], drones[e].radius
+    rng, best, sweep = random_stream(seeds[e], START_STREAM), int(-1), float(0.0)
+    for k in range(base, base + n):
+        sweep = wp.max(sweep, wp.length(drift[k]))
+    least = 1.02 * radius + 2.0 * sweep * ledger.dt
+    wanted = wp.max(1.5 * radius + sweep * _SECONDS_TO_DODGE, least)
+    _begin_at(ledger, poses, e, wp.vec3(0.0, 0.0, 2.0 * radius), 0.0, -1, True)
+    for attempt in range(wp.where(n > 0, _TRIES, 0)):
+        gate = wp.where(int(task.start) == AT_THE_LINE, 0, wp.randi(rng, 0, n))
+        leg, t = leg_to(gates, base, n, gate), float(0.5)
+        room = wp.max(gates.half_size[base + gate] - radius, 0.0) * task.start_noise
+        if attempt >= _TRIES_AS_ASKED:  # anywhere on the leg, and ever further from it
+            t = wp.randf(rng, 0.1, 0.95)
+            room += 4.0 * gates.half_size[base + gate] * float(attempt) / float(_TRIES)
+        position, slope = point_on(leg, t) + wp.sample_unit_sphere(rng) * room, slope_of(leg, t)
+        yaw = wp.atan2(slope.y, slope.x) + task.start_noise * wp.randf(rng, -1.0, 1.0)
+        clear = next_surface(scene, e, position, wanted, ALL_GEOMS, True, no_hit(-wp.inf)).distance
+        grade = wp.where(clear > least, _CRAMPED, _TOUCHING)
+        if clear >= wanted:
+            ahead = cast_sphere(scene, e, position, wp.normalize(slope), radius, radius, ALL_GEOMS)
+            grade = wp.where(ahead.geom < 0, _GOOD, _CRAMPED)
+        if grade > best:
+            best = grade
+            _begin_at(ledger, poses, e, position, yaw, gate, grade == _TOUCHING)
+        if grade == _GOOD:
+            break

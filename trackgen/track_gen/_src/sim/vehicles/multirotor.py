@@ -1,0 +1,151 @@
+"""A batch of multirotors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.results.batch import per_env
+from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.scene.scene import WarpScene
+from track_gen._src.sim.body import GRAVITY, action_at
+from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
+from track_gen._src.sim.settings import model_of
+from track_gen._src.sim.vehicles.multirotor_collisions import Travel, collision_job
+from track_gen._src.sim.vehicles.multirotor_model import (
+    MULTIROTOR_MODELS,
+    Flight,
+    MultirotorParams,
+    fly,
+    hover_command,
+)
+from track_gen._src.sim.vehicles.parameters import Ranges
+from track_gen._src.sim.vehicles.vehicle import BodyState, Solids, Vehicle
+
+
+@dataclass(eq=False)
+class MultirotorState(BodyState):
+    """Live ``[num_envs]`` arrays. The position is the centre of mass."""
+
+    motor_command: wp.array[wp.vec4f] = per_env(wp.vec4f)
+    """After the lag, from 0 to 1: front right, rear right, rear left and front left."""
+
+
+@wp.kernel(enable_backward=False)
+def _advance(
+    first: int,
+    actions: wp.array2d[float],
+    drones: KnobArray[MultirotorParams],
+    dt: float,
+    state: OnDevice[MultirotorState],
+    travels: wp.array[Travel],
+) -> None:
+    e = first + wp.tid()
+    target = wp.vec4()
+    for k in range(4):
+        target[k] = 0.5 * (action_at(actions, e, k) + 1.0)
+    start = Flight()
+    start.orientation = state.orientation[e]
+    start.velocity = state.velocity[e]
+    start.spin = state.angular_velocity[e]
+    end, motors = fly(drones[e], start, state.motor_command[e], target, dt)
+    state.orientation[e] = end.orientation
+    state.angular_velocity[e] = end.spin
+    state.motor_command[e] = motors
+    travel = Travel()
+    travel.start = state.position[e]
+    travel.end = travel.start + end.moved
+    travel.radius = drones[e].radius
+    travel.velocity = end.velocity
+    travel.geom = -1
+    travels[e] = travel
+
+
+@wp.kernel(enable_backward=False)
+def _arrive(first: int, travels: wp.array[Travel], state: OnDevice[MultirotorState]) -> None:
+    e = first + wp.tid()
+    state.position[e] = travels[e].end
+    state.velocity[e] = travels[e].velocity
+    state.contact[e] = travels[e].geom
+
+
+@wp.kernel(enable_backward=False)
+def _place(
+    first: int,
+    mask: wp.array[int],
+    positions: wp.array[wp.vec3],
+    orientations: wp.array[wp.quat],
+    scatter: int,
+    draws: Draws,
+    drones: KnobArray[MultirotorParams],
+    state: OnDevice[MultirotorState],
+    spawned: OnDevice[SpawnPoses],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    position, orientation = wp.vec3(positions[e]), wp.normalize(orientations[e])
+    velocity, spin, radius = wp.vec3(), wp.vec3(), drones[e].radius
+    rng = episode_stream(draws, e, SPAWN_STREAM)
+    if scatter != 0:
+        position += wp.sample_unit_sphere(rng) * radius
+        axis = wp.sample_unit_sphere_surface(rng)
+        orientation = orientation * wp.quat_from_axis_angle(axis, wp.randf(rng, 0.0, 0.5))
+        velocity = wp.sample_unit_sphere(rng) * (0.5 * wp.sqrt(GRAVITY * radius))
+        spin = wp.sample_unit_sphere(rng)
+    state.position[e] = position
+    state.orientation[e] = orientation
+    state.velocity[e] = velocity
+    state.angular_velocity[e] = spin
+    state.motor_command[e] = wp.vec4(hover_command(drones[e]))
+    state.contact[e] = -1
+    spawned.position[e] = position
+    spawned.orientation[e] = orientation
+
+
+class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
+    """Rigid bodies with four lagging rotors. An action of -1 stops a rotor, and 1 is full speed.
+
+    A reset leaves the rotors at the speed for hovering.
+
+    Args:
+        parameters: A name in :data:`MULTIROTOR_MODELS`, a :class:`MultirotorParams`, or a dict
+            of changes to the model under its key ``"model"``.
+        seed: Of what resets draw.
+        randomize: Parameters that each reset draws uniformly, as ``{"mass": (1.8, 2.2)}``.
+        scene: With one scene for each env. Its solids stop a sphere round the body.
+        solids: The geoms, or their names, that do so. By default all.
+    """
+
+    action_dim = 4
+
+    def __init__(
+        self,
+        num_envs: int,
+        parameters: str | MultirotorParams | Mapping[str, Any] = "x500",
+        *,
+        dt: float = 0.01,
+        device: wp.Device | str | None = None,
+        seed: Seed = 0,
+        randomize: Ranges | None = None,
+        scene: WarpScene | None = None,
+        solids: Solids = None,
+    ) -> None:
+        nominal = model_of("parameters", MULTIROTOR_MODELS, parameters)
+        super().__init__(
+            num_envs, MultirotorState, nominal, dt, device, seed, randomize, scene, solids
+        )
+        state, drones = on_device(MultirotorState, self.state), self._table.array
+        travels: wp.array[Travel] = wp.zeros(self.num_envs, Travel, self.device)
+        self._stages = [
+            self._job(_advance, self.actions, drones, self.dt, state, travels),
+            *([collision_job(scene, solids, self.dt, travels)] if scene else []),
+            self._job(_arrive, travels, state),
+        ]
+        spawned = on_device(SpawnPoses, self._spawned)
+        self._place = self._job(_place, None, None, None, 0, self._draws, drones, state, spawned)
+        self.reset()

@@ -1,0 +1,150 @@
+"""The multirotor: its parameters, and its equations of motion."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Self
+
+import warp as wp
+
+from track_gen._src.core.knobs import Values, knob
+from track_gen._src.sim.body import GRAVITY
+from track_gen._src.sim.settings import WatchedKnobs, similar
+
+_LONGEST_STEP = 0.01
+
+
+@dataclass(kw_only=True)
+class MultirotorParams(WatchedKnobs, title="Multirotor"):
+    """Four rotors in an X, in SI units; by default the X500 of RLtools' l2f simulator."""
+
+    mass: float = knob(2.0, "Mass.", above=0.0, unit="kg")
+    inertia_x: float = knob(0.021667, "Moment of inertia in roll.", above=0.0, unit="kg m²")
+    inertia_y: float = knob(0.021667, "Moment of inertia in pitch.", above=0.0, unit="kg m²")
+    inertia_z: float = knob(0.04, "Moment of inertia in yaw.", above=0.0, unit="kg m²")
+    arm: float = knob(0.17678, "Each rotor's offset in x and in y.", above=0.0, unit="m")
+    max_thrust: float = knob(8.74, "One rotor's thrust at full command.", above=0.0, unit="N")
+    torque_ratio: float = knob(0.11698, "A rotor's twist over its thrust.", above=0.0, unit="m")
+    motor_lag: float = knob(0.03, "Time constant of the motors.", low=0.0, unit="s")
+    drag: float = knob(0.0, "Drag over speed.", low=0.0, unit="kg/s")
+    radius: float = knob(0.38, "Of the sphere that collides.", above=0.0, unit="m")
+
+    @property
+    def hover_action(self) -> float:
+        """The action, on all four rotors, that just carries the weight."""
+        return float(2.0 * (0.25 * self.mass * GRAVITY / self.max_thrust) ** 0.5 - 1.0)
+
+    def scaled(self, factor: float) -> Self:
+        """The multirotor that flies a course `factor` times the size in the same way."""
+        return similar(self, factor)
+
+
+# The radii, which reach the tips of the propellers, are our choice.
+MULTIROTOR_MODELS: Mapping[str, MultirotorParams] = MappingProxyType(
+    {
+        "x500": MultirotorParams(),
+        "crazyflie": MultirotorParams(
+            mass=0.027,
+            inertia_x=1.029e-5,
+            inertia_y=1.105e-5,
+            inertia_z=2.005e-5,
+            arm=0.028,
+            max_thrust=0.1302,
+            torque_ratio=0.004665,
+            motor_lag=0.072,
+            radius=0.065,
+        ),
+    }
+)
+
+
+@wp.struct
+class Flight:
+    """What is integrated, or its derivative. `moved` is from where the step began."""
+
+    moved: wp.vec3
+    orientation: wp.quat
+    velocity: wp.vec3
+    spin: wp.vec3
+
+
+@wp.func
+def inertia_of(drone: Values[MultirotorParams]) -> wp.vec3:
+    return wp.vec3(drone.inertia_x, drone.inertia_y, drone.inertia_z)
+
+
+@wp.func
+def hover_command(drone: Values[MultirotorParams]) -> float:
+    return wp.min(wp.sqrt(0.25 * drone.mass * GRAVITY / drone.max_thrust), 1.0)
+
+
+@wp.func
+def thrusts_for(drone: Values[MultirotorParams], total: float, torque: wp.vec3) -> wp.vec4:
+    """The inverse of what `_rates` does with the four thrusts."""
+    roll, pitch, yaw = torque.x / drone.arm, torque.y / drone.arm, torque.z / drone.torque_ratio
+    return 0.25 * wp.vec4(
+        total - roll - pitch - yaw,
+        total - roll + pitch + yaw,
+        total + roll + pitch - yaw,
+        total + roll - pitch + yaw,
+    )
+
+
+@wp.func
+def _rates(drone: Values[MultirotorParams], now: Flight, motors: wp.vec4) -> Flight:
+    """The rotors are front right, rear right, rear left and front left."""
+    f = wp.cw_mul(motors, motors) * drone.max_thrust
+    torque = wp.vec3(
+        drone.arm * ((f[2] + f[3]) - (f[0] + f[1])),
+        drone.arm * ((f[1] + f[2]) - (f[0] + f[3])),
+        drone.torque_ratio * ((f[1] + f[3]) - (f[0] + f[2])),
+    )
+    thrust = wp.vec3(0.0, 0.0, f[0] + f[1] + f[2] + f[3])
+    force = wp.quat_rotate(wp.normalize(now.orientation), thrust) - now.velocity * drone.drag
+    inertia = inertia_of(drone)
+    rate = Flight()
+    rate.moved = now.velocity
+    rate.orientation = now.orientation * wp.quat(now.spin.x, now.spin.y, now.spin.z, 0.0) * 0.5
+    rate.velocity = force / drone.mass - wp.vec3(0.0, 0.0, GRAVITY)
+    rate.spin = wp.cw_div(torque - wp.cross(now.spin, wp.cw_mul(inertia, now.spin)), inertia)
+    return rate
+
+
+@wp.func
+def _plus(start: Flight, rate: Flight, h: float) -> Flight:
+    end = Flight()
+    end.moved = start.moved + rate.moved * h
+    end.orientation = start.orientation + rate.orientation * h
+    end.velocity = start.velocity + rate.velocity * h
+    end.spin = start.spin + rate.spin * h
+    return end
+
+
+@wp.func
+def _limited(spin: wp.vec3, h: float) -> wp.vec3:
+    """Nothing brakes a tumble, and past about two radians a step the integration would diverge."""
+    return spin * wp.min(1.0, 1.5 / (h * wp.length(spin) + 1.0e-20))
+
+
+@wp.func
+def fly(
+    drone: Values[MultirotorParams], start: Flight, motors: wp.vec4, target: wp.vec4, dt: float
+) -> tuple[Flight, wp.vec4]:
+    """The body and the motors `dt` later: Runge-Kutta for the one, and exactly for the other."""
+    steps = wp.max(wp.ceil(dt / _LONGEST_STEP - 1.0e-3), 1.0)
+    h = dt / steps
+    decay, lag = float(0.0), wp.vec4()
+    if drone.motor_lag > 0.0:
+        decay = wp.exp(-0.5 * h / drone.motor_lag)
+        lag = motors - target
+    now = start
+    for _ in range(int(steps)):
+        k1 = _rates(drone, now, target + lag)
+        k2 = _rates(drone, _plus(now, k1, 0.5 * h), target + lag * decay)
+        k3 = _rates(drone, _plus(now, k2, 0.5 * h), target + lag * decay)
+        lag = lag * (decay * decay)
+        k4 = _rates(drone, _plus(now, k3, h), target + lag)
+        now = _plus(now, _plus(_plus(k1, k4, 1.0), _plus(k2, k3, 1.0), 2.0), h / 6.0)
+        now.orientation = wp.normalize(now.orientation)
+        now.spin = _limited(now.spin, h)
+    return now, target + lag

@@ -1,0 +1,1 @@
+"""Keeping settings, measuring what they make, and searching for better ones."""

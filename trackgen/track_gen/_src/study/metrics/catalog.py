@@ -1,0 +1,80 @@
+"""The name, unit and meaning of each metric. ``docs/tuning.md`` has the formulas."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+
+from track_gen._src.core.knobs import unknown_name
+
+_KINDS = ("tracks", "gates")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    """What people call it."""
+    unit: str
+    help: str
+    whole: bool = False
+    """Whether it counts something."""
+    per_batch: bool = False
+    kinds: tuple[str, ...] = _KINDS
+
+    @property
+    def axis_label(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+_ALL = (
+    Metric("yield", "Yield", "", "The share of the batch that is valid.", per_batch=True),
+    Metric(
+        "diversity",
+        "Diversity",
+        "",
+        "How far two courses differ in shape, typically.",
+        per_batch=True,
+    ),
+    Metric("length", "Lap length", "m", "The length of a lap, climbs included."),
+    Metric(
+        "compactness", "Compactness", "", "Enclosed area, as a share of a circle's of the same lap."
+    ),
+    Metric("min_radius", "Tightest radius", "m", "The radius of the tightest corner."),
+    Metric(
+        "turning", "Total turning", "turns", "All turning, left and right. A convex loop has 1."
+    ),
+    Metric("corners", "Corners", "", "Bends to one side of 20 degrees or more.", whole=True),
+    Metric(
+        "chicanes",
+        "Turn reversals",
+        "",
+        "Changes between left and right, from start to finish.",
+        whole=True,
+    ),
+    Metric("straight_frac", "Straight share", "", "The share of the lap that is nearly straight."),
+    Metric("longest_straight", "Longest straight", "m", "The length of the longest straight."),
+    Metric(
+        "clearance",
+        "Narrowest gap",
+        "m",
+        "The narrowest gap between two stretches of road, or two gates.",
+    ),
+    Metric("lap_time", "Lap time", "s", "The time for a lap at the cornering limit of 1 m/s²."),
+    Metric("max_grade", "Steepest slope", "", "The steepest slope, as rise over run."),
+    Metric(
+        "difficulty",
+        "Difficulty",
+        "",
+        "From 0 to 1: how twisty, folded, sharp, narrow and steep it is.",
+    ),
+    Metric("gates", "Gates", "", "The number of gates.", whole=True, kinds=("gates",)),
+)
+
+METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric in _ALL})
+
+
+def metric_names(kind: str = "tracks", *, per_batch: bool = False) -> tuple[str, ...]:
+    """The metrics that each of some "tracks" or "gates" has; with `per_batch`, the batch's too."""
+    if kind not in _KINDS:
+        raise ValueError(unknown_name(kind, _KINDS, "kind"))
+    return tuple(m.name for m in _ALL if kind in m.kinds and (per_batch or not m.per_batch))

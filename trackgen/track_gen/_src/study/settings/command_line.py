@@ -1,0 +1,90 @@
+"""The options that every TrackGen program shares."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.generate.pipeline.running.memory import check_memory
+from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
+from track_gen._src.study.settings.files import Contents, read
+from track_gen._src.study.settings.presets import PRESETS, find_preset
+from track_gen._src.study.settings.seeds import parse_seed
+from track_gen._src.study.settings.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add ``[SETTINGS.toml] --preset --set --num-envs --seed --device`` to a parser."""
+    group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
+    group.add_argument("settings", nargs="?", type=Path, metavar="SETTINGS.toml", help="to open")
+    group.add_argument("--preset", metavar="NAME", help=", ".join(PRESETS))
+    group.add_argument(
+        "--set", action="append", default=[], metavar="FIELD=VALUE", help="a knob; may be repeated"
+    )
+    group.add_argument("--num-envs", metavar="N", help="how many tracks or courses")
+    group.add_argument("--seed", metavar="S", help="each gives an unrelated batch (default: 0)")
+    group.add_argument("--device", metavar="D", help="a Warp device, such as cpu or cuda:0")
+
+
+def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
+    """The settings that those options ask for. `defaults` are knob values for them to override.
+
+    Raises SettingsError, whose message is fit to show as it is.
+    """
+    entries = [Entry(name, value, "default") for name, value in defaults.items()]
+    contents = read(arguments.settings) if arguments.settings else Contents()
+    kind, seed = contents.kind or "tracks", contents.seed or 0
+    if arguments.preset is not None:
+        found, origin = find_preset(arguments.preset), f"--preset {arguments.preset}"
+        if contents.kind not in (None, found.kind):
+            raise SettingsError(f"{origin} makes {found.kind}, but {arguments.settings} has {kind}")
+        kind = found.kind
+        entries += [Entry(name, value, origin) for name, value in found.values.items()]
+    entries += contents.entries
+
+    options = []
+    for assignment in arguments.set:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set needs FIELD=VALUE, such as scale=2; got {assignment!r}")
+        options.append(Entry(name.strip().replace("-", "_"), text, f"--set {assignment}"))
+    for name in ("num_envs", "device", "seed"):
+        if (text := getattr(arguments, name)) is not None:
+            options.append(Entry(name, text, "--" + name.replace("_", "-")))
+    for option in options:
+        if option.name == "seed":
+            with blamed_on(option.origin):
+                seed = parse_seed(option.value)
+        else:
+            entries.append(option)
+
+    config = build_config(kind, entries)
+    try:
+        check_memory(config)
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+    return Settings(config, seed)
+
+
+def start_warp_quietly() -> None:
+    """Start Warp without its banner, or its warning that there is no GPU.
+
+    For a program's ``main``, before it starts threads: this changes Warp's log level for the whole
+    process. Anything else that Warp reports while starting is passed on.
+    """
+    wp.config.log_level = wp.LOG_WARNING
+    with tempfile.TemporaryFile() as caught:
+        stderr = os.dup(2)  # the warning comes from native code, past sys.stderr
+        os.dup2(caught.fileno(), 2)
+        try:
+            wp.init()
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            caught.seek(0)
+            lines = caught.read().decode(errors="replace").splitlines(keepends=True)
+            sys.stderr.writelines(line for line in lines if "NVIDIA CUDA driver" not in line)

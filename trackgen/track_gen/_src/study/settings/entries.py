@@ -1,0 +1,60 @@
+"""From named values, wherever they were written, to a checked config."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.study.settings.settings import CONFIGS, Config
+
+
+class SettingsError(ValueError):
+    """A file, preset or option cannot be used. The message says where, and what is allowed."""
+
+
+class Entry(NamedTuple):
+    name: str
+    value: object
+    origin: str
+    """Where a person would go to correct it."""
+
+
+@contextmanager
+def blamed_on(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise SettingsError(f"{origin}: {error}") from None
+
+
+def parse_value(config: Config, name: str, value: object) -> Any:
+    """Check a value for one of `config`'s knobs. Text is read as a person would type it."""
+    return _parsed({knob.name: knob for knob in config.knobs()}, name, value)
+
+
+def build_config(kind: str, entries: Iterable[Entry]) -> Config:
+    """Later entries win. They apply together, so their order cannot break a rule between knobs."""
+    latest = {entry.name: entry for entry in entries}
+    config = CONFIGS[kind]()
+    if chosen := latest.get("generator"):  # first, because a plugin brings knobs of its own
+        with blamed_on(chosen.origin):
+            config = config.with_values(generator=parse_value(config, "generator", chosen.value))
+    knobs, values = {knob.name: knob for knob in config.knobs()}, {}
+    for name, value, origin in latest.values():
+        with blamed_on(origin):
+            for other, other_config in CONFIGS.items():
+                if name not in knobs and name in other_config.declared():
+                    raise ValueError(f"{name} is a setting of {other}, and these are {kind}")
+            values[name] = _parsed(knobs, name, value)
+    try:
+        return config.with_values(**values)
+    except (ValueError, TypeError) as error:
+        named = [latest[word] for word in re.findall(r"\w+", str(error)) if word in latest]
+        raise SettingsError(f"{named[0].origin}: {error}" if named else str(error)) from None
+
+
+def _parsed(knobs: dict[str, Knob], name: str, value: object) -> Any:
+    if name not in knobs:
+        raise ValueError(unknown_name(name, [*knobs, "seed", "kind", "version"]))
+    return knobs[name].parse(value) if isinstance(value, str) else knobs[name].check(value)

@@ -1,0 +1,93 @@
+"""Everything that decides a batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator
+from track_gen._src.generate.pipeline.running.memory import check_memory
+from track_gen._src.study.settings.seeds import env_seeds, parse_seed
+
+Config = TrackGenConfig | GateGenConfig
+CONFIGS: Mapping[str, type[Config]] = {"tracks": TrackGenConfig, "gates": GateGenConfig}
+
+_SURELY_FEW = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """A config, and the seed of the whole batch. Equal settings give equal batches."""
+
+    config: Config
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.config, Config):
+            got = type(self.config).__name__
+            raise TypeError(f"config must be a TrackGenConfig or a GateGenConfig; got {got}")
+        object.__setattr__(self, "seed", parse_seed(self.seed))
+
+    def __eq__(self, other: object) -> bool:
+        """Unlike configs, these tell an automatic spacing from the same number typed in."""
+        if not isinstance(other, Settings):
+            return NotImplemented
+        return (self.kind, self.seed, self._fields()) == (other.kind, other.seed, other._fields())
+
+    @property
+    def kind(self) -> str:
+        """Either "tracks" or "gates"."""
+        return "gates" if isinstance(self.config, GateGenConfig) else "tracks"
+
+    def with_values(self, **changes: Any) -> "Settings":
+        """These settings with some knobs changed."""
+        return replace(self, config=self.config.with_values(**changes))
+
+    def values(self) -> dict[str, Any]:
+        """The generator, the batch size, and every other knob that is not at its default."""
+        values = self._fields()
+        params = dict(values.pop("generator_params", {}))
+        values |= {k.name: params.pop(k.name) for k in self.config.knobs() if k.name in params}
+        return values | ({"generator_params": params} if params else {})
+
+    def as_record(self) -> dict[str, Any]:
+        """Plain data that JSON can hold, as manifests and projects store it."""
+        return {"kind": self.kind, "seed": self.seed, "knobs": self.values()}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Settings":
+        """The inverse of :meth:`as_record`."""
+        return cls(CONFIGS[record["kind"]]().with_values(**record["knobs"]), record["seed"])
+
+    def env_seeds(self) -> NDArray[np.int32]:
+        """The seed of each env."""
+        return env_seeds(self.seed, self.config.num_envs)
+
+    def build(self, first: int = 0) -> TrackGenerator | GateGenerator:
+        """A generator whose ``result`` is the batch. Its env 0 is env `first` of this seed."""
+        if self.config.num_envs > _SURELY_FEW:  # before their seeds fill the memory
+            check_memory(self.config)
+        seeds = env_seeds(self.seed, self.config.num_envs, first)
+        if isinstance(self.config, GateGenConfig):
+            return GateGenerator(self.config, seeds=seeds)
+        return TrackGenerator(self.config, seeds=seeds)
+
+    def as_python(self) -> str:
+        """A script that leaves the batch in ``tracks`` or ``gates``."""
+        config = type(self.config).__name__
+        generator = "GateGenerator" if self.kind == "gates" else "TrackGenerator"
+        arguments = "".join(f"    {name}={value!r},\n" for name, value in self._fields().items())
+        return (
+            f"from track_gen import {config}, {generator}\n"
+            "from track_gen.settings import env_seeds\n\n"
+            f"config = {config}(\n{arguments})\n"
+            f"generator = {generator}(config, seeds=env_seeds({self.seed}, config.num_envs))\n"
+            f"{self.kind} = generator.generate()\n"
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        always = {"generator": self.config.generator, "num_envs": self.config.num_envs}
+        return always | self.config.changes()

@@ -1,0 +1,1 @@
+"""Sweeps, auto-tune, curricula and remedies."""

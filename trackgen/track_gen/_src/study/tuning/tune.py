@@ -1,0 +1,162 @@
+"""Auto-tune: from goals to settings."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from track_gen._src.core.checks import check_count
+from track_gen._src.core.knobs import Knob
+from track_gen._src.core.knobs.knob import typed
+from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.study.metrics.measurements import Measurements
+from track_gen._src.study.settings.entries import SettingsError
+from track_gen._src.study.settings.settings import Settings
+from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, evaluate
+from track_gen._src.study.tuning.search import Search, Trial
+from track_gen._src.study.tuning.space import LAP_RANGE, Range, Space, default_ranges
+from track_gen._src.study.tuning.targets import Target, check_metric
+
+_BUDGET_IN_COUNTS = 32
+_LOW_YIELD = 0.9
+_RULES_ON = {
+    "length": (LAP_RANGE, "fit_width", "fit_height"),
+    "min_radius": ("min_corner_radius",),
+    "longest_straight": ("max_straight", "start_straight"),
+    "clearance": ("min_gap",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """The settings that came nearest to the goal."""
+
+    settings: Settings
+    changes: Mapping[str, Any]
+    targets: tuple[Target, ...]
+    measurements: Measurements
+    """On seeds that the search never saw."""
+    trials: int
+    notes: tuple[str, ...]
+    """Sentences on what was missed, and what may help."""
+
+    @property
+    def met(self) -> bool:
+        """Whether every target holds on the fresh seeds."""
+        return all(target.met_by(self.measurements) for target in self.targets)
+
+
+class Tally:
+    """Adds up courses for a progress callback."""
+
+    def __init__(self, progress: Progress | None, total: int) -> None:
+        self._progress, self._total, self._done = progress, total, 0
+
+    def add(self, courses: int) -> None:
+        self._done += courses
+        if self._progress:
+            self._progress(min(self._done, self._total), self._total)
+
+    def evaluate(self, settings: Settings, count: int, first: int = 0) -> Measurements:
+        before = self._done
+        return evaluate(
+            settings, count, first=first, progress=lambda n, _: self.add(before + n - self._done)
+        )
+
+
+def tune(
+    settings: Settings,
+    targets: Sequence[Target | str],
+    knobs: Sequence[Range | str] | None = None,
+    *,
+    count: int = 2048,
+    budget: int | None = None,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+    on_best: Callable[[Trial], object] | None = None,
+) -> Tuned:
+    """Search `knobs` (default: :func:`default_ranges`) for settings that meet `targets`.
+
+    A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
+    when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
+    after `seconds`. Unless time runs out, the same arguments give the same result.
+    """
+    check_settings(settings)
+    listed = [targets] if isinstance(targets, Target | str) else targets
+    goals = tuple(Target.parse(goal) if isinstance(goal, str) else goal for goal in listed)
+    if not goals:
+        raise SettingsError("tuning needs a target, such as compactness=0.55")
+    for goal in goals:
+        check_metric(goal.metric, settings.kind)
+    count = check_sample(count, 2)
+    budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
+    seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
+
+    space, tally = (
+        Space(settings, default_ranges(settings, goals) if knobs is None else knobs),
+        Tally(progress, budget + count),
+    )
+    deadline = time.monotonic() + (seconds or math.inf)
+    search = Search(space, goals, count, budget, tally.add, deadline=deadline, on_best=on_best)
+    search.run(space.start)
+    if search.best is None:
+        raise SettingsError(f"no values of {', '.join(space.names)} in their ranges can be built")
+    search.simplify()
+    best = search.best
+    fresh = tally.evaluate(best.settings, count, first=count)
+    notes = _notes(goals, fresh, best, search, space)
+    return Tuned(best.settings, best.changes, goals, fresh, search.trials, tuple(notes))
+
+
+def _notes(
+    goals: Sequence[Target], fresh: Measurements, best: Trial, search: Search, space: Space
+) -> list[str]:
+    notes, missed = [], [goal for goal in goals if not goal.met_by(fresh)]
+    for goal in missed:
+        measured = goal.measured(fresh)
+        if math.isnan(measured):
+            notes.append(f"{goal} cannot be judged: too few courses are valid.")
+        elif goal.met_by(best.measurements):
+            notes.append(f"{goal} held on the tuning seeds, but fresh ones give {measured:.4g}.")
+        elif search.never_moved(goal):
+            notes.append(
+                f"{goal} is out of reach: all {search.trials} trials give {measured:.4g}. "
+                "A sensitivity ranking shows which knobs move it."
+            )
+        else:
+            others = ", together with the other targets," * (len(goals) > 1)
+            verdict = "was not reached within the budget" if search.cut_short else "is out of reach"
+            verdict = "was not reached in time" if search.out_of_time else verdict
+            notes.append(
+                f"{goal}{others} {verdict}: the nearest of {search.trials} trials "
+                f"gives {measured:.4g}."
+            )
+            if goal.metric != "yield" and (cause := search.obstacle(goal, measured)):
+                notes.append(f"Nearer trials had a poor yield, {_why(fresh.kind, cause)}")
+        notes += _rules_in_force(goal, space)
+    if LAP_RANGE in best.changes:
+        notes.append(f"{LAP_RANGE} is a rule, and was moved to make room for the goal.")
+    if missed:
+        notes.append(f"The search moved {', '.join(space.names)}; other knobs may get further.")
+        if limits := space.at_limits(best._point):
+            notes.append(f"A wider range may help for {', '.join(limits)}.")
+    if fresh.mean("yield") < _LOW_YIELD or any(goal.metric == "yield" for goal in missed):
+        for cause in list(fresh.failures())[:1]:
+            notes.append(f"{1 - fresh.mean('yield'):.1%} are invalid, {_why(fresh.kind, cause)}")
+    return notes
+
+
+def _rules_in_force(goal: Target, space: Space) -> list[str]:
+    config = space.settings.config
+    return [
+        f"The rule {name} = {typed(value)} bounds {goal.metric}, and the search may not move it."
+        for name in _RULES_ON.get(goal.metric, ())
+        if name not in space.names and (value := getattr(config, name, None)) is not None
+    ]
+
+
+def _why(kind: str, cause: str) -> str:
+    family = GateSequence if kind == "gates" else Track
+    reason = family.reasons(1 << family.fail_bits[cause])[0]
+    return f"mostly because {reason.text}."

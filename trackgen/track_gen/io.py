@@ -1,0 +1,50 @@
+"""Real tracks in, simulator files out. ``docs/files.md`` describes the formats."""
+
+from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of, courses_of
+from track_gen._src.io.courses.records import GateCourse, Problem, Road
+from track_gen._src.io.courses.rules import RULES, Rules, breaches
+from track_gen._src.io.errors import LIMITS, FileError
+from track_gen._src.io.generate import Generated, generate
+from track_gen._src.io.manifest import Origin, load_settings, remake, write_manifest
+from track_gen._src.io.read.recognise import (
+    SUFFIXES,
+    is_settings_file,
+    load_gates,
+    load_tracks,
+    read,
+)
+from track_gen._src.io.save import save
+from track_gen._src.io.text.spelling import file_stem
+from track_gen._src.io.write.formats import FORMATS, Format
+from track_gen._src.io.write.options import ExportOptions
+
+__all__ = [
+    "FORMATS",
+    "LIMITS",
+    "RULES",
+    "SUFFIXES",
+    "ExportOptions",
+    "FileError",
+    "Format",
+    "GateCourse",
+    "Generated",
+    "LoadedGates",
+    "LoadedTracks",
+    "Origin",
+    "Problem",
+    "Road",
+    "Rules",
+    "batch_of",
+    "breaches",
+    "courses_of",
+    "file_stem",
+    "generate",
+    "is_settings_file",
+    "load_gates",
+    "load_settings",
+    "load_tracks",
+    "read",
+    "remake",
+    "save",
+    "write_manifest",
+]

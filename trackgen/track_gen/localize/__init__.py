@@ -1,7 +1,0 @@
-"""Places along a centerline: where an agent is, and how fast it may go there."""
-
-from track_gen.localize._frame import TrackFrame, TrackLocalizer
-from track_gen.localize._line import CourseLine
-from track_gen.localize._profile import curvature, speed_profile
-
-__all__ = ["CourseLine", "TrackFrame", "TrackLocalizer", "curvature", "speed_profile"]

@@ -1,7 +1,0 @@
-"""Numbers that describe tracks and gate courses, one by one and as a batch."""
-
-from track_gen.metrics._catalog import METRICS, Metric, metric_names
-from track_gen.metrics._measurements import Measurements
-from track_gen.metrics._meter import Meter, measure
-
-__all__ = ["METRICS", "Measurements", "Meter", "Metric", "measure", "metric_names"]

@@ -1,0 +1,28 @@
+"""Runs that can be saved, reopened and replayed: bodies, their poses and what befell them."""
+
+from track_gen._src.recording.files import SUFFIX, load, save
+from track_gen._src.recording.group import Event, Group
+from track_gen._src.recording.offsets import local_positions
+from track_gen._src.recording.recorder import Recorder, typical_width
+from track_gen._src.recording.recording import Recording, RecordingError
+from track_gen._src.recording.referee import Referee
+from track_gen._src.recording.stages import Snapshot, trace_stages
+from track_gen._src.recording.tables import from_csv, is_pose_table
+
+__all__ = [
+    "SUFFIX",
+    "Event",
+    "Group",
+    "Recorder",
+    "Recording",
+    "RecordingError",
+    "Referee",
+    "Snapshot",
+    "from_csv",
+    "is_pose_table",
+    "load",
+    "local_positions",
+    "save",
+    "trace_stages",
+    "typical_width",
+]

@@ -1,0 +1,54 @@
+"""Solid 3D scenes, many at once: signed distances, rays and moving spheres.
+
+Kernels of your own take ``scene.data``, a :class:`SceneData`, and call :func:`closest_surface`,
+:func:`cast_ray` and :func:`cast_sphere`, each of which returns a :class:`Hit`.
+"""
+
+from track_gen._src.scene.geoms.cache import sdf_cache_dir
+from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.scene.geoms.mesh_files import load_mesh
+from track_gen._src.scene.geoms.meshes import MeshGeom, VolumeGeom
+from track_gen._src.scene.geoms.posed import PosedGeom
+from track_gen._src.scene.geoms.shapes import BoxGeom, CapsuleGeom, ConeGeom, PlaneGeom, SphereGeom
+from track_gen._src.scene.geoms.volume import SdfVolume
+from track_gen._src.scene.queries import Hits
+from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.search.data import ALL_GEOMS, Hit, SceneData
+from track_gen._src.scene.search.questions import cast_ray, cast_sphere, closest_surface
+from track_gen._src.scene.solids.component import CourseScene, build_scene
+from track_gen._src.scene.solids.furniture import Cones, Frames, Obstacles
+from track_gen._src.scene.solids.ground import Ground
+from track_gen._src.scene.solids.parts import CoursePart
+from track_gen._src.scene.solids.strips import Road, Walls
+
+__all__ = [
+    "ALL_GEOMS",
+    "BoxGeom",
+    "CapsuleGeom",
+    "ConeGeom",
+    "Cones",
+    "CoursePart",
+    "CourseScene",
+    "Frames",
+    "Geom",
+    "Ground",
+    "Hit",
+    "Hits",
+    "MeshGeom",
+    "Obstacles",
+    "PlaneGeom",
+    "PosedGeom",
+    "Road",
+    "SceneData",
+    "SdfVolume",
+    "SphereGeom",
+    "VolumeGeom",
+    "Walls",
+    "WarpScene",
+    "build_scene",
+    "cast_ray",
+    "cast_sphere",
+    "closest_surface",
+    "load_mesh",
+    "sdf_cache_dir",
+]

@@ -1,0 +1,65 @@
+"""Cars, multirotors, their sensors and autopilots, and environments that race them."""
+
+from track_gen._src.sim.contacts.solver import MAX_CONTACTS
+from track_gen._src.sim.contacts.spheres import Contacts, SphereContacts, contact_settings
+from track_gen._src.sim.contacts.step import ContactSettings, SphereStep, step_sphere
+from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
+from track_gen._src.sim.pilots.car_pilot import CarAutopilot
+from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
+from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.sensors.camera import BACKGROUND, CHANNELS, Camera
+from track_gen._src.sim.sensors.flow import FlowStatus
+from track_gen._src.sim.sensors.imu import Imu, ImuErrors
+from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.sensors.ranges import Lidar, Probes
+from track_gen._src.sim.tasks.car_env import CarEnv
+from track_gen._src.sim.tasks.drone_env import DroneEnv
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.episodes import MAX_STEPS, GateTask, Task, Transition
+from track_gen._src.sim.vehicles.car import Car
+from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
+from track_gen._src.sim.vehicles.car_step import CarState
+from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
+from track_gen._src.sim.vehicles.vehicle import Vehicle
+
+__all__ = [
+    "BACKGROUND",
+    "CAR_MODELS",
+    "CHANNELS",
+    "MAX_CONTACTS",
+    "MAX_STEPS",
+    "MULTIROTOR_MODELS",
+    "Autopilot",
+    "Camera",
+    "Car",
+    "CarAutopilot",
+    "CarEnv",
+    "CarParams",
+    "CarState",
+    "ContactSettings",
+    "Contacts",
+    "DroneEnv",
+    "FlowStatus",
+    "GateEvents",
+    "GateMotion",
+    "GateTask",
+    "Imu",
+    "ImuErrors",
+    "Lidar",
+    "Mount",
+    "MovingGates",
+    "Multirotor",
+    "MultirotorAutopilot",
+    "MultirotorParams",
+    "MultirotorState",
+    "Probes",
+    "RaceEnv",
+    "SphereContacts",
+    "SphereStep",
+    "Task",
+    "Transition",
+    "Vehicle",
+    "contact_settings",
+    "step_sphere",
+]

@@ -1,1 +1,0 @@
-"""Vehicles, sensors and courses put together as tasks."""

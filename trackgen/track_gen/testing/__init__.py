@@ -1,5 +1,0 @@
-"""A test of the component contract, for your own test suite."""
-
-from track_gen.testing._check import ContractError, check_component
-
-__all__ = ["ContractError", "check_component"]

@@ -1,0 +1,1 @@
+"""Batches of courses: generated, loaded or starred."""

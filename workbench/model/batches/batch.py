@@ -1,0 +1,231 @@
+"""One finished batch: the library's result, with what the window needs to know about it."""
+
+import dataclasses
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import ArrayLike, NDArray
+
+from track_gen import GateSequence, Track, TrackGenConfig
+from track_gen.metrics import measure
+from track_gen.recording import typical_width
+from track_gen.results import Reason
+from track_gen.rules import Reading, measure_rules
+from track_gen.settings import Settings
+from workbench.model.arrays import floats
+from workbench.model.knobs.labels import in_labels
+from workbench.model.words import metres
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The envs of a batch that share their first reason to be invalid."""
+
+    reason: Reason
+    envs: NDArray[np.intp]
+
+
+class Batch:
+    """Never changes once made, so threads share it freely.
+
+    `batch["center"]` is that field of `result` on the host: `[E]` for a per-env field, and
+    `[E, stride, ...]` for a per-point one, where slots from `count[e]` on are NaN.
+    """
+
+    is_loaded = False  # from files, rather than made by its settings
+
+    def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
+        self.settings, self.result, self.seconds = settings, result, seconds
+        self.seeds = settings.env_seeds()
+        self.count: NDArray[np.int32] = result.count.numpy()
+        self.valid: NDArray[np.bool_] = result.valid.numpy() != 0
+        self.metrics = measure(result)
+        self.means = self.metrics.summary()
+        self._fields: dict[str, NDArray[Any]] = {}
+        config = settings.config
+        sides = config.fit_width, config.fit_height
+        self.room = sides if any(sides) else None  # of the rectangle that the rules give
+        self.readings: dict[str, Reading] = {}
+        if isinstance(result, Track) and isinstance(config, TrackGenConfig):
+            self.readings = measure_rules(result, config)
+        self.low, self.high = self._bounds()
+        if self.room:
+            half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
+            self.low, self.high = np.fmin(self.low, -half), np.fmax(self.high, half)
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._fields:
+            values = getattr(self.result, name).numpy()
+            if len(values) != len(self):
+                values = values.reshape(len(self), -1, *values.shape[1:])
+            self._fields[name] = values
+        return self._fields[name]
+
+    def equals(self, other: "Batch") -> bool:
+        """Whether it has the same courses, in the same order."""
+        if self.is_loaded or other.is_loaded:
+            return type(self) is type(other) and self.fingerprints == other.fingerprints
+        return self.settings == other.settings
+
+    @property
+    def is_gates(self) -> bool:
+        return isinstance(self.result, GateSequence)
+
+    @property
+    def noun(self) -> str:
+        return "course" if self.is_gates else "track"
+
+    @cached_property
+    def title(self) -> str:
+        return f"{self.settings.config.generator}, seed {self.settings.seed}"
+
+    def name(self, env: int) -> str:
+        return str(env)
+
+    def as_python(self) -> str:
+        return self.settings.as_python()
+
+    @cached_property
+    def width(self) -> float:
+        """Of a typical road or gate. Overlays and agents take their sizes from it."""
+        return typical_width(self.result)
+
+    def width_of(self, env: int | None) -> float:
+        """Files of any size may share a batch, so each of those goes by its own."""
+        if env is None or not self.is_loaded:
+            return self.width
+        sizes = self["half_size" if self.is_gates else "half_width"][env, : self.count[env]]
+        return 2 * float(np.median(sizes)) if len(sizes) and sizes.min() > 0 else self.width
+
+    @property
+    def bar(self) -> float:
+        """The thickness of a gate's frame, which collision needs to be above 0."""
+        return float(self.settings.config.value("gate_frame_thickness") or 0.02 * self.width)
+
+    def part(self, envs: ArrayLike | None = None) -> Any:
+        """A copy of `result` on the CPU, with only those envs, which may repeat."""
+        chosen, arrays = slice(None) if envs is None else np.asarray(envs), dict[str, Any]()
+        for field in dataclasses.fields(self.result):
+            if isinstance(array := getattr(self.result, field.name), wp.array):
+                values = self[field.name][chosen]
+                flat = values.reshape(-1, *values.shape[2:])
+                arrays[field.name] = wp.array(flat, dtype=array.dtype, device="cpu")
+        if origins := getattr(self.result, "courses", ()):  # which hold a file's offset
+            arrays["courses"] = tuple(origins[e] for e in np.arange(len(origins))[chosen])
+        return type(self.result)(**arrays)
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Equal for courses of equal shape and width, whichever batches they are in."""
+        sizes = self["half_size" if self.is_gates else "half_width"]
+        return [
+            hashlib.sha1(points[:count].tobytes() + size[:count].tobytes()).hexdigest()[:16]
+            for points, size, count in zip(self.points, sizes, self.count, strict=True)
+        ]
+
+    @property
+    def points(self) -> NDArray[np.float32]:
+        """The loop of each env: centerline points or gate centres, `[E, stride, 3]`."""
+        return self["position" if self.is_gates else "center"]
+
+    @cached_property
+    def lengths(self) -> NDArray[np.float32]:
+        """Lap lengths; from gate to gate in straight lines on a gate course."""
+        if not self.is_gates:
+            return self["length"]
+        following = (np.arange(self.points.shape[1]) + 1) % np.maximum(self.count, 1)[:, None]
+        legs = np.take_along_axis(self.points, following[..., None], 1) - self.points
+        return np.asarray(np.nansum(np.linalg.norm(legs, axis=-1), 1))
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """The most frequent first."""
+        masks, envs = self["fail_mask"], dict[Reason, NDArray[np.bool_]]()
+        for mask in np.unique(masks[masks != 0]):
+            first = type(self.result).reasons(int(mask))[0]
+            envs[first] = envs.get(first, np.False_) | (masks == mask)
+        found = [Failure(reason, np.flatnonzero(hit)) for reason, hit in envs.items()]
+        return sorted(found, key=lambda failure: -len(failure.envs))
+
+    @cached_property
+    def advice(self) -> list[str]:
+        return self.settings.config.advice()
+
+    @property
+    def yield_text(self) -> str:
+        """Rounded down, so that only a batch with no failure reads 100%."""
+        return f"{1000 * int(self.valid.sum()) // len(self) / 10:g}%"
+
+    @property
+    def summary(self) -> str:
+        config, seconds = self.settings.config, self.seconds
+        took = f"{seconds:.1f} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+        return (
+            f"{int(self.valid.sum()):,} of {len(self):,} {self.noun}s valid ({self.yield_text})"
+            f"   ·   {config.generator} on {config.device} in {took}"
+        )
+
+    def describe(self, env: int) -> list[tuple[str, str]]:
+        """Facts about one env, as names and values."""
+        count, index = int(self.count[env]), int(self["fail_index"][env])
+        rows = [("Lap length", metres(self.lengths[env]))]
+        if self.is_gates:
+            rows += [("Gates", str(count)), ("Opening", _span(2 * self["half_size"][env, :count]))]
+        else:
+            direction = {1: "counter-clockwise", -1: "clockwise"}.get(self["winding"][env], "none")
+            rows += [("Width", _span(2 * self["half_width"][env, :count]))]
+            rows += [("Direction", direction), ("Points", str(count))]
+        rows += [("Height", _span(self.points[env, :count, 2])), ("Seed", str(self.seeds[env]))]
+        if 0 <= index < count:
+            where = f"gate {index}" if self.is_gates else metres(self["arclen"][env, index])
+            rows.insert(0, ("Fails at", where if self.is_gates else f"point {index}, {where}"))
+        return rows
+
+    def reasons(self, env: int) -> tuple[Reason, ...]:
+        return type(self.result).reasons(int(self["fail_mask"][env]))
+
+    def faults(self, env: int) -> list[str]:
+        """Why an env is invalid, in sentences."""
+        return [in_labels(reason.text[0].upper() + reason.text[1:]) for reason in self.reasons(env)]
+
+    def remarks(self, env: int) -> list[str]:
+        """What else there is to know about it."""
+        return []
+
+    def place_of_failure(self, env: int) -> NDArray[np.float32] | None:
+        index = int(self["fail_index"][env])
+        if not 0 <= index < self.count[env] or not np.isfinite(self.points[env, index]).all():
+            return None
+        return np.asarray(self.points[env, index])
+
+    def _bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Each env's box, `[E, 3]` twice; a point at the origin if it has nothing to draw."""
+        # Points last and contiguous: NumPy reduces that ten times faster.
+        points = np.ascontiguousarray(self.points.transpose(0, 2, 1))
+        low, high = np.fmin.reduce(points, -1), np.fmax.reduce(points, -1)
+        reach = np.fmax.reduce(self["half_size" if self.is_gates else "half_width"], 1)[:, None]
+        reach = reach * floats([1, 1, self.is_gates])
+        low, high = low - reach, high + reach
+        drawable = np.isfinite(high - low).all(1, keepdims=True)
+        return np.where(drawable, low, 0), np.where(drawable, high, 0)
+
+
+def ends(low: float, high: float) -> tuple[str, str]:
+    """Both ends of a range, to three digits of the larger: 0.00001 beside 0.3 reads as 0."""
+    digits = 2 - math.floor(math.log10(max(abs(low), abs(high)) or 1))
+    return f"{round(low, digits) + 0:g}", f"{round(high, digits) + 0:g}"
+
+
+def _span(lengths: NDArray[np.float32]) -> str:
+    lengths = lengths[np.isfinite(lengths)]
+    if not len(lengths):
+        return "none"
+    return " to ".join(dict.fromkeys(ends(float(lengths.min()), float(lengths.max())))) + " m"

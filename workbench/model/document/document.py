@@ -1,0 +1,67 @@
+"""The user's work as one value, which is what undo steps through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from track_gen.settings import Settings, preset
+from workbench.model.batches.batch import Batch
+from workbench.model.batches.loaded import LoadedBatch
+from workbench.model.batches.stars import Star
+
+
+@dataclass(frozen=True)
+class Design:
+    """The knobs of one kind. A reset returns to `base`: the `preset`, or else a settings file."""
+
+    settings: Settings
+    base: Settings
+    preset: str | None = None
+
+    @classmethod
+    def of_preset(cls, name: str, like: Settings) -> Self:
+        """With the seed, batch size and device of `like`."""
+        settings = on_seeds_of(preset(name), like)
+        return cls(settings, settings, name)
+
+
+@dataclass(frozen=True)
+class Document:
+    """`designs` and `loaded`, the open files, have an entry for "tracks", "gates" or both."""
+
+    kind: str
+    designs: Mapping[str, Design]
+    loaded: Mapping[str, LoadedBatch] = field(default_factory=dict)
+    stars: tuple[Star, ...] = ()
+    shown: Batch | None = None
+    """Files, starred courses or a recording's, in place of what the knobs make."""
+
+    @property
+    def design(self) -> Design:
+        return self.designs[self.kind]
+
+    @property
+    def settings(self) -> Settings:
+        return self.design.settings
+
+    def with_design(self, design: Design) -> Self:
+        """The other kind keeps its design."""
+        kind = design.settings.kind
+        return replace(self, kind=kind, designs={**self.designs, kind: design}, shown=None)
+
+    def with_settings(self, settings: Settings) -> Self:
+        before = self.designs.get(settings.kind) or Design(settings, settings)
+        return self.with_design(replace(before, settings=settings))
+
+    def of_kind(self, kind: str, first_preset: str) -> Self:
+        """With the knobs that were last used there, or else those of `first_preset`."""
+        if kind not in self.designs:
+            return self.with_design(Design.of_preset(first_preset, self.settings))
+        return self.with_settings(on_seeds_of(self.designs[kind].settings, self.settings))
+
+
+def on_seeds_of(settings: Settings, other: Settings) -> Settings:
+    """`settings`, with the seed, batch size and device of `other`."""
+    config = other.config
+    sized = settings.with_values(num_envs=config.num_envs, device=config.device)
+    return replace(sized, seed=other.seed)

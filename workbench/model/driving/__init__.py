@@ -1,0 +1,1 @@
+"""Agents that move on the courses, and their recordings."""

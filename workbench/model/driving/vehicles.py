@@ -1,0 +1,252 @@
+"""Drivers whose agents are the library's cars and multirotors, under their autopilots."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from track_gen import sim
+from track_gen.checkpoints import CheckpointSet
+from track_gen.knobs import KnobGroup, knob
+from track_gen.localize import TrackLocalizer
+from track_gen.recording import Recording, Referee
+from track_gen.spawn import Spawner
+from workbench.model.arrays import on_cpu, rotations
+from workbench.model.batches.batch import Batch
+from workbench.model.driving.drive import Driver, Hands
+from workbench.model.driving.lines import Lines
+from workbench.model.driving.racing import gate_channels, half_extents
+from workbench.model.driving.senses import EDGES, parts_of
+from workbench.model.knobs.editing import Options
+
+TO_SUIT = "to suit"
+_GRAVITY = 9.81
+_HAND_CORNERING, _HAND_POWER = 0.7, 0.3  # shares of the grip: a key is all or nothing
+_HAND_TURN = 0.5  # in units of sqrt(g / opening)
+
+
+@dataclass(kw_only=True)
+class VehicleKnobs(KnobGroup):
+    pace: float = knob(
+        1.0,
+        "What the autopilot's speeds are multiplied by.",
+        label="Pace",
+        low=0.05,
+        high=5.0,
+        slider=(0.2, 2),
+    )
+
+
+def _model(*names: str) -> str:
+    help = "Left to suit the courses, it is scaled down if even the small one is too large."
+    return knob(TO_SUIT, help, label="Model", choices=(TO_SUIT, *names), structural=True)
+
+
+@dataclass(kw_only=True)
+class CarKnobs(VehicleKnobs):
+    model: str = _model(*sim.CAR_MODELS)
+    edges: str = knob(
+        EDGES[0], "What stands on the borders.", label="Borders", choices=EDGES, structural=True
+    )
+
+
+@dataclass(kw_only=True)
+class DroneKnobs(VehicleKnobs):
+    model: str = _model(*sim.MULTIROTOR_MODELS)
+    sway: float = knob(
+        0.0,
+        "How far the gates swing to either side, in openings.",
+        label="Gate sway",
+        low=0.0,
+        high=10.0,
+        slider=(0, 1.5),
+        structural=True,
+    )
+
+
+class CarDriver(Driver):
+    name, title = "car", "Simulated car"
+    help = "A car with tyres that slip. After a crash it starts again."
+
+    def __init__(self) -> None:
+        self.options = Options(CarKnobs())
+
+    def fits(self, batch: Batch) -> bool:
+        return not batch.is_gates
+
+    def start(self, batch: Batch) -> "CarRun":
+        return CarRun(batch, self.options)
+
+
+class DroneDriver(Driver):
+    name, title = "drone", "Simulated drone"
+    help = "A multirotor with four lagging rotors. After a crash it starts again."
+
+    def __init__(self) -> None:
+        self.options = Options(DroneKnobs())
+
+    def fits(self, batch: Batch) -> bool:
+        return batch.is_gates
+
+    def start(self, batch: Batch) -> "DroneRun":
+        return DroneRun(batch, self.options)
+
+
+class VehicleRun:
+    """A vehicle that crashed is absent for a step, which parts its trail, and then starts again.
+
+    One that is driven by hand scrapes on, until it is lost.
+    """
+
+    recording: Recording
+    _starts: dict[str, Any]
+
+    def __init__(self, kind: Any, batch: Batch, options: Options[Any], **arguments: Any) -> None:
+        if not batch.valid.any():
+            raise ValueError(f"no {batch.noun} is valid")
+        self._options, self._valid, model = options, batch.valid, options.values.model
+        # An environment takes only valid courses. Stand-ins keep the numbers, and are not shown.
+        self.env: sim.RaceEnv[Any] = kind(
+            batch.part(np.where(batch.valid, np.arange(len(batch)), batch.valid.argmax())),
+            vehicle=None if model == TO_SUIT else model,
+            task={"start": "line", "start_noise": 0.0, "end_on_contact": False},
+            new_courses=False,
+            max_steps=None,
+            **arguments,
+        )
+        self._pilot: Any = self.env.autopilot()
+        self._steps, self._ended = 0, np.zeros(len(batch), bool)
+
+    def step(self, hands: Hands) -> None:
+        env, absent = self.env, self._ended
+        if self._steps:
+            self._pilot.pace = self._options.values.pace
+            result = env.step(self._actions(hands))
+            crashed = result.crashed.numpy() != 0
+            if hands.env is not None:
+                crashed[hands.env] = False
+            self._ended = (crashed | (result.done.numpy() != 0)) & ~absent
+            if absent.any():
+                env.reset(absent, spawn_points=self._starts)
+        state, shown = env.vehicle.host_state(), self._valid & ~absent
+        state["position"][~shown] = np.nan
+        self._record(round(self._steps * env.dt, 9), state, shown, absent)
+        self._steps += 1
+
+    def _actions(self, hands: Hands) -> Any:
+        raise NotImplementedError
+
+    def _record(
+        self,
+        time: float,
+        state: dict[str, NDArray[Any]],
+        shown: NDArray[np.bool_],
+        restarted: NDArray[np.bool_],
+    ) -> None:
+        raise NotImplementedError
+
+
+class CarRun(VehicleRun):
+    def __init__(self, batch: Batch, options: Options[CarKnobs]) -> None:
+        edges = options.values.edges
+        super().__init__(sim.CarEnv, batch, options, parts=parts_of(batch, edges))
+        car = self.env.vehicle.parameters
+        # Behind the line, so that the first steps cross it.
+        poses = Spawner(self.env.course.result).place(on_cpu(np.full(len(batch), -car.length)))
+        self._starts = {name: getattr(poses, name).numpy() for name in ("position", "orientation")}
+        self.env.reset(spawn_points=self._starts)
+        self._referee = Referee(batch.part(), half_extents=(car.length / 2, car.width / 2))
+        self.recording = self._referee.recording
+        self.recording.notes["edges"] = edges
+
+    def _actions(self, hands: Hands) -> Any:
+        actions = self._pilot.act().numpy()
+        if hands.env is not None:
+            car, speed = self.env.vehicle.parameters, self.env.vehicle.state.speed.numpy()
+            grip, wheelbase = car.friction * _GRAVITY, car.front_axle + car.rear_axle
+            safe = math.atan2(_HAND_CORNERING * grip * wheelbase, speed[hands.env] ** 2)
+            force = _HAND_POWER * grip * car.mass + car.rolling_resistance
+            steer = hands.steer * min(safe / car.max_steering, 1.0)
+            actions[hands.env] = steer, hands.throttle * force / car.drive_force
+        return actions
+
+    def _record(
+        self,
+        time: float,
+        state: dict[str, NDArray[Any]],
+        shown: NDArray[np.bool_],
+        restarted: NDArray[np.bool_],
+    ) -> None:
+        if restarted.any():
+            self._referee.course.reset(wp.array(restarted, dtype=int, device="cpu"))
+        readings = {name: state[name] for name in ("speed", "steering", "slip")}
+        self._referee.step(time, state["position"], state["orientation"], **readings)
+        # A wall stops the car short of the border, where the referee would have seen it.
+        (group,) = self.recording.groups.values()
+        hit = (self.env.result.crashed.numpy() != 0) & shown & (group["colliding"][-1] == 0)
+        if len(group) > 1:
+            group["colliding"][-1, hit] = 1
+            group.mark("collision", hit & (group["colliding"][-2] == 0))
+
+
+class DroneRun(VehicleRun):
+    """The environment is the judge, as only it knows where moving gates are."""
+
+    env: sim.DroneEnv
+
+    def __init__(self, batch: Batch, options: Options[DroneKnobs]) -> None:
+        sway = options.values.sway
+        motion = {"sway": sway} if sway else None
+        super().__init__(sim.DroneEnv, batch, options, parts=parts_of(batch), gate_motion=motion)
+        courses, drone = batch.part(), self.env.vehicle
+        self._starts, self._width, self._count = self.env.spawn_points(), batch.width, batch.count
+        self._localizer = TrackLocalizer(Lines(courses).source, position=drone.state.position)
+        notes = {"frame_thickness": batch.bar}
+        self.recording = Recording(courses, CheckpointSet.from_gates(courses), notes)
+        self._group = self.recording.add_group(
+            "agents", np.arange(len(batch)), half_extents(self.env)
+        )
+
+    def _actions(self, hands: Hands) -> Any:
+        """The keys ask the autopilot for a velocity, as they would a camera drone."""
+        sticks = self._pilot.sticks.numpy()
+        sticks[:] = np.nan
+        if hands.env is not None:
+            x, y, _ = rotations(self.env.vehicle.state.orientation.numpy()[hands.env])[0].tolist()
+            speed = math.sqrt(_GRAVITY * self._width)
+            ahead = hands.throttle * speed / (math.hypot(x, y) or 1)
+            turn = hands.steer * _HAND_TURN * speed / self._width
+            sticks[hands.env] = ahead * x, ahead * y, 0.4 * hands.climb * speed, turn
+        return self._pilot.act()
+
+    def _record(
+        self,
+        time: float,
+        state: dict[str, NDArray[Any]],
+        shown: NDArray[np.bool_],
+        restarted: NDArray[np.bool_],
+    ) -> None:
+        group, frame = self._group, self._localizer.query()
+        target, counted = self.env.gates.events.target.numpy(), shown & (len(group) > 0)
+        names = "next_checkpoint", "progress", "laps", "colliding"
+        due, progress, laps, colliding = (group[n][-1] if len(group) else 0 for n in names)
+        count = np.maximum(self._count, 1)
+        passed = (target - due) % count * counted
+        group.append(
+            time,
+            state["position"],
+            state["orientation"],
+            speed=np.linalg.norm(state["velocity"], axis=1),
+            next_checkpoint=target,
+            progress=(progress + passed) * counted,
+            laps=self.env.result.laps.numpy() * counted,
+            colliding=self.env.result.crashed.numpy() * counted,
+            **{name: getattr(frame, name) for name in ("s", "n", "n_up", "segment")},
+            **gate_channels(self.env),
+        )
+        group.mark("checkpoint", passed > 0, (target - 1) % count)
+        group.mark("lap", group["laps"][-1] > laps, group["laps"][-1])
+        group.mark("collision", group["colliding"][-1] > colliding)

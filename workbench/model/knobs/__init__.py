@@ -1,0 +1,1 @@
+"""Knobs as people read and edit them."""

@@ -1,0 +1,98 @@
+"""Goals, and the search for settings that meet them."""
+
+from dataclasses import replace
+
+from track_gen import tuning
+from track_gen.metrics import metric_names
+from track_gen.tuning import Range, Target, Trial, Tuned
+from workbench.model.document.bench import Bench
+from workbench.model.document.document import on_seeds_of
+from workbench.model.jobs.task import Report, Task
+from workbench.model.knobs.labels import metric_label
+
+_SEEDS = 1024
+
+
+class AutoTune:
+    """`best` follows the search, and `tuned` is its checked result."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.targets = [Target("compactness", "=", 0.55), Target("yield", ">=", 0.99)]
+        self.searched: dict[str, bool] = {}
+        """Where the user has overruled the usual choice of knobs."""
+        self.task: Task[Tuned] | None = None
+        self.started_from, self.pursued = bench.settings, list[Target]()
+        self._leaders: list[Trial] = []
+
+    @property
+    def best(self) -> Trial | Tuned | None:
+        return self.tuned or (self._leaders[-1] if self._leaders else None)
+
+    @property
+    def tuned(self) -> Tuned | None:
+        return None if self.task is None else self.task.result
+
+    def knobs(self) -> dict[str, bool]:
+        """Every knob that could be searched, and whether it will be."""
+        settings, usual = self._bench.settings, self._usual()
+        names = [*(knob.name for knob in tuning.sweepable_knobs(settings)), *usual]
+        return {name: self.searched.get(name, name in usual) for name in names}
+
+    def add_target(self) -> None:
+        used = {target.metric for target in self.targets}
+        names = metric_names(self._bench.settings.kind)
+        self.targets.append(self._as_it_stands(next((n for n in names if n not in used), names[0])))
+
+    def set_metric(self, index: int, metric: str) -> None:
+        self.targets[index] = self._as_it_stands(metric)
+
+    def set_relation(self, index: int, relation: str) -> None:
+        self.targets[index] = replace(self.targets[index], relation=relation)
+
+    def type_value(self, index: int, text: str) -> None:
+        target = self.targets[index]
+        try:
+            self.targets[index] = Target.parse(f"{target.metric}{target.relation}{text.strip()}")
+        except ValueError:
+            label = metric_label(target.metric)
+            problem = f"The goal for {label} must be a finite number; got {text!r:.40}"
+            self._bench.tell(problem, is_error=True)
+
+    def start(self) -> None:
+        self.cancel()
+        settings, targets = self._bench.settings, list(self.targets)
+        usual = self._usual()
+        knobs = [
+            usual.get(name, Range(name)) for name, searched in self.knobs().items() if searched
+        ]
+        leaders: list[Trial] = []
+
+        def work(report: Report) -> Tuned:
+            return tuning.tune(
+                settings, targets, knobs, count=_SEEDS, progress=report, on_best=leaders.append
+            )
+
+        self.started_from, self.pursued = settings, targets
+        self._leaders, self.task = leaders, Task(work)
+
+    def cancel(self) -> None:
+        """The best so far stays, and can be applied."""
+        if self.task is not None:
+            self.task.cancel()
+
+    def apply(self) -> None:
+        """Sets the knobs to the best so far, as one undo step."""
+        if (best := self.best) is not None:
+            self._bench.adopt(on_seeds_of(best.settings, self._bench.settings))
+
+    def _usual(self) -> dict[str, Range]:
+        ranges = tuning.default_ranges(self._bench.settings, self.targets)
+        return {entry.name: entry for entry in ranges}
+
+    def _as_it_stands(self, metric: str) -> Target:
+        if metric == "yield":
+            return Target(metric, ">=", 0.99)
+        summary = self._bench.batch.metrics.summary() if self._bench.batch else {}
+        present = summary.get(metric, 1.0)
+        return Target(metric, "=", float(f"{present:.3g}") if abs(present) < 1e12 else 1.0)

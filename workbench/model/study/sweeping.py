@@ -1,0 +1,158 @@
+"""What one or two knobs would do, and which knobs matter most."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen import GateSequence, tuning
+from track_gen.settings import Settings
+from workbench.model.document.bench import Bench
+from workbench.model.jobs.task import Report, Task
+
+SEEDS = 64
+_STEPS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Thumbnail:
+    """A course in plan, about the middle of its box."""
+
+    line: NDArray[np.float32]
+    bars: NDArray[np.float32]
+    """`[gate, 2, 2]`; none on a track."""
+    width: float
+    valid: bool
+
+    @property
+    def size(self) -> float:
+        return 2 * float(np.abs(self.line).max(initial=0)) + self.width
+
+
+@dataclass(frozen=True, eq=False)
+class Swept:
+    settings: Settings
+    axes: list[tuning.Axis]
+    rows: list[tuning.Row]
+    thumbnails: list[Thumbnail | None]
+    """For one knob: one course at each value."""
+
+
+class Sweeping:
+    """`swept` is the last finished sweep of `knobs`. `refresh` keeps it up with the other knobs."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.knobs: tuple[str, ...] = ()
+        self.task: Task[Swept] | None = None
+        self.ranking: Task[list[tuning.Effect]] | None = None
+        self._last: Swept | None = None
+        self._asked: tuple[Settings, int] | None = None
+        self._seen: tuple[object, ...] = ()
+        self._ranked: tuple[Settings, str] | None = None
+        self._choices: tuple[Settings | None, list[str]] = (None, [])
+
+    @property
+    def swept(self) -> Swept | None:
+        return (self.task and self.task.result) or self._last
+
+    @property
+    def choices(self) -> list[str]:
+        """The knobs that can be swept now."""
+        if self._choices[0] is not (settings := self._bench.settings):
+            self._choices = settings, [knob.name for knob in tuning.sweepable_knobs(settings)]
+        return self._choices[1]
+
+    def sweep(self, *knobs: str) -> None:
+        """Starts on one knob or two; with none, stops."""
+        if self.task is not None:
+            self.task.cancel()
+        self.knobs = tuple(dict.fromkeys(knobs))
+        self.task = self._last = self._asked = None
+        self._seen = ()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Sweeps again if another knob, the seed or the selection has changed."""
+        bench = self._bench
+        if not self.knobs or self._seen == (bench.batch, bench.selected) or bench.busy:
+            return
+        self._seen = bench.batch, bench.selected
+        if not set(self.knobs) <= set(self.choices):
+            self.sweep(*(name for name in self.knobs if name in self.choices))
+            return
+        settings, knobs = bench.settings, self.knobs
+        env = (bench.selected or 0) if len(knobs) == 1 else 0
+        if self._asked is None or self._asked[1] != env or self._differs(self._asked[0]):
+            if self.task is not None:
+                self.task.cancel()
+            self._last, self._asked = self.swept, (settings, env)
+            self.task = Task(lambda report: _sweep(settings, knobs, env, report))
+
+    def adopt(self, row: tuning.Row) -> None:
+        """Sets the knobs to a row's values, as one undo step."""
+        try:
+            if row.problem:
+                raise ValueError(row.problem)
+            self._bench.adopt(self._bench.settings.with_values(**row.values))
+        except ValueError as error:
+            self._bench.tell(str(error), is_error=True)
+
+    def rank(self, metric: str) -> None:
+        """Starts to find out which knobs move a metric most."""
+        if self.ranking is not None:
+            self.ranking.cancel()
+        settings = self._bench.settings
+        self._ranked = settings, metric
+        self.ranking = Task(
+            lambda report: tuning.sensitivity(settings, metric, count=SEEDS // 2, progress=report)
+        )
+
+    def is_ranked(self, metric: str) -> bool:
+        """Whether `ranking` is about this metric and the present settings."""
+        return self._ranked == (self._bench.settings, metric)
+
+    def _differs(self, before: Settings) -> bool:
+        """Whether more has changed than the swept knobs."""
+        now, skipped = self._bench.settings, dict.fromkeys([*self.knobs, "num_envs"])
+        a, b = ((s.kind, s.seed, s.values() | skipped) for s in (before, now))
+        return a != b
+
+
+def _sweep(settings: Settings, knobs: tuple[str, ...], env: int, report: Report) -> Swept:
+    axes = [_axis(settings, name) for name in knobs]
+    rows = tuning.sweep(settings, axes, SEEDS, progress=report)
+    thumbnails = [
+        None if row.problem else _thumbnail(settings.with_values(**row.values), env)
+        for row in (rows if len(axes) == 1 else [])
+    ]
+    return Swept(settings, axes, rows, thumbnails)
+
+
+def _axis(settings: Settings, name: str) -> tuning.Axis:
+    """Across the slider, with the present value in the place of the one nearest to it."""
+    values, present = tuning.Axis.across(settings, name, _STEPS).values, settings.config.value(name)
+    if present in values or not isinstance(present, int | float):
+        return tuning.Axis(name, values)
+    nearest = min(values, key=lambda value: abs(value - present))
+    return tuning.Axis(name, [present if value == nearest else value for value in values])
+
+
+def _thumbnail(settings: Settings, env: int) -> Thumbnail | None:
+    course = tuning.generate(settings, 1, env)
+
+    def plan(name: str) -> NDArray[Any]:
+        return np.asarray(getattr(course, name).numpy()[: course.count.numpy()[0], :2])
+
+    is_gates = isinstance(course, GateSequence)
+    line = plan("position" if is_gates else "center")
+    if len(line) < 2 or not np.isfinite(line).all():
+        return None
+    middle, valid = (line.min(0) + line.max(0)) / 2, bool(course.valid.numpy()[0])
+    if is_gates:
+        return Thumbnail(
+            line - middle, np.stack([plan("left"), plan("right")], 1) - middle, 0, valid
+        )
+    width = float(np.nan_to_num(np.linalg.norm(plan("outer") - plan("inner"), axis=1)).mean())
+    return Thumbnail(line - middle, np.zeros((0, 2, 2), np.float32), width, valid)

@@ -1,0 +1,1 @@
+"""How a batch is laid out and looked at."""
