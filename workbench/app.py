@@ -16,12 +16,12 @@ from workbench.commands import project
 from workbench.desk import Desk
 from workbench.display import WINDOW, Display
 from workbench.frame import advance_scene, is_settled
+from workbench.kit.tool import Tool
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.preferences import Preferences
 from workbench.panels.layout import draw_panels
 from workbench.picture import save_png
 from workbench.project.session import Session
-from workbench.tools.tool import Tool
 from workbench.view.layer import Layer
 from workbench.view.scene import Scene
 

@@ -3,9 +3,9 @@
 from imgui_bundle import imgui
 
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.model.viewing.camera import Camera, Rect
 from workbench.theme import em
-from workbench.tools.tool import Tool
 from workbench.view.legend import STRIP_EMS
 from workbench.view.painter import Painter
 from workbench.view.scene import Scene

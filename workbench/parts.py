@@ -32,7 +32,7 @@ from workbench.panels.compare import ComparePanel
 from workbench.panels.contact_lab import FIRE, ContactLabPanel
 from workbench.panels.drive import DrivePanel
 from workbench.panels.files import FilesPanel
-from workbench.panels.knobs import KnobsPanel
+from workbench.panels.knobs import FIND, KnobsPanel
 from workbench.panels.lap import LapPanel
 from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
@@ -138,6 +138,7 @@ def make_parts() -> list[object]:
         *export.COMMANDS,
         project.QUIT,
         *edit.COMMANDS,
+        FIND,
         *stars.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,

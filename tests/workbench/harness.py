@@ -1,6 +1,6 @@
 """Two ways to use the app as a person does: the real window, and its panels without OpenGL.
 
-Both find a widget by the name under which `workbench.panels.widgets.mark` recorded it.
+Both find a widget by the name under which `workbench.kit.widgets.mark` recorded it.
 """
 
 import multiprocessing
@@ -16,10 +16,10 @@ from imgui_bundle import imgui, implot
 
 from workbench import theme
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.panel import Panel
 from workbench.model.viewing.preferences import Preferences
-from workbench.panels import widgets
 from workbench.panels.layout import draw_panels
-from workbench.panels.panel import Panel
 from workbench.parts import make_parts
 
 PATIENCE = 120  # seconds: enough to compile kernels on a busy machine

@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 from tests.workbench.harness import PATIENCE, Panels
 from workbench import opening
 from workbench.app import draw_frame
-from workbench.tools.tool import Tool
+from workbench.kit.tool import Tool
 from workbench.view.layer import Layer
 from workbench.view.scene import Scene
 

@@ -16,7 +16,7 @@ def press_close_button():
 
 def answer_between_frames(connection):
     from workbench.app import App
-    from workbench.panels import widgets
+    from workbench.kit import widgets
 
     plain_tick = App.tick
 

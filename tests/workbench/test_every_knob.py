@@ -8,7 +8,7 @@ import pytest
 from tests.workbench.harness import Panels, fingerprint
 from track_gen.knobs import KnobGroup, knob
 from track_gen.plugin import GeneratorSpec, registry
-from workbench.panels import widgets
+from workbench.kit import widgets
 
 HILLS = {"z_min": -0.3, "z_max": 0.3}
 PROFILES = [

@@ -14,11 +14,11 @@ from track_gen import GateGenConfig, TrackGenConfig, tuning
 from track_gen.knobs import KnobGroup, knob
 from viz import comparison
 from workbench import palette
+from workbench.kit import widgets
+from workbench.kit.controls import choose
 from workbench.model.document.picks import picks
 from workbench.model.knobs.editing import matching
 from workbench.model.knobs.outline import Sliders
-from workbench.panels import widgets
-from workbench.panels.controls import choose
 from workbench.theme import em
 from workbench.view.rules import verdict
 

@@ -15,6 +15,7 @@ from track_gen.props import PropSampler
 from track_gen.settings import SettingsError
 from workbench import opening, palette
 from workbench.app import FIRST_SIZE
+from workbench.kit import widgets
 from workbench.model.driving.drive import Driver
 from workbench.model.driving.lines import Lines
 from workbench.model.knobs.editing import slider_value
@@ -28,7 +29,6 @@ from workbench.overlays.profiles import Curvature, Speed
 from workbench.overlays.props import Props
 from workbench.overlays.sdf import Sdf, SdfError
 from workbench.overlays.stages import Stages
-from workbench.panels import widgets
 from workbench.parts import make_parts
 from workbench.view import solids
 from workbench.view.keys import Keys
@@ -359,7 +359,7 @@ def test_knobs_have_labels_of_their_own_and_units_that_people_use():
 def test_a_spacing_that_is_far_too_small_is_refused_with_the_least(make_app):
     app = make_app("club", num_envs=1)
     overlay = app.show("checkpoints.spacing=0.0001", Checkpoints)
-    assert overlay.made is None and "at least 0.00" in overlay._errand.problem
+    assert overlay.made is None and "at least 0.00" in overlay._task.problem
 
 
 def test_the_sphere_touches_a_gates_bar(make_app):

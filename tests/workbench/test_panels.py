@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from track_gen import settings
-from workbench.commands.command import Command
+from workbench.kit.command import Command
 from workbench.panels.knobs import KnobsPanel
 from workbench.view.points import Points
 

@@ -161,7 +161,7 @@ def test_a_near_miss_a_bounce_and_a_shot_that_is_refused(app):
     assert outcomes(lab) == ["tunnels in step 2"]
     lab.variants[0].set("speed", 0.01)
     app.settle()
-    assert "raise the speed" in lab.errand.problem
+    assert "raise the speed" in lab.task.problem
 
 
 @pytest.mark.parametrize("preset", ["club", "drone-arena"])

@@ -11,8 +11,8 @@ from PIL import Image
 from tests.workbench.harness import assert_same_batch, point_in
 from track_gen import tuning
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.study import autotune
-from workbench.panels import widgets
 from workbench.panels.metric_plots import round_ticks
 
 

@@ -85,7 +85,7 @@ class Feed:
                 past = {name: old[name][step].copy() for name in glimpse.channels}
                 past["position"][renewed] = np.nan
                 _record(group, float(old.time[step]), past)
-        timeline.close()  # courses never come back, so there is nothing to shelve
+        timeline.close()  # courses never come back, so there is nothing to put aside
         timeline.show(recording, batch, TITLE, playing=False)
         return group
 

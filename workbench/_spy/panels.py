@@ -11,11 +11,12 @@ from workbench import palette
 from workbench._spy.feed import Feed
 from workbench._spy.tools import Listening
 from workbench.commands import export, playback, view
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit import controls, widgets
+from workbench.kit.command import Command
+from workbench.kit.panel import Panel
 from workbench.model.viewing.camera import Rect
-from workbench.panels import controls, telemetry, widgets
-from workbench.panels.panel import Panel
+from workbench.panels import telemetry
 from workbench.theme import em, font, packed
 from workbench.view.pictures import Pictures, coloured
 

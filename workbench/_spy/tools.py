@@ -9,8 +9,8 @@ from imgui_bundle import imgui
 from workbench._spy.feed import Feed
 from workbench._spy.glimpse import Glimpse
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.tools.playback import Playback
-from workbench.tools.tool import Tool
 from workbench.view.layer import Layer, Overlay
 
 _FLYING_SPEED, _HURRY = 0.3, 4.0  # in distances to the camera's target, each second

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench.commands.command import Command
 from workbench.commands.export import likeliest_scope
 from workbench.desk import Desk
+from workbench.dialogs.exports import GalleryDialog
+from workbench.kit.command import Command
+from workbench.kit.panel import panel_named
 from workbench.model.document.picks import Picks
-from workbench.panels.export_dialogs import GalleryDialog
-from workbench.panels.panel import Panel
 
 
 def ask_for_gallery(desk: Desk, stem: str, export: Callable[[Picks, Path], str | None]) -> None:
@@ -18,7 +18,7 @@ def ask_for_gallery(desk: Desk, stem: str, export: Callable[[Picks, Path], str |
 
 def _pin(desk: Desk) -> None:
     desk.study.comparison.pin()
-    next(panel for panel in desk.all(Panel) if panel.title == "Compare").come_forward(desk)
+    panel_named(desk, "Compare").come_forward(desk)
 
 
 def _has_batch(desk: Desk) -> bool:

@@ -1,9 +1,9 @@
 """Driving's part of the Run menu."""
 
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit.command import Command
+from workbench.kit.panel import panel_named
 from workbench.model.driving.drive import Driver
-from workbench.panels.timeline import TimelinePanel
 
 
 def chosen_driver(desk: Desk) -> Driver:
@@ -15,7 +15,7 @@ def chosen_driver(desk: Desk) -> Driver:
 
 def start(desk: Desk) -> None:
     desk.drive.start(chosen_driver(desk))
-    desk.the(TimelinePanel).come_forward(desk)
+    panel_named(desk, "Timeline").come_forward(desk)
     desk.in_front.add("Drive")
 
 

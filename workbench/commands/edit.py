@@ -1,7 +1,6 @@
 """The Edit menu."""
 
-from workbench.commands.command import Command
-from workbench.panels.knobs import KnobsPanel
+from workbench.kit.command import Command
 
 UNDO = Command(
     "Edit",
@@ -28,11 +27,5 @@ CANCEL = Command(
     "batch",
     enabled=lambda desk: desk.bench.busy,
 )
-COMMANDS = (
-    UNDO,
-    REDO,
-    REROLL,
-    CANCEL,
-    Command("Edit", "Find a knob", lambda desk: desk.the(KnobsPanel).find(desk), "Ctrl+F", "knobs"),
-    Command("Edit", "Reset all knobs", lambda desk: desk.bench.reset_all(), "", "knobs"),
-)
+RESET_ALL = Command("Edit", "Reset all knobs", lambda desk: desk.bench.reset_all(), "", "knobs")
+COMMANDS = (UNDO, REDO, REROLL, CANCEL, RESET_ALL)

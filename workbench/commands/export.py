@@ -2,12 +2,12 @@
 
 from imgui_bundle import imgui
 
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.dialogs.exports import ExportDialog, GalleryDialog
+from workbench.dialogs.film import FilmDialog
+from workbench.kit.command import Command
 from workbench.model.document.picks import Scope, picks
 from workbench.model.filing.browser import unused_path
-from workbench.panels.export_dialogs import ExportDialog, GalleryDialog
-from workbench.panels.film_dialog import FilmDialog
 
 
 def likeliest_scope(desk: Desk) -> Scope:

@@ -6,13 +6,13 @@ from imgui_bundle import imgui
 
 import track_gen
 from workbench import palette
-from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.panels import widgets
-from workbench.panels.knob_row import GESTURES
-from workbench.panels.timeline import GESTURES as TIMELINE
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.knob_row import GESTURES
+from workbench.kit.panel import Panel
+from workbench.kit.tool import Tool
 from workbench.theme import em, font
-from workbench.tools.tool import Tool
 
 Rows = list[tuple[str, str]]
 
@@ -33,7 +33,10 @@ class HelpDialog:
             shorter = min(halves, key=lambda half: sum(len(x) + 1.5 for x in half.values()))
             shorter[menu] = menus[menu]
         with font(0.92):
-            gestures = {"In the view": view, "On a knob": GESTURES, "On the timeline": TIMELINE}
+            gestures = {"In the view": view, "On a knob": GESTURES}
+            for panel in desk.all(Panel):
+                if panel.own_gestures:
+                    gestures[f"On the {panel.title.lower()}"] = panel.own_gestures
             _column(gestures, 8.5, 22)
             for half in halves:
                 imgui.same_line(0, em(1.5))

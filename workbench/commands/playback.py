@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from track_gen.recording import SUFFIX
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.dialogs.files import FileDialog
+from workbench.kit.command import Command
 from workbench.model.filing.browser import unused_path
-from workbench.panels.file_dialog import FileDialog
 from workbench.tools.playback import go_to
 
 

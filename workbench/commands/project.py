@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.dialogs.files import FileDialog
+from workbench.dialogs.project import UnsavedDialog
+from workbench.kit.command import Command
 from workbench.model.filing.browser import unused_path
 from workbench.model.filing.files import PROJECT_SUFFIX, Given
-from workbench.panels.file_dialog import FileDialog
-from workbench.panels.project_dialogs import UnsavedDialog
 from workbench.project.autosave import Leftover
 from workbench.project.session import Session
 

@@ -1,8 +1,8 @@
 """The Stars menu."""
 
 from workbench.commands import export
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit.command import Command
 from workbench.model.batches.stars import StarredBatch
 from workbench.model.document import picks
 

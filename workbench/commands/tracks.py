@@ -7,10 +7,10 @@ from imgui_bundle import imgui
 
 from track_gen import io
 from workbench.commands import project
-from workbench.commands.command import Command
 from workbench.desk import Desk
-from workbench.panels import widgets
-from workbench.panels.file_dialog import FileDialog
+from workbench.dialogs.files import FileDialog
+from workbench.kit import widgets
+from workbench.kit.command import Command
 
 
 class OpenDialog(FileDialog):

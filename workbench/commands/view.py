@@ -1,7 +1,7 @@
 """The View and Window menus."""
 
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit.command import Command
 from workbench.model.viewing.workspaces import WORKSPACES
 
 

@@ -12,7 +12,7 @@ from track_gen.knobs import KnobGroup, knob
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats
 from workbench.model.batches.batch import Batch
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.theme import em
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
@@ -86,7 +86,7 @@ class Derived(Overlay, Generic[T]):
         self.mesh = Mesh(f"overlay {self.name}")
         self.scope: Scope | None = None
         self.made: T | None = None
-        self._errand = Errand[T]()
+        self._task = LatestTask[T]()
         self._excuse, self._is_stale = "", False
         self.zoom = 1.0
 
@@ -117,12 +117,12 @@ class Derived(Overlay, Generic[T]):
         elif not len(scope):
             self._excuse = f"the library has none for an invalid {batch.noun}"
         if self._excuse:
-            self._errand.drop()
+            self._task.drop()
         else:
-            self._errand.ask((scope, knobs), lambda: self.compute(scope, *knobs))
+            self._task.ask((scope, knobs), lambda: self.compute(scope, *knobs))
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
-        made, zoom = self._errand.result, self._zoom_for(showing, desk)
+        made, zoom = self._task.result, self._zoom_for(showing, desk)
         if made is self.made and zoom == self.zoom and not self._is_stale:
             return False
         self.made, self.zoom, self._is_stale = made, zoom, False
@@ -143,15 +143,15 @@ class Derived(Overlay, Generic[T]):
         if self.made is not None and self.scope is not None:
             painter.keys.append(self.explain(showing, self.scope, self.made, painter))
         else:
-            problem = self._errand.problem
+            problem = self._task.problem
             remark = problem or self._excuse or "working"
             painter.keys.append(Key(self.title, remark=remark, is_warning=bool(problem)))
 
     def clear(self) -> None:
-        self._errand.drop()
+        self._task.drop()
         self.made = self.scope = None
         self.erase()
 
     @property
     def is_ready(self) -> bool:
-        return not self._errand.pending and self._errand.result is self.made
+        return not self._task.pending and self._task.result is self.made

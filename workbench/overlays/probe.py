@@ -8,9 +8,10 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob, KnobGroup, knob
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.model.arrays import Floats, floats
 from workbench.model.driving.lines import Fix
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import size_of, sized
 from workbench.model.probing import fields
@@ -19,7 +20,6 @@ from workbench.model.viewing.camera import Camera
 from workbench.overlays import probe_marks
 from workbench.overlays.pointing import place_under
 from workbench.theme import em
-from workbench.tools.tool import Tool
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh
@@ -86,14 +86,14 @@ class Probe(Overlay, Tool):
         self.verdicts: Verdicts | None = None
         self.fix: Fix | None = None
         self.grips: dict[str, Floats] = {}  # pixels
-        self._errand = Errand[Prober]()
+        self._task = LatestTask[Prober]()
         self._showing: Showing | None = None
         self._judged: object = None
         self._held: tuple[str, Floats] | None = None  # the grip, and the pointer's offset from it
 
     @property
     def is_ready(self) -> bool:
-        return not self._errand.pending and (self.verdicts is None) == (self._errand.result is None)
+        return not self._task.pending and (self.verdicts is None) == (self._task.result is None)
 
     def rebuild(self, showing: Showing) -> None:
         batch, knobs = showing.batch, self.options.values
@@ -101,18 +101,18 @@ class Probe(Overlay, Tool):
         self._showing, self.options.is_sphere = showing, batch.is_gates
         if batch.valid[env]:
             asked = batch, env, knobs.scatter + 1, knobs.resolution
-            self._errand.ask(asked, lambda: Prober(*asked))
+            self._task.ask(asked, lambda: Prober(*asked))
         else:
-            self._errand.drop()
+            self._task.drop()
 
     def clear(self) -> None:
-        self._errand.drop()
+        self._task.drop()
         self.mesh.show(None)
         self.verdicts = self.fix = self._judged = self._held = None
         self.grips = {}
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
-        if (prober := self._errand.result) is None:
+        if (prober := self._task.result) is None:
             self.mesh.show(None)
             self.verdicts = self.fix = self._judged = None
             self.grips = {}
@@ -141,10 +141,10 @@ class Probe(Overlay, Tool):
         return is_new
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
-        prober, verdicts = self._errand.result, self.verdicts
+        prober, verdicts = self._task.result, self.verdicts
         if prober is None or verdicts is None or self.fix is None:
-            idle = "working" if self._errand.pending else f"select a valid {showing.batch.noun}"
-            painter.keys.append(Key(self.title, remark=self._errand.problem or idle))
+            idle = "working" if self._task.pending else f"select a valid {showing.batch.noun}"
+            painter.keys.append(Key(self.title, remark=self._task.problem or idle))
             return
         if self.is_quiet:  # its verdict would be taken for the agent's
             probe_marks.placeholder(showing, painter, prober.env, verdicts, self.grips)
@@ -155,7 +155,7 @@ class Probe(Overlay, Tool):
         painter.keys.append(probe_marks.key(self.title, verdicts))
 
     def use_mouse(self, desk: Desk) -> bool:
-        prober, showing, pixel = self._errand.result, self._showing, desk.pointer
+        prober, showing, pixel = self._task.result, self._showing, desk.pointer
         if not (self.grips and prober and showing and pixel):
             return False
         io, camera, left = imgui.get_io(), desk.viewpoint.camera, imgui.MouseButton_.left

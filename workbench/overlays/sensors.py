@@ -13,7 +13,7 @@ from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, unit
 from workbench.model.driving.senses import EDGES, Scanner, Seat, Vantage, Viewer
 from workbench.model.driving.timeline import Body
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import size_of, sized
 from workbench.model.probing.solids import course_in_question
@@ -37,7 +37,7 @@ class Sensor(Overlay, Generic[V]):
     def __init__(self, knobs: KnobGroup) -> None:
         self.options = Options(knobs)
         self.body: Body | None = None
-        self._errand = Errand[V]()
+        self._task = LatestTask[V]()
         self._sensed: object = None
 
     def build(self, seat: Seat) -> V:
@@ -58,8 +58,8 @@ class Sensor(Overlay, Generic[V]):
             edges = timeline.recording.notes.get("edges")
             size = tuple(body.group.half_extents[body.index].tolist())
             seat = Seat(batch, env, edges if edges in EDGES else EDGES[0], size)
-            self._errand.ask((seat, self.options.values), partial(self.build, seat))
-        sensor = self._errand.result
+            self._task.ask((seat, self.options.values), partial(self.build, seat))
+        sensor = self._task.result
         if self._sensed == (sensor, body, showing.grid):
             return False
         self._sensed, self.body = (sensor, body, showing.grid), body if sensor else None
@@ -73,21 +73,21 @@ class Sensor(Overlay, Generic[V]):
         if self.body is not None:
             painter.keys.append(self.explain(showing, self.body, painter))
             return
-        problem = self._errand.problem
-        idle = "working" if self._errand.pending else "needs an agent: drive, or open a recording"
+        problem = self._task.problem
+        idle = "working" if self._task.pending else "needs an agent: drive, or open a recording"
         painter.keys.append(Key(self.title, remark=problem or idle, is_warning=bool(problem)))
 
     def erase(self) -> None:
         """Called when there is nothing to show."""
 
     def clear(self) -> None:
-        self._errand.drop()
+        self._task.drop()
         self.body = self._sensed = None
         self.erase()
 
     @property
     def is_ready(self) -> bool:
-        return not self._errand.pending
+        return not self._task.pending
 
 
 @dataclass(kw_only=True)

@@ -13,11 +13,11 @@ from track_gen.knobs import KnobGroup, knob
 from track_gen.recording import Snapshot, trace_stages
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import plots, widgets
+from workbench.kit.panel import Panel
 from workbench.model.arrays import Floats
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
-from workbench.panels import plots, widgets
-from workbench.panels.panel import Panel
 from workbench.theme import em, font, packed
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
@@ -48,13 +48,13 @@ class Stages(Overlay, Panel):
     def __init__(self) -> None:
         self.options = Options(StageKnobs())
         self.line: Floats = np.empty((0, 3))
-        self._errand = Errand[list[Snapshot]]()
+        self._task = LatestTask[list[Snapshot]]()
         self._env, self._excuse, self._factor = 0, "", 1.0
         self._is_playing = self._is_announced = False
 
     @property
     def snapshots(self) -> list[Snapshot]:
-        return self._errand.result or []
+        return self._task.result or []
 
     @property
     def index(self) -> int:
@@ -62,7 +62,7 @@ class Stages(Overlay, Panel):
 
     @property
     def is_ready(self) -> bool:
-        return not self._errand.pending and bool(len(self.line)) == bool(self.snapshots)
+        return not self._task.pending and bool(len(self.line)) == bool(self.snapshots)
 
     def go_to(self, index: float) -> None:
         self.options.set("progress", min(max(index / max(len(self.snapshots) - 1, 1), 0.0), 1.0))
@@ -72,13 +72,13 @@ class Stages(Overlay, Panel):
         self._env = int(showing.grid.envs[0]) if showing.selected is None else showing.selected
         self._excuse = "a course from a file has no stages" * batch.is_loaded
         if self._excuse:
-            self._errand.drop()
+            self._task.drop()
         else:
             config, seed = batch.settings.config, int(batch.seeds[self._env])
-            self._errand.ask((batch, seed), lambda: trace_stages(config, seed))
+            self._task.ask((batch, seed), lambda: trace_stages(config, seed))
 
     def clear(self) -> None:
-        self._errand.drop()
+        self._task.drop()
         self._is_playing = self._is_announced = False
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
@@ -97,7 +97,7 @@ class Stages(Overlay, Panel):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if not (self.snapshots and len(self.line)):
-            remark = self._errand.problem or self._excuse or "working"
+            remark = self._task.problem or self._excuse or "working"
             painter.keys.append(Key(self.title, remark=remark))
             return
         snapshot, pixels = self.snapshots[self.index], painter.camera.project(self.line)
@@ -122,7 +122,7 @@ class Stages(Overlay, Panel):
         if not (snapshots := self.snapshots):
             if not self.shown and widgets.button("Show the stages", "stages/show", primary=True):
                 self.shown = True
-            words = self._errand.problem or self._excuse or "Tracing the stages."
+            words = self._task.problem or self._excuse or "Tracing the stages."
             widgets.text(words if self.shown else self.help, palette.MUTED, wrap=True)
             return
         self._transport(len(snapshots))

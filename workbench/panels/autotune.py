@@ -9,14 +9,14 @@ from track_gen.metrics import metric_names
 from track_gen.tuning import Trial, Tuned
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.controls import choose, columns, progress, table
+from workbench.kit.panel import Panel
 from workbench.model.knobs.editing import as_text
 from workbench.model.knobs.labels import in_labels, metric_label
 from workbench.model.knobs.outline import Outline
 from workbench.model.study.autotune import AutoTune
 from workbench.model.words import number
-from workbench.panels import widgets
-from workbench.panels.controls import choose, columns, progress, table
-from workbench.panels.panel import Panel
 from workbench.theme import em, font
 
 _RELATIONS = ("=", ">=", "<=")

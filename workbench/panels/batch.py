@@ -6,13 +6,14 @@ from imgui_bundle import imgui, implot
 
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import plots, widgets
+from workbench.kit.panel import Panel
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.knobs.labels import in_labels
 from workbench.model.viewing.grid import PAGE
 from workbench.model.words import metres
-from workbench.panels import plots, reference, widgets
-from workbench.panels.panel import Panel
+from workbench.panels import reference
 from workbench.panels.remedies import remedies
 from workbench.theme import em, font, packed, rgba
 

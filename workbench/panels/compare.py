@@ -9,11 +9,12 @@ from track_gen.metrics import METRICS
 from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.controls import columns, metric_tip, table
+from workbench.kit.panel import Panel
 from workbench.model.batches.batch import Batch
 from workbench.model.words import number
-from workbench.panels import metric_plots, widgets
-from workbench.panels.controls import columns, metric_tip, table
-from workbench.panels.panel import Panel
+from workbench.panels import metric_plots
 from workbench.theme import em
 
 _HEADS = (("A", palette.PINNED), ("B", palette.ACCENT))

@@ -5,14 +5,14 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.commands import playback
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.knob_row import knob_row
+from workbench.kit.panel import Panel
 from workbench.model.knobs.editing import Options
 from workbench.model.probing.contact_lab import CLASSIC, MOST_VARIANTS
 from workbench.model.probing.rig import RigKnobs
-from workbench.panels import widgets
-from workbench.panels.knob_row import knob_row
-from workbench.panels.panel import Panel
 from workbench.theme import em, font
 from workbench.tools.contact_lab import TITLE, ContactLab
 
@@ -37,8 +37,8 @@ class ContactLabPanel(Panel):
     def draw(self, desk: Desk) -> None:
         lab = desk.the(ContactLab)
         _buttons(desk, lab)
-        if lab.errand.problem:
-            widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, lab.errand.problem, palette.BAD)
+        if lab.task.problem:
+            widgets.note(icons.ICON_FA_CIRCLE_EXCLAMATION, lab.task.problem, palette.BAD)
             widgets.mark("lab/problem")
         imgui.dummy((0, em(0.2)))
         widgets.heading("Variants")
@@ -56,13 +56,13 @@ class ContactLabPanel(Panel):
             imgui.pop_id()
 
     def _variants(self, lab: ContactLab) -> None:
-        shots = lab.trial.shots if lab.trial and not lab.errand.problem else []
+        shots = lab.trial.shots if lab.trial and not lab.task.problem else []
         left, width = imgui.get_cursor_pos_x(), imgui.get_content_region_avail().x
         for index, options in enumerate(lab.variants):
             if imgui.selectable(f"##variant/{index}", index == self.chosen)[0]:
                 self.chosen = index
             widgets.mark(f"lab/variant/{index}")
-            outcome, colour = "firing..." * lab.errand.pending, palette.MUTED
+            outcome, colour = "firing..." * lab.task.pending, palette.MUTED
             if index < len(shots):
                 outcome = shots[index].outcome
                 colour = palette.BAD if shots[index].tunnelled.any() else palette.MUTED

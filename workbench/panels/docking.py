@@ -3,9 +3,9 @@
 from imgui_bundle import imgui
 
 from workbench.desk import Desk
+from workbench.kit.panel import Panel, Place
 from workbench.model.viewing.camera import Rect
 from workbench.model.viewing.workspaces import WORKSPACES, homes_of
-from workbench.panels.panel import Panel, Place
 from workbench.theme import em
 
 _DOCK_SPACE = 0x7AC6E4

@@ -6,10 +6,10 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import drive as commands
 from workbench.desk import Desk
+from workbench.kit import controls, widgets
+from workbench.kit.options import option_rows
+from workbench.kit.panel import Panel
 from workbench.model.driving.drive import Driver
-from workbench.panels import controls, widgets
-from workbench.panels.options import option_rows
-from workbench.panels.panel import Panel
 from workbench.theme import em, font
 
 

@@ -5,13 +5,13 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.commands import export, tracks
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.controls import caption
+from workbench.kit.panel import Panel
 from workbench.model.document.bench import Bench
 from workbench.model.words import number
-from workbench.panels import widgets
-from workbench.panels.controls import caption
-from workbench.panels.panel import Panel
 from workbench.theme import em
 
 

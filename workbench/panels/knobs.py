@@ -6,12 +6,13 @@ from imgui_bundle import imgui
 from track_gen.knobs import Knob
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.knob_row import knob_row
+from workbench.kit.panel import Panel
 from workbench.model.document.bench import Bench
 from workbench.model.knobs.editing import matching
 from workbench.model.knobs.outline import Sliders
-from workbench.panels import widgets
-from workbench.panels.knob_row import knob_row
-from workbench.panels.panel import Panel
 from workbench.panels.sweep import sweep_button
 from workbench.theme import em, font, packed
 
@@ -111,3 +112,6 @@ def _name_unused(bench: Bench, active: list[Knob], search: str) -> None:
         listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
         words = f"For other generators or settings: {listed}"
         widgets.note(icons.ICON_FA_EYE_SLASH, words, palette.MUTED)
+
+
+FIND = Command("Edit", "Find a knob", lambda d: d.the(KnobsPanel).find(d), "Ctrl+F", "knobs")

@@ -5,10 +5,10 @@ from imgui_bundle import imgui, implot
 
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import plots, widgets
+from workbench.kit.panel import Panel
+from workbench.kit.tool import Tool
 from workbench.overlays.profiles import LapCursor, Profile, Series
-from workbench.panels import plots, widgets
-from workbench.panels.panel import Panel
-from workbench.tools.tool import Tool
 
 
 class LapPanel(Panel, Tool):

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands.command import Command
 from workbench.desk import Desk
 from workbench.frame import place_view
-from workbench.panels import status, top_bar, widgets
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.panel import Panel
+from workbench.panels import status, top_bar
 from workbench.panels.docking import dock_space
-from workbench.panels.panel import Panel
 from workbench.theme import em, rgba
 
 _BAR_FLAGS = (

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from track_gen.metrics import METRICS
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
-from workbench.panels import reference, widgets
+from workbench.panels import reference
 from workbench.theme import em, font, packed, rgba
 
 Ends = tuple[float, float]

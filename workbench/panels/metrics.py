@@ -6,12 +6,13 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.controls import caption, choose, choose_metric, columns
+from workbench.kit.panel import Panel
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.knobs.labels import metric_label
-from workbench.panels import metric_plots, widgets
-from workbench.panels.controls import caption, choose, choose_metric, columns
-from workbench.panels.panel import Panel
+from workbench.panels import metric_plots
 from workbench.theme import em
 
 

@@ -4,9 +4,9 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.panels import widgets
-from workbench.panels.options import option_rows
-from workbench.panels.panel import Panel
+from workbench.kit import widgets
+from workbench.kit.options import option_rows
+from workbench.kit.panel import Panel
 from workbench.theme import em, font
 from workbench.view.layer import Overlay
 

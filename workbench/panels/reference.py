@@ -7,9 +7,9 @@ from imgui_bundle import imgui, implot
 from numpy.typing import NDArray
 
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
-from workbench.panels import widgets
 from workbench.theme import em, packed, rgba
 
 _MOST_PINS, _MOST_DOTS = 32, 1024

@@ -6,9 +6,9 @@ from imgui_bundle import imgui
 from track_gen.tuning import Advice, Remedy
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
 from workbench.model.document.bench import Bench
 from workbench.model.knobs.editing import with_unit
-from workbench.panels import widgets
 from workbench.theme import em, font, packed
 
 

@@ -7,11 +7,11 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import stars, view
 from workbench.desk import Desk
+from workbench.kit import plots, widgets
+from workbench.kit.panel import Panel
+from workbench.kit.tool import Tool
 from workbench.model.batches.batch import Batch
-from workbench.panels import plots, widgets
-from workbench.panels.panel import Panel
 from workbench.theme import em, font
-from workbench.tools.tool import Tool
 
 
 class SelectionPanel(Panel, Tool):

@@ -6,12 +6,12 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import stars as commands
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.panel import Panel
 from workbench.model.batches.stars import Star
 from workbench.model.document import picks
 from workbench.model.document.bench import Bench
 from workbench.model.words import counted
-from workbench.panels import widgets
-from workbench.panels.panel import Panel
 from workbench.theme import em, packed
 
 _ROW_EMS, _THUMBNAIL_POINTS = 2.3, 64

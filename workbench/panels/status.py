@@ -8,10 +8,10 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import edit, project
 from workbench.desk import Desk
+from workbench.dialogs.project import offer
+from workbench.kit import controls, widgets
 from workbench.model.batches.worker import Progress
 from workbench.model.document.bench import Bench, Notice
-from workbench.panels import controls, widgets
-from workbench.panels.project_dialogs import offer
 from workbench.project.session import Session
 from workbench.theme import em, font, rgba
 

@@ -7,13 +7,14 @@ from track_gen import tuning
 from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.controls import caption, choose, choose_metric, progress, table
+from workbench.kit.panel import Panel
 from workbench.model.knobs.editing import as_text
 from workbench.model.knobs.labels import in_labels
 from workbench.model.knobs.outline import Outline
 from workbench.model.words import number
-from workbench.panels import sweep_plots, widgets
-from workbench.panels.controls import caption, choose, choose_metric, progress, table
-from workbench.panels.panel import Panel
+from workbench.panels import sweep_plots
 from workbench.theme import em, font, packed
 
 _NONE = "no knob"

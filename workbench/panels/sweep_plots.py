@@ -8,13 +8,13 @@ from imgui_bundle import imgui, implot
 from track_gen.metrics import METRICS
 from track_gen.tuning import Axis, Row
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.document.bench import Bench
 from workbench.model.knobs.editing import as_text
 from workbench.model.knobs.labels import in_labels
 from workbench.model.study.sweeping import SEEDS, Swept, Thumbnail
 from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
-from workbench.panels import widgets
 from workbench.panels.metric_plots import chart, padded
 from workbench.theme import em, font, packed, rgba
 from workbench.view.shading import ramp

@@ -6,13 +6,13 @@ import numpy as np
 from imgui_bundle import imgui
 
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.arrays import Floats
 from workbench.model.driving.telemetry import Telemetry, Trace, in_words
 from workbench.model.driving.timeline import Body, Timeline
 from workbench.model.viewing.camera import Rect
 from workbench.model.words import number
 from workbench.palette import Colour
-from workbench.panels import widgets
 from workbench.theme import em, font, packed
 
 _INKS = palette.ACCENT, palette.OBSTACLE, palette.GOOD

@@ -7,20 +7,16 @@ from imgui_bundle import imgui
 from workbench import palette
 from workbench.commands import playback
 from workbench.desk import Desk
+from workbench.kit import controls, widgets
+from workbench.kit.panel import Panel
 from workbench.model.driving.log import HARMLESS, Log
 from workbench.model.driving.telemetry import Telemetry
 from workbench.model.driving.timeline import FASTEST, SLOWEST, Timeline
-from workbench.panels import controls, telemetry, widgets
-from workbench.panels.panel import Panel
+from workbench.panels import telemetry
 from workbench.theme import em, font, packed
 from workbench.tools.playback import go_to
 from workbench.view.bodies import group_colour, kind_colour
 
-GESTURES = (
-    ("Drag the bar", "Scrub; so does a plot"),
-    ("Click an event", "Go to its step and its place"),
-    ("Right-click speed", "Back to 1x"),
-)
 _PLOTTED = "speed", "steering", "distance", "clearance"
 _WHY_NO_PLOTS = (
     "Nothing is on this course now.",
@@ -30,6 +26,11 @@ _WHY_NO_PLOTS = (
 
 class TimelinePanel(Panel):
     title, place = "Timeline", "bottom"
+    own_gestures = (
+        ("Drag the bar", "Scrub; so does a plot"),
+        ("Click an event", "Go to its step and its place"),
+        ("Right-click speed", "Back to 1x"),
+    )
 
     def __init__(self) -> None:
         self.telemetry: Telemetry | None = None

@@ -8,12 +8,12 @@ from imgui_bundle import imgui
 from track_gen.settings import PRESETS
 from workbench import palette
 from workbench.commands import edit, export, view
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit import widgets
+from workbench.kit.command import Command
+from workbench.kit.panel import Panel
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.workspaces import WORKSPACES
-from workbench.panels import widgets
-from workbench.panels.panel import Panel
 from workbench.project.session import Session
 from workbench.theme import em, font, packed, rgba
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.model.jobs.task import Task
 from workbench.project import storage
 from workbench.project.autosave import Autosave, Leftover, leftovers
 from workbench.project.state import Project, capture, restore_view, restore_work
-from workbench.tools.tool import Tool
 
 _LOOK_SECONDS = 0.5
 

@@ -5,15 +5,15 @@ from functools import partial
 
 from track_gen.recording import Recording
 from workbench.desk import Desk
-from workbench.model.jobs.errand import Errand
+from workbench.kit.panel import panel_named
+from workbench.kit.tool import Tool
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.probing.contact_lab import CLASSIC, Setup, Trial, origin_on, run_trial
 from workbench.model.probing.rig import COURSE, RigKnobs
 from workbench.model.probing.shots import ShotKnobs
 from workbench.model.probing.solids import Solids, course_in_question
-from workbench.panels.timeline import TimelinePanel
 from workbench.tools.solids import SolidScene
-from workbench.tools.tool import Tool
 from workbench.view.lab_rig import rig_box
 
 TITLE = "Contact lab"
@@ -27,7 +27,7 @@ class ContactLab(Tool):
         self.rig = Options(RigKnobs())
         self.variants = [Options(knobs) for knobs in CLASSIC]
         self.trial: Trial | None = None
-        self.errand: Errand[Trial] = Errand()
+        self.task: LatestTask[Trial] = LatestTask()
         self._solids, self._fired = solids, self._knobs()
         self._fired_at = solids.options.values
         self._speed: float | None = None
@@ -50,16 +50,16 @@ class ContactLab(Tool):
         self._fired, self._speed, self._waiting = self._knobs(), speed, True
         self._fired_at = self._solids.options.values
         setup = Setup(*self._fired, env, origin_on(batch, grid, env), self._fired_at)
-        self.errand.ask(object(), partial(run_trial, setup, batch, grid))
+        self.task.ask(object(), partial(run_trial, setup, batch, grid))
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         if desk.timeline.recording is not self._seen:
             self._notice(desk)
         if (self._fired != self._knobs() or self._solids_changed) and not self._waiting:
             self.fire(desk, None)
-        if not self._waiting or self.errand.pending:
+        if not self._waiting or self.task.pending:
             return False
-        self._waiting, trial = False, self.errand.result
+        self._waiting, trial = False, self.task.result
         if trial is not None and trial.batch is desk.bench.batch:
             self._show(desk, trial)
         return True
@@ -94,7 +94,7 @@ class ContactLab(Tool):
         if self._speed is None:
             timeline.seek(math.inf)
         else:
-            desk.the(TimelinePanel).come_forward(desk)
+            panel_named(desk, "Timeline").come_forward(desk)
         if self._speed is not None or before is None or _stage(before.setup) != _stage(setup):
             self._look_at(desk, setup, trial.recording)
 

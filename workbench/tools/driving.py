@@ -3,7 +3,7 @@
 from imgui_bundle import imgui
 
 from workbench.desk import Desk
-from workbench.tools.tool import Tool
+from workbench.kit.tool import Tool
 
 
 class Driving(Tool):

@@ -1,8 +1,8 @@
 """Takes in files that have been read, and brings the Files panel forward."""
 
 from workbench.desk import Desk
-from workbench.panels.files import FilesPanel
-from workbench.tools.tool import Tool
+from workbench.kit.panel import panel_named
+from workbench.kit.tool import Tool
 
 
 class Filing(Tool):
@@ -13,6 +13,7 @@ class Filing(Tool):
         desk.files.poll()
         if desk.bench.loaded is not self._announced and desk.dialog is None:
             self._announced = desk.bench.loaded
-            if desk.bench.shows_files and self._announced and desk.the(FilesPanel).is_open(desk):
-                desk.in_front.add(FilesPanel.title)
+            panel = panel_named(desk, "Files")
+            if desk.bench.shows_files and self._announced and panel.is_open(desk):
+                desk.in_front.add(panel.title)
         return False

@@ -9,12 +9,12 @@ from imgui_bundle import imgui
 from track_gen.knobs import Knob, KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.model.knobs.editing import Options
 from workbench.model.probing.solids import Solid, Solids
 from workbench.model.viewing.camera import Vector
 from workbench.theme import em
 from workbench.tools.solids import SolidOverlay
-from workbench.tools.tool import Tool
 from workbench.view.painter import Painter
 
 _AXES = ("x", "y", "z")

@@ -6,10 +6,10 @@ import numpy as np
 
 from track_gen.recording import Event
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
 from workbench.model.arrays import rotations
 from workbench.model.driving.timeline import Body
 from workbench.model.viewing.camera import Pose
-from workbench.tools.tool import Tool
 
 _CHASE_PITCH, _TURN_SECONDS = math.radians(25), 0.35
 _CHASE_DISTANCE, _CLOSE_UP = 31, 120  # in the body's half-lengths

@@ -1,11 +1,11 @@
 """Reads a recording or a table of poses in the background, and plays it."""
 
 from workbench.desk import Desk
+from workbench.kit.panel import panel_named
+from workbench.kit.tool import Tool
 from workbench.model.driving import replay
 from workbench.model.driving.replay import Replay
 from workbench.model.jobs.task import Task
-from workbench.panels.timeline import TimelinePanel
-from workbench.tools.tool import Tool
 
 
 class Replaying(Tool):
@@ -41,5 +41,5 @@ def play(desk: Desk, run: Replay) -> None:
     if len(run.batch) == 1:
         desk.bench.select(0)
     desk.timeline.show(run.recording, run.batch, run.title)
-    desk.the(TimelinePanel).come_forward(desk)
+    panel_named(desk, "Timeline").come_forward(desk)
     desk.bench.tell(f"Opened {run.title}")

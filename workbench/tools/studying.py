@@ -1,7 +1,7 @@
 """Lets the study catch up in every frame, whichever panels are open."""
 
 from workbench.desk import Desk
-from workbench.tools.tool import Tool
+from workbench.kit.tool import Tool
 
 
 class Studying(Tool):

@@ -12,12 +12,12 @@ from imgui_bundle import imgui
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit.tool import Tool
+from workbench.kit.widgets import printable
 from workbench.model.knobs.editing import Options
 from workbench.model.viewing.camera import Camera, Rect
 from workbench.palette import Colour
-from workbench.panels.widgets import printable
 from workbench.theme import em, font, packed
-from workbench.tools.tool import Tool
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.painter import Painter

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit.widgets import elided
 from workbench.model.arrays import Floats, floats
 from workbench.model.viewing.grid import DETAILED_ENVS, Grid
-from workbench.panels.widgets import elided
 from workbench.theme import em, font
 from workbench.view.detail import Detail, round_length
 from workbench.view.layer import Layer, Showing

@@ -8,7 +8,7 @@ from track_gen.recording import Recording
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.driving.timeline import Timeline, bytes_of
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.named import Named
 
@@ -78,7 +78,7 @@ class Drive:
         self.run: Run | None = None
         self.hands, self.by_hand = Hands(), False
         self._bench, self._timeline = bench, timeline
-        self._starting = Errand[Run]()
+        self._starting = LatestTask[Run]()
 
     @property
     def is_starting(self) -> bool:

@@ -17,7 +17,7 @@ SLOWEST, FASTEST = 0.1, 10.0
 _LIVE_SECONDS = 0.02  # of one frame; a source that needs more plays slower than asked
 _LONGEST_FRAME = 0.25
 _WORTH_KEEPING = 1.0  # seconds
-_SHELF_LENGTH, _SHELF_BYTES = 8, 512 << 20
+_MOST_PUT_ASIDE, _MOST_BYTES_ASIDE = 8, 512 << 20
 
 
 class Source(Protocol):
@@ -43,7 +43,7 @@ class Body:
 
 
 @dataclass(frozen=True, eq=False)
-class _Shelved:
+class _PutAside:
     """A recording whose batch has left the screen."""
 
     recording: Recording
@@ -59,21 +59,21 @@ class Timeline:
 
     It belongs to the `batch` that it was shown with, whose envs are the recording's courses.
     With a `source`, playing past the end records more. When another batch comes, the recording
-    is shelved, and it returns with its own.
+    is put aside, and it returns with its own.
     """
 
     def __init__(self) -> None:
         self.recording: Recording | None = None
         self.batch: Batch | None = None
         self.source: Source | None = None
-        self.maker: object = None  # the source's own, with which to go on from the shelf
+        self.maker: object = None  # the source's own, with which to go on after being put aside
         self.title = ""
         self.time, self.speed, self.playing = 0.0, 1.0, False
         self.hidden: set[str] = set()  # groups
         self.hidden_kinds: set[str] = set()
         self.chasing = False  # whether the camera follows the body on the selected course
         self._logs: dict[int | None, tuple[object, Log]] = {}
-        self._shelf: list[_Shelved] = []
+        self._aside: list[_PutAside] = []
 
     def show(
         self,
@@ -85,7 +85,7 @@ class Timeline:
         speed: float | None = None,
         playing: bool = True,
     ) -> None:
-        self._shelve_unless_of(batch)
+        self._put_aside_unless_of(batch)
         self.recording, self.batch, self.title, self.source = recording, batch, title, source
         self.maker = None
         self.time, self.playing, self.hidden = recording.span[0], playing, set()
@@ -93,9 +93,9 @@ class Timeline:
 
     def follow(self, batch: Batch | None) -> bool:
         """Keeps up with the batch on screen. True if an earlier recording has come back."""
-        self._shelve_unless_of(batch)
-        found = [old for old in self._shelf if batch is not None and batch.equals(old.batch)]
-        self._shelf = [old for old in self._shelf if old not in found]
+        self._put_aside_unless_of(batch)
+        found = [old for old in self._aside if batch is not None and batch.equals(old.batch)]
+        self._aside = [old for old in self._aside if old not in found]
         if not found or batch is None or self.recording is not None:
             return False
         old = found[-1]
@@ -108,19 +108,19 @@ class Timeline:
         self.playing, self._logs = False, {}
 
     def forget(self) -> None:
-        """Empties the shelf too."""
+        """Drops those put aside too."""
         self.close()
-        self._shelf = []
+        self._aside = []
 
-    def _shelve_unless_of(self, batch: Batch | None) -> None:
+    def _put_aside_unless_of(self, batch: Batch | None) -> None:
         if self.recording is None or self.batch is None or self.batch is batch:
             return
         # Under a dragged slider, drives begin and end many times a second.
         if self.source is None or self.span[1] - self.span[0] >= _WORTH_KEEPING:
             kept = self.recording, self.batch, self.title, self.time, self.playing, self.maker
-            self._shelf = [*self._shelf, _Shelved(*kept)][-_SHELF_LENGTH:]
-        while sum(bytes_of(old.recording) for old in self._shelf[:-1]) > _SHELF_BYTES:
-            self._shelf.pop(0)
+            self._aside = [*self._aside, _PutAside(*kept)][-_MOST_PUT_ASIDE:]
+        while sum(bytes_of(old.recording) for old in self._aside[:-1]) > _MOST_BYTES_ASIDE:
+            self._aside.pop(0)
         self.close()
 
     def save(self, path: Path) -> str | None:

@@ -9,15 +9,12 @@ import warp as wp
 from numpy.typing import NDArray
 
 from track_gen import sim
-from track_gen.checkpoints import CheckpointSet
 from track_gen.knobs import KnobGroup, knob
-from track_gen.localize import TrackLocalizer
 from track_gen.recording import Recording, Referee
 from track_gen.spawn import Spawner
 from workbench.model.arrays import on_cpu, rotations
 from workbench.model.batches.batch import Batch
 from workbench.model.driving.drive import Driver, Hands
-from workbench.model.driving.lines import Lines
 from workbench.model.driving.racing import gate_channels, half_extents
 from workbench.model.driving.senses import EDGES, parts_of
 from workbench.model.knobs.editing import Options
@@ -101,7 +98,7 @@ class VehicleRun:
     One that is driven by hand scrapes on, until it is lost.
     """
 
-    recording: Recording
+    _referee: Referee
     _starts: dict[str, Any]
 
     def __init__(self, kind: Any, batch: Batch, options: Options[Any], **arguments: Any) -> None:
@@ -133,19 +130,22 @@ class VehicleRun:
                 env.reset(absent, spawn_points=self._starts)
         state, shown = env.vehicle.host_state(), self._valid & ~absent
         state["position"][~shown] = np.nan
-        self._record(round(self._steps * env.dt, 9), state, shown, absent)
+        if absent.any():
+            self._referee.course.reset(wp.array(absent, dtype=int, device="cpu"))
+        # A solid stops the vehicle short of where the referee would have seen it collide.
+        colliding = (env.result.crashed.numpy() != 0) & shown
+        time, pose = round(self._steps * env.dt, 9), (state["position"], state["orientation"])
+        self._referee.step(time, *pose, colliding=colliding, **self._readings(state))
         self._steps += 1
+
+    @property
+    def recording(self) -> Recording:
+        return self._referee.recording
 
     def _actions(self, hands: Hands) -> Any:
         raise NotImplementedError
 
-    def _record(
-        self,
-        time: float,
-        state: dict[str, NDArray[Any]],
-        shown: NDArray[np.bool_],
-        restarted: NDArray[np.bool_],
-    ) -> None:
+    def _readings(self, state: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         raise NotImplementedError
 
 
@@ -159,7 +159,6 @@ class CarRun(VehicleRun):
         self._starts = {name: getattr(poses, name).numpy() for name in ("position", "orientation")}
         self.env.reset(spawn_points=self._starts)
         self._referee = Referee(batch.part(), half_extents=(car.length / 2, car.width / 2))
-        self.recording = self._referee.recording
         self.recording.notes["edges"] = edges
 
     def _actions(self, hands: Hands) -> Any:
@@ -173,42 +172,22 @@ class CarRun(VehicleRun):
             actions[hands.env] = steer, hands.throttle * force / car.drive_force
         return actions
 
-    def _record(
-        self,
-        time: float,
-        state: dict[str, NDArray[Any]],
-        shown: NDArray[np.bool_],
-        restarted: NDArray[np.bool_],
-    ) -> None:
-        if restarted.any():
-            self._referee.course.reset(wp.array(restarted, dtype=int, device="cpu"))
-        readings = {name: state[name] for name in ("speed", "steering", "slip")}
-        self._referee.step(time, state["position"], state["orientation"], **readings)
-        # A wall stops the car short of the border, where the referee would have seen it.
-        (group,) = self.recording.groups.values()
-        hit = (self.env.result.crashed.numpy() != 0) & shown & (group["colliding"][-1] == 0)
-        if len(group) > 1:
-            group["colliding"][-1, hit] = 1
-            group.mark("collision", hit & (group["colliding"][-2] == 0))
+    def _readings(self, state: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        return {name: state[name] for name in ("speed", "steering", "slip")}
 
 
 class DroneRun(VehicleRun):
-    """The environment is the judge, as only it knows where moving gates are."""
-
     env: sim.DroneEnv
 
     def __init__(self, batch: Batch, options: Options[DroneKnobs]) -> None:
         sway = options.values.sway
         motion = {"sway": sway} if sway else None
         super().__init__(sim.DroneEnv, batch, options, parts=parts_of(batch), gate_motion=motion)
-        courses, drone = batch.part(), self.env.vehicle
-        self._starts, self._width, self._count = self.env.spawn_points(), batch.width, batch.count
-        self._localizer = TrackLocalizer(Lines(courses).source, position=drone.state.position)
-        notes = {"frame_thickness": batch.bar}
-        self.recording = Recording(courses, CheckpointSet.from_gates(courses), notes)
-        self._group = self.recording.add_group(
-            "agents", np.arange(len(batch)), half_extents(self.env)
-        )
+        self._starts, self._width, self._gates = self.env.spawn_points(), batch.width, batch.part()
+        radius = self.env.vehicle.parameters.radius
+        self._referee = Referee(self._gates, half_extents=radius, frame_thickness=batch.bar)
+        (group,) = self.recording.groups.values()
+        group.shape, group.half_extents[:] = "box", half_extents(self.env)
 
     def _actions(self, hands: Hands) -> Any:
         """The keys ask the autopilot for a velocity, as they would a camera drone."""
@@ -222,31 +201,8 @@ class DroneRun(VehicleRun):
             sticks[hands.env] = ahead * x, ahead * y, 0.4 * hands.climb * speed, turn
         return self._pilot.act()
 
-    def _record(
-        self,
-        time: float,
-        state: dict[str, NDArray[Any]],
-        shown: NDArray[np.bool_],
-        restarted: NDArray[np.bool_],
-    ) -> None:
-        group, frame = self._group, self._localizer.query()
-        target, counted = self.env.gates.events.target.numpy(), shown & (len(group) > 0)
-        names = "next_checkpoint", "progress", "laps", "colliding"
-        due, progress, laps, colliding = (group[n][-1] if len(group) else 0 for n in names)
-        count = np.maximum(self._count, 1)
-        passed = (target - due) % count * counted
-        group.append(
-            time,
-            state["position"],
-            state["orientation"],
-            speed=np.linalg.norm(state["velocity"], axis=1),
-            next_checkpoint=target,
-            progress=(progress + passed) * counted,
-            laps=self.env.result.laps.numpy() * counted,
-            colliding=self.env.result.crashed.numpy() * counted,
-            **{name: getattr(frame, name) for name in ("s", "n", "n_up", "segment")},
-            **gate_channels(self.env),
-        )
-        group.mark("checkpoint", passed > 0, (target - 1) % count)
-        group.mark("lap", group["laps"][-1] > laps, group["laps"][-1])
-        group.mark("collision", group["colliding"][-1] > colliding)
+    def _readings(self, state: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        if moved := gate_channels(self.env):  # the referee reads its gates in place
+            for name in ("position", "left", "right"):
+                wp.copy(getattr(self._gates, name), getattr(self.env.gates.result, name))
+        return {"speed": np.linalg.norm(state["velocity"], axis=1), **moved}

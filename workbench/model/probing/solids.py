@@ -12,7 +12,7 @@ from track_gen import scene as scenes
 from track_gen.knobs import KnobGroup, knob
 from workbench.model.arrays import Floats, floats
 from workbench.model.batches.batch import Batch
-from workbench.model.jobs.errand import Errand
+from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.viewing.camera import Vector
 from workbench.model.viewing.grid import Grid
@@ -126,7 +126,7 @@ class _SolidOptions(Options[SolidKnobs]):
         return [k for k in super().active_knobs() if not (self.for_gates and k.name in _OF_TRACKS)]
 
 
-class Solids(Errand[Solid]):
+class Solids(LatestTask[Solid]):
     """Keeps `result` the scene of the course in question."""
 
     def __init__(self) -> None:

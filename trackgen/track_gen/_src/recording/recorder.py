@@ -91,17 +91,18 @@ class Recorder:
         """Add a step at `time`, by default `dt` after the last.
 
         `channels` are arrays of your own to keep, such as rewards, with a row for each env.
+        One with the name of a channel of the course's, such as `colliding`, takes its place.
         This waits for the device, so it cannot be part of a graph.
         """
         refuse_capture(self._course.result.layout.device, "Recorder.capture()")
         group, bound, result = self.group, self._bound(), self._course._step_result
         if time is None:
             time = float(group.time[-1]) + self._dt if len(group) else 0.0
-        rows = {}
+        rows, own = {}, {}
         for name, values in channels.items():
             if (row := on_host(values)).shape[:1] != (self._num_envs,):
                 raise ValueError(f"{name} must have {self._num_envs} rows; got {list(row.shape)}")
-            rows[name] = row[self._envs]
+            own[name] = row[self._envs]
         worst = self._worst_boxes(result.contacts)
         for part, names in _KEPT.items():
             for name in names:
@@ -109,6 +110,7 @@ class Recorder:
                     rows[name] = array.numpy()[worst if part == "contacts" else self._envs]
         if result.contacts is not None:
             rows["colliding"] = _flags(result.contacts)[worst] * self._valid()
+        rows |= own
         renewed = self._take_new_courses()
         position = bound["position"].numpy()[self._envs]
         group.append(time, position, self._first_box(bound, "orientation"), env=self._on, **rows)

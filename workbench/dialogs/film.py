@@ -9,12 +9,12 @@ from imgui_bundle import imgui
 from track_gen.knobs import Knob
 from workbench import palette
 from workbench.desk import Desk
+from workbench.dialogs.files import FIELD_EMS, FileDialog, aside, label
 from workbench.film import job
 from workbench.film.brief import FILMS, Brief, Sweep, parse_size
+from workbench.kit import widgets
 from workbench.model.filing.browser import Browser, unused_path
 from workbench.model.knobs.editing import as_text
-from workbench.panels import widgets
-from workbench.panels.file_dialog import FIELD_EMS, FileDialog, aside, label
 from workbench.project.state import capture
 from workbench.theme import em
 

@@ -9,10 +9,10 @@ from imgui_bundle import imgui
 from track_gen.metrics import METRICS, metric_names
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
 from workbench.model.jobs.task import Task
 from workbench.model.knobs.labels import metric_label
 from workbench.palette import Colour
-from workbench.panels import widgets
 from workbench.theme import em, font, rgba
 
 

@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.panels import widgets
+from workbench.kit import widgets
 from workbench.project.autosave import Leftover
 from workbench.project.session import Session
 from workbench.theme import em, font

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.desk import Desk
+from workbench.kit.knob_row import knob_row
 from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import suited
-from workbench.panels.knob_row import knob_row
 
 
 def option_rows(desk: Desk, all_options: Iterable[Options[Any]], env: int | None = None) -> None:

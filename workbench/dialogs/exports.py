@@ -9,12 +9,12 @@ from imgui_bundle import imgui
 from track_gen import io
 from workbench import palette
 from workbench.desk import Desk
+from workbench.dialogs.files import FIELD_EMS, FileDialog, aside, label
+from workbench.kit import widgets
+from workbench.kit.controls import choose
 from workbench.model.document.picks import SCOPES, Picks, Scope, picks
 from workbench.model.filing.browser import Browser, FolderBrowser, unused_path
 from workbench.model.filing.exports import exportable, is_folder
-from workbench.panels import widgets
-from workbench.panels.controls import choose
-from workbench.panels.file_dialog import FIELD_EMS, FileDialog, aside, label
 from workbench.theme import em
 
 GALLERY_FORMATS = (".png", ".svg", ".pdf")

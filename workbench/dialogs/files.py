@@ -8,8 +8,8 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench.desk import Desk
+from workbench.kit import widgets
 from workbench.model.filing.browser import Browser
-from workbench.panels import widgets
 from workbench.theme import em, font
 
 FIELD_EMS = 8.0

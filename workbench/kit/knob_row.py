@@ -8,6 +8,7 @@ from imgui_bundle import imgui
 
 from track_gen.knobs import Knob
 from workbench import palette
+from workbench.kit import widgets
 from workbench.model.knobs.editing import (
     Editor,
     Refusal,
@@ -17,7 +18,6 @@ from workbench.model.knobs.editing import (
     with_unit,
 )
 from workbench.model.knobs.labels import about_knob, choice_label, in_labels
-from workbench.panels import widgets
 from workbench.theme import em, font, packed, rgba
 
 GESTURES = (

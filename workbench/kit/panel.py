@@ -17,6 +17,8 @@ class Panel:
     title: ClassVar[str]
     place: ClassVar[Place]
     starts_open: ClassVar[bool] = True
+    own_gestures: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """Each gesture and what it does, for the help."""
 
     def draw(self, desk: Desk) -> None:
         """Draws the contents, on every frame in which they can be seen."""
@@ -37,3 +39,9 @@ class Panel:
 
     def set_open(self, desk: Desk, is_open: bool) -> None:
         desk.preferences.open_panels[self.title] = is_open
+
+
+def panel_named(desk: Desk, title: str) -> Panel:
+    """For tools and commands, which panels import, and so cannot name a panel's class."""
+    (panel,) = (panel for panel in desk.all(Panel) if panel.title == title)
+    return panel

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands.command import Command
 from workbench.desk import Desk
+from workbench.kit.command import Command
 from workbench.model.viewing.camera import Rect
 from workbench.palette import Colour
 from workbench.theme import em, font, packed, rgba

@@ -9,10 +9,10 @@ from workbench.model.jobs.task import Report, Task
 T = TypeVar("T")
 
 _PATIENCE = 0.03  # seconds: what is done by then appears in the same frame, and does not flicker
-_one_at_a_time = threading.Lock()  # or two errands would compile the same kernels
+_one_at_a_time = threading.Lock()  # or two of them would compile the same kernels
 
 
-class Errand(Generic[T]):
+class LatestTask(Generic[T]):
     """The outcome of the work last asked for."""
 
     def __init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Modal windows. A command opens one by assigning it to `desk.dialog`."""
