@@ -59,8 +59,8 @@ def test_a_later_version_and_pickles_are_refused(tmp_path):
     later = str(arrays["about"]).replace('"version": 1', '"version": 2')
     for change, message in [
         ({"about": later}, "has version 2"),
-        ({"name": np.array([{}, {}])}, "not a sound npz"),
-        ({"count": arrays["count"] + 1}, "must be float32 of the shape"),
+        ({"name": np.array([{}, {}])}, "is damaged: .*allow_pickle"),
+        ({"count": arrays["count"] + 1}, "'outer' must be real numbers of shape"),
         ({"center": arrays["center"] * np.nan}, "marked valid"),
     ]:
         np.savez(tmp_path / "b.npz", **arrays | change)

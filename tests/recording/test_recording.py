@@ -199,8 +199,8 @@ def test_tables_of_poses_give_the_same_events(circle, tmp_path, header, row):
     [
         ("x,y\n1,2", "has no header"),
         ("t,x,y", "no rows"),
-        ("t,x,y\n0,1,2\n1,far,2", "line 3: x must be a finite number; got 'far'"),
-        ("t,x,y\n# a note\n#DIV/0!,1,2", "line 3: time must be a finite number; got '#DIV/0!'"),
+        ("t,x,y\n0,1,2\n1,far,2", "line 3: x must be a number; got 'far'"),
+        ("t,x,y\n# a note\n#DIV/0!,1,2", "line 3: time must be a number; got '#DIV/0!'"),
         ("t,x,y\n1,1,2\n1,1,3", "line 3: time must rise"),
         ("t,x,y,env\n0,1,2,1", "line 2: env must be an integer from 0 to 0"),
         ("t,x,y,qw\n0,1,2,1", "line 1: a quaternion needs all"),

@@ -1,9 +1,10 @@
 """Real tracks in, simulator files out. ``docs/files.md`` describes the formats."""
 
+from track_gen._src.core.files.faults import LIMITS
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of, courses_of
 from track_gen._src.io.courses.records import GateCourse, Problem, Road
 from track_gen._src.io.courses.rules import RULES, Rules, breaches
-from track_gen._src.io.errors import LIMITS, FileError
+from track_gen._src.io.errors import FileError
 from track_gen._src.io.generate import Generated, generate
 from track_gen._src.io.manifest import Origin, load_settings, remake, write_manifest
 from track_gen._src.io.read.recognise import (

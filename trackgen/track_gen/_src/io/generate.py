@@ -15,16 +15,16 @@ from typing import Any, TextIO
 import numpy as np
 
 from track_gen._src.core.checks import check_count
+from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import Reason
 from track_gen._src.core.version import __version__
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.io.courses.batches import each_course, numbered
 from track_gen._src.io.courses.records import AnyCourse
-from track_gen._src.io.errors import Fault, FileError, blamed_on
+from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.manifest import VERSION
 from track_gen._src.io.npz import write_npz
 from track_gen._src.io.read.recognise import PathLike
-from track_gen._src.io.text.decoding import read_bytes
 from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.io.write.staging import LAST as MANIFEST

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from track_gen._src.io.errors import Fault
+from track_gen._src.core.files.faults import Fault
 
 Array = NDArray[Any]
 

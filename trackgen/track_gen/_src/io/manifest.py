@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from track_gen._src.core.files.archive import is_archive
+from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.version import __version__
-from track_gen._src.io.errors import Fault, blamed_on
+from track_gen._src.io.errors import blamed_on
 from track_gen._src.io.npz import read_about
 from track_gen._src.io.read.recognise import PathLike
-from track_gen._src.io.text.decoding import read_bytes
 from track_gen._src.study.settings.files import write_atomically
 from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
@@ -61,7 +62,7 @@ def load_settings(path: PathLike) -> Settings | None:
     """The settings that a manifest or an npz file records; None if it has none, or several."""
     path = Path(path)
     with blamed_on(path):
-        if read_bytes(path, 2) == b"PK":
+        if is_archive(path):
             record = read_about(path).value.get("settings")
         else:
             record = _manifest(path).get("settings")

@@ -1,11 +1,7 @@
 """Our own format: a batch's arrays without their padding, and its settings."""
 
 import json
-import shutil
 import tempfile
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from track_gen._src.core.files.archive import (
+    Member,
+    Spool,
+    check_array,
+    check_version,
+    open_archive,
+    write_archive,
+)
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.results.batch import Column, columns_of
 from track_gen._src.core.version import __version__
@@ -21,7 +26,7 @@ from track_gen._src.io import lines
 from track_gen._src.io.courses.batches import course_from_rows, rows_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.courses.roads import astray
-from track_gen._src.io.errors import LIMITS, Fault, FileError, check_limit
+from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node, parse_json
 from track_gen._src.study.settings.settings import Settings
@@ -29,10 +34,6 @@ from track_gen._src.study.settings.settings import Settings
 _VERSION = 1
 _NAME = np.dtype("<U128")
 _MOST_COURSES = 1_000_000
-_DAMAGE = (
-    *(OSError, ValueError, EOFError, RuntimeError, MemoryError, OverflowError, TypeError),
-    *(SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
-)
 _EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}
 """What only some courses have, and its columns. Each row is stored after its course's number."""
 _Spec = tuple[np.dtype[Any], tuple[int, ...], bool]
@@ -57,20 +58,20 @@ def _specs(is_gates: bool) -> dict[str, _Spec]:
 def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | None) -> None:
     """Each array is spooled to disk, so memory does not grow with the number of courses."""
     with ExitStack() as stack:
-        spools: dict[str, Any] = {}
+        spools: dict[str, Spool] = {}
         extras: dict[str, list[Array]] = {name: [] for name in _EXTRAS}
         for e, course in enumerate(courses):
             if not spools:
                 is_gates = isinstance(course, GateCourse)
-                specs = _specs(is_gates)
-                for name in specs:
-                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
+                for name, (dtype, element, _) in _specs(is_gates).items():
+                    file = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
+                    spools[name] = Spool(file, dtype, element)
             if isinstance(course, GateCourse) != is_gates:
                 raise FileError("an npz file holds either tracks or gate courses; got both")
             seed = -1 if course.seed is None else course.seed
             rows = {**rows_of(course), "name": course.name, "seed": seed, "offset": course.offset}
             for name, spool in spools.items():
-                spool.write(np.asarray(rows[name], specs[name][0]).tobytes())
+                spool.append(rows[name])
             for name, columns in _EXTRAS.items():
                 if (values := getattr(course, name, None)) is not None and len(values):
                     extras[name].append(np.insert(values.reshape(-1, columns), 0, e, axis=1))
@@ -81,38 +82,25 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
             "kind": "gates" if is_gates else "tracks",
             "settings": settings and settings.as_record(),
         }
-        archive = stack.enter_context(zipfile.ZipFile(path, "w"))
-        with archive.open("about.npy", "w") as member:
-            np.save(member, np.array(json.dumps(about)), allow_pickle=False)
-        for name in (name for name, parts in extras.items() if parts):
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, np.vstack(extras[name]).astype("<f8"), allow_pickle=False)
-        for name, spool in spools.items():
-            dtype, element, _ = specs[name]
-            shape = (spool.tell() // (dtype.itemsize * int(np.prod(element))), *element)
-            entry = zipfile.ZipInfo(f"{name}.npy")
-            entry.compress_type = zipfile.ZIP_DEFLATED if name == "name" else zipfile.ZIP_STORED
-            with archive.open(entry, "w", force_zip64=True) as member:
-                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(member, header)
-                spool.seek(0)
-                shutil.copyfileobj(spool, member)
+        tables = {name: np.vstack(parts).astype("<f8") for name, parts in extras.items() if parts}
+        members: dict[str, Member] = {"about": np.array(json.dumps(about)), **tables, **spools}
+        write_archive(path, members, compressed=["name"])
 
 
 def read_about(path: Path) -> Node:
-    text = _members(path, ["about"]).get("about")
+    """The JSON header, which gives the version, the kind of course and the settings."""
+    text = _arrays(path, ["about"]).get("about")
     if text is None or text.dtype.kind != "U" or text.shape:
         raise Fault("is a zip archive, but not a TrackGen npz. Save a spreadsheet as CSV")
     about = parse_json(str(text))
-    if (version := about.need("version").number()) != _VERSION:
-        raise Fault(f"has version {version:g}, and this TrackGen reads {_VERSION}: upgrade it")
+    check_version(about.need("version").value, _VERSION)
     return about
 
 
 def read_npz(path: Path) -> list[AnyCourse]:
     is_gates = read_about(path).need("kind").text() == "gates"
     specs = _specs(is_gates)
-    arrays = _members(path, specs)
+    arrays = _arrays(path, specs)
     count = arrays.get("count", np.zeros(0))
     if count.dtype.kind != "i" or count.ndim != 1 or not 0 < len(count) <= _MOST_COURSES:
         raise Fault(f"its array 'count' must hold 1 to {_MOST_COURSES:,} integers")
@@ -123,13 +111,8 @@ def read_npz(path: Path) -> list[AnyCourse]:
     batch = GateSequence if is_gates else Track
     for name, (dtype, element, per_point) in specs.items():
         shape = (ends[-1] if per_point else len(count), *element)
-        if name not in arrays and getattr(batch, name, "needed") is None:
-            continue
-        if name not in arrays or (arrays[name].shape, arrays[name].dtype.kind) != (
-            shape,
-            dtype.kind,
-        ):
-            raise Fault(f"its array {name!r} must be {dtype.name} of the shape {list(shape)}")
+        if name in arrays or getattr(batch, name, "needed") is not None:
+            check_array(f"its array {name!r}", arrays.get(name, np.zeros(())), shape, dtype.kind)
     names, seeds, offsets = (arrays.pop(name).tolist() for name in ("name", "seed", "offset"))
 
     courses, extras = [], _extras(path, len(count), is_gates)
@@ -159,7 +142,7 @@ def _is_askew(road: Road) -> bool:
 
 def _extras(path: Path, count: int, is_gates: bool) -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
-    for name, table in _members(path, _EXTRAS if is_gates else ["obstacles"]).items():
+    for name, table in _arrays(path, _EXTRAS if is_gates else ["obstacles"]).items():
         shape = _EXTRAS[name] + 1
         is_table = table.dtype.kind == "f" and table.shape[1:] == (shape,)
         if not is_table or not (np.abs(table) <= LIMITS["metres"]).all():
@@ -174,15 +157,7 @@ def _extras(path: Path, count: int, is_gates: bool) -> dict[int, dict[str, Any]]
     return found
 
 
-def _members(path: Path, names: Iterable[str]) -> dict[str, Array]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_limit("npz_bytes", sum(entry.file_size for entry in archive.infolist()))
-            present, arrays = set(archive.namelist()), {}
-            for name in names:
-                if f"{name}.npy" in present:
-                    with archive.open(f"{name}.npy") as member:
-                        arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-            return arrays
-    except _DAMAGE as error:
-        raise Fault(f"is not a sound npz file: {str(error) or type(error).__name__:.200}") from None
+def _arrays(path: Path, names: Iterable[str]) -> dict[str, Array]:
+    """Those of `names` that the file has."""
+    with open_archive(path, "npz_bytes") as archive:
+        return {name: np.asarray(archive[name]) for name in names if name in archive}

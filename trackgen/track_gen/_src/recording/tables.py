@@ -1,44 +1,39 @@
 """Poses in a CSV file, as simulators log them and spreadsheets save them."""
 
-import csv
-import math
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen._src.core.files.faults import Fault, faults_as
+from track_gen._src.core.files.table import METRES, RADIANS, Vocabulary, has_header, parse_table
+from track_gen._src.core.files.text import read_text
 from track_gen._src.core.results import GateSequence, Track
-from track_gen._src.io.errors import Fault
-from track_gen._src.io.text.decoding import plain_name, read_text, to_number
-from track_gen._src.io.text.table import is_comment
 from track_gen._src.recording.offsets import offsets_of, shifted
 from track_gen._src.recording.recording import Recording, RecordingError
 from track_gen._src.recording.referee import Referee
 
-_ALIASES = {
-    "time": "t time timestamp stamp seconds",
-    "step": "step frame",
-    "env": "env envid agent",
-    "x": "x px posx positionx",
-    "y": "y py posy positiony",
-    "z": "z pz posz positionz",
-    "yaw": "yaw heading psi theta",
-    **{f"q{axis}": f"q{axis} quat{axis} orientation{axis}" for axis in "xyzw"},
-}
-_ROLES = {alias: role for role, aliases in _ALIASES.items() for alias in aliases.split()}
-_LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
-_UNITS = {
-    "time": {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
-    "yaw": {"rad": 1.0, "deg": math.pi / 180},
-    **dict.fromkeys("xyz", _LENGTHS),
-}
+_COLUMNS = Vocabulary(
+    aliases={
+        "time": "t timestamp stamp seconds",
+        "step": "frame",
+        "env": "envid agent",
+        **{axis: f"p{axis} pos{axis} position{axis}" for axis in "xyz"},
+        "yaw": "heading psi theta",
+        **{f"q{axis}": f"quat{axis} orientation{axis}" for axis in "xyzw"},
+    },
+    units={
+        "time": {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
+        "yaw": RADIANS,
+        **dict.fromkeys("xyz", METRES),
+    },
+    needs=[{"x", "y", "time"}, {"x", "y", "step"}],
+)
 _QUATERNION = ("qx", "qy", "qz", "qw")
 _STEP_SECONDS = 1 / 60
 _MOST_POSES = 20_000_000  # steps times envs
-_HEADER_WITHIN = 30  # lines
 _ELSEWHERE = 10_000.0  # metres from a course
 Columns = dict[str, NDArray[np.float64]]
 
@@ -46,16 +41,15 @@ Columns = dict[str, NDArray[np.float64]]
 def is_pose_table(path: str | os.PathLike[str]) -> bool:
     """Whether the file is text with a header that names x, y, and a time or a step."""
     try:
-        _header(read_text(Path(path)).split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN])
+        return has_header(read_text(Path(path)), _COLUMNS)
     except Fault:
         return False
-    return True
 
 
 def from_csv(
     path: str | os.PathLike[str], courses: Track | GateSequence, **options: Any
 ) -> Recording:
-    """Drive the poses of a CSV file over `courses`; `options` are a :class:`Referee`'s.
+    """Drive the poses of a CSV file over `courses`; `options` are a `Referee`'s.
 
     The header names `t` (or `step`), `x` and `y`, and optionally `z`, `env`, and `yaw` or
     `qx qy qz qw`. Without `z` an agent is at the height of the nearest point of its course, and
@@ -65,8 +59,8 @@ def from_csv(
     """
     referee = Referee(courses, **options)
     total = courses.layout.num_envs
-    try:
-        columns = _columns(read_text(Path(path)).split("\n"), total)
+    with faults_as(RecordingError, path):
+        columns = _columns(read_text(Path(path)), total)
         envs, xy = columns["env"].astype(int), np.stack([columns["x"], columns["y"]], 1)
         columns["x"], columns["y"] = shifted(xy, offsets_of(courses)[envs]).T
         times = np.unique(columns["time"])
@@ -77,79 +71,28 @@ def from_csv(
         for env in np.unique(columns["env"]).astype(int).tolist():
             own = {role: values[columns["env"] == env] for role, values in columns.items()}
             position[:, env], orientation[:, env] = _poses(own, times, courses, env)
-    except Fault as fault:
-        place = f", line {fault.line}" if fault.line else ""
-        raise RecordingError(f"{path}{place}: {fault}") from None
     for step, time in enumerate(times - times[0]):
         referee.step(float(time), position[step], orientation[step])
     return referee.recording
 
 
-def _cells(line: str, mark: str) -> list[str]:
-    if mark == " ":
-        return line.split()
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=mark), [])]
-    except csv.Error:
-        return [line]
-
-
-def _role(name: str) -> tuple[str | None, float]:
-    if found := re.fullmatch(r"(.*[^\W_])[\W_]+([a-z]+)\W*", name[:80].lower()):
-        role = _ROLES.get(plain_name(found[1]))
-        if found[2] in _UNITS.get(role or "", ()):
-            return role, _UNITS[role or ""][found[2]]
-    return _ROLES.get(plain_name(name)), 1.0
-
-
-def _header(lines: list[str]) -> tuple[int, str, list[tuple[str | None, float]]]:
-    """Its line, the delimiter, and each column's role and unit."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        for mark in ",;\t| ":
-            roles = [_role(name) for name in _cells(line.lstrip("#% "), mark)]
-            found = {role for role, _ in roles}
-            if {"x", "y"} <= found and found & {"time", "step"}:
-                return number, mark, roles
-    raise Fault("has no header that names the columns t, x and y, such as t,x,y,yaw")
-
-
-def _columns(lines: list[str], num_envs: int) -> Columns:
-    first, mark, roles = _header(lines)
-    found = [role for role, _ in roles if role]
-    if twice := next((role for role in found if found.count(role) > 1), None):
-        raise Fault(f"more than one column gives {twice}; keep one", first)
-    if 0 < len(set(found) & set(_QUATERNION)) < 4:
-        raise Fault("a quaternion needs all of the columns qx, qy, qz and qw", first)
-    values: dict[str, list[float]] = {role: [] for role in (*found, "line")}
-    for number, line in enumerate(lines[first:], first + 1):
-        if not line.strip(' \t,;|"') or is_comment(line):
-            continue
-        if line == lines[first - 1]:  # logs that were joined end to end
-            continue
-        cells = _cells(line, mark)
-        if any(cells[len(roles) :]):
-            raise Fault(f"has {len(cells)} values under {len(roles)} column names", number)
-        for (role, unit), cell in zip(roles, cells + [""] * len(roles), strict=False):
-            if role is not None:
-                values[role].append(_number(role, cell, unit, number, num_envs))
-        values["line"].append(number)
-    if not values["line"]:
-        raise Fault("has a header but no rows")
-    columns = {role: np.array(column) for role, column in values.items()}
+def _columns(text: str, num_envs: int) -> Columns:
+    table = parse_table(text, _COLUMNS)
+    if table.header is None:
+        raise Fault("has no header that names the columns t, x and y, such as t,x,y,yaw")
+    if 0 < len(table.columns.keys() & _QUATERNION) < 4:
+        raise Fault("a quaternion needs all of the columns qx, qy, qz and qw", table.header.line)
+    counters = [role for role in ("time", "step", "env") if role in table.columns]
+    pose = [role for role in table.columns if role not in counters]
+    columns = {"env": np.zeros(len(table.rows)), "line": np.array(table.lines())}
+    columns |= zip(counters, table.numbers(*counters, most=1e19).T, strict=True)
+    columns |= zip(pose, table.numbers(*pose, most=1e12, unknown=["nan"]).T, strict=True)
+    if (strays := np.flatnonzero(~np.isin(columns["env"], np.arange(num_envs)))).size:
+        written, line = table.words("env")[strays[0]], table.rows[strays[0]].line
+        raise Fault(f"env must be an integer from 0 to {num_envs - 1}; got {written!r:.60}", line)
     if "time" not in columns:
         columns["time"] = columns["step"] * _STEP_SECONDS
-    return {"env": np.zeros(len(columns["time"]))} | columns
-
-
-def _number(role: str, cell: str, unit: float, line: int, num_envs: int) -> float:
-    value = to_number(cell)
-    if value is None and role not in ("time", "step", "env") and cell.lower() == "nan":
-        return math.nan
-    if value is None or not abs(value * unit) < (1e19 if role == "time" else 1e12):
-        raise Fault(f"{role} must be a finite number; got {cell!r:.60}", line)
-    if role == "env" and not (value.is_integer() and 0 <= value < num_envs):
-        raise Fault(f"env must be an integer from 0 to {num_envs - 1}; got {cell!r:.60}", line)
-    return value * unit
+    return columns
 
 
 def _poses(

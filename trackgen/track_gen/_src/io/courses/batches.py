@@ -9,11 +9,12 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.core.checks import get_device
+from track_gen._src.core.files.faults import LIMITS
 from track_gen._src.core.results import GateSequence, Reason, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
-from track_gen._src.io.errors import LIMITS, FileError
+from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 
 _OPEN = Reason(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import in_driving_order, road_between
 from track_gen._src.io.courses.records import FileCones, Road, offset_for
 from track_gen._src.io.courses.roads import Request, inspected
-from track_gen._src.io.errors import Fault, check_limit
 from track_gen._src.io.lines import Array
 
 LARGEST_GAP = 5.0

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import Problem, Road, offset_for
-from track_gen._src.io.errors import Fault
 from track_gen._src.io.lines import Array
 
 _WIDTHS_IN_A_LAP = 450  # of a real circuit

@@ -6,12 +6,12 @@ from xml.parsers import expat
 
 import numpy as np
 
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
+from track_gen._src.core.files.text import checked_number, to_number
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import Request, road_from_line
-from track_gen._src.io.errors import LIMITS, Fault, check_limit
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.decoding import checked, to_number
 from track_gen._src.io.text.tree import Node
 
 _EQUATOR_RADIUS, _ECCENTRICITY_SQ = 6_378_137.0, 6.69437999014e-3  # WGS84
@@ -130,7 +130,9 @@ class _GpxPoints:
             check_limit("points", self._count)
             given = {name.lower(): value for name, value in attributes.items()}
             written = {name: given.get(name, "") for name in ("lon", "lat")}
-            degrees = [checked(to_number(text), name, text, line) for name, text in written.items()]
+            degrees = [
+                checked_number(to_number(text), name, text, line) for name, text in written.items()
+            ]
             self._point = [*degrees, np.nan, line]
             (self.waypoints if tag == "wpt" else self.routes[-1]).append(self._point)
 
@@ -141,7 +143,7 @@ class _GpxPoints:
         if self._open.pop() == "ele" and self._open[-1] in ("trkpt", "rtept", "wpt"):
             if text := "".join(self._text).strip():
                 line = self.parser.CurrentLineNumber
-                self._point[2] = checked(to_number(text), "ele", text, line)
+                self._point[2] = checked_number(to_number(text), "ele", text, line)
 
 
 def read_gpx(text: str, request: Request) -> Road:

@@ -8,17 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from track_gen._src.core.files.archive import is_archive
+from track_gen._src.core.files.faults import LIMITS, Fault, read_bytes
+from track_gen._src.core.files.text import read_text
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.courses.roads import Request
-from track_gen._src.io.errors import LIMITS, Fault, FileError, blamed_on
+from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.npz import read_npz
 from track_gen._src.io.read.cones import read_fssim, read_pacsim
 from track_gen._src.io.read.gates import read_lsy, read_rpg, read_togt
 from track_gen._src.io.read.geo import read_geojson, read_gpx
 from track_gen._src.io.read.maps.roads import is_obstructed, read_map
 from track_gen._src.io.read.tables import read_table
-from track_gen._src.io.text.decoding import read_bytes, read_text
 from track_gen._src.io.text.tree import Node, parse_json, parse_toml, parse_yaml
 
 PathLike = str | os.PathLike[str]
@@ -146,15 +148,15 @@ def _f1tenth_track(folder: Path) -> Path | None:
 
 
 def _read_file(path: Path, request: Request) -> list[AnyCourse]:
-    start = read_bytes(path, 8)
-    if start.startswith(b"PK\x03\x04"):
+    if is_archive(path):
         return read_npz(path)
-    if start.startswith((b"\x89PNG", b"P5\n", b"P5 ", b"P5\r")):
+    if read_bytes(path, 8).startswith((b"\x89PNG", b"P5\n", b"P5 ", b"P5\r")):
         if not (beside := path.with_suffix(".yaml")).is_file():
             raise Fault(f"a map's picture needs {beside.name} beside it, for its scale and origin")
         with blamed_on(beside):
             return [*read_map(parse_yaml(read_text(beside)), beside, request)]
-    text = read_text(path)
+    if not (text := read_text(path)).strip():
+        raise Fault("is empty")
     if _XML.match(text):
         return [read_gpx(text, request)]
     if _JSON.match(text) or (path.suffix.lower() in (".json", ".geojson") and "{" in text):

@@ -1,22 +1,52 @@
 """Centerlines, racelines and cones in delimited text."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
+from track_gen._src.core.files.table import METRES, RADIANS, Row, Table, Vocabulary, parse_table
+from track_gen._src.core.files.text import plain_name, to_number
 from track_gen._src.io.courses.cones import ConeLayout, Points, road_from_cones
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import Request, road_from_line
-from track_gen._src.io.errors import Fault
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.geo import road_from_degrees
-from track_gen._src.io.text.decoding import plain_name
-from track_gen._src.io.text.table import Table, parse_table
 
 # Comments that we write above a centerline's header.
 IS_CENTER = "TrackGen: this line is the centerline even where the two widths differ"
 IS_NARROWED = "TrackGen: the widths are narrowed to pass obstacles"
 
+_DEGREES = {unit: math.degrees(size) for unit, size in RADIANS.items()}
+_COLUMNS = Vocabulary(
+    aliases={
+        "x": "posx positionx xpos xref east easting utmx",
+        "y": "posy positiony ypos yref north northing utmy",
+        "z": "posz positionz zpos zref ele elevation alt altitude height",
+        "right": "wtrright wright rightwidth widthright wr",
+        "left": "wtrleft wleft leftwidth widthleft wl",
+        "width": "wtr w totalwidth trackwidth",
+        "lat": "latitude",
+        "lon": "lng long longitude",
+        "tag": "conetype type color colour class",
+        "direction": "yaw",
+        "psi": "",
+    },
+    units={
+        **dict.fromkeys(["x", "y", "z", "right", "left", "width"], METRES),
+        **dict.fromkeys(["direction", "psi"], RADIANS),
+        **dict.fromkeys(["lat", "lon"], _DEGREES),
+    },
+    needs=[{"x", "y"}, {"lat", "lon"}],
+)
+_COLUMNS_BY_COUNT = {
+    2: "x y",
+    3: "x y width",
+    4: "x y right left",
+    5: "x y z right left",
+    7: "s x y psi kappa vx ax",
+}
 _TAGS = {
     **dict.fromkeys(["blue", "left"], "left"),
     **dict.fromkeys(["yellow", "right"], "right"),
@@ -27,11 +57,11 @@ _TAGS = {
 
 
 def read_table(text: str, request: Request) -> Road:
-    table = parse_table(text)
+    table = _named_columns(text)
     of_cones = any("variance" in name.lower() for name in table.unused)
     if "tag" in table.columns:
         is_tagged = any(plain_name(word) in _TAGS for word in table.words("tag"))
-        if is_tagged or of_cones or not table.has_header:
+        if is_tagged or of_cones or not table.header:
             return _cones(table, request)
     elif of_cones and "direction" in table.columns:
         raise Fault("has the columns of a cone file, but no tag column for their colours")
@@ -49,10 +79,46 @@ def read_table(text: str, request: Request) -> Road:
         return replace(road, format="raceline")
     if table.unused:
         notes.append(f"left out the columns {', '.join(map(repr, table.unused)):.200}")
-    if "width" in table.columns and not table.has_header:
+    if "width" in table.columns and not table.header:
         notes.append("took the third column for the width; if it is the height, add a header x,y,z")
     kind = "xy" if widths is None else "centerline"
     return replace(road, format=kind, notes=(*road.notes, *notes))
+
+
+def _named_columns(text: str) -> Table:
+    if text.count("\n") > 4 * LIMITS["points"]:
+        check_limit("points", text.count("\n"))
+    table = parse_table(text, _COLUMNS)
+    check_limit("points", len(table.rows))
+    return table if table.header else _named_by_count(table.rows)
+
+
+def _named_by_count(rows: list[Row]) -> Table:
+    """Without a header, the number of columns says what they are."""
+    first = next((k for k, row in enumerate(rows[:200]) if row.is_data), None)
+    if first is None:
+        raise Fault(
+            "is not a track file: there are no rows of numbers, and it is not one of the YAML, "
+            "TOML, GeoJSON, GPX or npz formats"
+        )
+    margin = min(next((i for i, cell in enumerate(c) if cell), 0) for _, c in rows[first:])
+    rows = [Row(line, cells[margin:]) for line, cells in rows]
+    above, rows = rows[first - 1] if first else None, rows[first:]
+    count, tagged = len(rows[0].cells), to_number(rows[0].cells[0]) is None
+    wanted = "name them in a header, such as x_m,y_m,w_tr_right_m,w_tr_left_m"
+    if above and len(above.cells) == count > 2:
+        raise Fault(f"no column is named x and y in {above.cells!r:.80}: {wanted}", above.line)
+    if above and above.numbers and len(above.cells) == count:
+        raise Fault(f"expected {count} numbers; got {above.cells!r:.80}", above.line)
+    if margin and not tagged and count == 6:
+        raise Fault("its first column is empty, where a cone's tag must stand", rows[0].line)
+    if not tagged and count not in _COLUMNS_BY_COUNT:
+        raise Fault(f"cannot tell what {count} columns mean: {wanted}", rows[0].line)
+    for line, cells in rows:
+        if len(cells) != count:
+            raise Fault(f"has {len(cells)} values, but line {rows[0].line} has {count}", line)
+    roles = ("tag x y direction" if tagged else _COLUMNS_BY_COUNT[count]).split()[:count]
+    return Table(rows, columns={role: (i, 1.0) for i, role in enumerate(roles)})
 
 
 def _positions(table: Table, *plan: str) -> Array:
@@ -71,9 +137,7 @@ def _widths(table: Table) -> Array | None:
     widths = table.numbers(*sides) if sides else np.tile(table.numbers("width") / 2, 2)
     if (bad := (widths < 0).any(1) | (widths.sum(1) <= 0)).any():
         line, cells = table.rows[int(bad.argmax())]
-        hint = (
-            "" if table.has_header else ". If that column is no width, add a header such as x,y,z"
-        )
+        hint = "" if table.header else ". If that column is no width, add a header such as x,y,z"
         raise Fault(f"a width must be above 0; got the row {cells!r:.80}{hint}", line)
     return widths
 
@@ -88,8 +152,8 @@ def _cones(table: Table, request: Request) -> Road:
         if (group := _TAGS.get(plain_name(tag))) is None:
             allowed = "blue, yellow, orange, big_orange, car_start or unknown"
             found = f"got {tag!r:.60}" if tag else "it is empty"
-            rule = "the tag must be" if table.has_header else "a row must start with a number or"
-            raise Fault(f"{rule} {allowed}; {found}", row[0])
+            rule = "the tag must be" if table.header else "a row must start with a number or"
+            raise Fault(f"{rule} {allowed}; {found}", row.line)
         if group == "start":
             only = replace(table, rows=[row])
             cone[2] = only.numbers("direction")[0, 0] if "direction" in table.columns else 0.0
@@ -97,4 +161,4 @@ def _cones(table: Table, request: Request) -> Road:
     start = groups["start"][0] if groups["start"] else None
     sides = groups["left"], groups["right"], groups["orange"]
     road = road_from_cones(ConeLayout(*sides, start, others=len(groups["other"])), request)
-    return replace(road, format="eufs" if table.has_header or start else "fsds")
+    return replace(road, format="eufs" if table.header or start else "fsds")

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from track_gen._src.io.errors import LIMITS, Fault, check_limit
-from track_gen._src.io.text.decoding import checked, plain_name, to_number
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
+from track_gen._src.core.files.text import checked_number, plain_name, to_number
 
 _TOO_DEEP = f"is nested more than {LIMITS['nesting']} levels deep"
 _MOST_YAML_VALUES = 500_000
@@ -55,7 +55,7 @@ class Node:
     def number(self) -> float:
         value = to_number(self.value) if isinstance(self.value, str) else self.value
         value = value if type(value) in (int, float) else None
-        return checked(value, self.name, self._shown(), self.line)
+        return checked_number(value, self.name, self._shown(), self.line)
 
     def positive(self) -> float:
         if (value := self.number()) < 1e-9:

@@ -10,6 +10,7 @@ import shapely
 import yaml
 from PIL import Image
 
+from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.core.results import Track
 from track_gen._src.core.version import __version__
 from track_gen._src.io import lines
@@ -17,7 +18,6 @@ from track_gen._src.io.courses.batches import batch_of
 from track_gen._src.io.courses.obstacles import covered_by, past_obstacles
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import Request, road_from_line, trimmed
-from track_gen._src.io.errors import LIMITS, Fault
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.tables import IS_CENTER, IS_NARROWED
 from track_gen._src.io.text.spelling import decimals_for, rows_text

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from track_gen._src.core.checks import warn_caller
+from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
-from track_gen._src.io.errors import Fault, FileError
+from track_gen._src.io.errors import FileError
 from track_gen._src.io.write import centerlines as _write_lines
 from track_gen._src.io.write import cones as _write_cones
 from track_gen._src.io.write import gates as _write_gates

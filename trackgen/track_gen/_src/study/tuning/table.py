@@ -1,6 +1,6 @@
 """A sweep's rows, and the CSV file that keeps them.
 
-The last column, ``key``, holds the format's version and a hash of all that decided the row. So a
+The last column, `key`, holds the format's version and a hash of all that decided the row. So a
 row that has its key is whole, and a sweep can tell which rows it has already.
 """
 
@@ -11,10 +11,13 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from track_gen._src.core.files.faults import Fault, faults_as
+from track_gen._src.core.files.table import Table, Vocabulary, parse_table
+from track_gen._src.core.files.text import read_text
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.version import __version__
 from track_gen._src.study.metrics.catalog import METRICS, metric_names
@@ -25,6 +28,7 @@ from track_gen._src.study.settings.settings import Settings
 
 _KEY = re.compile(r"v(\d+)-[0-9a-f]{16}")
 _VERSION = "1"
+_COLUMNS = Vocabulary({"courses": "", "key": ""}, units={}, needs=[{"courses", "key"}])
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,21 @@ class Row:
     """One combination of a sweep's values, and what it gave."""
 
     values: Mapping[str, Any]
+    """The value of each knob that is varied."""
     kind: str
+    """Either `"tracks"` or `"gates"`."""
     count: int
+    """How many courses were made."""
     metrics: Mapping[str, float]
-    """Means over the valid courses, ``yield`` and ``diversity``. NaN where there are none."""
+    """Means over the valid courses, `yield` and `diversity`. NaN where there are none."""
     spread: Mapping[str, float]
     """Standard deviations from course to course."""
     failures: Mapping[str, int] = field(default_factory=dict)
+    """How many courses failed for each reason."""
     problem: str = ""
     """Why these values cannot go together, if so."""
     key: str = ""
+    """A hash of all that decided the row, by which a sweep knows that it has it already."""
 
 
 def row_of(values: Mapping[str, Any], found: Measurements, key: str) -> Row:
@@ -80,45 +89,45 @@ def append_rows(rows: Sequence[Row], path: Path) -> None:
 
 def read_table(path: str | os.PathLike[str]) -> list[Row]:
     """The rows of a sweep's CSV file, knob values as text. A last row cut short is left out."""
-    try:
-        with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file)
-            lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except OSError as error:
-        raise SettingsError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, csv.Error):
-        raise SettingsError(f"{path} is not CSV text in UTF-8") from None
-    if not lines:
-        return []
-    header, rows = [name.strip() for name in lines[0][1]], []
-    if "courses" not in header or "key" not in header:
-        raise SettingsError(
-            f"{path} is not a sweep's table, whose first line has courses and key, between commas"
-        )
-    knobs, rest = header[: header.index("courses")], header[header.index("courses") + 1 :]
-    strays = [name for name in knobs if _is_result(name)] + [n for n in rest if not _is_result(n)]
-    if strays:
-        raise SettingsError(
-            f"{path}, line {lines[0][0]}: the column {strays[0]!r:.80} is out of place; a sweep's "
-            "table has the knobs, then courses, then the results"
-        )
-    for number, cells in lines[1:]:
-        named = dict(zip(header, map(str.strip, cells), strict=False))
-        key = _KEY.fullmatch(named.get("key", ""))
-        if key is None and number == lines[-1][0]:
-            break
+    with faults_as(SettingsError, path):
+        if not (text := read_text(Path(path), "sweep_bytes")).strip():
+            return []
+        table = parse_table(text, _COLUMNS)
+        if table.header is None:
+            raise Fault("is not a sweep's table, whose header has the columns courses and key")
+        if table.remarks:  # a resumed sweep writes the file anew, and would lose them
+            raise Fault(
+                "is no row, and a sweep's table keeps no notes: remove it", table.remarks[0]
+            )
+        names, middle = table.header.cells, table.columns["courses"][0]
+        for index, name in enumerate(names):
+            if _is_result(name) != (index >= middle):
+                raise Fault(
+                    f"the column {name!r:.80} is out of place; a sweep's table has the knobs, "
+                    "then courses, then the results",
+                    table.header.line,
+                )
+        table = replace(table, columns={name: (i, 1.0) for i, name in enumerate(names)})
+        table = _whole_rows(table, len(names))
         try:
-            if len(cells) != len(header):
-                raise ValueError(f"a row must have {len(header)} cells; got {len(cells)}")
-            if key is None:
-                raise ValueError(f"key must be as the sweep wrote it; got {named['key']!r:.80}")
-            if key[1] != _VERSION:
-                raise ValueError(f"a row of version {key[1]} needs a later TrackGen")
-            rows.append(_parsed(named, knobs))
-        except (KeyError, ValueError) as error:
-            problem = f"the column {error} is missing" if isinstance(error, KeyError) else error
-            raise SettingsError(f"{path}, line {number}: {problem}") from None
-    return rows
+            return _parsed(table, names[:middle]) if table.rows else []
+        except KeyError as error:
+            raise Fault(f"the column {error} is missing") from None
+
+
+def _whole_rows(table: Table, width: int) -> Table:
+    """Without a last row that is cut short."""
+    for (line, cells), written in zip(table.rows, table.words("key"), strict=True):
+        key = _KEY.fullmatch(written)
+        if key is None and line == table.rows[-1].line:
+            return replace(table, rows=table.rows[:-1])
+        if len(cells) > width:
+            raise Fault(f"a row must have {width} cells; got {len(cells)}", line)
+        if key is None:
+            raise Fault(f"key must be as the sweep wrote it; got {written!r:.80}", line)
+        if key[1] != _VERSION:
+            raise Fault(f"a row of version {key[1]} needs a later TrackGen", line)
+    return table
 
 
 def _is_result(column: str) -> bool:
@@ -151,25 +160,31 @@ def _encoded(lines: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _parsed(cells: Mapping[str, str], knobs: Sequence[str]) -> Row:
-    def number(column: str, whole: bool = False) -> Any:
-        try:
-            return int(cells[column]) if whole else float(cells[column] or "nan")
-        except ValueError:
-            wanted = "an integer" if whole else "a number"
-            raise ValueError(f"{column} must be {wanted}; got {cells[column]!r:.80}") from None
+def _parsed(table: Table, knobs: Sequence[str]) -> list[Row]:
+    kind = "gates" if "gates" in table.columns else "tracks"
+    means, spread = metric_names(kind, per_batch=True), metric_names(kind)
+    columns = [*means, *(f"{name}_sd" for name in spread)]
+    numbers = table.numbers(*columns, most=math.inf, unknown=["", "nan"]).tolist()
+    words = {name: table.words(name) for name in (*knobs, "problem", "key")}
+    courses = _counts(table, "courses")
+    failed = {name: _counts(table, name) for name in table.columns if name.startswith("failed_")}
+    return [
+        Row(
+            {name.removeprefix("knob:"): words[name][k] for name in knobs},
+            kind,
+            courses[k],
+            dict(zip(means, values[: len(means)], strict=True)),
+            dict(zip(spread, values[len(means) :], strict=True)),
+            {name.removeprefix("failed_"): n[k] for name, n in failed.items() if n[k]},
+            words["problem"][k],
+            words["key"][k],
+        )
+        for k, values in enumerate(numbers)
+    ]
 
-    kind = "gates" if "gates" in cells else "tracks"
-    failures = {
-        c.removeprefix("failed_"): number(c, True) for c in cells if c.startswith("failed_")
-    }
-    return Row(
-        {name.removeprefix("knob:"): cells[name] for name in knobs},
-        kind,
-        number("courses", True),
-        {name: number(name) for name in metric_names(kind, per_batch=True)},
-        {name: number(f"{name}_sd") for name in metric_names(kind)},
-        {name: count for name, count in failures.items() if count},
-        cells["problem"],
-        cells["key"],
-    )
+
+def _counts(table: Table, column: str) -> list[int]:
+    for word, line in zip(table.words(column), table.lines(), strict=True):
+        if not word.isdecimal() or len(word) > 18:
+            raise Fault(f"{column} must be an integer; got {word!r:.80}", line)
+    return [int(word) for word in table.words(column)]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import count_for
-from track_gen._src.io.errors import Fault
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.free_space import OUTSIDE, FreeSpace, Strip
 from track_gen._src.io.read.maps.laps import Lap

@@ -9,18 +9,18 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, size_of
+from track_gen._src.core.files.text import read_text
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import road_along
 from track_gen._src.io.courses.obstacles import boxes_over
 from track_gen._src.io.courses.records import Road, offset_for
 from track_gen._src.io.courses.roads import Request, inspected
-from track_gen._src.io.errors import LIMITS, Fault, check_limit
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.lap_road import plan_of
 from track_gen._src.io.read.maps.laps import Lap, Sheet, Survey, survey
 from track_gen._src.io.read.maps.walls import WALL, Walls, traced, without_unknown
 from track_gen._src.io.read.tables import IS_NARROWED, read_table
-from track_gen._src.io.text.decoding import read_text, size_of
 from track_gen._src.io.text.tree import Node, parse_yaml
 
 _CAR_WIDTH = 0.31  # of the F1TENTH gym's

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
-from track_gen._src.io.errors import Fault
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.free_space import FreeSpace
 

@@ -1,0 +1,1 @@
+"""What every reader of files shares: its limits, text, tables and archives of arrays."""
