@@ -1,7 +1,8 @@
 """Batches of distance queries and casts, from the host."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import warp as wp
@@ -13,6 +14,7 @@ from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.utility import call_context
+from track_gen._src.scene.gradients import query_with_gradients
 from track_gen._src.scene.inputs import (
     ArrayLike,
     check_scene_count,
@@ -23,12 +25,7 @@ from track_gen._src.scene.inputs import (
 )
 from track_gen._src.scene.search.data import Hit, SceneData, no_hit
 from track_gen._src.scene.search.questions import cast_sphere, closest_surface
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-
-    from track_gen._src.scene.geoms.geom import Geom
-    from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.table import GeomTable
 
 Distances = tuple[wp.array[float], wp.array[wp.vec3], wp.array[wp.vec3]]
 
@@ -148,8 +145,8 @@ def _readable(name: str, values: ArrayLike, dtype: Any, ctx: LaunchContext) -> w
 class Queries:
     """The queries that a scene and each of its geoms answer."""
 
-    def _target(self) -> tuple["WarpScene", int]:
-        """The scene to ask, and the selection of its geoms."""
+    def _target(self) -> tuple[GeomTable, int]:
+        """The table to ask, and the selection of its geoms."""
         raise NotImplementedError
 
     @overload
@@ -229,8 +226,8 @@ class Queries:
         points: Any,
         scene_offsets: ArrayLike = None,
         *,
-        poses: "Mapping[Geom, Any] | None" = None,
-        scales: "Mapping[Geom, Any] | None" = None,
+        poses: Mapping[Any, Any] | None = None,
+        scales: Mapping[Any, Any] | None = None,
         distance_only: bool = False,
         **options: Any,
     ) -> Any:
@@ -239,9 +236,10 @@ class Queries:
         `poses` and `scales` map geoms to ``[n, 4, 4]`` and ``[n]`` tensors, which stand in for
         their own during this call. Gradients reach those, and `points`.
         """
-        from track_gen._src.scene.torch import query_with_gradients
-
-        found = query_with_gradients(self, points, scene_offsets, poses, scales, options)
+        table, _ = self._target()
+        found = query_with_gradients(
+            table, self._run, points, scene_offsets, poses, scales, options
+        )
         return found[0] if distance_only else found
 
     def _run(
@@ -254,7 +252,7 @@ class Queries:
         scene_indices: ArrayLike = None,
         query_mask: ArrayLike = None,
         max_distance: float = math.inf,
-        geoms: "Iterable[Geom | str] | Geom | str | None" = None,
+        geoms: object = None,
         stream: StreamLike = None,
         ctx: LaunchContext | None = None,
         _cast_by: tuple[ArrayLike, float] | None = None,
@@ -263,12 +261,12 @@ class Queries:
         if unknown:
             known = "scene_indices, query_mask, max_distance, geoms, out, stream and ctx"
             raise TypeError(f"a query has no option {next(iter(unknown))!r}; there are {known}")
-        scene, selection = self._target()
-        ctx = call_context(scene.device, stream, ctx)
+        table, selection = self._target()
+        ctx = call_context(table.device, stream, ctx)
         if not (isinstance(max_distance, float) and max_distance == math.inf):
             max_distance = Knob(name="max_distance", low=0).check(max_distance)
         if geoms is not None:
-            selection &= scene.select(geoms)
+            selection &= table.select(geoms)
         name = "points" if _cast_by is None else "origins"
         arrays = {"points": _readable(name, points, wp.vec3, ctx)}
         count = len(arrays["points"])
@@ -291,32 +289,32 @@ class Queries:
             raise TypeError("pass either scene_offsets or scene_indices; got both")
         if scene_offsets is not None:
             arrays["offsets"] = _readable("scene_offsets", scene_offsets, wp.int32, ctx)
-            check_scene_count(arrays["offsets"], scene.num_scenes)
+            check_scene_count(arrays["offsets"], table.num_scenes)
             if visible:
                 checked_offsets(arrays["offsets"], count, name)
         elif scene_indices is not None:
             arrays["indices"] = per_query("scene_indices", scene_indices, wp.int32)
             if visible and query_mask is None:
                 given = arrays["indices"].numpy()
-                inside = (given >= 0) & (given < scene.num_scenes)
-                require("scene_indices", given, inside, f"from 0 to {scene.num_scenes - 1}")
-        elif scene.num_scenes > 1:
-            raise TypeError(f"{scene.num_scenes} scenes need scene_offsets or scene_indices")
+                inside = (given >= 0) & (given < table.num_scenes)
+                require("scene_indices", given, inside, f"from 0 to {table.num_scenes - 1}")
+        elif table.num_scenes > 1:
+            raise TypeError(f"{table.num_scenes} scenes need scene_offsets or scene_indices")
 
         results = _results(out, outputs, count, ctx)
         if count:
             kernel, radius = (_measure, 0.0) if _cast_by is None else (_cast, _cast_by[1])
             batch = filled(_Batch, limit=max_distance, radius=radius, geoms=selection, **arrays)
-            args = [scene.data, batch, filled(_Outputs, **results)]
+            args = [table.data, batch, filled(_Outputs, **results)]
             # A job learns what its items cost, and so how many threads they are worth.
-            size, job = scene._jobs.pop(kernel, (0, None))
+            size, job = table.jobs.pop(kernel, (0, None))
             if job is None or size != count:
                 job = Job(kernel, count, args, ctx.device)
             for index, value in enumerate(args):
                 job.set_arg(index, value)
             job(ctx)
-            scene._jobs[kernel] = count, job
-            anchor(ctx.stream, scene, arrays, results)
+            table.jobs[kernel] = count, job
+            anchor(ctx.stream, table, arrays, results)
         return list(results.values())
 
 

@@ -1,6 +1,6 @@
 """What all geoms have in common."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import warp as wp
 
@@ -20,9 +20,7 @@ from track_gen._src.scene.search.data import (
     GeomData,
 )
 from track_gen._src.scene.search.tree import MOST_LEAVES, set_leaf
-
-if TYPE_CHECKING:
-    from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.table import GeomTable
 
 # Of one element, with its two boxes of the tree. A body also has the pose that it came from.
 _STRIP_BYTES, _BODY_BYTES = 72, 200
@@ -59,7 +57,6 @@ class Geom(Queries):
 
     Attributes:
         name: For ``scene[name]`` and the `geoms` option of queries.
-        scene: The scene that it was added to, if any.
         index: Its position in ``scene.geoms``, by which results name it.
     """
 
@@ -70,13 +67,13 @@ class Geom(Queries):
         if not isinstance(name, str) or not name:
             raise TypeError(f"name must be a non-empty string; got {name!r:.60}")
         self.name, self.index = name, -1
-        self.scene: WarpScene | None = None
+        self._table: GeomTable | None = None
 
     def triangles(self, scene_index: int = 0) -> Triangles:
         """``(vertices, faces)`` that approximate its elements in one scene, for drawing."""
-        scene, _ = self._target()
-        if not 0 <= scene_index < scene.num_scenes:
-            last = scene.num_scenes - 1
+        table, _ = self._target()
+        if not 0 <= scene_index < table.num_scenes:
+            last = table.num_scenes - 1
             raise ValueError(f"scene_index must be from 0 to {last}; got {scene_index}")
         return tessellate(self._data, scene_index, self._own_triangles)
 
@@ -87,7 +84,7 @@ class Geom(Queries):
         """A mesh's or a volume's surface, in its own frame."""
         raise NotImplementedError
 
-    def _allocate(self, scene: "WarpScene") -> GeomData:
+    def _allocate(self, num_scenes: int, device: wp.Device) -> GeomData:
         """Make and fill the device arrays."""
         raise NotImplementedError
 
@@ -117,7 +114,7 @@ class Geom(Queries):
         self._data = data
         return data
 
-    def _target(self) -> tuple["WarpScene", int]:
-        if self.scene is None:
+    def _target(self) -> tuple[GeomTable, int]:
+        if self._table is None:
             raise RuntimeError(f"{self!r} is in no scene yet: pass it to WarpScene.add() first")
-        return self.scene, 1 << self.index
+        return self._table, 1 << self.index

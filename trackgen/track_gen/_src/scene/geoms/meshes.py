@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import warp as wp
 
@@ -18,9 +18,6 @@ from track_gen._src.scene.geoms.tessellation import Triangles, grid_surface
 from track_gen._src.scene.geoms.volume import SdfVolume, mesh_asset, padding_for, with_grid
 from track_gen._src.scene.inputs import POSES, SCALES, ArrayLike
 from track_gen._src.scene.search.data import MESH, VOLUME, Asset, GeomData
-
-if TYPE_CHECKING:
-    from track_gen._src.scene.scene import WarpScene
 
 
 class _AssetGeom(PosedGeom):
@@ -90,10 +87,10 @@ class _AssetGeom(PosedGeom):
         wp.synchronize_device(table.device)
         self._shapes, self._built = shapes, built
 
-    def _allocate(self, scene: "WarpScene", **assets: Any) -> GeomData:
-        table = wp.zeros(max(self.capacity, 1), Asset, scene.device)
+    def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
+        table = wp.zeros(max(self.capacity, 1), Asset, device)
         self._upload(self._shapes, table)
-        return super()._allocate(scene, assets=table)
+        return super()._allocate(num_scenes, device, assets=table)
 
     def _is_one(self, given: object) -> bool:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """Geoms whose elements the user places: their arrays, and updates of them in place."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import warp as wp
@@ -25,9 +25,6 @@ from track_gen._src.scene.inputs import (
 )
 from track_gen._src.scene.search.data import BOX, FAR, MESH, PLANE, SPHERE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, sort_in_space
-
-if TYPE_CHECKING:
-    from track_gen._src.scene.scene import WarpScene
 
 # An element's index rides in the bits of a float, which this keeps from being a denormal.
 _TAG = 1 << 23
@@ -221,11 +218,11 @@ class PosedGeom(Geom):
         self._job(ctx)
         anchor(ctx.stream, self, arrays)
 
-    def _allocate(self, scene: "WarpScene", **assets: Any) -> GeomData:
-        device, slots = scene.device, max(self._capacity, 1)
+    def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
+        slots = max(self._capacity, 1)
         self._check_room(slots, device)
         if not self._shared:
-            check_scene_count(self._initial_offsets, scene.num_scenes)
+            check_scene_count(self._initial_offsets, num_scenes)
         offsets: wp.array[int] = wp.array(self._initial_offsets, wp.int32, device=device)
         self._arrays: dict[str, wp.array[Any]] = {"scene_offsets": offsets}
         for key, column in self._columns.items():

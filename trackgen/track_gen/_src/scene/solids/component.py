@@ -50,12 +50,12 @@ def build_scene(
     scene = WarpScene(layout.num_envs, layout.device)
     try:
         for geom in geoms:
-            if isinstance(geom, CoursePart) and geom.scene is None:
+            if isinstance(geom, CoursePart) and geom._table is None:
                 geom._source = course
             scene.add(geom)
     except BaseException:
         for geom in scene.geoms:
-            geom.scene, geom.index = None, -1
+            geom._table, geom.index = None, -1
         raise
     return scene
 

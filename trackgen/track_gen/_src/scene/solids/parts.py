@@ -1,6 +1,6 @@
 """The base of the geoms that are built from a course."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import warp as wp
 
@@ -19,9 +19,6 @@ from track_gen._src.runtime.shared.utility import (
 )
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.search.data import FAR, GeomData
-
-if TYPE_CHECKING:
-    from track_gen._src.scene.scene import WarpScene
 
 
 @wp.struct
@@ -78,10 +75,10 @@ class CoursePart(Geom):
         mask: wp.array[int] | None = None,
     ) -> None:
         """Build all envs, or those in `mask`, from the course as it is now. Can be recorded."""
-        scene, _ = self._target()
-        ctx = call_context(scene.device, stream, ctx)
+        table, _ = self._target()
+        ctx = call_context(table.device, stream, ctx)
         if mask is not None:
-            check_array("mask", mask, wp.int32, scene.num_scenes, scene.device)
+            check_array("mask", mask, wp.int32, table.num_scenes, table.device)
         anchor(ctx.stream, self, mask)
         run_masked(self._job, ctx, mask)
 
@@ -89,12 +86,12 @@ class CoursePart(Geom):
         """The kernel, the leaves for each env, and the arguments between mask and leaves."""
         raise NotImplementedError
 
-    def _allocate(self, scene: "WarpScene") -> GeomData:
+    def _allocate(self, num_scenes: int, device: wp.Device) -> GeomData:
         if self._source is None:
             raise ValueError(f"{self!r} needs a course: give it to CourseScene or build_scene()")
         layout = check_source(self._source, self._requires, optional=STATUS, consumer=repr(self))
         kernel, slots, args = self._plan(self._source, layout)
-        data = self._new_data(layout.num_envs, layout.num_envs * slots, layout.device)
-        self._job = loaded_job(kernel, layout.num_envs, [None, *args, slots, data], layout.device)
-        self._job(LaunchContext.for_call(layout.device))
+        data = self._new_data(num_scenes, num_scenes * slots, device)
+        self._job = loaded_job(kernel, num_scenes, [None, *args, slots, data], device)
+        self._job(LaunchContext.for_call(device))
         return data
