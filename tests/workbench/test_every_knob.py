@@ -84,6 +84,7 @@ def test_every_knob_has_a_widget_and_an_effect(make_bench, preset):
     bench = make_bench(preset, num_envs=6)
     base, panels = bench.settings, Panels(bench)
     panels.desk.preferences.open_panels["Batch"] = False  # its plot would double the time
+    panels.desk.preferences.open_panels["Drive"] = False  # its knobs share names with these
     declared = base.config.knobs()
     # generator_params is another spelling of the generator's own knobs.
     unproven = {entry.name for entry in declared if not entry.inert} - {"generator_params"}

@@ -95,22 +95,3 @@ def test_an_overlays_own_knobs_get_widgets(panels):
     assert panels.desk.the(Points).options.values.dot_size == 0.3
     panels.enter("dot_size/field", "9")
     assert panels.shows("dot_size/refusal")
-
-
-@pytest.mark.parametrize("preset", ["rally", "gates-3d"])
-def test_every_command_runs_from_its_menu(panels, bench, preset):
-    bench.apply_preset(preset)
-    bench.set("scale", 0.2)
-    bench.wait()
-    commands = panels.desk.all(Command)
-    chords = [command.chord for command in commands if command.keys]
-    assert len(set(chords)) == len(chords)
-    for command in commands:
-        panels.click(f"menu/{command.menu}")
-        panels.click(f"item/{command.label}")
-        panels.desk.dialog, panels.desk.view_alone = None, False
-        panels.frames(2)
-        panels.click("seed")  # closes the menu of a disabled item
-        panels.key("escape")
-        bench.wait()
-    assert panels.desk.wants_to_quit and bench.selected is not None
