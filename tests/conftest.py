@@ -1,6 +1,7 @@
 import pytest
 import warp as wp
 
+pytest_plugins = ["tests.cuda.plugin"]
 wp.config.log_level = wp.LOG_WARNING
 
 
@@ -11,9 +12,3 @@ def pytest_addoption(parser):
 @pytest.fixture
 def thorough(request):
     return request.config.getoption("--thorough")
-
-
-@pytest.fixture(params=[device.alias for device in wp.get_devices()])
-def device(request):
-    """Each device present, so that the same tests cover CUDA wherever there is a GPU."""
-    return request.param

@@ -114,6 +114,9 @@ class Stream:
 class Graph:
     def __getattr__(self, name: str) -> Any: ...
 
+class Module:
+    def __getattr__(self, name: str) -> Any: ...
+
 class Kernel:
     key: str
     module: Any

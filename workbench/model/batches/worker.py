@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import warp as wp
+
 from track_gen import GateGenerator, GateSequence, Track, TrackGenerator
 from track_gen.settings import Settings, env_seeds
 from workbench.model.batches.batch import Batch
@@ -27,6 +29,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Failed:
+    """Settings that made no batch, and why."""
+
     settings: Settings
     message: str
 
@@ -73,7 +77,8 @@ class BatchMaker:
         generator, self._generator = self._generator, None  # dropped if anything below raises
         if generator and _retuned(generator, chunk):
             generator.seeds.set(env_seeds(settings.seed, size, first))
-            generator.generate()
+            generator.enqueue()  # not generate(): chunks vary too much for a CUDA graph to pay
+            wp.synchronize_device(generator.device)
         else:
             generator = chunk.build(first)
         self._generator = generator
@@ -97,6 +102,7 @@ class Worker:
         self._thread.start()
 
     def request(self, settings: Settings) -> None:
+        """Ask for a batch, in place of any that is not finished."""
         with self._changed:
             self._wanted = settings
             self._changed.notify_all()

@@ -49,17 +49,18 @@ def check_array(name: str, array: object, dtype: Any, size: int, device: wp.Devi
 
 
 def get_device(device: object) -> wp.Device:
-    """The Warp device of that name."""
+    """The Warp device of that name. None is the CPU, as in a config, whatever Warp's default is."""
     if isinstance(device, wp.Device):
         return device
     try:
-        return wp.get_device(None if device is None else str(device))
+        return wp.get_device("cpu" if device is None else str(device))
     except (ValueError, RuntimeError):
         present = ", ".join(repr(entry.alias) for entry in wp.get_devices())
         raise ValueError(f"device must be one present here ({present}); got {device!r}") from None
 
 
 def free_bytes(device: wp.Device) -> int:
+    """How much more can be allocated on `device`."""
     if device.is_cuda:
         return device.free_memory
     free: int = psutil.virtual_memory().available

@@ -1,4 +1,4 @@
-"""Courses in a PyTorch loop, with no copies. Needs the ``torch`` extra."""
+"""Courses in a PyTorch loop, with no copies. Needs the `torch` extra."""
 
 import contextlib
 import dataclasses
@@ -23,7 +23,7 @@ def _torch() -> Any:
 
 
 def from_tensor(tensor: Any, dtype: Any = None) -> wp.array[Any]:
-    """A flat Warp array of `dtype` on a contiguous tensor's memory: ``[E, 3]`` as vec3f, say."""
+    """A flat Warp array of `dtype` on a contiguous tensor's memory: `[E, 3]` as vec3f, say."""
     if not isinstance(tensor, _torch().Tensor):
         raise TypeError(f"tensor must be a torch.Tensor; got {type(tensor).__name__}")
     if not tensor.is_contiguous():
@@ -38,7 +38,7 @@ def from_tensor(tensor: Any, dtype: Any = None) -> wp.array[Any]:
 
 
 def bind(course: Course, **tensors: Any) -> None:
-    """:meth:`Course.bind` for tensors, each read as the type that its input declares."""
+    """Bind tensors as `Course.bind` does arrays. Each is read as the type of its input."""
     dtypes = {"position": wp.vec3f, "box_position": wp.vec3f, "orientation": wp.quatf}
     for component in course.components.values():
         for name, spec in declared(component, "inputs").items():
@@ -56,7 +56,7 @@ def bind(course: Course, **tensors: Any) -> None:
 def views(result: Any) -> Any:
     """Tensors on the memory of an array, or a dict of them for a result's fields.
 
-    A `StepResult` gives one entry for each component, and ``"valid"``. Results are overwritten in
+    A `StepResult` gives one entry for each component, and `"valid"`. Results are overwritten in
     place, so take the views once, before the loop.
     """
     _torch()
@@ -76,7 +76,7 @@ def views(result: Any) -> Any:
 
 
 def retain(graph: Any, *objects: object) -> None:
-    """Keep courses and arrays alive as long as a ``torch.cuda.CUDAGraph`` that reads them."""
+    """Keep courses and arrays alive as long as a `torch.cuda.CUDAGraph` that reads them."""
     _cuda.retain(graph, *objects)
 
 
@@ -85,7 +85,7 @@ _unowned = type("Unowned", (), {})()
 
 @contextlib.contextmanager
 def registered(graph: Any = None, *, conditional: bool = False) -> Iterator[LaunchContext]:
-    """Inside ``torch.cuda.graph(graph)``, tell Warp of the capture. Untested on a GPU.
+    """Inside `torch.cuda.graph(graph)`, tell Warp of the capture. Untested on a GPU.
 
     Warp's own launches are then recorded too, and whatever a course reads lives as long as `graph`
     (for good, if that is None). With `conditional`, replays skip a masked regeneration that

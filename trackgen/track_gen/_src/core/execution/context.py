@@ -14,6 +14,7 @@ from track_gen._src.core.execution.cuda import (
     StreamLike,
     resolve_stream,
     skip_unless,
+    switched_to,
     torch_is_capturing,
 )
 from track_gen._src.core.execution.errors import CaptureError
@@ -26,14 +27,19 @@ class LaunchContext:
     """Launches, copies and fills on one stream, eagerly or into the capture open on it."""
 
     device: wp.Device
+    """The device that the work runs on."""
     stream: wp.Stream | None = None
-    """None on the CPU."""
+    """The CUDA stream that the work is put on, or None on the CPU."""
 
     @classmethod
     def for_call(
         cls, device: wp.Device | str, stream: StreamLike = None, *, default: StreamLike = None
     ) -> Self:
-        """Pick the stream: `stream`, an enclosing :meth:`scope`, `default`, torch's, Warp's."""
+        """The context for one call on `device`.
+
+        On CUDA its stream is the first of these that exists: `stream`, that of an enclosing
+        `scope()`, `default`, the stream that PyTorch is capturing, and Warp's current stream.
+        """
         device = get_device(device)
         if not (stream is None or stream == "torch" or isinstance(stream, wp.Stream)):
             raise TypeError(f"stream must be a wp.Stream, 'torch' or None; got {stream!r:.60}")
@@ -64,29 +70,36 @@ class LaunchContext:
         inputs: Sequence[Any] = (),
         outputs: Sequence[Any] = (),
     ) -> None:
-        """As ``wp.launch``."""
+        """Launch `kernel` as `wp.launch` does, on this device and stream."""
         wp.launch(kernel, dim, list(inputs), list(outputs), device=self.device, stream=self.stream)
 
     def copy(self, dst: wp.array[Any], src: wp.array[Any]) -> None:
-        """As ``wp.copy``."""
+        """Copy `src` into `dst` on this stream."""
         wp.copy(dst, src, stream=self.stream)
 
     def fill(self, arr: wp.array[Any], value: object) -> None:
-        """Set every element of `arr`."""
+        """Set every element of `arr` to `value`, on this stream."""
         with self.scope():
             arr.fill_(value)
 
     def skip_unless(self, flag: wp.array[int], body: Callable[[], object]) -> None:
-        """Emit `body`, which the device may skip while ``flag[0]`` is 0."""
+        """Run or record the launches of `body`, which the device may skip while `flag[0]` is 0.
+
+        Not every device and capture can skip, so `body` must change nothing when the flag is 0.
+        """
         check_array("flag", flag, wp.int32, 1, self.device)
         skip_unless(self.stream, flag, body)
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[Self]:
-        """Make this the context of every call inside that names no stream, Warp's own included."""
+        """Make this the context of every call inside that names no stream, Warp's own included.
+
+        On CUDA, Warp's current stream belongs to the whole process. Other threads that use the
+        GPU therefore wait until the block ends, so do not wait for them inside it.
+        """
         token = _enclosing.set(self)
         try:
-            with wp.ScopedStream(self.stream, sync_enter=False):
+            with switched_to(self.stream) if self.stream else contextlib.nullcontext():
                 yield self
         finally:
             _enclosing.reset(token)
@@ -97,8 +110,13 @@ class LaunchContext:
             wp.synchronize_stream(self.stream)
 
 
+def in_scope() -> bool:
+    """Whether this thread is inside `LaunchContext.scope()`."""
+    return _enclosing.get() is not None
+
+
 def refuse_capture(device: wp.Device, what: str) -> None:
-    """Guard work that allocates or reads back."""
+    """Raise `CaptureError` during a graph capture, for work that allocates or reads back."""
     if device.is_capturing or LaunchContext.for_call(device).capturing:
         raise CaptureError(f"{what} cannot be recorded: do it before the graph capture begins")
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 import warp as wp
 
+from track_gen._src.core.warp_internals import STREAM_LOCK, open_captures
+
 StreamLike = wp.Stream | Literal["torch"] | None
 
 _conditionals_allowed: ContextVar[bool] = ContextVar("conditionals_allowed", default=True)
@@ -16,6 +18,7 @@ _torch_streams: dict[tuple[str, int], wp.Stream] = {}
 
 
 def torch_is_capturing() -> bool:
+    """Whether PyTorch is recording a graph on its current stream."""
     torch = sys.modules.get("torch")
     return bool(torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
@@ -26,12 +29,14 @@ def resolve_stream(device: wp.Device, stream: StreamLike) -> wp.Stream:
         if stream.device != device:
             raise ValueError(f"stream must be on {device}; got one on {stream.device}")
         return stream
+    with STREAM_LOCK:  # another thread may have switched it for a moment
+        warps_own = device.stream
     if stream is None and not torch_is_capturing():
-        return device.stream
+        return warps_own
     if (torch := sys.modules.get("torch")) is None:
         raise ValueError("stream='torch' needs torch to be imported")
     current = torch.cuda.current_stream(device.alias)
-    for known in (*device.captures, device.stream):
+    for known in (*open_captures(device), warps_own):
         if known.cuda_stream == current.cuda_stream:
             return known
     key = device.alias, current.cuda_stream
@@ -50,7 +55,7 @@ def anchor(stream: wp.Stream | None, *objects: object) -> None:
 
     A CUDA graph holds bare pointers. A CPU graph keeps its arrays by itself.
     """
-    if stream is not None and (graph := stream.device.captures.get(stream)) is not None:
+    if stream is not None and (graph := open_captures(stream.device).get(stream)) is not None:
         retain(graph, *objects)
 
 
@@ -69,14 +74,22 @@ def unconditional() -> Iterator[None]:
 
 
 def skip_unless(stream: wp.Stream | None, flag: wp.array[int], body: Callable[[], object]) -> None:
+    """Run or record `body`, as a conditional node on `flag[0]` where that is possible."""
     # Outside a capture that it knows of, Warp would wait for the GPU to read the flag.
     possible = stream is None or (
-        stream in stream.device.captures and wp.is_conditional_graph_supported()
+        stream in open_captures(stream.device) and wp.is_conditional_graph_supported()
     )
     if possible and _conditionals_allowed.get():
         wp.capture_if(flag, body, stream=stream)
     else:
         body()
+
+
+@contextlib.contextmanager
+def switched_to(stream: wp.Stream) -> Iterator[None]:
+    """Make `stream` and its device Warp's current ones. Other threads wait for their turn."""
+    with STREAM_LOCK, wp.ScopedStream(stream, sync_enter=False):
+        yield
 
 
 @contextlib.contextmanager

@@ -20,8 +20,8 @@ _COST_MEMORY = 0.9
 class Job:
     """`kernel` over `items` independent items, on fixed arguments.
 
-    The kernel's first parameter is ``first: int``, which `args` leaves out, and its item is
-    ``first + wp.tid()``. Items must not write to the same memory: CPU atomics are not atomic.
+    The kernel's first parameter is `first: int`, which `args` leaves out, and its item is
+    `first + wp.tid()`. Items must not write to the same memory: CPU atomics are not atomic.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class Job:
         return self._whole
 
     def set_arg(self, index: int, value: object) -> None:
-        """Replace ``args[index]``."""
+        """Replace `args[index]`."""
         if value is not self._args[index]:
             self._args[index] = value
             for launch in [self._whole, *self._parts]:
@@ -47,6 +47,7 @@ class Job:
                     launch.set_param_at_index(index + 1, value)
 
     def __call__(self, ctx: LaunchContext) -> None:
+        """Launch it. On the CPU, threads share it if its last runs took long enough."""
         whole = self._whole or self.load()
         if self._items <= 1 or ctx.stream is not None or self._device.is_capturing:
             whole.launch(ctx.stream)

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from track_gen._src.core.checks import check_count
 
 _MOST_THREADS = 256
+_POOL_NAME = "track_gen_pool"
 _limit: int | None = None
 
 
@@ -20,7 +22,11 @@ def set_num_threads(count: int | None) -> None:
 
 
 def get_num_threads() -> int:
-    """The count that was set, else ``TRACK_GEN_THREADS``, else the cores this process may use."""
+    """How many threads share CPU work.
+
+    This is the count given to `set_num_threads`, else the environment variable
+    `TRACK_GEN_THREADS`, else the number of cores that this process may use.
+    """
     return min(_limit or _default_threads(), _MOST_THREADS)
 
 
@@ -40,7 +46,7 @@ def _default_threads() -> int:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, "track_gen")
+    return ThreadPoolExecutor(_MOST_THREADS, _POOL_NAME)
 
 
 def _forget_parent() -> None:
@@ -52,8 +58,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_parent)
 
 
+def is_only_thread() -> bool:
+    """Whether Python runs no other thread, apart from our pool, which never touches a GPU."""
+    me = threading.current_thread()
+    return all(other is me or other.name.startswith(_POOL_NAME) for other in threading.enumerate())
+
+
 def run_together(work: Callable[[int], None], threads: int) -> None:
-    """Call ``work(0)`` here and ``work(1)``, ... on other threads, unless it is done by then."""
+    """Call `work(0)` here and `work(1)`, ... on other threads, unless it is done by then."""
     helpers: list[Future[None]] = []
     try:
         for index in range(1, threads):

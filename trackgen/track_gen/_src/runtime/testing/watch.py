@@ -7,7 +7,8 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._src.core.execution.context import _enclosing
+from track_gen._src.core.execution.context import in_scope
+from track_gen._src.core.warp_internals import ALLOCATING_METHODS, is_loaded
 
 _READS = ("numpy", "list", "cptr")
 _WAITS = ("synchronize", "synchronize_device", "synchronize_stream", "synchronize_event")
@@ -35,21 +36,20 @@ def watching(report: Callable[[str], None]) -> Iterator[None]:
             setattr(owner, name, original)
 
     def is_stray(*args: Any, **options: Any) -> bool:
-        return not ("stream" in options or options.get("record_cmd") or _enclosing.get())
+        return not ("stream" in options or options.get("record_cmd") or in_scope())
 
     def is_new(module: Any, device: Any, *args: Any, **options: Any) -> bool:
-        return not any(loaded.device == device for loaded in module.execs.values())
+        return not is_loaded(module, wp.get_device(device))
 
-    module_type = type(wp.get_module(__name__))
     with _watching, contextlib.ExitStack() as spies:
-        spies.enter_context(spy(wp.array, "_init_new", "allocates an array"))
-        spies.enter_context(spy(wp.array, "_init_from_data", "allocates an array"))
+        for name in ALLOCATING_METHODS:
+            spies.enter_context(spy(wp.array, name, "allocates an array"))
         for name in _READS:
             spies.enter_context(spy(wp.array, name, f"reads an array back, with {name}()"))
         for name in _WAITS:
             spies.enter_context(spy(wp, name, f"waits for the device, with wp.{name}()"))
         spies.enter_context(spy(wp, "launch", "calls wp.launch instead of ctx.launch", is_stray))
         spies.enter_context(
-            spy(module_type, "load", "launches a kernel that attach did not load", is_new)
+            spy(wp.Module, "load", "launches a kernel that attach did not load", is_new)
         )
         yield
