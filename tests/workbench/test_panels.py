@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-import pytest
-
 from track_gen import settings
-from workbench.kit.command import Command
 from workbench.panels.knobs import KnobsPanel
 from workbench.view.points import Points
 

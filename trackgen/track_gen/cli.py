@@ -1,26 +1,21 @@
-"""The ``trackgen`` command, and what other programs need to behave as it does."""
+"""The `trackgen` command, and what other programs need to behave as it does."""
 
 from track_gen._src.cli.main import main
 from track_gen._src.cli.options import (
     add_force,
-    add_json,
-    add_scheduler,
     check_output,
     positive_int,
 )
-from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.output import print_table, progress_bar
 from track_gen._src.cli.running import Parser, run_program
 from track_gen._src.core.knobs.knob import typed
 
 __all__ = [
     "Parser",
     "add_force",
-    "add_json",
-    "add_scheduler",
     "check_output",
     "main",
     "positive_int",
-    "print_json",
     "print_table",
     "progress_bar",
     "run_program",

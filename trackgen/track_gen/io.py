@@ -1,4 +1,4 @@
-"""Real tracks in, simulator files out. ``docs/files.md`` describes the formats."""
+"""Real tracks in, simulator files out. `docs/files.md` describes the formats."""
 
 from track_gen._src.core.files.faults import LIMITS
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of, courses_of

@@ -1,1 +1,1 @@
-"""The ``trackgen`` command."""
+"""The `trackgen` command."""

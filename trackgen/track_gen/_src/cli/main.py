@@ -1,7 +1,7 @@
 """Finds the subcommand and runs it.
 
-A subcommand is a module in ``commands``, whose docstring is its help, with
-``add_arguments(parser)`` and ``run(arguments) -> int``. It raises ``SettingsError`` for a mistake
+A subcommand is a module in `commands`, whose docstring is its help, with
+`add_arguments(parser)` and `run(arguments) -> int`. It raises `SettingsError` for a mistake
 of the user's.
 """
 
@@ -25,7 +25,10 @@ _COMMANDS = [
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status: 1 for a "no", 2 for a mistake, 130 after Ctrl+C."""
+    """Run the `trackgen` command with `argv`, or with the arguments of this process.
+
+    Returns the exit status: 0, or 1 for a "no", 2 for a mistake and 130 after Ctrl+C.
+    """
     parser = Parser("trackgen", description="Make, measure and tune race tracks and gate courses.")
     parser.add_argument("--version", action="version", version=__version__)
 

@@ -1,4 +1,4 @@
-"""Options that several commands have, beside those of ``track_gen.settings``."""
+"""Options that several commands have, beside those of `track_gen.settings`."""
 
 import argparse
 import os
@@ -13,6 +13,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
+    """Add the option `--force`, which lets a program replace files."""
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 
 
@@ -23,7 +24,7 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 
 def positive_int(text: str) -> int:
-    """An argparse type."""
+    """An argparse type for an integer from 1 to 2**31 - 1."""
     digits = text.strip().replace("_", "")
     if not digits.isdecimal() or len(digits) > 10 or not 0 < int(digits) < 2**31:
         raise argparse.ArgumentTypeError(

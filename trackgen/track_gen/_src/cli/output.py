@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 @contextmanager
 def progress_bar(label: str, unit: str = "") -> Iterator[Callable[[int, int], None]]:
-    """Gives ``report(done, total)``. The bar shows on a terminal, once the work proves long."""
+    """Gives `report(done, total)`. The bar shows on a terminal, once the work proves long."""
     with tqdm(desc=label, unit=f" {unit}", delay=0.5, leave=False, disable=None) as bar:
 
         def report(done: int, total: int) -> None:
@@ -27,7 +27,7 @@ def print_json(data: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, numbers to the right."""
+    """Print rows under a header in aligned columns, with numbers to the right."""
     rows = list(rows)
     lines = [list(header), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

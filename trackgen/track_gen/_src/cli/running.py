@@ -18,9 +18,10 @@ from track_gen.settings import SettingsError, start_warp_quietly
 
 
 class Parser(argparse.ArgumentParser):
-    """Reports a mistake in one line, without the usage."""
+    """An argument parser that reports a mistake in one line, without the usage."""
 
     def error(self, message: str) -> NoReturn:
+        """Print `message` and exit with status 2."""
         self.exit(2, f"{self.prog}: error: {message}\n")
 
 

@@ -9,7 +9,7 @@ from track_gen.settings import Settings, SettingsError
 
 
 def add_sample(parser: argparse.ArgumentParser, what: str, default: int) -> None:
-    """The shared settings options, and ``-n``."""
+    """The shared settings options, and `-n`."""
     stored.add_arguments(parser)
     parser.add_argument(
         "-n", type=positive_int, metavar="N", help=f"{what} (default: num_envs, else {default})"

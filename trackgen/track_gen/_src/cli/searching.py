@@ -1,4 +1,4 @@
-"""What ``tune`` and ``curriculum`` share."""
+"""What `tune` and `curriculum` share."""
 
 import argparse
 from collections.abc import Sequence

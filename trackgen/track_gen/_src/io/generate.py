@@ -27,8 +27,7 @@ from track_gen._src.io.npz import write_npz
 from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.staging import LAST as MANIFEST
-from track_gen._src.io.write.staging import Staging, staged
+from track_gen._src.io.write.staging import MANIFEST, Staging, staged
 from track_gen._src.study.parallel import map_chunks
 from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
@@ -44,12 +43,14 @@ _ANY_ENTRY = "course"
 
 @dataclass(frozen=True)
 class Generated:
-    """What :func:`generate` did."""
+    """What `generate` did."""
 
     manifest: Path
+    """The file that records the settings, and each course's file and seed."""
     count: int
+    """How many courses were written."""
     tried: int
-    """The seeds that it took."""
+    """How many seeds it took to find that many valid courses."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,10 @@ def generate(
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Generated:
-    """Write the first `count` valid courses of ``settings.seed`` into the folder `out`.
+    """Write the first `count` valid courses of `settings.seed` into the folder `out`.
 
-    The files do not depend on `scheduler` (see :func:`~track_gen.parallel.map_chunks`) or on
-    ``num_envs``. With `force` they replace an earlier run's. The rest is as in :func:`save`.
+    The files do not depend on `scheduler` (see `map_chunks`) or on
+    `num_envs`. With `force` they replace an earlier run's. The rest is as in `save`.
 
     Raises:
         FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then

@@ -22,13 +22,18 @@ VERSION = 2  # in version 1, no entry has settings of its own
 
 @dataclass(frozen=True)
 class Origin:
-    """The course `name` in `file` is course `env` of `settings`, or else came from `source`."""
+    """Where one written course came from: an entry for `write_manifest`."""
 
     file: str
+    """The name of the file that it was written to."""
     name: str
+    """The course's name."""
     settings: Settings | None = None
+    """The settings that generated it, if any did."""
     env: int = 0
+    """Its place in the batch of those settings."""
     source: Path | None = None
+    """The file that it was read from, if it was not generated."""
 
 
 def write_manifest(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import warp as wp
 
 from track_gen._src.core.files.archive import (
     Member,
@@ -43,7 +44,7 @@ def _specs(is_gates: bool) -> dict[str, _Spec]:
     """Of each array: its type, the shape of an element, and whether there is one for each point."""
 
     def spec(column: Column) -> _Spec:
-        size = getattr(column.dtype, "_length_", 1)
+        size = wp.types.type_size(column.dtype)
         dtype = np.dtype("<i4" if column.dtype.__name__ == "int32" else "<f4")
         return dtype, (size,) * (size > 1), column.per_point
 
@@ -135,7 +136,7 @@ def read_npz(path: Path) -> list[AnyCourse]:
 
 
 def _is_askew(road: Road) -> bool:
-    """Quicker than :func:`astray`: whether any point is off the line across the road there."""
+    """Quicker than `astray`: whether any point is off the line across the road there."""
     left, right = road.left - road.center, road.right - road.center
     return bool((lines.dot(left, right) >= -0.99 * lines.norm(left) * lines.norm(right)).any())
 

@@ -35,14 +35,14 @@ def save(
     if that folder exists or `path` ends in a slash. An npz file takes them all.
 
     Args:
-        format: One of :data:`FORMATS`.
+        format: One of `FORMATS`.
         force: Replace files that exist.
         keep_invalid: Also write invalid courses, as npz always does.
         strict: Refuse a course that is too large for lsy's arena, as the commands do. Otherwise it
             is written with a warning, for TrackGen's own environments to fly.
         settings: For an npz file to record.
         progress: Called with the courses done and their number. If it raises, nothing is written.
-        options: Fields of :class:`ExportOptions`.
+        options: Fields of `ExportOptions`.
     """
     chosen, courses = find_format(format), _as_list(source)
     kinds = {"gates" if isinstance(course, GateCourse) else "tracks" for course in courses}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import warp as wp
 
 from track_gen._src.core.files.archive import (
     Member,
@@ -102,7 +103,7 @@ def _batch(kind: type[Batch], rows: Rows) -> Any:
     envs, slots = rows["center" if kind is Track else "position"].shape[:2]
     for name, column in columns.items():
         if name in rows or getattr(kind, name, "needed") is not None:
-            size = getattr(column.dtype, "_length_", 1)
+            size = wp.types.type_size(column.dtype)
             shape = (envs, *[slots] * column.per_point, *[size] * (size > 1))
             check_array(name, rows[name], shape, "i" if column.dtype.__name__ == "int32" else "f")
     if not envs or not slots or count.min() < 0 or count.max() > slots:

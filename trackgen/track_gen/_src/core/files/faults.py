@@ -27,7 +27,10 @@ LIMITS = MappingProxyType(
         "metres": 100_000_000,
     }
 )
-"""The most that is read. `document_bytes` is for YAML and TOML, `metres` for any coordinate."""
+"""The most that is read from a file, by name.
+
+`document_bytes` is for YAML and TOML, and `metres` is for any coordinate.
+"""
 
 
 class Fault(Exception):

@@ -26,7 +26,7 @@ _REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray"], "borde
 
 @dataclass(eq=False)
 class LoadedTracks(Track):
-    """A :class:`~track_gen.Track` that remembers where each env came from."""
+    """A `Track` that remembers where each env came from."""
 
     fail_bits = {**Track.fail_bits, _OPEN.name: _OPEN.bit, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
     _reasons = (_OPEN, _BLOCKED, *Track._reasons)  # type: ignore[assignment]
@@ -34,12 +34,18 @@ class LoadedTracks(Track):
     courses: tuple[Road, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
     obstacles: wp.array[Any] | None = None
-    """`[envs * slots, 7]`: each course's `obstacles` and then NaN. None if there are none."""
+    """Upright boxes, `[envs * slots, 7]`, in each course's frame, or None if no env has any.
+
+    A row has the centre and the three half sizes in metres, and then the yaw in radians. An env's
+    rows after its last box are NaN.
+    """
 
     def view(self, e0: int, e1: int) -> Self:
+        """The envs from `e0` up to `e1`, which share this batch's memory and keep their origins."""
         return replace(super().view(e0, e1), **_origins(self, e0, e1))
 
     def copy_from(self, src: Track) -> None:
+        """Copy `src` into this batch, and take its `courses` and `obstacles` if it has them."""
         Track(**self._arrays()).copy_from(src)
         self.obstacles = getattr(src, "obstacles", None)
         self.courses = getattr(src, "courses", ())
@@ -47,7 +53,7 @@ class LoadedTracks(Track):
 
 @dataclass(eq=False)
 class LoadedGates(GateSequence):
-    """A :class:`~track_gen.GateSequence` that remembers where each env came from."""
+    """A `GateSequence` that remembers where each env came from."""
 
     fail_bits = {**GateSequence.fail_bits, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
     _reasons = (_BLOCKED, *GateSequence._reasons)  # type: ignore[assignment]
@@ -55,12 +61,18 @@ class LoadedGates(GateSequence):
     courses: tuple[GateCourse, ...] = ()
     """For each env: its name, file, offset, problems and notes."""
     obstacles: wp.array[Any] | None = None
-    """`[envs * slots, 7]`: each course's `obstacles` and then NaN. None if there are none."""
+    """Upright boxes, `[envs * slots, 7]`, in each course's frame, or None if no env has any.
+
+    A row has the centre and the three half sizes in metres, and then the yaw in radians. An env's
+    rows after its last box are NaN.
+    """
 
     def view(self, e0: int, e1: int) -> Self:
+        """The envs from `e0` up to `e1`, which share this batch's memory and keep their origins."""
         return replace(super().view(e0, e1), **_origins(self, e0, e1))
 
     def copy_from(self, src: GateSequence) -> None:
+        """Copy `src` into this batch, and take its `courses` and `obstacles` if it has them."""
         GateSequence(**self._arrays()).copy_from(src)
         self.obstacles = getattr(src, "obstacles", None)
         self.courses = getattr(src, "courses", ())
@@ -75,7 +87,7 @@ def _origins(batch: LoadedTracks | LoadedGates, e0: int, e1: int) -> dict[str, A
 
 
 def batch_of(courses: Sequence[AnyCourse], device: Any = "cpu") -> LoadedTracks | LoadedGates:
-    """Roads as a batch of tracks, or gate courses as a batch of gates."""
+    """Put roads into a batch of tracks, or gate courses into a batch of gates, on `device`."""
     if len({type(course) for course in courses}) != 1:
         found = "both" if courses else "neither"
         raise FileError(f"a batch holds either tracks or gate courses; got {found}")
@@ -111,6 +123,7 @@ def courses_of(batch: Track | GateSequence, envs: Iterable[int] | None = None) -
 
 
 def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iterator[AnyCourse]:
+    """As `courses_of`, one at a time."""
     if not isinstance(batch, Track | GateSequence):
         raise TypeError(f"expected a Track or a GateSequence; got {type(batch).__name__}")
     batch.validate()
@@ -138,6 +151,7 @@ def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iter
 
 
 def numbered(index: int, is_gates: bool) -> str:
+    """The name of a course that has no other."""
     return f"{'course' if is_gates else 'track'}_{index:05d}"
 
 

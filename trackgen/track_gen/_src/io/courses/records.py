@@ -20,15 +20,17 @@ class Problem:
     """Something wrong with a course, and its place."""
 
     kind: str
+    """A short name for the cause, such as `"crossing"` or `"open"`."""
     message: str
+    """The cause, in words."""
     position: tuple[float, float]
-    """In the file's own coordinates."""
+    """Its x and y in metres, in the file's own coordinates."""
     index: int
-    """The point or gate."""
+    """The number of the point or the gate, or -1 if it has no place."""
     distance: float
-    """From the start, along the lap."""
+    """Metres from the start, along the lap."""
     line: int | None = None
-    """In the file, where one line holds that point."""
+    """The line of the file, if one line holds that point."""
 
     def __str__(self) -> str:
         x, y = (round(value, 2) + 0 for value in self.position)
@@ -39,51 +41,64 @@ class Problem:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Course:
     name: str = "track"
+    """Taken from the file's name, or from the course's place in its batch."""
     format: str = ""
-    """What the file was recognised as."""
+    """What the file was recognised as, such as `"centerline"` or `"togt"`."""
     path: Path | None = None
+    """The file that it was read from, if any."""
     offset: tuple[float, float] = (0.0, 0.0)
-    """Add it to x and y for the file's own coordinates. Writers do."""
+    """Metres to add to x and y, to go from the course's frame to the file's coordinates.
+
+    It is zero unless the file lies over 10 km from its origin, as in UTM. Writers add it.
+    """
     problems: tuple[Problem, ...] = ()
+    """Why it is not valid. A valid course has none."""
     notes: tuple[str, ...] = ()
     """What the reader assumed, mended or left out."""
     has_width: bool = True
     """False if neither the file nor the caller gave one, so that the width is a guess."""
     seed: int | None = None
+    """The seed that it was generated from, if its file records that."""
     obstacles: Array = field(default_factory=lambda: np.zeros((0, 7)), repr=False)
-    """Upright boxes, `[k, 7]`: the centre's x, y and z, the three half sizes, and the yaw."""
+    """Upright boxes, `[k, 7]`, in the course's frame.
+
+    Each row has the centre's x, y and z and the three half sizes in metres, and then the yaw in
+    radians.
+    """
     _file_lines: Array | None = field(default=None, repr=False)
     _rows: Mapping[str, Array] | None = field(default=None, repr=False)
     """Its part of a batch's arrays, if it came from one."""
 
     @property
     def points(self) -> Array:
-        """The loop: centerline points or gate centres, `[n, 3]`."""
+        """The centerline or the gate centres, `[n, 3]`, in metres in the course's frame."""
         raise NotImplementedError
 
     @property
     def valid(self) -> bool:
+        """Whether it has no `problems`."""
         return not self.problems
 
     @cached_property
     def arclen(self) -> Array:
-        """The 3D distance to each point, and last the length of the lap."""
+        """Metres along the lap to each point, `[n + 1]`, in 3D. The last is the whole lap."""
         legs = np.linalg.norm(lines.following(self.points) - self.points, axis=1)
         return np.concatenate([[0.0], np.cumsum(legs)])
 
     @property
     def length(self) -> float:
+        """The length of a lap, in metres."""
         return float(self.arclen[-1])
 
     @property
     def winding(self) -> int:
-        """+1 counter-clockwise, -1 clockwise, 0 neither."""
+        """Seen from above, +1 if it runs counter-clockwise, -1 if clockwise, and 0 if neither."""
         area = lines.area(self.points) if len(self.points) else 0.0
         return (area > 0) - (area < 0)
 
     @property
     def shift(self) -> Array:
-        """`offset` in three dimensions."""
+        """`offset` with a z of 0, `[3]`, in metres."""
         return np.array([*self.offset, 0.0])
 
     def problem_at(self, kind: str, message: str, index: int, at: Array | None = None) -> Problem:
@@ -109,30 +124,42 @@ class FileCones(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Road(_Course):
-    """One closed road, as float64 arrays. Left and right are the driver's."""
+    """One closed road, as NumPy arrays of float64. Left and right are the driver's.
+
+    Its `n` points are in driving order, and the first is not repeated. The course's frame has z up,
+    and is the file's frame moved by `offset`.
+    """
 
     center: Array = field(repr=False)
+    """The centerline, `[n, 3]`, in metres in the course's frame."""
     left: Array = field(repr=False)
+    """The left border beside each point, `[n, 3]`, in metres in the course's frame."""
     right: Array = field(repr=False)
+    """The right border beside each point, `[n, 3]`, in metres in the course's frame."""
     half_width: Array = field(repr=False)
+    """Half of the road's width at each point, `[n]`, in metres."""
     cones: tuple[Array, Array] | None = field(default=None, repr=False)
-    """The left and the right cones in driving order, if the file had cones."""
+    """The left and the right cones in driving order, or None if the file had no cones.
+
+    Each side is `[k, 3]` with its own `k`, in metres in the course's frame.
+    """
     _file_cones: FileCones | None = field(default=None, repr=False)
     _drawn: tuple[Array, Array] | None = field(default=None, repr=False)
     """The file's own line, and the widths to its left and right."""
 
     @property
     def points(self) -> Array:
+        """The same as `center`: `[n, 3]`, in metres in the course's frame."""
         return self.center
 
     @property
     def width(self) -> float:
-        """The median."""
+        """The median width, in metres."""
         return 2 * float(np.median(self.half_width))
 
     @cached_property
     def clearance(self) -> Array:
-        """At each point, the least distance from either border there to the other border."""
+        """At each point, the least distance from either border to the other, `[n]`, in metres."""
         across = lines.norm(self.left - self.right)
         if any(problem.kind in ("crossing", "open") for problem in self.problems):
             return across
@@ -142,10 +169,11 @@ class Road(_Course):
 
     @property
     def min_width(self) -> float:
+        """The least `clearance`, in metres."""
         return float(self.clearance.min())
 
     def outline(self) -> "shapely.Geometry":
-        """The road in plan view, as a shapely polygon."""
+        """The road seen from above, as a shapely polygon in metres in the course's frame."""
         sides = [side[:, :2] for side in (self.left, self.right)]
         inner, outer = sorted(sides, key=lambda side: abs(lines.area(side)))
         if (ring := shapely.Polygon(outer, [inner])).is_valid:
@@ -156,38 +184,53 @@ class Road(_Course):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GateCourse(_Course):
-    """One lap of square gates, as float64 arrays."""
+    """One lap of `n` square gates in flying order, as NumPy arrays of float64.
+
+    The course's frame has z up, and is the file's frame moved by `offset`.
+    """
 
     position: Array = field(repr=False)
+    """The centre of each gate, `[n, 3]`, in metres in the course's frame."""
     forward: Array = field(repr=False)
+    """The direction in which each gate is flown, `[n, 3]`: unit vectors in the course's frame."""
     half_size: Array = field(repr=False)
+    """Half of the side of each gate's opening, `[n]`, in metres."""
     starts: Array = field(default_factory=lambda: np.zeros((0, 6)), repr=False)
-    """Where the file's drones start, `[k, 6]`: x, y, z, roll, pitch and yaw."""
+    """Where the file's drones start, `[k, 6]`, in the course's frame.
+
+    Each row has x, y and z in metres, and then roll, pitch and yaw in radians.
+    """
     finish: Array | None = field(default=None, repr=False)
-    """Where the file's flight ends, if it says."""
+    """Where the file's flight ends, `[3]`, in metres in the course's frame, or None."""
     limits: Array | None = field(default=None, repr=False)
-    """The lowest and the highest corner of the file's flying space, if it has one."""
+    """The file's flying space, `[2, 3]`, in metres in the course's frame, or None.
+
+    The rows are its lowest and its highest corner.
+    """
 
     @property
     def points(self) -> Array:
+        """The same as `position`: `[n, 3]`, in metres in the course's frame."""
         return self.position
 
     @property
     def min_width(self) -> float:
+        """The side of the smallest opening, in metres."""
         return 2 * float(self.half_size.min())
 
     @property
     def yaw(self) -> Array:
+        """Each gate's heading, `[n]`, in radians counter-clockwise from the course's +x axis."""
         return np.asarray(np.arctan2(self.forward[:, 1], self.forward[:, 0]))
 
     @property
     def pitch(self) -> Array:
-        """About the gate's left axis, so positive in a dive."""
+        """Each gate's turn about its left axis, `[n]`, in radians. It is positive in a dive."""
         return np.asarray(-np.arctan2(self.forward[:, 2], lines.norm(self.forward)))
 
     @property
     def axes(self) -> Array:
-        """Forward, left and up of each gate, `[n, 3, 3]`."""
+        """Each gate's forward, left and up, `[n, 3, 3]`: unit vectors in the course's frame."""
         left = np.column_stack([-np.sin(self.yaw), np.cos(self.yaw), np.zeros(len(self.yaw))])
         return np.stack([self.forward, left, np.cross(self.forward, left)], 1)
 

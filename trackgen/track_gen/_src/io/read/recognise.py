@@ -20,7 +20,7 @@ from track_gen._src.io.read.cones import read_fssim, read_pacsim
 from track_gen._src.io.read.gates import read_lsy, read_rpg, read_togt
 from track_gen._src.io.read.geo import read_geojson, read_gpx
 from track_gen._src.io.read.maps.roads import is_obstructed, read_map
-from track_gen._src.io.read.tables import read_table
+from track_gen._src.io.read.tables import read_csv
 from track_gen._src.io.text.tree import Node, parse_json, parse_toml, parse_yaml
 
 PathLike = str | os.PathLike[str]
@@ -30,7 +30,7 @@ SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".yaml", ".yml", ".toml"),
     *(".geojson", ".json", ".gpx", ".npz"),
 )
-"""Of the files that are read from a folder. A file that is named may have any."""
+"""The suffixes of the files that are read from a folder. A file that is named may have any."""
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _TOML = re.compile(r"""^[ \t]*(\[\[?[ \t]*["']?env\b|(env\.)?(track\.)?gates[ \t]*=)""", _FLAGS)
@@ -52,7 +52,7 @@ def read(paths: Paths, *, width: float | None = None, close: bool = False) -> li
         close: Join the ends of an open road, which is otherwise a problem.
 
     Raises:
-        FileError: A file is unreadable, of no known format, or beyond :data:`LIMITS`.
+        FileError: A file is unreadable, of no known format, or beyond `LIMITS`.
     """
     if width is not None:
         is_number = isinstance(width, numbers.Real) and not isinstance(width, bool)
@@ -71,10 +71,10 @@ def read(paths: Paths, *, width: float | None = None, close: bool = False) -> li
 def load_tracks(
     paths: Paths, device: Any = "cpu", *, width: float | None = None, close: bool = False
 ) -> LoadedTracks:
-    """A :class:`~track_gen.Track` batch with an env for each track in these files or folders.
+    """A `Track` batch with an env for each track in these files or folders.
 
-    A track that crosses or overlaps itself is invalid; ``courses[e].problems`` says where. An open
-    road without `close`, or a line without any `width`, is a :class:`FileError`.
+    A track that crosses or overlaps itself is invalid; `courses[e].problems` says where. An open
+    road without `close`, or a line without any `width`, is a `FileError`.
     """
     courses = read(paths, width=width, close=close)
     for course in courses:
@@ -87,7 +87,7 @@ def load_tracks(
 
 
 def load_gates(paths: Paths, device: Any = "cpu", *, width: float | None = None) -> LoadedGates:
-    """A :class:`~track_gen.GateSequence` batch with an env for each course in these files."""
+    """A `GateSequence` batch with an env for each course in these files."""
     courses = read(paths, width=width)
     for course in courses:
         if not isinstance(course, GateCourse):
@@ -98,7 +98,7 @@ def load_gates(paths: Paths, device: Any = "cpu", *, width: float | None = None)
 
 
 def is_settings_file(path: PathLike) -> bool:
-    """Whether it is a ``.toml`` file other than an lsy gate course."""
+    """Whether it is a `.toml` file other than an lsy gate course."""
     if Path(path).suffix.lower() != ".toml":
         return False
     try:
@@ -166,7 +166,7 @@ def _read_file(path: Path, request: Request) -> list[AnyCourse]:
     if _YAML.search(text) and path.suffix.lower() != ".csv":
         return _read_tree(parse_yaml(text), path, request)
     try:
-        return [read_table(text, request)]
+        return [read_csv(text, request)]
     except Fault:
         if _YAML.search(text) or path.suffix.lower() in (".yaml", ".yml"):
             return _read_tree(parse_yaml(text), path, request)

@@ -56,7 +56,7 @@ _TAGS = {
 }
 
 
-def read_table(text: str, request: Request) -> Road:
+def read_csv(text: str, request: Request) -> Road:
     table = _named_columns(text)
     of_cones = any("variance" in name.lower() for name in table.unused)
     if "tag" in table.columns:

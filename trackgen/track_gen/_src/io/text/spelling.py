@@ -2,10 +2,49 @@
 
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import yaml
 
 from track_gen._src.io.lines import Array
+
+
+class Quoted(str):
+    """Text that YAML has between single quotes, for a simulator whose own files do."""
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, _: object) -> bool:
+        return True  # not every simulator's parser follows an anchor
+
+
+_Dumper.add_representer(
+    Quoted, lambda _, text: yaml.ScalarNode("tag:yaml.org,2002:str", str(text), style="'")
+)
+_Dumper.add_representer(
+    tuple, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
+)
+
+
+def yaml_bytes(document: Mapping[str, Any]) -> bytes:
+    """In the order given, and with each tuple, and each list of numbers, on one line."""
+    return bytes(
+        yaml.dump(
+            document,
+            Dumper=_Dumper,
+            encoding="utf-8",
+            sort_keys=False,
+            default_flow_style=None,
+            width=1 << 30,
+        )
+    )
+
+
+def rounded(values: Array | list[float] | float, decimals: int = 6) -> Any:
+    """As Python's own numbers and lists, and with no -0.0."""
+    return (np.round(values, decimals) + 0.0).tolist()
 
 
 def decimals_for(size: float) -> int:
@@ -14,12 +53,13 @@ def decimals_for(size: float) -> int:
 
 
 def rows_text(rows: Array, separator: str, decimals: int, before: str = "", after: str = "") -> str:
-    """A line for each row. There is never an exponent, which YAML 1.1 would take for text."""
+    """A line for each row of numbers."""
     line = before + separator.join([f"%.{decimals}f"] * rows.shape[1]) + after + "\n"
-    return (line * len(rows)) % tuple((rows.round(decimals) + 0.0).ravel().tolist())
+    return (line * len(rows)) % tuple(rounded(rows.ravel(), decimals))
 
 
 def listed(values: Array | list[float], separator: str = ", ", decimals: int = 6) -> str:
+    """The numbers on one line."""
     return rows_text(np.reshape(values, (1, -1)), separator, decimals)[:-1]
 
 
@@ -29,5 +69,5 @@ def printable(name: str) -> str:
 
 
 def file_stem(name: str) -> str:
-    """A name that stays inside its folder, on any system."""
+    """Turn a course's name into a file's name that stays inside its folder, on any system."""
     return re.sub(r"[^\w.+() -]+", "_", name)[:60].strip(". ") or "track"

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-import yaml
 from PIL import Image
 
 from track_gen._src.core.files.faults import LIMITS, Fault
@@ -20,7 +19,7 @@ from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import Request, road_from_line, trimmed
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.tables import IS_CENTER, IS_NARROWED
-from track_gen._src.io.text.spelling import decimals_for, rows_text
+from track_gen._src.io.text.spelling import decimals_for, rows_text, yaml_bytes
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.runtime.localize.profile import curvature, speed_profile
 
@@ -56,12 +55,8 @@ def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
         "occupied_thresh": 0.45,
         "free_thresh": 0.196,
     }
-    texts = (
-        yaml.safe_dump(about, sort_keys=False, default_flow_style=None),
-        _centerline_text(road, ", ", with_height=False),
-        _raceline_text(road, options),
-    )
-    return [picture.getvalue(), *(text.encode() for text in texts)]
+    texts = _centerline_text(road, ", ", with_height=False), _raceline_text(road, options)
+    return [picture.getvalue(), yaml_bytes(about), *(text.encode() for text in texts)]
 
 
 def _centerline_text(road: Road, separator: str, with_height: bool) -> str:

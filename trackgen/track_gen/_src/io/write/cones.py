@@ -9,7 +9,14 @@ from track_gen._src.io import lines
 from track_gen._src.io.courses.obstacles import past_obstacles
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.spelling import decimals_for, listed, printable, rows_text
+from track_gen._src.io.text.spelling import (
+    decimals_for,
+    listed,
+    printable,
+    rounded,
+    rows_text,
+    yaml_bytes,
+)
 from track_gen._src.io.write.cone_layout import Cones, place_cones
 from track_gen._src.io.write.options import ExportOptions
 
@@ -31,17 +38,14 @@ def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
     """The YAML, which gives FSSIM its start, and the Gazebo model, which gives it the track."""
     cones, decimals = _from_the_start(road), decimals_for(road.width)
 
-    def group(points: Array) -> str:
-        return rows_text(points[:, :2], ", ", decimals, "- [", "]")
-
-    about = (
-        f"cones_left:\n{group(cones.blue)}"
-        f"cones_right:\n{group(cones.yellow)}"
-        "cones_orange: []\n"
-        f"cones_orange_big:\n{group(cones.orange)}"
-        "starting_pose_front_wing: [0.0, 0.0, 0.0]\n"
-        f"tk_device:\n{group(cones.timing)}"
-    )
+    about = {
+        "cones_left": rounded(cones.blue[:, :2], decimals),
+        "cones_right": rounded(cones.yellow[:, :2], decimals),
+        "cones_orange": [],
+        "cones_orange_big": rounded(cones.orange[:, :2], decimals),
+        "starting_pose_front_wing": [0.0, 0.0, 0.0],
+        "tk_device": rounded(cones.timing[:, :2], decimals),
+    }
     sdf = Element("sdf", version="1.4")
     model = SubElement(sdf, "model", name=printable(PurePath(entry).stem))
     for name, shape, points in [
@@ -57,26 +61,27 @@ def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
             SubElement(include, "pose").text = f"{listed(point[:2], ' ', decimals)} 0 0 0 0"
             SubElement(include, "name").text = name
     indent(sdf)
-    return [about.encode(), bytes(tostring(sdf, "utf-8", xml_declaration=True)) + b"\n"]
+    return [yaml_bytes(about), bytes(tostring(sdf, "utf-8", xml_declaration=True)) + b"\n"]
 
 
 def pacsim(road: Road, _: ExportOptions) -> bytes:
-    cones = _from_the_start(road)
+    cones, decimals = _from_the_start(road), decimals_for(road.width)
 
-    def group(points: Array, kind: str) -> str:
-        after = f"]\n    class: {kind}"
-        return rows_text(points, ", ", decimals_for(road.width), "  - position: [", after)
+    def group(points: Array, kind: str) -> list[dict[str, object]]:
+        return [{"position": point, "class": kind} for point in rounded(points, decimals)]
 
-    origin = "    position: [0.0, 0.0, 0.0]\n    orientation: [0.0, 0.0, 0.0]\n"
-    return (
-        "track:\n  version: 1.0\n  lanesFirstWithLastConnected: true\n"
-        f"  start:\n{origin}"
-        f"  earthToTrack:\n{origin}"
-        f"  left:\n{group(cones.blue, 'blue')}"
-        f"  right:\n{group(cones.yellow, 'yellow')}"
-        f"  time_keeping:\n{group(cones.timing, 'timekeeping')}"
-        f"  unknown:\n{group(cones.orange, 'big-orange')}"
-    ).encode()
+    origin = {"position": [0.0, 0.0, 0.0], "orientation": [0.0, 0.0, 0.0]}
+    track = {
+        "version": 1.0,
+        "lanesFirstWithLastConnected": True,
+        "start": origin,
+        "earthToTrack": origin,
+        "left": group(cones.blue, "blue"),
+        "right": group(cones.yellow, "yellow"),
+        "time_keeping": group(cones.timing, "timekeeping"),
+        "unknown": group(cones.orange, "big-orange"),
+    }
+    return yaml_bytes({"track": track})
 
 
 def cone_notes(road: Road, has_timing: bool) -> list[str]:

@@ -12,10 +12,7 @@ from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
-from track_gen._src.io.write import centerlines as _write_lines
-from track_gen._src.io.write import cones as _write_cones
-from track_gen._src.io.write import gates as _write_gates
-from track_gen._src.io.write import meshes as _write_meshes
+from track_gen._src.io.write import centerlines, cones, gates, meshes
 from track_gen._src.io.write.mjcf import mjcf
 from track_gen._src.io.write.options import ExportOptions
 
@@ -23,8 +20,8 @@ _TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
 _MAP = ("resolution", "top_speed", "grip", "acceleration", "braking")
 _Names = Callable[[str], list[str]]
 _Encoder = Callable[[Any, str, ExportOptions], list[bytes]]
-_F1TENTH = _write_lines.f1tenth_names, _write_lines.f1tenth
-_FSSIM = _write_cones.fssim_names, _write_cones.fssim
+_F1TENTH = centerlines.f1tenth_names, centerlines.f1tenth
+_FSSIM = cones.fssim_names, cones.fssim
 _FLAT = ("f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _LINES = ("centerline", *_CONES)
@@ -33,25 +30,32 @@ _GEOMETRY = ("edges", "wall_height", "frame_thickness")
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of file that `save` and `generate` can write. `FORMATS` has them all, by name."""
+
     name: str
+    """What to give as `format`."""
     description: str
+    """A few words for a menu."""
     suffix: str
-    """Empty if each course is a folder."""
+    """Such as `".csv"`. It is empty if each course is a folder."""
     kinds: tuple[str, ...]
-    """Of "tracks" and "gates", those that it holds."""
+    """Which of `"tracks"` and `"gates"` it can hold."""
     options: tuple[str, ...] = ()
-    """The fields of :class:`ExportOptions` that it reads."""
+    """The fields of `ExportOptions` that it reads."""
     _encode: Callable[[Any, ExportOptions], bytes] | None = field(default=None, repr=False)
     _several: tuple[_Names, _Encoder] | None = field(default=None, repr=False)
     """In place of `_encode`, where a course is several files that know its name."""
 
     def options_for(self, kind: str, given: Mapping[str, Any]) -> ExportOptions:
-        """Refuses a kind that the format cannot hold, and options that would have no effect."""
+        """Check the options `given` for courses of this `kind`, and fill in the defaults.
+
+        Raises `FileError` if the format cannot hold that kind, or an option would have no effect.
+        """
         if kind not in self.kinds:
             fitting = ", ".join(name for name, other in FORMATS.items() if kind in other.kinds)
             raise FileError(f"{self.name} cannot hold {kind}; these can: {fitting}")
         if self.name == "usd":
-            _write_meshes.require_usd()
+            meshes.require_usd()
         usable = self.option_names(kind)
         if given.get("edges", "walls") != "walls":
             usable = tuple(name for name in usable if name != "wall_height")
@@ -70,7 +74,7 @@ class Format:
     def notes_for(self, course: AnyCourse) -> list[str]:
         """How `course` differs once it is written in this format."""
         if self.name == "lsy" and isinstance(course, GateCourse):
-            return _write_gates.lsy_notes(course)
+            return gates.lsy_notes(course)
         boxes, notes = len(course.obstacles), []
         if boxes and self.name in _LINES:
             notes.append(f"{self.name} has no obstacles, so the road narrows to pass them")
@@ -79,7 +83,7 @@ class Format:
                 "the map keeps the obstacles, and the centerline's widths narrow to pass them"
             )
         if self.name in _CONES and isinstance(course, Road):
-            notes += _write_cones.cone_notes(course, has_timing=self.name in ("fssim", "pacsim"))
+            notes += cones.cone_notes(course, has_timing=self.name in ("fssim", "pacsim"))
         if boxes and self.name == "togt":
             notes.append(f"togt has no obstacles: left out {boxes}")
         if self.name in _FLAT and np.ptp(course.points[:, 2]):
@@ -98,7 +102,7 @@ class Format:
         if isinstance(course, GateCourse) and not course.half_size.min() > 0:
             raise Fault("the gates have no size: set gate_width above 0")
         if isinstance(course, GateCourse) and self.name == "lsy":
-            if (misfit := _write_gates.lsy_misfit(course)) and strict:
+            if (misfit := gates.lsy_misfit(course)) and strict:
                 raise Fault(misfit)
             if misfit:
                 warn_caller(f"{course.name}: {misfit}", UserWarning)
@@ -112,27 +116,29 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
     {
         entry.name: entry
         for entry in (
-            Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), _write_lines.centerline),
+            Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
             ),
-            Format("fsds", "FSDS cones", ".csv", _TRACKS, (), _write_cones.fsds),
-            Format("eufs", "EUFS cones", ".csv", _TRACKS, (), _write_cones.eufs),
+            Format("fsds", "FSDS cones", ".csv", _TRACKS, (), cones.fsds),
+            Format("eufs", "EUFS cones", ".csv", _TRACKS, (), cones.eufs),
             Format("fssim", "FSSIM cones", ".yaml", _TRACKS, (), None, _FSSIM),
-            Format("pacsim", "PacSim cones", ".yaml", _TRACKS, (), _write_cones.pacsim),
-            Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), _write_gates.togt),
-            Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), _write_gates.lsy),
-            Format("obj", "OBJ mesh", ".obj", _BOTH, _GEOMETRY, _write_meshes.obj),
-            Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, _write_meshes.glb),
-            Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, _write_meshes.usd),
+            Format("pacsim", "PacSim cones", ".yaml", _TRACKS, (), cones.pacsim),
+            Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), gates.togt),
+            Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), gates.lsy),
+            Format("obj", "OBJ mesh", ".obj", _BOTH, _GEOMETRY, meshes.obj),
+            Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, meshes.glb),
+            Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, meshes.usd),
             Format("mjcf", "MuJoCo model", ".xml", _BOTH, _GEOMETRY, mjcf),
             Format("npz", "A whole batch, with its settings", ".npz", _BOTH),
         )
     }
 )
+"""Every format that can be written, by name."""
 
 
 def find_format(name: str) -> Format:
+    """The format of this name, in any letter case. Raises `FileError`."""
     if (found := FORMATS.get(str(name).strip().lower())) is None:
         raise FileError(unknown_name(str(name), FORMATS, "format"))
     return found

@@ -1,15 +1,16 @@
 """Gate courses for TOGT-Planner and lsy_drone_racing."""
 
 import numpy as np
+import tomlkit
 
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import GateCourse
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.gates import LSY_OPENING
-from track_gen._src.io.text.spelling import listed
+from track_gen._src.io.text.spelling import Quoted, listed, rounded, yaml_bytes
 from track_gen._src.io.write.options import ExportOptions
 
-_REST = "[0.0, 0.0, 0.0]"
+_REST = [0.0, 0.0, 0.0]
 _ARENA = np.array([[-3.0, -3.0, 0.0], [3.0, 3.0, 2.5]])
 """lsy ends an episode outside it, whatever the level says."""
 _REACH = 2.7  # from the arena's middle, of what we place
@@ -19,25 +20,24 @@ _POLE_TOP = 1.55
 def togt(course: GateCourse, _: ExportOptions) -> bytes:
     """One lap from a hover to a hover."""
     names = [f"Gate{i + 1}" for i in range(len(course.position))]
-    blocks = [
-        f"{state}:\n  pos: [{listed(place)}]\n  vel: {_REST}\n  acc: {_REST}\n  jer: {_REST}\n"
-        f"  rot: [1.0, 0.0, 0.0, 0.0]\n  cthrustmass: 9.8066\n  euler: {_REST}\n"
-        for state, place in zip(
-            ("initState", "endState"), _ends(course) + course.shift, strict=True
-        )
-    ]
-    blocks.append(f"orders: {names}\n")
+    start, end = (
+        {"pos": place, "vel": _REST, "acc": _REST, "jer": _REST, "rot": [1.0, 0.0, 0.0, 0.0]}
+        | {"cthrustmass": 9.8066, "euler": _REST}
+        for place in rounded(_ends(course) + course.shift)
+    )
     angles = np.degrees([0 * course.yaw, course.pitch - np.pi / 2, course.yaw]).T
-    for name, place, rpy, side in zip(
-        names, course.position + course.shift, angles, 2 * course.half_size, strict=True
-    ):
-        blocks.append(
-            f"{name}:\n  type: 'RectanglePrisma'\n  position: [{listed(place)}]\n"
-            f"  rpy: [{listed(rpy)}]\n  width: {side:.6f}\n  height: {side:.6f}\n"
-            f"  marginW: {side / 3:.6f}\n  marginH: {side / 3:.6f}\n"
-            "  length: 0.0\n  midpoints: 0\n  stationary: true\n"
+    gates = {
+        name: {"type": Quoted("RectanglePrisma"), "position": rounded(place), "rpy": rounded(rpy)}
+        | dict.fromkeys(["width", "height"], rounded(side))
+        | dict.fromkeys(["marginW", "marginH"], rounded(side / 3))
+        | {"length": 0.0, "midpoints": 0, "stationary": True}
+        for name, place, rpy, side in zip(
+            names, course.position + course.shift, angles, 2 * course.half_size, strict=True
         )
-    return "\n".join(blocks).encode()
+    }
+    return yaml_bytes(
+        {"initState": start, "endState": end, "orders": tuple(map(Quoted, names)), **gates}
+    )
 
 
 def lsy(course: GateCourse, _: ExportOptions) -> bytes:
@@ -51,27 +51,23 @@ def lsy(course: GateCourse, _: ExportOptions) -> bytes:
     tops = course.obstacles[:, :3] + course.obstacles[:, 3:6] * [0, 0, 1] + move
     if not len(tops):
         tops = _out_of_the_way(position, starts[0, :3])[None]
-    blocks = ["[env.track]\nrandomize = false\n"]
-    for i, place in enumerate(position):
-        blocks.append(
-            f"[[env.track.gates]]\npos = [{listed(place)}]\n"
-            f"rpy = [{listed([0.0, course.pitch[i], yaw[i]])}]\n"
-            f"opening = {2 * course.half_size[i]:.6f}\n"
-        )
-    blocks += [f"[[env.track.obstacles]]\npos = [{listed(top)}]\n" for top in tops]
-    blocks += [
-        f"[[env.track.drones]]\npos = [{listed(start[:3])}]\nrpy = [{listed(start[3:])}]\n"
-        f"vel = {_REST}\nang_vel = {_REST}\n"
-        for start in starts
-    ]
-    low, high = (
-        _ARENA - [[0, 0, 1e-3], [0, 0, 0]] if course.limits is None else course.limits + move
-    )
-    blocks.append(
-        "[env.track.safety_limits]\n"
-        f"pos_limit_low = [{listed(low)}]\npos_limit_high = [{listed(high)}]\n"
-    )
-    return "\n".join(blocks).encode()
+    limits = _ARENA - [[0, 0, 1e-3], [0, 0, 0]] if course.limits is None else course.limits + move
+    low, high = rounded(limits)
+    angles = np.column_stack([0 * yaw, course.pitch, yaw])
+    track = {
+        "randomize": False,
+        "gates": [
+            {"pos": rounded(place), "rpy": rounded(rpy), "opening": rounded(side)}
+            for place, rpy, side in zip(position, angles, 2 * course.half_size, strict=True)
+        ],
+        "obstacles": [{"pos": top} for top in rounded(tops)],
+        "drones": [
+            {"pos": start[:3], "rpy": start[3:], "vel": _REST, "ang_vel": _REST}
+            for start in rounded(starts)
+        ],
+        "safety_limits": {"pos_limit_low": low, "pos_limit_high": high},
+    }
+    return tomlkit.dumps({"env": {"track": track}}).encode()
 
 
 def lsy_notes(course: GateCourse) -> list[str]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from track_gen._src.core.drafts import LOCK, draft_in
 from track_gen._src.io.errors import FileError
 
-LAST = "manifest.json"
+MANIFEST = "manifest.json"
+"""It is moved last, so that a folder that has it is complete."""
 
 
 class Staging:
@@ -41,15 +42,15 @@ class Staging:
         # A folder that is read while it is emptied may skip entries, hence the outer loop.
         while self._move_all(self.draft, self._folder):
             pass
-        if (self.draft / LAST).exists():
-            (self.draft / LAST).replace(self._folder / LAST)
+        if (self.draft / MANIFEST).exists():
+            (self.draft / MANIFEST).replace(self._folder / MANIFEST)
 
     def _move_all(self, source: Path, folder: Path) -> int:
         moved = 0
         with os.scandir(source) as entries:
             for entry in entries:
                 path, target = Path(entry.path), folder / entry.name
-                if entry.name in (LAST, LOCK):
+                if entry.name in (MANIFEST, LOCK):
                     continue
                 if entry.is_dir() and target.is_dir():
                     while self._move_all(path, target):

@@ -20,7 +20,7 @@ from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.lap_road import plan_of
 from track_gen._src.io.read.maps.laps import Lap, Sheet, Survey, survey
 from track_gen._src.io.read.maps.walls import WALL, Walls, traced, without_unknown
-from track_gen._src.io.read.tables import IS_NARROWED, read_table
+from track_gen._src.io.read.tables import IS_NARROWED, read_csv
 from track_gen._src.io.text.tree import Node, parse_yaml
 
 _CAR_WIDTH = 0.31  # of the F1TENTH gym's
@@ -214,6 +214,6 @@ def _centerline_path(path: Path) -> Path:
 
 def _centerline_beside(path: Path) -> Road | None:
     try:
-        return read_table(read_text(_centerline_path(path)), Request(close=True))
+        return read_csv(read_text(_centerline_path(path)), Request(close=True))
     except Fault:
         return None
