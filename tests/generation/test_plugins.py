@@ -7,7 +7,6 @@ import warp as wp
 
 from tests.generation.helpers import FAST, bits, circle, first_reasons, gates, ints, tracks
 from track_gen import ConfigWarning, TrackGenConfig
-from track_gen._src import generator_registry
 from track_gen.exec import NotCapturableError
 from track_gen.pipeline import PlanError, build, presets
 from track_gen.plugin import DuplicateSpecError, GeneratorSpec, Registry, registry
@@ -59,7 +58,7 @@ def test_the_worked_example():
 
 
 def test_a_host_generator_runs_eagerly_and_may_give_up():
-    generator_registry.register(HOST)
+    registry.add(HOST)
     gen = tracks(4, generator="host", generator_params={"radius": 0.5}, scale=2.0, size=1.5)
     assert gen.result.length.numpy() == pytest.approx(3 * np.pi, rel=0.01)
     assert first_reasons(gen.result) == [[], [], [], ["generator"]]
@@ -73,12 +72,24 @@ def test_a_host_generator_runs_eagerly_and_may_give_up():
         build(type(gen.spec)(gen.spec.batch, gen.spec.stages, True))
 
 
-@pytest.mark.parametrize("name", FAST)
+@pytest.mark.parametrize("name", [*FAST, "circuit"])
 def test_a_plugin_can_wrap_a_built_in(name):
     built_in = registry.get("generator", name)
     registry.add(GeneratorSpec("wrapped", built_in.alloc_scratch, built_in.generate))
     wrapped = tracks(generator="wrapped", scale=1.2).result
     assert np.array_equal(bits(wrapped), bits(tracks(generator=name, scale=1.2).result))
+    spec = presets.track(num_envs=16, device="cpu", generator="wrapped", scale=1.2)
+    assert np.array_equal(bits(build(spec).result), bits(wrapped))
+
+
+def test_a_plugin_reads_the_same_values_from_a_spec_as_from_its_config():
+    seen = []
+    registry.add(GeneratorSpec("nosy", seen.append, on_the_host, capturable=False))
+    knobs = {"half_width": 0.05, "num_points": 99, "N_max": 500, "scale": 2.0, "relax_iters": 7}
+    build(tracks(2, generator="nosy", generator_params={"radius": 0.5}, **knobs).spec)
+    from_config, from_spec = map(vars, seen)
+    assert from_config.keys() - from_spec.keys() == {"relax_enable"}
+    assert {name: from_spec.get(name, True) for name in from_config} == from_config
 
 
 def test_names():

@@ -5,15 +5,19 @@ Its courses stay put when their settings change in the last bit, so any CPU can 
 exception is a fully grown repulsive curve, which is chaotic: it needs the same `cos` and `pow`.
 """
 
+import importlib
 import json
+import pkgutil
 import platform
 from pathlib import Path
 
 import numpy as np
 import pytest
+import warp as wp
 
 from tests.generation.helpers import length, rows
 from track_gen import GateGenConfig, TrackGenConfig
+from track_gen._src import generate
 from track_gen.settings import Settings, preset
 
 DEFAULTS = {"tracks": TrackGenConfig(), "gates": GateGenConfig()}
@@ -43,3 +47,18 @@ def test_a_stored_seed_gives_its_course(case):
     found, stored = fingerprints(case), np.array(case["courses"])
     assert found[:, :2].tolist() == stored[:, :2].tolist()
     assert (np.abs(found[:, 2:] - stored[:, 2:]) / stored[:, 2:3]).max() < 2e-4
+
+
+def test_no_generation_kernel_fuses_multiply_adds():
+    """CUDA builds fuse by default and CPU builds do not, which moves some courses visibly."""
+    names = [
+        found.name for found in pkgutil.walk_packages(generate.__path__, f"{generate.__name__}.")
+    ]
+    modules = {
+        value.module
+        for name in names
+        for value in vars(importlib.import_module(name)).values()
+        if isinstance(value, wp.Kernel)
+    }
+    assert len(modules) > 20
+    assert [module.name for module in modules if wp.get_module_options(module)["fuse_fp"]] == []

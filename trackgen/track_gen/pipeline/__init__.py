@@ -1,7 +1,7 @@
 """Generation as a program of stages: write a spec, build it, run it."""
 
+from track_gen._src.generate.pipeline.facades import check_memory, memory_needed
 from track_gen._src.generate.pipeline.running.centerlines import load_centerlines
-from track_gen._src.generate.pipeline.running.memory import check_memory, memory_needed
 from track_gen._src.generate.pipeline.running.params import StageParams
 from track_gen._src.generate.pipeline.running.program import Producer, Program, build
 from track_gen._src.generate.pipeline.spec import BatchSpec, PipelineSpec, StageRef

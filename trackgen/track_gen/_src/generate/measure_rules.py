@@ -9,15 +9,12 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
-from track_gen._src.core.knobs import KnobGroup
-from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
 from track_gen._src.core.results import Track
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.pipeline.configs import TrackGenConfig
-from track_gen._src.generate.plan import Loop
-from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs
+from track_gen._src.generate.plan import Loop, UniformKnobs, generation_kernel
 from track_gen._src.generate.rules.readings import COUNT, NAMES, take_readings
-from track_gen._src.generate.rules.sizing import Rules
+from track_gen._src.generate.rules.sizing import Rules, rules_of
 from track_gen._src.generate.stages.inflate import Road
 
 
@@ -34,7 +31,7 @@ class Reading:
     last: npt.NDArray[np.int32]
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _measure(
     rules: Rules,
     loop: Loop,
@@ -89,14 +86,9 @@ def _run(track: Track, half_width: wp.array[float], config: TrackGenConfig) -> t
         start = track.center.ptr + offset
         return wp.array(ptr=start, dtype=dtype, shape=shape, strides=strides, device=device)
 
-    def for_all_envs(group: type[KnobGroup]) -> wp.array[Any]:
-        words = [w for k in device_knobs(group) for w in words_of(k, getattr(config, k.name))]
-        rows = np.tile(np.array(words, np.int32), layout.num_envs)
-        return wp.array(rows.view(struct_of(group).numpy_dtype()), struct_of(group), device=device)
-
     line = {"xy": of_center(0, wp.vec2), "z": of_center(8, float), "count": track.count}
     inputs = [
-        filled(Rules, rules=for_all_envs(RuleKnobs), fit=for_all_envs(FitKnobs)),
+        rules_of(UniformKnobs(config, layout)),
         filled(Loop, **line, half_width=half_width.reshape(shape)),
         filled(Road, outer=track.outer.reshape(shape), inner=track.inner.reshape(shape)),
         wp.empty(shape, float, device),

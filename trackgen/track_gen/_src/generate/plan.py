@@ -1,21 +1,30 @@
 """What a stage is, and the buffers through which stages hand a course on."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob, KnobGroup
+from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
 from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.structs import filled
 
 G = TypeVar("G", bound=KnobGroup)
 Step = Callable[[LaunchContext], None]
+
+
+def generation_kernel(function: Callable[..., None]) -> wp.Kernel:
+    """`wp.kernel` without fused multiply-adds, so that a GPU rounds as a CPU does."""
+    wp.set_module_options({"fuse_fp": False}, sys.modules[function.__module__])  # type: ignore[call-arg]
+    return wp.kernel(enable_backward=False)(function)
 
 
 class PlanError(ValueError):
@@ -56,11 +65,34 @@ def record_failure(verdict: Verdict, e: int, bit: int, place: int) -> None:
         verdict.fail_mask[e] = verdict.fail_mask[e] | (1 << bit)
 
 
-class Knobs(Protocol):
-    """A stage's settings. A group that it does not declare comes from the stage that does."""
+class HostKnobs(Protocol):
+    """Checked settings, a group at a time."""
 
     def host(self, group: type[G]) -> G: ...
+
+
+class Knobs(HostKnobs, Protocol):
+    """A stage's settings. A group that it does not declare comes from the stage that does."""
+
     def device(self, group: type[G]) -> wp.array[G]: ...
+
+
+@dataclass(frozen=True)
+class UniformKnobs:
+    """The attributes of `values` as knobs, the same for every env of `layout`."""
+
+    values: object
+    layout: Layout
+
+    def host(self, group: type[G]) -> G:
+        declared = group.declared().items()
+        return group(**{name: getattr(self.values, name, k.default) for name, k in declared})
+
+    def device(self, group: type[G]) -> Any:
+        values, struct = self.host(group), struct_of(group)
+        words = [w for k in device_knobs(group) for w in words_of(k, getattr(values, k.name))]
+        rows = np.tile(np.array(words, np.int32), self.layout.num_envs)
+        return wp.array(rows.view(struct.numpy_dtype()), struct, device=self.layout.device)
 
 
 class Workspace:
@@ -77,8 +109,8 @@ class Workspace:
         """The bytes for one env, of each array."""
         self.kernels: list[wp.Kernel] = []
         self.inputs: dict[str, wp.array[Any]] = {}
-        self.config: Any = None
-        """The flat config, for plugin generators."""
+        self.plugin_config: Any = None
+        """What a plugin generator gets as its `config`."""
         self.active: wp.array[int] = self.buffer(int)
         """1 for the envs that this pass builds. Every kernel skips the rest."""
         self.seed: wp.array[int] = self.buffer(int)

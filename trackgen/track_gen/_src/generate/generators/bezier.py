@@ -16,7 +16,7 @@ from track_gen._src.generate.generators.common import (
     trace_simple,
 )
 from track_gen._src.generate.generators.corners import CornerKnobs, corner_anchors, draw_corners
-from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import after, before, sort_clockwise
 from track_gen._src.geometry.splines import sample_hermite
 
@@ -102,7 +102,7 @@ def _corner(corners: wp.array[wp.vec2], n: int, i: int, bias: float) -> tuple[wp
     return tangent, wp.min(wp.length(arriving), wp.length(leaving))
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _bezier(
     first: int,
     active: wp.array[int],

@@ -15,7 +15,7 @@ from track_gen._src.generate.generators.common import (
     ring_anchors,
     trace,
 )
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.crossings import self_crossings
 from track_gen._src.geometry.loops import after, copy_points, mean_point, perimeter
 from track_gen._src.geometry.planar import cross2, heading, left_of
@@ -166,7 +166,7 @@ def _clip(path: wp.array[wp.vec2], n: int, edges: wp.vec2i, loop_out: wp.array[w
     return kept + 1
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _checkpoint(
     first: int,
     active: wp.array[int],
@@ -201,7 +201,7 @@ def _checkpoint(
     finish_normalised(canvas, e)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _waypoints(
     first: int,
     active: wp.array[int],

@@ -26,7 +26,7 @@ from track_gen._src.generate.generators.common import (
     new_canvas,
     trace,
 )
-from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import cross2, heading
 
@@ -232,7 +232,7 @@ def _round(
         curve[slot + k] = at(plan, i) + entry * (toward - 1.0) + out * beyond
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _circuit(
     first: int,
     active: wp.array[int],

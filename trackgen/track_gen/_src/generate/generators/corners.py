@@ -15,7 +15,7 @@ from track_gen._src.generate.generators.common import (
     sizing_of,
     zoom_of,
 )
-from track_gen._src.generate.plan import Knobs, Loop, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import zoom_points
 
 _CELL_TRIES = 8
@@ -80,7 +80,7 @@ def draw_corners(seed: int, knobs: Values[CornerKnobs], corners_out: wp.array[wp
     return count
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _corner_anchors(
     first: int,
     active: wp.array[int],

@@ -16,7 +16,7 @@ from track_gen._src.generate.generators.common import (
     zoom_of,
 )
 from track_gen._src.generate.generators.corners import CornerKnobs, corner_anchors, draw_corners
-from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import after, mean_point, sort_clockwise
 from track_gen._src.geometry.splines import sample_catmull_rom
 
@@ -33,7 +33,7 @@ class HullKnobs(KnobGroup, title="Hull"):
     )
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _hull(
     first: int,
     active: wp.array[int],

@@ -16,7 +16,7 @@ from track_gen._src.generate.generators.common import (
     ring_anchors,
     trace,
 )
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.planar import heading
 from track_gen._src.geometry.splines import sample_catmull_rom
 
@@ -54,7 +54,7 @@ class PolarKnobs(KnobGroup, title="Polar"):
     )
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _knots(
     first: int,
     active: wp.array[int],
@@ -75,7 +75,7 @@ def _knots(
     knots_out.count[e] = n
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _polar(first: int, active: wp.array[int], samples: int, canvas: Canvas) -> None:
     e = first + wp.tid()
     if active[e] == 0:

@@ -30,7 +30,7 @@ from track_gen._src.generate.generators.repulsion import (
     prepare_filter,
     ring_of_charges,
 )
-from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import copy_points, mean_point, perimeter, respace, signed_area
 from track_gen._src.geometry.planar import heading
 
@@ -224,7 +224,7 @@ def _set_length(curve: wp.array[wp.vec2], n: int, length: float) -> None:
         curve[i] = middle + (curve[i] - middle) * factor
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _repulsive(
     first: int,
     active: wp.array[int],

@@ -16,7 +16,7 @@ from track_gen._src.generate.generators.common import (
     ring_anchors,
     trace_simple,
 )
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.planar import heading
 from track_gen._src.geometry.splines import sample_catmull_rom
 
@@ -154,7 +154,7 @@ def _choose(
         anchors_out[i] = _take_nearest(sites, knobs.voronoi_num_sites, target, sector)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _anchors(
     first: int,
     active: wp.array[int],
@@ -180,7 +180,7 @@ def _cut_corners(loop: wp.array[wp.vec2], n: int) -> None:
         end = start
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _voronoi(first: int, active: wp.array[int], samples: int, canvas: Canvas) -> None:
     e = first + wp.tid()
     if active[e] == 0:

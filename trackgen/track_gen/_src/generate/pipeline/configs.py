@@ -302,7 +302,7 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
         if self._ruled():
             refuse_contradictions(self, self, self.half_width * (1.0 - self.width_variation))
             zoom = 0.0 if self.generator == "external" else self.value("scale") * self.value("size")
-            self.N_max = slots_for(_AsKnobs(self), self.N_max, zoom)
+            self.N_max = slots_for(_ConfigAsGroups(self), self.N_max, zoom)
         elif isinstance(self.N_max, AutoSlots):
             self.N_max = AUTO_SLOTS
 
@@ -315,16 +315,13 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
 
 
 @dataclass(frozen=True)
-class _AsKnobs:
+class _ConfigAsGroups:
     """A config is an instance of every group."""
 
     config: TrackGenConfig
 
     def host(self, group: Any) -> Any:
         return self.config
-
-    def device(self, group: Any) -> Any:
-        return None
 
 
 @dataclass(kw_only=True)

@@ -13,8 +13,10 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import ConfigWarning
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.seeds.rng import PerEnvSeededRNG
-from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.generate.pipeline.configs import Config, GateGenConfig, TrackGenConfig
 from track_gen._src.generate.pipeline.from_config import spec_of
+from track_gen._src.generate.pipeline.resolve import resolve
+from track_gen._src.generate.pipeline.running.memory import bytes_of, refuse_too_large
 from track_gen._src.generate.pipeline.running.program import Mask, Program, SeedsLike
 from track_gen._src.generate.pipeline.spec import PipelineSpec
 
@@ -156,3 +158,13 @@ class GateGenerator(_Generator[GateGenConfig, GateSequence]):
     @property
     def max_gates(self) -> int:
         return self.layout.stride
+
+
+def memory_needed(config: Config | PipelineSpec) -> int:
+    """The bytes that a generator would allocate, a plugin's own scratch space aside."""
+    return bytes_of(resolve(spec_of(config)))
+
+
+def check_memory(config: Config | PipelineSpec) -> None:
+    """Raise ValueError if the generator could not be built, saying its size if that is why."""
+    refuse_too_large(resolve(spec_of(config)))

@@ -51,21 +51,6 @@ def spec_of(source: Config | PipelineSpec) -> PipelineSpec:
     return to_pipeline_spec(source)
 
 
-def config_of(spec: PipelineSpec) -> Config:
-    """As much of a spec as a plugin generator can ask about."""
-    batch, declared = spec.batch, TrackGenConfig.declared()
-    config = TrackGenConfig(
-        num_envs=batch.num_envs, device=batch.device, scale=batch.scale, N_max=batch.n_max
-    )
-    for stage in spec.stages:
-        params = dict(stage.params or {})
-        vars(config).update({name: params.pop(name) for name in list(params) if name in declared})
-        if stage.kind == "generator":
-            config.generator, config.generator_params = stage.name, params or None
-    config.half_width = config.half_width  # an automatic spacing follows
-    return config
-
-
 def _check(cfg: object, wanted: type[Config]) -> None:
     if not isinstance(cfg, wanted):
         raise TypeError(f"config must be a {wanted.__name__}; got {type(cfg).__name__}")

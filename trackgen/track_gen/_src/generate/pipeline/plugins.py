@@ -1,6 +1,7 @@
-"""A generator from outside the library, as a stage."""
+"""A plugin's generator as a stage, and a built-in stage as a plugin's generator."""
 
 import inspect
+import types
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -9,8 +10,17 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray, KnobGroup
+from track_gen._src.core.results import Layout, Track
 from track_gen._src.generate.generators.common import LOOP_GROUPS, RawKnobs, SizeKnobs
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Stage,
+    Step,
+    UniformKnobs,
+    Workspace,
+    generation_kernel,
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class GeneratorSpec:
                 raise TypeError(f"knobs must be a subclass of KnobGroup; got {self.knobs!r:.60}")
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _adopt(
     first: int,
     active: wp.array[int],
@@ -75,8 +85,8 @@ def stage_of(spec: GeneratorSpec) -> Stage:
             return [adopt]
         valid.fill_(1)
         with wp.ScopedDevice(work.layout.device):
-            scratch = spec.alloc_scratch(work.config)
-        arguments = work.seed, work.config, points.flatten(), valid, scratch
+            scratch = spec.alloc_scratch(work.plugin_config)
+        arguments = work.seed, work.plugin_config, points.flatten(), valid, scratch
         offered = {"mask": work.active, "knobs": spec.knobs and knobs.device(spec.knobs)}
         taken = inspect.signature(spec.generate).parameters.keys()
 
@@ -96,4 +106,41 @@ def stage_of(spec: GeneratorSpec) -> Stage:
         capturable=spec.capturable,
         foreign=True,
         open_params=spec.knobs is None,
+    )
+
+
+class _LoneStage:
+    """The buffers and launches of a generator stage outside any pipeline."""
+
+    def __init__(self, stage: Stage, config: Any) -> None:
+        layout = Layout(config.num_envs, 1, config.device)
+        # The pipeline applies `size` to whatever a plugin returns.
+        knobs = UniformKnobs(types.SimpleNamespace(**vars(config) | {"size": 1.0}), layout)
+        if stage.check:
+            stage.check(knobs)
+        self.work = Workspace(Track, layout, config.num_points, Track.alloc(layout))
+        self.work.active.fill_(1)
+        self.steps = stage.plan(self.work, knobs)
+
+
+def _run_alone(
+    seeds: wp.array[int],
+    config: Any,
+    centerline: wp.array[wp.vec2],
+    valid: wp.array[int],
+    scratch: _LoneStage,
+    ctx: LaunchContext | None = None,
+) -> None:
+    ctx = ctx or LaunchContext.for_call(seeds.device)
+    ctx.copy(scratch.work.seed, seeds)
+    for step in scratch.steps:
+        step(ctx)
+    ctx.copy(centerline, scratch.work.loop.xy.flatten())
+    ctx.fill(valid, 1)
+
+
+def generator_spec_of(stage: Stage) -> GeneratorSpec:
+    """A built-in generator behind the plugin contract, so that a plugin can build on it."""
+    return GeneratorSpec(
+        stage.name, lambda config: _LoneStage(stage, config), _run_alone, help=stage.help
     )

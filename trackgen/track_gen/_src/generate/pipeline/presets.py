@@ -10,10 +10,10 @@ from typing import Any
 from track_gen._src.core.knobs import Knob
 from track_gen._src.generate.generators.common import Anchors
 from track_gen._src.generate.pipeline.batch_knobs import AUTO_SLOTS
+from track_gen._src.generate.pipeline.limits import bounds_of
 from track_gen._src.generate.pipeline.registry import Registry
 from track_gen._src.generate.pipeline.registry import registry as _global_registry
 from track_gen._src.generate.pipeline.resolve import find_stage, resolve
-from track_gen._src.generate.pipeline.running.limits import bounds_of
 from track_gen._src.generate.pipeline.slots import slots_for
 from track_gen._src.generate.pipeline.spec import BatchSpec, FrozenMap, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError

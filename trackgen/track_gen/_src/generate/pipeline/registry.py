@@ -11,17 +11,17 @@ from track_gen._src.generate.generators import (
     bezier,
     checkpoint,
     circuit,
-    external,
     hull,
     polar,
     repulsive,
     voronoi,
 )
-from track_gen._src.generate.pipeline.plugins import GeneratorSpec, stage_of
+from track_gen._src.generate.pipeline.plugins import GeneratorSpec, generator_spec_of, stage_of
 from track_gen._src.generate.plan import PlanError, Stage
 from track_gen._src.generate.rules import checks, halls, sizing, steering
 from track_gen._src.generate.stages import (
     elevation,
+    external,
     gate_frames,
     gate_layout,
     gate_validity,
@@ -39,6 +39,13 @@ _BUILT_IN = (
     *(gate_layout, gate_frames, gate_validity),
     *(sizing, steering, checks, halls),
 )
+
+BUILT_IN_DEFAULTS = {
+    name: entry.default
+    for module in _BUILT_IN
+    for stage in module.STAGES
+    for name, entry in stage.declared().items()
+}
 
 
 class DuplicateSpecError(ValueError):
@@ -72,13 +79,7 @@ class Registry:
     def get(self, kind: str, name: str) -> Any:
         """A generator's :class:`GeneratorSpec`; for another kind, a record of the stage."""
         stage = self._stage(kind, name)
-        if kind != "generator":
-            return stage
-        from track_gen._src.generate.pipeline.standalone import (
-            spec_of,  # it needs the whole pipeline
-        )
-
-        return self._specs.get(name) or spec_of(stage)
+        return (self._specs.get(name) or generator_spec_of(stage)) if kind == "generator" else stage
 
     def available(self, kind: str) -> list[str]:
         """The names of that kind, sorted."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import types
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,11 +11,12 @@ from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
 from track_gen._src.core.knobs.group import no_effect, unmentioned, why_idle
 from track_gen._src.generate.generators.common import Anchors
 from track_gen._src.generate.pipeline.batch_knobs import GateSlotKnobs
-from track_gen._src.generate.pipeline.registry import Registry, registry
+from track_gen._src.generate.pipeline.registry import BUILT_IN_DEFAULTS, Registry, registry
 from track_gen._src.generate.pipeline.spec import RANDOMIZE, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError, Stage
 from track_gen._src.generate.stages.gate_layout import OrderKnobs, StationKnobs
 from track_gen._src.generate.stages.gate_validity import GateValidityKnobs
+from track_gen._src.generate.stages.resample import AUTO_SPACING
 
 G = TypeVar("G", bound=KnobGroup)
 
@@ -82,6 +84,17 @@ class Resolved:
 
     def of_kind(self, kind: str) -> list[BoundStage]:
         return [bound for bound in self.stages if bound.stage.kind == kind]
+
+    def plugin_config(self) -> types.SimpleNamespace:
+        """For a plugin generator, every knob as an attribute. Absent stages give their defaults."""
+        batch, source = self.spec.batch, next(s for s in self.spec.stages if s.kind == "generator")
+        own = {k: v for k, v in (source.params or {}).items() if k not in BUILT_IN_DEFAULTS}
+        values = BUILT_IN_DEFAULTS | dataclasses.asdict(batch) | {"N_max": batch.n_max}
+        for bound in self.stages:
+            values |= bound.values()
+        values |= dict(source.params or {}, generator=source.name, generator_params=own or None)
+        values["spacing"] = values["spacing"] or AUTO_SPACING * values["half_width"]
+        return types.SimpleNamespace(**values)
 
     def idle_advice(self, said: list[str]) -> list[str]:
         """Sentences on the knobs that are set or drawn but idle, unless `said` mentions them."""

@@ -3,7 +3,7 @@
 import math
 
 from track_gen._src.generate.pipeline.batch_knobs import AUTO_SLOTS, AutoSlots, SlotKnobs
-from track_gen._src.generate.plan import Knobs
+from track_gen._src.generate.plan import HostKnobs
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, longest_lap
 from track_gen._src.generate.stages.resample import host_spacing
 from track_gen._src.generate.stages.width import WidthKnobs
@@ -12,7 +12,7 @@ _STEP = 128  # so that a slider seldom needs new buffers
 _LONGEST_RAW_LAP = 8.0  # of the fast generators, at scale 1
 
 
-def slots_for(knobs: Knobs, chosen: int, zoom: float) -> int:
+def slots_for(knobs: HostKnobs, chosen: int, zoom: float) -> int:
     """`chosen` if the user chose it and it will do; else enough for the longest lap.
 
     `zoom` is `scale` times `size`, which decide the lap unless a rule does.

@@ -10,6 +10,7 @@ from track_gen._src.generate.plan import (
     Step,
     Verdict,
     Workspace,
+    generation_kernel,
     record_failure,
 )
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
@@ -21,7 +22,7 @@ from track_gen._src.generate.stages.width import WidthKnobs
 _UNMEASURABLE = 1 << Track.fail_bits["finite"]
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _check_rules(
     first: int,
     active: wp.array[int],

@@ -11,6 +11,7 @@ from track_gen._src.generate.plan import (
     Step,
     Verdict,
     Workspace,
+    generation_kernel,
     record_failure,
 )
 from track_gen._src.generate.rules.knobs import FitKnobs, half_room, room_sides
@@ -28,7 +29,7 @@ from track_gen._src.geometry.planar import plan
 _FIT = GateSequence.fail_bits["fit"]
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _into_hall(
     first: int,
     active: wp.array[int],
@@ -51,7 +52,7 @@ def _into_hall(
             points[i] = wp.max(-room, wp.min(room, points[i]))
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _check_hall(
     first: int,
     active: wp.array[int],

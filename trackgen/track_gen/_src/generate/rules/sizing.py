@@ -6,7 +6,7 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.seeds.hash import LAP_STREAM, random_stream
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.generators.common import RawKnobs
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.generate.rules.knobs import (
     LAP_PER_ROOM,
     LAP_PER_START,
@@ -119,7 +119,7 @@ def _start_on_straightest(points: wp.array[wp.vec2], n: int, span: int) -> None:
     reverse_points(points, n, 0, n - 1)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _resize(
     first: int,
     active: wp.array[int],

@@ -3,7 +3,15 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
-from track_gen._src.generate.plan import Knobs, Loop, Scratch, Stage, Step, Workspace
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Scratch,
+    Stage,
+    Step,
+    Workspace,
+    generation_kernel,
+)
 from track_gen._src.generate.rules.knobs import (
     RuleKnobs,
     flat_curvature,
@@ -89,7 +97,7 @@ def _break_straights(
     return dented
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _steer(
     first: int,
     active: wp.array[int],

@@ -9,7 +9,7 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, KnobGroup, Values, knob
 from track_gen._src.core.results import Track
 from track_gen._src.core.seeds.hash import HEIGHT_STREAM, random_stream
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import after, before, perimeter
 
 PROFILES = ("flat", "uniform", "random_walk", "noise")
@@ -171,7 +171,7 @@ def _between_knots(knots: wp.array[wp.vec2], n: int, share: float) -> float:
     return wp.clamp(z, wp.min(start, end), wp.max(start, end))
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _elevate(
     first: int,
     active: wp.array[int],

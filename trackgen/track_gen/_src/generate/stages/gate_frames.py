@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, KnobGroup, Values, knob
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.generate.stages.inflate import pad_reals, pad_vectors
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import left_of, plan, raised
@@ -82,7 +82,7 @@ def frame_reach(knobs: Values[FrameKnobs]) -> float:
     return wp.length(extents)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _gate_frames(
     first: int, active: wp.array[int], knobs: KnobArray[FrameKnobs], loop: Loop, gates: Gates
 ) -> None:

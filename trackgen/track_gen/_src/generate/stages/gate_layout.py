@@ -13,7 +13,7 @@ from track_gen._src.generate.generators.common import (
     sizing_of,
     zoom_of,
 )
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.generate.stages.direction import DirectionKnobs, orient
 from track_gen._src.generate.stages.gate_frames import FrameKnobs, frame_reach
 from track_gen._src.geometry.loops import (
@@ -77,7 +77,7 @@ class SeparationKnobs(KnobGroup, title="Gates"):
     )
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _stations(
     first: int,
     active: wp.array[int],
@@ -98,7 +98,7 @@ def _stations(
         gates_out.count[e] = count
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _normalize(first: int, active: wp.array[int], sizing: Sizing, gates: Loop) -> None:
     e = first + wp.tid()
     if active[e] != 0:
@@ -118,7 +118,7 @@ def _shuffle_pairs(seed: int, gates: wp.array[wp.vec2], n: int) -> None:
             gates[2 * other + k] = kept
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _order(
     first: int,
     active: wp.array[int],
@@ -163,7 +163,7 @@ def push_apart(gates: wp.array[wp.vec2], n: int, least: float) -> bool:
     return moved
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _separate(
     first: int,
     active: wp.array[int],
@@ -180,7 +180,7 @@ def _separate(
             break
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _direct(
     first: int,
     active: wp.array[int],

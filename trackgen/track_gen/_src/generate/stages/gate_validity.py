@@ -14,6 +14,7 @@ from track_gen._src.generate.plan import (
     Step,
     Verdict,
     Workspace,
+    generation_kernel,
     record_failure,
 )
 from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs, too_steep_at
@@ -98,7 +99,7 @@ def _check_pairs(limits: _Limits, gates: Gates, e: int, n: int) -> wp.vec2i:
     return wp.vec2i(close, collides)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _gate_validity(
     first: int, active: wp.array[int], limits: _Limits, loop: Loop, gates: Gates, verdict: Verdict
 ) -> None:

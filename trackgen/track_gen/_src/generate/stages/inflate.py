@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.geometry.loops import after, before, signed_area
 from track_gen._src.geometry.planar import left_of, plan, raised
 
@@ -22,7 +22,7 @@ class Road:
     truncated: wp.array[int]
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _frames(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
     e = first + wp.tid()
     if active[e] == 0:
@@ -32,7 +32,7 @@ def _frames(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
         normal[i] = raised(left_of(wp.normalize(line[after(i, n)] - line[before(i, n)])), 0.0)
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _offset(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
     e = first + wp.tid()
     if active[e] == 0:
@@ -66,7 +66,7 @@ def pad_reals(row: wp.array[float], n: int) -> None:
         row[i] = wp.nan
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _lift(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
     e = first + wp.tid()
     if active[e] == 0:

@@ -10,7 +10,15 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, KnobGroup, Values, knob
-from track_gen._src.generate.plan import Knobs, Loop, Scratch, Stage, Step, Workspace
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Scratch,
+    Stage,
+    Step,
+    Workspace,
+    generation_kernel,
+)
 from track_gen._src.generate.stages.resample import Sampling, count_points, sampling_of, spacing_of
 from track_gen._src.generate.stages.sweeps import Effort, make_room, room_for
 from track_gen._src.geometry.loops import (
@@ -178,7 +186,7 @@ def refine(
             loop.xy[e, i] = b_spline_at(x, n, scratch.reals[e, i])
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _relax(
     first: int,
     active: wp.array[int],

@@ -7,7 +7,15 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, KnobGroup, knob
 from track_gen._src.core.results import Track
 from track_gen._src.core.structs import filled
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import (
+    HostKnobs,
+    Knobs,
+    Loop,
+    Stage,
+    Step,
+    Workspace,
+    generation_kernel,
+)
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.geometry.loops import even_places, perimeter, point_at, value_at
 
@@ -49,7 +57,7 @@ def sampling_of(work: Workspace, knobs: Knobs) -> Sampling:
     return sampling
 
 
-def host_spacing(knobs: Knobs) -> float:
+def host_spacing(knobs: HostKnobs) -> float:
     return knobs.host(SpacingKnobs).spacing or AUTO_SPACING * knobs.host(WidthKnobs).half_width
 
 
@@ -70,7 +78,7 @@ def count_points(sampling: Sampling, e: int, length: float) -> int:
     return sampling.n_max
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _resample(
     first: int,
     active: wp.array[int],

@@ -3,13 +3,21 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.generate.plan import Knobs, Loop, Scratch, Stage, Step, Workspace
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Scratch,
+    Stage,
+    Step,
+    Workspace,
+    generation_kernel,
+)
 from track_gen._src.generate.stages.direction import DirectionKnobs, orient
 from track_gen._src.geometry.loops import copy_points, even_places, perimeter, value_at
 from track_gen._src.geometry.splines import catmull_rom_at
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _uniform(
     first: int,
     active: wp.array[int],

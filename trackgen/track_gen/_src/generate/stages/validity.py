@@ -19,6 +19,7 @@ from track_gen._src.generate.plan import (
     Step,
     Verdict,
     Workspace,
+    generation_kernel,
     record_failure,
 )
 from track_gen._src.generate.stages.elevation import GradeKnobs, too_steep_at
@@ -188,7 +189,7 @@ def _full_turns(line: wp.array[wp.vec2], n: int) -> int:
     return wp.abs(halves) // 2
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _validity(
     first: int,
     active: wp.array[int],

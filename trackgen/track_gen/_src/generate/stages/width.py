@@ -6,7 +6,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, KnobGroup, knob
 from track_gen._src.core.seeds.hash import WIDTH_STREAM, random_stream
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 
 
 @dataclass(kw_only=True)
@@ -49,7 +49,7 @@ def _swell(seed: int, n: int, swell_out: wp.array[float]) -> float:
     return peak
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _width(
     first: int,
     active: wp.array[int],

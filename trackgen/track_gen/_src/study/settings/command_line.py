@@ -9,7 +9,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._src.generate.pipeline.running.memory import check_memory
+from track_gen._src.generate.pipeline.facades import check_memory
 from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
 from track_gen._src.study.settings.files import Contents, read
 from track_gen._src.study.settings.presets import PRESETS, find_preset

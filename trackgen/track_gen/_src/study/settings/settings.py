@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
-from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator
-from track_gen._src.generate.pipeline.running.memory import check_memory
+from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator, check_memory
 from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 Config = TrackGenConfig | GateGenConfig

@@ -13,9 +13,13 @@ from track_gen._src.core.checks import check_count, check_room, get_device
 from track_gen._src.core.knobs import ConfigWarning
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.generate.pipeline.configs import GateGenConfig
-from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator
+from track_gen._src.generate.pipeline.facades import (
+    GateGenerator,
+    TrackGenerator,
+    check_memory,
+    memory_needed,
+)
 from track_gen._src.generate.pipeline.registry import registry
-from track_gen._src.generate.pipeline.running.memory import check_memory, memory_needed
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.meter import measure

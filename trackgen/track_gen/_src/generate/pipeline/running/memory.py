@@ -2,9 +2,7 @@
 
 from track_gen._src.core.checks import free_bytes, get_device
 from track_gen._src.core.results import GateSequence, Layout, Track
-from track_gen._src.generate.pipeline.configs import Config
-from track_gen._src.generate.pipeline.from_config import spec_of
-from track_gen._src.generate.pipeline.resolve import Resolved, resolve
+from track_gen._src.generate.pipeline.resolve import Resolved
 from track_gen._src.generate.pipeline.running.knob_table import slots_of
 from track_gen._src.generate.pipeline.spec import PipelineSpec
 from track_gen._src.generate.plan import Workspace
@@ -16,14 +14,8 @@ def family_of(spec: PipelineSpec) -> type[Track | GateSequence]:
     return Track if spec.family == "track" else GateSequence
 
 
-def memory_needed(config: Config | PipelineSpec) -> int:
-    """The bytes that a generator would allocate, a plugin's own scratch space aside."""
-    return sum(_array_bytes(resolve(spec_of(config))))
-
-
-def check_memory(config: Config | PipelineSpec) -> None:
-    """Raise ValueError if the generator could not be built, saying its size if that is why."""
-    refuse_too_large(resolve(spec_of(config)))
+def bytes_of(resolved: Resolved) -> int:
+    return sum(_array_bytes(resolved))
 
 
 def refuse_too_large(resolved: Resolved) -> None:

@@ -12,7 +12,7 @@ from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.hash import seed_at_epoch
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.pipeline.running.knob_table import DeviceTable, latch
-from track_gen._src.generate.plan import Step, Verdict, Workspace
+from track_gen._src.generate.plan import Step, Verdict, Workspace, generation_kernel
 from track_gen._src.generate.stages.gate_clearance import CLEARANCE_BITS
 
 _RETRY_SALT = 0x5BD1E995
@@ -21,7 +21,7 @@ _NAN_WORD = int(np.float32(np.nan).view(np.int32))
 
 
 @wp.struct
-class _Ledger:
+class _EnvState:
     seeds: wp.array[int]
     epoch: wp.array[int]
     generation: wp.array[int]
@@ -31,48 +31,48 @@ class _Ledger:
 
 
 @wp.func
-def _start_pass(ledger: _Ledger, e: int, seed: int) -> None:
-    ledger.pass_seed[e] = seed
-    ledger.verdict.fail_mask[e] = 0
-    ledger.verdict.fail_index[e] = -1
+def _start_pass(state: _EnvState, e: int, seed: int) -> None:
+    state.pass_seed[e] = seed
+    state.verdict.fail_mask[e] = 0
+    state.verdict.fail_index[e] = -1
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _begin(
     first: int,
     active: wp.array[int],
     mask: wp.array[int],
     advance: int,
     table: DeviceTable,
-    ledger: _Ledger,
+    state: _EnvState,
 ) -> None:
     e = first + wp.tid()
     if mask.shape[0] > 0 and mask[e] == 0:
         active[e] = 0
         return
     active[e] = 1
-    ledger.epoch[e] = ledger.epoch[e] + advance
-    ledger.generation[e] = ledger.epoch[e]
-    _start_pass(ledger, e, seed_at_epoch(ledger.seeds[e], ledger.epoch[e]))
-    latch(table, e, ledger.pass_seed[e])
+    state.epoch[e] = state.epoch[e] + advance
+    state.generation[e] = state.epoch[e]
+    _start_pass(state, e, seed_at_epoch(state.seeds[e], state.epoch[e]))
+    latch(table, e, state.pass_seed[e])
 
 
-@wp.kernel(enable_backward=False)
-def _settle(first: int, active: wp.array[int], retry: int, final: int, ledger: _Ledger) -> None:
+@generation_kernel
+def _settle(first: int, active: wp.array[int], retry: int, final: int, state: _EnvState) -> None:
     """Leave only the invalid envs active, with a new seed if another try follows.
 
     The reasons in `final` cause no new draw, which would give a stored seed another course.
     """
     e = first + wp.tid()
     if active[e] != 0:
-        failed = ledger.verdict.fail_mask[e] != 0
-        ledger.valid[e] = wp.where(failed, 0, 1)
+        failed = state.verdict.fail_mask[e] != 0
+        state.valid[e] = wp.where(failed, 0, 1)
         active[e] = wp.where(failed, 1, 0)
-        if retry > 0 and ledger.verdict.fail_mask[e] & ~final != 0:
-            _start_pass(ledger, e, seed_at_epoch(ledger.pass_seed[e] ^ _RETRY_SALT, retry))
+        if retry > 0 and state.verdict.fail_mask[e] & ~final != 0:
+            _start_pass(state, e, seed_at_epoch(state.pass_seed[e] ^ _RETRY_SALT, retry))
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _blank(first: int, active: wp.array[int], word: int, rows_out: wp.array2d[int]) -> None:
     e = first + wp.tid()
     if active[e] != 0:
@@ -85,8 +85,8 @@ class Passes:
 
     def __init__(self, work: Workspace, table: DeviceTable, seeds: SeedState, retries: int) -> None:
         self._work = work
-        ledger = filled(
-            _Ledger,
+        state = filled(
+            _EnvState,
             seeds=seeds.seeds,
             epoch=seeds.epoch,
             generation=work.column("generation"),
@@ -94,10 +94,10 @@ class Passes:
             valid=work.column("valid"),
             verdict=work.verdict,
         )
-        self._begin = work.job(_begin, None, 0, table, ledger)
+        self._begin = work.job(_begin, None, 0, table, state)
         final = CLEARANCE_BITS if work.family is GateSequence else 0
         self.settle: list[Step] = [
-            work.job(_settle, retry, final, ledger) for retry in (*range(1, retries + 1), 0)
+            work.job(_settle, retry, final, state) for retry in (*range(1, retries + 1), 0)
         ]
 
     def begin(self, advance: bool, mask: wp.array[int] | None) -> Job:

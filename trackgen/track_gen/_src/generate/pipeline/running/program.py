@@ -21,11 +21,9 @@ from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.rng import PerEnvSeededRNG
 from track_gen._src.core.seeds.writes import Seeds
-from track_gen._src.generate.pipeline.configs import Config
-from track_gen._src.generate.pipeline.from_config import config_of
+from track_gen._src.generate.pipeline.limits import bounds_of, capacity_of
 from track_gen._src.generate.pipeline.resolve import BoundStage, Resolved, resolve
 from track_gen._src.generate.pipeline.running.knob_table import KnobTable
-from track_gen._src.generate.pipeline.running.limits import bounds_of, capacity_of
 from track_gen._src.generate.pipeline.running.memory import dry_run, family_of, refuse_too_large
 from track_gen._src.generate.pipeline.running.params import StageParams, params_of
 from track_gen._src.generate.pipeline.running.passes import Passes
@@ -53,6 +51,12 @@ class Producer(Protocol):
     def enqueue(self, ctx: LaunchContext, *, advance: bool = False, mask: Mask = None) -> Any: ...
 
 
+class FlatConfig(Protocol):
+    """The config that a spec was written from. It also knows the knobs that the spec leaves out."""
+
+    def _idle_advice(self, said: list[str]) -> list[str]: ...
+
+
 @dataclass(frozen=True)
 class StageKnobs:
     """The knobs as one stage sees them while it plans."""
@@ -78,7 +82,7 @@ class Program:
         seeds: SeedsLike = None,
         stream: StreamLike = None,
         out: Track | GateSequence | None = None,
-        _config: Config | None = None,
+        _config: FlatConfig | None = None,
     ) -> None:
         self._resolved = resolved = resolve(spec)
         batch, family, advice = spec.batch, family_of(spec), resolved.advice()
@@ -212,10 +216,10 @@ class Program:
         self._resolved = resolved
         return True
 
-    def _plan(self, config: Config | None) -> None:
+    def _plan(self, config: FlatConfig | None) -> None:
         work, resolved = self._work, self._resolved
         if resolved.stages[0].stage.foreign:
-            work.config = config or config_of(self.spec)
+            work.plugin_config = config or resolved.plugin_config()
         self._taps, self._steps = Taps(work), dict[str, list[Step]]()
         for bound in resolved.stages:
             knobs = StageKnobs(resolved, self._table, bound)

@@ -6,10 +6,10 @@ import warp as wp
 
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.structs import filled
-from track_gen._src.generate.plan import Loop, PlanError, Step, Workspace
+from track_gen._src.generate.plan import Loop, PlanError, Step, Workspace, generation_kernel
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _copy_loop(first: int, active: wp.array[int], loop: Loop, copy_out: Loop) -> None:
     e = first + wp.tid()
     if active[e] != 0:

@@ -1,7 +1,7 @@
 """What a pipeline promises about every course it can make, for sizing other buffers."""
 
-from track_gen._src.generate.generators.external import ExternalKnobs
 from track_gen._src.generate.pipeline.resolve import Resolved
+from track_gen._src.generate.stages.external import ExternalKnobs
 from track_gen._src.generate.stages.resample import host_spacing
 from track_gen._src.generate.stages.width import WidthKnobs
 

@@ -8,7 +8,7 @@ import warp as wp
 from track_gen._src.core.knobs import KnobGroup, knob
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.generators.common import RawKnobs, ScaleKnobs
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace
+from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.geometry.loops import copy_points
 
@@ -23,7 +23,7 @@ class ExternalKnobs(KnobGroup, title="External"):
     )
 
 
-@wp.kernel(enable_backward=False)
+@generation_kernel
 def _external(first: int, active: wp.array[int], given: Loop, raw_out: Loop) -> None:
     e = first + wp.tid()
     if active[e] != 0:
