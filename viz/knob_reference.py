@@ -34,9 +34,9 @@ def reference() -> str:
     )
     knobs = list((tracks | gates).values())
     groups = list(dict.fromkeys(entry.group for entry in knobs))
-    used = sorted((k for k in knobs if not k.inert), key=lambda k: groups.index(k.group))
+    knobs.sort(key=lambda entry: groups.index(entry.group))
     lines = [_HEAD]
-    for group, members in itertools.groupby(used, lambda entry: entry.group):
+    for group, members in itertools.groupby(knobs, lambda entry: entry.group):
         lines += [
             f"## {group}\n",
             "| Knob | In the workbench | Default | Meaning | Allowed | Notes |",
@@ -48,9 +48,7 @@ def reference() -> str:
             cells = [*_cells(entry), ", ".join(note for note, holds in notes.items() if holds)]
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
-    inert = ", ".join(f"`{entry.name}`" for entry in knobs if entry.inert)
-    why = "Scripts written for TrackGen 0.1 may set these. Changing one gives a warning."
-    return "\n".join([*lines, "## Accepted, with no effect\n", f"{why}\n", f"{inert}.\n"])
+    return "\n".join(lines)
 
 
 def _cells(entry: Knob) -> Iterator[str]:

@@ -77,13 +77,8 @@ def test_automatic_spacing_reads_as_a_number_and_follows_the_width():
 def test_a_mistyped_attribute_is_refused():
     with pytest.raises(AttributeError, match="did you mean 'half_width'"):
         TrackGenConfig().halfwidth = 0.2
-
-
-def test_inert_fields_warn_once_and_change_nothing():
-    with pytest.warns(ConfigWarning, match="relax_solver.*no effect") as caught:
-        gen = tracks(relax_solver="xpbd", validity_border_check=True, relax_cheby_rho=0.5)
-    assert len(caught) == 1
-    assert np.array_equal(bits(gen.result), bits(tracks().result))
+    with pytest.raises(TypeError, match="did you mean 'half_width'"):
+        TrackGenConfig(halfwidth=0.2)
 
 
 def test_generator_params_win_over_fields():
@@ -106,7 +101,7 @@ def test_active_knobs_follow_the_choices():
         return {entry.name for entry in config.active_knobs()}
 
     assert {"rad", "half_width", "relax_iters"} <= active(TrackGenConfig())
-    assert not {"polar_num_knots", "z_max", "rad_range", "relax_accel"} & active(TrackGenConfig())
+    assert not {"polar_num_knots", "z_max", "rad_range"} & active(TrackGenConfig())
     assert "relax_iters" not in active(TrackGenConfig(relax_enable=False))
     assert not {"rad", "half_width", "gate_count"} & active(GateGenConfig())
     assert {"rad", "half_width", "gate_count"} <= active(
@@ -155,7 +150,7 @@ def test_bad_calls():
 
 def test_a_config_holds_only_its_settings():
     with pytest.warns(ConfigWarning):
-        config = TrackGenConfig(relax_solver="xpbd")
+        config = TrackGenConfig(scale=2.0, fit_width=3.0)
     assert vars(config).keys() == config.declared().keys()
 
 
@@ -193,7 +188,7 @@ def test_every_idle_knob_warns_and_changes_nothing(make, situation):
     base = make(2, **situation)
     active = {entry.name for entry in base.config.active_knobs()} | {"generator_params"}
     active.add("straight_radius")  # it warns too, but as any rule does, it picks the solver
-    idle = [k for k in base.config.knobs() if k.name not in active and not k.inert]
+    idle = [k for k in base.config.knobs() if k.name not in active]
     tried = 0
     for entry in idle:
         changes = {entry.name: another_value(entry)}

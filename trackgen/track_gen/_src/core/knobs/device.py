@@ -15,7 +15,7 @@ _structs: dict[type, Any] = {}
 
 def device_knobs(group: type[KnobGroup]) -> list[Knob]:
     """The knobs that the group's struct holds, in its order."""
-    return [k for k in group.declared().values() if k.kind in _FIELD_TYPES and not k.inert]
+    return [k for k in group.declared().values() if k.kind in _FIELD_TYPES]
 
 
 def struct_of(group: type[KnobGroup]) -> Any:

@@ -47,7 +47,6 @@ def knob(
     choices: tuple[str, ...] = (),
     per_env: bool = False,
     structural: bool = False,
-    inert: bool = False,
     when: Callable[[Any], bool] | None = None,
 ) -> T:
     """Declare a field of a :class:`KnobGroup`; its annotation gives the kind.
@@ -76,7 +75,6 @@ def knob(
         choices=choices,
         per_env=per_env,
         structural=structural,
-        inert=inert,
         when=when,
     )
     return dataclasses.field(default=default, metadata={"knob": declared})
@@ -138,13 +136,13 @@ class KnobGroup:
 
     def advice(self) -> list[str]:
         """Sentences about settings that are valid but will disappoint. Groups may add more."""
-        return no_effect([name for name in self._changed() if self.declared()[name].inert])
+        return []
 
     def _changed(self) -> list[str]:
         return [name for name, k in self.declared().items() if getattr(self, name) != k.default]
 
 
-def no_effect(names: list[str], why: str = "here, and is only accepted") -> list[str]:
+def no_effect(names: list[str], why: str) -> list[str]:
     """One sentence about all of `names`, if there are any."""
     return [f"setting {', '.join(names)} has no effect {why}"] if names else []
 
@@ -167,7 +165,7 @@ def unmentioned(names: Iterable[str], sentences: Iterable[str]) -> list[str]:
 def why_idle(values: KnobGroup, entry: Knob) -> str:
     """Name the switch that keeps `entry` from mattering."""
     for switch in values.declared().values():
-        if entry.when and switch.kind in ("bool", "choice") and not switch.inert:
+        if entry.when and switch.kind in ("bool", "choice"):
             for choice in switch.choices or (False, True):
                 trial = copy.copy(values)
                 setattr(trial, switch.name, choice)

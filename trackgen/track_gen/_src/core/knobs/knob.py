@@ -58,7 +58,6 @@ class Knob:
     structural: bool = False
     """Whether changing it needs new buffers or other stages."""
     inert: bool = False
-    """Whether it is only accepted, for the sake of existing scripts."""
     when: Callable[[Any], bool] | None = field(default=None, compare=False, repr=False)
     """Given the group's values, whether this knob matters."""
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from track_gen._src.core.checks import warn_caller
-from track_gen._src.core.knobs import ConfigWarning, Knob, KnobGroup, knob, unknown_name
+from track_gen._src.core.knobs import ConfigWarning, Knob, KnobGroup, knob
 from track_gen._src.core.knobs.group import no_effect, unmentioned, why_idle
 from track_gen._src.generate.generators.bezier import BezierKnobs
 from track_gen._src.generate.generators.checkpoint import WalkerKnobs, WaypointKnobs
@@ -32,8 +32,8 @@ from track_gen._src.generate.pipeline.batch_knobs import (
     GateSlotKnobs,
     SlotKnobs,
 )
-from track_gen._src.generate.pipeline.inert import InertKnobs
 from track_gen._src.generate.pipeline.registry import registry
+from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.generate.pipeline.slots import slots_for
 from track_gen._src.generate.pipeline.spec import device_name
 from track_gen._src.generate.plan import Stage
@@ -48,7 +48,7 @@ from track_gen._src.generate.stages.resample import AUTO_SPACING, SpacingKnobs
 from track_gen._src.generate.stages.validity import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
 
-_LAST_GROUPS = ("Rules", "Sampling", "Relaxation", "Elevation", "Validity", "Unused")
+_LAST_GROUPS = ("Rules", "Sampling", "Relaxation", "Elevation", "Validity")
 
 
 class _AutoSpacing(float):
@@ -68,7 +68,6 @@ class _RelaxSwitch(KnobGroup, title="Relaxation"):
 # Dataclasses take their fields from the last base first.
 @dataclass(kw_only=True)
 class _Config(
-    InertKnobs,
     GradeKnobs,
     ElevationKnobs,
     RelaxKnobs,
@@ -98,9 +97,15 @@ class _Config(
     _yardstick: ClassVar[str] = "half_width"
     """The knob that tells a model's size from a real one's."""
 
+    def __new__(cls, *_: object, **values: object) -> Self:
+        for name in values:
+            if name not in cls.declared():
+                raise TypeError(unknown_knob(name, cls.declared()))
+        return super().__new__(cls)
+
     def __setattr__(self, name: str, value: object) -> None:
         if name not in self.declared() and not name.startswith("_"):
-            raise AttributeError(unknown_name(name, self.declared()))
+            raise AttributeError(unknown_knob(name, self.declared()))
         super().__setattr__(name, value)
         if name in ("spacing", "half_width") and "spacing" in vars(self):
             if self._auto_spacing() and isinstance(self.half_width, numbers.Real):
@@ -115,7 +120,7 @@ class _Config(
         for name in self.generator_params or {}:
             if name not in stage.declared() and not stage.open_params:
                 what = f"knob of {self.generator}"
-                raise ValueError(f"generator_params: {unknown_name(name, stage.declared(), what)}")
+                raise ValueError(f"generator_params: {unknown_knob(name, stage.declared(), what)}")
         if self.generator_params:
             self._generator_groups()
         unused = self._unused()
@@ -144,7 +149,6 @@ class _Config(
             entry
             for entry in self.knobs()
             if entry.name in used
-            and not entry.inert
             and (entry.when is None or entry.when(owners.get(entry.name, self)))
         ]
 
@@ -156,7 +160,7 @@ class _Config(
             return None if name == "spacing" and self._auto_spacing() else getattr(self, name)
         if name in self._foreign_knobs():
             return self._foreign_knobs()[name].default
-        raise ValueError(unknown_name(name, [entry.name for entry in self.knobs()]))
+        raise ValueError(unknown_knob(name, [entry.name for entry in self.knobs()]))
 
     def with_values(self, **changes: Any) -> Self:
         """A checked copy with these settings changed. A plugin's knobs go by their own names."""
@@ -171,7 +175,7 @@ class _Config(
             if name in self.declared():
                 fields[name] = value
             elif name not in theirs:
-                raise ValueError(unknown_name(name, [*self.declared(), *theirs]))
+                raise ValueError(unknown_knob(name, [*self.declared(), *theirs]))
             elif (checked := theirs[name].check(value)) != theirs[name].default:
                 params[name] = checked
         copy = dataclasses.replace(self, **fields, generator_params=params or None)
@@ -239,7 +243,7 @@ class _Config(
         return {name: entry for name, entry in declared.items() if name not in self.declared()}
 
     def _values_for(self, group: type[KnobGroup]) -> dict[str, Any]:
-        return {name: self.value(name) for name, k in group.declared().items() if not k.inert}
+        return {name: self.value(name) for name in group.declared()}
 
     def _generator_groups(self) -> list[KnobGroup]:
         groups = self._source_stage().groups
@@ -255,10 +259,8 @@ class _Config(
         return self._generator_stage()
 
     def _unused(self) -> list[str]:
-        changed = self._changed()
-        inert = [name for name in changed if self.declared()[name].inert]
-        resized = [name for name in changed if name in self._overruled()]
-        return no_effect(inert) + no_effect(resized, "while courses fill fit_width and fit_height")
+        resized = [name for name in self._changed() if name in self._overruled()]
+        return no_effect(resized, "while courses fill fit_width and fit_height")
 
     def _overruled(self) -> set[str]:
         walled = self.fit_width is not None or self.fit_height is not None
@@ -372,7 +374,7 @@ class GateGenConfig(
         )
         idle = (_names(*curves, *_LINE_GROUPS) | {"z_control_points"}) - self._used()
         given = dict.fromkeys([*self._changed(), *(self.generator_params or {})])
-        names = [name for name in given if name in idle and not self.declared()[name].inert]
+        names = [name for name in given if name in idle]
         why = f"on {self.generator} gates with gate_source={self.gate_source!r}"
         return super()._unused() + no_effect(names, why)
 
@@ -381,5 +383,5 @@ Config = TrackGenConfig | GateGenConfig
 
 
 def picked(config: Config, *groups: type[KnobGroup]) -> Mapping[str, Any]:
-    """The config's values for these groups' knobs, inert ones aside."""
+    """The config's values for these groups' knobs."""
     return {name: value for group in groups for name, value in config._values_for(group).items()}

@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
+from track_gen._src.core.knobs import Knob, KnobGroup
 from track_gen._src.core.knobs.group import no_effect, unmentioned, why_idle
 from track_gen._src.generate.generators.common import Anchors
 from track_gen._src.generate.pipeline.batch_knobs import GateSlotKnobs
 from track_gen._src.generate.pipeline.registry import BUILT_IN_DEFAULTS, Registry, registry
+from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.generate.pipeline.spec import RANDOMIZE, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError, Stage
 from track_gen._src.generate.stages.gate_layout import OrderKnobs, StationKnobs
@@ -192,7 +193,7 @@ def _bind(spec: PipelineSpec, ref: StageRef) -> BoundStage:
     fixed = {"scale": spec.batch.scale, **stage.implied}
     for name, value in params.items():
         if name not in declared and not stage.open_params:
-            raise PlanError(f"stage {ref.id!r}: {unknown_name(name, declared, 'knob')}")
+            raise PlanError(f"stage {ref.id!r}: {unknown_knob(name, declared, 'knob')}")
         if fixed.get(name, value) != value:
             owner = "the stage's name" if name in stage.implied else "the BatchSpec"
             raise PlanError(

@@ -13,6 +13,7 @@ from track_gen._src.core.checks import check_flag
 from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.generate.generators.common import ScaleKnobs
 from track_gen._src.generate.pipeline.batch_knobs import BatchKnobs, GateSlotKnobs, SlotKnobs
+from track_gen._src.generate.pipeline.removed_knobs import without_removed
 from track_gen._src.generate.plan import PlanError
 
 FORMAT = "track_gen.pipeline/2"
@@ -199,7 +200,7 @@ class PipelineSpec:
             raise PlanError(f"stages must be a list; got {data['stages']!r:.60}")
         data["batch"] = _record(BatchSpec, data["batch"], "batch")
         data["stages"] = [
-            _record(StageRef, stage, f"stages[{index}]")
+            _migrated(_record(StageRef, stage, f"stages[{index}]"))
             for index, stage in enumerate(data["stages"])
         ]
         return cls(**data)
@@ -212,6 +213,12 @@ class PipelineSpec:
     def _spliced(self, start: int, dropped: int, *added: StageRef) -> Self:
         stages = (*self.stages[:start], *added, *self.stages[start + dropped :])
         return dataclasses.replace(self, stages=stages)
+
+
+def _migrated(stage: StageRef) -> StageRef:
+    if stage.kind == "generator":  # none had a removed knob, and a plugin may use any name
+        return stage
+    return dataclasses.replace(stage, params=without_removed(stage.params or {}))
 
 
 def _record(record: type[Any], data: object, where: str) -> Any:

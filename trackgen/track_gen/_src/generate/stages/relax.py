@@ -95,17 +95,6 @@ class RelaxKnobs(KnobGroup, title="Relaxation"):
         slider=(0, 30),
         when=_on,
     )
-    relax_band: int | None = knob(None, "Of a Jacobi solver.", low=0, inert=True)
-    relax_accel: str = knob(
-        "chebyshev", "Of a Jacobi solver.", choices=("chebyshev", "none"), inert=True
-    )
-    relax_cheby_rho: float = knob(0.98, "Of a Jacobi solver.", low=0.0, below=1.0, inert=True)
-    relax_cheby_gamma: float = knob(0.9, "Of a Jacobi solver.", above=0.0, high=1.0, inert=True)
-    relax_cheby_start: int = knob(8, "Of a Jacobi solver.", low=1, inert=True)
-    relax_smooth_spacing_iters: int = knob(10, "Respacing is exact here.", low=0, inert=True)
-    relax_sep_every: int = knob(20, "Of a neighbour list.", low=1, inert=True)
-    relax_sep_cache_slots: int = knob(16, "Of a neighbour list.", low=0, inert=True)
-    relax_sep_cache_skin: float = knob(0.5, "Of a neighbour list.", low=0.0, inert=True)
 
 
 @wp.func

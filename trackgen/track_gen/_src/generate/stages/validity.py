@@ -66,7 +66,6 @@ class ValidityKnobs(KnobGroup, title="Validity"):
         low=0.0,
         slider=(0.0, 0.2),
     )
-    validity_border_check: bool = knob(False, "Borders are always checked.", inert=True)
 
 
 @wp.struct

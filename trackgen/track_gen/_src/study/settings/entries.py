@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.knobs import Knob
+from track_gen._src.generate.pipeline.removed_knobs import unknown_knob, without_removed
 from track_gen._src.study.settings.settings import CONFIGS, Config
 
 
@@ -18,6 +19,8 @@ class Entry(NamedTuple):
     value: object
     origin: str
     """Where a person would go to correct it."""
+    stored: bool = False
+    """Whether it comes from a file, which an earlier release may have written."""
 
 
 @contextmanager
@@ -41,7 +44,9 @@ def build_config(kind: str, entries: Iterable[Entry]) -> Config:
         with blamed_on(chosen.origin):
             config = config.with_values(generator=parse_value(config, "generator", chosen.value))
     knobs, values = {knob.name: knob for knob in config.knobs()}, {}
-    for name, value, origin in latest.values():
+    stored = without_removed({n: entry for n, entry in latest.items() if entry.stored}, knobs)
+    latest = {n: entry for n, entry in latest.items() if n in stored or not entry.stored}
+    for name, value, origin, _ in latest.values():
         with blamed_on(origin):
             for other, other_config in CONFIGS.items():
                 if name not in knobs and name in other_config.declared():
@@ -56,5 +61,5 @@ def build_config(kind: str, entries: Iterable[Entry]) -> Config:
 
 def _parsed(knobs: dict[str, Knob], name: str, value: object) -> Any:
     if name not in knobs:
-        raise ValueError(unknown_name(name, [*knobs, "seed", "kind", "version"]))
+        raise ValueError(unknown_knob(name, [*knobs, "seed", "kind", "version"]))
     return knobs[name].parse(value) if isinstance(value, str) else knobs[name].check(value)

@@ -14,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from track_gen._src.core.drafts import draft_in
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.generate.pipeline.removed_knobs import REMOVED
 from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import CONFIGS, Settings
@@ -95,7 +96,7 @@ def read(path: Path) -> Contents:
         name, origin = _known_spelling(key), _origin(path, text, key)
         if name in entries:
             raise SettingsError(f"{origin}: {name} is set twice")
-        entries[name] = Entry(name, value, origin)
+        entries[name] = Entry(name, value, origin, stored=True)
 
     contents = Contents()
     if (version := entries.pop("version", None)) and str(version.value) not in ("1", "1.0"):
@@ -138,7 +139,8 @@ def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _known_spelling(key: str) -> str:
     """`Half-Width` can only mean `half_width`."""
-    known = ["version", "kind", "seed", *(n for c in CONFIGS.values() for n in c.declared())]
+    known = ["version", "kind", "seed", *REMOVED]
+    known += [name for config in CONFIGS.values() for name in config.declared()]
     plain = re.sub(r"[-\s]", "_", key.strip()).lower()
     return next((name for name in known if name.lower() == plain), key)
 

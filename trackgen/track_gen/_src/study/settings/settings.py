@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator, check_memory
+from track_gen._src.generate.pipeline.removed_knobs import without_removed
 from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 Config = TrackGenConfig | GateGenConfig
@@ -59,7 +60,10 @@ class Settings:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Settings":
         """The inverse of :meth:`as_record`."""
-        return cls(CONFIGS[record["kind"]]().with_values(**record["knobs"]), record["seed"])
+        config, knobs = CONFIGS[record["kind"]](), {**record["knobs"]}
+        config = config.with_values(generator=knobs.get("generator", config.generator))
+        knobs = without_removed(knobs, [knob.name for knob in config.knobs()])
+        return cls(config.with_values(**knobs), record["seed"])
 
     def env_seeds(self) -> NDArray[np.int32]:
         """The seed of each env."""

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.knobs import Knob
+from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import generator_names, varied
@@ -31,7 +32,7 @@ def find_knob(settings: Settings, name: str) -> Knob:
         raise SettingsError(f"{name} cannot be varied: choose a knob that shapes the courses")
     knobs = {knob.name: knob for knob in settings.config.knobs()}
     if name not in knobs:
-        raise SettingsError(unknown_name(name, knobs, f"knob of {settings.kind}:"))
+        raise SettingsError(unknown_knob(name, knobs, f"knob of {settings.kind}:"))
     return knobs[name]
 
 
