@@ -8,21 +8,14 @@ import warp as wp
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.core.results import Centerline, HasCenterline
+from track_gen._src.core.results import HasCenterline
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.loops import after
-from track_gen._src.geometry.tree import (
-    Ring,
-    direction_at,
-    fraction_along,
-    nearest_in_space,
-    nearest_of_run,
-    vertex,
-)
-from track_gen._src.runtime.shared.index import LoopIndex, Rings, prefetch_next, ring_of
+from track_gen._src.geometry.road import distance_at, nearest, offsets_from
+from track_gen._src.runtime.shared.index import LoopIndex, prefetch_next
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
-from track_gen._src.runtime.shared.rows import Rows, generation_of, loop_count, right_of, selected
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.rows import generation_of
 from track_gen._src.runtime.shared.utility import Utility, call_context, run_masked
 
 
@@ -47,67 +40,32 @@ class _Memory:
     window: int
 
 
-@wp.func
-def _tangent_at(ring: Ring, i: int, fraction: float, offset: wp.vec3) -> wp.vec3:
-    """Round the outside of a vertex it turns to stay square to `offset`, so `n` does not dip."""
-    onward = direction_at(ring.points, ring.n, i, 1)
-    if fraction > 0.0:
-        return onward
-    into = direction_at(ring.points, ring.n, i, -1)
-    blend = onward * wp.max(wp.dot(offset, into), 0.0) - into * wp.min(wp.dot(offset, onward), 0.0)
-    return wp.where(wp.length_sq(blend) > 1.0e-30, wp.normalize(blend), onward)
-
-
 @wp.kernel(enable_backward=False)
 def _query(
     first: int,
     position: wp.array[wp.vec3],
-    centers: Rings,
-    line: OnDevice[Centerline],
-    rows: Rows,
+    roads: Roads,
     memory: _Memory,
     frame: OnDevice[TrackFrame],
 ) -> None:
     e = first + wp.tid()
-    ring = ring_of(centers, e)
-    point = position[e]
-    hint = memory.segment[e]
-    if memory.generation[e] != generation_of(rows, e):
-        memory.generation[e] = generation_of(rows, e)
-        hint = -1
-    if memory.window > 0:  # then the tree is not kept up
-        ring.n = loop_count(rows, e)
-    i = int(-1)
-    if ring.n > 0 and selected(rows.valid, e) and wp.isfinite(point):
-        if memory.window == 0:
-            prefetch_next(centers, e)
-            i, _gap = nearest_in_space(ring, point, wp.inf, -1.0)
-        elif hint >= 0 and hint < ring.n and memory.window < ring.n // 2:
-            start = (hint - memory.window + ring.n) % ring.n
-            i = nearest_of_run(ring.points, ring.n, point, start, 2 * memory.window + 1)
-        else:
-            i = nearest_of_run(ring.points, ring.n, point, 0, ring.n)
-    s, n, n_up = float(wp.nan), float(wp.nan), float(wp.nan)
-    if i >= 0:
-        fraction = fraction_along(point, ring.points[i], vertex(ring, i + 1))
-        if fraction >= 1.0:
-            i, fraction = after(i, ring.n), 0.0
-        offset = point - ring.points[i] - (vertex(ring, i + 1) - ring.points[i]) * fraction
-        tangent = _tangent_at(ring, i, fraction, offset)
-        right = right_of(tangent)
-        n, n_up = wp.dot(offset, right), wp.dot(offset, wp.cross(right, tangent))
-        slot = e * rows.stride + i
-        lap = line.length[e]
-        end = lap
-        if i + 1 < ring.n:
-            end = line.arclen[slot + 1]
-        s = line.arclen[slot] + (end - line.arclen[slot]) * fraction
-        s = wp.min(s, lap * 0.9999999)
-    memory.segment[e] = i
+    road, point = road_of(roads, e), position[e]
+    last = memory.segment[e]
+    if memory.window == 0 or memory.generation[e] != generation_of(roads.rows, e):
+        memory.generation[e] = generation_of(roads.rows, e)
+        last = -1
+    segment, s, n, n_up = int(-1), float(wp.nan), float(wp.nan), float(wp.nan)
+    if road.n > 0 and wp.isfinite(point):
+        prefetch_next(roads.centers, e)
+        place = nearest(road, point, last, memory.window)
+        if place.segment >= 0:
+            segment, s = int(place.segment), distance_at(road, place)
+            n, n_up = offsets_from(road, place, point)
+    memory.segment[e] = segment
     frame.s[e] = s
     frame.n[e] = n
     frame.n_up[e] = n_up
-    frame.segment[e] = i
+    frame.segment[e] = segment
 
 
 @wp.kernel(enable_backward=False)
@@ -136,12 +94,13 @@ class TrackLocalizer(Utility[TrackFrame]):
     ) -> None:
         super().__init__(track, HasCenterline)
         window = 0 if warm_window is None else check_count("warm_window", warm_window)
-        self._warm = window > 0
         self._inputs = self._new_inputs(position=wp.vec3f)
         self._inputs.bind_if_given(position)
         num_envs, device = self._num_envs, self._device
         self._result = allocate(TrackFrame, num_envs, 1, device)
-        self._index = LoopIndex(track.center, self._rows, self._layout, flat=False)
+        self._index = None  # a window spares the upkeep of a tree
+        if window == 0:
+            self._index = LoopIndex(track.center, self._rows, self._layout, flat=False)
         memory = filled(
             _Memory,
             segment=wp.full(num_envs, -1, int, device),
@@ -151,8 +110,8 @@ class TrackLocalizer(Utility[TrackFrame]):
         ctx = LaunchContext.for_call(device)
         if (generation := getattr(track, "generation", None)) is not None:
             ctx.copy(memory.generation, generation)
-        args = self._index.rings, on_device(Centerline, track, HasCenterline), self._rows, memory
-        self._query = self._job(_query, None, *args, on_device(TrackFrame, self._result))
+        roads = roads_of(track, self._layout, HasCenterline, index=self._index)
+        self._query = self._job(_query, None, roads, memory, on_device(TrackFrame, self._result))
         self._forget = self._job(_forget, None, memory)
         self._refresh(ctx, None)
 
@@ -187,5 +146,5 @@ class TrackLocalizer(Utility[TrackFrame]):
         return self._result
 
     def _refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        if not self._warm:
+        if self._index is not None:
             self._index.refresh(ctx, mask)

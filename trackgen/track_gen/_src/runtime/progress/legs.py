@@ -12,10 +12,17 @@ from track_gen._src.geometry.tree import space_gap
 from track_gen._src.runtime.localize.line import spline_at
 from track_gen._src.runtime.progress.openings import Opening, opening_of, past, stands_at, within
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
-from track_gen._src.runtime.shared.guide import Mark
 from track_gen._src.runtime.shared.records import OnDevice
 
 _PIECES = 8
+
+
+@wp.struct
+class Mark:
+    """The `leg` that an agent is on, whose start is `behind` from where the count began."""
+
+    leg: int
+    behind: wp.float64
 
 
 @wp.func
@@ -94,7 +101,7 @@ def change_legs(
     start: wp.vec3,
     end: wp.vec3,
 ) -> Mark:
-    leg, behind = wp.min(mark.segment, n - 1), wp.float64(mark.behind)
+    leg, behind = wp.min(mark.leg, n - 1), wp.float64(mark.behind)
     moves = int(0)
     while moves < n and _changes_side(opening_of(ring, base + after(leg, n)), start, end) > 0:
         behind += _length(centres, n, leg)
@@ -105,7 +112,7 @@ def change_legs(
         behind -= _length(centres, n, leg)
         moves += 1
     moved = Mark()
-    moved.segment = leg
+    moved.leg = leg
     moved.behind = behind
     return moved
 

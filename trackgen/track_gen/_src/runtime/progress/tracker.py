@@ -8,9 +8,7 @@ from track_gen._src.core.results import HasCheckpoints
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.update import Agent, Lap, State, reset, update
-from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
-from track_gen._src.runtime.shared.guide import Guide
-from track_gen._src.runtime.shared.index import Rings
+from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
 from track_gen._src.runtime.shared.records import allocate, on_device
 from track_gen._src.runtime.shared.rows import by_env
 from track_gen._src.runtime.shared.utility import Utility, call_context, check_choice, run_masked
@@ -52,12 +50,11 @@ class ProgressTracker(Utility[ProgressEvents]):
         agents = wp.zeros(num_envs, Agent, device)
         state = filled(State, agents=agents, target=self._target, generation=seen)
         guide = checkpoints._guide if isinstance(checkpoints, CheckpointSet) else None
-        if guide is None:
-            centres = by_env(checkpoints.position, self._layout)
-            guide = filled(Guide, centers=filled(Rings, points=centres))
+        centres = by_env(checkpoints.position, self._layout)
         ring = on_device(CheckpointSet, checkpoints, HasCheckpoints)
-        lap = filled(Lap, ring=ring, rows=self._rows, guide=guide, from_ahead=int(ahead))
-        self._update = self._job(update, None, lap, state, on_device(ProgressEvents, self._result))
+        lap = filled(Lap, ring=ring, rows=self._rows, centres=centres, from_ahead=int(ahead))
+        events = on_device(ProgressEvents, self._result)
+        self._update = self._job(update, None, lap, guide or Guide(), state, events)
         self._reset = self._job(reset, None, state)
 
     @property

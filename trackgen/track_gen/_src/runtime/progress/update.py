@@ -3,8 +3,10 @@
 import warp as wp
 
 from track_gen._src.geometry.loops import after, before
+from track_gen._src.geometry.road import Place, Road, distance_between, follow, is_on_road, locate
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.legs import (
+    Mark,
     along_leg,
     change_legs,
     doubled_back,
@@ -12,19 +14,9 @@ from track_gen._src.runtime.progress.legs import (
     nearest_leg,
 )
 from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, past, stands_at
-from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
-from track_gen._src.runtime.shared.guide import (
-    Guide,
-    Mark,
-    beside,
-    first_beyond,
-    follow,
-    is_road,
-    locate,
-    travelled,
-)
-from track_gen._src.runtime.shared.index import ring_of
+from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
 from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.roads import road_of
 from track_gen._src.runtime.shared.rows import Rows, generation_of, live_count, selected
 
 _GRACE = 0.1
@@ -38,7 +30,10 @@ _CATCH_UP = 1.5
 class Agent:
     """All zero after a reset."""
 
+    place: Place
+    """On a road."""
     mark: Mark
+    """Between checkpoints that have none."""
     distance: wp.float64
     arrears: float
     """Distance lost by looping back through a gate, which moving forwards makes up."""
@@ -63,16 +58,23 @@ class State:
 class Lap:
     ring: OnDevice[CheckpointSet]
     rows: Rows
-    guide: Guide
+    centres: wp.array2d[wp.vec3]
     from_ahead: int
 
 
 @wp.func
-def _first_ahead(lap: Lap, e: int, n: int, mark: Mark, point: wp.vec3) -> int:
-    """Close to a checkpoint, its own plane has the last word."""
-    k, base = after(mark.segment, n), e * lap.rows.stride
-    if is_road(lap.guide):
-        k = first_beyond(lap.guide, e, n, mark)
+def _first_beyond(places: wp.array[Place], n: int, here: Place) -> int:
+    """The first checkpoint that lies further along the road than `here`."""
+    for k in range(n):
+        if float(places[k].segment - here.segment) + places[k].fraction > here.fraction:
+            return k
+    return 0
+
+
+@wp.func
+def _first_ahead(lap: Lap, e: int, n: int, k: int, point: wp.vec3) -> int:
+    """It is `k`, but close to a checkpoint that one's own plane has the last word."""
+    base = e * lap.rows.stride
     if stands_at(opening_of(lap.ring, base + before(k, n)), point, -0.5, _ON_THE_LINE, 0.0):
         return before(k, n)
     if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 0.5, 0.0):
@@ -81,41 +83,38 @@ def _first_ahead(lap: Lap, e: int, n: int, mark: Mark, point: wp.vec3) -> int:
 
 
 @wp.func
-def _moved_on_road(guide: Guide, e: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
-    """The agent's new place on the centerline, and its lap distance there."""
-    line = ring_of(guide.centers, e)
+def _moved_on_road(road: Road, agent: Agent, point: wp.vec3) -> tuple[Place, wp.float64]:
+    """The agent's new place, and its lap distance there."""
+    if road.n == 0:
+        return agent.place, agent.distance
     if agent.has_last == 0:
-        return locate(line, point, agent.distance), agent.distance
-    mark = follow(line, agent.mark, point)
-    if not beside(guide, line, e, mark.segment, point):
-        found = locate(line, point, agent.distance)
-        if beside(guide, line, e, found.segment, point):  # it has joined another stretch
+        return locate(road, point), agent.distance
+    place = follow(road, agent.place, point)
+    if not is_on_road(road, place, point):
+        found = locate(road, point)
+        if is_on_road(road, found, point):  # it has joined another stretch
             return found, agent.distance
-    return mark, travelled(line, mark)
+    return place, agent.distance + distance_between(road, agent.place, place)
 
 
 @wp.func
 def _put_on_leg(lap: Lap, e: int, n: int, leg: int, point: wp.vec3, distance: wp.float64) -> Mark:
-    centres = lap.guide.centers.points[e]
     mark = Mark()
-    mark.segment = leg
-    mark.behind = distance - along_leg(lap.ring, e * lap.rows.stride, centres, n, leg, point)
+    mark.leg = leg
+    mark.behind = distance - along_leg(lap.ring, e * lap.rows.stride, lap.centres[e], n, leg, point)
     return mark
 
 
 @wp.func
-def _moved(lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3) -> tuple[Mark, wp.float64]:
-    if is_road(lap.guide):
-        if lap.guide.centers.count[e] == 0:
-            return agent.mark, agent.distance
-        return _moved_on_road(lap.guide, e, agent, point)
-    base = e * lap.rows.stride
-    centres = lap.guide.centers.points[e]
+def _moved_on_legs(
+    lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3
+) -> tuple[Mark, wp.float64]:
+    base, centres = e * lap.rows.stride, lap.centres[e]
     if agent.has_last == 0:
         leg = nearest_leg(lap.ring, base, centres, n, point)
         return _put_on_leg(lap, e, n, leg, point, agent.distance), agent.distance
     mark = change_legs(lap.ring, base, centres, n, agent.mark, agent.last, point)
-    return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.segment, point)
+    return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.leg, point)
 
 
 @wp.func
@@ -136,6 +135,7 @@ def update(
     first: int,
     position: wp.array[wp.vec3],
     lap: Lap,
+    guide: Guide,
     state: State,
     events: OnDevice[ProgressEvents],
 ) -> None:
@@ -154,10 +154,18 @@ def update(
     passes, backwards, stray, reversing = int(0), int(0), int(-1), int(0)
     moving = n > 0 and wp.isfinite(point)
     if moving:
-        mark, distance = _moved(lap, e, n, agent, point)
+        has_road = guide.places.shape[0] > 0
+        place, mark, distance = Place(), Mark(), wp.float64(0.0)
+        if has_road:
+            place, distance = _moved_on_road(road_of(guide.roads, e), agent, point)
+        else:
+            mark, distance = _moved_on_legs(lap, e, n, agent, point)
         if agent.spawned == 0:
             if lap.from_ahead != 0:
-                target = _first_ahead(lap, e, n, mark, point)
+                target = after(mark.leg, n)
+                if has_road:
+                    target = _first_beyond(guide.places[e], n, place)
+                target = _first_ahead(lap, e, n, target, point)
             agent.spawned = 1
             agent.start = target
             opening = opening_of(lap.ring, base + target)
@@ -188,15 +196,15 @@ def update(
             agent.progress += passes
             step, relocated = wp.length(point - agent.last), bool(False)
             latest = before(target, n)
-            if agent.progress > 0 and not is_road(lap.guide) and mark.segment != latest:
+            if agent.progress > 0 and not has_road and mark.leg != latest:
                 # The gate that it passed last tells the leg better than the crossings did.
-                centres, lag = lap.guide.centers.points[e], (latest - mark.segment + n) % n
+                centres, lag = lap.centres[e], (latest - mark.leg + n) % n
                 if passes > 0 or (
                     lag == 1 and doubled_back(lap.ring, base, centres, n, latest, point)
                 ):
                     placed = _put_on_leg(lap, e, n, latest, point, distance)
                     if lag <= passes + wp.where(agent.progress > passes, 1, 0):
-                        skipped = legs_length(centres, n, mark.segment, lag)
+                        skipped = legs_length(centres, n, mark.leg, lag)
                         agent.arrears += float(mark.behind + skipped - placed.behind)
                     mark, relocated = placed, True
             gain = float(distance - agent.distance)
@@ -209,6 +217,7 @@ def update(
             # Less than this is the rounding of an agent that moves straight across the road.
             reversing = wp.where(float(agent.distance - distance) > 1.0e-3 * step, 1, 0)
             stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
+        agent.place = place
         agent.mark = mark
         agent.distance = distance
         agent.last = point

@@ -11,16 +11,15 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import HasBand, HasGateFrames, Layout, check_source
 from track_gen._src.core.results.batch import Batch, per_env, per_point
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.road import Place, borders_at, center_at, measure, place_on
 from track_gen._src.geometry.tree import direction_at
-from track_gen._src.runtime.shared.guide import Guide, copy_of
-from track_gen._src.runtime.shared.index import LoopIndex
+from track_gen._src.runtime.shared.index import LoopIndex, Rings
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.resample import capacity_for, point_at, start_walk, walk_to
+from track_gen._src.runtime.shared.resample import capacity_for, start_walk, walk_to
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import (
     STATUS,
     Rows,
-    by_env,
     generation_of,
     nowhere,
     selected,
@@ -28,6 +27,25 @@ from track_gen._src.runtime.shared.rows import (
 from track_gen._src.runtime.shared.utility import Utility, check_positive, run_masked
 
 _BIG = 1e30
+
+
+@wp.struct
+class Guide:
+    """The roads that checkpoints lie on, as of the last sampling. Empty if they lie on none."""
+
+    roads: Roads
+    places: wp.array2d[Place]
+
+
+def _copy_of(guide: Guide) -> Guide:
+    def clones(struct: object, *names: str) -> dict[str, object]:
+        return {name: wp.clone(getattr(struct, name)) for name in names}
+
+    centers = filled(Rings, **clones(guide.roads.centers, "points", "radius", "count"))
+    lines = clones(guide.roads, "inner", "outer", "tangent", "arclen", "length")
+    roads = filled(Roads, centers=centers, **lines)
+    copy: Guide = filled(Guide, roads=roads, **clones(guide, "places"))
+    return copy
 
 
 @dataclass(eq=False)
@@ -64,15 +82,8 @@ class CheckpointSet(Batch):
     def clone(self) -> Self:
         """A copy in new arrays, which the next regeneration leaves alone."""
         copy = super().clone()
-        copy._guide = None if self._guide is None else copy_of(self._guide)
+        copy._guide = None if self._guide is None else _copy_of(self._guide)
         return copy
-
-
-@wp.struct
-class _Road:
-    inner: wp.array2d[wp.vec3]
-    outer: wp.array2d[wp.vec3]
-    rows: Rows
 
 
 @wp.struct
@@ -87,7 +98,7 @@ class _Report:
 def _sample(
     first: int,
     mask: wp.array[int],
-    road: _Road,
+    rows: Rows,
     spacing: float,
     guide: Guide,
     out: OnDevice[CheckpointSet],
@@ -96,26 +107,24 @@ def _sample(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    center = guide.centers.points[e]
-    n = guide.centers.count[e]
-    capacity = guide.place.shape[1]
-    walk = start_walk(center, n, spacing, capacity)
+    road, capacity = road_of(guide.roads, e), guide.places.shape[1]
+    guide.roads.length[e] = measure(road)
+    walk = start_walk(road.center, road.n, spacing, capacity)
     out.count[e] = walk.count
     report.truncated[e] = walk.truncated
     report.step[e] = float(walk.step)
-    report.valid[e] = wp.where(selected(road.rows.valid, e), 1, 0)
-    report.generation[e] = generation_of(road.rows, e)
-    for i in range(n):
-        guide.width[e, i] = wp.length(plan(road.outer[e, i] - road.inner[e, i]))
+    report.valid[e] = wp.where(selected(rows.valid, e), 1, 0)
+    report.generation[e] = generation_of(rows, e)
     for k in range(walk.count):
-        walk = walk_to(walk, center, n, k)
-        slot = e * capacity + k
-        out.position[slot] = point_at(center, n, walk)
-        out.left[slot] = point_at(road.inner[e], n, walk)
-        out.right[slot] = point_at(road.outer[e], n, walk)
-        out.tangent[slot] = direction_at(center, n, walk.segment, 1)
+        walk = walk_to(walk, road.center, road.n, k)
+        slot, place = e * capacity + k, place_on(walk.segment, walk.fraction)
+        inner, outer = borders_at(road, place)
+        out.position[slot] = center_at(road, place)
+        out.left[slot] = inner
+        out.right[slot] = outer
+        out.tangent[slot] = direction_at(road.center, road.n, place.segment, 1)
         out.up_half[slot] = _BIG
-        guide.place[e, k] = float(walk.segment) + walk.fraction
+        guide.places[e, k] = place
     for slot in range(e * capacity + walk.count, (e + 1) * capacity):
         out.position[slot] = nowhere()
         out.left[slot] = nowhere()
@@ -146,17 +155,15 @@ class CheckpointSampler(Utility[CheckpointSet]):
         """Each env's distance between checkpoints; NaN without a valid track."""
         self._index = LoopIndex(track.center, self._rows, layout, flat=True)
         self._result = ring = CheckpointSet.alloc(Layout(num_envs, slots, device))
-        ring._guide = filled(
-            Guide,
-            centers=self._index.rings,
-            width=wp.zeros((num_envs, layout.stride), float, device),
-            place=wp.zeros((num_envs, slots), float, device),
-        )
-        borders = {name: by_env(getattr(track, name), layout) for name in ("inner", "outer")}
-        road = filled(_Road, rows=self._rows, **borders)
+        roads = roads_of(track, layout, HasBand, index=self._index)
+        roads.rows = Rows()  # the trees' counts tell which envs were valid
+        roads.tangent = wp.zeros((num_envs, layout.stride), wp.vec3, device)
+        roads.arclen = wp.zeros((num_envs, layout.stride), float, device)
+        roads.length = wp.zeros(num_envs, float, device)
+        ring._guide = filled(Guide, roads=roads, places=wp.zeros((num_envs, slots), Place, device))
         report = filled(_Report, truncated=self.truncated, step=self.step)
         report.valid, report.generation = ring.valid, ring.generation
-        args = road, spacing, ring._guide, on_device(CheckpointSet, ring), report
+        args = self._rows, spacing, ring._guide, on_device(CheckpointSet, ring), report
         self._sample = self._job(_sample, None, *args)
         self.sample()
 

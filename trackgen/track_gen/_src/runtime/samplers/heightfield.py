@@ -8,8 +8,8 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import HasBand
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.geometry.planar import plan, segment_fraction
-from track_gen._src.geometry.tree import nearest_in_plan, vertex
+from track_gen._src.geometry.road import centerline, height_beside
+from track_gen._src.geometry.tree import nearest_in_plan
 from track_gen._src.runtime.shared.grids import (
     TILE,
     GridFrame,
@@ -20,8 +20,9 @@ from track_gen._src.runtime.shared.grids import (
     tile_of,
     tiles_a_side,
 )
-from track_gen._src.runtime.shared.index import LoopIndex, Rings, ring_of
+from track_gen._src.runtime.shared.index import LoopIndex
 from track_gen._src.runtime.shared.records import Record, per_slot
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import Utility, run_masked
 
@@ -42,28 +43,23 @@ class HeightField(Record):
 
 @wp.kernel(enable_backward=False)
 def _bake(
-    first: int, mask: wp.array[int], centers: Rings, grids: Grids, height_out: wp.array[float]
+    first: int, mask: wp.array[int], roads: Roads, grids: Grids, height_out: wp.array[float]
 ) -> None:
     item = first + wp.tid()
     tiles = tiles_a_side(grids) * tiles_a_side(grids)
     e = item // tiles
     if not selected(mask, e):
         return
-    tile, ring = tile_of(grids, e, item - e * tiles), ring_of(centers, e)
+    tile, road = tile_of(grids, e, item - e * tiles), road_of(roads, e)
     gap = float(0.0)
-    if ring.n > 0:
-        _i, gap = nearest_in_plan(ring, tile.middle, wp.inf, 0.0)
-    _distances, segments = nearest_in_tile(ring, tile, gap)
+    if road.n > 0:
+        _i, gap = nearest_in_plan(centerline(road), tile.middle, wp.inf, 0.0)
+    _distances, segments = nearest_in_tile(centerline(road), tile, gap)
     for y in range(wp.min(TILE, grids.res - tile.y)):
         for x in range(wp.min(TILE, grids.res - tile.x)):
-            i = segments[y * TILE + x]
-            a = ring.points[i]
-            b = vertex(ring, i + 1)
-            z = wp.where(ring.n > 0, a.z, wp.nan)
-            if a.z != b.z:
-                texel = texel_offset(tile, y * TILE + x)
-                along = segment_fraction(texel, plan(a) - tile.middle, plan(b) - tile.middle)
-                z += (b.z - a.z) * along
+            k, z = y * TILE + x, float(wp.nan)
+            if road.n > 0:
+                z = height_beside(road, segments[k], tile.middle + texel_offset(tile, k))
             height_out[(e * grids.res + tile.y + y) * grids.res + tile.x + x] = z
 
 
@@ -80,7 +76,7 @@ class HeightFieldBaker(Utility[HeightField]):
         height = wp.empty(self._num_envs * frame.res**2, float, self._device)
         self._result = HeightField(height, frame.lo, frame.hi, frame.res)
         self._index = LoopIndex(track.center, self._rows, self._layout, flat=True)
-        args = self._index.rings, frame.grids, height
+        args = roads_of(track, self._layout, HasBand, index=self._index), frame.grids, height
         self._bakes = frame.fit, self._job(_bake, None, *args, slots=frame.tiles)
         self.bake()
 

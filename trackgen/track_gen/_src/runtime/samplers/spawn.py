@@ -12,9 +12,11 @@ from track_gen._src.core.results import HasCenterline, HasGateFrames
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.road import facing, orientation_at, place_at, right_of, surface_at
 from track_gen._src.runtime.localize.line import spline_at
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
-from track_gen._src.runtime.shared.rows import Rows, by_env, live_count, nowhere, right_of, selected
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.rows import Rows, by_env, live_count, nowhere, selected
 from track_gen._src.runtime.shared.utility import Utility, run_masked
 
 Amount = float | wp.array[float]
@@ -30,11 +32,12 @@ class SpawnPoses(Record):
 
 
 @wp.struct
-class _Line:
-    points: wp.array2d[wp.vec3]
-    directions: wp.array2d[wp.vec3]
+class _Gates:
+    """Empty on a road."""
+
+    position: wp.array2d[wp.vec3]
+    forward: wp.array2d[wp.vec3]
     rows: Rows
-    through_gates: int
 
 
 @wp.func
@@ -45,8 +48,8 @@ def _amount(values: wp.array[float], constant: float, e: int) -> float:
 
 
 @wp.func
-def _place(points: wp.array[wp.vec3], n: int, distance: float) -> tuple[int, float]:
-    """The segment and the fraction of it at `distance` round the loop."""
+def _leg_at(points: wp.array[wp.vec3], n: int, distance: float) -> tuple[int, float]:
+    """The straight leg, and the fraction of it, at `distance` round the gates."""
     lap = wp.float64(0.0)
     for i in range(n):
         lap += wp.float64(wp.length(points[after(i, n)] - points[i]))
@@ -68,30 +71,26 @@ def _spawn(
     heights: wp.array[float],
     constants: wp.vec3,
     poses: OnDevice[SpawnPoses],
-    line: _Line,
+    roads: Roads,
+    gates: _Gates,
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    points = line.points[e]
-    n = live_count(line.rows, e)
-    distance = _amount(distances, constants.x, e)
-    if n < wp.where(line.through_gates != 0, 1, 3) or not wp.isfinite(distance):
-        poses.position[e] = nowhere()
-        poses.orientation[e] = wp.quat_identity()
-        return
-    i, t = _place(points, n, distance)
-    j = after(i, n)
-    point = points[i] + (points[j] - points[i]) * t
-    along = wp.normalize(wp.lerp(line.directions[e, i], line.directions[e, j], t))
-    if line.through_gates != 0 and t > 0.0:
-        point, along = spline_at(points, n, i, t)
-    right = right_of(along)
-    point += right * _amount(offsets, constants.y, e)
+    distance, offset = _amount(distances, constants.x, e), _amount(offsets, constants.y, e)
+    road, n = road_of(roads, e), live_count(gates.rows, e)
+    point, orientation = nowhere(), wp.quat_identity()
+    if road.n > 0 and wp.isfinite(distance):
+        place = place_at(road, distance)
+        point, orientation = surface_at(road, place, offset), orientation_at(road, place)
+    elif n > 0 and wp.isfinite(distance):
+        leg, t = _leg_at(gates.position[e], n, distance)
+        point, along = wp.vec3(gates.position[e, leg]), wp.normalize(gates.forward[e, leg])
+        if t > 0.0:
+            point, along = spline_at(gates.position[e], n, leg, t)
+        point, orientation = point + right_of(along) * offset, facing(along)
     poses.position[e] = point + wp.vec3(0.0, 0.0, _amount(heights, constants.z, e))
-    yaw = wp.quat_from_axis_angle(wp.vec3(0.0, 0.0, 1.0), wp.atan2(right.x, -right.y))
-    pitch = wp.quat_from_axis_angle(wp.vec3(0.0, 1.0, 0.0), -wp.asin(along.z))
-    poses.orientation[e] = yaw * pitch
+    poses.orientation[e] = orientation
 
 
 class Spawner(Utility[SpawnPoses]):
@@ -109,20 +108,22 @@ class Spawner(Utility[SpawnPoses]):
         position: wp.array[wp.vec3f] | None = None,
         orientation: wp.array[wp.quatf] | None = None,
     ) -> None:
-        gates = hasattr(source, "forward")
-        super().__init__(source, HasGateFrames if gates else HasCenterline)
+        on_gates = hasattr(source, "forward")
+        super().__init__(source, HasGateFrames if on_gates else HasCenterline)
         self._result = allocate(SpawnPoses, self._num_envs, 1, self._device)
         for name, array in (("position", position), ("orientation", orientation)):
             if array is not None:
                 dtype = getattr(self._result, name).dtype
                 check_array(f"Spawner: {name}", array, dtype, self._num_envs, self._device)
                 setattr(self._result, name, array)
-        names = ("position", "forward") if gates else ("center", "tangent")
-        points, directions = (by_env(getattr(source, name), self._layout) for name in names)
-        line = filled(_Line, points=points, directions=directions, rows=self._rows)
-        line.through_gates = int(gates)
+        roads, gates = Roads(), _Gates()
+        if on_gates:
+            lines = {n: by_env(getattr(source, n), self._layout) for n in ("position", "forward")}
+            gates = filled(_Gates, rows=self._rows, **lines)
+        else:
+            roads = roads_of(source, self._layout, HasCenterline)
         poses = on_device(SpawnPoses, self._result)
-        self._spawn = self._job(_spawn, None, None, None, None, wp.vec3(), poses, line)
+        self._spawn = self._job(_spawn, None, None, None, None, wp.vec3(), poses, roads, gates)
 
     def place(
         self,

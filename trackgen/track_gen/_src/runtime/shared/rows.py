@@ -67,10 +67,3 @@ def generation_of(rows: Rows, e: int) -> int:
 @wp.func
 def nowhere() -> wp.vec3:
     return wp.vec3(wp.nan, wp.nan, wp.nan)
-
-
-@wp.func
-def right_of(direction: wp.vec3) -> wp.vec3:
-    """The level unit vector to the right; -y for a vertical direction."""
-    right = wp.vec3(direction.y, -direction.x, 0.0)
-    return wp.where(wp.length_sq(right) > 0.0, wp.normalize(right), wp.vec3(0.0, -1.0, 0.0))

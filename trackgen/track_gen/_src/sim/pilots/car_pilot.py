@@ -3,13 +3,22 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
-from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import left_of, plan
+from track_gen._src.geometry.road import (
+    Place,
+    Road,
+    advance,
+    center_at,
+    follow,
+    next_section,
+    place_on,
+    span,
+    turn_along,
+)
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import loop_count
+from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.body import GRAVITY
-from track_gen._src.sim.lane import Lanes, advance, between, lanes_of, span, walk
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import ANGLE, CarParams
@@ -28,34 +37,31 @@ def _top_speed(car: Values[CarParams]) -> float:
 
 
 @wp.func
-def _cornering_speed_sq(lanes: Lanes, e: int, n: int, i: int, grip: float) -> float:
-    turn = wp.length(plan(lanes.tangent[e, after(i, n)] - lanes.tangent[e, i]))
-    return _CORNERING * grip * wp.max(span(lanes, e, n, i), 1.0e-9) / wp.max(turn, 1.0e-9)
+def _cornering_speed_sq(road: Road, i: int, grip: float) -> float:
+    return _CORNERING * grip * wp.max(span(road, i), 1.0e-9) / wp.max(turn_along(road, i), 1.0e-9)
 
 
 @wp.func
-def brisk_lap(lanes: Lanes, e: int, n: int, car: Values[CarParams]) -> float:
+def brisk_lap(road: Road, car: Values[CarParams]) -> float:
     """About how many seconds the autopilot takes for a lap."""
     grip, force = car.friction * GRAVITY, wp.max(car.drive_force - car.rolling_resistance, 1.0e-9)
     top = wp.min(_top_speed(car), wp.sqrt(force / wp.max(car.drag, 1.0e-20)))
     time = top / wp.min(_DRIVING * grip, force / car.mass)
-    for i in range(n):
-        speed = wp.min(wp.sqrt(_cornering_speed_sq(lanes, e, n, i, grip)), top)
-        time += span(lanes, e, n, i) / speed
+    for i in range(road.n):
+        speed = wp.min(wp.sqrt(_cornering_speed_sq(road, i, grip)), top)
+        time += span(road, i) / speed
     return time
 
 
 @wp.func
-def _safe_speed(
-    lanes: Lanes, e: int, n: int, start: int, t: float, grip: float, top: float
-) -> float:
+def _safe_speed(road: Road, here: Place, grip: float, top: float) -> float:
     braking, limit = 2.0 * _BRAKING * grip, float(top * top)
-    i, distance = int(start), float(-t * span(lanes, e, n, start))
-    for _ in range(n):
-        allowed = _cornering_speed_sq(lanes, e, n, i, grip) + braking * wp.max(distance, 0.0)
+    i, distance = int(here.segment), float(-here.fraction * span(road, here.segment))
+    for _ in range(road.n):
+        allowed = _cornering_speed_sq(road, i, grip) + braking * wp.max(distance, 0.0)
         limit = wp.min(limit, allowed)
-        distance += span(lanes, e, n, i)
-        i = after(i, n)
+        distance += span(road, i)
+        i = next_section(road, i)
         if braking * distance > limit:
             break
     return wp.sqrt(limit)
@@ -74,28 +80,27 @@ def _drive(
     first: int,
     pace: float,
     dt: float,
-    lanes: Lanes,
+    roads: Roads,
     cars: KnobArray[CarParams],
     state: OnDevice[CarState],
     actions: wp.array2d[float],
 ) -> None:
     e = first + wp.tid()
-    n, car, speed = loop_count(lanes.rows, e), cars[e], state.speed[e]
+    road, car, speed = road_of(roads, e), cars[e], state.speed[e]
     steer, throttle = float(0.0), float(0.0)
-    if n > 0:
+    if road.n > 0:
         wheelbase, grip = car.front_axle + car.rear_axle, car.friction * GRAVITY
         beat = beat_of(car)
-        i, t = walk(lanes, e, n, state.segment[e], state.position[e])
+        here = follow(road, place_on(state.segment[e], 0.0), state.position[e])
         reach = 1.2 * wheelbase + wp.abs(speed) * (dt + 0.6 * beat)
-        j, u = advance(lanes, e, n, i, t, reach)
-        aim = plan(between(lanes.center, e, n, j, u) - state.position[e])
+        aim = plan(center_at(road, advance(road, here, reach)) - state.position[e])
         course = state.yaw[e] + 0.5 * state.slip[e]
         aside = wp.dot(aim, left_of(wp.vec2(wp.cos(course), wp.sin(course))))
         angle = _steering_for(car, 2.0 * aside / wp.length_sq(aim), speed, state.yaw_rate[e])
         steer = angle / car.max_steering
         if int(car.steering_input) != ANGLE:
             steer = (angle - state.steering[e]) / (car.max_steering_rate * dt)
-        wanted = pace * _safe_speed(lanes, e, n, i, t, grip, _top_speed(car))
+        wanted = pace * _safe_speed(road, here, grip, _top_speed(car))
         push = (wanted - speed) / wp.max(0.5 * beat, dt)
         push = wp.clamp(push, -1.3 * _BRAKING * grip * wp.max(pace * pace, 1.0), _DRIVING * grip)
         push += GRAVITY * wp.quat_rotate(state.orientation[e], wp.vec3(1.0, 0.0, 0.0)).z
@@ -112,6 +117,6 @@ class CarAutopilot(Autopilot):
         if not isinstance(car, Car) or car.track is None:
             raise ValueError(f"car must be a Car that was given a track; got {car!r:.60}")
         super().__init__(car, pace)
-        seen = lanes_of(car.track, "CarAutopilot"), car._table.array, on_device(CarState, car.state)
+        seen = car._roads, car._table.array, on_device(CarState, car.state)
         args = [self.pace, car.dt, *seen, self.actions]
         self._act = loaded_job(_drive, car.num_envs, args, car.device)

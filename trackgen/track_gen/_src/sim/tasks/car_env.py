@@ -8,14 +8,26 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.geometry.planar import left_of, plan
+from track_gen._src.geometry.planar import heading, left_of, plan
+from track_gen._src.geometry.road import (
+    Place,
+    Road,
+    advance,
+    center_at,
+    distance_at,
+    follow,
+    half_width_at,
+    heading_at,
+    left_of_middle,
+    place_on,
+)
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import loop_count, selected
+from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.sim.body import STATE_VALUES, put_state, wrapped
-from track_gen._src.sim.lane import Lanes, advance, between, half_width, lanes_of, span, walk
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
@@ -35,70 +47,52 @@ _STEP = 0.05
 _ON_THE_LINE = 0.01  # of a car's length
 
 
-@wp.struct
-class _Place:
-    segment: int
-    fraction: float
-    along: float
-    left: float
-    half_width: float
-    direction: wp.vec2
-
-
 @wp.func
-def _place_of(lanes: Lanes, e: int, n: int, state: OnDevice[CarState]) -> _Place:
-    i, t = walk(lanes, e, n, state.segment[e], state.position[e])
-    place = _Place()
-    place.segment = i
-    place.fraction = t
-    place.along = lanes.arclen[e, i] + t * span(lanes, e, n, i)
-    place.direction = wp.normalize(plan(between(lanes.tangent, e, n, i, t)))
-    middle = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
-    place.left = wp.dot(plan(state.position[e] - middle), left_of(place.direction))
-    place.half_width = half_width(lanes, e, n, i, t)
-    return place
+def _place_of(road: Road, e: int, state: OnDevice[CarState]) -> Place:
+    return follow(road, place_on(state.segment[e], 0.0), state.position[e])
 
 
 @wp.kernel(enable_backward=False)
 def _settle(
     first: int,
     mask: wp.array[int],
-    lanes: Lanes,
+    roads: Roads,
     state: OnDevice[CarState],
     cars: KnobArray[CarParams],
     ledger: Ledger,
 ) -> None:
     e = first + wp.tid()
-    n = loop_count(lanes.rows, e)
-    if selected(mask, e) and n > 0:
-        episode, lap = ledger.episodes[e], lanes.length[e]
-        episode.mark = _place_of(lanes, e, n, state).along
+    road = road_of(roads, e)
+    if selected(mask, e) and road.n > 0:
+        episode, lap = ledger.episodes[e], road.length
+        episode.mark = distance_at(road, _place_of(road, e, state))
         is_near = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
         on_line = is_near or episode.crossings > 0  # set down on it, however the place was rounded
         episode.to_line = wp.where(on_line, 0.0, lap - episode.mark)
         episode.crossings = wp.where(on_line, 1, 0)
-        episode.brisk_lap = brisk_lap(lanes, e, n, cars[e])
+        episode.brisk_lap = brisk_lap(road, cars[e])
         ledger.episodes[e] = episode
 
 
 @wp.kernel(enable_backward=False)
-def _judge(first: int, lanes: Lanes, state: OnDevice[CarState], ledger: Ledger) -> None:
+def _judge(first: int, roads: Roads, state: OnDevice[CarState], ledger: Ledger) -> None:
     e = first + wp.tid()
-    n, episode, outcome = loop_count(lanes.rows, e), ledger.episodes[e], Outcome()
-    if n > 0:
-        place, lap = _place_of(lanes, e, n, state), wp.float64(lanes.length[e])
+    road, episode, outcome = road_of(roads, e), ledger.episodes[e], Outcome()
+    if road.n > 0:
+        place, lap = _place_of(road, e, state), wp.float64(road.length)
+        along, left = distance_at(road, place), left_of_middle(road, place, state.position[e])
         outcome.playable = True
-        outcome.gained = wrapped(place.along - episode.mark, lanes.length[e])
+        outcome.gained = wrapped(along - episode.mark, road.length)
         reached = episode.distance + wp.float64(outcome.gained)
         line = wp.float64(episode.to_line) + lap * wp.float64(episode.crossings)
-        if not wp.isfinite(place.left):
+        if not wp.isfinite(left):
             outcome.gained = wp.nan
         outcome.laps = int(reached / lap)
         outcome.crossed = reached >= line
         outcome.crossed_after = float(line - episode.distance) / outcome.gained
         outcome.touched = state.contact[e] >= 0
-        outcome.lost = not wp.abs(place.left) <= place.half_width
-        episode.mark = place.along
+        outcome.lost = not wp.abs(left) <= half_width_at(road, place)
+        episode.mark = along
     book(ledger, e, episode, outcome)
 
 
@@ -106,7 +100,7 @@ def _judge(first: int, lanes: Lanes, state: OnDevice[CarState], ledger: Ledger) 
 def _describe(
     first: int,
     mask: wp.array[int],
-    lanes: Lanes,
+    roads: Roads,
     state: OnDevice[CarState],
     cars: KnobArray[CarParams],
     out: wp.array2d[float],
@@ -114,31 +108,29 @@ def _describe(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    row, n, position = out[e], loop_count(lanes.rows, e), state.position[e]
+    row, road, position = out[e], road_of(roads, e), state.position[e]
     put_state(row, position, state.orientation[e], state.velocity[e], state.angular_velocity[e])
     row[_MOTION] = state.speed[e]
     row[_MOTION + 1] = state.yaw_rate[e]
     row[_MOTION + 2] = state.slip[e]
     row[_MOTION + 3] = state.steering[e]
-    if n == 0:
+    if road.n == 0:
         for k in range(_LANE, row.shape[0]):
             row[k] = 0.0
         return
-    place, heading = (
-        _place_of(lanes, e, n, state),
-        wp.vec2(wp.cos(state.yaw[e]), wp.sin(state.yaw[e])),
-    )
-    row[_LANE] = place.left
-    row[_LANE + 1] = place.half_width
-    row[_LANE + 2] = wp.dot(heading, place.direction)
-    row[_LANE + 3] = wp.dot(heading, left_of(place.direction))
-    row[_LAP] = place.along / lanes.length[e]
-    i, t, k = int(place.segment), float(place.fraction), int(0)
+    place = _place_of(road, e, state)
+    nose, direction = heading(state.yaw[e]), heading_at(road, place)
+    row[_LANE] = left_of_middle(road, place, position)
+    row[_LANE + 1] = half_width_at(road, place)
+    row[_LANE + 2] = wp.dot(nose, direction)
+    row[_LANE + 3] = wp.dot(nose, left_of(direction))
+    row[_LAP] = distance_at(road, place) / road.length
+    k = int(0)
     while k < _PREVIEW:  # a for loop would be unrolled
-        i, t = advance(lanes, e, n, i, t, float(k + 1) * 0.5 * cars[e].length)
-        offset = plan(between(lanes.center, e, n, i, t) - position)
-        row[_AHEAD + 2 * k] = wp.dot(offset, heading)
-        row[_AHEAD + 2 * k + 1] = wp.dot(offset, left_of(heading))
+        place = advance(road, place, float(k + 1) * 0.5 * cars[e].length)
+        offset = plan(center_at(road, place) - position)
+        row[_AHEAD + 2 * k] = wp.dot(offset, nose)
+        row[_AHEAD + 2 * k + 1] = wp.dot(offset, left_of(nose))
         k += 1
 
 
@@ -178,14 +170,14 @@ class CarEnv(RaceEnv[Car]):
         )
         check_car(car.parameters, randomize, rooms)
         self._ledger.dt = car.dt
-        lanes, state = lanes_of(track, "CarEnv"), on_device(CarState, car.state)
+        roads, state = car._roads, on_device(CarState, car.state)
         truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)
         cars, poses = car._table.array, on_device(SpawnPoses, self._poses)
         start = self._episode_seeds, self._ledger, car._surroundings, cars
-        self._spawn = self._job(start_cars, None, *start, lanes, poses)
-        self._settle = self._job(_settle, None, lanes, state, cars, self._ledger)
-        self._judge = self._job(_judge, lanes, state, self._ledger)
-        self._describe = self._job(_describe, None, lanes, state, cars, truth)
+        self._spawn = self._job(start_cars, None, *start, roads, poses)
+        self._settle = self._job(_settle, None, roads, state, cars, self._ledger)
+        self._judge = self._job(_judge, roads, state, self._ledger)
+        self._describe = self._job(_describe, None, roads, state, cars, truth)
         return blocks_in(truth, _BLOCKS)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:

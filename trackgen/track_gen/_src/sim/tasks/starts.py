@@ -9,15 +9,24 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.seeds.hash import random_stream
-from track_gen._src.geometry.planar import left_of, plan
+from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.road import (
+    center_at,
+    half_width_at,
+    heading_at,
+    left_of_middle,
+    place_at,
+    slope_at,
+    surface_at,
+)
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import Rows, live_count, loop_count, selected
+from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.rows import Rows, live_count, selected
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData, no_hit
 from track_gen._src.scene.search.questions import cast_sphere, next_surface
 from track_gen._src.sim.body import turned_by
 from track_gen._src.sim.draws import START_STREAM
-from track_gen._src.sim.lane import Lanes, advance, between, half_width, slope_at
 from track_gen._src.sim.legs import leg_to, point_on, slope_of
 from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Ledger
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
@@ -75,33 +84,30 @@ def start_cars(
     ledger: Ledger,
     world: Surroundings,
     cars: KnobArray[CarParams],
-    lanes: Lanes,
+    roads: Roads,
     poses: OnDevice[SpawnPoses],
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, task, car = loop_count(lanes.rows, e), ledger.task[0], cars[e]
+    road, task, car = road_of(roads, e), ledger.task[0], cars[e]
     rng, best = random_stream(seeds[e], START_STREAM), int(-1)
     _begin_at(ledger, poses, e, wp.vec3(), 0.0, -1, True)
-    for attempt in range(wp.where(n > 0, _TRIES, 0)):
+    for attempt in range(wp.where(road.n > 0, _TRIES, 0)):
         share, noise = wp.randf(rng), float(task.start_noise)
         if int(task.start) == AT_THE_LINE:  # then beside the line's middle, and then behind it
             share *= -wp.max(float(attempt - 3 * _TRIES_AS_ASKED), 0.0) * 0.25 * car.length
-            share = share / lanes.length[e] - wp.floor(share / lanes.length[e])
-        i, t = advance(lanes, e, n, 0, 0.0, share * lanes.length[e])
-        direction = wp.normalize(plan(between(lanes.tangent, e, n, i, t)))
-        room = wp.max(half_width(lanes, e, n, i, t) - 0.5 * car.width - 0.25 * car.length, 0.0)
+            share = share / road.length - wp.floor(share / road.length)
+        place = place_at(road, share * road.length)
+        direction, half_width = heading_at(road, place), half_width_at(road, place)
+        room = wp.max(half_width - 0.5 * car.width - 0.25 * car.length, 0.0)
         room *= noise
         if attempt >= _TRIES_AS_ASKED:
-            room, noise = wp.max(half_width(lanes, e, n, i, t) - 0.6 * car.width, 0.0), float(0.0)
-        # Square to the centerline, as progress is measured: a cross-section may be askew.
-        position, left = between(lanes.center, e, n, i, t), left_of(direction)
-        middle = 0.5 * (between(lanes.inner, e, n, i, t) + between(lanes.outer, e, n, i, t))
-        aside = left * (wp.dot(plan(middle - position), left) + room * wp.randf(rng, -1.0, 1.0))
-        position += wp.vec3(aside.x, aside.y, 0.0)
+            room, noise = wp.max(half_width - 0.6 * car.width, 0.0), float(0.0)
+        middle = left_of_middle(road, place, center_at(road, place))
+        position = surface_at(road, place, middle - room * wp.randf(rng, -1.0, 1.0))
         yaw = wp.atan2(direction.y, direction.x) + noise * wp.randf(rng, -0.5, 0.5)
-        axes = wp.quat_to_matrix(attitude(yaw, slope_at(lanes, e, n, i, t, position)))
+        axes = wp.quat_to_matrix(attitude(yaw, slope_at(road, place, plan(position))))
         grade = _car_grade(world, e, car, outline_of(car, position, axes))
         if grade > best:
             best = grade

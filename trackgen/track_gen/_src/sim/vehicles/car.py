@@ -6,11 +6,13 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.core.results import Track
+from track_gen._src.core.results import HasBand, HasCenterline, Track, check_source
 from track_gen._src.core.structs import filled
+from track_gen._src.geometry.road import locate
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.rows import STATUS, selected
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.scene import WarpScene
@@ -18,11 +20,10 @@ from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road
 from track_gen._src.sim.body import heading_of
 from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
-from track_gen._src.sim.lane import Lanes, lanes_of, nearest_section
 from track_gen._src.sim.settings import model_of
 from track_gen._src.sim.vehicles.car_collisions import Surroundings, advance_among_solids
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
-from track_gen._src.sim.vehicles.car_step import CarState, advance_freely, points_of, stand
+from track_gen._src.sim.vehicles.car_step import CarState, advance_freely, stand
 from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import Solids, Vehicle
 
@@ -38,7 +39,7 @@ def _place(
     scatter: int,
     draws: Draws,
     cars: KnobArray[CarParams],
-    lanes: Lanes,
+    roads: Roads,
     state: OnDevice[CarState],
     spawned: OnDevice[SpawnPoses],
 ) -> None:
@@ -58,9 +59,12 @@ def _place(
     state.speed[e] = speed
     state.steering[e] = 0.0
     state.contact[e] = -1
-    state.segment[e] = nearest_section(lanes, e, points_of(lanes, e), position)
+    state.segment[e] = 0
+    road = road_of(roads, e)
+    if road.n > 0:
+        state.segment[e] = locate(road, position).segment
     state.angular_velocity[e] = wp.vec3()
-    stand(lanes, e, position, state)
+    stand(road, e, position, state)
     spawned.position[e] = state.position[e]
     spawned.orientation[e] = state.orientation[e]
 
@@ -104,7 +108,10 @@ class Car(Vehicle[CarState, CarParams]):
         solids: Solids = None,
     ) -> None:
         nominal = model_of("parameters", CAR_MODELS, parameters)
-        lanes = filled(Lanes) if track is None else lanes_of(track, "Car")
+        self._roads = roads = Roads()
+        if track is not None:
+            layout = check_source(track, HasBand, HasCenterline, optional=STATUS, consumer="Car")
+            self._roads = roads = roads_of(track, layout, HasBand, HasCenterline)
         device = track.center.device if track is not None and device is None else device
         super().__init__(num_envs, CarState, nominal, dt, device, seed, randomize, scene, solids)
         if track is not None and (len(track.length), track.length.device) != (
@@ -117,7 +124,7 @@ class Car(Vehicle[CarState, CarParams]):
             )
         self.track = track
         state, cars = on_device(CarState, self.state), self._table.array
-        args = self.actions, cars, self.dt, lanes, state
+        args = self.actions, cars, self.dt, roads, state
         if scene is None:
             self._stages = [self._job(advance_freely, *args)]
         else:
@@ -126,5 +133,5 @@ class Car(Vehicle[CarState, CarParams]):
             self._surroundings = filled(Surroundings, scene=scene.data, solids=chosen)
             self._stages = [self._job(advance_among_solids, self._surroundings, *args)]
         outputs = state, on_device(SpawnPoses, self._spawned)
-        self._place = self._job(_place, None, None, None, 0, self._draws, cars, lanes, *outputs)
+        self._place = self._job(_place, None, None, None, 0, self._draws, cars, roads, *outputs)
         self.reset()

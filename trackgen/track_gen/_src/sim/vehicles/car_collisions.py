@@ -5,9 +5,9 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.roads import Roads
 from track_gen._src.scene.search.data import Hit, SceneData
 from track_gen._src.scene.search.questions import cast_ray
-from track_gen._src.sim.lane import Lanes
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import (
     Motion,
@@ -174,7 +174,7 @@ def advance_among_solids(
     actions: wp.array2d[float],
     cars: KnobArray[CarParams],
     dt: float,
-    lanes: Lanes,
+    roads: Roads,
     state: OnDevice[CarState],
 ) -> None:
-    _step(first + wp.tid(), world, actions, cars, dt, lanes, state)
+    _step(first + wp.tid(), world, actions, cars, dt, roads, state)

@@ -9,10 +9,10 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.road import Road, follow, place_on, slope_at, under
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import loop_count
+from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.sim.body import GRAVITY, action_at, mean_spin, turned_by
-from track_gen._src.sim.lane import Lanes, between, slope_at, walk
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import (
     Motion,
@@ -63,13 +63,6 @@ class Stretch:
 
 
 @wp.func
-def points_of(lanes: Lanes, e: int) -> int:
-    if lanes.center.shape[0] == 0:
-        return 0
-    return loop_count(lanes.rows, e)
-
-
-@wp.func
 def attitude(yaw: float, rise: wp.vec2) -> wp.quat:
     """Of a car that heads for `yaw`, seen from above, on ground with the gradient `rise`."""
     if rise.x == 0.0 and rise.y == 0.0:
@@ -81,20 +74,18 @@ def attitude(yaw: float, rise: wp.vec2) -> wp.quat:
 
 
 @wp.func
-def footing(lanes: Lanes, e: int, segment: int, at: wp.vec3) -> tuple[int, wp.vec3, wp.vec2]:
-    """The road's segment, surface and gradient at `at`, seen from above."""
-    n = points_of(lanes, e)
-    if n == 0:
+def footing(road: Road, segment: int, at: wp.vec3) -> tuple[int, wp.vec3, wp.vec2]:
+    """The road's segment, surface and gradient at `at`, seen from above. No road is level."""
+    if road.n == 0:
         return segment, at, wp.vec2()
-    i, t = walk(lanes, e, n, segment, at)
-    surface = wp.vec3(at.x, at.y, between(lanes.center, e, n, i, t).z)
-    return i, surface, slope_at(lanes, e, n, i, t, at)
+    place = follow(road, place_on(segment, 0.0), at)
+    return place.segment, under(road, place, plan(at)), slope_at(road, place, plan(at))
 
 
 @wp.func
-def stand(lanes: Lanes, e: int, at: wp.vec3, state: OnDevice[CarState]) -> None:
+def stand(road: Road, e: int, at: wp.vec3, state: OnDevice[CarState]) -> None:
     """Put the car on its road at `at`, and derive the body's pose and velocity."""
-    segment, position, rise = footing(lanes, e, state.segment[e], at)
+    segment, position, rise = footing(road, state.segment[e], at)
     orientation = attitude(state.yaw[e], rise)
     velocity = direction_at(state.slip[e]) * state.speed[e]
     state.segment[e] = segment
@@ -104,17 +95,17 @@ def stand(lanes: Lanes, e: int, at: wp.vec3, state: OnDevice[CarState]) -> None:
 
 
 @wp.func
-def _plane_under(lanes: Lanes, e: int, state: OnDevice[CarState], time: float) -> wp.mat33:
+def _plane_under(road: Road, e: int, state: OnDevice[CarState], time: float) -> wp.mat33:
     """Halfway through the next `time`. The slope at the start would feed energy into a dip."""
     ahead = direction_at(state.yaw[e] + state.slip[e]) * (0.5 * time * state.speed[e])
     ahead *= wp.length(plan(wp.normalize(state.velocity[e])))
     halfway = state.position[e] + wp.vec3(ahead.x, ahead.y, 0.0)
-    _segment, _surface, rise = footing(lanes, e, state.segment[e], halfway)
+    _segment, _surface, rise = footing(road, state.segment[e], halfway)
     return wp.quat_to_matrix(attitude(state.yaw[e], rise))
 
 
 @wp.func
-def _take_up(lanes: Lanes, stretch: Stretch, end: Motion, state: OnDevice[CarState]) -> None:
+def _take_up(road: Road, stretch: Stretch, end: Motion, state: OnDevice[CarState]) -> None:
     e, ahead = stretch.env, direction_at(end.turned)
     nose, velocity = stretch.axes @ wp.vec3(ahead.x, ahead.y, 0.0), seen_along(ahead, end.velocity)
     way = wp.sign(velocity.x)
@@ -123,7 +114,7 @@ def _take_up(lanes: Lanes, stretch: Stretch, end: Motion, state: OnDevice[CarSta
     state.slip[e] = wp.atan2(velocity.y * way, wp.abs(velocity.x))
     state.speed[e] = wp.length(velocity) * way
     state.steering[e] = end.steering
-    stand(lanes, e, stretch.origin + stretch.axes @ wp.vec3(end.moved.x, end.moved.y, 0.0), state)
+    stand(road, e, stretch.origin + stretch.axes @ wp.vec3(end.moved.x, end.moved.y, 0.0), state)
 
 
 def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> Callable[..., None]:
@@ -136,10 +127,10 @@ def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> 
         actions: wp.array2d[float],
         cars: KnobArray[CarParams],
         dt: float,
-        lanes: Lanes,
+        roads: Roads,
         state: OnDevice[CarState],
     ) -> None:
-        stretch, left = Stretch(), substeps_in(cars[e], dt)
+        road, stretch, left = road_of(roads, e), Stretch(), substeps_in(cars[e], dt)
         stretch.env = e
         stretch.car = cars[e]
         stretch.action = wp.vec2(action_at(actions, e, 0), action_at(actions, e, 1))
@@ -148,7 +139,7 @@ def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> 
         while left > 0:
             stretch.substeps = wp.min(left, _SUBSTEPS_IN_A_STRETCH)
             stretch.origin = state.position[e]
-            stretch.axes = _plane_under(lanes, e, state, stretch.h * float(stretch.substeps))
+            stretch.axes = _plane_under(road, e, state, stretch.h * float(stretch.substeps))
             stretch.gravity = wp.vec3(0.0, 0.0, -GRAVITY) @ stretch.axes
             start = Motion()
             start.velocity = direction_at(state.slip[e]) * state.speed[e]
@@ -156,7 +147,7 @@ def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> 
             start.steering = state.steering[e]
             end, geom = cover(world, stretch, start)
             contact = wp.where(geom >= 0, geom, contact)
-            _take_up(lanes, stretch, end, state)
+            _take_up(road, stretch, end, state)
             left -= stretch.substeps
         tilting = mean_spin(before, state.orientation[e], dt)
         state.angular_velocity[e] = wp.vec3(tilting.x, tilting.y, state.yaw_rate[e])
@@ -182,7 +173,7 @@ def advance_freely(
     actions: wp.array2d[float],
     cars: KnobArray[CarParams],
     dt: float,
-    lanes: Lanes,
+    roads: Roads,
     state: OnDevice[CarState],
 ) -> None:
-    _step(first + wp.tid(), 0, actions, cars, dt, lanes, state)
+    _step(first + wp.tid(), 0, actions, cars, dt, roads, state)
