@@ -276,7 +276,10 @@ def follow(road: Road, last: Place, point: wp.vec3) -> Place:
         rear = _past(road, i, point)
         moves += 1
     if moves < road.n and rear >= 0.0 and front <= 0.0 and rear > front:
-        return place_on(i, rear / (rear - front))
+        # Seen from above, a slope shortens a tangent. This weighs the two planes alike.
+        rear *= wp.length(plan(road.tangent[next_section(road, i)]))
+        front *= wp.length(plan(road.tangent[i]))
+        return place_on(i, rear / wp.max(rear - front, 1.0e-30))
     # Beyond the centre of a bend the planes have changed order, and tell nothing.
     return place_on(start, last.fraction)
 

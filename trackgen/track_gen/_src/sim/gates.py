@@ -12,6 +12,7 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob, Values, knob
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.results.batch import per_env
+from track_gen._src.geometry.gates import frame_touch, passage
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
@@ -103,30 +104,6 @@ class GateEvents(Record):
     """The share of the step after which it went through gate 0 in its turn, or -1."""
 
 
-@wp.func
-def _frame_distance(point: wp.vec3, half: float, bar: wp.vec2) -> float:
-    """To a frame in its own axes. `bar` is its thickness and depth."""
-    far = wp.max(wp.abs(point.y), wp.abs(point.z))
-    near = wp.min(wp.abs(point.y), wp.abs(point.z))
-    across = wp.max(half - far, far - half - bar.x)
-    gaps = wp.vec3(wp.abs(point.x) - 0.5 * bar.y, across, near - half - bar.x)
-    return wp.length(wp.max(gaps, wp.vec3()))
-
-
-@wp.func
-def _touches(start: wp.vec3, end: wp.vec3, radius: float, half: float, bar: wp.vec2) -> bool:
-    """Steps along the path by the room that there is, and at least a 256th of it."""
-    length, done = wp.length(end - start), float(0.0)
-    while True:
-        room = _frame_distance(wp.lerp(start, end, done), half, bar) - radius
-        if room <= 1.0e-3 * radius:
-            return True
-        if done >= 1.0 or not room < length * (1.0 - done):
-            break
-        done = wp.min(done + wp.max(room / length, 1.0 / 256.0), 1.0)
-    return False
-
-
 @wp.kernel(enable_backward=False)
 def _judge(
     first: int,
@@ -149,21 +126,30 @@ def _judge(
         start = wp.quat_rotate_inv(swings[i].last_orientation, starts[e] - swings[i].last_position)
         end = wp.quat_rotate_inv(gates.orientation[i], ends[e] - gates.position[i])
         half = gates.half_size[i]
-        if start.x < 0.0 and end.x >= 0.0:
-            share = start.x / (start.x - end.x)
-            through = wp.lerp(start, end, share)
-            if wp.max(wp.abs(through.y), wp.abs(through.z)) <= half:
-                passed = wp.where(passed < 0 or gate == events.target[e], gate, passed)
-                if gate == events.target[e]:
-                    events.target[e] = (gate + 1) % n
-                    if gate == 0:
-                        events.line_share[e] = share
+        direction, share = passage(start, end, 2.0 * half, half)
+        if direction > 0:
+            passed = wp.where(passed < 0 or gate == events.target[e], gate, passed)
+            if gate == events.target[e]:
+                events.target[e] = (gate + 1) % n
+                if gate == 0:
+                    events.line_share[e] = share
         thickness = wp.where(given.x > 0.0, given.x, 0.2 * half)
-        bar = wp.vec2(thickness, wp.where(given.y > 0.0, given.y, thickness))
-        if hit < 0 and _touches(start, end, radii[e], half, bar):
+        bars = wp.vec2(thickness, wp.where(given.y > 0.0, given.y, thickness))
+        time, _point = frame_touch(start, end - start, radii[e], half, bars)
+        if hit < 0 and time <= 1.0:
             hit = gate
     events.passed[e] = passed
     events.hit[e] = hit
+
+
+@wp.kernel(enable_backward=False)
+def _clear(first: int, mask: wp.array[int], events: OnDevice[GateEvents]) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        events.passed[e] = -1
+        events.hit[e] = -1
+        events.target[e] = 0
+        events.line_share[e] = -1.0
 
 
 class MovingGates(Batched):
@@ -262,13 +248,3 @@ class MovingGates(Batched):
             self._judge.set_arg(k, array)
         self._judge(ctx)
         return self.events
-
-
-@wp.kernel(enable_backward=False)
-def _clear(first: int, mask: wp.array[int], events: OnDevice[GateEvents]) -> None:
-    e = first + wp.tid()
-    if selected(mask, e):
-        events.passed[e] = -1
-        events.hit[e] = -1
-        events.target[e] = 0
-        events.line_share[e] = -1.0

@@ -9,8 +9,16 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import GateSequence, HasGateFrames
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.runtime.collision.sweeps import Sweep, Sweeping
-from track_gen._src.runtime.collision.swept_frames import sweep_frames
+from track_gen._src.geometry.gates import frame_gap, frame_touch, gate_axes
+from track_gen._src.geometry.tree import space_gap
+from track_gen._src.runtime.collision.sweeps import (
+    Sweep,
+    Sweeping,
+    Trail,
+    move_to,
+    no_touch,
+    report,
+)
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count
 from track_gen._src.runtime.shared.utility import call_context, check_positive
@@ -29,25 +37,6 @@ class FrameContact(Record):
 @dataclass(eq=False)
 class SweptFrameContact(Sweep, FrameContact):
     """The result with ``swept=True``."""
-
-
-@wp.func
-def frame_gap(gates: OnDevice[GateSequence], i: int, bars: wp.vec2, point: wp.vec3) -> float:
-    """The distance to gate `i`'s four bars, whose thickness and depth are `bars`."""
-    forward = gates.forward[i]
-    side = gates.left[i] - gates.right[i]
-    if wp.length_sq(side) == 0.0:
-        side = wp.cross(wp.vec3(0.0, 0.0, 1.0), forward)
-    side = wp.normalize(side)
-    offset = point - gates.position[i]
-    half = gates.half_size[i]
-    y, z = wp.abs(wp.dot(offset, side)), wp.abs(wp.dot(offset, wp.cross(forward, side)))
-    beyond = wp.vec3(
-        wp.abs(wp.dot(offset, forward)) - 0.5 * bars.y,
-        wp.max(half - wp.max(y, z), y - half - bars.x),
-        z - half - bars.x,
-    )
-    return wp.where(wp.isfinite(beyond), wp.length(wp.max(beyond, wp.vec3())), wp.inf)
 
 
 @wp.kernel(enable_backward=False)
@@ -69,9 +58,39 @@ def _query(
         start, tested = target[e] % n + 2 * n - 1, window
     gap = float(wp.inf)
     for k in range(tested):
-        gap = wp.min(gap, frame_gap(gates, e * rows.stride + (start + k) % n, bars, position[e]))
+        i = e * rows.stride + (start + k) % n
+        axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
+        local = axes @ (position[e] - gates.position[i])
+        gap = wp.min(gap, frame_gap(local, gates.half_size[i], bars))
     contact.hit[e] = wp.where(gap <= radius, 1, 0)
     contact.depth[e] = wp.max(radius - gap, 0.0)
+
+
+@wp.kernel(enable_backward=False)
+def _sweep(
+    first: int,
+    position: wp.array[wp.vec3],
+    gates: OnDevice[GateSequence],
+    radius: float,
+    bars: wp.vec2,
+    trail: Trail,
+    out: OnDevice[Sweep],
+) -> None:
+    e = first + wp.tid()
+    end = position[e]
+    before, touch = move_to(trail, e, end, wp.vec2(), wp.isfinite(end)), no_touch()
+    for gate in range(wp.where(before.known != 0, live_count(trail.rows, e), 0)):
+        i = e * trail.rows.stride + gate
+        centre, half = gates.position[i], gates.half_size[i]
+        if space_gap(centre, before.position, end) <= radius + 1.5 * (half + bars.x) + bars.y:
+            axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
+            start, shift = axes @ (before.position - centre), axes @ (end - before.position)
+            time, point = frame_touch(start, shift, radius, half, bars)
+            if time < touch.time:
+                touch.time = time
+                touch.point = centre + point @ axes
+                touch.index = gate
+    report(out, e, touch)
 
 
 class FrameChecker(Sweeping[FrameContact]):
@@ -104,7 +123,7 @@ class FrameChecker(Sweeping[FrameContact]):
         self._window = self._new_inputs(next_checkpoint=wp.int32)
         self._allocate((FrameContact, SweptFrameContact), 1, swept, teleport_distance)
         arrays = on_device(GateSequence, gates, HasGateFrames)
-        self._sweep_with(sweep_frames, None, arrays, radius, wp.vec2(thickness, depth))
+        self._sweep_with(_sweep, None, arrays, radius, wp.vec2(thickness, depth))
         args = window, arrays, self._rows, radius, wp.vec2(thickness, depth)
         self._query = self._job(_query, None, None, *args, on_device(FrameContact, self._result))
 

@@ -7,10 +7,11 @@ the distance has no jumps however sharp the course, and flying in circles earns 
 
 import warp as wp
 
+from track_gen._src.geometry.gates import Opening, in_line, past, seen_from
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.tree import space_gap
 from track_gen._src.runtime.localize.line import spline_at
-from track_gen._src.runtime.progress.openings import Opening, opening_of, past, stands_at, within
+from track_gen._src.runtime.progress.openings import opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
 from track_gen._src.runtime.shared.records import OnDevice
 
@@ -27,19 +28,19 @@ class Mark:
 
 @wp.func
 def _gap(opening: Opening, point: wp.vec3) -> float:
-    offset = point - opening.middle
-    beside = wp.abs(wp.dot(offset, opening.side)) - 0.5 * opening.width
-    above = wp.abs(wp.dot(offset, wp.cross(opening.forward, opening.side))) - opening.up_half
-    return wp.length(wp.vec3(past(opening, point), wp.max(beside, 0.0), wp.max(above, 0.0)))
+    local = seen_from(opening, point)
+    beside, above = wp.abs(local.y) - 0.5 * opening.width, wp.abs(local.z) - opening.half_height
+    return wp.length(wp.vec3(local.x, wp.max(beside, 0.0), wp.max(above, 0.0)))
 
 
 @wp.func
 def _changes_side(opening: Opening, start: wp.vec3, end: wp.vec3) -> int:
     """As `crossing`, but the plane itself counts as past it from either side."""
-    was, now = past(opening, start), past(opening, end)
-    if (was < 0.0) != (now < 0.0):
-        if within(opening, start - opening.middle + (end - start) * (was / (was - now)), 1.0e-5):
-            return wp.where(was < 0.0, 1, -1)
+    was, now = seen_from(opening, start), seen_from(opening, end)
+    if (was.x < 0.0) != (now.x < 0.0):
+        through = was + (now - was) * (was.x / (was.x - now.x))
+        if in_line(through, opening.width, opening.half_height, 1.0e-5):
+            return wp.where(was.x < 0.0, 1, -1)
     return 0
 
 

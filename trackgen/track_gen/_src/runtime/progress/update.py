@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from track_gen._src.geometry.gates import past
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.road import Place, Road, distance_between, follow, is_on_road, locate
 from track_gen._src.runtime.progress.events import ProgressEvents
@@ -13,7 +14,7 @@ from track_gen._src.runtime.progress.legs import (
     legs_length,
     nearest_leg,
 )
-from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, past, stands_at
+from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import road_of
