@@ -10,13 +10,15 @@ import shapely
 import trimesh
 from pxr import Usd, UsdGeom, UsdPhysics
 
-from track_gen import io
+from tests.io.club_maps import painted, save_map
+from tests.scene import oracles
+from track_gen import io, scene, settings
 
 RADIUS = 0.2
 
 
-def ball_on(path):
-    ball = f'<body><freejoint/><geom size="{RADIUS}" condim="6" friction="1 0.1 0.1"/></body>'
+def ball_on(path, radius=RADIUS):
+    ball = f'<body><freejoint/><geom size="{radius}" condim="6" friction="1 0.1 0.1"/></body>'
     text = path.read_text().replace("</worldbody>", f"{ball}</worldbody>")
     model = mujoco.MjModel.from_xml_string(text)
     return model, mujoco.MjData(model)
@@ -64,6 +66,101 @@ def test_in_mujoco_a_gate_is_open_and_its_frame_solid(tmp_path, gates):
     assert throw(model, data, before + left * course.half_size[1], 4 * forward, 0.4)[1] == {"gate"}
 
 
+@pytest.fixture(scope="module")
+def hall(tmp_path_factory):
+    """A map with a box on its road, and a partition that is thinner than a usual wall."""
+    free = shapely.box(1, 1, 19, 9) - shapely.box(5, 4.95, 15, 5.05) - shapely.box(9, 2, 9.5, 2.6)
+    return io.load_tracks(save_map(tmp_path_factory.mktemp("map"), painted(free) * 254))
+
+
+@pytest.mark.parametrize(
+    ("source", "edges"),
+    [
+        *((name, "walls") for name in ("club", "hills", "hall")),
+        *((name, "cones") for name in ("formula-student", "hills")),
+        *((name, None) for name in ("drone-arena", "gates-3d")),
+    ],
+)
+def test_exports_have_the_solids_of_the_scene(tmp_path, hall, source, edges):
+    batch = hall
+    if source != "hall":
+        batch = settings.preset(source).with_values(num_envs=4).build().result
+    e = int(np.flatnonzero(batch.valid.numpy())[-1])
+    (course,), options = io.courses_of(batch, [e]), {"edges": edges} if edges == "cones" else {}
+    world = scene.build_scene(batch, [scene.Cones(), scene.Road()] if options else None)
+    size, rng, n = course.width if edges else course.min_width, np.random.default_rng(0), 150
+
+    # From above the road, or from within the gates, towards all that the file or the scene has.
+    mesh = trimesh.load_mesh(io.save(course, tmp_path / "a.obj", "obj", **options)[0])
+    targets = rng.choice(np.r_[mesh.vertices, world.geoms[0].triangles(e)[0]], n)
+    nearest = np.linalg.norm(targets[:, None] - course.points, axis=2).argmin(1)
+    eyes = course.points[nearest] + size * rng.uniform((-0.2, -0.2, 0.1), (0.2, 0.2, 0.3), (n, 3))
+    ways = oracles.unit(targets + rng.normal(0, 0.02 * size, (n, 3)) - eyes)
+    ranges = world.cast_rays(eyes, ways, scene_indices=[e] * n).distance.numpy()
+
+    near = eyes + ways * (np.minimum(ranges, size) * rng.uniform(0.5, 1, n))[:, None]
+    if edges == "cones":  # beside the road, only the scene's slab has a rounded lip
+        near = near[shapely.contains_xy(course.outline(), *near[:, :2].T)]
+    distances = world.query_sdf(near, distance_only=True, scene_indices=[e] * len(near)).numpy()
+    expected = oracles.shell(near, mesh.vertices, mesh.faces)
+    np.testing.assert_allclose(distances, expected, atol=0.012 * size)
+    assert np.quantile(abs(distances - expected), 0.9) < 0.003 * size
+
+    (path,) = io.save(course, tmp_path / "a.xml", "mjcf", **options)
+    model = mujoco.MjModel.from_xml_path(str(path))
+    data, colliding, hit = mujoco.MjData(model), np.uint8([0, 0, 0, 1, 0, 0]), np.int32([0])
+    mujoco.mj_forward(model, data)
+    seen = np.isfinite(ranges)
+    rays = zip(eyes[seen], ways[seen], strict=True)
+    theirs = np.array([mujoco.mj_ray(model, data, *ray, colliding, 1, -1, hit) for ray in rays])
+    assert seen.sum() > 40
+    # A ray that grazes a rounded edge may pass it in one and not in the other.
+    assert np.quantile(abs(theirs - ranges[seen]), 0.85) < 0.005 * size
+
+
+def test_no_wall_stands_on_the_road_behind_it(tmp_path, hall):
+    (road,) = hall.courses
+    inside = road.outline().buffer(-0.02)
+    edge = shapely.get_coordinates(inside.boundary.segmentize(0.02))
+    walls = scene.build_scene(hall)["walls"]
+    assert walls.query_sdf(np.c_[edge, np.full(len(edge), 0.2)])[0].numpy().min() > 0
+    assert not shapely.contains_xy(inside, *walls.triangles()[0][:, :2].T).any()
+    # Thin as it is, the partition stops a small, fast ball.
+    model, data = ball_on(io.save(road, tmp_path / "t.xml", "mjcf")[0], 0.04)
+    place, touched = throw(model, data, (12, 4.5, 0.1), (0, 15, 0), 0.1)
+    assert place[1] < 4.95 and touched - {"road"}
+
+
+@pytest.mark.parametrize("winding", [1, -1])
+def test_blue_cones_and_the_left_wall_are_on_the_left(tmp_path, roads, winding):
+    road = next(road for road in roads if road.winding == winding)
+    for edges, left, right in ("walls", "left", "right"), ("cones", "blue", "yellow"):
+        (path,) = io.save(road, tmp_path / f"{edges}.obj", "obj", edges=edges)
+        meshes = trimesh.load_scene(path, split_objects=True, group_material=False).geometry
+        for name, border in (left, road.left), (right, road.right):
+            (mesh,) = (mesh for key, mesh in meshes.items() if key.endswith(name))
+            apart = shapely.LinearRing(border).distance(shapely.points(mesh.vertices))
+            assert apart.max() < 0.06 * road.width
+
+
+def test_the_cones_of_a_file_stay_where_they_are(tmp_path, roads):
+    (path,) = io.save(roads[0], tmp_path / "cones.csv", "fsds")
+    (road,) = io.read(path)
+    mesh = trimesh.load_mesh(io.save(road, tmp_path / "t.obj", "obj", edges="cones")[0])
+    tips = mesh.vertices[mesh.vertices[:, 2] > 0.1, :2]
+    listed = np.loadtxt(path, delimiter=",", usecols=(1, 2))
+    assert len(tips) == len(listed)
+    assert shapely.hausdorff_distance(*shapely.multipoints([tips, listed])) < 1e-4
+
+
+def test_mujoco_loads_a_road_with_repeated_points(tmp_path, hilly):
+    twice = {
+        n: np.repeat(getattr(hilly, n), 2, 0) for n in ("center", "left", "right", "half_width")
+    }
+    model, data = ball_on(io.save(replace(hilly, **twice), tmp_path / "t.xml", "mjcf")[0])
+    assert throw(model, data, hilly.center[3] + [0, 0, 0.3], 0, 0.5)[1] == {"road"}
+
+
 def test_usd_has_metres_z_up_and_triangle_colliders(tmp_path, hilly):
     stage = Usd.Stage.Open(str(io.save(hilly, tmp_path / "t.usd", "usd")[0]))
     assert (UsdGeom.GetStageMetersPerUnit(stage), UsdGeom.GetStageUpAxis(stage)) == (1, "Z")
@@ -82,23 +179,23 @@ def test_usd_has_metres_z_up_and_triangle_colliders(tmp_path, hilly):
 def test_meshes_are_closed_and_wound_outwards(tmp_path, roads, hilly, format, edges):
     for road in hilly, *{road.winding: road for road in roads[:5]}.values():
         (path,) = io.save(road, tmp_path / f"t.{format}", format, edges=edges, force=True)
-        scene = trimesh.load_scene(path, split_objects=True, group_material=False)
-        assert len(scene.geometry) == {"walls": 3, "cones": 4, "none": 1}[edges]
-        for mesh in scene.geometry.values():
+        loaded = trimesh.load_scene(path, split_objects=True, group_material=False)
+        assert len(loaded.geometry) == {"walls": 3, "cones": 4, "none": 1}[edges]
+        for mesh in loaded.geometry.values():
             assert mesh.is_winding_consistent
             assert mesh.is_volume
-        slab = scene.geometry["road"]
+        slab = loaded.geometry["road"]
         upward = (slab.area_faces * slab.face_normals[:, 2].clip(0)).sum()
         assert upward == pytest.approx(road.outline().area, rel=1e-4)
-        assert scene.extents.argmin() == (1 if format == "glb" else 2)
+        assert loaded.extents.argmin() == (1 if format == "glb" else 2)
 
 
 def test_gate_meshes(tmp_path, gates):
-    scene = trimesh.load_scene(
+    loaded = trimesh.load_scene(
         io.save(gates[0], tmp_path / "g.glb", "glb", frame_thickness=0.01)[0]
     )
-    assert len(scene.geometry) == len(gates[0].position)
-    for mesh in scene.geometry.values():
+    assert len(loaded.geometry) == len(gates[0].position)
+    for mesh in loaded.geometry.values():
         assert mesh.volume == pytest.approx((0.16**2 - 0.14**2) * 0.01, rel=1e-3)
 
 

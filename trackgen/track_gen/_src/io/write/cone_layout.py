@@ -1,4 +1,4 @@
-"""Where the cones of a road stand."""
+"""The cones of a cone file: so placed that the lines through them give the road back."""
 
 from typing import NamedTuple
 
@@ -11,9 +11,7 @@ from track_gen._src.io.courses.records import Road
 from track_gen._src.io.errors import LIMITS, Fault
 from track_gen._src.io.lines import Array
 
-USUAL_WIDTH = 3.5
-"""Of a Formula Student track. On a narrower road, distances and cones shrink in proportion."""
-
+_USUAL_WIDTH = 3.5  # of a Formula Student track; on a narrower road, distances shrink with it
 _STRAY = 0.03  # widths by which the line between two cones may leave the border
 
 
@@ -28,7 +26,7 @@ class Cones(NamedTuple):
 
 def place_cones(road: Road) -> Cones:
     """A road that came from cones keeps them."""
-    size = min(road.width, USUAL_WIDTH)
+    size = min(road.width, _USUAL_WIDTH)
     gap = min(0.96 * LARGEST_GAP, 1.6 * road.width)
     if 2 * road.length / gap > LIMITS["cones"]:
         raise Fault(f"a lap of {road.length:.0f} m needs over {LIMITS['cones']:,} cones, the limit")

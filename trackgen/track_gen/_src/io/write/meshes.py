@@ -30,13 +30,13 @@ def _scene(course: AnyCourse, options: ExportOptions, turn: Any) -> Any:
     import trimesh
 
     scene, place = trimesh.Scene(), turn @ trimesh.transformations.translation_matrix(course.shift)
-    for solid in solids_of(course, options):
-        colours = np.tile(np.rint(255 * np.array([*solid.colour, 1])), (len(solid.vertices), 1))
+    for name, colour, solid in solids_of(course, options):
+        colours = np.tile(np.rint(255 * np.array([*colour, 1])), (len(solid.vertices), 1))
         mesh = trimesh.Trimesh(
             solid.vertices, solid.faces, vertex_colors=colours.astype(np.uint8), process=False
         )
-        mesh.metadata["name"] = solid.name
-        scene.add_geometry(mesh, solid.name, solid.name, transform=place)
+        mesh.metadata["name"] = name
+        scene.add_geometry(mesh, name, name, transform=place)
     return scene
 
 
@@ -57,8 +57,8 @@ def usd(course: AnyCourse, options: ExportOptions) -> bytes:
     root = UsdGeom.Xform.Define(stage, "/Track")
     root.GetPrim().SetDisplayName(printable(course.name))
     stage.SetDefaultPrim(root.GetPrim())
-    for solid in solids_of(course, options):
-        mesh = UsdGeom.Mesh.Define(stage, f"/Track/{solid.name}")
+    for name, colour, solid in solids_of(course, options):
+        mesh = UsdGeom.Mesh.Define(stage, f"/Track/{name}")
         if any(course.offset):  # not on the root, whose transform a referencing stage replaces
             mesh.AddTranslateOp().Set(Gf.Vec3d(*course.shift))
         points = solid.vertices.astype(np.float32)
@@ -67,7 +67,7 @@ def usd(course: AnyCourse, options: ExportOptions) -> bytes:
         mesh.CreateFaceVertexCountsAttr([3] * len(solid.faces))
         mesh.CreateFaceVertexIndicesAttr(solid.faces.ravel().tolist())
         mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
-        mesh.CreateDisplayColorAttr([Gf.Vec3f(*solid.colour)])
+        mesh.CreateDisplayColorAttr([Gf.Vec3f(*colour)])
         UsdPhysics.CollisionAPI.Apply(mesh.GetPrim())
         UsdPhysics.MeshCollisionAPI.Apply(mesh.GetPrim()).CreateApproximationAttr("none")
     return str(stage.GetRootLayer().ExportToString()).encode()

@@ -9,7 +9,7 @@ from track_gen._src.io.courses.records import AnyCourse, GateCourse
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import decimals_for, listed, printable
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.solids import Solid, solids_of
+from track_gen._src.io.write.solids import solids_of
 
 _HIDDEN = "3"  # the group that MuJoCo's viewers leave out
 
@@ -37,27 +37,32 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
             assets, "mesh", {"class": "track", **attributes}, name=name, vertex=spaced(vertices)
         )
 
-    for solid in solids_of(course, options):
-        look = f"{solid.name}_look"
+    for name, colour, solid in solids_of(course, options):
+        look = f"{name}_look"
         add_mesh(look, solid.vertices, face=" ".join(map(str, solid.faces.ravel().tolist())))
-        rgba = listed([*solid.colour, 1], " ", 2)
+        rgba = listed([*colour, 1], " ", 2)
         SubElement(
             body, "geom", name=look, mesh=look, rgba=rgba, group="0", contype="0", conaffinity="0"
         )
-        if _is_level_road(solid, course):  # one plane has no seams for a wheel to catch on
+        if name == "road" and _is_level(course):  # one plane has no seams for a wheel to catch on
             level = spaced([0, 0, start[2]])
             SubElement(body, "geom", name="road", type="plane", size="0 0 1", pos=level)
             continue
-        for k, corners in enumerate(solid.vertices[solid.pieces]):
-            name, middle = f"{solid.name}_{k}", corners.mean(0).round(decimals)
-            add_mesh(name, corners - middle)
-            SubElement(body, "geom", name=name, mesh=name, pos=spaced(middle))
+        pieces = solid.vertices[solid.pieces]
+        middles = pieces.mean(1).round(decimals)
+        pieces -= middles[:, None]
+        # MuJoCo refuses a flat piece, such as the one between two points that coincide.
+        thinnest = np.linalg.svd(pieces, compute_uv=False)[:, -1]
+        for k in np.flatnonzero(thinnest > 10.0 ** (1 - decimals)):
+            piece = f"{name}_{k}"
+            add_mesh(piece, pieces[k])
+            SubElement(body, "geom", name=piece, mesh=piece, pos=spaced(middles[k]))
     indent(model)
     return bytes(tostring(model, encoding="utf-8")) + b"\n"
 
 
-def _is_level_road(solid: Solid, course: AnyCourse) -> bool:
-    return solid.name == "road" and np.ptp(course.points[:, 2]) <= 1e-7 * course.length
+def _is_level(course: AnyCourse) -> bool:
+    return bool(np.ptp(course.points[:, 2]) <= 1e-7 * course.length)
 
 
 def _start_heading(course: AnyCourse) -> float:

@@ -12,13 +12,13 @@ class ExportOptions(KnobGroup, title="Export"):
     edges: str = knob("walls", "What stands along the borders.", choices=("walls", "cones", "none"))
     wall_height: float = knob(
         0.0,
-        "Height of the walls; 0 for a quarter of the width, up to 1.5 m.",
+        "Height of the walls; 0 for a quarter of the road's mean width.",
         low=0.0,
         high=1e4,
         unit="m",
     )
     frame_thickness: float = knob(
-        0.0, "Of a gate's bars; 0 for 8% of the opening.", low=0.0, high=1e4, unit="m"
+        0.0, "Of a gate's bars; 0 for a tenth of the opening.", low=0.0, high=1e4, unit="m"
     )
     resolution: float = knob(
         0.0, "Size of a map's pixel; 0 for about a 40th of the width.", low=0.0, high=1e4, unit="m"

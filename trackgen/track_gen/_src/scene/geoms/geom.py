@@ -6,7 +6,7 @@ import warp as wp
 
 from track_gen._src.core.checks import check_room
 from track_gen._src.core.structs import filled
-from track_gen._src.scene.geoms.tessellation import Triangles, tessellate
+from track_gen._src.scene.geoms.tessellation import Solid, Triangles, convex_bodies, merged
 from track_gen._src.scene.queries import Queries
 from track_gen._src.scene.search.data import (
     BOX,
@@ -70,19 +70,30 @@ class Geom(Queries):
         self._table: GeomTable | None = None
 
     def triangles(self, scene_index: int = 0) -> Triangles:
-        """``(vertices, faces)`` that approximate its elements in one scene, for drawing."""
+        """A mesh of its elements in one scene, for drawing. Round shapes are approximated.
+
+        Returns `[n, 3]` vertices, in metres in the world's frame, and `[m, 3]` faces.
+        """
         table, _ = self._target()
         if not 0 <= scene_index < table.num_scenes:
             last = table.num_scenes - 1
             raise ValueError(f"scene_index must be from 0 to {last}; got {scene_index}")
-        return tessellate(self._data, scene_index, self._own_triangles)
+        return merged(self._solids(scene_index))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def _own_triangles(self, element: int) -> Triangles:
-        """A mesh's or a volume's surface, in its own frame."""
-        raise NotImplementedError
+    def _solids(self, scene_index: int) -> list[Solid]:
+        """Its elements in one scene, as closed meshes."""
+        bodies = self._bodies(scene_index)
+        return [convex_bodies(self._kind, bodies["position"], bodies["rotation"], bodies["size"])]
+
+    def _bodies(self, scene_index: int) -> Any:
+        """The `Body` records of one scene, on the host."""
+        row = min(scene_index, len(self._data.count) - 1)
+        first, count = int(self._data.first.numpy()[row]), int(self._data.count.numpy()[row])
+        first = first if count else 0  # Warp has no empty slices
+        return self._data.bodies[first : first + max(count, 1)].numpy()[:count]
 
     def _allocate(self, num_scenes: int, device: wp.Device) -> GeomData:
         """Make and fill the device arrays."""

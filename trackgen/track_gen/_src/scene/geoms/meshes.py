@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.checks import warn_caller
@@ -14,7 +15,7 @@ from track_gen._src.core.knobs import Knob
 from track_gen._src.runtime.shared.utility import call_context, check_positive
 from track_gen._src.scene.geoms.mesh_files import is_inside_out, is_one_mesh, triangles_of
 from track_gen._src.scene.geoms.posed import PosedGeom, last_offset
-from track_gen._src.scene.geoms.tessellation import Triangles, grid_surface
+from track_gen._src.scene.geoms.tessellation import Solid, Triangles, grid_surface
 from track_gen._src.scene.geoms.volume import SdfVolume, mesh_asset, padding_for, with_grid
 from track_gen._src.scene.inputs import POSES, SCALES, ArrayLike
 from track_gen._src.scene.search.data import MESH, VOLUME, Asset, GeomData
@@ -91,6 +92,18 @@ class _AssetGeom(PosedGeom):
         table = wp.zeros(max(self.capacity, 1), Asset, device)
         self._upload(self._shapes, table)
         return super()._allocate(num_scenes, device, assets=table)
+
+    def _solids(self, scene_index: int) -> list[Solid]:
+        solids = []
+        for body in self._bodies(scene_index):
+            vertices, faces = self._own_triangles(int(body["element"]))
+            posed = vertices * body["size"][0] @ body["rotation"].T + body["position"]
+            solids.append(Solid(posed, faces, np.zeros((0, 0), int)))
+        return solids
+
+    def _own_triangles(self, element: int) -> Triangles:
+        """The surface of an element's shape, in its own frame."""
+        raise NotImplementedError
 
     def _is_one(self, given: object) -> bool:
         raise NotImplementedError

@@ -1,12 +1,13 @@
-"""Triangles that look like a geom's elements, for drawing and export."""
+"""Triangle meshes of a geom's elements, for drawing and for export."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from track_gen._src.scene.search.data import BOX, CONE, MESH, PLANE, ROAD, WALL, GeomData
+from track_gen._src.scene.search.data import BOX, CONE, PLANE
 
 Triangles = tuple[npt.NDArray[np.float32], npt.NDArray[np.int32]]
 
@@ -14,74 +15,74 @@ _SIDES = 16
 _PLANE_REACH = 100.0
 
 
-def tessellate(geom: GeomData, scene: int, own: Callable[[int], Triangles]) -> Triangles:
-    row = min(scene, len(geom.count) - 1)
-    first, count = int(geom.first.numpy()[row]), int(geom.count.numpy()[row])
-    if count == 0:
-        return merged([])
-    if geom.kind >= WALL:
-        each = 1 if geom.kind == WALL else 2
-        sections = geom.points[each * first : each * (first + count)].numpy().reshape(-1, 2, 3)
-        return _strip(geom.kind, sections, *geom.profile.numpy()[row])
-    parts = []
-    for body in geom.bodies[first : first + count].numpy():
-        if geom.kind >= MESH:
-            vertices, faces = own(int(body["element"]))
-            vertices = vertices * body["size"][0]
-        else:
-            vertices, faces = _shape(geom.kind, body["size"])
-        parts.append((vertices @ body["rotation"].T + body["position"], faces))
-    return merged(parts)
+class Solid(NamedTuple):
+    """A closed mesh in the world's frame, whose faces are counter-clockwise from outside."""
+
+    vertices: npt.NDArray[np.float64]
+    faces: npt.NDArray[Any]
+    pieces: npt.NDArray[Any]
+    """Rows of vertex indices whose convex hulls make up the solid. A user's mesh has none."""
 
 
-def merged(parts: Iterable[tuple[Any, Any]]) -> Triangles:
+def merged(parts: Iterable[tuple[Any, ...]]) -> Triangles:
     vertices, faces, offset = [np.zeros((0, 3))], [np.zeros((0, 3), int)], 0
-    for points, triangles in parts:
+    for points, triangles, *_ in parts:
         vertices.append(points)
         faces.append(triangles + offset)
         offset += len(points)
     return np.concatenate(vertices).astype(np.float32), np.concatenate(faces).astype(np.int32)
 
 
-def _tube(rings: Any, closed: bool) -> Triangles:
-    """The skin over ``[rings, corners, 3]``, facing out if they turn left about their order."""
-    index = np.arange(rings.shape[0] * rings.shape[1]).reshape(rings.shape[:2])
-    a, d = (index, np.roll(index, -1, 0)) if closed else (index[:-1], index[1:])
-    b, c = np.roll(a, -1, 1), np.roll(d, -1, 1)
-    return rings.reshape(-1, 3), np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
+def _skin(near: Any, far: Any) -> Any:
+    """The triangles between rings of vertex indices. A diagonal leads to the next corner."""
+    corners = near, np.roll(near, -1, 1), np.roll(far, -1, 1), far
+    return np.stack(corners, -1)[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
-def _shape(kind: int, size: Any) -> Triangles:
-    x, y, z = size
+def tube(sections: Any) -> Solid:
+    """The loop through `[n, corners, 3]` convex cross-sections, with a piece after each."""
+    vertices = sections.reshape(-1, 3)
+    near = np.arange(len(vertices)).reshape(sections.shape[:2])
+    far = np.roll(near, -1, 0)
+    faces = _skin(near, far)
+    a, b, c = (vertices - vertices[0])[faces.T]
+    faces_out = (np.cross(a, b) * c).sum() >= 0
+    return Solid(vertices, faces if faces_out else faces[:, ::-1], np.hstack([near, far]))
+
+
+def convex_bodies(kind: int, positions: Any, rotations: Any, sizes: Any) -> Solid:
+    """One piece at each position. The other arrays are as in `Body`, or one entry for all."""
+    unit, faces = _unit_shape(kind)
+    size = sizes[..., None, :].astype(float)
+    if kind in (BOX, PLANE, CONE):
+        local = unit * (size[..., [0, 0, 2]] if kind == CONE else size)
+    else:  # a sphere is a capsule of no height
+        local = unit * size[..., :1] + np.sign(unit) * size * (0, 0, 1)
+    vertices = local @ rotations.swapaxes(-1, -2) + positions[:, None]
+    pieces = np.arange(len(positions) * len(unit)).reshape(-1, len(unit))
+    return Solid(vertices.reshape(-1, 3), pieces[:, faces].reshape(-1, 3), pieces)
+
+
+@functools.cache
+def _unit_shape(kind: int) -> tuple[Any, Any]:
+    """An outline that is scaled by each width of a profile, and raised to its height."""
+    turn = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
+    outline = np.stack([np.cos(turn), np.sin(turn)], 1)
+    cap = [(np.cos(angle), np.sin(angle)) for angle in np.linspace(1e-9, np.pi / 2, 5)]
+    profiles: dict[int, list[tuple[float, float]]] = {
+        BOX: [(0, -1), (1, -1), (1, 1), (0, 1)],
+        PLANE: [(_PLANE_REACH, 0), (0, 0)],
+        CONE: [(0, 0), (1, 0), (0, 1)],
+    }
+    profile = profiles.get(kind, [(width, -height) for width, height in reversed(cap)] + cap)
     if kind in (BOX, PLANE):
         outline = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
-        outline *= (x, y) if kind == BOX else x * _PLANE_REACH
-        profile = [(0, -z), (1, -z), (1, z), (0, z)] if kind == BOX else [(1, 0), (0, 0)]
-    else:
-        turn = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
-        outline = x * np.stack([np.cos(turn), np.sin(turn)], 1)
-        profile = [(0, 0), (1, 0), (0, z)]
-        if kind != CONE:
-            cap = [(np.cos(a), z + x * np.sin(a)) for a in np.linspace(0, np.pi / 2, 5)]
-            profile = [(width, -height) for width, height in reversed(cap)] + cap
     rings = [np.c_[outline * width, np.full(len(outline), height)] for width, height in profile]
-    return _tube(np.array(rings), closed=False)
-
-
-def _strip(kind: int, sections: Any, skin: float, height: float) -> Triangles:
-    inner, outer = sections[:, 0], sections[:, 1]
-    across = (outer - inner) * (1, 1, 0)
-    across *= skin / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-30)
-    up = np.array([0.0, 0.0, 1.0])
-    if kind == ROAD:
-        loops = [[inner - skin * up, outer - skin * up, outer + skin * up, inner + skin * up]]
-    else:
-        corners = [-skin * up, across, across + height * up, (height + skin) * up]
-        corners += [height * up - across, -across]
-        loops = [[line + corner for corner in corners] for line in (inner, outer)]
-    parts = [_tube(np.stack(loop, 1), closed=True) for loop in loops]
-    outer_is_left = np.cross(np.roll(inner, -1, 0) - inner, across)[:, 2].sum() > 0
-    return merged((points, faces if outer_is_left else faces[:, ::-1]) for points, faces in parts)
+    # A ring of no width becomes one vertex, and its triangles of no area go.
+    vertices, index = np.unique(np.vstack(rings).round(12) + 0.0, axis=0, return_inverse=True)
+    index = index.reshape(len(rings), -1)
+    faces = _skin(index[:-1], index[1:])
+    return vertices, faces[(faces != np.roll(faces, 1, 1)).all(1)]
 
 
 def grid_surface(values: Any, origin: Any, voxel: float) -> Triangles:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.checks import check_count
@@ -22,6 +23,7 @@ from track_gen._src.runtime.shared.resample import (
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.scene.geoms.geom import place_body
+from track_gen._src.scene.geoms.tessellation import Solid, tube
 from track_gen._src.scene.search.data import BOX, CONE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for
 from track_gen._src.scene.solids.parts import (
@@ -293,3 +295,15 @@ class Frames(CoursePart):
         gates = on_device(GateSequence, source, HasGateFrames)
         sizes = wp.vec2(*(size or 0.0 for size in self._given))
         return _raise_frames, 4 * layout.stride, [gates, rows_of(source, layout), sizes]
+
+    def _solids(self, scene_index: int) -> list[Solid]:
+        """A ring for each gate, because its four bars overlap at the corners."""
+        bars, rings = self._bodies(scene_index), []
+        square = np.array([(0, 1, 1), (0, -1, 1), (0, -1, -1), (0, 1, -1)], float)
+        for left, right in zip(bars[0::4], bars[1::4], strict=True):
+            deep, wide, long = left["size"]
+            inner, outer, front = square * (long - 2 * wide), square * long, np.array([deep, 0, 0])
+            sections = np.stack([inner - front, outer - front, outer + front, inner + front], 1)
+            middle = (left["position"] + right["position"]) / 2
+            rings.append(tube(middle + sections @ left["rotation"].T))
+        return rings

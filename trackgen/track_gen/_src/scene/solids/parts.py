@@ -9,7 +9,8 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike, anchor
 from track_gen._src.core.results import HasBand, Layout, check_source
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.planar import cross2, plan
 from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, loop_count, rows_of
 from track_gen._src.runtime.shared.utility import (
     call_context,
@@ -38,6 +39,15 @@ def survey(band: Band, e: int) -> tuple[int, float]:
     if total > 0.0 and total < FAR:
         return n, total / float(n)
     return 0, 0.0
+
+
+@wp.func
+def inner_side(inner: wp.array[wp.vec3], outer: wp.array[wp.vec3], n: int) -> float:
+    """1 if the inner border is on the driver's left, else -1. One skewed section cannot tell."""
+    total = float(0.0)
+    for i in range(n):
+        total += cross2(plan(outer[after(i, n)] - outer[i]), plan(inner[i] - outer[i]))
+    return wp.sign(total)
 
 
 @wp.func

@@ -2,47 +2,85 @@
 
 from typing import Any
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.results import Layout
-from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.loops import after, before
+from track_gen._src.geometry.planar import left_of, plan, raised, segment_distance_sq
 from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.scene.geoms.tessellation import Solid, tube
 from track_gen._src.scene.search.data import ROAD, WALL, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for, set_leaf, wall_segment
 from track_gen._src.scene.solids.parts import (
     Band,
     CoursePart,
     band_of,
+    inner_side,
     optional_size,
     sized,
     survey,
 )
 
-
-@wp.func
-def _level(v: wp.vec3) -> wp.vec3:
-    return wp.normalize(wp.vec3(v.x, v.y, 0.0))
-
-
-@wp.func
-def _normal_toward(edge: wp.vec3, outward: wp.vec3) -> wp.vec3:
-    normal = _level(wp.vec3(edge.y, -edge.x, 0.0))
-    agreement = wp.dot(normal, outward)
-    return wp.where(agreement == 0.0, outward, normal * wp.sign(agreement))
+_THICKNESS, _THINNEST_WALL, _WALL_HEIGHT = 0.05, 0.01, 0.25  # in mean road widths
+_UP = np.array([0.0, 0.0, 1.0])
+_CHAMFER = np.tan(np.pi / 8)  # of the half octagon round a wall's rounded top
 
 
 @wp.func
-def _mitre(line: wp.array[wp.vec3], n: int, i: int, outward: wp.vec3) -> wp.vec3:
-    """The step from point `i` that moves both of its segments out by 1."""
-    a = _normal_toward(line[i] - line[wp.where(i == 0, n, i) - 1], outward)
-    b = _normal_toward(line[after(i, n)] - line[i], outward)
-    return (a + b) / wp.max(1.0 + wp.dot(a, b), 0.5)
+def _core_behind(line: wp.array[wp.vec3], n: int, i: int, side: float, skin: float) -> wp.vec3:
+    """The point that is `skin` behind a border at point `i`. `side` is 1 for left, -1 for right."""
+    here = plan(line[i])
+    a = side * left_of(wp.normalize(here - plan(line[before(i, n)])))
+    b = side * left_of(wp.normalize(plan(line[after(i, n)]) - here))
+    core = here + (a + b) * (skin / wp.max(1.0 + wp.dot(a, b), 0.5))
+    # Just before a sharp corner, that is still too near to the segments after the corner.
+    for way in range(2):
+        j = int(wp.where(way == 0, after(i, n), before(i, n)))
+        while j != i and wp.length(plan(line[j]) - here) < 3.0 * skin:
+            k = wp.where(way == 0, after(j, n), before(j, n))
+            near, far = plan(line[j]), plan(line[k])
+            if segment_distance_sq(core, near, far) < skin * skin:
+                back = left_of(wp.normalize(far - near)) * wp.where(way == 0, side, -side)
+                core += back * (skin - wp.dot(core - near, back))
+            j = int(k)
+    return raised(core, line[i].z)
+
+
+@wp.func
+def _room_behind(line: wp.array[wp.vec3], n: int, most: float) -> float:
+    """The least distance, up to `most`, between stretches of a border that run back to back."""
+    room, longest = float(most), float(1.0e-18)
+    for i in range(n):
+        longest = wp.max(longest, wp.length(plan(line[after(i, n)] - line[i])))
+    for i in range(n):
+        a, b, j = plan(line[i]), plan(line[after(i, n)]), int(i + 1)
+        while j < n:
+            c = plan(line[j])
+            # So many segments from `c` on cannot come near enough.
+            too_far = int((wp.length(c - a) - room) / longest)
+            if too_far <= 1:
+                d = plan(line[after(j, n)])
+                if wp.dot(b - a, d - c) < -0.5 * wp.length(b - a) * wp.length(d - c):
+                    nearest = wp.min(segment_distance_sq(a, c, d), segment_distance_sq(c, a, b))
+                    room = wp.min(room, wp.sqrt(nearest))
+            j += wp.max(too_far - 1, 1)
+    return room
+
+
+@wp.func
+def _wall_thickness(
+    inner: wp.array[wp.vec3], outer: wp.array[wp.vec3], n: int, width: float
+) -> float:
+    """The default, or less where that would reach the stretch of road behind the wall."""
+    room = _room_behind(outer, n, _room_behind(inner, n, _THICKNESS * width))
+    return wp.max(room, _THINNEST_WALL * width)
 
 
 @wp.func
 def _sunk(line: wp.array[wp.vec3], n: int, i: int, skin: float) -> wp.vec3:
     """Point `i`, lowered so that a skin over the slope there comes back up to it."""
-    chord = line[after(i, n)] - line[wp.where(i == 0, n, i) - 1]
+    chord = line[after(i, n)] - line[before(i, n)]
     run = wp.max(chord.x * chord.x + chord.y * chord.y, 1.0e-30)
     return line[i] - wp.vec3(0.0, 0.0, skin * wp.sqrt(1.0 + wp.min(chord.z * chord.z / run, 3.0)))
 
@@ -86,9 +124,11 @@ def _lay(
     n, width = survey(band, e)
     inner, outer = band.inner[e], band.outer[e]
     base = wp.where(geom.kind == WALL, 1, 2) * e * slots
-    skin, rise = 0.5 * sized(thickness, 0.05 * width), float(0.0)
+    skin, rise = 0.5 * sized(thickness, _THICKNESS * width), float(0.0)
     if geom.kind == WALL:
-        top = sized(height, wp.max(0.25 * width, skin))
+        if thickness == 0.0:
+            skin = 0.5 * _wall_thickness(inner, outer, n, width)
+        top = sized(height, wp.max(_WALL_HEIGHT * width, skin))
         skin = wp.min(skin, top)
         rise = top - skin
     geom.first[e] = e * slots
@@ -96,11 +136,11 @@ def _lay(
     geom.profile[e] = wp.vec2(skin, rise)
     if n == 0:
         return
+    side = inner_side(inner, outer, n)
     for i in range(n):
         if geom.kind == WALL:
-            outward = _level(outer[i] - inner[i])
-            geom.points[base + 2 * i] = inner[i] + _mitre(inner, n, i, -outward) * skin
-            geom.points[base + 2 * i + 1] = outer[i] + _mitre(outer, n, i, outward) * skin
+            geom.points[base + 2 * i] = _core_behind(inner, n, i, side, skin)
+            geom.points[base + 2 * i + 1] = _core_behind(outer, n, i, -side, skin)
         else:
             geom.points[base + 2 * i] = _sunk(inner, n, i, skin)
             geom.points[base + 2 * i + 1] = _sunk(outer, n, i, skin)
@@ -113,7 +153,25 @@ def _lay(
     fit_branches(geom, e)
 
 
-class Road(CoursePart):
+class _Strip(CoursePart):
+    def _sections(self, scene_index: int) -> tuple[Any, Any]:
+        """The `[n, 2, 3]` inner and outer points of the borders, and those of the core."""
+        data, each = self._data, 1 if self._kind == WALL else 2
+        first, n = (
+            int(data.first.numpy()[scene_index]),
+            int(data.count.numpy()[scene_index]) * each // 2,
+        )
+        if n == 0:
+            return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
+        start = scene_index * (len(self._source.inner) // len(data.count))
+        borders = [
+            line[start : start + n].numpy() for line in (self._source.inner, self._source.outer)
+        ]
+        core = data.points[each * first : each * first + 2 * n].numpy().reshape(n, 2, 3)
+        return np.stack(borders, 1).astype(float), core.astype(float)
+
+
+class Road(_Strip):
     """The driving surface, as a slab whose top follows the borders' heights.
 
     Elements ``2 * i`` and ``2 * i + 1`` are the triangles after point `i`. By default `thickness`
@@ -129,8 +187,17 @@ class Road(CoursePart):
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
         return _lay, layout.stride + 1, [band_of(source, layout), self._thickness or 0.0, 0.0]
 
+    def _solids(self, scene_index: int) -> list[Solid]:
+        top, core = self._sections(scene_index)
+        if not len(top):
+            return []
+        slab = tube(np.hstack([top[:, ::-1], 2 * core - top]))
+        # A cell that climbs through a bend is twisted, so each of its triangles is a piece.
+        prisms = slab.pieces[:, [0, 1, 5, 3, 2, 6, 0, 5, 4, 3, 6, 7]].reshape(-1, 6)
+        return [slab._replace(pieces=prisms)]
 
-class Walls(CoursePart):
+
+class Walls(_Strip):
     """Upright walls with rounded tops, off the road, whose faces stand on its two borders.
 
     Elements ``2 * i`` and ``2 * i + 1`` are the inner and the outer segment after point `i`. By
@@ -153,3 +220,15 @@ class Walls(CoursePart):
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
         sizes = self._thickness or 0.0, self._height or 0.0
         return _lay, 2 * (layout.stride + 1), [band_of(source, layout), *sizes]
+
+    def _solids(self, scene_index: int) -> list[Solid]:
+        """The inner wall and the outer one."""
+        face, core = self._sections(scene_index)
+        skin, rise = self._data.profile.numpy()[scene_index]
+        shoulder, top = rise + _CHAMFER * skin, rise + skin
+        half = [(1, -skin), (1, shoulder), (_CHAMFER, top)]
+        outline = half + [(-aside, height) for aside, height in reversed(half)]
+        corners = np.stack(
+            [core + (face - core) * aside + height * _UP for aside, height in outline], 2
+        )
+        return [tube(corners[:, side]) for side in range(2) if len(face)]
