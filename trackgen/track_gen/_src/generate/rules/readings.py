@@ -6,6 +6,7 @@ from track_gen._src.core.results import Track
 from track_gen._src.generate.plan import Loop
 from track_gen._src.generate.rules.knobs import flat_curvature, given, half_room, lap_limits
 from track_gen._src.generate.rules.sizing import Rules
+from track_gen._src.generate.rules.stretches import constant_turn_from, reading, straight_from
 from track_gen._src.generate.stages.inflate import Road
 from track_gen._src.geometry.loops import (
     after,
@@ -25,26 +26,21 @@ _STEADY = 1.1 / 0.9  # a radius within 10% of some value
 
 
 @wp.func
-def _reading(value: float, first: int, last: int) -> wp.vec3:
-    return wp.vec3(value, float(first), float(last))
-
-
-@wp.func
 def _lap(loop: Loop, e: int) -> wp.vec3:
     lap, n = wp.float64(0.0), loop.count[e]
     for i in range(n):
         edge, rise = loop.xy[e, after(i, n)] - loop.xy[e, i], loop.z[e, after(i, n)] - loop.z[e, i]
         lap += wp.float64(wp.length(wp.vec3(edge.x, edge.y, rise)))
-    return _reading(float(lap), 0, 0)
+    return reading(float(lap), 0, 0)
 
 
 @wp.func
 def _nearest_wall(road: Road, e: int, n: int, room: wp.vec2) -> wp.vec3:
-    nearest = _reading(wp.inf, 0, 0)
+    nearest = reading(wp.inf, 0, 0)
     for i in range(n):
         spare = room - wp.max(wp.abs(plan(road.outer[e, i])), wp.abs(plan(road.inner[e, i])))
         if wp.min(spare.x, spare.y) < nearest.x:
-            nearest = _reading(wp.min(spare.x, spare.y), i, i)
+            nearest = reading(wp.min(spare.x, spare.y), i, i)
     return nearest
 
 
@@ -53,18 +49,7 @@ def _tightest_corner(bend: wp.array[float], n: int) -> wp.vec3:
     place = int(0)
     for i in range(n):
         place = wp.where(wp.abs(bend[i]) > wp.abs(bend[place]), i, place)
-    return _reading(1.0 / wp.abs(bend[place]), place, place)
-
-
-@wp.func
-def _longest_straight(bend: wp.array[float], n: int, flat: float, pitch: float) -> wp.vec3:
-    """A straight reaches halfway to the first curved point at each end."""
-    longest, points = wp.vec3(), int(0)
-    for k in range(2 * n):
-        points = wp.where(wp.abs(bend[k % n]) < flat, wp.min(points + 1, n), 0)
-        if float(points) * pitch > longest.x:
-            longest = _reading(float(points) * pitch, (k + 1 - points) % n, k % n)
-    return longest
+    return reading(1.0 / wp.abs(bend[place]), place, place)
 
 
 @wp.func
@@ -72,7 +57,7 @@ def _start_straight(bend: wp.array[float], n: int, flat: float, pitch: float) ->
     k = int(0)
     while 2 * k < n and wp.max(wp.abs(bend[k]), wp.abs(bend[(n - k) % n])) < flat:
         k += 1
-    return _reading(float(wp.max(2 * k - 1, 0)) * pitch, (n - k) % n, k)
+    return reading(float(wp.max(2 * k - 1, 0)) * pitch, (n - k) % n, k)
 
 
 @wp.func
@@ -81,7 +66,7 @@ def _narrowest_gap(loop: Loop, e: int, gap: float, pitch: float) -> wp.vec3:
     line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
     widest, per_edge = 2.0 * largest(widths, n), 1.0 / longest_edge(line, n)
     half_turn = edges_within(0.5 * wp.pi * (gap + widest), 1.0 / pitch, n) + 1
-    narrowest = _reading(wp.inf, 0, 0)
+    narrowest = reading(wp.inf, 0, 0)
     for i in range(n):
         k = int(half_turn)
         while k <= n - half_turn:
@@ -89,28 +74,14 @@ def _narrowest_gap(loop: Loop, e: int, gap: float, pitch: float) -> wp.vec3:
             distance = wp.sqrt(segment_distance_sq(line[i], line[j], line[after(j, n)]))
             between = distance - widths[i] - wp.max(widths[j], widths[after(j, n)])
             if between < narrowest.x:
-                narrowest = _reading(between, i, j)
+                narrowest = reading(between, i, j)
             k += 1 + edges_within(distance - widest - narrowest.x, per_edge, n)
     return narrowest
 
 
 @wp.func
-def _widest_constant_turn(bend: wp.array[float], n: int, pitch: float) -> wp.vec3:
-    widest = wp.vec3()
-    for i in range(n):
-        least, most, turned = float(wp.inf), float(0.0), float(0.0)
-        for k in range(n):
-            curvature = bend[(i + k) % n] * wp.sign(bend[i])
-            least = wp.min(least, curvature)
-            most = wp.max(most, curvature)
-            if not most < _STEADY * least:
-                break
-            turned += curvature * pitch
-            if turned >= 0.5 * wp.pi:
-                if float(k + 1) * pitch > widest.x * turned:
-                    widest = _reading(float(k + 1) * pitch / turned, i, (i + k) % n)
-                break
-    return widest
+def _greater(best: wp.vec3, other: wp.vec3) -> wp.vec3:
+    return wp.where(other.x > best.x, other, best)
 
 
 @wp.func
@@ -126,14 +97,18 @@ def take_readings(
     out[LAP] = _lap(loop, e)
     out[FIT] = _nearest_wall(road, e, n, room)
     out[RADIUS] = _tightest_corner(bend, n)
-    out[STRAIGHT] = _longest_straight(bend, n, flat, pitch)
+    out[STRAIGHT] = wp.vec3()
+    for i in range(n):
+        out[STRAIGHT] = _greater(out[STRAIGHT], straight_from(bend, n, i, pitch, flat))
     out[START] = _start_straight(bend, n, flat, pitch)
     out[GAP] = wp.vec3(wp.nan, 0.0, 0.0)
     out[CONSTANT] = wp.vec3(wp.nan, 0.0, 0.0)
     if given(rules.min_gap, 0.0) > 0.0:
         out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch)
     if given(rules.max_constant_radius, 0.0) > 0.0:
-        out[CONSTANT] = _widest_constant_turn(bend, n, pitch)
+        out[CONSTANT] = wp.vec3()
+        for i in range(n):
+            out[CONSTANT] = _greater(out[CONSTANT], constant_turn_from(bend, n, i, pitch, _STEADY))
     broken = int(out[LAP].x < limits.x or out[LAP].x > limits.y) << LAP
     broken |= int(out[FIT].x < 0.0) << FIT
     broken |= int(out[RADIUS].x < given(rules.min_corner_radius, 0.0)) << RADIUS

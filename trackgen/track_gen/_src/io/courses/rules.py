@@ -1,4 +1,4 @@
-"""Competition rules for the layout of a track. A rule set is a row of :data:`RULES`."""
+"""Competition rules for the layout of a track. A rule set is a row of `RULES`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from types import MappingProxyType
 import numpy as np
 
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.generate.rules.stretches import straights_and_turns
 from track_gen._src.io import lines
 from track_gen._src.io.courses.cones import LARGEST_GAP
 from track_gen._src.io.courses.records import AnyCourse, Problem, Road
@@ -25,7 +26,9 @@ class Rules:
     """Limits in metres. One that is None is not checked."""
 
     lap: tuple[float, float] | None = None
+    """The shortest and the longest lap."""
     least_width: float | None = None
+    """The distance between the borders, everywhere."""
     longest_straight: float | None = None
     """A straight is a run with a radius above 100 m."""
     largest_turn: float | None = None
@@ -51,7 +54,7 @@ RULES: Mapping[str, Rules] = MappingProxyType(
 
 
 def breaches(course: AnyCourse, rules: str | Rules) -> list[Problem]:
-    """Where a track breaks these rules, or those of that name in :data:`RULES`."""
+    """Where a track breaks these rules, or those of that name in `RULES`."""
     if not isinstance(rules, Rules):
         if rules not in RULES:
             raise FileError(unknown_name(str(rules), RULES, "rule set"))
@@ -113,20 +116,23 @@ def _curves(road: Road, rules: Rules) -> Iterator[Problem]:
         np.concatenate([lines.steps(s) for s in road.cones or [road.center]]), 90
     )
     kappa = lines.smoothed(lines.turns(line) / step, max(spacing / 2, 0.5) / step)
+    straights, turns = straights_and_turns(kappa, step, 1 / _STRAIGHT_RADIUS, _STEADY)
+
+    def middle(first: float, last: float) -> int:
+        return int(index[int(first + ((last - first) % count + 1) // 2) % count])
 
     if (longest := rules.longest_straight) is not None:
-        for run in _runs(np.abs(kappa) < 1 / _STRAIGHT_RADIUS):
-            if len(run) * step > longest:
-                message = f"a straight is {len(run) * step:.1f} m long, over {longest:g} m"
-                yield road.problem_at("straight", message, index[run[len(run) // 2]])
+        for length, *ends in straights[straights[:, 0] > max(longest, 0)]:
+            message = f"a straight is {length:.1f} m long, over {longest:g} m"
+            yield road.problem_at("straight", message, middle(*ends))
 
     if (largest := rules.largest_turn) is not None:
         for hand in (kappa, -kappa):
-            for run in _runs((hand > 0) & (hand < 2 * _STEADY / largest)):
-                steady = _widest_constant_turn(hand[run] * step)
-                if steady is not None and (size := 2 / hand[run[steady]].mean()) > largest:
+            for bend in _runs((hand > 0) & (hand < 2 * _STEADY / largest)):
+                radius, *ends = turns[bend[turns[bend, 0].argmax()]]
+                if (size := 2 * radius) > largest:
                     message = f"a constant turn is {size:.1f} m in diameter, over {largest:g} m"
-                    yield road.problem_at("turn", message, index[run[steady[len(steady) // 2]]])
+                    yield road.problem_at("turn", message, middle(*ends))
 
     if (least := rules.least_hairpin) is not None:
         arm = min(_HAIRPIN_ARM, at[-1] / 8)
@@ -139,18 +145,6 @@ def _curves(road: Road, rules: Rules) -> Iterator[Problem]:
             worst = run[across[run].argmin()]
             message = f"a corner is {across[worst]:.1f} m in outside diameter, under {least:g} m"
             yield road.problem_at("hairpin", message, index[worst])
-
-
-def _widest_constant_turn(turns: Array) -> Array | None:
-    """The longest quarter turn in which the turning at each point stays steady, if there is one."""
-    total = np.concatenate([[0.0], np.cumsum(turns)])
-    ends = np.searchsorted(total, total[:-1] + np.pi / 2)
-    starts = np.flatnonzero(ends <= len(turns))
-    for start in starts[np.argsort(starts - ends[starts], kind="stable")]:
-        part = turns[start : ends[start]]
-        if part.max() <= _STEADY * part.min():
-            return np.arange(start, ends[start])
-    return None
 
 
 def _runs(flags: Array) -> list[Array]:
