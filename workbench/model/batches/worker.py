@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import warp as wp
@@ -12,6 +13,7 @@ from track_gen import GateGenerator, GateSequence, Track, TrackGenerator
 from track_gen.settings import Settings, env_seeds
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.chunks import Chunks
+from workbench.model.jobs.task import Report, Task
 
 _CHUNK_SECONDS = 0.3  # how long a new request or a cancel may have to wait
 _TRIAL_ENVS = 2
@@ -90,69 +92,57 @@ def _retuned(generator: Any, settings: Settings) -> bool:
 
 
 class Worker:
-    """A thread that makes the batch last asked for."""
+    """Makes the batch last asked for.
+
+    One that is already on its last chunk is finished too, so that a drag shows batches on the way.
+    """
 
     def __init__(self) -> None:
         self.progress: Progress | None = None
-        self._changed = threading.Condition()
+        self._maker, self._turn = BatchMaker(), threading.Lock()
         self._wanted: Settings | None = None
-        self._outcome: Batch | Failed | None = None
-        self._cancelled = self._closed = False
-        self._thread = threading.Thread(target=self._run, name="generation", daemon=True)
-        self._thread.start()
+        self._asked: list[tuple[Settings, Task[Batch | None]]] = []
 
     def request(self, settings: Settings) -> None:
-        """Ask for a batch, in place of any that is not finished."""
-        with self._changed:
-            self._wanted = settings
-            self._changed.notify_all()
+        for _, task in self._asked:
+            if not task.began:
+                task.cancel()
+        self._wanted = settings
+        self._asked.append((settings, Task(partial(self._make, settings), self._turn)))
 
     def cancel(self) -> None:
         """Nothing that was asked for until now will be delivered."""
-        with self._changed:
-            self._wanted, self._outcome, self._cancelled = None, None, True
+        for _, task in self._asked:
+            task.cancel()
+        self._asked = []
 
     def take(self, timeout: float = 0.0) -> Batch | Failed | None:
-        """The newest outcome not yet taken, waiting up to `timeout` seconds for one."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._outcome is not None, timeout)
-            outcome, self._outcome = self._outcome, None
-            return outcome
+        """The newest outcome not yet taken, waiting up to `timeout` seconds for the last."""
+        outcome: Batch | Failed | None = None
+        if self._asked:
+            self._asked[-1][1].wait(timeout)
+        for settings, task in [asked for asked in self._asked if not asked[1].running]:
+            self._asked = [asked for asked in self._asked if asked[1] is not task]
+            if task.problem is not None:
+                outcome = Failed(settings, task.problem)
+            elif task.result is not None:
+                outcome = task.result
+        return outcome
 
     def close(self, timeout: float = 2.0) -> bool:
-        """False if the thread is still busy after `timeout`: a compiler cannot be interrupted."""
-        with self._changed:
-            self._closed = self._cancelled = True
-            self._changed.notify_all()
-        self._thread.join(timeout)
-        return not self._thread.is_alive()
+        """False if it is still busy after `timeout`: a compiler cannot be interrupted."""
+        self.cancel()
+        return Task(lambda _: None, self._turn).wait(timeout)
 
-    def _run(self) -> None:
-        maker = BatchMaker()
-        while (settings := self._next_request()) is not None:
-            outcome: Batch | Failed | None
-            try:
-                outcome = maker.make(settings, self._go_on)
-            except (ValueError, TypeError) as refusal:
-                outcome = Failed(settings, str(refusal))
-            except Exception as error:  # a plugin can raise anything, and the app stays up
-                outcome = Failed(settings, f"{type(error).__name__}: {error}")
-            with self._changed:
-                self.progress = None
-                if outcome is not None and not self._cancelled:
-                    self._outcome = outcome
-                    self._changed.notify_all()
+    def _make(self, settings: Settings, report: Report) -> Batch | None:
+        total, started = settings.config.num_envs, time.monotonic()
 
-    def _next_request(self) -> Settings | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._wanted is not None)
-            if self._closed or self._wanted is None:
-                return None
-            settings, self._wanted, self._cancelled = self._wanted, None, False
-            self.progress = Progress(0, settings.config.num_envs, time.monotonic())
-            return settings
+        def go_on(done: int | None) -> bool:
+            report(done or 0, total)
+            self.progress = Progress(done, total, started)
+            return self._wanted is settings
 
-    def _go_on(self, done: int | None) -> bool:
-        assert self.progress is not None
-        self.progress = replace(self.progress, done=done)
-        return not self._cancelled and self._wanted is None
+        try:
+            return self._maker.make(settings, go_on)
+        finally:
+            self.progress = None

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from workbench.model.jobs.task import Report, Task
+from workbench.model.jobs.task import Task
 
 T = TypeVar("T")
 
@@ -21,15 +21,9 @@ class LatestTask(Generic[T]):
 
     def ask(self, key: object, work: Callable[[], T]) -> None:
         """Starts `work`, unless `key` equals the last one."""
-
-        def in_turn(report: Report) -> T:
-            with _one_at_a_time:
-                report(0, 1)  # stops here if it was dropped while it waited
-                return work()
-
         if self._task is None or key != self._key:
             self.drop()
-            self._key, self._task = key, Task(in_turn)
+            self._key, self._task = key, Task(lambda _: work(), _one_at_a_time)
             self._task.wait(_PATIENCE)
 
     def drop(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 Report = Callable[[int, int], None]
 
-_SECONDS_TO_STOP = 10.0
+_SECONDS_TO_STOP, _SECONDS_BETWEEN_LOOKS = 10.0, 0.05
 _tasks = weakref.WeakSet["Task[Any]"]()
 
 
@@ -18,13 +18,17 @@ class _Cancelled(Exception):
 
 
 class Task(Generic[T]):
-    """Runs ``work(report)``, which calls ``report(done, total)`` now and then."""
+    """Runs ``work(report)``, which calls ``report(done, total)`` now and then.
 
-    def __init__(self, work: Callable[[Report], T]) -> None:
+    Tasks that share a `turn` run one at a time.
+    """
+
+    def __init__(self, work: Callable[[Report], T], turn: "threading.Lock | None" = None) -> None:
         self.result: T | None = None
         self.problem: str | None = None
         self.share = 0.0
-        self.cancelled = False
+        self.began = self.cancelled = False
+        self._turn = turn or threading.Lock()
         self._thread = threading.Thread(target=self._run, args=[work], name="task", daemon=True)
         self._thread.start()
         _tasks.add(self)
@@ -37,8 +41,10 @@ class Task(Generic[T]):
         """It stops at its next report, and leaves no result."""
         self.cancelled = self._thread.is_alive()
 
-    def wait(self, seconds: float | None = None) -> None:
+    def wait(self, seconds: float | None = None) -> bool:
+        """False if its thread is still busy after `seconds`: a compiler cannot be interrupted."""
         self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def _report(self, done: int, total: int) -> None:
         if self.cancelled:
@@ -46,7 +52,12 @@ class Task(Generic[T]):
         self.share = done / max(total, 1)
 
     def _run(self, work: Callable[[Report], T]) -> None:
+        while not self._turn.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
+            if self.cancelled:
+                return
         try:
+            self.began = True
+            self._report(0, 1)
             result = work(self._report)
             self._report(1, 1)
             self.result = result
@@ -56,6 +67,8 @@ class Task(Generic[T]):
             self.problem = str(refusal)
         except Exception as error:  # a plugin can raise anything, and the app stays up
             self.problem = f"{type(error).__name__}: {error}"
+        finally:
+            self._turn.release()
 
 
 @atexit.register
