@@ -61,17 +61,40 @@ def test_the_cars_heading_may_be_in_degrees(tmp_path, header):
     np.testing.assert_allclose(blue.astype(float).mean(0), [0, 12], atol=1e-5)
 
 
-def test_a_sweep_that_a_spreadsheet_saved_gives_the_same_numbers(tmp_path):
+def test_a_sweep_that_a_spreadsheet_saved_gives_the_same_rows(tmp_path):
     saved = SWEEP.read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
-    rows = tuning.read_table(written(tmp_path, saved.encode("utf-16")))
-    assert [replace(row, values={}) for row in rows] == [
-        replace(row, values={}) for row in tuning.read_table(SWEEP)
-    ]
+    assert tuning.read_table(written(tmp_path, saved.encode("utf-16"))) == tuning.read_table(SWEEP)
+
+
+def test_a_sweeps_columns_may_be_reordered_and_capitalised(tmp_path):
+    names, *rows = csv.reader(SWEEP.read_text().replace(",8,", ",8.0,").splitlines())
+    names = [names[0], *(name.replace("_", " ").title() for name in names[1:])]
+    text = "\n".join(",".join(cells[::-1]) for cells in (names, *rows))
+    assert tuning.read_table(written(tmp_path, text)) == tuning.read_table(SWEEP)
+
+
+def test_a_row_of_units_may_have_dashes(tmp_path):
+    for units in "-,-,-,-", "[m],(m),-,-,km/h":
+        assert len(read_one(tmp_path, "\n".join([HEAD, units, *BODY])).center) == len(BODY)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.yaml", "```yaml\ngates: []\n```", "line 1: not valid YAML.* in '```yaml'"),
+        ("t.yaml", "\na:\u00a01\ngates: []", "Line 2 has a no-break space"),
+        ("t.toml", "[env]\na =\u00a01", "Line 2 has a no-break space"),
+        ("t.json", '{"type": 1,}', "line 1: not valid JSON.* in .*1,}"),
+    ],
+)
+def test_a_syntax_error_shows_its_cause(tmp_path, name, text, message):
+    with pytest.raises(io.FileError, match=message):
+        read_one(tmp_path, text, name)
 
 
 @pytest.mark.parametrize(("text", "line"), [("My sweep\n{}", 1), ("{}# best\n", 4), ("{}By me", 4)])
 def test_a_sweep_with_notes_that_resuming_would_lose_is_refused(tmp_path, text, line):
-    with pytest.raises(SettingsError, match=f"line {line}: .*keeps no notes"):
+    with pytest.raises(SettingsError, match=f"line {line}: is a note"):
         tuning.read_table(written(tmp_path, text.format(SWEEP.read_text())))
 
 

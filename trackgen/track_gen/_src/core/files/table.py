@@ -233,14 +233,16 @@ def _below(header: Row, rows: list[Row], vocabulary: Vocabulary) -> Table:
 def _with_units(
     columns: dict[str, tuple[int, float]], row: Row, vocabulary: Vocabulary
 ) -> dict[str, tuple[int, float]] | None:
-    """The columns with the units that `row` gives them, if it is a row of units."""
-    given = {}
+    """The columns with the units that `row` gives them, if it holds units and dashes alone."""
+    if row.numbers:
+        return None
+    given = dict(columns)
     for role, (index, _) in columns.items():
         if index < len(row.cells) and (unit := row.cells[index].strip("-[]() ")):
             if not (meaning := vocabulary.meaning(role + unit)) or meaning[0] != role:
                 return None
             given[role] = index, meaning[1]
-    return columns | given if given else None
+    return given
 
 
 def _refuse_mixed_marks(words: list[list[str]], lines: list[int]) -> None:

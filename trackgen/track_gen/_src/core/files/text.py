@@ -1,5 +1,6 @@
 """From a path to text, and from text to numbers."""
 
+import math
 import re
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def checked_number(
 ) -> float:
     """Refuses None, NaN and more than `most`, and quotes the value as it was `written`."""
     if value is None or not abs(value) <= most:
-        size = "" if value is None else f" within ±{most:.0e}"
+        size = f" within ±{most:.0e}" if value and math.isfinite(value) else ""
         raise Fault(f"{what} must be a number{size}; got {written!r:.60}", line)
     return float(value)
 

@@ -85,7 +85,8 @@ def parse_json(text: str) -> Node:
     try:
         return _shallow(json.loads(text))
     except json.JSONDecodeError as error:
-        raise Fault(f"not valid JSON: {error.msg} at column {error.colno}", error.lineno) from None
+        problem = f"not valid JSON: {error.msg} at column {error.colno}"
+        raise _syntax_fault(problem, text, error.lineno, error.colno) from None
     except RecursionError:
         raise Fault(_TOO_DEEP) from None
     except ValueError:
@@ -104,7 +105,8 @@ def parse_toml(text: str) -> Node:
     except ValueError as error:
         found = re.search(r"at line (\d+)", str(error))
         problem = str(error).partition(" (at ")[0]
-        raise Fault(f"not valid TOML: {problem:.200}", int(found[1]) if found else None) from None
+        line = int(found[1]) if found else None
+        raise _syntax_fault(f"not valid TOML: {problem:.200}", text, line) from None
 
 
 def parse_yaml(text: str) -> Node:
@@ -117,9 +119,19 @@ def parse_yaml(text: str) -> Node:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         tabs = line and "\t" in "".join(text.split("\n")[line - 1 : line])
         hint = "; indent with spaces, not tabs" if tabs else ""
-        raise Fault(f"not valid YAML: {error.problem}{hint}", line) from None
+        raise _syntax_fault(f"not valid YAML: {error.problem}{hint}", text, line) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise Fault(f"not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _syntax_fault(problem: str, text: str, line: int | None, column: int = 0) -> Fault:
+    """Quotes the place, and points out a space that only looks like one."""
+    if line and (written := "".join(text.split("\n")[line - 1 : line])):
+        problem += f", in {written[max(column - 30, 0) :][:60]!r}"
+    if (at := text.find("\u00a0")) >= 0:
+        number = text.count("\n", 0, at) + 1
+        problem += f". Line {number} has a no-break space: type a plain one there"
+    return Fault(problem, line)
 
 
 def _from_events(events: Any) -> Node:

@@ -27,6 +27,8 @@ from track_gen._src.study.settings.files import write_atomically
 from track_gen._src.study.settings.settings import Settings
 
 _KEY = re.compile(r"v(\d+)-[0-9a-f]{16}")
+_COUNT = re.compile(r"\d{1,15}([.,]0{1,2})?")
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+([eE][+-]?\d+)?)$")
 _VERSION = "1"
 _COLUMNS = Vocabulary({"courses": "", "key": ""}, units={}, needs=[{"courses", "key"}])
 
@@ -95,22 +97,13 @@ def read_table(path: str | os.PathLike[str]) -> list[Row]:
         table = parse_table(text, _COLUMNS)
         if table.header is None:
             raise Fault("is not a sweep's table, whose header has the columns courses and key")
-        if table.remarks:  # a resumed sweep writes the file anew, and would lose them
-            raise Fault(
-                "is no row, and a sweep's table keeps no notes: remove it", table.remarks[0]
-            )
-        names, middle = table.header.cells, table.columns["courses"][0]
-        for index, name in enumerate(names):
-            if _is_result(name) != (index >= middle):
-                raise Fault(
-                    f"the column {name!r:.80} is out of place; a sweep's table has the knobs, "
-                    "then courses, then the results",
-                    table.header.line,
-                )
+        if table.remarks:
+            raise Fault("is a note, which a resumed sweep would lose: remove it", table.remarks[0])
+        names = [_known_spelling(name) for name in table.header.cells]
         table = replace(table, columns={name: (i, 1.0) for i, name in enumerate(names)})
         table = _whole_rows(table, len(names))
         try:
-            return _parsed(table, names[:middle]) if table.rows else []
+            return _parsed(table) if table.rows else []
         except KeyError as error:
             raise Fault(f"the column {error} is missing") from None
 
@@ -128,6 +121,12 @@ def _whole_rows(table: Table, width: int) -> Table:
         if key[1] != _VERSION:
             raise Fault(f"a row of version {key[1]} needs a later TrackGen", line)
     return table
+
+
+def _known_spelling(column: str) -> str:
+    """`Min Radius` can only mean `min_radius`."""
+    plain = column.lower().replace(" ", "_")
+    return plain if _is_result(plain) else column
 
 
 def _is_result(column: str) -> bool:
@@ -160,24 +159,27 @@ def _encoded(lines: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _parsed(table: Table, knobs: Sequence[str]) -> list[Row]:
+def _parsed(table: Table) -> list[Row]:
     kind = "gates" if "gates" in table.columns else "tracks"
     means, spread = metric_names(kind, per_batch=True), metric_names(kind)
     columns = [*means, *(f"{name}_sd" for name in spread)]
     numbers = table.numbers(*columns, most=math.inf, unknown=["", "nan"]).tolist()
-    words = {name: table.words(name) for name in (*knobs, "problem", "key")}
+    knobs = {name: table.words(name) for name in table.columns if not _is_result(name)}
+    if any("," in word for name in means for word in table.words(name)):  # decimal commas
+        knobs = {n: [_DECIMAL_COMMA.sub(r"\1.\2", w) for w in words] for n, words in knobs.items()}
+    problems, keys = table.words("problem"), table.words("key")
     courses = _counts(table, "courses")
     failed = {name: _counts(table, name) for name in table.columns if name.startswith("failed_")}
     return [
         Row(
-            {name.removeprefix("knob:"): words[name][k] for name in knobs},
+            {name.removeprefix("knob:"): words[k] for name, words in knobs.items()},
             kind,
             courses[k],
             dict(zip(means, values[: len(means)], strict=True)),
             dict(zip(spread, values[len(means) :], strict=True)),
             {name.removeprefix("failed_"): n[k] for name, n in failed.items() if n[k]},
-            words["problem"][k],
-            words["key"][k],
+            problems[k],
+            keys[k],
         )
         for k, values in enumerate(numbers)
     ]
@@ -185,6 +187,6 @@ def _parsed(table: Table, knobs: Sequence[str]) -> list[Row]:
 
 def _counts(table: Table, column: str) -> list[int]:
     for word, line in zip(table.words(column), table.lines(), strict=True):
-        if not word.isdecimal() or len(word) > 18:
+        if not _COUNT.fullmatch(word):
             raise Fault(f"{column} must be an integer; got {word!r:.80}", line)
-    return [int(word) for word in table.words(column)]
+    return [int(count) for count in table.numbers(column, most=math.inf)[:, 0]]
