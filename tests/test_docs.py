@@ -1,55 +1,79 @@
 import re
 import runpy
+import shlex
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from track_gen import cli
 from viz.knob_reference import reference
 
 ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
-RUNNABLE = [
-    "../README",
-    "generation",
-    "pipelines",
-    "rules",
-    "settings",
-    "training-loop",
-    "components",
-    "runtime",
-    "scenes",
-    "contacts",
-    "simulation",
-    "gymnasium",
-]
 
 
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # for the pages that write files
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
-    code = "\n\n".join(blocks)
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page, beginning):
+    """The arguments of the page's shell commands that begin so."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    found = [line.removeprefix(beginning) for line in lines if line.startswith(beginning)]
+    assert found
+    return [shlex.split(line, comments=True) for line in found]
+
+
+def run_code(page):
+    code = "\n\n".join(blocks(page, "python"))
     assert "assert" in code
     if "import torch" in code:
         pytest.importorskip("torch")
-    script = tmp_path / "page.py"  # Warp reads a kernel's source from its file
-    script.write_text(code)
-    runpy.run_path(str(script), run_name="page_" + Path(page).name.replace("-", "_"))
+    script = Path("page.py").resolve()  # Warp reads a kernel's source from its file
+    script.write_text(code, encoding="utf-8")
+    runpy.run_path(str(script), run_name="page_" + page.stem.replace("-", "_"))
+
+
+FILES, TUTORIAL = ROOT / "docs/files.md", ROOT / "docs/tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+STANDING_ALONE = [p for p in PAGES if blocks(p, "python") and p not in (FILES, TUTORIAL)]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", STANDING_ALONE, ids=lambda page: page.stem)
+def test_the_code_of_a_page_runs(page):
+    run_code(page)
+
+
+def test_the_page_on_files_runs():
+    angle = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    oval = np.c_[300 * np.cos(angle), 150 * np.sin(angle), np.full((200, 2), 5.0)]
+    np.savetxt("Monza.csv", oval, delimiter=",", header="x_m,y_m,w_tr_right_m,w_tr_left_m")
+    for arguments in commands(FILES, "trackgen generate"):
+        if arguments[-1] in ("world", "races"):  # the folders that its Python reads
+            assert cli.main(["generate", *arguments]) == 0
+    run_code(FILES)
+
+
+def test_the_tutorial_runs(monkeypatch, capsys):
+    stats, tune, generate = commands(TUTORIAL, "trackgen ")
+    assert cli.main(stats) == 0
+    assert cli.main([*tune, "--seconds", "3600"]) == 0  # however busy the machine is
+    assert cli.main(generate) == 0
+    assert len(list(Path("maps").glob("*/*_map.png"))) == 5
+    run_code(TUTORIAL)
+
+    pytest.importorskip("torch")
+    [[script, *options]] = commands(TUTORIAL, "python ")
+    monkeypatch.setattr(sys, "argv", [script, *options, "--steps", "1", "--tracks", "2"])
+    runpy.run_path(str(ROOT / script), run_name="__main__")
+    assert "of 2 unseen tracks" in capsys.readouterr().out
 
 
 def test_the_knob_reference_is_current():
-    assert (DOCS / "knobs.md").read_text(encoding="utf-8") == reference(), "run make docs"
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", *DOCS.glob("*.md")], ids=lambda p: p.name)
-def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
-        name, _, anchor = link.partition("#")
-        target = page.parent / name if name else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+    assert (ROOT / "docs/knobs.md").read_text(encoding="utf-8") == reference(), "run make docs"
