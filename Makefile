@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmarks docs
+.PHONY: run test lint site benchmarks docs
 
 run: .venv/app.stamp
 	$(BIN)/python -m workbench $(ARGS)
@@ -11,11 +11,15 @@ run: .venv/app.stamp
 test: .venv/dev.stamp
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-lint: .venv/dev.stamp
+lint: .venv/dev.stamp site
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Open site/index.html. A broken link or anchor fails the build.
+site: .venv/dev.stamp
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 benchmarks: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,43 @@
+"""A Griffe extension that fits the docstrings for the API reference."""
+
+import re
+from typing import Any
+
+import griffe
+
+from track_gen import GateGenConfig, TrackGenConfig
+from track_gen.knobs import KnobGroup
+
+_ROLE = re.compile(r":[a-z]+:`(?:~[\w.]*\.)?([^`]+)`")
+
+
+class Readable(griffe.Extension):
+    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+        """A reST role becomes plain code, which the page then links like any other name."""
+        if obj.docstring:
+            obj.docstring.value = _ROLE.sub(r"`\1`", obj.docstring.value)
+
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        for name, field in cls.attributes.items():
+            is_knob = str(field.value).startswith("knob(")
+            if is_knob or not (field.docstring or field.annotation):
+                cls.del_member(name)
+        if cls.docstring and (group := _knob_groups(KnobGroup).get(cls.path)):
+            cls.docstring.value += _knob_table(group)
+
+
+def _knob_groups(base: type[KnobGroup]) -> dict[str, type[KnobGroup]]:
+    groups = {f"{base.__module__}.{base.__name__}": base}
+    for group in base.__subclasses__():
+        groups |= _knob_groups(group)
+    return groups
+
+
+def _knob_table(group: type[KnobGroup]) -> str:
+    """A knob's help is in its declaration. The two configs have a page of their own."""
+    if group in (TrackGenConfig, GateGenConfig, KnobGroup):
+        return ""
+    knobs = group.declared().values()
+    rows = ["| Field | Default | Unit | Meaning |", "|---|---|---|---|"]
+    rows += [f"| `{k.name}` | `{k.default!r}` | {k.unit} | {k.help} |" for k in knobs]
+    return "\n\n" + "\n".join(rows)
