@@ -97,12 +97,23 @@ def test_a_glb_keeps_the_places_of_its_nodes(tmp_path):
     assert sorted(set(load_mesh(path, up="z")[0][:, 0])) == [-3.5, -2.5, 2.5, 3.5]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk"])
 def test_obj_polygons_may_be_concave_and_counted_from_the_end(encoding, tmp_path):
     outline = [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)]
-    lines = [f"v {x} {y} 0 # corner" for x, y in outline] + ["f -6/1 -5//2 -4 \\", "4 5 6"]
+    lines = [f"v {x} {y} 0 # 角" for x, y in outline] + ["f -6/1 -5//2 -4 \\", "4 5 6"]
     (path := tmp_path / "L.OBJ").write_bytes("\r\n".join(lines).encode(encoding))
     assert trimesh.Trimesh(*load_mesh(path)).area == pytest.approx(3)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_each_object_of_an_obj_counts_back_from_its_own_end(end, tmp_path):
+    dart = [(0, 0), (2, 1), (0, 2), (1, 1)]  # whose fan from the first corner covers too much
+    lines = []
+    for z in 0, 1:
+        lines += [f"o part{z}", *(f" v\t{x} {y} {z} 1 0 0" for x, y in dart), "f\t-4 -3 -2 -1 "]
+    (path := tmp_path / "a.obj").write_bytes(end.join(lines).encode())
+    mesh = trimesh.Trimesh(*load_mesh(path))
+    assert np.bincount(mesh.triangles[:, 0, 2].astype(int), mesh.area_faces).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "ply_ascii"])
@@ -135,6 +146,8 @@ def test_a_mesh_that_is_inside_out_gets_a_warning():
         ("a.obj", "v 0 nan 0", "line 1: v needs"),
         ("a.obj", "v 0 0 0\n\nf 1 2", "line 3: f needs 3 or more"),
         ("a.obj", "v 0 0 0\nf 1 2 3", "line 2: f names a vertex outside the file's 1"),
+        ("a.obj", "v 0 0 0\nf 0 1 1", "line 2: f needs 3 or more vertex numbers, from 1"),
+        ("a.obj", "v 0 0 0".encode("utf-16-le").decode(), "a.obj: not text in UTF-8"),
         ("a.obj", "", "a.obj: the mesh has no triangle"),
         ("a.glb", "not a model at all", "a.glb: not a readable GLB"),
         ("a.fbx", "", "must end in one of .obj"),

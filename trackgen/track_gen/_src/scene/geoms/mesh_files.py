@@ -10,6 +10,7 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.runtime.shared.utility import check_choice
+from track_gen._src.scene.geoms.obj import read_obj
 from track_gen._src.scene.geoms.tessellation import Triangles, merged
 from track_gen._src.scene.inputs import on_host, require
 
@@ -26,81 +27,17 @@ def load_mesh(path: str | os.PathLike[str], *, up: str | None = None) -> Triangl
     if suffix not in _UP_AXES:
         raise ValueError(f"{path}: a mesh file must end in one of {', '.join(_UP_AXES)}")
     up = _UP_AXES[suffix] if up is None else check_choice("up", up, "y", "z")
-    content = path.read_bytes()
-    parts = _read_obj(path, content) if suffix == ".obj" else _read_other(path, content)
+    parts = read_obj(path) if suffix == ".obj" else _read_other(path)
     vertices, faces = _checked(str(path), *parts)
     if up == "y":
         vertices = np.stack([vertices[:, 0], -vertices[:, 2], vertices[:, 1]], 1)
     return vertices, faces
 
 
-def _read_obj(path: Path, content: bytes) -> tuple[Any, Any]:
-    """Read here, so that a fault can be given its line. Only `v` and `f` matter to a solid."""
-    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = content.decode("utf-16" if wide else "utf-8-sig", "replace")
-    vertices: list[list[float]] = []
-    polygons: list[tuple[int, list[int]]] = []
-    carried = ""
-    for number, line in enumerate(io.StringIO(text + "\n\n", newline=None), 1):
-        line, carried = carried + line.partition("#")[0].rstrip(), ""
-        if line.endswith("\\"):
-            carried = line[:-1] + " "
-            continue
-        key, *words = line.split() or [""]
-        try:
-            if key == "v":
-                x, y, z = (float(word) for word in words[:3])
-                if not abs(x) + abs(y) + abs(z) < 1e12:
-                    raise ValueError
-                vertices.append([x, y, z])
-            elif key == "f":
-                corners = [int(word.partition("/")[0]) for word in words]
-                if len(corners) < 3 or 0 in corners:
-                    raise ValueError
-                polygons.append((number, [c - 1 if c > 0 else len(vertices) + c for c in corners]))
-        except ValueError:
-            wanted = "3 finite numbers" if key == "v" else "3 or more vertex numbers, from 1"
-            problem = f"{path}, line {number}: {key} needs {wanted}; got {line.strip()!r:.60}"
-            raise ValueError(problem) from None
-    faces = []
-    for number, corners in polygons:
-        if min(corners) < 0 or max(corners) >= len(vertices):
-            raise ValueError(
-                f"{path}, line {number}: f names a vertex outside the file's {len(vertices)}"
-            )
-        faces += [corners] if len(corners) == 3 else _ears(corners, vertices)
-    return vertices, faces
-
-
-def _ears(corners: list[int], vertices: list[list[float]]) -> list[list[int]]:
-    """Triangles that cover a polygon, which may be concave."""
-    points = np.array([vertices[corner] for corner in corners])
-    points -= points[0]
-    normal = np.cross(points, np.roll(points, -1, 0)).sum(0)
-    u, v = np.roll(np.arange(3), -int(np.argmax(np.abs(normal))))[1:]
-    flat = list(points[:, u] + 1j * points[:, v] * np.sign(normal[3 - u - v]))
-
-    def turn(a: complex, b: complex, c: complex) -> float:
-        return ((b - a).conjugate() * (c - a)).imag
-
-    def is_ear(i: int) -> bool:
-        a, b, c = flat[i - 2], flat[i - 1], flat[i]
-        others = (p for p in flat if p not in (a, b, c))
-        covers = (min(turn(a, b, p), turn(b, c, p), turn(c, a, p)) >= 0 for p in others)
-        return turn(a, b, c) > 0 and not any(covers)
-
-    left, triangles = list(corners), []
-    while len(left) > 2:
-        i = next(filter(is_ear, range(len(left))), 0)
-        triangles.append([left[i - 2], left[i - 1], left[i]])
-        del left[i - 1], flat[i - 1]
-    return triangles
-
-
-def _read_other(path: Path, content: bytes) -> tuple[Any, Any]:
+def _read_other(path: Path) -> tuple[Any, Any]:
     import trimesh  # slow to import
 
-    kind = path.suffix.lower()[1:]
+    kind, content = path.suffix.lower()[1:], path.read_bytes()
     try:
         if kind != "glb":
             content = _whole_stl(content) if kind == "stl" else _whole_ply(content)
