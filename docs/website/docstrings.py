@@ -18,12 +18,24 @@ class Readable(griffe.Extension):
             obj.docstring.value = _ROLE.sub(r"`\1`", obj.docstring.value)
 
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        """Knobs go into a table, and attributes of which nothing is known are left out."""
+        group = _knob_groups(KnobGroup).get(cls.path)
         for name, field in cls.attributes.items():
-            is_knob = str(field.value).startswith("knob(")
-            if is_knob or not (field.docstring or field.annotation):
+            if (group and name in group.declared()) or not (field.docstring or field.annotation):
                 cls.del_member(name)
-        if cls.docstring and (group := _knob_groups(KnobGroup).get(cls.path)):
+        if group and cls.docstring:
             cls.docstring.value += _knob_table(group)
+
+    def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
+        obj.docstring = docstring_of(obj)
+
+
+def docstring_of(thing: griffe.Object) -> griffe.Docstring | None:
+    """Its own, or else that of the member that it overrides."""
+    owner = thing.parent
+    bases = owner.mro() if isinstance(owner, griffe.Class) and thing.name[0] != "_" else []
+    versions = [thing, *(base[thing.name] for base in bases if thing.name in base.members)]
+    return next((version.docstring for version in versions if version.docstring), None)
 
 
 def _knob_groups(base: type[KnobGroup]) -> dict[str, type[KnobGroup]]:
