@@ -2,6 +2,7 @@ import re
 import runpy
 import shlex
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +27,9 @@ def commands(page, beginning):
 
 
 def run_code(page):
-    code = "\n\n".join(blocks(page, "python"))
+    runnable = [b for b in blocks(page, "python") if "import torch" not in b or find_spec("torch")]
+    code = "\n\n".join(runnable)
     assert "assert" in code
-    if "import torch" in code:
-        pytest.importorskip("torch")
     script = Path("page.py").resolve()  # Warp reads a kernel's source from its file
     script.write_text(code, encoding="utf-8")
     runpy.run_path(str(script), run_name="page_" + page.stem.replace("-", "_"))
