@@ -1,7 +1,7 @@
 """Solid 3D scenes, many at once: signed distances, rays and moving spheres.
 
-Kernels of your own take ``scene.data``, a :class:`SceneData`, and call :func:`closest_surface`,
-:func:`cast_ray` and :func:`cast_sphere`, each of which returns a :class:`Hit`.
+Kernels of your own take `scene.data`, a `SceneData`, and call `closest_surface`,
+`cast_ray` and `cast_sphere`, each of which returns a `Hit`.
 """
 
 from track_gen._src.scene.geoms.cache import sdf_cache_dir

@@ -9,13 +9,13 @@ import warp as wp
 
 Floats = npt.NDArray[np.float32]
 ArrayLike = Any
-"""A ``wp.array``, or anything that NumPy can read."""
+"""A `wp.array`, or anything that NumPy can read."""
 
 _LARGEST = 1e12
 
 
 def on_host(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: Any = np.float32) -> Any:
-    """A copy as ``[n, *shape]``. A single element may come without the leading axis."""
+    """A copy as `[n, *shape]`. A single element may come without the leading axis."""
     wanted = f"an array of shape [{', '.join(['n', *map(str, shape)])}]"
     if isinstance(values, wp.array):
         values = values.numpy()

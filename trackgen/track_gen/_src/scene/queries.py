@@ -31,14 +31,18 @@ Distances = tuple[wp.array[float], wp.array[wp.vec3], wp.array[wp.vec3]]
 
 
 class Hits(NamedTuple):
-    """One place on a surface for each query. A miss has inf, zero, NaN, -1 and -1."""
+    """One place on a surface for each of `n` queries."""
 
     distance: wp.array[float]
+    """`[n]`, in metres: a point's signed distance, or how far a cast travels. A miss has inf."""
     normal: wp.array[wp.vec3]
+    """`[n]` unit vectors out of the surface, in the world's frame. A miss has zero."""
     point: wp.array[wp.vec3]
+    """`[n]` places on the surface, in metres in the world's frame. A miss has NaN."""
     geom: wp.array[int]
-    """The geom's position in ``scene.geoms``."""
+    """`[n]` positions in `scene.geoms`. A miss has -1."""
     element: wp.array[int]
+    """`[n]` numbers of the element within its geom. A miss has -1."""
 
 
 _OUTPUTS = {
@@ -176,9 +180,9 @@ class Queries:
         out: Any = None,
         **options: Any,
     ) -> Any:
-        """``(sdf, normals, closest)`` for each point, or with `distance_only` just `sdf`.
+        """`(sdf, normals, closest)` for each point, or with `distance_only` just `sdf`.
 
-        `out` is an earlier result to overwrite. The other options are :meth:`query_closest`'s.
+        `out` is an earlier result to overwrite. The other options are `query_closest`'s.
         """
         if distance_only:
             return self._run(points, scene_offsets, 1, None if out is None else [out], **options)[0]
@@ -190,9 +194,9 @@ class Queries:
         """Each point's signed distance, with the nearest surface's normal, place and owner.
 
         Args:
-            points: ``[n]`` vec3. A ``wp.array`` on the scene's device is read in place, as are the
-                other arrays; anything else is copied there.
-            scene_offsets: Scene `s` gets the points from ``scene_offsets[s]`` up to the next.
+            points: `[n]` vec3, in metres in the world's frame. A `wp.array` on the scene's device
+                is read in place, as are the other arrays; anything else is copied there.
+            scene_offsets: Scene `s` gets the points from `scene_offsets[s]` up to the next.
 
         Keyword Args:
             scene_indices: In place of the offsets, each point's scene. One scene needs neither.
@@ -216,7 +220,7 @@ class Queries:
         """The first surface that each ray meets; with a `radius`, that a moving sphere touches.
 
         `directions` may have any length. A ray from inside a solid has the distance 0. The options
-        are :meth:`query_closest`'s.
+        are `query_closest`'s.
         """
         cast = directions, Knob(name="radius", low=0).check(radius)
         return Hits(*self._run(origins, scene_offsets, 5, _cast_by=cast, **options))
@@ -231,9 +235,9 @@ class Queries:
         distance_only: bool = False,
         **options: Any,
     ) -> Any:
-        """:meth:`query_sdf` on tensors, with `sdf` differentiable once.
+        """`query_sdf` on tensors, with `sdf` differentiable once.
 
-        `poses` and `scales` map geoms to ``[n, 4, 4]`` and ``[n]`` tensors, which stand in for
+        `poses` and `scales` map geoms to `[n, 4, 4]` and `[n]` tensors, which stand in for
         their own during this call. Gradients reach those, and `points`.
         """
         table, _ = self._target()

@@ -7,7 +7,7 @@ from track_gen._src.core.knobs import KnobGroup, knob
 
 @dataclass(kw_only=True)
 class ExportOptions(KnobGroup, title="Export"):
-    """Each format takes only some of these: see its :attr:`Format.options`."""
+    """What may be chosen about written files. `Format.options` lists those that a format takes."""
 
     edges: str = knob("walls", "What stands along the borders.", choices=("walls", "cones", "none"))
     wall_height: float = knob(

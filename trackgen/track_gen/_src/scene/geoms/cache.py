@@ -21,7 +21,7 @@ _MAGIC = b"track_gen sdf grid 1\n"
 
 
 def sdf_cache_dir() -> Path:
-    """Where baked grids are kept: under ``TRACK_GEN_CACHE_DIR``, or the user's cache folder."""
+    """Where baked grids are kept: under `TRACK_GEN_CACHE_DIR`, or the user's cache folder."""
     root = os.environ.get("TRACK_GEN_CACHE_DIR") or platformdirs.user_cache_dir("track_gen")
     return Path(root).expanduser() / "sdf_cache"
 

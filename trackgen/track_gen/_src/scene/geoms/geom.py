@@ -53,11 +53,11 @@ def place_body(geom: GeomData, row: int, leaf: int, body: Body) -> None:
 
 
 class Geom(Queries):
-    """Elements of one kind, shared out among the scenes of a :class:`WarpScene`.
+    """Elements of one kind, shared out among the scenes of a `WarpScene`.
 
     Attributes:
-        name: For ``scene[name]`` and the `geoms` option of queries.
-        index: Its position in ``scene.geoms``, by which results name it.
+        name: For `scene[name]` and the `geoms` option of queries.
+        index: Its position in `scene.geoms`, by which results name it.
     """
 
     _kind: ClassVar[int]

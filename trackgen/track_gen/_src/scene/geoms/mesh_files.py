@@ -18,9 +18,10 @@ _UP_AXES = {".obj": "z", ".glb": "y", ".stl": "z", ".ply": "z"}
 
 
 def load_mesh(path: str | os.PathLike[str], *, up: str | None = None) -> Triangles:
-    """The ``(vertices, faces)`` of an OBJ, GLB, STL or PLY file, all parts together, with z up.
+    """The `(vertices, faces)` of an OBJ, GLB, STL or PLY file, all parts together, with z up.
 
-    `up` is the file's vertical axis: by default ``"y"`` for GLB, as glTF has it, else ``"z"``.
+    `up` is the file's vertical axis: by default `"y"` for GLB, as glTF has it, else `"z"`.
+    The `[n, 3]` vertices keep the file's unit and origin, and the `[m, 3]` faces index them.
     """
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
@@ -93,7 +94,7 @@ def is_one_mesh(value: object) -> bool:
 
 
 def triangles_of(name: str, mesh: Any) -> Triangles:
-    """From a path, a ``wp.Mesh``, ``(vertices, faces)``, or an object with those two."""
+    """From a path, a `wp.Mesh`, `(vertices, faces)`, or an object with those two."""
     if not is_one_mesh(mesh):
         raise TypeError(
             f"{name} must be a path, a wp.Mesh, a trimesh or (vertices, faces); got {mesh!r:.60}"

@@ -47,7 +47,7 @@ class _AssetGeom(PosedGeom):
         ctx: LaunchContext | None = None,
         **arrays: ArrayLike,
     ) -> None:
-        """As :meth:`PosedGeom.update`. New shapes are built on the host, outside any capture."""
+        """As `PosedGeom.update`. New shapes are built on the host, outside any capture."""
         ctx = call_context(self._target()[0].device, stream, ctx)
         shapes = arrays.pop(self._plural, None)
         if shapes is not None:
@@ -116,11 +116,11 @@ class _AssetGeom(PosedGeom):
 
 
 class MeshGeom(_AssetGeom):
-    """Triangle meshes. :class:`PosedGeom` describes the arguments that are not listed here.
+    """Triangle meshes. `PosedGeom` describes the arguments that are not listed here.
 
     Args:
-        meshes: One for each element, or one for all: a path for :func:`load_mesh`, a ``wp.Mesh``,
-            a trimesh or ``(vertices, faces)``.
+        meshes: One for each element, or one for all: a path for `load_mesh`, a `wp.Mesh`,
+            a trimesh or `(vertices, faces)`.
         solid: Whether whatever the faces enclose, normals outward, is inside. Small holes do no
             harm. If not, the mesh is a shell with no thickness, and distances are never negative.
         enable_sdf: Trade accuracy away from the surface for speed. Beyond the mesh's padded box a
@@ -181,7 +181,7 @@ class MeshGeom(_AssetGeom):
 
 
 class VolumeGeom(_AssetGeom):
-    """:class:`SdfVolume` grids, one for each element or one for all, sampled trilinearly.
+    """`SdfVolume` grids, one for each element or one for all, sampled trilinearly.
 
     Outside a grid, the distance to it is added to the value on its edge.
     """

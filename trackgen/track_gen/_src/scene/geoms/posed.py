@@ -94,12 +94,12 @@ class PosedGeom(Geom):
     """Elements with a pose and a scale each.
 
     Args:
-        scene_offsets: Scene `s` has the elements from ``scene_offsets[s]`` up to the next. With
+        scene_offsets: Scene `s` has the elements from `scene_offsets[s]` up to the next. With
             None, every scene has all of them, at the memory cost of one.
-        poses: ``[n, 4, 4]`` rigid transforms from each element's frame to the world.
-        scales: ``[n]`` uniform scales.
-        capacity: The most elements, over all scenes, that :meth:`update` may bring.
-        name: By default the kind's, such as ``"box"``.
+        poses: `[n, 4, 4]` rigid transforms from each element's frame to the world's, in metres.
+        scales: `[n]` uniform scales.
+        capacity: The most elements, over all scenes, that `update` may bring.
+        name: By default the kind's, such as `"box"`.
     """
 
     _sizes: ClassVar[tuple[Column, ...]] = ()
@@ -130,22 +130,26 @@ class PosedGeom(Geom):
 
     @property
     def count(self) -> int:
-        """Its elements, over all scenes."""
+        """The number of its elements, over all scenes."""
         return self._count
 
     @property
     def capacity(self) -> int:
+        """The most elements, over all scenes, that `update` may bring."""
         return self._capacity
 
     @property
     def poses(self) -> wp.array[wp.mat44]:
-        """The device's ``[capacity]`` poses. A kernel may write them; then call :meth:`update`."""
+        """`[capacity]` transforms from each element's frame to the world's, in metres.
+
+        This is the device's own array. A kernel may write to it; then call `update`.
+        """
         self._target()
         return self._arrays["poses"]
 
     @property
     def scales(self) -> wp.array[float]:
-        """The device's ``[capacity]`` scales, likewise."""
+        """`[capacity]` factors on each element's sizes. They may be written as `poses` may."""
         self._target()
         return self._arrays["scales"]
 

@@ -1,4 +1,4 @@
-"""The geoms that have a closed form. :class:`PosedGeom` describes their common arguments."""
+"""The geoms that have a closed form. `PosedGeom` describes their common arguments."""
 
 import warp as wp
 
@@ -8,7 +8,7 @@ from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, PLANE, SPHERE
 
 
 class BoxGeom(PosedGeom):
-    """Boxes about their origins, with ``[n, 3]`` `half_extents`."""
+    """Boxes about their origins, with `[n, 3]` `half_extents` in metres."""
 
     _kind = BOX
     _sizes = (Column("half_extents", wp.vec3, (3,)),)
@@ -28,7 +28,7 @@ class BoxGeom(PosedGeom):
 
 
 class SphereGeom(PosedGeom):
-    """Balls about their origins, with ``[n]`` `radii`."""
+    """Balls about their origins, with `[n]` `radii` in metres."""
 
     _kind = SPHERE
     _sizes = (Column("radii"),)
@@ -65,7 +65,10 @@ class PlaneGeom(PosedGeom):
 
 
 class CapsuleGeom(PosedGeom):
-    """All within `radii` of the z axis from ``-half_heights`` to ``half_heights``."""
+    """Capsules along their own z axes, with `[n]` `radii` and `half_heights` in metres.
+
+    Each is all that lies within its radius of the axis from `-half_height` to `half_height`.
+    """
 
     _kind = CAPSULE
     _sizes = (Column("radii"), Column("half_heights", may_be_zero=True))
@@ -86,7 +89,7 @@ class CapsuleGeom(PosedGeom):
 
 
 class ConeGeom(PosedGeom):
-    """Cones that stand on their own z = 0, with base `radii` and their tips at `heights`."""
+    """Cones that stand on their own z = 0, with `[n]` base `radii` and `heights` in metres."""
 
     _kind = CONE
     _sizes = (Column("radii"), Column("heights"))

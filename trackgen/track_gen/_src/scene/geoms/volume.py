@@ -36,13 +36,16 @@ def _bake(
 
 @dataclass(frozen=True, eq=False)
 class SdfVolume:
-    """Signed distances at the nodes of a grid: ``values[i, j, k]`` is that of the point
-    ``origin + voxel_size * (i, j, k)``. The grid should reach past the solid on every side.
+    """Signed distances at the nodes of a grid: `values[i, j, k]` is that of the point
+    `origin + voxel_size * (i, j, k)`. The grid should reach past the solid on every side.
     """
 
     values: Floats
+    """`[nx, ny, nz]` distances in metres, negative inside, along the volume's own axes."""
     origin: Any
+    """`[3]`: the place of `values[0, 0, 0]`, in metres in the volume's own frame."""
     voxel_size: float
+    """The distance between neighbouring nodes, in metres."""
 
     def __post_init__(self) -> None:
         given: Any = self.values
@@ -69,7 +72,7 @@ class SdfVolume:
         solid: bool = True,
         device: wp.Device | str | None = None,
     ) -> Self:
-        """Bake a mesh, as :class:`MeshGeom` takes it, or load the same bake from the cache.
+        """Bake a mesh, as `MeshGeom` takes it, or load the same bake from the cache.
 
         The grid reaches `padding` beyond the mesh's box, by default four voxels.
         """

@@ -1,6 +1,6 @@
 """Exact distances to convex pieces, and the one way of casting that serves them all.
 
-A distance comes as ``(normal, signed distance)``, and a cast as ``(normal, travel)``.
+A distance comes as `(normal, signed distance)`, and a cast as `(normal, travel)`.
 """
 
 import warp as wp
@@ -170,7 +170,7 @@ def cast_at_piece(
 def cast_at_wall(
     piece: Piece, origin: wp.vec3, direction: wp.vec3, radius: float, limit: float
 ) -> wp.vec4:
-    """:func:`cast_at_piece`, with a short cut for the usual hit: on the wall's flat face."""
+    """`cast_at_piece`, with a short cut for the usual hit: on the wall's flat face."""
     edge, reach = piece.a, piece.skin + radius
     run = edge.x * edge.x + edge.y * edge.y
     if run > 1.0e-30:

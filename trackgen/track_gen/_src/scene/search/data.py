@@ -63,11 +63,14 @@ class GeomData:
 
 @wp.struct
 class SceneData:
-    """The kernel argument for a whole :class:`WarpScene`. It stays valid as geoms are added."""
+    """The kernel argument for a whole `WarpScene`. It stays valid as geoms are added."""
 
     geoms: wp.array[GeomData]
+    """`[31]`: a row for each geom, in the order of `scene.geoms`. Only the library reads a row."""
     count: wp.array[int]
+    """`[1]`: how many rows of `geoms` are in use."""
     num_scenes: int
+    """The number of worlds."""
 
 
 @wp.struct
@@ -75,11 +78,15 @@ class Hit:
     """A place on a surface. Where there is none, `geom` is -1 and `distance` infinite."""
 
     distance: float
+    """In metres: a point's signed distance, or how far a cast travels."""
     normal: wp.vec3
+    """The unit vector out of the surface, in the world's frame."""
     point: wp.vec3
+    """The place on the surface, in metres in the world's frame."""
     geom: int
-    """The geom's position in ``scene.geoms``."""
+    """The geom's position in `scene.geoms`."""
     element: int
+    """The number of the element within its geom."""
     slope: float
     """The length of the distance's gradient, which differs from 1 only in a grid."""
 

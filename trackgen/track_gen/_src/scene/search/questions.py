@@ -1,7 +1,7 @@
 """The questions that a kernel can put to a scene.
 
-Each takes the scene's `index`, a `limit` on the distance (``wp.inf`` for none), and `geoms`, the
-selection from :meth:`WarpScene.select` or ``ALL_GEOMS``.
+Each takes the scene's `index`, a `limit` on the distance (`wp.inf` for none), and `geoms`, the
+selection from `WarpScene.select` or `ALL_GEOMS`.
 """
 
 import warp as wp
@@ -67,7 +67,7 @@ class _Cast:
 
 @wp.func
 def _strip_piece(geom: GeomData, row: int, corner: int) -> Piece:
-    """The wall segment, or the road's triangle, that starts at ``points[corner]``."""
+    """The wall segment, or the road's triangle, that starts at `points[corner]`."""
     profile = geom.profile[row]
     along = geom.points[corner + 2] - geom.points[corner]
     if geom.kind == WALL:

@@ -1,7 +1,7 @@
 """A tree of boxes over each scene's leaves, with no pointers in it.
 
 A node is a run of leaves whose length is a power of two, and which starts at a multiple of that.
-The leaf at which a node divides names it: elements ``2 * i`` and ``2 * i + 1`` are the boxes on
+The leaf at which a node divides names it: elements `2 * i` and `2 * i + 1` are the boxes on
 either side of leaf `i`. Nothing divides at leaf 0, so element 0 holds the box round everything.
 """
 

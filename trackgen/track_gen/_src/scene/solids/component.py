@@ -33,12 +33,12 @@ def build_scene(
 ) -> WarpScene:
     """One scene for each env of a `Track` or a `GateSequence`.
 
-    If the course's file had obstacles, they are its last geom, ``"file obstacles"``.
+    If the course's file had obstacles, they are its last geom, `"file obstacles"`.
 
     Args:
-        course: Read in place, now and by each part's ``refresh()``.
-        parts: New instances. By default :class:`Walls` and :class:`Road`, or :class:`Frames`.
-        scenery: Further geoms, such as a :class:`MeshGeom` or the ground.
+        course: Read in place, now and by each part's `refresh()`.
+        parts: New instances. By default `Walls` and `Road`, or `Frames`.
+        scenery: Further geoms, such as a `MeshGeom` or the ground.
     """
     gated = hasattr(course, "half_size") and not hasattr(course, "outer")
     needed = HasGateFrames if gated else HasBand
@@ -61,14 +61,15 @@ def build_scene(
 
 
 class CourseScene(Component):
-    """Keeps a :class:`WarpScene`, its `result`, in step with a course through regeneration.
+    """Keeps a `WarpScene`, its `result`, in step with a course through regeneration.
 
-    `parts` and `scenery` are :func:`build_scene`'s. `source` names a component whose result is to
+    `parts` and `scenery` are `build_scene`'s. `source` names a component whose result is to
     be built, in place of the generator's.
     """
 
     optional = (HasBand, HasGateFrames, *STATUS)
     result: WarpScene = None  # type: ignore[assignment]
+    """The scene, with a world for each env, once the component is attached to a course."""
 
     def __init__(
         self,
@@ -83,9 +84,11 @@ class CourseScene(Component):
         self._scenery = _listed(scenery, "scenery")
 
     def attach(self, source: Any, cc: ComponentContext) -> None:
+        """Build the scene from `source`."""
         self.result = build_scene(source, self._parts, scenery=self._scenery)
 
     def on_generate(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        """Rebuild the parts of the envs that were regenerated."""
         for geom in self.result.geoms:
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)

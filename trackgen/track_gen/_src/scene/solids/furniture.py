@@ -7,11 +7,13 @@ import warp as wp
 
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
-from track_gen._src.core.results import GateSequence, HasGateFrames, Layout
+from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
 from track_gen._src.core.seeds.hash import murmur
 from track_gen._src.core.structs import filled
+from track_gen._src.geometry.gates import frame_bar, gate_axes
 from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import plan, segment_distance_sq
+from track_gen._src.geometry.road import borders_at, next_section, place_on, under
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.resample import (
     capacity_for,
@@ -20,6 +22,7 @@ from track_gen._src.runtime.shared.resample import (
     usable_counts,
     walk_to,
 )
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.scene.geoms.geom import place_body
@@ -27,9 +30,7 @@ from track_gen._src.scene.geoms.tessellation import Solid, tube
 from track_gen._src.scene.search.data import BOX, CONE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for
 from track_gen._src.scene.solids.parts import (
-    Band,
     CoursePart,
-    band_of,
     optional_size,
     sized,
     survey,
@@ -52,7 +53,7 @@ def _body(element: int, position: wp.vec3, forward: wp.vec3, left: wp.vec3, size
 def _stand_cones(
     first: int,
     mask: wp.array[int],
-    band: Band,
+    roads: Roads,
     given: wp.vec3,
     truncated_out: wp.array[int],
     slots: int,
@@ -61,10 +62,11 @@ def _stand_cones(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, width = survey(band, e)
+    road = road_of(roads, e)
+    n, width = survey(road)
     spacing, radius = sized(given.x, 0.75 * width), sized(given.y, 0.04 * width)
     size = wp.vec3(radius, 0.0, sized(given.z, 3.0 * radius))
-    inner, outer = band.inner[e], band.outer[e]
+    inner, outer = road.inner, road.outer
     inside = start_walk(inner, n, spacing, slots // 2)
     outside = start_walk(outer, n, spacing, slots // 2)
     geom.first[e] = e * slots
@@ -90,7 +92,7 @@ def _stand_cones(
 
 
 class Cones(CoursePart):
-    """Cones on both borders, where :class:`~track_gen.props.PropSampler` would put them.
+    """Cones on both borders, where `track_gen.props.PropSampler` would put them.
 
     Even elements are on the inner border. By default `spacing` is three quarters of each env's mean
     road width, `radius` a twenty-fifth of it, and `height` three radii. `max_cones` is the room on
@@ -99,7 +101,7 @@ class Cones(CoursePart):
 
     _kind = CONE
     truncated: wp.array[int]
-    """Once in a scene: 1 for the envs whose cones stand further apart, for want of room."""
+    """`[num_envs]`, once it is in a scene: 1 where the cones are spread out for want of room."""
 
     def __init__(
         self,
@@ -120,7 +122,7 @@ class Cones(CoursePart):
         if self._room is None and spacing and any(usable_counts(source, layout)):
             room = max(room, capacity_for("max_cones", None, source, "outer", layout, spacing))
         self.truncated = wp.zeros(layout.num_envs, int, layout.device)
-        args = [band_of(source, layout), wp.vec3(*self._given), self.truncated]
+        args = [roads_of(source, layout, HasBand), wp.vec3(*self._given), self.truncated]
         return _stand_cones, 2 * room, args
 
 
@@ -143,13 +145,14 @@ def _clear_of(line: wp.array[wp.vec3], n: int, point: wp.vec3, reach: float) -> 
 
 @wp.kernel(enable_backward=False)
 def _scatter(
-    first: int, mask: wp.array[int], band: Band, rules: _ObstacleRules, slots: int, geom: GeomData
+    first: int, mask: wp.array[int], roads: Roads, rules: _ObstacleRules, slots: int, geom: GeomData
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, width = survey(band, e)
-    inner, outer, base = band.inner[e], band.outer[e], e * slots
+    road = road_of(roads, e)
+    n, width = survey(road)
+    inner, outer, base = road.inner, road.outer, e * slots
     side = sized(rules.size, 0.2 * width)
     half = 0.5 * wp.vec3(side, side, sized(rules.height, side))
     corner = 0.7072 * side
@@ -164,13 +167,14 @@ def _scatter(
             for _ in range(_TRIES):
                 station = (float(k) + wp.randf(state)) / float(slots) * float(n)
                 i = wp.min(int(station), n - 1)
-                j, t = after(i, n), station - float(i)
+                j, place = next_section(road, i), place_on(i, station - float(i))
                 pass_inside = wp.randf(state) < 0.5
-                a, b = wp.lerp(inner[i], inner[j], t), wp.lerp(outer[i], outer[j], t)
+                a, b = borders_at(road, place)
                 free, far = wp.where(pass_inside, a, b), wp.where(pass_inside, b, a)
                 least, most = rules.gap + corner, wp.length(far - free) - 0.5 * side
                 left = wp.normalize(wp.vec3(far.x - free.x, far.y - free.y, 0.0))
-                foot = free + left * (least + (most - least) * wp.randf(state))
+                spot = free + left * (least + (most - least) * wp.randf(state))
+                foot = under(road, place, plan(spot))
                 fine = least <= most and wp.length(plan(foot - start)) >= keep_off
                 for other in range(placed):
                     apart = wp.length(plan(geom.bodies[base + other].position - foot))
@@ -234,7 +238,7 @@ class Obstacles(CoursePart):
 
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
         rules = filled(_ObstacleRules, **self._rules)
-        return _scatter, self._count, [band_of(source, layout), rules]
+        return _scatter, self._count, [roads_of(source, layout, HasBand), rules]
 
 
 @wp.kernel(enable_backward=False)
@@ -253,21 +257,15 @@ def _raise_frames(
     placed = int(0)
     for gate in range(live_count(rows, e)):
         i = e * rows.stride + gate
-        centre, forward, half = gates.position[i], gates.forward[i], gates.half_size[i]
-        left = gates.left[i] - gates.right[i]
-        if wp.length_sq(left) == 0.0:
-            left = wp.cross(wp.vec3(0.0, 0.0, 1.0), forward)
-        left = wp.normalize(left)
-        up = wp.cross(forward, left)
-        bar = 0.5 * sized(given.x, 0.2 * half)
-        deep = 0.5 * sized(given.y, 2.0 * bar)
-        if bar > 0.0 and half >= 0.0 and wp.length_sq(up) > 0.5 and wp.isfinite(centre * half):
+        centre, half = gates.position[i], gates.half_size[i]
+        axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
+        thickness = sized(given.x, 0.2 * half)
+        sound = half >= 0.0 and wp.length_sq(axes[2]) > 0.5 and wp.isfinite(centre * half)
+        if thickness > 0.0 and sound:
             for k in range(4):
-                reach = wp.where(k % 2 == 0, half + bar, -half - bar)
-                size = wp.vec3(deep, bar, half + 2.0 * bar)
-                place = centre + wp.where(k < 2, left, up) * reach
-                size = wp.where(k < 2, size, wp.vec3(deep, size.z, size.y))
-                geom.bodies[e * slots + placed] = _body(4 * gate + k, place, forward, left, size)
+                middle, size = frame_bar(k, half, wp.vec2(thickness, sized(given.y, thickness)))
+                bar = _body(4 * gate + k, centre + middle @ axes, axes[0], axes[1], size)
+                geom.bodies[e * slots + placed] = bar
                 placed += 1
     geom.first[e] = e * slots
     geom.count[e] = placed
@@ -277,9 +275,9 @@ def _raise_frames(
 
 
 class Frames(CoursePart):
-    """Four bars round each gate's opening, as :class:`~track_gen.collision.FrameChecker` has them.
+    """Four bars round each gate's opening, as `track_gen.collision.FrameChecker` has them.
 
-    Elements ``4 * i`` to ``4 * i + 3`` are gate `i`'s left, right, top and bottom bar. By default
+    Elements `4 * i` to `4 * i + 3` are gate `i`'s left, right, top and bottom bar. By default
     `thickness` is a tenth of the opening's side, and `depth` the same as `thickness`.
     """
 

@@ -7,10 +7,11 @@ import warp as wp
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
 from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.scene.geoms.geom import place_body
 from track_gen._src.scene.search.data import PLANE, Body, GeomData
-from track_gen._src.scene.solids.parts import Band, CoursePart, band_of, survey
+from track_gen._src.scene.solids.parts import CoursePart, survey
 
 _BELOW_THE_ROAD = 0.02  # of its width
 
@@ -27,13 +28,14 @@ def _spread(geom: GeomData, e: int, slots: int, height: float) -> None:
 
 
 @wp.kernel(enable_backward=False)
-def _under_road(first: int, mask: wp.array[int], band: Band, slots: int, geom: GeomData) -> None:
+def _under_road(first: int, mask: wp.array[int], roads: Roads, slots: int, geom: GeomData) -> None:
     e = first + wp.tid()
     if selected(mask, e):
-        n, width = survey(band, e)
+        road = road_of(roads, e)
+        n, width = survey(road)
         lowest = float(0.0)
         for i in range(n):
-            lowest = wp.min(lowest, wp.min(band.inner[e, i].z, band.outer[e, i].z))
+            lowest = wp.min(lowest, wp.min(road.inner[i].z, road.outer[i].z))
         _spread(geom, e, slots, lowest - _BELOW_THE_ROAD * width)
 
 
@@ -82,4 +84,4 @@ class Ground(CoursePart):
             return _under_gates, 1, [gates, rows_of(source, layout), self._dip]
         if self._dip:
             raise ValueError(f"dip is for gates, so under a track it must be 0; got {self._dip}")
-        return _under_road, 1, [band_of(source, layout)]
+        return _under_road, 1, [roads_of(source, layout, HasBand)]

@@ -8,10 +8,9 @@ from track_gen._src.core.checks import check_array
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike, anchor
 from track_gen._src.core.results import HasBand, Layout, check_source
-from track_gen._src.core.structs import filled
-from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import cross2, plan
-from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, loop_count, rows_of
+from track_gen._src.geometry.road import Road, next_section
+from track_gen._src.runtime.shared.rows import STATUS
 from track_gen._src.runtime.shared.utility import (
     call_context,
     check_positive,
@@ -22,31 +21,25 @@ from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.search.data import FAR, GeomData
 
 
-@wp.struct
-class Band:
-    inner: wp.array2d[wp.vec3]
-    outer: wp.array2d[wp.vec3]
-    rows: Rows
-
-
 @wp.func
-def survey(band: Band, e: int) -> tuple[int, float]:
-    """The number of usable cross-sections, and their mean width."""
-    n, total = loop_count(band.rows, e), float(0.0)
-    for i in range(n):
-        across = band.outer[e, i] - band.inner[e, i]
+def survey(road: Road) -> tuple[int, float]:
+    """The number of usable cross-sections, and their mean width, by which parts are sized."""
+    total = float(0.0)
+    for i in range(road.n):
+        across = road.outer[i] - road.inner[i]
         total += wp.length(plan(across)) + 0.0 * across.z
     if total > 0.0 and total < FAR:
-        return n, total / float(n)
+        return road.n, total / float(road.n)
     return 0, 0.0
 
 
 @wp.func
-def inner_side(inner: wp.array[wp.vec3], outer: wp.array[wp.vec3], n: int) -> float:
+def inner_side(road: Road) -> float:
     """1 if the inner border is on the driver's left, else -1. One skewed section cannot tell."""
     total = float(0.0)
-    for i in range(n):
-        total += cross2(plan(outer[after(i, n)] - outer[i]), plan(inner[i] - outer[i]))
+    for i in range(road.n):
+        ahead = road.outer[next_section(road, i)] - road.outer[i]
+        total += cross2(plan(ahead), plan(road.inner[i] - road.outer[i]))
     return wp.sign(total)
 
 
@@ -59,12 +52,6 @@ def optional_size(name: str, value: float | None) -> float | None:
     return None if value is None else check_positive(name, value)
 
 
-def band_of(track: Any, layout: Layout) -> Band:
-    lines = {name: by_env(getattr(track, name), layout) for name in ("inner", "outer")}
-    band: Band = filled(Band, rows=rows_of(track, layout), **lines)
-    return band
-
-
 class CoursePart(Geom):
     """A geom that is built, for each env, from that env's course. An invalid env gets nothing."""
 
@@ -73,7 +60,7 @@ class CoursePart(Geom):
 
     @property
     def counts(self) -> wp.array[int]:
-        """The live ``[num_envs]`` number of its elements; for the road, of pairs of them."""
+        """`[num_envs]`: the live number of its elements, or for the road of pairs of them."""
         self._target()
         return self._data.count
 

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.results import Layout
+from track_gen._src.core.results import HasBand, Layout
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import left_of, plan, raised, segment_distance_sq
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.geoms.tessellation import Solid, tube
 from track_gen._src.scene.search.data import ROAD, WALL, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for, set_leaf, wall_segment
 from track_gen._src.scene.solids.parts import (
-    Band,
     CoursePart,
-    band_of,
     inner_side,
     optional_size,
     sized,
@@ -69,15 +68,6 @@ def _room_behind(line: wp.array[wp.vec3], n: int, most: float) -> float:
 
 
 @wp.func
-def _wall_thickness(
-    inner: wp.array[wp.vec3], outer: wp.array[wp.vec3], n: int, width: float
-) -> float:
-    """The default, or less where that would reach the stretch of road behind the wall."""
-    room = _room_behind(outer, n, _room_behind(inner, n, _THICKNESS * width))
-    return wp.max(room, _THINNEST_WALL * width)
-
-
-@wp.func
 def _sunk(line: wp.array[wp.vec3], n: int, i: int, skin: float) -> wp.vec3:
     """Point `i`, lowered so that a skin over the slope there comes back up to it."""
     chord = line[after(i, n)] - line[before(i, n)]
@@ -112,7 +102,7 @@ def _bound_road(geom: GeomData, e: int) -> None:
 def _lay(
     first: int,
     mask: wp.array[int],
-    band: Band,
+    roads: Roads,
     thickness: float,
     height: float,
     slots: int,
@@ -121,13 +111,15 @@ def _lay(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, width = survey(band, e)
-    inner, outer = band.inner[e], band.outer[e]
+    road = road_of(roads, e)
+    n, width = survey(road)
+    inner, outer = road.inner, road.outer
     base = wp.where(geom.kind == WALL, 1, 2) * e * slots
     skin, rise = 0.5 * sized(thickness, _THICKNESS * width), float(0.0)
     if geom.kind == WALL:
-        if thickness == 0.0:
-            skin = 0.5 * _wall_thickness(inner, outer, n, width)
+        if thickness == 0.0:  # a wall must not reach the stretch of road behind it
+            room = _room_behind(outer, n, _room_behind(inner, n, 2.0 * skin))
+            skin = 0.5 * wp.max(room, _THINNEST_WALL * width)
         top = sized(height, wp.max(_WALL_HEIGHT * width, skin))
         skin = wp.min(skin, top)
         rise = top - skin
@@ -136,7 +128,7 @@ def _lay(
     geom.profile[e] = wp.vec2(skin, rise)
     if n == 0:
         return
-    side = inner_side(inner, outer, n)
+    side = inner_side(road)
     for i in range(n):
         if geom.kind == WALL:
             geom.points[base + 2 * i] = _core_behind(inner, n, i, side, skin)
@@ -174,7 +166,7 @@ class _Strip(CoursePart):
 class Road(_Strip):
     """The driving surface, as a slab whose top follows the borders' heights.
 
-    Elements ``2 * i`` and ``2 * i + 1`` are the triangles after point `i`. By default `thickness`
+    Elements `2 * i` and `2 * i + 1` are the triangles after point `i`. By default `thickness`
     is a twentieth of each env's mean road width.
     """
 
@@ -185,7 +177,11 @@ class Road(_Strip):
         self._thickness = optional_size("thickness", thickness)
 
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
-        return _lay, layout.stride + 1, [band_of(source, layout), self._thickness or 0.0, 0.0]
+        return (
+            _lay,
+            layout.stride + 1,
+            [roads_of(source, layout, HasBand), self._thickness or 0.0, 0.0],
+        )
 
     def _solids(self, scene_index: int) -> list[Solid]:
         top, core = self._sections(scene_index)
@@ -200,8 +196,10 @@ class Road(_Strip):
 class Walls(_Strip):
     """Upright walls with rounded tops, off the road, whose faces stand on its two borders.
 
-    Elements ``2 * i`` and ``2 * i + 1`` are the inner and the outer segment after point `i`. By
-    default `height` is a quarter of each env's mean road width, and `thickness` a twentieth.
+    Elements `2 * i` and `2 * i + 1` are the inner and the outer segment after point `i`. By
+    default `height` is a quarter of each env's mean road width, and `thickness` a twentieth. Where
+    two stretches of a road are closer together than that, the default `thickness` of that env's
+    walls is their gap, but at least a hundredth of the width. Sizes are in metres.
     """
 
     _kind = WALL
@@ -219,7 +217,7 @@ class Walls(_Strip):
 
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
         sizes = self._thickness or 0.0, self._height or 0.0
-        return _lay, 2 * (layout.stride + 1), [band_of(source, layout), *sizes]
+        return _lay, 2 * (layout.stride + 1), [roads_of(source, layout, HasBand), *sizes]
 
     def _solids(self, scene_index: int) -> list[Solid]:
         """The inner wall and the outer one."""
