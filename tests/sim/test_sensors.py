@@ -206,8 +206,9 @@ def test_bad_input_is_named(kind, options, message):
         kind(scene, body_in(scene), **options)
 
 
-@pytest.mark.parametrize(("one", "other"), [("_sensors", "_vehicles"), ("_vehicles", "_sensors")])
+@pytest.mark.parametrize(("one", "other"), [("sensors", "vehicles"), ("vehicles", "sensors")])
 def test_sensors_and_dynamics_do_not_import_each_other(one, other):
-    trees = [ast.parse(f.read_text()) for f in (Path(sim.__file__).parent / one).glob("*.py")]
+    folder = Path(sim.__file__).parent / "_src" / "sim" / one
+    trees = [ast.parse(file.read_text(encoding="utf-8")) for file in folder.glob("*.py")]
     imports = [n.module for tree in trees for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)]
     assert imports and not [name for name in imports if other in name or name == "track_gen.sim"]

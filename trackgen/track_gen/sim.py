@@ -15,7 +15,7 @@ from track_gen._src.sim.sensors.ranges import Lidar, Probes
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
-from track_gen._src.sim.tasks.episodes import MAX_STEPS, GateTask, Task, Transition
+from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState
@@ -28,7 +28,6 @@ __all__ = [
     "CAR_MODELS",
     "CHANNELS",
     "MAX_CONTACTS",
-    "MAX_STEPS",
     "MULTIROTOR_MODELS",
     "Autopilot",
     "Camera",

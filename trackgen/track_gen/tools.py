@@ -5,8 +5,9 @@ from track_gen._src.runtime.components.collisions import (
     DiscCollision,
     FrameCollision,
 )
-from track_gen._src.runtime.components.component import Component, InputSpec
+from track_gen._src.runtime.components.component import Component
 from track_gen._src.runtime.components.context import ComponentContext
+from track_gen._src.runtime.components.declaration import InputSpec
 from track_gen._src.runtime.components.followers import Localizer, Progress
 from track_gen._src.runtime.components.layouts import (
     CenterlineFromGates,

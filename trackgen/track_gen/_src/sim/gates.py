@@ -95,13 +95,13 @@ class GateEvents(Record):
     """``[num_envs]`` arrays about the last step."""
 
     passed: wp.array[int] = per_env(wp.int32, -1)
-    """The gate that the agent went through forwards, or -1."""
+    """`[num_envs]`: the gate that the agent went through forwards, or -1."""
     hit: wp.array[int] = per_env(wp.int32, -1)
-    """The gate whose frame it touched, or -1."""
+    """`[num_envs]`: the gate whose frame it touched, or -1."""
     target: wp.array[int] = per_env(wp.int32)
-    """The gate that is due. Passing that one moves it on."""
+    """`[num_envs]`: the gate that is due. Passing that one moves it on."""
     line_share: wp.array[float] = per_env(wp.float32, -1.0)
-    """The share of the step after which it went through gate 0 in its turn, or -1."""
+    """`[num_envs]`: the share of the step after which it passed gate 0 in its turn, or -1."""
 
 
 @wp.kernel(enable_backward=False)
@@ -161,7 +161,6 @@ class MovingGates(Batched):
 
     Attributes:
         result: The live gates. Build a scene from them, and refresh its frames after each step.
-        velocity, acceleration: Of each of them, live.
         events: What :meth:`judge` overwrites. Set its `target` to start at another gate than 0.
     """
 
@@ -186,7 +185,9 @@ class MovingGates(Batched):
         self.result = GateSequence.alloc(layout)
         vars(self.result)["obstacles"] = getattr(gates, "obstacles", None)  # they stand still
         self.velocity: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
+        """`[num_envs * stride]`, in m/s in the world frame: each gate's, live."""
         self.acceleration: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
+        """`[num_envs * stride]`, in m/s² in the world frame: each gate's, live."""
         self.events = allocate(GateEvents, count, 1, device)
         swings, moved = wp.zeros(slots, _Swing, device), on_device(GateSequence, self.result)
         home = on_device(GateSequence, gates), rows_of(gates, layout)

@@ -30,19 +30,23 @@ class BoxContact(Record):
     """
 
     oob: wp.array[int] = per_slot(wp.int32, 0)
-    """1 unless the whole box is on the road."""
+    """`[num_envs * max_boxes]`: 1 unless the whole box is on the road."""
     distance: wp.array[float] = per_slot(wp.float32)
-    """The clearance or, if negative, how far off the road the worst corner is.
+    """`[num_envs * max_boxes]`, in metres: the clearance from the borders.
 
-    A border that cuts the box between its corners gives 0 with ``"segments"``. With ``"sdf"`` it is
-    the lowest value of the field on the outline or at the centre, and negative exactly if `oob`.
+    If negative, it is how far off the road the worst corner is. A border that cuts the box between
+    its corners gives 0 with `"segments"`. With `"sdf"` it is the lowest value of the field on the
+    outline or at the centre, and negative exactly if `oob`.
     """
     nearest: wp.array[wp.vec2f] = per_slot(wp.vec2f)
-    """The point of a border that is closest to the box; with ``"sdf"``, to its lowest point."""
+    """`[num_envs * max_boxes]`, in metres in the world's xy: the closest point of a border.
+
+    With `"sdf"` it is the one closest to the box's point of lowest `distance`.
+    """
     normal: wp.array[wp.vec2f] = per_slot(wp.vec2f)
-    """The border's unit normal there, towards the road."""
+    """`[num_envs * max_boxes]`, a unit vector in the world's xy: from `nearest` into the road."""
     boundary: wp.array[int] = per_slot(wp.int32, -1)
-    """0 for the inner border, 1 for the outer."""
+    """`[num_envs * max_boxes]`: 0 if that is on the inner border, and 1 on the outer."""
 
 
 @dataclass(eq=False)

@@ -30,13 +30,19 @@ class DiscContact(Record):
     """Each box against the disc that reaches deepest into it, ``[num_envs * max_boxes]``."""
 
     hit: wp.array[int] = per_slot(wp.int32, 0)
-    """1 if any disc touches the box."""
+    """`[num_envs * max_boxes]`: 1 if any disc touches the box."""
     disc: wp.array[int] = per_slot(wp.int32, -1)
-    """Its index in the env, the lowest of equals; -1 without a hit."""
+    """`[num_envs * max_boxes]`: its index in the env, the lowest of equals. -1 without a hit."""
     depth: wp.array[float] = per_slot(wp.float32, 0.0)
-    """The overlap: 0 without a hit, and the radius once the disc's centre is in the box."""
+    """`[num_envs * max_boxes]`, in metres: the overlap.
+
+    It is 0 without a hit, and the radius once the disc's centre is in the box.
+    """
     nearest: wp.array[wp.vec2f] = per_slot(wp.vec2f)
-    """The point of the disc's rim that faces the box; NaN without a hit."""
+    """`[num_envs * max_boxes]`, in metres in the world's xy: the rim's point facing the box.
+
+    It is NaN without a hit.
+    """
 
 
 @dataclass(eq=False)

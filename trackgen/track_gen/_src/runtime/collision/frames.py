@@ -29,9 +29,12 @@ class FrameContact(Record):
     """Each env's sphere against the frames, in ``[num_envs]`` arrays."""
 
     hit: wp.array[int] = per_env(wp.int32)
-    """1 if it touches a bar."""
+    """`[num_envs]`: 1 if it touches a bar."""
     depth: wp.array[float] = per_env(wp.float32)
-    """The largest overlap: 0 without a hit, and the radius once the centre is inside a bar."""
+    """`[num_envs]`, in metres: the largest overlap.
+
+    It is 0 without a hit, and the radius once the centre is inside a bar.
+    """
 
 
 @dataclass(eq=False)

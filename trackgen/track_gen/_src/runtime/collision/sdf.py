@@ -56,14 +56,20 @@ class DistanceField(Record):
     """The baked grids, laid out as a :class:`~track_gen.heightfield.HeightField` is."""
 
     distance: wp.array[float] = per_slot(wp.float32)
-    """To the nearer border, positive on the road. NaN for an env without a valid track."""
+    """`[num_envs * res * res]`, in metres: to the nearer border, positive on the road.
+
+    It is NaN for an env without a valid track.
+    """
     boundary: wp.array[wp.int8] = per_slot(wp.int8, -1)
-    """Which border that is: 0 inner, 1 outer."""
+    """`[num_envs * res * res]`: 0 if that is the inner border, and 1 if the outer."""
     lo: wp.array[wp.vec2f] = per_env(wp.vec2f)
+    """`[num_envs]`, in metres in the world's xy: the outer corner of the first texel."""
     hi: wp.array[wp.vec2f] = per_env(wp.vec2f)
+    """`[num_envs]`, in metres in the world's xy: the outer corner of the last texel."""
     road_width: wp.array[float] = per_env(wp.float32)
-    """The least distance from a point of the inner border to the outer one."""
+    """`[num_envs]`, in metres: the least distance from the inner border's points to the outer."""
     res: int = 0
+    """Texels along each side."""
 
 
 @wp.kernel(enable_backward=False)

@@ -24,13 +24,19 @@ class Sweep(Record):
     """The fields that ``swept=True`` adds to a checker's result. The others stay as they are."""
 
     swept_hit: wp.array[int] = per_slot(wp.int32, 0)
-    """1 if the body touched anything since the last query, either end of the motion included."""
+    """`[num_envs * bodies]`: 1 if the body touched anything since the last query.
+
+    Either end of the motion counts. An env's bodies are its `max_boxes` boxes, or its one sphere.
+    """
     swept_time: wp.array[float] = per_slot(wp.float32)
-    """When it first did: 0 at the last query, 1 at this one. NaN without a hit."""
+    """`[num_envs * bodies]`: when it first did, from 0 at the last query to 1 at this one.
+
+    It is NaN without a hit.
+    """
     swept_point: wp.array[wp.vec3f] = per_slot(wp.vec3f)
-    """Where, on what it touched. NaN without a hit."""
+    """`[num_envs * bodies]`, in metres in the world frame: where. NaN without a hit."""
     swept_index: wp.array[int] = per_slot(wp.int32, -1)
-    """What: the border (0 inner, 1 outer), the disc or the gate. -1 without a hit."""
+    """`[num_envs * bodies]`: which border (0 inner, 1 outer), disc or gate, or else -1."""
 
 
 @wp.struct

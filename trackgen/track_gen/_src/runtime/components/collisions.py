@@ -14,8 +14,8 @@ from track_gen._src.runtime.collision.discs import DiscChecker
 from track_gen._src.runtime.collision.frames import FrameChecker, check_frame
 from track_gen._src.runtime.collision.sweeps import Sweeping, check_sweep
 from track_gen._src.runtime.components.adapter import Adapter, GridAdvice
-from track_gen._src.runtime.components.component import InputSpec
 from track_gen._src.runtime.components.context import ComponentContext
+from track_gen._src.runtime.components.declaration import InputSpec
 from track_gen._src.runtime.shared.grids import check_grid
 from track_gen._src.runtime.shared.rows import Rows, live_count, nowhere, rows_of, selected
 from track_gen._src.runtime.shared.utility import (
@@ -126,8 +126,12 @@ class DiscCollision(_Collision[DiscChecker]):
     """
 
     posts: wp.array[wp.vec3f] | None = None
-    """The centres of the gates' posts, once attached to gates."""
+    """`[num_envs * 2 * stride]`, in metres in the world frame: the centres of the gates' posts.
+
+    It is None until the component is attached to gates.
+    """
     post_count: wp.array[int] | None = None
+    """`[num_envs]`: the number of `posts`."""
 
     def __init__(
         self,

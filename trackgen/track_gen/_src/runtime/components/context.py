@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.results import Layout, check_source
-from track_gen._src.runtime.components.component import (
+from track_gen._src.runtime.components.declaration import (
     check_declaration,
     check_fits,
     declared,

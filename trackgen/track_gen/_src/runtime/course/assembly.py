@@ -8,14 +8,14 @@ import numpy as np
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.results import Layout
-from track_gen._src.runtime.components.component import (
+from track_gen._src.runtime.components.context import ComponentContext
+from track_gen._src.runtime.components.declaration import (
     check_declaration,
     check_fits,
     declared,
     listed,
     needs,
 )
-from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.components.layouts import Checkpoints
 
 

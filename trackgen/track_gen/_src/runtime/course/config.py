@@ -45,7 +45,7 @@ class CourseConfig:
     gen: TrackGenConfig | GateGenConfig
     """Of the same kind. Gates need a `gate_width` above 0."""
     seeds: int | wp.array[int] = 0
-    """For a :class:`~track_gen.PerEnvSeededRNG`, which uses an array in place."""
+    """For a `PerEnvSeededRNG`: one seed, or a `[num_envs]` array that it uses in place."""
     collision: str | None = None
     """Tracks: ``"segments"``, ``"sdf"`` or None."""
     sdf_resolution: int | None = None

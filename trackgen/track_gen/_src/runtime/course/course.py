@@ -13,7 +13,8 @@ from track_gen._src.core.execution.context import refuse_capture, set_capturing
 from track_gen._src.core.execution.cuda import StreamLike, anchor, torch_is_capturing
 from track_gen._src.core.execution.graphs import GraphCache
 from track_gen._src.core.seeds import SeedState
-from track_gen._src.runtime.components.component import Component, listed
+from track_gen._src.runtime.components.component import Component
+from track_gen._src.runtime.components.declaration import listed
 from track_gen._src.runtime.course.assembly import as_list, attach_all, check_producer, in_order
 from track_gen._src.runtime.course.config import CourseConfig
 from track_gen._src.runtime.course.presets import (

@@ -5,7 +5,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.execution import CaptureError, LaunchContext
-from track_gen._src.runtime.components.component import listed
+from track_gen._src.runtime.components.declaration import listed
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 

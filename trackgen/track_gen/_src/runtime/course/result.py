@@ -10,7 +10,7 @@ import warp as wp
 from track_gen._src.runtime.collision.boxes import BoxContact
 from track_gen._src.runtime.collision.discs import DiscContact
 from track_gen._src.runtime.collision.frames import FrameContact
-from track_gen._src.runtime.components.component import listed
+from track_gen._src.runtime.components.declaration import listed
 from track_gen._src.runtime.localize.frame import TrackFrame
 from track_gen._src.runtime.progress.events import ProgressEvents
 
@@ -31,9 +31,10 @@ class StepResult:
     frame: TrackFrame | None
     """From ``"localizer"``."""
     valid: wp.array[int] | None = None
-    """The generator's own array: never write to it, and read it before regenerating.
+    """`[num_envs]`: 1 where the env has a valid course.
 
-    Where it is 0 the other results may be NaN, so select by it rather than multiply.
+    This is the generator's own array: never write to it, and read it before regenerating. Where it
+    is 0 the other results may be NaN, so select by it rather than multiply.
     """
 
     __iter__ = None  # or __getitem__ would make it look like a sequence

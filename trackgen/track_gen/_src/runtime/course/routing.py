@@ -6,7 +6,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._src.runtime.components.component import accepted_names, declared, listed, route
+from track_gen._src.runtime.components.declaration import accepted_names, declared, listed, route
 from track_gen._src.runtime.shared.binding import Binding, Rebinding
 
 Arrays = Mapping[str, wp.array[Any] | None]

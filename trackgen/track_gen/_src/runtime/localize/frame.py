@@ -24,13 +24,13 @@ class TrackFrame(Record):
     """``[num_envs]`` arrays: NaN, with a `segment` of -1, without a position or a valid track."""
 
     s: wp.array[float] = per_env(wp.float32, math.nan)
-    """The distance along the line to its nearest point: at least 0, and less than a lap."""
+    """`[num_envs]`, in metres along the line: its nearest point, from 0 to less than a lap."""
     n: wp.array[float] = per_env(wp.float32, math.nan)
-    """The level offset from there, positive to the driver's right."""
+    """`[num_envs]`, in metres: the level offset from there, positive to the driver's right."""
     n_up: wp.array[float] = per_env(wp.float32, math.nan)
-    """The offset above the road's surface, square to it."""
+    """`[num_envs]`, in metres: the offset above the road's surface, square to it."""
     segment: wp.array[int] = per_env(wp.int32, -1)
-    """The point of the line at which the nearest segment starts."""
+    """`[num_envs]`: the point of the line at which the nearest segment starts."""
 
 
 @wp.struct

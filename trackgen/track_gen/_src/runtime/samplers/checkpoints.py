@@ -53,19 +53,27 @@ class CheckpointSet(Batch):
     """Each env's checkpoints in order, NaN from its `count` on."""
 
     position: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]`, in metres in the world frame: the checkpoint's centre."""
     left: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """One end of the opening: a gate's left post, or a point of the inner border."""
+    """`[num_envs * stride]`, in metres in the world frame: one end of the opening.
+
+    It is a gate's left post, or a point of the inner border.
+    """
     right: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """The other: the right post, or a point of the outer border."""
+    """`[num_envs * stride]`, in metres in the world frame: the other end.
+
+    It is a gate's right post, or a point of the outer border.
+    """
     tangent: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """The unit direction in which to pass."""
+    """`[num_envs * stride]`, a unit vector in the world frame: the direction in which to pass."""
     up_half: wp.array[float] = per_point(wp.float32)
-    """Half the height of the opening; 1e30 on a road, which has no ceiling."""
+    """`[num_envs * stride]`, in metres: half the opening's height. It is 1e30 on a road."""
     count: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]`: the number of checkpoints."""
     valid: wp.array[int] | None = per_env(wp.int32, default=None)
-    """Progress stands still where this is 0."""
+    """`[num_envs]`: progress stands still where this is 0."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
-    """Progress starts again where this changes."""
+    """`[num_envs]`: progress starts again where this changes."""
 
     def __post_init__(self) -> None:
         self._guide: Guide | None = None
@@ -150,9 +158,9 @@ class CheckpointSampler(Utility[CheckpointSet]):
         num_envs, device = self._num_envs, self._device
         self._max_checkpoints = slots
         self.truncated: wp.array[int] = wp.zeros(num_envs, int, device)
-        """1 where the checkpoints lie further apart than asked, for want of slots."""
+        """`[num_envs]`: 1 where the checkpoints lie further apart than asked, for want of slots."""
         self.step: wp.array[float] = wp.full(num_envs, math.nan, float, device)
-        """Each env's distance between checkpoints; NaN without a valid track."""
+        """`[num_envs]`, in metres: the distance between checkpoints. NaN without a valid track."""
         self._index = LoopIndex(track.center, self._rows, layout, flat=True)
         self._result = ring = CheckpointSet.alloc(Layout(num_envs, slots, device))
         roads = roads_of(track, layout, HasBand, index=self._index)

@@ -32,11 +32,11 @@ class HeightField(Record):
     """One grid for each env. An env without a valid track is NaN, from (-1, -1) to (1, 1)."""
 
     height: wp.array[float] = per_slot(wp.float32)
-    """Flat, in the order ``[env, y, x]``."""
+    """`[num_envs * res * res]`, in metres along the world's z, in the order env, y, x."""
     lo: wp.array[wp.vec2f] = per_env(wp.vec2f)
-    """``[num_envs]`` outer corners of the first texel."""
+    """`[num_envs]`, in metres in the world's xy: the outer corner of the first texel."""
     hi: wp.array[wp.vec2f] = per_env(wp.vec2f)
-    """``[num_envs]`` outer corners of the last texel."""
+    """`[num_envs]`, in metres in the world's xy: the outer corner of the last texel."""
     res: int  # type: ignore[misc]  # mypy takes the fields above to have defaults
     """Texels along each side."""
 

@@ -22,19 +22,22 @@ class PropSet(Record):
     """``[num_envs * max_props]`` poses, NaN from an env's `count` on."""
 
     position: wp.array[wp.vec3f] = per_slot(wp.vec3f)
-    """A point of the border, or the middle of a wall piece."""
+    """`[num_envs * max_props]`, in metres in the world frame: where the prop stands.
+
+    It is a point of the border, or the middle of a wall piece.
+    """
     tangent: wp.array[wp.vec2f] = per_slot(wp.vec2f)
-    """The unit direction of the border or the piece, in plan view."""
+    """`[num_envs * max_props]`, a unit vector in the world's xy: along the border or piece."""
     yaw: wp.array[float] = per_slot(wp.float32)
-    """The angle of `tangent` from +x, in radians."""
+    """`[num_envs * max_props]`, in radians: the angle of `tangent` from the world's x."""
     length: wp.array[float] = per_slot(wp.float32)
-    """`step` for a point, and a piece's own length in space."""
+    """`[num_envs * max_props]`, in metres: `step` for a point, or a piece's length in space."""
     count: wp.array[int] = per_env(wp.int32)
-    """0 for an env without a valid track."""
+    """`[num_envs]`: the number of props, which is 0 without a valid track."""
     truncated: wp.array[int] = per_env(wp.int32)
-    """1 where the props stand further apart than asked, for want of slots."""
+    """`[num_envs]`: 1 where the props stand further apart than asked, for want of slots."""
     step: wp.array[float] = per_env(wp.float32, math.nan)
-    """The distance along the border from one prop to the next."""
+    """`[num_envs]`, in metres along the border from one prop to the next."""
 
 
 @wp.kernel(enable_backward=False)

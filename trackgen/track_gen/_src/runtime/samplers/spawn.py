@@ -27,8 +27,12 @@ class SpawnPoses(Record):
     """``[num_envs]`` poses. An env without a valid course gets NaN and no rotation."""
 
     position: wp.array[wp.vec3f] = per_env(wp.vec3f)
+    """`[num_envs]`, in metres in the world frame."""
     orientation: wp.array[wp.quatf] = per_env(wp.quatf)
-    """xyzw, with x along the course, slope included, and y level to the left."""
+    """`[num_envs]`, an xyzw quaternion from the body's axes to the world's.
+
+    The body's x is along the course, slope included, and its y is level and to the left.
+    """
 
 
 @wp.struct

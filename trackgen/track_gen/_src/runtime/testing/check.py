@@ -8,7 +8,7 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
-from track_gen._src.runtime.components.component import declared
+from track_gen._src.runtime.components.declaration import declared
 from track_gen._src.runtime.course.assembly import as_list, attach_all, check_producer, in_order
 from track_gen._src.runtime.course.routing import Router
 from track_gen._src.runtime.testing.memory import Memory, Snapshot, arrays_in

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from track_gen._src.sim.adapters.bridge import RENDER_MODES, Bridge, reset_options, row
+from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, reset_options, row
 from track_gen._src.sim.tasks import car_env, drone_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
@@ -33,15 +33,15 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
     _build: ClassVar[Callable[..., RaceEnv[Any]]]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._bridge = bridge = Bridge(
+        self._env = env = NumpyEnv(
             type(self)._build,
             render_mode,
             options,
             num_envs=1,
             max_steps=None if _has_time_limit() else "auto",
         )
-        self.native, self.render_mode = bridge.native, render_mode
-        self.observation_space, self.action_space = bridge.observation_space, bridge.action_space
+        self.native, self.render_mode = env.native, render_mode
+        self.observation_space, self.action_space = env.observation_space, env.action_space
         self.metadata = self.metadata | {"render_fps": round(1 / self.native.dt)}
 
     def reset(
@@ -50,8 +50,8 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
         """`options` may hold ``"spawn_points"``."""
         (points,) = reset_options(options, "spawn_points")
         super().reset(seed=seed)
-        self._bridge.restart(seed, self.np_random, None, points)
-        return row(self._bridge.observations(), 0), {}
+        self._env.restart(seed, self.np_random, None, points)
+        return row(self._env.observations(), 0), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if np.shape(action) != self.action_space.shape:
@@ -59,13 +59,13 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
                 f"action must have the shape {self.action_space.shape}; got {np.shape(action)}"
             )
         self.native.step(np.asarray(action)[None])
-        reward, terminated, truncated = (values.item() for values in self._bridge.outcome())
-        facts = {name: values.item() for name, values in self._bridge.facts().items()}
-        return row(self._bridge.observations(), 0), reward, bool(terminated), bool(truncated), facts
+        reward, terminated, truncated = (values.item() for values in self._env.outcome())
+        facts = {name: values.item() for name, values in self._env.facts().items()}
+        return row(self._env.observations(), 0), reward, bool(terminated), bool(truncated), facts
 
     def render(self) -> Any:
         """The view from just behind the vehicle."""
-        pictures = self._bridge.pictures()
+        pictures = self._env.pictures()
         return None if pictures is None else pictures[0]
 
 

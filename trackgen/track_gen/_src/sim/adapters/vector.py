@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from track_gen._src.sim.adapters.bridge import RENDER_MODES, Bridge, reset_options, row
+from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, reset_options, row
 from track_gen._src.sim.tasks import car_env, drone_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
@@ -45,14 +45,14 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             "num_envs": num_envs,
             "max_steps": None if max_episode_steps == -1 else max_episode_steps,
         }
-        self._bridge = bridge = Bridge(type(self)._build, render_mode, options, **batch)
-        self.native, self.num_envs, self.render_mode = bridge.native, num_envs, render_mode
+        self._env = env = NumpyEnv(type(self)._build, render_mode, options, **batch)
+        self.native, self.num_envs, self.render_mode = env.native, num_envs, render_mode
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
         self.metadata = self.metadata | own
-        self.single_observation_space = bridge.observation_space
-        self.single_action_space = bridge.action_space
-        self.observation_space = batch_space(bridge.observation_space, num_envs)
-        self.action_space = batch_space(bridge.action_space, num_envs)
+        self.single_observation_space = env.observation_space
+        self.single_action_space = env.action_space
+        self.observation_space = batch_space(env.observation_space, num_envs)
+        self.action_space = batch_space(env.action_space, num_envs)
         self._ended = np.zeros(num_envs, bool)
 
     def reset(
@@ -64,40 +64,40 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         """`seed` is one for the batch, or one for each env. `options` may hold "reset_mask" and
         "spawn_points"."""
         mask, points = reset_options(options, "reset_mask", "spawn_points")
-        self._bridge.restart(seed, self.np_random, mask, points)
+        self._env.restart(seed, self.np_random, mask, points)
         given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
         super().reset(seed=next(given, None))
         self._ended[slice(None) if mask is None else np.asarray(mask, bool)] = False
-        return self._bridge.observations(), {}
+        return self._env.observations(), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        bridge, waiting = self._bridge, self._ended
+        env, waiting = self._env, self._ended
         if waiting.any() and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(
                 f"env {waiting.argmax()} has ended, and autoreset is disabled: "
                 "call reset(options={'reset_mask': terminated | truncated}) first"
             )
         self.native.step(actions)
-        rewards, terminated, truncated = bridge.outcome()
+        rewards, terminated, truncated = env.outcome()
         if waiting.any():
             self.native.reset(waiting)
             rewards[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
-        ended, facts = terminated | truncated, bridge.facts()
+        ended, facts = terminated | truncated, env.facts()
         info = _masked(facts, ~waiting)
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
         elif ended.any():
-            last, final = bridge.observations(), np.full(self.num_envs, None, object)
+            last, final = env.observations(), np.full(self.num_envs, None, object)
             for e in np.flatnonzero(ended).tolist():
                 final[e] = row(last, e)
             info = _masked(facts, ~ended) | {"final_obs": final, "_final_obs": ended.copy()}
             info |= {"final_info": _masked(facts, ended), "_final_info": ended.copy()}
             self.native.reset(ended)
-        return bridge.observations(), rewards, terminated, truncated, info
+        return env.observations(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
         """The view from just behind each vehicle."""
-        pictures = self._bridge.pictures()
+        pictures = self._env.pictures()
         return None if pictures is None else tuple(pictures)
 
 

@@ -32,18 +32,27 @@ class Contacts(Record):
     """One step's contacts: ``[num_scenes * MAX_CONTACTS]`` slots, empty from `count` on."""
 
     count: wp.array[int] = per_env(wp.int32)
+    """`[num_scenes]`: the number of contacts."""
     blocked: wp.array[int] = per_env(wp.int32)
-    """1 where a contact changed the sphere's velocity."""
+    """`[num_scenes]`: 1 where a contact changed the sphere's velocity."""
     point: wp.array[wp.vec3f] = per_slot(wp.vec3f)
-    """On the solid."""
+    """`[num_scenes * MAX_CONTACTS]`, in metres in the world frame: the point on the solid."""
     normal: wp.array[wp.vec3f] = per_slot(wp.vec3f)
-    """Out of the solid."""
+    """`[num_scenes * MAX_CONTACTS]`, a unit vector in the world frame: out of the solid."""
     gap: wp.array[float] = per_slot(wp.float32)
-    """Along the normal, surface to surface, as the step began. Negative for an overlap."""
+    """`[num_scenes * MAX_CONTACTS]`, in metres along the normal, as the step began.
+
+    It runs from surface to surface, and is negative for an overlap.
+    """
     impulse: wp.array[float] = per_slot(wp.float32, 0.0)
-    """The speed that it added along its normal: 0 for a contact that was only near."""
+    """`[num_scenes * MAX_CONTACTS]`, in m/s: the speed that it added along the normal.
+
+    It is 0 for a contact that was only near.
+    """
     geom: wp.array[int] = per_slot(wp.int32, -1)
+    """`[num_scenes * MAX_CONTACTS]`: the solid's index in `scene.geoms`, or -1."""
     element: wp.array[int] = per_slot(wp.int32, -1)
+    """`[num_scenes * MAX_CONTACTS]`: which of that geom's elements it is, or -1."""
 
 
 def contact_settings(

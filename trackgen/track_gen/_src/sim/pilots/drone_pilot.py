@@ -155,10 +155,6 @@ class MultirotorAutopilot(Autopilot):
         gates: Read in place.
         target: The live ``[num_envs]`` gate that is due, such as a `ProgressTracker`'s
             `next_checkpoint_state`. Moving gates have their own.
-
-    Attributes:
-        sticks: Live ``[num_envs]`` vec4, NaN at first. Where it holds a velocity in the world's
-            axes and a yaw rate, the autopilot flies those, and ignores the gates.
     """
 
     def __init__(
@@ -181,6 +177,10 @@ class MultirotorAutopilot(Autopilot):
         check_array("gates.count", gates.count, wp.int32, self.num_envs, self.device)
         check_array("target", target, wp.int32, self.num_envs, self.device)
         self.sticks: wp.array[wp.vec4] = wp.full(self.num_envs, wp.nan, wp.vec4, self.device)
+        """`[num_envs]`: a velocity in m/s in the world frame, then a yaw rate in rad/s.
+
+        It is NaN at first. Where you write numbers, the autopilot flies them and ignores the gates.
+        """
         course = on_device(GateSequence, gates), rows_of(gates, gates.layout), *drift, target
         own = self.sticks, drone._table.array, on_device(MultirotorState, drone.state)
         args = [self.pace, drone.dt, *course, *own, self.actions]

@@ -13,7 +13,7 @@ from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 
 class Autopilot(Batched):
-    """It keeps no state, so a reset of the vehicle needs nothing from it."""
+    """Chooses a vehicle's actions. It keeps no state, so it needs no reset."""
 
     _act: Job
     _assignable = ("pace",)
@@ -23,6 +23,7 @@ class Autopilot(Batched):
         self.pace = check_positive("pace", pace)
         """What its speeds are multiplied by. It may be changed."""
         self.actions: wp.array2d[float] = wp.zeros(vehicle.actions.shape, float, self.device)
+        """`[num_envs, action_dim]`, from -1 to 1: what `act` last chose."""
 
     def act(
         self, stream: StreamLike = None, *, ctx: LaunchContext | None = None

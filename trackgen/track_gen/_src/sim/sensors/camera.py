@@ -23,11 +23,12 @@ from track_gen._src.scene.solids.furniture import Cones, Frames, Obstacles
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road, Walls
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.sensors.flow import History, Lens, Past, flow_at, ray_through
+from track_gen._src.sim.sensors.flow import FramePoses, Lens, PoseHistory, flow_at, ray_through
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
 from track_gen._src.sim.sensors.ranges import Geoms
 
 CHANNELS = ("rgb", "depth", "segmentation", "normals", "flow")
+"""The images that a `Camera` can take."""
 BACKGROUND = 0xFFFFFFFF
 """The segmentation of a pixel that sees nothing."""
 
@@ -103,7 +104,7 @@ def _render(
     carrier: Carrier,
     lens: Lens,
     look: _Look,
-    past: Past,
+    past: FramePoses,
     out: _Images,
 ) -> None:
     pixel = first + wp.tid()
@@ -145,10 +146,6 @@ class Camera(Mounted):
         colors: sRGB from 0 to 1, by the name of a geom.
         tile: The side of the squares on planes.
         geoms: The geoms, or their names, that it sees. By default all.
-
-    Attributes:
-        images: Live ``[num_envs, height, width]`` arrays by channel, and ``"flow_status"`` with
-            ``"flow"``. ``docs/simulation.md`` says what each holds.
     """
 
     def __init__(
@@ -184,7 +181,15 @@ class Camera(Mounted):
             n: wp.zeros(shape, types.get(n, wp.uint32), self.device) for n in {"depth", *wanted}
         }
         self.images: Mapping[str, wp.array3d[Any]] = {name: arrays[name] for name in wanted}
-        self._history = History(scene, self._carrier, arrays["depth"]) if "flow" in wanted else None
+        """A live `[num_envs, height, width]` array for each channel of `output`.
+
+        `"rgb"` is sRGB bytes, `"depth"` is metres along the camera's axis, and `"normals"` are unit
+        vectors in the world frame. `"segmentation"` holds labels. `"flow"` is pixels to the right
+        and down, and comes with `"flow_status"`, which holds a `FlowStatus`.
+        """
+        self._history = (
+            PoseHistory(scene, self._carrier, arrays["depth"]) if "flow" in wanted else None
+        )
         focal = 0.5 * self.width / math.tan(math.radians(self.fov) / 2)
         lens = filled(Lens, width=self.width, height=self.height, focal=focal)
         look = filled(
@@ -195,7 +200,7 @@ class Camera(Mounted):
             limit=self.max_depth,
             semantic=int(bool(semantic_segmentation)),
         )
-        past = self._history.past if self._history else filled(Past)
+        past = self._history.past if self._history else filled(FramePoses)
         args = [None, scene.data, self._carrier, lens, look, past, filled(_Images, **arrays)]
         self._render = loaded_job(_render, math.prod(shape), args, self.device)
 

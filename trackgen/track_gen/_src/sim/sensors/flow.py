@@ -41,7 +41,7 @@ class _Pose:
 
 
 @wp.struct
-class Past:
+class FramePoses:
     """Poses at this frame and at the one before: first the cameras', then what can move.
 
     Element `i` of geom `g` in env `e` is at ``places[g][0] + e * places[g][1] + i``.
@@ -64,7 +64,7 @@ def ray_through(lens: Lens, column: int, row: int) -> wp.vec3:
 
 
 @wp.func
-def _push(past: Past, slot: int, rotation: wp.mat33, position: wp.vec3) -> None:
+def _push(past: FramePoses, slot: int, rotation: wp.mat33, position: wp.vec3) -> None:
     pose = _Pose()
     pose.rotation = rotation
     pose.position = position
@@ -74,7 +74,7 @@ def _push(past: Past, slot: int, rotation: wp.mat33, position: wp.vec3) -> None:
 
 @wp.kernel(enable_backward=False)
 def _remember(
-    first: int, mask: wp.array[int], scene: SceneData, carrier: Carrier, past: Past
+    first: int, mask: wp.array[int], scene: SceneData, carrier: Carrier, past: FramePoses
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
@@ -100,7 +100,9 @@ def _forget(first: int, mask: wp.array[int], known: wp.array[int]) -> None:
 
 
 @wp.func
-def _was_hidden(past: Past, lens: Lens, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3) -> bool:
+def _was_hidden(
+    past: FramePoses, lens: Lens, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3
+) -> bool:
     """Whether all four pixels round `at` saw something nearer than `x`, and off its surface."""
     for k in range(4):
         column = wp.clamp(int(wp.floor(at.x)) + k % 2, 0, lens.width - 1)
@@ -114,7 +116,9 @@ def _was_hidden(past: Past, lens: Lens, e: int, at: wp.vec2, x: wp.vec3, normal:
 
 
 @wp.func
-def flow_at(past: Past, lens: Lens, e: int, column: int, row: int, hit: Hit) -> tuple[wp.vec2, int]:
+def flow_at(
+    past: FramePoses, lens: Lens, e: int, column: int, row: int, hit: Hit
+) -> tuple[wp.vec2, int]:
     if hit.geom < 0:
         return wp.vec2(), MISS
     if past.known[e] < 2:
@@ -139,8 +143,8 @@ def flow_at(past: Past, lens: Lens, e: int, column: int, row: int, hit: Hit) -> 
     return flow, wp.where(hidden, OCCLUDED, VALID)
 
 
-class History:
-    """Keeps a camera's :class:`Past`, for the geoms that its scene has now."""
+class PoseHistory:
+    """Keeps a camera's :class:`FramePoses`, for the geoms that its scene has now."""
 
     def __init__(self, scene: WarpScene, carrier: Any, depth: wp.array3d[float]) -> None:
         count, device = scene.num_scenes, scene.device
@@ -154,7 +158,7 @@ class History:
         check_size("optical flow's poses", size)
         self._depth: Any = depth
         self.past: Any = filled(
-            Past,
+            FramePoses,
             now=wp.zeros(size, _Pose, device),
             before=wp.zeros(size, _Pose, device),
             places=wp.array(places.astype(np.int32), dtype=wp.vec2i, device=device),

@@ -92,11 +92,6 @@ class Imu(Batched):
         body: Read in place, such as a vehicle's `state`.
         dt: The time from one :meth:`sample` to the next.
         errors: An :class:`ImuErrors`, a dict of changes to it, or None for a perfect unit.
-
-    Attributes:
-        readings: Live ``[num_envs, 6]``: accelerometer, then gyroscope, in the body's axes halfway
-            through the interval. At rest the accelerometer reads g upwards.
-        bias: Live ``[num_envs, 6]``: the part of `readings` that is bias.
     """
 
     def __init__(
@@ -118,7 +113,13 @@ class Imu(Batched):
         self.errors = frozen(changed("errors", ImuErrors(), errors), "errors")
         self.dt = check_positive("dt", dt)
         self.readings: wp.array2d[float] = wp.zeros((count, 6), float, device)
+        """`[num_envs, 6]`: the accelerometer in m/s², then the gyroscope in rad/s.
+
+        They are in the body's frame as it was halfway through the interval. At rest the
+        accelerometer reads g upwards.
+        """
         self.bias: wp.array2d[float] = wp.zeros((count, 6), float, device)
+        """`[num_envs, 6]`: the part of `readings` that is bias, in the same units and frame."""
         bodies = filled(
             _Bodies,
             orientation=body.orientation,

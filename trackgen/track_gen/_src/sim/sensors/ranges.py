@@ -85,9 +85,6 @@ class RangeSensor(Mounted):
     """Distances along `directions`, which are ``[rays, 3]`` in the sensor's axes.
 
     If they are an even `fan` in its xy plane, that is their first angle and the rays in a radian.
-
-    Attributes:
-        ranges: The live ``[num_envs, rays]`` result. A miss is +inf.
     """
 
     def __init__(
@@ -107,6 +104,7 @@ class RangeSensor(Mounted):
         self.noise = Knob(name="noise", low=0).check(noise)
         count, device = self.num_envs, self.device
         self.ranges: wp.array2d[float] = wp.full((count, len(directions)), math.inf, float, device)
+        """`[num_envs, rays]`, in metres from the sensor: the live result. A miss is infinite."""
         keys, draws = wp.zeros(count, int, device), draws_of(seed, count, device)
         rays: wp.array[wp.vec3] = wp.array(directions, dtype=wp.vec3, device=device)
         seen, walls, self._sweep = scene.select(geoms), 0, None

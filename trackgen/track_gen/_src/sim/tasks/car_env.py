@@ -15,6 +15,7 @@ from track_gen._src.geometry.road import (
     advance,
     center_at,
     distance_at,
+    distance_between,
     follow,
     half_width_at,
     heading_at,
@@ -27,11 +28,11 @@ from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.ground import Ground
-from track_gen._src.sim.body import STATE_VALUES, put_state, wrapped
+from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
-from track_gen._src.sim.tasks.episodes import Ledger, Outcome, Task, book
+from track_gen._src.sim.tasks.episodes import Episodes, Outcome, Task, record_step
 from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, common_fit
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.starts import start_cars
@@ -59,30 +60,31 @@ def _settle(
     roads: Roads,
     state: OnDevice[CarState],
     cars: KnobArray[CarParams],
-    ledger: Ledger,
+    episodes: Episodes,
 ) -> None:
     e = first + wp.tid()
     road = road_of(roads, e)
     if selected(mask, e) and road.n > 0:
-        episode, lap = ledger.episodes[e], road.length
-        episode.mark = distance_at(road, _place_of(road, e, state))
-        is_near = wp.abs(wrapped(episode.mark, lap)) < _ON_THE_LINE * cars[e].length
+        episode = episodes.current[e]
+        episode.place = _place_of(road, e, state)
+        past_line = float(distance_between(road, Place(), episode.place))
+        is_near = wp.abs(past_line) < _ON_THE_LINE * cars[e].length
         on_line = is_near or episode.crossings > 0  # set down on it, however the place was rounded
-        episode.to_line = wp.where(on_line, 0.0, lap - episode.mark)
+        episode.to_line = wp.where(on_line, 0.0, road.length - distance_at(road, episode.place))
         episode.crossings = wp.where(on_line, 1, 0)
         episode.brisk_lap = brisk_lap(road, cars[e])
-        ledger.episodes[e] = episode
+        episodes.current[e] = episode
 
 
 @wp.kernel(enable_backward=False)
-def _judge(first: int, roads: Roads, state: OnDevice[CarState], ledger: Ledger) -> None:
+def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episodes) -> None:
     e = first + wp.tid()
-    road, episode, outcome = road_of(roads, e), ledger.episodes[e], Outcome()
+    road, episode, outcome = road_of(roads, e), episodes.current[e], Outcome()
     if road.n > 0:
         place, lap = _place_of(road, e, state), wp.float64(road.length)
-        along, left = distance_at(road, place), left_of_middle(road, place, state.position[e])
+        left = left_of_middle(road, place, state.position[e])
         outcome.playable = True
-        outcome.gained = wrapped(along - episode.mark, road.length)
+        outcome.gained = float(distance_between(road, episode.place, place))
         reached = episode.distance + wp.float64(outcome.gained)
         line = wp.float64(episode.to_line) + lap * wp.float64(episode.crossings)
         if not wp.isfinite(left):
@@ -92,8 +94,8 @@ def _judge(first: int, roads: Roads, state: OnDevice[CarState], ledger: Ledger) 
         outcome.crossed_after = float(line - episode.distance) / outcome.gained
         outcome.touched = state.contact[e] >= 0
         outcome.lost = not wp.abs(left) <= half_width_at(road, place)
-        episode.mark = along
-    book(ledger, e, episode, outcome)
+        episode.place = place
+    record_step(episodes, e, episode, outcome)
 
 
 @wp.kernel(enable_backward=False)
@@ -163,20 +165,20 @@ class CarEnv(RaceEnv[Car]):
             self.num_envs,
             vehicle,
             dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
-            seed=self._episode_seeds,
+            seed=self._seeding.episode_seeds,
             randomize=randomize,
             track=track,
             scene=self.scene,
         )
         check_car(car.parameters, randomize, rooms)
-        self._ledger.dt = car.dt
+        self._episodes.dt = car.dt
         roads, state = car._roads, on_device(CarState, car.state)
         truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)
         cars, poses = car._table.array, on_device(SpawnPoses, self._poses)
-        start = self._episode_seeds, self._ledger, car._surroundings, cars
+        start = self._seeding.episode_seeds, self._episodes, car._surroundings, cars
         self._spawn = self._job(start_cars, None, *start, roads, poses)
-        self._settle = self._job(_settle, None, roads, state, cars, self._ledger)
-        self._judge = self._job(_judge, roads, state, self._ledger)
+        self._settle = self._job(_settle, None, roads, state, cars, self._episodes)
+        self._judge = self._job(_judge, roads, state, self._episodes)
         self._describe = self._job(_describe, None, roads, state, cars, truth)
         return blocks_in(truth, _BLOCKS)
 

@@ -24,8 +24,13 @@ from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.settings import changed
 from track_gen._src.sim.tasks.env import RaceEnv
-from track_gen._src.sim.tasks.episodes import GateTask, Ledger, Outcome, book
-from track_gen._src.sim.tasks.fitting import Room, check_multirotor, common_fit, multirotor_for
+from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, record_step
+from track_gen._src.sim.tasks.fitting import (
+    Room,
+    check_multirotor,
+    common_fit,
+    multirotor_for,
+)
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.sources import Courses
 from track_gen._src.sim.tasks.starts import start_multirotors
@@ -53,7 +58,7 @@ def _settle(
     circuit: _Circuit,
     position: wp.array[wp.vec3],
     drones: KnobArray[MultirotorParams],
-    ledger: Ledger,
+    episodes: Episodes,
 ) -> None:
     """The first target ends the nearest leg, unless the start chose one."""
     e = first + wp.tid()
@@ -66,12 +71,12 @@ def _settle(
         gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
         if gap < best:
             target, best = int(gate), float(gap)
-    episode = ledger.episodes[e]
+    episode = episodes.current[e]
     target = wp.where(episode.first_gate > 0, episode.first_gate - 1, target)
-    episode.brisk_lap = brisk_lap(circuit.gates, base, n, drones[e], ledger.dt)
-    episode.mark = wp.length(circuit.gates.position[base + target] - position[e])
+    episode.brisk_lap = brisk_lap(circuit.gates, base, n, drones[e], episodes.dt)
+    episode.to_gate = wp.length(circuit.gates.position[base + target] - position[e])
     circuit.events.target[e] = target
-    ledger.episodes[e] = episode
+    episodes.current[e] = episode
 
 
 @wp.kernel(enable_backward=False)
@@ -97,11 +102,11 @@ def _judge(
     state: OnDevice[MultirotorState],
     due: wp.array[int],
     swept_frames: int,
-    ledger: Ledger,
+    episodes: Episodes,
 ) -> None:
     e = first + wp.tid()
     n, base = live_count(circuit.rows, e), e * circuit.rows.stride
-    episode, outcome = ledger.episodes[e], Outcome()
+    episode, outcome = episodes.current[e], Outcome()
     if n > 0:
         centres, target, position = (
             circuit.gates.position,
@@ -110,21 +115,22 @@ def _judge(
         )
         passes = (target - due[e] + n) % n
         outcome.playable = True
-        outcome.gained = episode.mark - wp.length(centres[base + due[e]] - position)
+        outcome.gained = episode.to_gate - wp.length(centres[base + due[e]] - position)
         outcome.gates = passes
         outcome.crossed_after = circuit.events.line_share[e]
         outcome.crossed = outcome.crossed_after >= 0.0
         episode.passes = episode.passes + passes
-        episode.mark = wp.length(centres[base + target] - position)
+        episode.to_gate = wp.length(centres[base + target] - position)
         outcome.laps = episode.passes // n
         outcome.touched = state.contact[e] >= 0 or (
             swept_frames != 0 and circuit.events.hit[e] >= 0
         )
         leg = wp.length(centres[base + target] - centres[base + before(target, n)])
-        outcome.lost = not episode.mark <= 2.0 * leg + 8.0 * circuit.gates.half_size[base + target]
+        opening = 2.0 * circuit.gates.half_size[base + target]
+        outcome.lost = not episode.to_gate <= 2.0 * leg + 4.0 * opening
         if not wp.isfinite(state.angular_velocity[e]):
             outcome.lost = True
-    book(ledger, e, episode, outcome)
+    record_step(episodes, e, episode, outcome)
 
 
 @wp.kernel(enable_backward=False)
@@ -154,8 +160,9 @@ def _describe(
 class DroneEnv(RaceEnv[Multirotor]):
     """A multirotor on each gate course, rewarded for nearing and passing the gate that is due.
 
-    It is lost once that gate is two legs and four openings away. :class:`RaceEnv` has the other
-    arguments; the default courses are ``"drone-arena"``, and `task` may be a :class:`GateTask`.
+    It is lost once it is too far from that gate: twice the gate's distance from the one before,
+    plus four times the width of its opening. `RaceEnv` has the other arguments. The default
+    courses are `"drone-arena"`, and `task` may be a `GateTask`.
 
     Args:
         gate_motion: A :class:`GateMotion` or a dict of changes to it; None for fixed gates.
@@ -204,7 +211,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         self._frames = [part for part in parts if isinstance(part, Frames)]
         thickness, depth = self._frames[0]._given if self._frames else (None, None)
         self.gates = gates = MovingGates(
-            home, self._motion, thickness=thickness, depth=depth, seed=self._episode_seeds
+            home, self._motion, thickness=thickness, depth=depth, seed=self._seeding.episode_seeds
         )
         self.scene = build_scene(gates.result, parts, scenery=() if scenery is None else scenery)
         if scenery is None:
@@ -215,12 +222,12 @@ class DroneEnv(RaceEnv[Multirotor]):
             count,
             vehicle,
             dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
-            seed=self._episode_seeds,
+            seed=self._seeding.episode_seeds,
             randomize=randomize,
             scene=self.scene,
         )
         check_multirotor(drone.parameters, randomize, rooms)
-        self._ledger.dt = drone.dt
+        self._episodes.dt = drone.dt
         circuit = _Circuit()
         circuit.gates, circuit.rows = (
             on_device(GateSequence, gates.result),
@@ -234,14 +241,14 @@ class DroneEnv(RaceEnv[Multirotor]):
             wp.zeros((count, sum(_BLOCKS.values())), float, device),
         )
         drones, poses = drone._table.array, on_device(SpawnPoses, self._poses)
-        start = self._episode_seeds, self._ledger, self.scene.data, drones
+        start = self._seeding.episode_seeds, self._episodes, self.scene.data, drones
         course = circuit.gates, circuit.rows, gates.velocity
         self._spawn = self._job(start_multirotors, None, *start, *course, poses)
-        self._settle = self._job(_settle, None, circuit, position, drones, self._ledger)
+        self._settle = self._job(_settle, None, circuit, position, drones, self._episodes)
         now = position, gates.events.target, drones
         self._depart = self._job(_depart, *now, self._start, due, self._radii)
         swept = int(self._moving and bool(self._frames))
-        self._judge = self._job(_judge, circuit, state, due, swept, self._ledger)
+        self._judge = self._job(_judge, circuit, state, due, swept, self._episodes)
         self._describe = self._job(_describe, None, circuit, state, truth)
         return blocks_in(truth, _BLOCKS)
 

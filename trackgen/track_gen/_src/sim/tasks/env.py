@@ -1,118 +1,48 @@
-"""What the environments share: episodes, seeds, new courses, and observations."""
+"""What the environments share: their arguments, and the order of a step and of a reset."""
 
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from track_gen._src.core.checks import check_count, check_flag
+from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import unknown_name
-from track_gen._src.core.knobs.device import struct_of
-from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
-from track_gen._src.core.structs import filled
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
-from track_gen._src.runtime.shared.records import allocate, on_device
-from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.records import allocate
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Batched, Mask, SpawnPoints, write_points
-from track_gen._src.sim.draws import EPISODE_STREAM
 from track_gen._src.sim.pilots.pilot import Autopilot
-from track_gen._src.sim.settings import changed, values_of, watched
+from track_gen._src.sim.settings import changed, watched
 from track_gen._src.sim.tasks.episodes import (
-    AUTO_LIMIT,
-    MOST_STEPS,
-    NO_LIMIT,
-    Episode,
-    GateTask,
-    Ledger,
+    Limit,
     Task,
     Transition,
+    episodes_for,
+    limit_code,
     list_limits,
+    write_task,
 )
 from track_gen._src.sim.tasks.fitting import Room, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
-from track_gen._src.sim.tasks.rig import SENSOR_BLOCKS, Options, Rig, checked_options
+from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose
+from track_gen._src.sim.tasks.seeding import Seeding, Seeds, origins_of
 from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, specimens_of
 from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import Vehicle
-from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 V = TypeVar("V", bound=Vehicle[Any, Any])
-Limit = int | Literal["auto"] | None
-Seeds = int | Sequence[int | None]
-_TRIES_IN_A_RESET, _TRIES_AT_FIRST = 3, 200
-
-
-@wp.struct
-class _Seeds:
-    """Each episode's seed follows from its env's, and from how many episodes came before."""
-
-    own: wp.array[int]
-    count: wp.array[int]
-    episode: wp.array[int]
-
-
-@wp.kernel(enable_backward=False)
-def _begin(
-    first: int,
-    mask: wp.array[int],
-    renew: int,
-    seeds: _Seeds,
-    valid: wp.array[int],
-    episodes: wp.array[Episode],
-    chosen: wp.array[int],
-    stale: wp.array[int],
-) -> None:
-    e = first + wp.tid()
-    starts = selected(mask, e)
-    chosen[e] = wp.where(starts, 1, 0)
-    used = renew != 0 and episodes[e].steps > 0 and seeds.count[e] > 0
-    stale[e] = wp.where(starts and (valid[e] == 0 or used), 1, 0)
-    if starts:
-        rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
-        seeds.episode[e] = wp.randi(rng)
-        seeds.count[e] = seeds.count[e] + 1
-        episodes[e] = Episode()
-
-
-@wp.kernel(enable_backward=False)
-def _keep_invalid(first: int, valid: wp.array[int], stale: wp.array[int]) -> None:
-    e = first + wp.tid()
-    if valid[e] != 0:
-        stale[e] = 0
-
-
-def _publish(row: wp.array[Any], task: Task) -> None:
-    refuse_capture(row.device, "a change of task")
-    row.fill_(values_of(GateTask(**dataclasses.asdict(task))))
-
-
-def _code_of(max_steps: Limit) -> int:
-    if isinstance(max_steps, str) and max_steps == "auto":
-        return AUTO_LIMIT
-    return NO_LIMIT if max_steps is None else min(check_count("max_steps", max_steps), MOST_STEPS)
-
-
-def _starts_of(seed: Seeds, num_envs: int) -> list[tuple[int, int] | None]:
-    """For each env that gets a seed: a batch's seed, and the env's place in that batch."""
-    if isinstance(seed, str) or not isinstance(seed, Iterable):
-        batch = parse_seed(seed)
-        return [(batch, e) for e in range(num_envs)]
-    if len(seed) != num_envs:
-        raise ValueError(f"seed must be an integer, or {num_envs} of them; got {len(seed)}")
-    return [None if own is None else (parse_seed(own), 0) for own in seed]
 
 
 class RaceEnv(Batched, Generic[V]):
@@ -180,57 +110,46 @@ class RaceEnv(Batched, Generic[V]):
         device: wp.Device | str | None = None,
     ) -> None:
         self._task = self._usual_task()
-        task, _ = self._checked_task(task), _code_of(max_steps)
+        task, _ = self._checked_task(task), limit_code(max_steps)
         if not isinstance(new_courses, bool):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
-        names, options = self._choose(observe, sensors)
+        names, options = choose(observe, self._usual_blocks, **sensors)
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
         self.course, self.new_courses = Course(producer), new_courses
-        count, valid = self.num_envs, producer.result.valid
-        own, episode_count, self._episode_seeds, self._chosen, self._stale = (
-            wp.zeros(count, int, self.device) for _ in range(5)
-        )
-        self._seeds = filled(_Seeds, own=own, count=episode_count, episode=self._episode_seeds)
+        count = self.num_envs
         self.result = allocate(Transition, count, 1, self.device)
         self._poses = allocate(SpawnPoses, count, 1, self.device)
-        self._ledger = filled(
-            Ledger,
-            episodes=wp.zeros(count, Episode, self.device),
-            task=wp.zeros(1, struct_of(GateTask), self.device),
-            max_steps=wp.zeros(1, int, self.device),
-            out=on_device(Transition, self.result),
-        )
+        self._episodes = episodes_for(self.result)
         self.task, self.max_steps = task, max_steps
-        state = self._seeds, valid, self._ledger.episodes, self._chosen, self._stale
-        self._begin = self._job(_begin, None, 0, *state)
-        self._keep_invalid = self._job(_keep_invalid, valid, self._stale)
+        self._seeding = Seeding(self.course, self._episodes.current)
         own_seed = self.settings.seed if self.settings else 0
-        starts = _starts_of(own_seed if seed is None else seed, count)
+        origins = origins_of(own_seed if seed is None else seed, count)
         # Envs that keep a pool's courses for good are dealt them in order, if that uses them all.
         in_order = isinstance(producer, CoursePool) and not new_courses and count >= producer.size
-        self._reseed(starts, None, seed is not None and not in_order)
+        self._seeding.reseed(origins, np.arange(count), seed is not None and not in_order)
 
         rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
         self._limits: wp.array[int] = wp.zeros(count, int, self.device)
-        self._list_limits = self._job(list_limits, self._ledger, self._limits)
+        self._list_limits = self._job(list_limits, self._episodes, self._limits)
         for name in randomize or ():
             truth[name] = Block(*self.vehicle._table.column(name), 1)
         options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
-        self._rig = rig = Rig(self.vehicle, options, self._episode_seeds)
-        self.lidar, self.probes, self.imu, self.camera = rig.lidar, rig.probes, rig.imu, rig.camera
+        self._sensors = onboard = OnboardSensors(self.vehicle, options, self._seeding.episode_seeds)
+        self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
+        self.camera = onboard.camera
         for name in names:
-            if name not in (blocks := truth | rig.blocks):
+            if name not in (blocks := truth | onboard.blocks):
                 raise ValueError(
                     f"observe: {unknown_name(name, [*blocks, *SENSOR_BLOCKS], 'block')}"
                 )
-        self._observation = Observation(truth | rig.blocks, names)
+        self._observation = Observation(truth | onboard.blocks, names)
         self._privileged = Observation(truth, truth)
         self.reset()
-        if self._ledger.episodes.numpy()["blocked"].all():
+        if self._episodes.current.numpy()["blocked"].all():
             names = [geom.name for geom in self.scene.geoms]
             raise ValueError(f"parts and scenery leave the vehicle no room to start: {names}")
 
@@ -242,7 +161,10 @@ class RaceEnv(Batched, Generic[V]):
 
     @task.setter
     def task(self, given: Task | Mapping[str, Any] | None) -> None:
-        task, publish = self._checked_task(given), functools.partial(_publish, self._ledger.task)
+        task, publish = (
+            self._checked_task(given),
+            functools.partial(write_task, self._episodes.task),
+        )
         publish(task)
         watched(self._task, None)
         self._task = watched(task, publish)
@@ -256,18 +178,21 @@ class RaceEnv(Batched, Generic[V]):
     @max_steps.setter
     def max_steps(self, given: Limit) -> None:
         refuse_capture(self.device, "a change of max_steps")
-        self._ledger.max_steps.fill_(_code_of(given))
+        self._episodes.max_steps.fill_(limit_code(given))
 
     @property
     def dt(self) -> float:
+        """The seconds that a step takes."""
         return float(self.vehicle.dt)
 
     @property
     def action_dim(self) -> int:
+        """The number of actions that each env takes in a step."""
         return self.vehicle.action_dim
 
     @property
     def observation_dim(self) -> int:
+        """The number of columns that `observe` returns."""
         return self._observation.values.shape[1]
 
     @property
@@ -292,7 +217,7 @@ class RaceEnv(Batched, Generic[V]):
         ctx = self._context(stream, ctx)
         self._advance(ctx, actions)
         self._judge(ctx)
-        self._rig.after_step(ctx)
+        self._sensors.after_step(ctx)
         self._gather(ctx, None)
         return self.result
 
@@ -316,25 +241,25 @@ class RaceEnv(Batched, Generic[V]):
         ctx = self._context(stream, ctx, mask)
         if seed is not None or spawn_points is not None:
             refuse_capture(self.device, "a reset with a seed or spawn_points")
-        starts = None if seed is None else _starts_of(seed, self.num_envs)
+        origins = None if seed is None else origins_of(seed, self.num_envs)
         renew = check_flag("new_courses", self.new_courses) and spawn_points is None
         with ctx.scope():
             if spawn_points is not None:
                 write_points(self._poses, spawn_points, self._masks.on_host(mask))
-            if starts is not None:
-                self._reseed(starts, mask, renew)
-        self._begin.set_arg(1, int(renew))
-        run_masked(self._begin, ctx, self._masks(mask, ctx))
-        for _ in range(_TRIES_IN_A_RESET if self.new_courses else 0):
-            self._renew(ctx)
-        self._prepare(ctx, self._chosen)
+            if origins is not None:
+                self._seeding.reseed(origins, self._masks.on_host(mask), renew)
+        self._seeding.begin(ctx, self._masks(mask, ctx), renew)
+        if self.new_courses:
+            self._seeding.renew(ctx)
+        starting = self._seeding.starting
+        self._prepare(ctx, starting)
         if spawn_points is None:
-            run_masked(self.vehicle._table.draw, ctx, self._chosen)  # the start must fit the body
-            run_masked(self._spawn, ctx, self._chosen)
-        self.vehicle.reset(self._chosen, spawn_points=self._poses, ctx=ctx)
-        run_masked(self._settle, ctx, self._chosen)
-        self._rig.after_reset(ctx, self._chosen)
-        self._gather(ctx, self._chosen)
+            run_masked(self.vehicle._table.draw, ctx, starting)  # the start must fit the body
+            run_masked(self._spawn, ctx, starting)
+        self.vehicle.reset(starting, spawn_points=self._poses, ctx=ctx)
+        run_masked(self._settle, ctx, starting)
+        self._sensors.after_reset(ctx, starting)
+        self._gather(ctx, starting)
         return self.observe()
 
     def observe(self) -> wp.array2d[float]:
@@ -410,53 +335,3 @@ class RaceEnv(Batched, Generic[V]):
     def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         run_masked(self._describe, ctx, mask)
         self._observation.gather(ctx, mask)
-
-    def _renew(self, ctx: LaunchContext) -> None:
-        self.course.regenerate(mask=self._stale, advance=True, stream=ctx.stream, sync=False)
-        self._keep_invalid(ctx)
-
-    def _reseed(
-        self, starts: Sequence[tuple[int, int] | None], mask: Mask, courses_too: bool
-    ) -> None:
-        """Leaves the envs in `mask` that have a start with valid courses."""
-        given = {e: start for e in self._masks.on_host(mask).tolist() if (start := starts[e])}
-        if not given:
-            return
-        envs, own, count = np.array([*given]), self._seeds.own.numpy(), self._seeds.count.numpy()
-        seeds, places = np.array([*given.values()]).T
-        for seed in np.unique(seeds).tolist():
-            own[envs[seeds == seed]] = env_seeds(seed, places.max() + 1)[places[seeds == seed]]
-        count[envs] = 0
-        self._seeds.own.assign(own)
-        self._seeds.count.assign(count)
-        self._stale.assign(np.isin(np.arange(self.num_envs), envs).astype(np.int32))
-        if courses_too:
-            if isinstance(producer := self.course.generator, CoursePool):
-                producer.cut(envs, [*given.values()])
-            producer.seeds.set(own[envs], envs)
-            self.course.regenerate(mask=self._stale)
-        self._keep_invalid(ctx := LaunchContext.for_call(self.device))
-        for _ in range(_TRIES_AT_FIRST):
-            if not self._stale.numpy().any():
-                return
-            self._renew(ctx)
-        batch = self.course.result
-        e = int(np.argmax(self._stale.numpy()))
-        why = "; ".join(reason.text for reason in batch.reasons(batch.fail_mask.numpy()[e]))
-        raise ValueError(f"courses gave no valid course in {_TRIES_AT_FIRST} tries: {why}")
-
-    def _choose(
-        self, observe: Iterable[str] | str | None, sensors: Mapping[str, Options]
-    ) -> tuple[list[str], dict[str, dict[str, Any]]]:
-        """The blocks to observe, and the options of each sensor that is wanted."""
-        checked = {name: checked_options(name, given) for name, given in sensors.items()}
-        options = {name: given for name, given in checked.items() if given is not None}
-        sensed = [name for name in SENSOR_BLOCKS if name in options]
-        if observe is None:
-            return [*self._usual_blocks, *sensed], options
-        if not isinstance(observe, Iterable):
-            raise TypeError(f"observe must be names of blocks; got {observe!r:.60}")
-        names = list(dict.fromkeys([observe] if isinstance(observe, str) else observe))
-        if not names:
-            raise ValueError("observe must name at least one block; got none")
-        return names, {name: {} for name in SENSOR_BLOCKS if name in names} | options

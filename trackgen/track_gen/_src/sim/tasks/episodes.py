@@ -1,19 +1,25 @@
 """The rules of an episode, its running totals, and what each step reports."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import warp as wp
 
+from track_gen._src.core.checks import check_count
+from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import KnobArray, Values, knob
+from track_gen._src.core.knobs.device import struct_of
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.runtime.shared.records import OnDevice, Record
-from track_gen._src.sim.settings import WatchedKnobs
+from track_gen._src.core.structs import filled
+from track_gen._src.geometry.road import Place
+from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
+from track_gen._src.sim.settings import WatchedKnobs, values_of
 
+Limit = int | Literal["auto"] | None
 AT_THE_LINE = 0
-MAX_STEPS = 2000
-"""The least that the automatic time limit allows."""
-NO_LIMIT, AUTO_LIMIT = 0, -1
-MOST_STEPS = 2_000_000_000
+_LEAST_AUTO_STEPS = 2000
+_NO_LIMIT, _AUTO_LIMIT = 0, -1
+_MOST_STEPS = 2_000_000_000
 _SLOWEST_PACE = 0.4  # of the autopilot's: the automatic limit leaves time for that
 _LARGEST_REWARD = 1.0e30
 
@@ -47,26 +53,27 @@ class Transition(Record):
     """Live ``[num_envs]`` arrays about the last step. A reset leaves them as they are."""
 
     reward: wp.array[float] = per_env(wp.float32)
-    """Always finite."""
+    """`[num_envs]`: what the step earned, which is always finite."""
     terminated: wp.array[int] = per_env(wp.int32)
-    """1 after a crash, or the last of the task's `max_laps`."""
+    """`[num_envs]`: 1 after a crash, or after the last of the task's `max_laps`."""
     truncated: wp.array[int] = per_env(wp.int32)
-    """1 at the time limit, unless terminated, and where there is no course or no room to start."""
+    """`[num_envs]`: 1 at the time limit unless terminated, or without a course or room to start."""
     done: wp.array[int] = per_env(wp.int32)
-    """Either of the two: the mask for the next reset."""
+    """`[num_envs]`: 1 where either of those two is. It is the mask for the next reset."""
     crashed: wp.array[int] = per_env(wp.int32)
-    """1 where the vehicle touched something, or was lost."""
+    """`[num_envs]`: 1 where the vehicle touched something, or was lost."""
     steps: wp.array[int] = per_env(wp.int32)
-    """This and the rest count from the start of the episode."""
+    """`[num_envs]`: the steps that the episode has taken."""
     distance: wp.array[float] = per_env(wp.float32)
-    """Progress along the course."""
+    """`[num_envs]`, in metres along the course: the episode's progress."""
     laps: wp.array[int] = per_env(wp.int32)
-    """Whole laps from where the episode began."""
+    """`[num_envs]`: the whole laps from where the episode began."""
     episode_return: wp.array[float] = per_env(wp.float32)
+    """`[num_envs]`: the sum of the episode's rewards."""
     lap_time: wp.array[float] = per_env(wp.float32)
-    """Seconds of the last lap from line to line, or 0 before there is one."""
+    """`[num_envs]`, in seconds: the last lap from line to line, or 0 before there is one."""
     best_lap_time: wp.array[float] = per_env(wp.float32)
-    """The least of those."""
+    """`[num_envs]`, in seconds: the least `lap_time` of the episode."""
 
 
 @wp.struct
@@ -76,8 +83,10 @@ class Episode:
     passes: int
     distance: wp.float64
     earned: wp.float64
-    mark: float
-    """What the next step's progress is measured from."""
+    place: Place
+    """Where a car was after the last step."""
+    to_gate: float
+    """How far a drone then was from the gate that is due."""
     to_line: float
     """How far a car had to go to the line."""
     crossings: int
@@ -95,13 +104,41 @@ class Episode:
 
 
 @wp.struct
-class Ledger:
-    episodes: wp.array[Episode]
+class Episodes:
+    """Each env's present episode, the rules that they share, and where steps are reported."""
+
+    current: wp.array[Episode]
     task: KnobArray[GateTask]
     """This and `max_steps` are arrays of one, so that a graph follows their changes."""
     max_steps: wp.array[int]
     dt: float
     out: OnDevice[Transition]
+
+
+def episodes_for(result: Transition) -> Episodes:
+    device = result.reward.device
+    episodes: Episodes = filled(
+        Episodes,
+        current=wp.zeros(len(result.reward), Episode, device),
+        task=wp.zeros(1, struct_of(GateTask), device),
+        max_steps=wp.zeros(1, int, device),
+        out=on_device(Transition, result),
+    )
+    return episodes
+
+
+def write_task(row: wp.array[Any], task: Task) -> None:
+    refuse_capture(row.device, "a change of task")
+    row.fill_(values_of(GateTask(**asdict(task))))
+
+
+def limit_code(max_steps: Limit) -> int:
+    """The checked limit, as `Episodes.max_steps` holds it."""
+    if isinstance(max_steps, str) and max_steps == "auto":
+        return _AUTO_LIMIT
+    if max_steps is None:
+        return _NO_LIMIT
+    return min(check_count("max_steps", max_steps), _MOST_STEPS)
 
 
 @wp.struct
@@ -126,19 +163,19 @@ def _max_laps(task: Values[GateTask]) -> int:
 
 
 @wp.func
-def _limit_of(ledger: Ledger, task: Values[GateTask], episode: Episode) -> int:
-    if ledger.max_steps[0] != AUTO_LIMIT:
-        return ledger.max_steps[0]
+def _limit_of(episodes: Episodes, task: Values[GateTask], episode: Episode) -> int:
+    if episodes.max_steps[0] != _AUTO_LIMIT:
+        return episodes.max_steps[0]
     # From anywhere, it takes up to a lap to reach the line, where timing begins.
     laps = float(wp.max(_max_laps(task), 1)) + wp.where(int(task.start) == AT_THE_LINE, 0.0, 1.0)
-    steps = laps * episode.brisk_lap / (_SLOWEST_PACE * ledger.dt)
-    return int(wp.clamp(wp.ceil(steps), float(MAX_STEPS), float(MOST_STEPS)))
+    steps = laps * episode.brisk_lap / (_SLOWEST_PACE * episodes.dt)
+    return int(wp.clamp(wp.ceil(steps), float(_LEAST_AUTO_STEPS), float(_MOST_STEPS)))
 
 
 @wp.kernel(enable_backward=False)
-def list_limits(first: int, ledger: Ledger, limits_out: wp.array[int]) -> None:
+def list_limits(first: int, episodes: Episodes, limits_out: wp.array[int]) -> None:
     e = first + wp.tid()
-    limits_out[e] = _limit_of(ledger, ledger.task[0], ledger.episodes[e])
+    limits_out[e] = _limit_of(episodes, episodes.task[0], episodes.current[e])
 
 
 @wp.func
@@ -161,17 +198,17 @@ def _bounded(reward: float) -> float:
 
 
 @wp.func
-def book(ledger: Ledger, e: int, before: Episode, judged: Outcome) -> None:
+def record_step(episodes: Episodes, e: int, before: Episode, judged: Outcome) -> None:
     episode = before
     outcome = judged
-    task = ledger.task[0]
+    task = episodes.task[0]
     if episode.blocked != 0:
         outcome = Outcome()
     if not wp.isfinite(outcome.gained):
         outcome = Outcome()
         outcome.lost = True
     if outcome.crossed:
-        episode = _timed(episode, outcome.crossed_after, ledger.dt)
+        episode = _timed(episode, outcome.crossed_after, episodes.dt)
     crashed, new_laps = outcome.touched or outcome.lost, wp.max(outcome.laps - episode.laps, 0)
     reward = _bounded(task.progress_reward * outcome.gained)
     reward += _bounded(task.lap_reward * float(new_laps))
@@ -181,19 +218,19 @@ def book(ledger: Ledger, e: int, before: Episode, judged: Outcome) -> None:
     episode.laps = episode.laps + new_laps
     episode.distance = episode.distance + wp.float64(outcome.gained)
     episode.earned = episode.earned + wp.float64(reward)
-    ledger.episodes[e] = episode
+    episodes.current[e] = episode
     finished = _max_laps(task) > 0 and episode.crossings > _max_laps(task)
     ended = finished or outcome.lost or (outcome.touched and int(task.end_on_contact) != 0)
-    limit = _limit_of(ledger, task, episode)
-    cut = not ended and (not outcome.playable or (limit != NO_LIMIT and episode.steps >= limit))
-    ledger.out.reward[e] = reward
-    ledger.out.terminated[e] = wp.where(ended, 1, 0)
-    ledger.out.truncated[e] = wp.where(cut, 1, 0)
-    ledger.out.done[e] = wp.where(ended or cut, 1, 0)
-    ledger.out.crashed[e] = wp.where(crashed, 1, 0)
-    ledger.out.steps[e] = episode.steps
-    ledger.out.distance[e] = float(episode.distance)
-    ledger.out.laps[e] = episode.laps
-    ledger.out.episode_return[e] = float(episode.earned)
-    ledger.out.lap_time[e] = episode.lap_time
-    ledger.out.best_lap_time[e] = episode.best_lap_time
+    limit = _limit_of(episodes, task, episode)
+    cut = not ended and (not outcome.playable or (limit != _NO_LIMIT and episode.steps >= limit))
+    episodes.out.reward[e] = reward
+    episodes.out.terminated[e] = wp.where(ended, 1, 0)
+    episodes.out.truncated[e] = wp.where(cut, 1, 0)
+    episodes.out.done[e] = wp.where(ended or cut, 1, 0)
+    episodes.out.crashed[e] = wp.where(crashed, 1, 0)
+    episodes.out.steps[e] = episode.steps
+    episodes.out.distance[e] = float(episode.distance)
+    episodes.out.laps[e] = episode.laps
+    episodes.out.episode_return[e] = float(episode.earned)
+    episodes.out.lap_time[e] = episode.lap_time
+    episodes.out.best_lap_time[e] = episode.best_lap_time

@@ -27,7 +27,7 @@ class Room(NamedTuple):
     """However wide an F1TENTH map's hall is, its hairpins and gaps are for that car."""
 
 
-class Fit(NamedTuple):
+class ScaledModel(NamedTuple):
     model: str
     scale: float = 1.0
 
@@ -52,20 +52,22 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
     return [room for room in rooms if np.isfinite(room.least)]
 
 
-def car_for(room: Room) -> Fit:
+def car_for(room: Room) -> ScaledModel:
     if room.usual >= _FULL_SIZE_ROAD and room.least >= _FULL_SIZE_PINCH and not room.is_map:
-        return Fit("formula-student")
+        return ScaledModel("formula-student")
     scale = 1.0 if room.usual >= _SMALLEST_ROAD else room.usual / _USUAL_ROAD
-    return Fit("f1tenth", min(scale, room.least / _SMALLEST_PINCH))
+    return ScaledModel("f1tenth", min(scale, room.least / _SMALLEST_PINCH))
 
 
-def multirotor_for(room: Room) -> Fit:
+def multirotor_for(room: Room) -> ScaledModel:
     if room.least >= _LARGE_GATE:
-        return Fit("x500")
-    return Fit("crazyflie", 1.0 if room.least >= _SMALLEST_GATE else room.least / _USUAL_GATE)
+        return ScaledModel("x500")
+    return ScaledModel(
+        "crazyflie", 1.0 if room.least >= _SMALLEST_GATE else room.least / _USUAL_GATE
+    )
 
 
-def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], Fit]) -> Fit:
+def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]) -> ScaledModel:
     """The smallest vehicle that any of the courses asks for. Files must about agree on it."""
 
     def size(room: Room) -> tuple[bool, float, str]:

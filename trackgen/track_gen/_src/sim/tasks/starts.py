@@ -28,7 +28,7 @@ from track_gen._src.scene.search.questions import cast_sphere, next_surface
 from track_gen._src.sim.body import turned_by
 from track_gen._src.sim.draws import START_STREAM
 from track_gen._src.sim.legs import leg_to, point_on, slope_of
-from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Ledger
+from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Episodes
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_step import attitude
@@ -42,7 +42,7 @@ _SECONDS_TO_DODGE = 0.5
 
 @wp.func
 def _begin_at(
-    ledger: Ledger,
+    episodes: Episodes,
     poses: OnDevice[SpawnPoses],
     e: int,
     position: wp.vec3,
@@ -53,7 +53,7 @@ def _begin_at(
     episode = Episode()
     episode.first_gate = gate + 1
     episode.blocked = wp.where(blocked, 1, 0)
-    ledger.episodes[e] = episode
+    episodes.current[e] = episode
     poses.position[e] = position
     poses.orientation[e] = turned_by(yaw)
 
@@ -81,7 +81,7 @@ def start_cars(
     first: int,
     mask: wp.array[int],
     seeds: wp.array[int],
-    ledger: Ledger,
+    episodes: Episodes,
     world: Surroundings,
     cars: KnobArray[CarParams],
     roads: Roads,
@@ -90,9 +90,9 @@ def start_cars(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    road, task, car = road_of(roads, e), ledger.task[0], cars[e]
+    road, task, car = road_of(roads, e), episodes.task[0], cars[e]
     rng, best = random_stream(seeds[e], START_STREAM), int(-1)
-    _begin_at(ledger, poses, e, wp.vec3(), 0.0, -1, True)
+    _begin_at(episodes, poses, e, wp.vec3(), 0.0, -1, True)
     for attempt in range(wp.where(road.n > 0, _TRIES, 0)):
         share, noise = wp.randf(rng), float(task.start_noise)
         if int(task.start) == AT_THE_LINE:  # then beside the line's middle, and then behind it
@@ -111,8 +111,8 @@ def start_cars(
         grade = _car_grade(world, e, car, outline_of(car, position, axes))
         if grade > best:
             best = grade
-            _begin_at(ledger, poses, e, position, yaw, -1, grade == _TOUCHING)
-            ledger.episodes[e].crossings = wp.where(share == 0.0, 1, 0)
+            _begin_at(episodes, poses, e, position, yaw, -1, grade == _TOUCHING)
+            episodes.current[e].crossings = wp.where(share == 0.0, 1, 0)
         if grade == _GOOD:
             break
 
@@ -122,7 +122,7 @@ def start_multirotors(
     first: int,
     mask: wp.array[int],
     seeds: wp.array[int],
-    ledger: Ledger,
+    episodes: Episodes,
     scene: SceneData,
     drones: KnobArray[MultirotorParams],
     gates: OnDevice[GateSequence],
@@ -133,13 +133,13 @@ def start_multirotors(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, base, task, radius = live_count(rows, e), e * rows.stride, ledger.task[0], drones[e].radius
+    n, base, task, radius = live_count(rows, e), e * rows.stride, episodes.task[0], drones[e].radius
     rng, best, sweep = random_stream(seeds[e], START_STREAM), int(-1), float(0.0)
     for k in range(base, base + n):
         sweep = wp.max(sweep, wp.length(drift[k]))
-    least = 1.02 * radius + 2.0 * sweep * ledger.dt
+    least = 1.02 * radius + 2.0 * sweep * episodes.dt
     wanted = wp.max(1.5 * radius + sweep * _SECONDS_TO_DODGE, least)
-    _begin_at(ledger, poses, e, wp.vec3(0.0, 0.0, 2.0 * radius), 0.0, -1, True)
+    _begin_at(episodes, poses, e, wp.vec3(0.0, 0.0, 2.0 * radius), 0.0, -1, True)
     for attempt in range(wp.where(n > 0, _TRIES, 0)):
         gate = wp.where(int(task.start) == AT_THE_LINE, 0, wp.randi(rng, 0, n))
         leg, t = leg_to(gates, base, n, gate), float(0.5)
@@ -156,6 +156,6 @@ def start_multirotors(
             grade = wp.where(ahead.geom < 0, _GOOD, _CRAMPED)
         if grade > best:
             best = grade
-            _begin_at(ledger, poses, e, position, yaw, gate, grade == _TOUCHING)
+            _begin_at(episodes, poses, e, position, yaw, gate, grade == _TOUCHING)
         if grade == _GOOD:
             break

@@ -87,3 +87,4 @@ CAR_MODELS: Mapping[str, CarParams] = MappingProxyType(
         ),
     }
 )
+"""The parameters of the built-in cars, by name."""

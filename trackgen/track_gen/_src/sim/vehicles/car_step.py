@@ -34,16 +34,20 @@ class CarState(BodyState):
     """
 
     yaw: wp.array[float] = per_env(wp.float32)
+    """`[num_envs]`, in radians: the heading from the world's x, seen from above."""
     yaw_rate: wp.array[float] = per_env(wp.float32)
-    """About the body's z."""
+    """`[num_envs]`, in rad/s about the body's z."""
     slip: wp.array[float] = per_env(wp.float32)
-    """From the heading, or in reverse its opposite, to the direction of travel: up to ±π/2."""
+    """`[num_envs]`, in radians up to ±π/2: from the heading to the direction of travel.
+
+    In reverse it is measured from the opposite of the heading.
+    """
     speed: wp.array[float] = per_env(wp.float32)
-    """Over the ground. Negative while it goes tail first."""
+    """`[num_envs]`, in m/s over the ground. It is negative while the car goes tail first."""
     steering: wp.array[float] = per_env(wp.float32)
-    """Positive to the left."""
+    """`[num_envs]`, in radians from the body's x: the front wheel's angle, positive to the left."""
     segment: wp.array[int] = per_env(wp.int32)
-    """The last point of its track's centerline that it is past."""
+    """`[num_envs]`: the last point of its track's centerline that it is past."""
 
 
 @wp.struct
@@ -75,7 +79,7 @@ def attitude(yaw: float, rise: wp.vec2) -> wp.quat:
 
 @wp.func
 def footing(road: Road, segment: int, at: wp.vec3) -> tuple[int, wp.vec3, wp.vec2]:
-    """The road's segment, surface and gradient at `at`, seen from above. No road is level."""
+    """The road's segment, surface and gradient at `at`, seen from above. Level without a road."""
     if road.n == 0:
         return segment, at, wp.vec2()
     place = follow(road, place_on(segment, 0.0), at)

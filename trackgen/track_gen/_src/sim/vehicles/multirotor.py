@@ -15,7 +15,7 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.body import GRAVITY, action_at
 from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen._src.sim.settings import model_of
-from track_gen._src.sim.vehicles.multirotor_collisions import Travel, collision_job
+from track_gen._src.sim.vehicles.multirotor_collisions import FreeMove, collision_job
 from track_gen._src.sim.vehicles.multirotor_model import (
     MULTIROTOR_MODELS,
     Flight,
@@ -32,7 +32,10 @@ class MultirotorState(BodyState):
     """Live ``[num_envs]`` arrays. The position is the centre of mass."""
 
     motor_command: wp.array[wp.vec4f] = per_env(wp.vec4f)
-    """After the lag, from 0 to 1: front right, rear right, rear left and front left."""
+    """`[num_envs]`, from 0 to 1: the four rotors' commands after their lag.
+
+    The order is front right, rear right, rear left and front left.
+    """
 
 
 @wp.kernel(enable_backward=False)
@@ -42,7 +45,7 @@ def _advance(
     drones: KnobArray[MultirotorParams],
     dt: float,
     state: OnDevice[MultirotorState],
-    travels: wp.array[Travel],
+    travels: wp.array[FreeMove],
 ) -> None:
     e = first + wp.tid()
     target = wp.vec4()
@@ -56,7 +59,7 @@ def _advance(
     state.orientation[e] = end.orientation
     state.angular_velocity[e] = end.spin
     state.motor_command[e] = motors
-    travel = Travel()
+    travel = FreeMove()
     travel.start = state.position[e]
     travel.end = travel.start + end.moved
     travel.radius = drones[e].radius
@@ -66,7 +69,7 @@ def _advance(
 
 
 @wp.kernel(enable_backward=False)
-def _arrive(first: int, travels: wp.array[Travel], state: OnDevice[MultirotorState]) -> None:
+def _arrive(first: int, travels: wp.array[FreeMove], state: OnDevice[MultirotorState]) -> None:
     e = first + wp.tid()
     state.position[e] = travels[e].end
     state.velocity[e] = travels[e].velocity
@@ -140,7 +143,7 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
             num_envs, MultirotorState, nominal, dt, device, seed, randomize, scene, solids
         )
         state, drones = on_device(MultirotorState, self.state), self._table.array
-        travels: wp.array[Travel] = wp.zeros(self.num_envs, Travel, self.device)
+        travels: wp.array[FreeMove] = wp.zeros(self.num_envs, FreeMove, self.device)
         self._stages = [
             self._job(_advance, self.actions, drones, self.dt, state, travels),
             *([collision_job(scene, solids, self.dt, travels)] if scene else []),

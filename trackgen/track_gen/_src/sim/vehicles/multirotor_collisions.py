@@ -14,7 +14,7 @@ _FRICTION = 0.6
 
 
 @wp.struct
-class Travel:
+class FreeMove:
     """Where it would go."""
 
     start: wp.vec3
@@ -35,7 +35,7 @@ def _rubbed(velocity: wp.vec3, normal: wp.vec3, friction: float) -> wp.vec3:
 
 @wp.kernel(enable_backward=False)
 def _collide(
-    first: int, scene: SceneData, shared: ContactSettings, dt: float, travels: wp.array[Travel]
+    first: int, scene: SceneData, shared: ContactSettings, dt: float, travels: wp.array[FreeMove]
 ) -> None:
     e = first + wp.tid()
     travel, settings = travels[e], shared
@@ -49,6 +49,6 @@ def _collide(
     travels[e] = travel
 
 
-def collision_job(scene: WarpScene, solids: Solids, dt: float, travels: wp.array[Travel]) -> Job:
+def collision_job(scene: WarpScene, solids: Solids, dt: float, travels: wp.array[FreeMove]) -> Job:
     settings = contact_settings(1.0, gap="auto", friction=_FRICTION, geoms=scene.select(solids))
     return loaded_job(_collide, len(travels), [scene.data, settings, dt, travels], scene.device)

@@ -56,6 +56,7 @@ MULTIROTOR_MODELS: Mapping[str, MultirotorParams] = MappingProxyType(
         ),
     }
 )
+"""The parameters of the built-in multirotors, by name."""
 
 
 @wp.struct

@@ -42,14 +42,18 @@ class BodyState(Record):
     """Live ``[num_envs]`` arrays."""
 
     position: wp.array[wp.vec3f] = per_env(wp.vec3f)
+    """`[num_envs]`, in metres in the world frame."""
     orientation: wp.array[wp.quatf] = per_env(wp.quatf)
-    """xyzw, from the body's axes (x forward, y left, z up) to the world's."""
+    """`[num_envs]`, an xyzw quaternion from the body's axes to the world's.
+
+    The body's x is forward, its y left and its z up.
+    """
     velocity: wp.array[wp.vec3f] = per_env(wp.vec3f)
-    """In the world's axes."""
+    """`[num_envs]`, in m/s in the world frame."""
     angular_velocity: wp.array[wp.vec3f] = per_env(wp.vec3f)
-    """In the body's."""
+    """`[num_envs]`, in rad/s in the body's frame."""
     contact: wp.array[int] = per_env(wp.int32, -1)
-    """The position in ``scene.geoms`` of what the last step ran into, or -1."""
+    """`[num_envs]`: the index in `scene.geoms` of what the last step ran into, or -1."""
 
 
 S = TypeVar("S", bound=BodyState)
@@ -74,7 +78,6 @@ class Vehicle(Batched, Generic[S, P]):
 
     Attributes:
         state: The live arrays.
-        actions: The live ``[num_envs, action_dim]`` array that :meth:`step` reads.
         parameters: The nominal ones, which every reset returns to or draws around. Assigning
             to one of them changes it in every vehicle.
     """
@@ -106,6 +109,7 @@ class Vehicle(Batched, Generic[S, P]):
         self.dt = Knob(name="dt", high=1.0).check(check_positive("dt", dt))
         self.state: S = allocate(state, num_envs, 1, self.device)
         self.actions: wp.array2d[float] = wp.zeros((num_envs, self.action_dim), float, self.device)
+        """`[num_envs, action_dim]`, from -1 to 1: the live array that `step` reads."""
         self._table = ParameterTable(parameters, randomize, draws_of(seed, num_envs, self.device))
         watched(parameters, self._table.set_nominal)
         self._draws = draws_of(seed, num_envs, self.device)

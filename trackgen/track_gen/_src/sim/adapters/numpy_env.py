@@ -21,7 +21,7 @@ _FACTS = ("distance", "laps", "lap_time", "best_lap_time", "crashed")
 _PICTURE = 320, 240
 
 
-class Bridge:
+class NumpyEnv:
     """Everything that it hands out is a copy, with a row for each env."""
 
     def __init__(

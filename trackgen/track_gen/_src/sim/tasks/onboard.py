@@ -1,7 +1,7 @@
 """The sensors that an environment's vehicle carries."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import warp as wp
@@ -20,7 +20,7 @@ SENSOR_BLOCKS = ("lidar", "probes", "imu")
 _KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera}
 
 
-def checked_options(name: str, given: Options) -> dict[str, Any] | None:
+def _checked_options(name: str, given: Options) -> dict[str, Any] | None:
     if given is None or isinstance(given, bool):
         return {} if given else None
     if not isinstance(given, Mapping):
@@ -31,7 +31,23 @@ def checked_options(name: str, given: Options) -> dict[str, Any] | None:
     return dict(given)
 
 
-class Rig:
+def choose(
+    observe: Iterable[str] | str | None, usual: Iterable[str], **sensors: Options
+) -> tuple[list[str], dict[str, dict[str, Any]]]:
+    """The blocks to observe, and the options of each sensor that is wanted."""
+    checked = {name: _checked_options(name, given) for name, given in sensors.items()}
+    options = {name: given for name, given in checked.items() if given is not None}
+    if observe is None:
+        return [*usual, *(name for name in SENSOR_BLOCKS if name in options)], options
+    if not isinstance(observe, Iterable):
+        raise TypeError(f"observe must be names of blocks; got {observe!r:.60}")
+    names = list(dict.fromkeys([observe] if isinstance(observe, str) else observe))
+    if not names:
+        raise ValueError("observe must name at least one block; got none")
+    return names, {name: {} for name in SENSOR_BLOCKS if name in names} | options
+
+
+class OnboardSensors:
     """Each sensor is None unless `options` has an entry for it."""
 
     def __init__(

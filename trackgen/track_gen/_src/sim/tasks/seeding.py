@@ -1,0 +1,128 @@
+"""Which seed and which course each episode gets."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
+from track_gen._src.core.structs import filled
+from track_gen._src.runtime.course.course import Course
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.sim.draws import EPISODE_STREAM
+from track_gen._src.sim.tasks.episodes import Episode
+from track_gen._src.sim.tasks.sources import CoursePool
+from track_gen._src.study.settings.seeds import env_seeds, parse_seed
+
+Seeds = int | Sequence[int | None]
+Origins = Sequence[tuple[int, int] | None]
+"""For each env that gets a seed: a batch's seed, and the env's place in that batch."""
+_TRIES_IN_A_RESET, _TRIES_AT_FIRST = 3, 200
+
+
+def origins_of(seed: Seeds, num_envs: int) -> Origins:
+    if isinstance(seed, str) or not isinstance(seed, Iterable):
+        batch = parse_seed(seed)
+        return [(batch, e) for e in range(num_envs)]
+    if len(seed) != num_envs:
+        raise ValueError(f"seed must be an integer, or {num_envs} of them; got {len(seed)}")
+    return [None if own is None else (parse_seed(own), 0) for own in seed]
+
+
+@wp.struct
+class _Seeds:
+    own: wp.array[int]
+    count: wp.array[int]
+    episode: wp.array[int]
+
+
+@wp.kernel(enable_backward=False)
+def _begin(
+    first: int,
+    mask: wp.array[int],
+    renew: int,
+    seeds: _Seeds,
+    valid: wp.array[int],
+    episodes: wp.array[Episode],
+    starting: wp.array[int],
+    stale: wp.array[int],
+) -> None:
+    e = first + wp.tid()
+    starts = selected(mask, e)
+    starting[e] = wp.where(starts, 1, 0)
+    used = renew != 0 and episodes[e].steps > 0 and seeds.count[e] > 0
+    stale[e] = wp.where(starts and (valid[e] == 0 or used), 1, 0)
+    if starts:
+        rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
+        seeds.episode[e] = wp.randi(rng)
+        seeds.count[e] = seeds.count[e] + 1
+        episodes[e] = Episode()
+
+
+@wp.kernel(enable_backward=False)
+def _keep_invalid(first: int, valid: wp.array[int], stale: wp.array[int]) -> None:
+    e = first + wp.tid()
+    if valid[e] != 0:
+        stale[e] = 0
+
+
+class Seeding:
+    """Each episode's seed follows from its env's, and from how many episodes came before.
+
+    Attributes:
+        episode_seeds: Of the present episodes.
+        starting: The mask of the envs in which the last `begin` began one.
+    """
+
+    def __init__(self, course: Course, episodes: wp.array[Episode]) -> None:
+        self._course, valid = course, course.result.valid
+        count, device = len(valid), valid.device
+        own, begun, self.episode_seeds, self.starting, self._stale = (
+            wp.zeros(count, int, device) for _ in range(5)
+        )
+        self._seeds = filled(_Seeds, own=own, count=begun, episode=self.episode_seeds)
+        args = [None, 0, self._seeds, valid, episodes, self.starting, self._stale]
+        self._begin = loaded_job(_begin, count, args, device)
+        self._keep_invalid = loaded_job(_keep_invalid, count, [valid, self._stale], device)
+
+    def begin(self, ctx: LaunchContext, mask: wp.array[int] | None, used_too: bool) -> None:
+        """Seed new episodes. Invalid courses are marked for `renew`, and perhaps used ones."""
+        self._begin.set_arg(1, int(used_too))
+        run_masked(self._begin, ctx, mask)
+
+    def renew(self, ctx: LaunchContext, tries: int = _TRIES_IN_A_RESET) -> None:
+        """Replace the marked courses. The mark stays on those that are still invalid."""
+        for _ in range(tries):
+            self._course.regenerate(mask=self._stale, advance=True, stream=ctx.stream, sync=False)
+            self._keep_invalid(ctx)
+
+    def reseed(self, origins: Origins, chosen: NDArray[np.intp], courses_too: bool) -> None:
+        """Leaves the `chosen` envs that have an origin with valid courses."""
+        given = {e: origin for e in chosen.tolist() if (origin := origins[e])}
+        if not given:
+            return
+        envs, own, count = np.array([*given]), self._seeds.own.numpy(), self._seeds.count.numpy()
+        seeds, places = np.array([*given.values()]).T
+        for seed in np.unique(seeds).tolist():
+            own[envs[seeds == seed]] = env_seeds(seed, places.max() + 1)[places[seeds == seed]]
+        count[envs] = 0
+        self._seeds.own.assign(own)
+        self._seeds.count.assign(count)
+        self._stale.assign(np.isin(np.arange(len(own)), envs).astype(np.int32))
+        if courses_too:
+            if isinstance(producer := self._course.generator, CoursePool):
+                producer.cut(envs, [*given.values()])
+            producer.seeds.set(own[envs], envs)
+            self._course.regenerate(mask=self._stale)
+        self._keep_invalid(ctx := LaunchContext.for_call(self._stale.device))
+        for _ in range(_TRIES_AT_FIRST):
+            if not self._stale.numpy().any():
+                return
+            self.renew(ctx, 1)
+        batch = self._course.result
+        e = int(np.argmax(self._stale.numpy()))
+        why = "; ".join(reason.text for reason in batch.reasons(batch.fail_mask.numpy()[e]))
+        raise ValueError(f"courses gave no valid course in {_TRIES_AT_FIRST} tries: {why}")
