@@ -38,20 +38,20 @@ def test_a_command_replaces_a_file_only_with_force(command, name, tmp_path, monk
 @pytest.mark.parametrize(
     ("program", "out", "name"),
     [
-        ("gallery", "g.png", "g.png"),
-        ("knob_reference", "k.md", "k.md"),
-        ("contact_figure", ".", "contacts-thin-wall.png"),
-        ("generator_figures", ".", "presets.png"),
-        ("render_utility_assets", ".", "utilities-speed.png"),
-        ("screenshots", ".", "workbench.png"),
-        ("tuning_figures", ".", "gallery.png"),
+        ("viz.gallery", "g.png", "g.png"),
+        ("viz.knob_reference", "k.md", "k.md"),
+        ("viz.contact_figure", ".", "contacts-thin-wall.png"),
+        ("viz.generator_figures", ".", "presets.png"),
+        ("viz.render_utility_assets", ".", "utilities-speed.png"),
+        ("docs.pictures.screenshots", ".", "workbench.png"),
+        ("docs.pictures.tuning", ".", "gallery.png"),
     ],
 )
-def test_no_program_of_viz_replaces_a_file(program, out, name, tmp_path, monkeypatch, capsys):
+def test_no_program_that_draws_replaces_a_file(program, out, name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [program, "--out", out])
     (tmp_path / name).write_text(MINE)
-    assert importlib.import_module(f"viz.{program}").main() == 2
+    assert importlib.import_module(program).main() == 2
     assert f"{name} exists: pass --force" in capsys.readouterr().err
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, MINE)]
 

@@ -90,7 +90,10 @@ def append_rows(rows: Sequence[Row], path: Path) -> None:
 
 
 def read_table(path: str | os.PathLike[str]) -> list[Row]:
-    """The rows of a sweep's CSV file, knob values as text. A last row cut short is left out."""
+    """Read the rows of a sweep's CSV file, without a last row that is cut short.
+
+    Each column that is not a result, such as a knob or one that you added, is text in `values`.
+    """
     with faults_as(SettingsError, path):
         if not (text := read_text(Path(path), "sweep_bytes")).strip():
             return []
