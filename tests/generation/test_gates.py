@@ -63,7 +63,7 @@ def test_crossing_bars_agree_with_shapely():
 @pytest.mark.parametrize("generator", FAST)
 def test_fitting_makes_room_for_frames(generator, width):
     result = gates(256, generator=generator, gate_width=width, gate_fit_frames=True).result
-    assert result.valid.numpy().mean() >= 0.95
+    assert result.valid.numpy().all()
 
 
 def plates_meet(positions, quats, half):
@@ -231,4 +231,5 @@ def test_a_blocked_exit_draws_no_other_course_for_a_stored_seed():
 
 @pytest.mark.parametrize("name", ["drone-arena", "gates", "gates-3d"])
 def test_the_gate_presets_keep_their_yield(name):
-    assert preset(name).with_values(num_envs=1024).build().result.valid.numpy().mean() > 0.95
+    valid = preset(name).with_values(num_envs=1024).build().result.valid.numpy()
+    assert valid.mean() >= (0.96 if name == "drone-arena" else 1.0)

@@ -10,6 +10,18 @@ from track_gen.rules import measure_rules
 from track_gen.settings import preset
 
 quiet = pytest.mark.filterwarnings("ignore::track_gen.LowYieldWarning")
+# Valid tracks in 100, where that is not all: one fewer than these seeds give.
+HARDEST = {
+    "max_straight": {"bezier": 97, "hull": 96, "checkpoint": 95, "circuit": 84},
+    "start_straight": {
+        "bezier": 88,
+        "hull": 93,
+        "polar": 88,
+        "voronoi": 95,
+        "checkpoint": 91,
+        "circuit": 96,
+    },
+}
 
 
 def kept(config, track):
@@ -24,7 +36,7 @@ def test_a_rule_that_few_keep_is_steered_toward_and_enforced(generator, rule):
     valid = gen.result.valid.numpy() == 1
     unsteered = tracks(100, generator=generator).result
     unsteered_keep = kept(gen.config, unsteered)
-    assert valid.mean() >= 0.8
+    assert valid.sum() >= HARDEST.get(next(iter(rule)), {}).get(generator, 100)
     assert kept(gen.config, gen.result)[valid].all()
     assert unsteered_keep.mean() < (0.2 if generator in FAST else 0.5)
     (reading,) = measure_rules(unsteered, gen.config).values()
@@ -131,7 +143,7 @@ def test_hall_tracks_fit_their_room_and_the_car():
     track = preset("f1tenth-hall").with_values(num_envs=1000).build().result
     valid = np.flatnonzero(track.valid.numpy())
     outer, center = rows(track, "outer"), rows(track, "center")
-    assert len(valid) >= 900
+    assert len(valid) >= 980
     assert all((np.abs(outer[e][:, :2]) <= [10, 6]).all() for e in valid)
     assert all(np.abs(rulebook.curvature(center[e])).max() < 1 / 0.74 for e in valid)
 
@@ -139,7 +151,7 @@ def test_hall_tracks_fit_their_room_and_the_car():
 def test_grand_prix_tracks_have_real_sizes():
     track = preset("grand-prix").with_values(num_envs=32).build().result
     widths = 2 * np.concatenate(rows(track, "half_width"))
-    assert track.valid.numpy().mean() >= 0.9
+    assert track.valid.numpy().all()
     assert 3000 <= track.length.numpy().min() < track.length.numpy().max() <= 7000
     assert 10 <= widths.min() < 10.5 < 14.5 < widths.max() <= 15
 

@@ -21,7 +21,7 @@ def test_defaults_match_the_published_shapes(generator, device):
     track = tracks(512 if generator in FAST else 12, generator=generator, device=device).result
     loops = rows(track, "center")
     mean_length, compactness, winding = PUBLISHED[generator]
-    assert track.valid.numpy().mean() >= 0.995
+    assert track.valid.numpy().all()
     assert np.mean([length(p) for p in loops]) == pytest.approx(mean_length, rel=0.05)
     measured = np.mean([4 * np.pi * abs(area(p)) / length(p) ** 2 for p in loops])
     assert measured == pytest.approx(compactness, abs=0.03)
@@ -36,7 +36,7 @@ def test_defaults_match_the_published_shapes(generator, device):
 )
 def test_yield_holds_away_from_the_defaults(generator, knobs):
     track = tracks(128, generator=generator, **knobs).result
-    assert track.valid.numpy().mean() >= 0.95
+    assert track.valid.numpy().all()
     assert not any(fault_of(track, e) for e in np.flatnonzero(track.valid.numpy())[:8])
 
 
@@ -128,7 +128,7 @@ def test_voronoi_layouts_are_normalised_and_valid(layout):
     raw = gen.program.tap("cl.xy", after="generator").numpy().reshape(64, 256, 2)
     assert np.allclose(np.ptp(raw, axis=1).max(1), 1.44 * 3.0, rtol=1e-5)
     assert np.allclose(raw.min(1), -raw.max(1), atol=1e-5)
-    assert gen.result.valid.numpy().mean() > 0.95
+    assert gen.result.valid.numpy().all()
 
 
 @pytest.mark.parametrize("generator", ["bezier", "hull"])
@@ -136,7 +136,7 @@ def test_corner_generators_give_simple_loops(generator):
     gen = tracks(256, generator=generator)
     raw = gen.program.tap("cl.xy", after="generator").numpy().reshape(256, 256, 2)
     corners = gen.program.tap("control.count", after="generator").numpy()
-    assert shapely.is_simple(shapely.linearrings(raw)).mean() > 0.99
+    assert shapely.is_simple(shapely.linearrings(raw)).all()
     assert set(corners // (2 if generator == "hull" else 1)) == {9, 10, 11, 12, 13}
 
 
@@ -179,7 +179,7 @@ def test_direction_reverses_the_same_road(generator):
 
 def test_width_varies_smoothly_by_the_fraction_asked():
     track = tracks(64, width_variation=0.4).result
-    assert track.valid.numpy().mean() > 0.95
+    assert track.valid.numpy().all()
     for widths in rows(track, "half_width"):
         assert np.abs(widths / 0.1 - 1).max() == pytest.approx(0.4, abs=0.02)
         assert np.abs(edges(widths)).max() < 0.02

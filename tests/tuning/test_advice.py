@@ -88,7 +88,7 @@ def test_more_sweeps_shrink_a_lap_that_has_no_room_for_its_start_straight():
 def test_two_causes_get_one_remedy_of_two_changes():
     spoilt = preset("default").with_values(w_floor=0.5, relax_enable=False)
     (remedy,) = tuning.advise(spoilt).remedies
-    assert len(remedy.changes) == 2 and fresh_yield(remedy.settings, 32) > 0.9
+    assert len(remedy.changes) == 2 and fresh_yield(remedy.settings, 32) == 1
 
 
 def test_ovals_are_noticed_and_mended():

@@ -149,7 +149,7 @@ def track_metrics(center, half_widths):
 def test_generated_tracks_against_numpy(device, name):
     tracks = generate(preset(name).with_values(device=device), 8)
     found = measure(tracks)
-    assert found.valid.sum() >= 6
+    assert found.valid.all()
     for env in np.flatnonzero(found.valid):
         half_widths = loop(tracks, "half_width", env)
         expected, clearance = track_metrics(loop(tracks, "center", env), half_widths)
@@ -170,7 +170,7 @@ def test_gates_round_a_rectangle(device):
 def test_generated_gates_against_numpy(device):
     gates = generate(preset("gates-3d").with_values(device=device), 8)
     found = measure(gates)
-    assert found.valid.sum() >= 6
+    assert found.valid.all()
     for env in np.flatnonzero(found.valid):
         points, halves = loop(gates, "position", env), loop(gates, "half_size", env)
         expected, turns, *_ = polygon_metrics(points, halves)

@@ -129,7 +129,7 @@ def test_a_curriculum_rises_evenly_on_another_seed():
     found = [elsewhere(level.settings, 128) for level in made.levels]
     steps = np.diff([each.mean("difficulty") for each in found])
     assert made.rising and len(steps) == 4 and steps.min() > 0.5 * steps.mean() > 0.02
-    assert min(each.mean("yield") for each in found) > 0.9
+    assert min(each.mean("yield") for each in found) == 1
 
 
 def test_a_curriculum_needs_knobs_that_change_difficulty():

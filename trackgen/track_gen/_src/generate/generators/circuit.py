@@ -51,8 +51,14 @@ class CircuitKnobs(KnobGroup, title="Circuit"):
         slider=(4, 30),
         per_env=True,
     )
-    circuit_straight_share: float = _share(
-        0.42, "Share of the lap that is straight, as far as the corners allow."
+    circuit_straight_share: float = knob(
+        0.42,
+        "Share of the lap to keep straight, as far as the corners allow. With the other knobs at "
+        "their defaults, laps come out 0.35 to 0.74 straight; more or wider corners lower both.",
+        low=0.0,
+        high=1.0,
+        slider=(0.2, 0.75),
+        per_env=True,
     )
     circuit_main_straight: float = knob(
         0.15,
@@ -73,7 +79,7 @@ class CircuitKnobs(KnobGroup, title="Circuit"):
         per_env=True,
     )
     circuit_folding: float = _share(
-        0.45, "Length that folds add, as a share of the way round the site."
+        0.45, "Length that folds add, as a share of the way round the site, where they fit."
     )
     circuit_tightest: float = knob(
         0.004,
