@@ -88,7 +88,7 @@ class Watched:
             "reward": result.reward,
             "return": result.episode_return,
             "steps": result.steps,
-            "distance": result.distance,
+            "travelled": result.distance,
             "laps": result.laps,
         }
         glimpse.channels = {name: array.numpy()[envs] for name, array in live.items()}

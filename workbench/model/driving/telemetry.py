@@ -28,6 +28,10 @@ _TITLES = {
     "next_checkpoint": ("Next checkpoint", ""),
     "progress": ("Checkpoints passed", ""),
     "laps": ("Laps", ""),
+    "travelled": ("Distance covered", "m"),
+    "reward": ("Reward", ""),
+    "return": ("Return", ""),
+    "steps": ("Steps", ""),
 }
 
 
