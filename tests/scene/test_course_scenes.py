@@ -92,6 +92,19 @@ def test_walls_on_hills_are_a_skin_round_upright_sheets(device):
     np.testing.assert_allclose(oracles.shell(ends, vertices, faces), 0.02, atol=1e-5)
 
 
+@pytest.mark.parametrize("gap", [0.004, 0.03, 0.3])
+def test_walls_are_no_thicker_than_the_room_behind_them(gap, device):
+    """A peanut, whose waist leaves `gap` road widths between its two inner walls."""
+    angle = np.linspace(0, 2 * np.pi, 600, endpoint=False)
+    depth = 0.05 * (1 + gap) + np.cos(angle) ** 2
+    centre = np.c_[2 * np.cos(angle), depth * np.sin(angle), 0 * angle]
+    track = shapes.make_track(device, [np.roll(centre, k, 0) for k in (0, 77, 150)], [0.05] * 3)
+    walls = build_scene(track, [Walls()])["walls"]
+    from_outside = walls.cast_rays([(3, 0, 0.01)] * 3, [(-1, 0, 0)] * 3, scene_indices=[0, 1, 2])
+    thickness = from_outside.point.numpy()[:, 0] - 2.05
+    np.testing.assert_allclose(thickness, 0.1 * np.clip(gap, 0.01, 0.05), rtol=0.03)
+
+
 def test_the_road_has_the_height_of_the_track(device):
     track = shapes.make_track(device, [shapes.blob(2, 200, hills=0.15)], [0.1])
     # A cell that climbs through a bend is twisted, so its two triangles are the surface.

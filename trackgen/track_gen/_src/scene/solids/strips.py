@@ -27,11 +27,21 @@ _CHAMFER = np.tan(np.pi / 8)  # of the half octagon round a wall's rounded top
 
 
 @wp.func
+def _step(line: wp.array[wp.vec3], n: int, i: int) -> wp.vec2:
+    return plan(line[after(i, n)] - line[i])
+
+
+@wp.func
+def _cosine(a: wp.vec2, b: wp.vec2) -> float:
+    return wp.dot(a, b) / wp.sqrt(wp.max(wp.length_sq(a) * wp.length_sq(b), 1.0e-36))
+
+
+@wp.func
 def _core_behind(line: wp.array[wp.vec3], n: int, i: int, side: float, skin: float) -> wp.vec3:
     """The point that is `skin` behind a border at point `i`. `side` is 1 for left, -1 for right."""
     here = plan(line[i])
-    a = side * left_of(wp.normalize(here - plan(line[before(i, n)])))
-    b = side * left_of(wp.normalize(plan(line[after(i, n)]) - here))
+    a = side * left_of(wp.normalize(_step(line, n, before(i, n))))
+    b = side * left_of(wp.normalize(_step(line, n, i)))
     core = here + (a + b) * (skin / wp.max(1.0 + wp.dot(a, b), 0.5))
     # Just before a sharp corner, that is still too near to the segments after the corner.
     for way in range(2):
@@ -50,20 +60,26 @@ def _core_behind(line: wp.array[wp.vec3], n: int, i: int, side: float, skin: flo
 def _room_behind(line: wp.array[wp.vec3], n: int, most: float) -> float:
     """The least distance, up to `most`, between stretches of a border that run back to back."""
     room, longest = float(most), float(1.0e-18)
-    for i in range(n):
-        longest = wp.max(longest, wp.length(plan(line[after(i, n)] - line[i])))
-    for i in range(n):
-        a, b, j = plan(line[i]), plan(line[after(i, n)]), int(i + 1)
+    for k in range(n):
+        longest = wp.max(longest, wp.length(_step(line, n, k)))
+    i = int(0)
+    while i < n:
+        a, ahead = plan(line[i]), _step(line, n, i)
+        # Segments that are within 60 degrees of one direction are not back to back.
+        j = int(i + 1)
+        while j < n and _cosine(ahead, _step(line, n, j)) > 0.5:
+            j += 1
+        leap = int(j - i)
         while j < n:
             c = plan(line[j])
-            # So many segments from `c` on cannot come near enough.
-            too_far = int((wp.length(c - a) - room) / longest)
-            if too_far <= 1:
-                d = plan(line[after(j, n)])
-                if wp.dot(b - a, d - c) < -0.5 * wp.length(b - a) * wp.length(d - c):
-                    nearest = wp.min(segment_distance_sq(a, c, d), segment_distance_sq(c, a, b))
-                    room = wp.min(room, wp.sqrt(nearest))
-            j += wp.max(too_far - 1, 1)
+            # Between them, `a` and `c` can move on by so many segments and stay too far apart.
+            slack = int((wp.length(c - a) - room) / longest)
+            if slack <= 1 and _cosine(ahead, _step(line, n, j)) < -0.5:
+                room = wp.min(room, wp.sqrt(segment_distance_sq(a, c, c + _step(line, n, j))))
+                room = wp.min(room, wp.sqrt(segment_distance_sq(c, a, a + ahead)))
+            leap = wp.clamp(slack // 2, 1, leap)
+            j += wp.max(slack - leap, 1)
+        i += leap
     return room
 
 
@@ -148,18 +164,14 @@ def _lay(
 class _Strip(CoursePart):
     def _sections(self, scene_index: int) -> tuple[Any, Any]:
         """The `[n, 2, 3]` inner and outer points of the borders, and those of the core."""
-        data, each = self._data, 1 if self._kind == WALL else 2
-        first, n = (
-            int(data.first.numpy()[scene_index]),
-            int(data.count.numpy()[scene_index]) * each // 2,
-        )
+        each = 1 if self._kind == WALL else 2  # points for each leaf
+        first = each * int(self._data.first.numpy()[scene_index])
+        n = each * int(self._data.count.numpy()[scene_index]) // 2
         if n == 0:
             return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
-        start = scene_index * (len(self._source.inner) // len(data.count))
-        borders = [
-            line[start : start + n].numpy() for line in (self._source.inner, self._source.outer)
-        ]
-        core = data.points[each * first : each * first + 2 * n].numpy().reshape(n, 2, 3)
+        course, start = self._source, scene_index * len(self._source.inner) // len(self.counts)
+        borders = [line[start : start + n].numpy() for line in (course.inner, course.outer)]
+        core = self._data.points[first : first + 2 * n].numpy().reshape(n, 2, 3)
         return np.stack(borders, 1).astype(float), core.astype(float)
 
 
