@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.generation.helpers import bits, gates, tracks
 from track_gen import ConfigWarning, GateGenConfig, PerEnvSeededRNG, TrackGenConfig, TrackGenerator
-from track_gen.pipeline import check_memory, legacy, memory_needed, presets
+from track_gen._src.generate.pipeline.facades import memory_needed
+from track_gen.pipeline import check_memory, legacy, presets
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from track_gen import tuning
+from track_gen._src.study.parallel import ClusterError, map_chunks
 from track_gen.cli import main
-from track_gen.parallel import ClusterError, map_chunks
 from track_gen.settings import preset
 
 distributed = pytest.importorskip("distributed")

@@ -10,7 +10,7 @@ from track_gen._src.study.tuning.search import Trial
 from track_gen._src.study.tuning.sensitivity import Effect, sensitivity
 from track_gen._src.study.tuning.space import Range, default_ranges
 from track_gen._src.study.tuning.sweep import combinations, sweep
-from track_gen._src.study.tuning.table import Row, read_table, write_table
+from track_gen._src.study.tuning.table import Row, read_table
 from track_gen._src.study.tuning.targets import Target
 from track_gen._src.study.tuning.tune import Tuned, tune
 
@@ -39,5 +39,4 @@ __all__ = [
     "sweep",
     "sweepable_knobs",
     "tune",
-    "write_table",
 ]

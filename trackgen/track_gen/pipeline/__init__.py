@@ -1,6 +1,6 @@
 """Generation as a program of stages: write a spec, build it, run it."""
 
-from track_gen._src.generate.pipeline.facades import check_memory, memory_needed
+from track_gen._src.generate.pipeline.facades import check_memory
 from track_gen._src.generate.pipeline.running.centerlines import load_centerlines
 from track_gen._src.generate.pipeline.running.params import StageParams
 from track_gen._src.generate.pipeline.running.program import Producer, Program, build
@@ -20,6 +20,5 @@ __all__ = [
     "check_memory",
     "legacy",
     "load_centerlines",
-    "memory_needed",
     "presets",
 ]

@@ -20,15 +20,24 @@ from track_gen._src.generate.stages.inflate import Road
 
 @dataclass(frozen=True)
 class Reading:
-    """One rule on every track of a batch. The arrays are ``[num_envs]``."""
+    """One rule on every track of a batch."""
 
     limit: float | tuple[float, float]
+    """The setting of the rule, in metres."""
     value: npt.NDArray[np.float32]
-    """In world units, or NaN for an empty track. For `fit`, the room left to the nearest wall."""
+    """`[num_envs]` what was measured, in metres, or NaN for an empty track.
+
+    For `fit`, it is the room left to the nearest wall.
+    """
     broken: npt.NDArray[np.bool_]
+    """`[num_envs]` whether the track breaks the rule."""
     first: npt.NDArray[np.int32]
-    """The point where the measured stretch begins; for `gap`, the point on one side of it."""
+    """`[num_envs]` index of the point where the measured stretch begins.
+
+    For `gap`, `first` and `last` are the points on its two sides.
+    """
     last: npt.NDArray[np.int32]
+    """`[num_envs]` index of the point where the stretch ends."""
 
 
 @generation_kernel

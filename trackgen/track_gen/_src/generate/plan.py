@@ -131,7 +131,7 @@ class Workspace:
         return self._result is None
 
     def buffer(self, dtype: Any, *slots: int) -> Any:
-        """Zeros of the shape ``[num_envs, *slots]``."""
+        """Zeros of the shape `[num_envs, *slots]`."""
         self.row_bytes.append(wp.types.type_size_in_bytes(dtype) * math.prod(slots))
         if self.counting:
             return None

@@ -27,9 +27,9 @@ def map_chunks(
     scheduler: Any = None,
     ordered: bool = False,
 ) -> Generator[tuple[int, Result], None, None]:
-    """Yield ``(index, function(chunk))`` as chunks finish, or by index if `ordered`.
+    """Yield `(index, function(chunk))` as chunks finish, or by index if `ordered`.
 
-    `scheduler` is the address of a Dask scheduler, or a ``distributed.Client``. The function and
+    `scheduler` is the address of a Dask scheduler, or a `distributed.Client`. The function and
     its chunks must then pickle, and a chunk may run twice, because a lost worker's chunks go to
     another. Only a few are under way at a time, and closing the iterator cancels those.
     """

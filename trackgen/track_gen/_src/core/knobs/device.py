@@ -44,16 +44,16 @@ if TYPE_CHECKING:
 else:
 
     class Values:
-        """``Values[MyKnobs]`` annotates one env's knobs in a ``wp.func``.
+        """`Values[MyKnobs]` annotates one env's knobs in a `wp.func`.
 
-        A bool arrives as 0 or 1, a choice as its index and a range as a ``wp.vec2``.
+        A bool arrives as 0 or 1, a choice as its index and a range as a `wp.vec2`.
         """
 
         def __class_getitem__(cls, group):
             return struct_of(group)
 
     class KnobArray:
-        """``KnobArray[MyKnobs]`` annotates a kernel argument with every env's :class:`Values`."""
+        """`KnobArray[MyKnobs]` annotates a kernel argument with every env's `Values`."""
 
         def __class_getitem__(cls, group):
             return wp.array[struct_of(group)]

@@ -49,11 +49,11 @@ def knob(
     structural: bool = False,
     when: Callable[[Any], bool] | None = None,
 ) -> T:
-    """Declare a field of a :class:`KnobGroup`; its annotation gives the kind.
+    """Declare a field of a `KnobGroup`; its annotation gives the kind.
 
     `low` and `high` are inclusive bounds, `above` and `below` exclusive ones. The slider spans
     them unless `slider` is given. With no `label`, one is made from the field's name.
-    :class:`Knob` explains the other arguments.
+    `Knob` explains the other arguments.
     """
     low, high = (low if above is None else above), (high if below is None else below)
     if slider is None:
@@ -96,7 +96,7 @@ class KnobGroup:
     """Base of a dataclass of knobs, which checks itself when it is made.
 
     Groups combine by inheritance, and each knob stays under the `title` of the class that
-    declared it: ``class FlowerKnobs(KnobGroup, title="Flower")``.
+    declared it: `class FlowerKnobs(KnobGroup, title="Flower")`.
     """
 
     _title: ClassVar[str] = ""

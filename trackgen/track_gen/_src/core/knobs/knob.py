@@ -31,30 +31,40 @@ _TRUTHS |= {"false": False, "off": False, "no": False, "0": False}
 
 @dataclass(frozen=True, kw_only=True)
 class Knob:
-    """One setting. Make it with :func:`knob`; read it back with ``config.knobs()``."""
+    """One setting. Make it with `knob`; read it back with `config.knobs()`."""
 
     name: str = ""
+    """Its field in a config, and its key in a settings file."""
     label: str = ""
     """What people call it, in a word or three."""
     kind: Kind = "float"
+    """The type of its values, which also picks its widget."""
     default: Any = None
     help: str = ""
+    """What it does, in a sentence or two."""
     group: str = ""
+    """The heading under which it is listed."""
     unit: str = ""
     low: float | None = None
+    """The lower limit of its values, if there is one."""
     high: float | None = None
+    """The upper limit of its values, if there is one."""
     low_excluded: bool = False
+    """Whether a value must be strictly above `low`."""
     high_excluded: bool = False
+    """Whether a value must be strictly below `high`."""
     at_most: str | None = None
     """Another knob of the group that this one may not exceed."""
     slider: tuple[float, float] = (0.0, 1.0)
     """The range worth dragging through. Typed values may lie outside it."""
     log: bool = False
+    """Whether its slider is logarithmic."""
     optional: bool = False
     """Whether None is allowed, for automatic or off."""
     choices: tuple[str, ...] = ()
+    """The allowed values of a knob of the kind "choice"."""
     per_env: bool = False
-    """Whether ``gen.params`` holds a value of it for each env."""
+    """Whether `gen.params` holds a value of it for each env."""
     structural: bool = False
     """Whether changing it needs new buffers or other stages."""
     inert: bool = False
@@ -165,7 +175,7 @@ class Knob:
 
 
 def typed(value: object) -> str:
-    """A knob's value as ``--set`` takes it."""
+    """A knob's value as `--set` takes it."""
     if isinstance(value, tuple):
         return ",".join(map(str, value))
     if isinstance(value, bool):

@@ -14,12 +14,14 @@ from track_gen._src.core.results.reasons import Reason
 
 @dataclass(frozen=True)
 class Layout:
-    """The shape of a batch: point `i` of env `e` is element ``e * stride + i``."""
+    """The shape of a batch: point `i` of env `e` is element `e * stride + i`."""
 
     num_envs: int
     stride: int
+    """The slots that each env has for its points or gates."""
     device: wp.Device
     closed: bool = True
+    """Whether the last point of a line joins its first."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "num_envs", check_count("num_envs", self.num_envs))
@@ -51,12 +53,12 @@ class Batch:
     """Base of the result classes. Optional arrays may be None on a hand-built batch."""
 
     fail_bits: ClassVar[Mapping[str, int]] = {}
-    """The position in ``fail_mask`` of each reason's bit."""
+    """The position in `fail_mask` of each reason's bit."""
     _reasons: ClassVar[tuple[Reason, ...]] = ()
 
     @classmethod
     def reasons(cls, fail_mask: int) -> tuple[Reason, ...]:
-        """The reasons in one env's ``fail_mask``, root cause first: ``fail_index`` is its place."""
+        """The reasons in one env's `fail_mask`, root cause first: `fail_index` is its place."""
         return tuple(reason for reason in cls._reasons if int(fail_mask) >> reason.bit & 1)
 
     @classmethod

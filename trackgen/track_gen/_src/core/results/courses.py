@@ -1,8 +1,4 @@
-"""Tracks, gate courses and centerlines.
-
-Per-point arrays have ``num_envs * stride`` elements, and are NaN from an env's ``count`` on.
-Loops close by themselves: the first point is not repeated. Lengths are in world units, z is up.
-"""
+"""Tracks, gate courses and centerlines."""
 
 from dataclasses import dataclass
 
@@ -14,74 +10,107 @@ from track_gen._src.core.results.reasons import GATE_REASONS, TRACK_REASONS, bit
 
 @dataclass(eq=False)
 class Track(Batch):
-    """A batch of closed roads. An invalid one keeps its geometry, and says what failed where."""
+    """A batch of closed roads.
+
+    Point `i` of env `e` is element `e * stride + i`, and elements from the env's `count` on are
+    NaN. The first point is not repeated at the end. The world frame has z up. The three lines at
+    one index are a level cross-section. An invalid road keeps its geometry, and says what failed
+    where.
+    """
 
     fail_bits = bits_of(TRACK_REASONS)
     _reasons = TRACK_REASONS
 
     outer: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """The border that encloses more. The three lines at one index are a level cross-section."""
+    """`[num_envs * stride]` the border that encloses more, in metres in the world frame."""
     center: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` the centerline, in metres in the world frame."""
     inner: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` the other border, in metres in the world frame."""
     tangent: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """Unit direction of travel, slope included."""
+    """`[num_envs * stride]` unit directions of travel in the world frame, slope included."""
     normal: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """Horizontal unit vector to the driver's left."""
+    """`[num_envs * stride]` level unit vectors to the driver's left, in the world frame."""
     arclen: wp.array[float] = per_point(wp.float32)
-    """3D distance along the centerline from point 0."""
+    """`[num_envs * stride]` distance along the 3D centerline from point 0, in metres."""
     length: wp.array[float] = per_env(wp.float32)
-    """3D length of a lap."""
+    """`[num_envs]` 3D length of a lap, in metres."""
     valid: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]` 1 where the course passed every check, and otherwise 0."""
     count: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]` number of points that each env has."""
     winding: wp.array[float] = per_env(wp.float32)
-    """+1 counter-clockwise, -1 clockwise, 0 degenerate."""
+    """`[num_envs]` +1 for a counter-clockwise lap seen from above, -1 clockwise, 0 with no area."""
     half_width: wp.array[float] | None = per_point(wp.float32, default=None)
+    """`[num_envs * stride]` distance from the centerline to either border, in metres."""
     truncated: wp.array[int] | None = per_env(wp.int32, default=None)
-    """1 where the loop needed more than ``N_max`` points, and was sampled more coarsely."""
+    """`[num_envs]` 1 where the loop needed over `N_max` points, and was thinned."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
-    """The epoch at which each env was built."""
+    """`[num_envs]` epoch at which each env was built."""
     fail_mask: wp.array[int] | None = per_env(wp.int32, default=None)
-    """The failed checks; :meth:`reasons` words them."""
+    """`[num_envs]` a bit for each failed check. `reasons` puts them into words."""
     fail_index: wp.array[int] | None = per_env(wp.int32, -1, default=None)
-    """The point at which the first reason was found, or -1."""
+    """`[num_envs]` index of the point at which the first reason was found, or -1."""
 
 
 @dataclass(eq=False)
 class GateSequence(Batch):
-    """A batch of closed gate courses, in flying order."""
+    """A batch of closed gate courses, in flying order.
+
+    Gate `i` of env `e` is element `e * stride + i`, and elements from the env's `count` on are NaN.
+    The first gate is not repeated at the end. The world frame has z up.
+    """
 
     fail_bits = bits_of(GATE_REASONS)
     _reasons = GATE_REASONS
 
     position: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` centres of the openings, in metres in the world frame."""
     tangent: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """Unit vector from the gate before to the gate after."""
+    """`[num_envs * stride]` unit vectors in the world frame.
+
+    Each points from the gate before to the gate after.
+    """
     forward: wp.array[wp.vec3f] = per_point(wp.vec3f)
-    """Unit normal of the gate's plane."""
+    """`[num_envs * stride]` unit normals of the gates' planes, in the world frame."""
     orientation: wp.array[wp.quatf] = per_point(wp.quatf)
-    """xyzw; x is forward and y left, without roll."""
+    """`[num_envs * stride]` xyzw rotations from each gate's frame to the world's.
+
+    A gate's x is forward and its y is left. Gates do not roll.
+    """
     half_size: wp.array[float] = per_point(wp.float32)
-    """Half the side of the square opening."""
+    """`[num_envs * stride]` half the side of each square opening, in metres."""
     left: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` middle of the opening's left edge, in metres in the world frame."""
     right: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` middle of the opening's right edge, in metres in the world frame."""
     valid: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]` 1 where the course passed every check, and otherwise 0."""
     count: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]` number of gates that each env has."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
-    """The epoch at which each env was built."""
+    """`[num_envs]` epoch at which each env was built."""
     fail_mask: wp.array[int] | None = per_env(wp.int32, default=None)
-    """The failed checks; :meth:`reasons` words them."""
+    """`[num_envs]` a bit for each failed check. `reasons` puts them into words."""
     fail_index: wp.array[int] | None = per_env(wp.int32, -1, default=None)
-    """The gate at which the first reason was found, or -1."""
+    """`[num_envs]` index of the gate at which the first reason was found, or -1."""
 
 
 @dataclass(eq=False)
 class Centerline(Batch):
-    """A batch of closed 3D lines without borders. The fields mean what :class:`Track`'s do."""
+    """A batch of closed 3D lines without borders, laid out as a `Track` is."""
 
     center: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` the centerline, in metres in the world frame."""
     tangent: wp.array[wp.vec3f] = per_point(wp.vec3f)
+    """`[num_envs * stride]` unit directions of travel in the world frame, slope included."""
     arclen: wp.array[float] = per_point(wp.float32)
+    """`[num_envs * stride]` distance along the 3D centerline from point 0, in metres."""
     length: wp.array[float] = per_env(wp.float32)
+    """`[num_envs]` 3D length of a lap, in metres."""
     count: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]` number of points that each env has."""
     valid: wp.array[int] | None = per_env(wp.int32, default=None)
+    """`[num_envs]` 1 where the course passed every check, and otherwise 0."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
+    """`[num_envs]` epoch at which each env was built."""

@@ -8,13 +8,15 @@ class Reason:
     """One validity check that a course can fail."""
 
     name: str
+    """Its key in `fail_bits`, and in the counts of failures."""
     bit: int
-    """Its position in ``fail_mask``."""
+    """Its position in `fail_mask`."""
     title: str
     """What people call it, in two or three words."""
     text: str
+    """What is wrong, as a clause."""
     advice: str
-    """Knobs that often bear on it. That is a guess: ``tuning.advise`` tries changes."""
+    """Knobs that often bear on it. That is a guess: `tuning.advise` tries changes."""
 
 
 def bits_of(reasons: tuple[Reason, ...]) -> dict[str, int]:

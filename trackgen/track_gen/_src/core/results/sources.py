@@ -14,9 +14,13 @@ class HasBand(Protocol):
     """A road: its two borders, and the line between them."""
 
     outer: wp.array[wp.vec3f]
+    """`[num_envs * stride]` the border that encloses more, in metres in the world frame."""
     center: wp.array[wp.vec3f]
+    """`[num_envs * stride]` the centerline, in metres in the world frame."""
     inner: wp.array[wp.vec3f]
+    """`[num_envs * stride]` the other border, in metres in the world frame."""
     count: wp.array[int]
+    """`[num_envs]` number of points that each env has."""
 
 
 @runtime_checkable
@@ -24,10 +28,15 @@ class HasCenterline(Protocol):
     """A line with directions and distances along it."""
 
     center: wp.array[wp.vec3f]
+    """`[num_envs * stride]` the centerline, in metres in the world frame."""
     tangent: wp.array[wp.vec3f]
+    """`[num_envs * stride]` unit directions of travel in the world frame, slope included."""
     arclen: wp.array[float]
+    """`[num_envs * stride]` distance along the 3D centerline from point 0, in metres."""
     length: wp.array[float]
+    """`[num_envs]` 3D length of a lap, in metres."""
     count: wp.array[int]
+    """`[num_envs]` number of points that each env has."""
 
 
 @runtime_checkable
@@ -35,7 +44,9 @@ class HasGates(Protocol):
     """Gate centres, in flying order."""
 
     position: wp.array[wp.vec3f]
+    """`[num_envs * stride]` centres of the openings, in metres in the world frame."""
     count: wp.array[int]
+    """`[num_envs]` number of gates that each env has."""
 
 
 @runtime_checkable
@@ -43,9 +54,13 @@ class HasGateFrames(HasGates, Protocol):
     """Gates with a plane and a square opening."""
 
     forward: wp.array[wp.vec3f]
+    """`[num_envs * stride]` unit normals of the gates' planes, in the world frame."""
     half_size: wp.array[float]
+    """`[num_envs * stride]` half the side of each square opening, in metres."""
     left: wp.array[wp.vec3f]
+    """`[num_envs * stride]` middle of the opening's left edge, in metres in the world frame."""
     right: wp.array[wp.vec3f]
+    """`[num_envs * stride]` middle of the opening's right edge, in metres in the world frame."""
 
 
 @runtime_checkable
@@ -53,11 +68,17 @@ class HasCheckpoints(Protocol):
     """Openings to be crossed in order."""
 
     position: wp.array[wp.vec3f]
+    """`[num_envs * stride]` centres of the openings, in metres in the world frame."""
     left: wp.array[wp.vec3f]
+    """`[num_envs * stride]` one end of each opening, in metres in the world frame."""
     right: wp.array[wp.vec3f]
+    """`[num_envs * stride]` the other end, in metres in the world frame."""
     tangent: wp.array[wp.vec3f]
+    """`[num_envs * stride]` unit directions in which to pass, in the world frame."""
     up_half: wp.array[float]
+    """`[num_envs * stride]` half the height of each opening, in metres; 1e30 for no ceiling."""
     count: wp.array[int]
+    """`[num_envs]` number of checkpoints that each env has."""
 
 
 @runtime_checkable
@@ -65,6 +86,7 @@ class HasValid(Protocol):
     """A flag that is 0 for the envs without a usable course."""
 
     valid: wp.array[int]
+    """`[num_envs]` 1 for a usable course, and otherwise 0."""
 
 
 @runtime_checkable
@@ -72,6 +94,7 @@ class HasGeneration(Protocol):
     """A number that changes when an env gets another course."""
 
     generation: wp.array[int]
+    """`[num_envs]` a number for each course, such as the epoch at which it was built."""
 
 
 _PER_ENV = {"count": wp.int32, "valid": wp.int32, "generation": wp.int32, "length": wp.float32}

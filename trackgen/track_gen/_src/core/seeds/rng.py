@@ -75,10 +75,10 @@ def _sample(
 class PerEnvSeededRNG:
     """Seeds for a generator, and an independent random stream for each env.
 
-    An integer `seeds` gives env `e` the seed ``seeds + e``. An ``[num_envs]`` int32 ``wp.array``
+    An integer `seeds` gives env `e` the seed `seeds + e`. An `[num_envs]` int32 `wp.array`
     is used in place. Generators read only the seeds, so sampling never changes a course.
 
-    Each sampler returns ``[n, *shape]`` (``[n]`` for a shape of 1) for the `n` envs in `ids`, or
+    Each sampler returns `[n, *shape]` (`[n]` for a shape of 1) for the `n` envs in `ids`, or
     for all. Its parameters are numbers, or arrays with one value for each of those envs.
     """
 
@@ -97,16 +97,16 @@ class PerEnvSeededRNG:
 
     @property
     def seeds_warp(self) -> wp.array[int]:
-        """The live ``[num_envs]`` int32 seeds."""
+        """The live `[num_envs]` int32 seeds."""
         return self._seeds
 
     @property
     def states_warp(self) -> wp.array[wp.uint32]:
-        """The live ``[num_envs]`` uint32 states of the streams."""
+        """The live `[num_envs]` uint32 states of the streams."""
         return self._states
 
     def set_seeds_warp(self, seeds: Seeds, ids: Integers | None = None) -> None:
-        """Reseed env ``ids[j]`` (or every env) with ``seeds[j]``, and restart its stream."""
+        """Reseed env `ids[j]` (or every env) with `seeds[j]`, and restart its stream."""
         write_seeds(seeds, ids, self._seeds, states=self._states)
 
     def sample_uniform_warp(
@@ -141,7 +141,7 @@ class PerEnvSeededRNG:
     def sample_sign_warp(
         self, dtype: str, shape: Shape, ids: Integers | None = None
     ) -> wp.array[Any]:
-        """-1 or +1, as ``"int"`` or ``"float"``."""
+        """-1 or +1, as `"int"` or `"float"`."""
         Knob(name="dtype", kind="choice", choices=("int", "float")).check(dtype)
         return self._draw(_SIGN, wp.int32 if dtype == "int" else wp.float32, shape, ids)
 

@@ -19,7 +19,7 @@ def _step_epochs(mask: wp.array[int], restart: bool, epoch: wp.array[int]) -> No
 class SeedState:
     """Each env's seed and epoch. Advancing an epoch gives that env an unrelated course.
 
-    An integer, list or NumPy array is copied. A ``wp.array`` or a :class:`PerEnvSeededRNG` is
+    An integer, list or NumPy array is copied. A `wp.array` or a `PerEnvSeededRNG` is
     read in place, so later writes to it reach the next generation. On CUDA, the methods run on
     `stream` unless an enclosing scope names another.
     """
@@ -52,12 +52,12 @@ class SeedState:
 
     @property
     def seeds(self) -> wp.array[int]:
-        """The live ``[num_envs]`` int32 seeds."""
+        """The live `[num_envs]` int32 seeds."""
         return self._seeds
 
     @property
     def epoch(self) -> wp.array[int]:
-        """The live ``[num_envs]`` int32 epochs."""
+        """The live `[num_envs]` int32 epochs."""
         return self._epoch
 
     def advance(self, mask: wp.array[int] | None = None) -> None:
@@ -69,7 +69,7 @@ class SeedState:
         self._step(mask, restart=True)
 
     def set(self, seeds: Seeds, ids: Integers | None = None) -> None:
-        """Reseed every env, or env ``ids[j]`` with ``seeds[j]``, and return them to epoch 0."""
+        """Reseed every env, or env `ids[j]` with `seeds[j]`, and return them to epoch 0."""
         if self._borrowed:
             raise RuntimeError(
                 "these seeds are your own wp.array, which is never overwritten: "

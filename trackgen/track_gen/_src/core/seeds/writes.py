@@ -51,7 +51,7 @@ def write_seeds(
     epoch: wp.array[int] | None = None,
     states: wp.array[wp.uint32] | None = None,
 ) -> None:
-    """Give env ``ids[j]`` the seed ``seeds[j]``, or for an integer ``seeds + ids[j]``."""
+    """Give env `ids[j]` the seed `seeds[j]`, or for an integer `seeds + ids[j]`."""
     index = env_ids(ids, target.shape[0], target.device)
     size = target.shape[0] if index is None else index.shape[0]
     base, array = 0, None

@@ -1,7 +1,7 @@
 """One step down the energy of a curve that repels itself and is repelled by point charges.
 
 With unit tangents T, vertex weights w and d = x_j - x_i, the energy is the sum of
-``w_i w_j |T_i x d|^a / |d|^b`` over pairs more than two apart, and of ``m |x_i - o|^(a - b)``
+`w_i w_j |T_i x d|^a / |d|^b` over pairs more than two apart, and of `m |x_i - o|^(a - b)`
 over the charges.
 """
 
@@ -123,7 +123,7 @@ def energy_gradient(
     powers: wp.vec2,
     tension: float,
 ) -> float:
-    """Fill ``field.gradients``, and return the mean edge length."""
+    """Fill `field.gradients`, and return the mean edge length."""
     frames, sums = field.frames[e], field.sums[e]
     length = float(0.0)
     for i in range(n):

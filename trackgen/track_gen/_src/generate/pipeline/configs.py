@@ -187,7 +187,7 @@ class _Config(
         return copy
 
     def changes(self) -> dict[str, Any]:
-        """The fields that differ from their defaults: ``type(c)(**c.changes()) == c``."""
+        """The fields that differ from their defaults: `type(c)(**c.changes()) == c`."""
         return {name: getattr(self, name) for name in self._changed()}
 
     def advice(self) -> list[str]:
@@ -208,7 +208,7 @@ class _Config(
         return [name for name in given if name not in active and name in self.declared()]
 
     def _idle_advice(self, said: list[str]) -> list[str]:
-        """Sentences on the idle knobs that neither `said` nor :meth:`check` has mentioned."""
+        """Sentences on the idle knobs that neither `said` nor `check` has mentioned."""
         left_over = getattr(self, "_left_over", {})
         names = [n for n in self._idle() if (n, getattr(self, n)) not in left_over.items()]
         by_cause: dict[str, list[str]] = {}
@@ -297,9 +297,10 @@ def _names(*groups: type[KnobGroup]) -> set[str]:
 
 @dataclass(kw_only=True)
 class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
-    """The settings of a batch of tracks. ``docs/knobs.md`` lists the fields."""
+    """The settings of a batch of tracks. `docs/knobs.md` lists the fields."""
 
     def check(self) -> None:
+        """Check every field and the rules between them. Making a config does this."""
         super().check()
         if self._ruled():
             refuse_contradictions(self, self, self.half_width * (1.0 - self.width_variation))
@@ -337,11 +338,12 @@ class GateGenConfig(
     VoronoiKnobs,
     _Config,
 ):
-    """The settings of a batch of gate courses. ``docs/knobs.md`` lists the fields."""
+    """The settings of a batch of gate courses. `docs/knobs.md` lists the fields."""
 
     _yardstick = "gate_width"
 
     def check(self) -> None:
+        """Check every field and the rules between them. Making a config does this."""
         super().check()
         if self.min_gates > self.max_gates:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""``TrackGenerator`` and ``GateGenerator``: a program made from a config."""
+"""`TrackGenerator` and `GateGenerator`: a program made from a config."""
 
 import copy
 import numbers
@@ -57,18 +57,22 @@ class _Generator(Generic[C, R]):
 
     @property
     def spec(self) -> PipelineSpec:
+        """The pipeline that it runs."""
         return self.program.spec
 
     @property
     def graph(self) -> wp.Graph | None:
+        """On CUDA, the graph that a plain `generate` replays, once there has been one."""
         return self.program.graph
 
     @property
     def capacity(self) -> Mapping[str, float]:
+        """`max_loop_length` bounds the centerline and borders of valid tracks, where known."""
         return self.program.capacity
 
     @property
     def bounds(self) -> Mapping[str, float]:
+        """`size_hi` is the largest `size` in the spec."""
         return self.program.bounds
 
     def generate(
@@ -80,7 +84,7 @@ class _Generator(Generic[C, R]):
         advance: bool = False,
         mask: Mask = None,
     ) -> R:
-        """Overwrite and return :attr:`result`: the same courses again, until something changes.
+        """Overwrite and return `result`: the same courses again, until something changes.
 
         `advance` moves every env to its next epoch, which has an unrelated course. With `mask`
         too, only the envs where it is not 0 do, and only they cost time.
@@ -104,7 +108,7 @@ class _Generator(Generic[C, R]):
         advance: bool = False,
         mask: Mask = None,
     ) -> R:
-        """As :meth:`generate`, with plain launches and no waiting."""
+        """As `generate`, with plain launches and no waiting."""
         self.program.enqueue(ctx, stream=stream, advance=advance, mask=mask)
         return self.result
 
@@ -140,23 +144,25 @@ class _Generator(Generic[C, R]):
 class TrackGenerator(_Generator[TrackGenConfig, Track]):
     """Makes a batch of tracks, the first as it is built.
 
-    Seeds come from `rng` or `seeds`; an integer `k` gives env `e` the seed ``k + e``.
+    Seeds come from `rng` or `seeds`; an integer `k` gives env `e` the seed `k + e`.
     """
 
     _family, _config_type = "track", TrackGenConfig
 
     @property
     def n_max(self) -> int:
+        """The slots for each track's points, which is the result's `stride`."""
         return self.layout.stride
 
 
 class GateGenerator(_Generator[GateGenConfig, GateSequence]):
-    """Makes a batch of gate courses, as :class:`TrackGenerator` does tracks."""
+    """Makes a batch of gate courses, as `TrackGenerator` does tracks."""
 
     _family, _config_type = "gates", GateGenConfig
 
     @property
     def max_gates(self) -> int:
+        """The slots for each course's gates, which is the result's `stride`."""
         return self.layout.stride
 
 

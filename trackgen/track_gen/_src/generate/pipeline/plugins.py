@@ -27,16 +27,17 @@ from track_gen._src.generate.plan import (
 class GeneratorSpec:
     """A generator of closed centerlines.
 
-    ``alloc_scratch(config)`` runs once. ``generate(seeds, config, centerline, valid, scratch)``
-    then fills ``config.num_points`` ``wp.vec2`` points for each env, `config.scale` included,
+    `alloc_scratch(config)` runs once. `generate(seeds, config, centerline, valid, scratch)`
+    then fills `config.num_points` `wp.vec2` points for each env, `config.scale` included,
     and sets `valid` to 1. It may also take these keywords:
 
-    - `ctx`, the :class:`~track_gen.exec.LaunchContext` to launch through;
-    - `knobs`, a ``KnobArray`` with each env's values of the `knobs` group;
+    - `ctx`, the `track_gen.exec.LaunchContext` to launch through;
+    - `knobs`, a `KnobArray` with each env's values of the `knobs` group;
     - `mask`, which is 0 for the envs whose output will not be used.
     """
 
     name: str
+    """The value of `generator` that picks it."""
     alloc_scratch: Callable[[Any], Any]
     generate: Callable[..., object]
     capturable: bool = True
@@ -45,6 +46,7 @@ class GeneratorSpec:
     knobs: type[KnobGroup] | None = None
     """Its settings, which get checks, sliders and entries in settings files."""
     help: str = ""
+    """A sentence about its shapes."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:

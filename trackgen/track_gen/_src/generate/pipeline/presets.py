@@ -1,6 +1,6 @@
 """The standard pipelines, as specs. With their defaults they equal the default configs.
 
-A stage is given by its name, as ``(name, {knob: value})``, or as a ``StageRef``.
+A stage is given by its name, as `(name, {knob: value})`, or as a `StageRef`.
 """
 
 import dataclasses
@@ -49,9 +49,9 @@ def track(
     direction: str = "native",
     rules: Mapping[str, Any] | None = None,
 ) -> PipelineSpec:
-    """Roads. ``relax="auto"`` relaxes all but external centerlines; None never does.
+    """Roads. `relax="auto"` relaxes all but external centerlines; None never does.
 
-    `rules` maps names such as ``min_corner_radius`` to values, and raises the default `n_max`
+    `rules` maps names such as `min_corner_radius` to values, and raises the default `n_max`
     to what they need.
     """
     rules = _in_force(rules)
@@ -115,8 +115,8 @@ def gates(
 ) -> PipelineSpec:
     """Gate courses, on a generator's anchors or at `gates` stations along its loop.
 
-    ``source="auto"`` takes anchors where the generator has them and `gates` is not given.
-    `rules` may give ``fit_width`` and ``fit_height``.
+    `source="auto"` takes anchors where the generator has them and `gates` is not given.
+    `rules` may give `fit_width` and `fit_height`.
     """
     rules = _in_force(rules)
     if _SOURCE.check(source) == "auto":

@@ -77,7 +77,7 @@ class Registry:
         return spec
 
     def get(self, kind: str, name: str) -> Any:
-        """A generator's :class:`GeneratorSpec`; for another kind, a record of the stage."""
+        """A generator's `GeneratorSpec`; for another kind, a record of the stage."""
         stage = self._stage(kind, name)
         return (self._specs.get(name) or generator_spec_of(stage)) if kind == "generator" else stage
 
@@ -95,6 +95,7 @@ class Registry:
         return facts | {"params": stage.declared()}
 
     def unregister(self, kind: str, name: str) -> None:
+        """Remove a stage. A generator takes its gate anchors with it."""
         del self._stages[self._stage(kind, name).kind, name]
         if kind == "generator":
             self._specs.pop(name, None)
@@ -131,3 +132,4 @@ class Registry:
 
 
 registry = Registry()
+"""The registry that configs use, and specs too unless they name another."""

@@ -76,14 +76,20 @@ def _listed(value: object) -> object:
 
 @dataclass(frozen=True)
 class StageRef:
-    """A registered stage and its knobs. `id` defaults to `kind`."""
+    """A registered stage and its knobs."""
 
     kind: str
+    """Its job in the pipeline, such as "generator" or "relax"."""
     name: str
+    """Which stage of that kind, from `registry.available(kind)`."""
     params: Mapping[str, Any] | None = None
+    """Values of its knobs. The others keep their defaults."""
     id: str | None = None
+    """Its name within the spec, which defaults to `kind`."""
     ports: Mapping[str, str] = field(default_factory=dict)
+    """Must be empty, as no stage has ports to set."""
     capacity: Mapping[str, int] = field(default_factory=dict)
+    """Must be empty, as no stage has capacities to set."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", self.kind if self.id is None else self.id)
@@ -95,16 +101,22 @@ class StageRef:
 
 @dataclass(frozen=True)
 class BatchSpec:
-    """What all stages share. `on_invalid="poison"` empties an invalid env instead of keeping it."""
+    """What all stages share."""
 
     num_envs: int
     device: str
     n_max: int
+    """The slots for each track's points."""
     closed: bool = True
+    """Must be true, as every stage works on loops."""
     scale: float = 1.0
+    """Multiplies x and y."""
     on_invalid: str = "keep"
+    """"keep" leaves an invalid env its geometry, and "poison" empties it."""
     max_gates: int | None = None
+    """The slots for each course's gates; None is 32."""
     retries: int = 0
+    """How often an invalid env draws again."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", device_name(self.device))
@@ -139,10 +151,12 @@ class PipelineSpec:
 
     @property
     def ids(self) -> tuple[str, ...]:
+        """The ids of its stages, in order."""
         return tuple(str(stage.id) for stage in self.stages)
 
     @property
     def family(self) -> Literal["track", "gates"]:
+        """What it makes."""
         return "gates" if any(stage.kind == "gate_frames" for stage in self.stages) else "track"
 
     def replace(self, id: str, ref: StageRef) -> Self:
@@ -151,16 +165,19 @@ class PipelineSpec:
         return self._spliced(self._index(id), 1, ref)
 
     def insert_before(self, id: str, ref: StageRef) -> Self:
+        """Add `ref` before the stage with this id."""
         return self._spliced(self._index(id), 0, ref)
 
     def insert_after(self, id: str, ref: StageRef) -> Self:
+        """Add `ref` after the stage with this id."""
         return self._spliced(self._index(id) + 1, 0, ref)
 
     def remove(self, id: str) -> Self:
+        """Take out the stage with this id."""
         return self._spliced(self._index(id), 1)
 
     def with_randomize(self, mapping: Mapping[str, tuple[float, float]] | None) -> Self:
-        """Draw per-env knobs from ranges: ``{"generator.rad": (0.2, 0.5)}``."""
+        """Draw per-env knobs from ranges: `{"generator.rad": (0.2, 0.5)}`."""
         draws = {}
         for target, limits in FrozenMap(RANDOMIZE, mapping).items():
             try:
@@ -191,7 +208,7 @@ class PipelineSpec:
 
     @classmethod
     def from_dict(cls, d: Mapping[str, Any]) -> Self:
-        """The inverse of :meth:`to_dict`."""
+        """The inverse of `to_dict`."""
         data = dict(FrozenMap("a pipeline spec", d))
         if (found := data.pop("format", None)) != FORMAT:
             raise PlanError(f"format must be {FORMAT!r}; got {found!r:.60}")

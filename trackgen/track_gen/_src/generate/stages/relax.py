@@ -142,7 +142,7 @@ def effort_of(knobs: Values[RelaxKnobs]) -> Effort:
 def coarsen(loop: Loop, e: int, radius: float, scratch: Scratch) -> tuple[int, float]:
     """Put the working points for corners of that radius into the scratch space.
 
-    Returns their number, and a factor for what :func:`refine` will take off a radius.
+    Returns their number, and a factor for what `refine` will take off a radius.
     """
     line, count = loop.xy[e], loop.count[e]
     length = perimeter(line, count)

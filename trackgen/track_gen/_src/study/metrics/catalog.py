@@ -1,4 +1,4 @@
-"""The name, unit and meaning of each metric. ``docs/tuning.md`` has the formulas."""
+"""The name, unit and meaning of each metric. `docs/tuning.md` has the formulas."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ _KINDS = ("tracks", "gates")
 
 @dataclass(frozen=True)
 class Metric:
+    """The name, unit and meaning of a number that describes courses."""
+
     name: str
     label: str
     """What people call it."""
@@ -19,10 +21,13 @@ class Metric:
     whole: bool = False
     """Whether it counts something."""
     per_batch: bool = False
+    """Whether it has one value for a whole batch, and none for each course."""
     kinds: tuple[str, ...] = _KINDS
+    """The kinds of course that have it."""
 
     @property
     def axis_label(self) -> str:
+        """The label with its unit, for a plot."""
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
@@ -71,6 +76,7 @@ _ALL = (
 )
 
 METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric in _ALL})
+"""Every metric by name."""
 
 
 def metric_names(kind: str = "tracks", *, per_batch: bool = False) -> tuple[str, ...]:

@@ -16,15 +16,21 @@ from track_gen._src.study.metrics.catalog import metric_names
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """``m["length"]`` has a value for each env. Means and percentiles count the valid ones only."""
+    """`m["length"]` has a value for each env. Means and percentiles count the valid ones only."""
 
     kind: str
     """Either "tracks" or "gates"."""
     values: Mapping[str, NDArray[np.float32]]
+    """A `[num_envs]` array for each metric, in the unit that `METRICS` gives."""
     valid: NDArray[np.bool_]
+    """`[num_envs]` whether each course is valid."""
     fail_mask: NDArray[np.int32]
+    """`[num_envs]` a bit for each failed check, as in `Track` and `GateSequence`."""
     signature: NDArray[np.float32]
-    """A row for each env, which describes its shape whatever its place, size and direction."""
+    """`[num_envs, 16]` numbers without a unit that describe each course's shape.
+
+    They do not depend on its place, size or direction.
+    """
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         if name not in self.values:
@@ -40,7 +46,7 @@ class Measurements:
         return values[np.isfinite(values)].astype(np.float64)
 
     def mean(self, name: str) -> float:
-        """The batch's mean, or its ``yield`` or ``diversity``. NaN if nothing is valid."""
+        """The batch's mean, or its `yield` or `diversity`. NaN if nothing is valid."""
         if name == "yield":
             return float(self.valid.mean())
         if name == "diversity":
@@ -54,11 +60,12 @@ class Measurements:
         return float(values.std(ddof=1)) if len(values) > 1 else math.nan
 
     def percentile(self, name: str, percent: float) -> float:
+        """The value that `percent` in 100 of the valid courses lie below; NaN with none."""
         values = self.of_valid(name)
         return float(np.percentile(values, percent)) if len(values) else math.nan
 
     def summary(self) -> dict[str, float]:
-        """:meth:`mean` of every metric."""
+        """`mean` of every metric."""
         return {name: self.mean(name) for name in metric_names(self.kind, per_batch=True)}
 
     def failures(self) -> dict[str, int]:

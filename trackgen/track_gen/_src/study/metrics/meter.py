@@ -22,9 +22,9 @@ from track_gen._src.study.metrics.tracks import Roads, measure_tracks
 
 
 class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
-    """The metrics of a ``Track`` or ``GateSequence``, as live ``[num_envs]`` arrays on its device.
+    """The metrics of a `Track` or `GateSequence`, as live `[num_envs]` arrays on its device.
 
-    It measures once as it is made, and again on :meth:`update`. Invalid envs are measured too; one
+    It measures once as it is made, and again on `update`. Invalid envs are measured too; one
     with fewer than three distinct points, or a point that is not a number, gets NaN.
     """
 
@@ -102,5 +102,5 @@ _OFFSETS = dict(zip(_LAYOUT["names"], _LAYOUT["offsets"], strict=True))
 
 
 def measure(source: HasBand | HasGateFrames) -> Measurements:
-    """Every metric of every course of a ``Track`` or ``GateSequence``, on the host."""
+    """Every metric of every course of a `Track` or `GateSequence`, on the host."""
     return Meter(source).read()

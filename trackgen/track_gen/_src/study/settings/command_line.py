@@ -18,7 +18,7 @@ from track_gen._src.study.settings.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add ``[SETTINGS.toml] --preset --set --num-envs --seed --device`` to a parser."""
+    """Add `[SETTINGS.toml] --preset --set --num-envs --seed --device` to a parser."""
     group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
     group.add_argument("settings", nargs="?", type=Path, metavar="SETTINGS.toml", help="to open")
     group.add_argument("--preset", metavar="NAME", help=", ".join(PRESETS))
@@ -73,7 +73,7 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
 def start_warp_quietly() -> None:
     """Start Warp without its banner, or its warning that there is no GPU.
 
-    For a program's ``main``, before it starts threads: this changes Warp's log level for the whole
+    For a program's `main`, before it starts threads: this changes Warp's log level for the whole
     process. Anything else that Warp reports while starting is passed on.
     """
     wp.config.log_level = wp.LOG_WARNING

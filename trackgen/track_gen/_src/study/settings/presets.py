@@ -16,7 +16,9 @@ class Preset:
 
     kind: str
     description: str
+    """What its courses are like, in a line."""
     values: Mapping[str, Any]
+    """The knobs that differ from their defaults."""
 
 
 def _tracks(description: str, **values: Any) -> Preset:
@@ -162,6 +164,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
         ),
     }
 )
+"""The presets by name. `preset` gives the settings of one."""
 
 
 def find_preset(name: str) -> Preset:
@@ -171,6 +174,6 @@ def find_preset(name: str) -> Preset:
 
 
 def preset(name: str) -> Settings:
-    """The settings of one of :data:`PRESETS`."""
+    """The settings of one of `PRESETS`."""
     found = find_preset(name)
     return Settings(CONFIGS[found.kind]().with_values(**found.values))

@@ -59,7 +59,7 @@ class Settings:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Settings":
-        """The inverse of :meth:`as_record`."""
+        """The inverse of `as_record`."""
         config, knobs = CONFIGS[record["kind"]](), {**record["knobs"]}
         config = config.with_values(generator=knobs.get("generator", config.generator))
         knobs = without_removed(knobs, [knob.name for knob in config.knobs()])
@@ -70,7 +70,7 @@ class Settings:
         return env_seeds(self.seed, self.config.num_envs)
 
     def build(self, first: int = 0) -> TrackGenerator | GateGenerator:
-        """A generator whose ``result`` is the batch. Its env 0 is env `first` of this seed."""
+        """A generator whose `result` is the batch. Its env 0 is env `first` of this seed."""
         if self.config.num_envs > _SURELY_FEW:  # before their seeds fill the memory
             check_memory(self.config)
         seeds = env_seeds(self.seed, self.config.num_envs, first)
@@ -79,7 +79,7 @@ class Settings:
         return TrackGenerator(self.config, seeds=seeds)
 
     def as_python(self) -> str:
-        """A script that leaves the batch in ``tracks`` or ``gates``."""
+        """A script that leaves the batch in `tracks` or `gates`."""
         config = type(self.config).__name__
         generator = "GateGenerator" if self.kind == "gates" else "TrackGenerator"
         arguments = "".join(f"    {name}={value!r},\n" for name, value in self._fields().items())

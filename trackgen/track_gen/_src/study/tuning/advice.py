@@ -17,7 +17,9 @@ class Remedy:
     """A change of one knob or a few, which helped on these very settings."""
 
     changes: Mapping[str, Any]
+    """The new values, by knob."""
     settings: Settings
+    """The settings with those changes made."""
     measurements: Measurements
     """On seeds that it was not chosen on."""
     makes_ovals: bool
@@ -31,16 +33,22 @@ class Remedy:
 
 @dataclass(frozen=True, eq=False)
 class Advice:
+    """What `advise` found wrong with some settings, and the changes that helped."""
+
     measurements: Measurements
     """Of the settings as they are, on the seeds that the remedies were confirmed on."""
     lost_character: LostCharacter | None
+    """Set if making room for the road has left little more than ovals."""
     remedies: tuple[Remedy, ...]
     """Those that give up least come first. They mend the yield, or if that is good, the shapes."""
     trials: int
+    """How many changes were tried."""
     out_of_time: bool
+    """Whether the time limit ended the search."""
 
     @property
     def low_yield(self) -> bool:
+        """Whether under 95% of the courses are valid."""
         return self.measurements.mean("yield") < GOOD_YIELD
 
     @property
@@ -73,5 +81,5 @@ class Advice:
 
 
 def needs_advice(found: Measurements) -> bool:
-    """Whether a batch gives cause to call :func:`advise`. This generates nothing."""
+    """Whether a batch gives cause to call `advise`. This generates nothing."""
     return found.mean("yield") < GOOD_YIELD or looks_oval(found)

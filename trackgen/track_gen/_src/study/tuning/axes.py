@@ -83,7 +83,7 @@ class Axis:
 
     @classmethod
     def parse(cls, settings: Settings, text: str) -> Self:
-        """Read ``KNOB``, ``KNOB=A,B,C``, ``KNOB=FROM:TO:STEPS`` or ``KNOB=FROM:TO:STEPS:log``."""
+        """Read `KNOB`, `KNOB=A,B,C`, `KNOB=FROM:TO:STEPS` or `KNOB=FROM:TO:STEPS:log`."""
         name, equals, given = text.partition("=")
         name = name.strip().replace("-", "_")
         try:

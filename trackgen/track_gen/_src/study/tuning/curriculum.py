@@ -15,7 +15,7 @@ from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_s
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import Point, Range, Space
 from track_gen._src.study.tuning.targets import Target
-from track_gen._src.study.tuning.tune import Tally
+from track_gen._src.study.tuning.tune import CourseCounter
 
 _END_BUDGET, _LEVEL_BUDGET = 10, 6  # in counts
 _HALVINGS = 7
@@ -23,11 +23,14 @@ _HALVINGS = 7
 
 @dataclass(frozen=True)
 class Curriculum:
+    """Settings of rising difficulty, as `curriculum` finds them."""
+
     levels: tuple[Trial, ...]
     """Easiest first, measured on seeds that the search never saw."""
 
     @property
     def difficulties(self) -> list[float]:
+        """The mean `difficulty` of each level."""
         return [level.measurements.mean("difficulty") for level in self.levels]
 
     @property
@@ -48,7 +51,7 @@ def curriculum(
 ) -> Curriculum:
     """`levels` settings, from the easiest that `knobs` allow to the hardest, in even steps.
 
-    `knobs` are as for :func:`tune`. With `span`, the ends come as near as they can to those two
+    `knobs` are as for `tune`. With `span`, the ends come as near as they can to those two
     difficulties instead. The levels lie on the line between the ends, so that each knob changes
     steadily, and leave it only to keep `min_yield` or to hit their difficulty.
     """
@@ -61,10 +64,10 @@ def curriculum(
         span = Knob(name="span", kind="range", low=0, high=1).check(span)
         ends = [Target("difficulty", "=", end, tolerance=0.015 / (end or 1)) for end in span]
     space = Space(settings, knobs)
-    tally = Tally(progress, count * (2 * _END_BUDGET + 4 * levels))
+    counter = CourseCounter(progress, count * (2 * _END_BUDGET + 4 * levels))
 
     def search(goal: Target, start: Point, budget: int, sigma: float) -> Trial:
-        running = Search(space, [goal, drivable], count, budget * count, tally.add)
+        running = Search(space, [goal, drivable], count, budget * count, counter.add)
         running.run(start, sigma)
         if running.best is None or not drivable.met_by(running.best.measurements):
             raise SettingsError(
@@ -79,7 +82,7 @@ def curriculum(
             middle = (below + above) / 2
             if isinstance(there := varied(settings, space.values(middle)), str):
                 break
-            found = tally.evaluate(there, max(count // 4, 2)).mean("difficulty")
+            found = counter.evaluate(there, max(count // 4, 2)).mean("difficulty")
             below, above = (middle, above) if found < difficulty else (below, middle)
         return middle
 
@@ -94,7 +97,7 @@ def curriculum(
         between.append(search(goal, on_the_line(wanted), _LEVEL_BUDGET, 0.05))
     return Curriculum(
         tuple(
-            dataclasses.replace(level, measurements=tally.evaluate(level.settings, count, count))
+            dataclasses.replace(level, measurements=counter.evaluate(level.settings, count, count))
             for level in (easiest, *between, hardest)
         )
     )

@@ -36,7 +36,7 @@ _CHUNK_BYTES = 256e6
 _MEASURED_BYTES = 400  # that are kept of each course, twice over while the parts are joined
 
 
-class _Quiet:
+class _MutedWarnings:
     """Poor settings are routine in a search. Filters are global, so threads share one scope."""
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class _Quiet:
                     self._scope.close()
 
 
-quietly = _Quiet()
+quietly = _MutedWarnings()
 
 
 def generator_names(settings: Settings | None = None) -> list[str]:
@@ -116,7 +116,7 @@ def evaluate(
     first: int = 0,
     progress: Progress | None = None,
 ) -> Measurements:
-    """Generate and measure `count` courses (default: ``num_envs``), from env `first` on.
+    """Generate and measure `count` courses (default: `num_envs`), from env `first` on.
 
     They are made a part at a time, so `count` may be far more courses than fit into memory.
     """

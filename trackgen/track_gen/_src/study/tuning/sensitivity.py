@@ -24,11 +24,13 @@ class Effect:
     knob: str
     metric: str
     rows: tuple[Row, ...]
+    """A row for each value that was tried."""
     lowest: Row
+    """The row with the lowest mean. Rows with under half of the best yield do not count."""
     highest: Row
-    """The rows with the extreme means. Those with under half of the best yield do not count."""
+    """The row with the highest mean, among those that count."""
     counted: int
-    """How many rows do. Under two, the knob's effect is unknown."""
+    """How many rows count. With under two, the knob's effect is unknown."""
 
     @property
     def swing(self) -> float:

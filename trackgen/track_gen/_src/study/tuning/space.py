@@ -28,7 +28,7 @@ LAP_RANGE = "lap_length_range"
 class Range:
     """A knob to search: from `low` to `high`, else across its slider or choices.
 
-    For ``lap_length_range`` these bound its upper end, and the lower one keeps in proportion.
+    For `lap_length_range` these bound its upper end, and the lower one keeps in proportion.
     """
 
     name: str
@@ -37,7 +37,7 @@ class Range:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read ``KNOB`` or ``KNOB=LOW:HIGH``."""
+        """Read `KNOB` or `KNOB=LOW:HIGH`."""
         name, equals, ends = text.partition("=")
         name = name.strip().replace("-", "_")
         if not equals:
@@ -51,9 +51,9 @@ class Range:
 
 
 def default_ranges(settings: Settings, targets: Sequence[Target | str] = ()) -> list[Range]:
-    """``scale``, and those numbers and choices of the generator that shape a course.
+    """`scale`, and those numbers and choices of the generator that shape a course.
 
-    ``lap_length_range`` joins them if it would keep a target for ``length`` out of reach.
+    `lap_length_range` joins them if it would keep a target for `length` out of reach.
     """
     goals = [Target.parse(goal) if isinstance(goal, str) else goal for goal in targets]
     own = registry.describe("generator", settings.config.generator)["params"]

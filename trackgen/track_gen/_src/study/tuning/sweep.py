@@ -52,7 +52,7 @@ def sweep(
 ) -> list[Row]:
     """A row for each combination of the axes' values, the last axis changing fastest.
 
-    Each has the same `count` seeds (default: ``num_envs``). Rows that differ in per-env knobs
+    Each has the same `count` seeds (default: `num_envs`). Rows that differ in per-env knobs
     alone are made in one batch. `out` is a CSV file that gains rows as they finish; those that it
     has already are kept, unless `overwrite` is set. `scheduler` is a Dask address or client.
     """

@@ -25,11 +25,12 @@ class Target:
 
     metric: str
     relation: str
-    """One of ``=``, ``>=``, ``<=``, ``>`` and ``<``."""
+    """One of `=`, `>=`, `<=`, `>` and `<`."""
     value: float
     percentile: float | None = None
+    """From 0 to 100, or None for the mean."""
     tolerance: float = 0.05
-    """How far ``=`` may miss, as a share of `value`."""
+    """How far `=` may miss, as a share of `value`."""
 
     def __post_init__(self) -> None:
         if self.metric not in METRICS:
@@ -44,7 +45,7 @@ class Target:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read ``compactness=0.55``, ``yield>=0.99`` or ``min_radius.p10>=0.12``."""
+        """Read `compactness=0.55`, `yield>=0.99` or `min_radius.p10>=0.12`."""
         found = _FORM.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
         if found is None:
             raise SettingsError(
@@ -68,15 +69,17 @@ class Target:
 
     @property
     def quantity(self) -> str:
-        """What is measured, such as ``length`` or ``length.p90``."""
+        """What is measured, such as `length` or `length.p90`."""
         return self.metric if self.percentile is None else f"{self.metric}.p{self.percentile:g}"
 
     def measured(self, found: Measurements) -> float:
+        """The mean or percentile that this target is about."""
         if self.percentile is None:
             return found.mean(self.metric)
         return found.percentile(self.metric, self.percentile)
 
     def met_by(self, found: Measurements) -> bool:
+        """Whether these measurements reach the target."""
         excess = shortfall(self, self.measured(found))
         return excess < 0 if self.relation in (">", "<") else excess <= 0
 

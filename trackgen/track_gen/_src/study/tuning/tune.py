@@ -34,10 +34,12 @@ class Tuned:
 
     settings: Settings
     changes: Mapping[str, Any]
+    """The knobs that differ from where the search began."""
     targets: tuple[Target, ...]
     measurements: Measurements
     """On seeds that the search never saw."""
     trials: int
+    """How many settings were tried."""
     notes: tuple[str, ...]
     """Sentences on what was missed, and what may help."""
 
@@ -47,7 +49,7 @@ class Tuned:
         return all(target.met_by(self.measurements) for target in self.targets)
 
 
-class Tally:
+class CourseCounter:
     """Adds up courses for a progress callback."""
 
     def __init__(self, progress: Progress | None, total: int) -> None:
@@ -76,7 +78,7 @@ def tune(
     progress: Progress | None = None,
     on_best: Callable[[Trial], object] | None = None,
 ) -> Tuned:
-    """Search `knobs` (default: :func:`default_ranges`) for settings that meet `targets`.
+    """Search `knobs` (default: `default_ranges`) for settings that meet `targets`.
 
     A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
     when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
@@ -93,18 +95,18 @@ def tune(
     budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
     seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
 
-    space, tally = (
+    space, counter = (
         Space(settings, default_ranges(settings, goals) if knobs is None else knobs),
-        Tally(progress, budget + count),
+        CourseCounter(progress, budget + count),
     )
     deadline = time.monotonic() + (seconds or math.inf)
-    search = Search(space, goals, count, budget, tally.add, deadline=deadline, on_best=on_best)
+    search = Search(space, goals, count, budget, counter.add, deadline=deadline, on_best=on_best)
     search.run(space.start)
     if search.best is None:
         raise SettingsError(f"no values of {', '.join(space.names)} in their ranges can be built")
     search.simplify()
     best = search.best
-    fresh = tally.evaluate(best.settings, count, first=count)
+    fresh = counter.evaluate(best.settings, count, first=count)
     notes = _notes(goals, fresh, best, search, space)
     return Tuned(best.settings, best.changes, goals, fresh, search.trials, tuple(notes))
 

@@ -29,9 +29,9 @@ def load_centerlines(
     envs: Integers | None = None,
     stream: StreamLike = None,
 ) -> None:
-    """Give an ``"external"`` generator closed loops for its next generation, in world units.
+    """Give an `"external"` generator closed loops for its next generation, in world units.
 
-    `xy` is ``[E, m, 2]`` or a list of ``[m, 2]`` arrays, of which `count` may use only the first
+    `xy` is `[E, m, 2]` or a list of `[m, 2]` arrays, of which `count` may use only the first
     points. `z` and `half_width`, or `attributes` of those names, have a value for each point.
     `envs` names the envs to load, if not all. Nothing is written unless everything is in order.
     """

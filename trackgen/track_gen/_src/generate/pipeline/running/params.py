@@ -1,4 +1,4 @@
-"""``gen.params``: the knobs that each env may have its own value of."""
+"""`gen.params`: the knobs that each env may have its own value of."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from track_gen._src.generate.pipeline.running.knob_table import Key, KnobTable
 
 
 class StageParams(Mapping[str, wp.array]):  # type: ignore[type-arg]
-    """One stage's live ``[num_envs]`` arrays. A change reaches an env when it is next generated."""
+    """One stage's live `[num_envs]` arrays. A change reaches an env when it is next generated."""
 
     def __init__(self, table: KnobTable, stage_id: str, stream: StreamLike = None) -> None:
         self._table, self._id, self._stream = table, stage_id, stream

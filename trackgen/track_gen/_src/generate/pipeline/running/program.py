@@ -45,10 +45,15 @@ class Producer(Protocol):
     """Whatever makes courses in place: a generator, a program, or an object of your own."""
 
     @property
-    def result(self) -> Any: ...
+    def result(self) -> Any:
+        """The batch that it overwrites."""
+
     @property
-    def layout(self) -> Layout: ...
-    def enqueue(self, ctx: LaunchContext, *, advance: bool = False, mask: Mask = None) -> Any: ...
+    def layout(self) -> Layout:
+        """The shape and device of `result`."""
+
+    def enqueue(self, ctx: LaunchContext, *, advance: bool = False, mask: Mask = None) -> Any:
+        """Launch a generation through `ctx`, for all envs or those where `mask` is not 0."""
 
 
 class FlatConfig(Protocol):
@@ -73,7 +78,7 @@ class StageKnobs:
 
 
 class Program:
-    """Made by :func:`build`. It holds a first batch, and allocates nothing after that."""
+    """Made by `build`. It holds a first batch, and allocates nothing after that."""
 
     def __init__(
         self,
@@ -98,11 +103,12 @@ class Program:
         with ctx.scope():
             self.seeds = _seed_state(seeds, self.layout, stream)
             self.result: Any = family.alloc(self.layout) if out is None else self._checked(out)
+            """The batch that every run overwrites."""
             self._table = KnobTable(resolved, ctx.device)
             self._work = Workspace(family, self.layout, batch.n_max, self.result)
             self._plan(_config)
         self.params: Mapping[str, StageParams] = params_of(self._table, spec.ids, stream)
-        """``params[stage_id][knob]`` is a live array with a value for each env."""
+        """`params[stage_id][knob]` is a live array with a value for each env."""
         self.inputs: Mapping[str, wp.array[Any]] = types.MappingProxyType(self._work.inputs)
         """Arrays that stages read on every run, such as external centerlines."""
         self._graphs = GraphCache()
@@ -115,10 +121,12 @@ class Program:
 
     @property
     def spec(self) -> PipelineSpec:
+        """The pipeline that it runs, as last retuned."""
         return self._resolved.spec
 
     @property
     def capturable(self) -> bool:
+        """Whether a graph can record a run."""
         return all(bound.stage.capturable for bound in self._resolved.stages)
 
     @property
@@ -133,7 +141,7 @@ class Program:
 
     @property
     def graph(self) -> wp.Graph | None:
-        """On CUDA, the graph that a plain :meth:`run` replays, once there has been one."""
+        """On CUDA, the graph that a plain `run` replays, once there has been one."""
         return self._graphs.get((False, None))
 
     def run(
@@ -144,7 +152,7 @@ class Program:
         advance: bool = False,
         mask: Mask = None,
     ) -> Any:
-        """Generate, and return :attr:`result`. `advance` first moves on to the next epoch.
+        """Generate, and return `result`. `advance` first moves on to the next epoch.
 
         With `mask`, only the envs where it is not 0 advance and are generated.
         """
@@ -169,7 +177,7 @@ class Program:
         advance: bool = False,
         mask: Mask = None,
     ) -> Any:
-        """As :meth:`run`, with plain launches and no waiting. With `ctx`, `mask` stands alone."""
+        """As `run`, with plain launches and no waiting. With `ctx`, `mask` stands alone."""
         if ctx is not None and stream is not None:
             raise ValueError("pass ctx or stream, not both")
         advance = check_flag("advance", advance)
@@ -182,7 +190,7 @@ class Program:
     def tap(self, port: str, *, after: str) -> wp.array[Any]:
         """A flat copy of `port` as the stage `after` leaves it, which every run keeps current.
 
-        The ports are ``cl.xy`` and ``cl.count``, and ``control.xy`` and ``control.count`` for
+        The ports are `cl.xy` and `cl.count`, and `control.xy` and `control.count` for
         the generator's control points. A graph recorded before this call does not fill it, and on
         CUDA a course records its own at its first regeneration. A new tap rebuilds the batch from
         the same seeds and knobs, but from `inputs` as they are now.
