@@ -8,7 +8,6 @@ import pytest
 from tests.workbench.harness import Panels, fingerprint
 from track_gen.knobs import KnobGroup, knob
 from track_gen.plugin import GeneratorSpec, registry
-from workbench.kit import widgets
 
 HILLS = {"z_min": -0.3, "z_max": 0.3}
 PROFILES = [
@@ -87,7 +86,7 @@ def test_every_knob_has_a_widget_and_an_effect(make_bench, preset):
     panels.desk.preferences.open_panels["Drive"] = False  # its knobs share names with these
     declared = base.config.knobs()
     # generator_params is another spelling of the generator's own knobs.
-    unproven = {entry.name for entry in declared if not entry.inert} - {"generator_params"}
+    unproven = {entry.name for entry in declared} - {"generator_params"}
     unproven -= {"z_control_points"} if preset == "gates" else set()  # there, every gate is one
     try:
         for situation in SITUATIONS[preset]:
@@ -97,7 +96,6 @@ def test_every_knob_has_a_widget_and_an_effect(make_bench, preset):
                     bench.adopt(settings)
                     bench.wait()
                     unproven -= {entry.name} if has_effect(panels, entry) else set()
-            assert not any(f"{k.name}/label" in widgets.places for k in declared if k.inert)
     finally:
         panels.close()
     assert not unproven, sorted(unproven)

@@ -160,7 +160,7 @@ def test_a_greyed_choice_does_nothing_and_esc_closes_only_the_list(panels, bench
 
 @pytest.mark.parametrize("config", [TrackGenConfig, GateGenConfig])
 def test_labels_are_short_distinct_and_searchable(panels, config):
-    knobs = [knob for knob in config().knobs() if not knob.inert]
+    knobs = config().knobs()
     imgui.new_frame()
     assert [k.label for k in knobs if imgui.calc_text_size(k.label).x > em(7.9)] == []
     imgui.render()

@@ -117,7 +117,7 @@ def test_presets_give_valid_batches_and_no_advice(name):
 
 def test_a_slider_only_gives_values_that_its_knob_takes():
     knobs = [*TrackGenConfig().knobs(), *GateGenConfig().knobs()]
-    for knob in (knob for knob in knobs if knob.kind in ("float", "int") and not knob.inert):
+    for knob in (knob for knob in knobs if knob.kind in ("float", "int")):
         values = [knob.check(slider_value(knob, at)) for at in np.linspace(-0.1, 1.1, 25).tolist()]
         assert values == sorted(values) and values[0] < values[-1], knob.name
         if knob.kind == "float":

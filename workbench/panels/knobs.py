@@ -107,7 +107,7 @@ def _name_unused(bench: Bench, active: list[Knob], search: str) -> None:
     """Someone who searches for a hidden knob should learn that it exists."""
     in_use = {knob.name for knob in active}
     found = matching(bench.settings.config.knobs(), search)
-    names = [knob.label for knob in found if knob.name not in in_use and not knob.inert]
+    names = [knob.label for knob in found if knob.name not in in_use]
     if names:
         listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
         words = f"For other generators or settings: {listed}"

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
-from track_gen.parallel import ClusterError
+from track_gen._src.study.parallel import ClusterError
 from track_gen.pipeline import PlanError
 from track_gen.settings import SettingsError, start_warp_quietly
 

@@ -23,7 +23,7 @@ Step = Callable[[LaunchContext], None]
 
 def generation_kernel(function: Callable[..., None]) -> wp.Kernel:
     """`wp.kernel` without fused multiply-adds, so that a GPU rounds as a CPU does."""
-    wp.set_module_options({"fuse_fp": False}, sys.modules[function.__module__])  # type: ignore[call-arg]
+    wp.set_module_options({"fuse_fp": False}, sys.modules[function.__module__])
     return wp.kernel(enable_backward=False)(function)
 
 

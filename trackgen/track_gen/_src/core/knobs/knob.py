@@ -67,7 +67,6 @@ class Knob:
     """Whether `gen.params` holds a value of it for each env."""
     structural: bool = False
     """Whether changing it needs new buffers or other stages."""
-    inert: bool = False
     when: Callable[[Any], bool] | None = field(default=None, compare=False, repr=False)
     """Given the group's values, whether this knob matters."""
 

@@ -6,9 +6,9 @@ from typing import Any
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import HasBand, HasGateFrames
 from track_gen._src.core.seeds.rng import PerEnvSeededRNG
-from track_gen._src.generate.pipeline import from_config as legacy
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator
+from track_gen._src.generate.pipeline.from_config import to_gate_pipeline_spec
 from track_gen._src.generate.pipeline.spec import PipelineSpec
 from track_gen._src.runtime.components.collisions import BandCollision, DiscCollision
 from track_gen._src.runtime.components.followers import Localizer, Progress
@@ -95,7 +95,7 @@ def producer_of(family: str, source: Any, seeds: Any, stream: StreamLike) -> Any
 
 def _check_width(source: Any) -> None:
     """Fail before the generator is built."""
-    spec = source if isinstance(source, PipelineSpec) else legacy.to_gate_pipeline_spec(source)
+    spec = source if isinstance(source, PipelineSpec) else to_gate_pipeline_spec(source)
     params = {name: stage.params or {} for name, stage in zip(spec.ids, spec.stages, strict=True)}
     if drawn := params.get("randomize.gate_frames.gate_width"):
         check_positive("the lowest gate_width that is drawn", drawn["lo"])
