@@ -1,8 +1,8 @@
 """A road as a strip of cross-sections: where on it a point is, and what its surface is there.
 
 Cross-section `i` runs level from `inner[i]` through `center[i]` to `outer[i]`, and segment `i`
-joins it to the next. The strip closes on itself. Callers hold a `Place` and leave all three of
-those facts to this module.
+joins it to the next. The strip closes on itself. Callers hold a `Place`, and leave the strip's
+shape to this module.
 
 A point has two places. `nearest` gives the closest point of the centerline, which is what users
 are told. `locate` and `follow` give the place that it is abreast of, which neither jumps on the
@@ -130,12 +130,14 @@ def measure(road: Road) -> float:
     total, into = wp.float64(0.0), direction_at(road.center, road.n, 0, -1)
     for i in range(road.n):
         edge = road.center[next_section(road, i)] - road.center[i]
-        onward = direction_at(road.center, road.n, i, 1)
-        road.tangent[i] = wp.normalize(into + onward)
+        length = wp.length(edge)
+        if length > 0.0:
+            road.tangent[i] = wp.normalize(into + edge / length)
+            into = edge / length
+        else:
+            road.tangent[i] = wp.normalize(into + direction_at(road.center, road.n, i, 1))
         road.arclen[i] = float(total)
-        total += wp.float64(wp.length(edge))
-        if wp.length_sq(edge) > 0.0:
-            into = onward
+        total += wp.float64(length)
     return float(total)
 
 

@@ -15,6 +15,7 @@ from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
+from track_gen._src.core.warp_internals import view_of
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
@@ -56,8 +57,7 @@ def _deal(
 
 def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
     shape = rows, len(array) * array.strides[0] // 4 // rows
-    words: wp.array2d[int] = wp.array2d(ptr=array.ptr, dtype=int, shape=shape, device=array.device)
-    vars(words)["_ref"] = array
+    words: wp.array2d[int] = view_of(array, int, shape)
     return words
 
 

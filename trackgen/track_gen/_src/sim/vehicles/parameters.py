@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
 from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
+from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.draws import PARAMETER_STREAM, Draws, episode_stream
@@ -58,10 +59,7 @@ class ParameterTable:
         self._randomized = ~np.isnan(bounds[:, 0])
         self._nominal: wp.array[int] = wp.array(_words_in(nominal), dtype=int, device=device)
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
-        self.array: wp.array[Any] = wp.array(
-            ptr=self._words.ptr, dtype=struct_of(type(nominal)), shape=num_envs, device=device
-        )
-        vars(self.array)["_ref"] = self._words  # a graph may keep the view and nothing else
+        self.array: wp.array[Any] = view_of(self._words, struct_of(type(nominal)), num_envs)
         inputs: list[Any] = [self._nominal, wp.array(bounds, dtype=wp.vec2, device=device)]
         self.draw = loaded_job(_draw, num_envs, [None, draws, *inputs, self._words], device)
 
