@@ -199,6 +199,12 @@ def test_gate_meshes(tmp_path, gates):
         assert mesh.volume == pytest.approx((0.16**2 - 0.14**2) * 0.01, rel=1e-3)
 
 
+def test_generated_gates_have_the_bars_of_their_settings(tmp_path):
+    io.generate(settings.preset("lsy"), 1, "glb", tmp_path)
+    gate = trimesh.load_scene(tmp_path / "course_00000.glb").geometry["gate_1"]
+    assert gate.volume == pytest.approx((0.72**2 - 0.4**2) * 0.16, rel=1e-3)
+
+
 def test_names_stay_text(tmp_path, roads):
     name = '../<a b="&">\'"""@x@ é'
     road = replace(roads[-1], name=name + "\x01\n")

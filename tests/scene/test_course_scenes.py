@@ -136,7 +136,8 @@ def test_cones_stand_where_the_props_do(device):
             above = shapes.rows(props.position, 6)[e, :count] + (0, 0, 0.045)
             found = scene.query_closest(above, scene_indices=[e] * count)
             np.testing.assert_allclose(found.distance.numpy(), 0.005, atol=1e-5)
-            np.testing.assert_array_equal(found.element.numpy(), 2 * np.arange(count) + side)
+            on_right = side == (track.winding.numpy()[e] > 0)
+            np.testing.assert_array_equal(found.element.numpy(), 2 * np.arange(count) + on_right)
     tight = build_scene(track, [Cones(0.15, max_cones=5)])["cones"]
     assert tight.truncated.numpy().all() and (tight.counts.numpy() == 10).all()
 

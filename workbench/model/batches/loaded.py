@@ -137,6 +137,4 @@ def _stand_in(courses: Sequence[Course], device: str) -> Settings:
     size = {"num_envs": len(courses), "device": device}
     if isinstance(courses[0], io.Road):
         return preset("default").with_values(half_width=half, **size)
-    return preset("gates").with_values(
-        gate_width=2 * half, gate_frame_thickness=0.16 * half, **size
-    )
+    return preset("gates").with_values(gate_width=2 * half, gate_frame_thickness=0.2 * half, **size)

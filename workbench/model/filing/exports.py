@@ -47,6 +47,8 @@ class Exports:
         if kept.obstacle:
             return kept.obstacle
         extras: dict[str, Any] = dict(options or {})
+        if "frame_thickness" in io.FORMATS[format].option_names(batch.settings.kind):
+            extras["frame_thickness"] = extras.get("frame_thickness") or batch.bar
         if format == "npz" and picks.scope == "all" and not batch.is_loaded:
             extras["settings"] = batch.settings
         # Even if only one is valid, a batch goes into a folder.

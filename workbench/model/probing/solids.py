@@ -100,7 +100,7 @@ class Solid:
             return None
         what = {
             "walls": f"{('inner', 'outer')[element % 2]} wall",
-            "cones": f"{('inner', 'outer')[element % 2]} cone {element // 2}",
+            "cones": f"{('left', 'right')[element % 2]} cone {element // 2}",
             "obstacles": f"obstacle {element}",
             "frames": f"gate {element // 4}, {('left', 'right', 'top', 'bottom')[element % 4]} bar",
         }

@@ -94,6 +94,8 @@ def generate(
     checked, is_gates = chosen.options_for(settings.kind, options), settings.kind == "gates"
     if is_gates and chosen.name != "npz" and not settings.config.value("gate_width") > 0:
         raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
+    if "frame_thickness" in chosen.option_names(settings.kind) and not checked.frame_thickness:
+        checked = replace(checked, frame_thickness=settings.config.value("gate_frame_thickness"))
     size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
     each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
     firsts = itertools.count(0, each.config.num_envs)

@@ -18,7 +18,11 @@ class ExportOptions(KnobGroup, title="Export"):
         unit="m",
     )
     frame_thickness: float = knob(
-        0.0, "Of a gate's bars; 0 for a tenth of the opening.", low=0.0, high=1e4, unit="m"
+        0.0,
+        "Of a gate's bars; 0 for the settings' own, or without settings a tenth of the opening.",
+        low=0.0,
+        high=1e4,
+        unit="m",
     )
     resolution: float = knob(
         0.0, "Size of a map's pixel; 0 for about a 40th of the width.", low=0.0, high=1e4, unit="m"

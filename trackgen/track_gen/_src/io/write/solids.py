@@ -52,7 +52,7 @@ def _build(course: AnyCourse, *parts: CoursePart) -> None:
 def _cones(bodies: Array, road: Road) -> list[Painted]:
     """Blue on the left, yellow on the right and orange at the start. A file's cones stay put."""
     number, side = np.divmod(bodies["element"], 2)
-    on_left, at_start = (side == 0) == (road.winding >= 0), number == 0
+    on_left, at_start = side == 0, number == 0
     groups = [bodies["position"][k] for k in (on_left & ~at_start, ~on_left & ~at_start, at_start)]
     if road.cones:
         groups = list(road._file_cones[:3] if road._file_cones else road.cones)

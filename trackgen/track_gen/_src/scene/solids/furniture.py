@@ -31,6 +31,7 @@ from track_gen._src.scene.search.data import BOX, CONE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for
 from track_gen._src.scene.solids.parts import (
     CoursePart,
+    inner_side,
     optional_size,
     sized,
     survey,
@@ -73,6 +74,7 @@ def _stand_cones(
     geom.count[e] = inside.count + outside.count
     truncated_out[e] = inside.truncated | outside.truncated
     # The two rows take turns in step along the lap, which keeps the tree's boxes small.
+    inner_is_right = wp.where(inner_side(road) < 0.0, 1, 0)
     i, o, side, run = int(0), int(0), int(0), run_for(width, spacing)
     for leaf in range(inside.count + outside.count):
         element, place = int(0), wp.vec3()
@@ -80,11 +82,11 @@ def _stand_cones(
             side = wp.where(inside.segment <= outside.segment, 0, 1)
         if o == outside.count or (i < inside.count and side == 0):
             inside = walk_to(inside, inner, n, i)
-            element, place = 2 * i, point_at(inner, n, inside)
+            element, place = 2 * i + inner_is_right, point_at(inner, n, inside)
             i += 1
         else:
             outside = walk_to(outside, outer, n, o)
-            element, place = 2 * o + 1, point_at(outer, n, outside)
+            element, place = 2 * o + 1 - inner_is_right, point_at(outer, n, outside)
             o += 1
         cone = _body(element, place, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0), size)
         place_body(geom, e, leaf, cone)
@@ -94,7 +96,7 @@ def _stand_cones(
 class Cones(CoursePart):
     """Cones on both borders, where `track_gen.props.PropSampler` would put them.
 
-    Even elements are on the inner border. By default `spacing` is three quarters of each env's mean
+    Even elements are on the left border. By default `spacing` is three quarters of each env's mean
     road width, `radius` a twenty-fifth of it, and `height` three radii. `max_cones` is the room on
     each border: by default the track's point capacity, or what `spacing` may need if that is more.
     """
