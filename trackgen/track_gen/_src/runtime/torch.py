@@ -10,7 +10,7 @@ import warp as wp
 
 from track_gen._src.core.execution import CaptureError, LaunchContext, unconditional
 from track_gen._src.core.execution import cuda as _cuda
-from track_gen._src.runtime.components.component import declared
+from track_gen._src.runtime.components.declaration import declared
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.course.result import StepResult
 

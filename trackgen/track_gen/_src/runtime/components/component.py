@@ -7,7 +7,6 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.components.declaration import Declaration, accepted_names, listed, route
-from track_gen._src.runtime.components.declaration import declared as declared
 
 
 class Component(Declaration):
