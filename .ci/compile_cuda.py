@@ -12,7 +12,7 @@ import track_gen
 from track_gen.exec import get_num_threads
 
 wp.config.log_level = wp.LOG_WARNING
-wp.config.optimization_level = 1  # quicker, and nothing runs this code
+wp.config.mode = "debug"  # skips the slow optimizer: nothing runs this code
 
 
 def modules_with_kernels() -> list[str]:
@@ -37,4 +37,4 @@ if __name__ == "__main__":
     assert modules, "no kernels were found"
     with ProcessPoolExecutor(get_num_threads(), get_context("spawn")) as pool:
         list(pool.map(compile_module, modules))
-    print(f"{len(modules)} modules compile for CUDA")
+    print(f"{len(modules)} modules compile for CUDA on Warp {wp.__version__}")

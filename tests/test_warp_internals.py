@@ -77,6 +77,5 @@ def test_a_view_keeps_its_memory_alive_and_no_longer(device):
     assert alive() is None
 
 
-def test_a_struct_tells_its_type_and_members():
-    assert warp_internals.struct_type(Pair()) is Pair
+def test_a_struct_tells_its_members_in_order():
     assert warp_internals.member_names(Pair) == ("second", "first")

@@ -32,13 +32,15 @@ def pytest_generate_tests(metafunc):
 
 
 def bears_on_cuda(test):
+    # A window's process has no stand-in, and working every knob's widget takes too long.
+    if test.get_closest_marker("window") or test.path.name == "test_every_knob.py":
+        return False
     return (
-        "device" in test.fixturenames
-        or "make_bench" in test.fixturenames
+        {"device", "make_bench"} & set(test.fixturenames)
         or test.get_closest_marker("cuda")
         or any("GPU" in mark.kwargs.get("reason", "") for mark in test.iter_markers("skipif"))
         or test.path.name == "test_docs.py"
-    ) and not test.get_closest_marker("window")
+    )
 
 
 def pytest_collection_modifyitems(config, items):

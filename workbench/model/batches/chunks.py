@@ -13,6 +13,8 @@ _FEWEST_SLOTS = 3
 
 
 class Chunks:
+    """The parts of one batch, kept on the host until the last is made."""
+
     def __init__(self) -> None:
         self._columns: dict[str, list[NDArray[Any]]] = {}
         self._per_point: set[str] = set()

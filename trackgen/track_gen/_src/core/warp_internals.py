@@ -60,11 +60,6 @@ def view_of(
     return view
 
 
-def struct_type(instance: Any) -> Any:
-    """The `wp.struct` that made `instance`."""
-    return instance._cls
-
-
 def member_names(struct: Any) -> tuple[str, ...]:
     """The members of a `wp.struct`, in order."""
     return tuple(struct.vars)
