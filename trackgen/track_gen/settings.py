@@ -1,6 +1,6 @@
 """Settings as people keep them: TOML files, named presets and command-line options."""
 
-from track_gen._src.study.settings.command_line import (
+from track_gen._src.cli.settings_options import (
     add_arguments,
     from_arguments,
     start_warp_quietly,
