@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from track_gen._src.core.knobs.knob import Kind, Knob
+from track_gen._src.core.venue import Venue
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ _KINDS: dict[object, Kind] = {
     tuple[float, float]: "range",
     tuple[int, ...]: "ints",
     Mapping[str, Any]: "mapping",
+    Venue: "venue",
     object: "any",
 }
 
@@ -199,6 +201,6 @@ def _collect(group: type[KnobGroup]) -> Mapping[str, Knob]:
             kind=kind,
             optional=type(None) in options,
             group=title,
-            structural=entry.structural or kind in ("ints", "text", "mapping", "any"),
+            structural=entry.structural or kind in ("ints", "text", "mapping", "venue", "any"),
         )
     return types.MappingProxyType(knobs)

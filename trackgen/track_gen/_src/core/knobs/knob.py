@@ -11,7 +11,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["float", "int", "bool", "choice", "range", "ints", "text", "mapping", "any"]
+from track_gen._src.core.venue import Venue
+
+Kind = Literal["float", "int", "bool", "choice", "range", "ints", "text", "mapping", "venue", "any"]
 
 # Kernels hold knobs in 32 bits, and square the real ones.
 LARGEST = {"float": 1e12, "range": 1e12, "int": 2**31 - 1, "ints": 2**31 - 1}
@@ -24,6 +26,7 @@ _NOUNS = {
     "text": "text",
     "any": "any value",
     "mapping": "a mapping from knob names to values",
+    "venue": "a Venue (`--venue` and `io.read_venue` read one from a file)",
 }
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True}
 _TRUTHS |= {"false": False, "off": False, "no": False, "0": False}
@@ -90,6 +93,11 @@ class Knob:
         """Return `value` as plain Python data, or raise an error that names this knob."""
         if value is None and self.optional:
             return None
+        if self.kind == "venue" and isinstance(value, Mapping):
+            try:
+                return Venue.from_record(value)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{self.name}: {error}") from None
         try:
             return self._normalised(value)
         except (TypeError, ValueError) as error:
@@ -124,7 +132,7 @@ class Knob:
                 return _TRUTHS[text.lower()]
             case "range" | "ints":
                 return [_read_number(part) for part in re.split(r"[,;:\s]+", text.strip("()[] ,"))]
-            case "mapping":
+            case "mapping" | "venue":
                 return json.loads(text)
         word = text.strip("'\"")
         return next((choice for choice in self.choices if choice.lower() == word.lower()), word)
@@ -135,7 +143,7 @@ class Knob:
                 return self._number(value)
             case "bool", bool() | np.bool_() | 0 | 1:
                 return bool(value)
-            case ("text", str()) | ("any", _):
+            case ("text", str()) | ("venue", Venue()) | ("any", _):
                 return value
             case "choice", str():
                 if value not in self.choices:
@@ -179,6 +187,8 @@ def typed(value: object) -> str:
         return ",".join(map(str, value))
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, Venue):
+        return json.dumps(value.as_record(), separators=(",", ":"))
     return "auto" if value is None else str(value)
 
 

@@ -47,8 +47,9 @@ from track_gen._src.generate.stages.relax import RelaxKnobs
 from track_gen._src.generate.stages.resample import AUTO_SPACING, SpacingKnobs
 from track_gen._src.generate.stages.validity import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
+from track_gen._src.generate.venue.knobs import VenueKnobs
 
-_LAST_GROUPS = ("Rules", "Sampling", "Relaxation", "Elevation", "Validity")
+_LAST_GROUPS = ("Venue", "Rules", "Sampling", "Relaxation", "Elevation", "Validity")
 
 
 class _AutoSpacing(float):
@@ -77,6 +78,7 @@ class _Config(
     SlotKnobs,
     SpacingKnobs,
     FitKnobs,
+    VenueKnobs,
     CircuitKnobs,
     RepulsiveKnobs,
     WalkerKnobs,
@@ -218,6 +220,8 @@ class _Config(
 
     def _why_idle(self, name: str) -> str:
         entry = self.declared()[name]
+        if entry.group == "Venue" and self.venue is None:
+            return "without a venue"
         if name in self._used():
             return why_idle(self, entry)
         source = f" and gate_source={self.gate_source!r}" if isinstance(self, GateGenConfig) else ""
@@ -270,6 +274,7 @@ class _Config(
     def _used(self) -> set[str]:
         """The names of the knobs that this config's stages read."""
         shared = _names(BatchKnobs, DirectionKnobs, ElevationKnobs, GradeKnobs, FitKnobs)
+        shared |= _names(VenueKnobs)
         return (shared - {"generator_params"}) | self._source_stage().declared().keys()
 
 

@@ -12,6 +12,10 @@ _STEP = 128  # so that a slider seldom needs new buffers
 _LONGEST_RAW_LAP = 8.0  # of the fast generators, at scale 1
 
 
+def _set_rules(group: RuleKnobs | FitKnobs) -> list[str]:
+    return [name for name in group._changed() if group.declared()[name].group in ("Rules", "Venue")]
+
+
 def slots_for(knobs: HostKnobs, chosen: int, zoom: float) -> int:
     """`chosen` if the user chose it and it will do; else enough for the longest lap.
 
@@ -24,9 +28,10 @@ def slots_for(knobs: HostKnobs, chosen: int, zoom: float) -> int:
     if isinstance(chosen, AutoSlots):
         most = SlotKnobs.declared()["N_max"].high or math.inf
         if needed > most:
+            given = ", ".join(dict.fromkeys(n for g in (rules, fit) for n in _set_rules(g)))
             raise ValueError(
-                f"the rules allow laps of {lap:g}, which at spacing {spacing:g} have {needed} "
-                f"points, over the limit of {most}: raise half_width or spacing"
+                f"the rules allow laps of {lap:g} (by {given}), which at spacing {spacing:g} have "
+                f"{needed} points, over the limit of {most}: raise half_width or spacing"
             )
         if not (rules.lap_length_range or fit.fit_width or fit.fit_height):
             needed = max(needed, int(min(_LONGEST_RAW_LAP * zoom / spacing, most)))

@@ -14,8 +14,15 @@ from tomlkit.exceptions import TOMLKitError
 
 from track_gen._src.core.drafts import draft_in
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.removed_knobs import REMOVED
-from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
+from track_gen._src.study.settings.entries import (
+    Entry,
+    SettingsError,
+    blamed_on,
+    build_config,
+    parse_value,
+)
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import CONFIGS, Settings
 
@@ -131,10 +138,15 @@ def _text_of(path: Path) -> str:
 def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """Knob names are unique, so tables only group them, and any grouping will do."""
     for key, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not _is_venue(key, value):
             yield from _leaves(value)
         else:
             yield key, value
+
+
+def _is_venue(key: str, table: Mapping[str, Any]) -> bool:
+    """Whether a table is the value of `venue`, and not just a group of knobs by that name."""
+    return _known_spelling(key) == "venue" and bool(table.keys() & {"outline", "keep_out"})
 
 
 def _known_spelling(key: str) -> str:
@@ -159,8 +171,13 @@ def _updated(document: tomlkit.TOMLDocument, settings: Settings) -> str:
     def update(table: Any) -> None:
         for key, old in list(table.items()):
             name = _known_spelling(key)
-            if isinstance(old, dict):
+            if isinstance(old, dict) and not _is_venue(key, old):
                 update(old)
+            elif name == "venue":
+                if not _holds(old, settings.config.venue):
+                    del table[key]
+                else:
+                    pending.pop(name, None)
             elif name not in pending and name not in knobs:
                 del table[key]
             else:
@@ -172,9 +189,23 @@ def _updated(document: tomlkit.TOMLDocument, settings: Settings) -> str:
     for name in header:
         if name in pending:
             document[name] = pending.pop(name)
+    venue = settings.config.venue if pending.pop("venue", None) else None
     for name, value in pending.items():
         document.setdefault("knobs", tomlkit.table())[name] = _to_toml(value)
+    if venue:
+        document.setdefault("knobs", tomlkit.table())["venue"] = _venue_table(venue)
     return tomlkit.dumps(document)
+
+
+def _holds(stored: Any, venue: Venue | None) -> bool:
+    return bool(parse_value(CONFIGS["tracks"](), "venue", stored.unwrap()) == venue)
+
+
+def _venue_table(venue: Venue) -> object:
+    table = tomlkit.table()
+    table.update(venue.as_record())
+    table["keep_out"].multiline(True)
+    return table
 
 
 def _to_toml(value: object) -> object:

@@ -55,7 +55,10 @@ class Settings:
 
     def as_record(self) -> dict[str, Any]:
         """Plain data that JSON can hold, as manifests and projects store it."""
-        return {"kind": self.kind, "seed": self.seed, "knobs": self.values()}
+        knobs = self.values()
+        if self.config.venue:
+            knobs["venue"] = self.config.venue.as_record()
+        return {"kind": self.kind, "seed": self.seed, "knobs": knobs}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Settings":
@@ -83,9 +86,10 @@ class Settings:
         config = type(self.config).__name__
         generator = "GateGenerator" if self.kind == "gates" else "TrackGenerator"
         arguments = "".join(f"    {name}={value!r},\n" for name, value in self._fields().items())
+        venue = "from track_gen.venue import Venue\n" * bool(self.config.venue)
         return (
             f"from track_gen import {config}, {generator}\n"
-            "from track_gen.settings import env_seeds\n\n"
+            f"from track_gen.settings import env_seeds\n{venue}\n"
             f"config = {config}(\n{arguments})\n"
             f"generator = {generator}(config, seeds=env_seeds({self.seed}, config.num_envs))\n"
             f"{self.kind} = generator.generate()\n"
