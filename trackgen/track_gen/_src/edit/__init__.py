@@ -1,0 +1,1 @@
+"""Changing one course by hand: pure functions on the records of `io`."""

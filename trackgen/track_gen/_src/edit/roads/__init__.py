@@ -1,0 +1,1 @@
+"""Edits of a part of a road."""

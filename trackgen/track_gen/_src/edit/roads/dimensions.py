@@ -1,0 +1,180 @@
+"""Setting a corner's radius or a straight's length by number.
+
+Here a line is the heading and the length of each edge. The corner or the straight, the core, gets
+new edges, and the flanks on either side stretch and bend as little as will close the lap again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from track_gen._src.edit.arguments import EditError, positive
+from track_gen._src.edit.places import Locked, locked_points, point_at
+from track_gen._src.edit.roads.measures import Bends, holding
+from track_gen._src.edit.roads.solver import PATIENT_ROUNDS, finished, solve
+from track_gen._src.edit.roads.stretch import FEWEST, Line, Reach, Stretch
+from track_gen._src.edit.rules.limits import Limits, limits_for
+from track_gen._src.io.courses.records import Road
+from track_gen._src.io.lines import Array
+
+_SHOULDER = 0.3  # of a corner's greatest curvature; what bends less is left to the flanks
+_STRETCHING = 4.0  # how much more readily a straight flank changes its length than it bends
+_MOST_STRAIN = 2.0  # the logarithm of the factor by which an edge may grow or shrink
+
+
+class _Edges(NamedTuple):
+    heading: Array
+    step: Array
+    source: Array
+    """Of the point at the end of each."""
+
+    def part(self, first: int, end: int | None) -> "_Edges":
+        return _Edges(*(values[first:end] for values in self))
+
+
+def set_radius(
+    road: Road,
+    at: float,
+    radius: float,
+    reach: Reach | None = None,
+    *,
+    locked: Locked = (),
+    limits: Limits | None = None,
+) -> Road:
+    """Make the corner at `at` an arc of `radius` metres that turns as far.
+
+    The road gives way for `reach` metres before and after the corner: by default, for a few times
+    the change.
+    """
+    limits, radius = limits_for(road, limits, Road), positive("radius", radius)
+    bends = Bends(road)
+    if (points := holding(bends.corners(), point_at(road, at))) is None:
+        raise EditError(f"there is no corner at {at:.1f} m")
+    corner, bend = bends.corner(points), np.abs(bends.curvature[points])
+    tight = np.flatnonzero(bend >= min(_SHOULDER * bend.max(), 0.7 / radius))
+    if reach is None:
+        change = abs(radius - corner.radius) * max(abs(corner.angle), 1.0)
+        reach = 3 * change + max(2 * radius, 4 * road.width)
+    stretch, edges, first, last = _cut(road, points[tight[[0, -1]]], reach, locked)
+    before, angle = edges.heading[first - 1], edges.heading[last] - edges.heading[first - 1]
+    count = max(stretch.count_for(radius * abs(angle)), int(abs(angle) / 0.5) + 1, 4)
+    arc = _Edges(
+        before + angle * (np.arange(count) + 0.5) / count,
+        np.full(count, 2 * radius * np.sin(abs(angle) / count / 2)),
+        np.linspace(first, last, count + 1)[1:],
+    )
+    return _joined(stretch, [edges.part(0, first), arc, edges.part(last, None)], limits)
+
+
+def set_straight(
+    road: Road,
+    at: float,
+    length: float,
+    reach: Reach | None = None,
+    *,
+    locked: Locked = (),
+    limits: Limits | None = None,
+) -> Road:
+    """Make the straight at `at` `length` metres long.
+
+    The road gives way for `reach` metres before and after the straight: by default, for a sixth
+    of the lap, or more for a large change.
+    """
+    limits, length = limits_for(road, limits, Road), positive("length", length)
+    bends = Bends(road)
+    if (points := holding(bends.straights(), point_at(road, at))) is None:
+        raise EditError(f"there is no straight at {at:.1f} m")
+    old = bends.straight(points).length
+    if reach is None:
+        reach = max(road.length / 6, 6 * abs(length - old))
+    stretch, edges, first, last = _cut(road, points[[0, -1]], reach, locked)
+    # What little it bends is spread evenly, and does not grow tighter as it grows shorter.
+    count, before = max(stretch.count_for(length), 3), edges.heading[first]
+    angle = edges.heading[last - 1] - before
+    kept = angle * min(length / old, 1.0)
+    core = _Edges(
+        before + np.linspace(0, kept, count),
+        np.full(count, length / count),
+        np.linspace(first, last, count + 1)[1:],
+    )
+    after = edges.part(last, None)
+    after = after._replace(heading=after.heading + kept - angle)
+    return _joined(stretch, [edges.part(0, first), core, after], limits)
+
+
+def _cut(road: Road, ends: Array, reach: Reach, locked: Locked) -> tuple[Stretch, _Edges, int, int]:
+    """The stretch about the core between these points, its edges, and the core's place in it."""
+    stretch = Stretch.around(road, ends[0], ends[1], reach, locked_points(road, locked))
+    ways = np.diff(stretch.line.points)
+    edges = _Edges(np.unwrap(np.angle(ways)), np.abs(ways), stretch.line.source[1:])
+    return stretch, edges, stretch.position_of(ends[0]), stretch.position_of(ends[1])
+
+
+def _joined(stretch: Stretch, parts: list[_Edges], limits: Limits) -> Road:
+    """The road with these three parts in the stretch: a flank, the core, and a flank."""
+    old = stretch.line.points
+    before, core, after = _closed(old, parts)
+    parts = _closed(old, [_evened(stretch, before), core, _evened(stretch, after)])
+    heading, step, source = map(np.concatenate, zip(*parts, strict=True))
+    points = old[0] + np.r_[0, np.cumsum(step * np.exp(1j * heading))]
+    points[:2], points[-2:] = old[:2], old[-2:]
+    stretch = stretch.replaced(Line(points, np.r_[0, source]))
+    if (plain := finished(stretch, limits)).valid:
+        return plain
+    # The solver may bend each flank in turn, and leaves the core as it was set.
+    ahead = len(parts[2].step) + 1
+    flank = Stretch(stretch.road, stretch.index[: len(parts[0].step) + 1])
+    for _ in range(2):
+        if len(flank.index) >= FEWEST:
+            flank = flank.replaced(solve(flank, flank.line, limits, PATIENT_ROUNDS))
+        first = flank.index[-1] + len(core.step)
+        flank = Stretch(flank.road, np.arange(first, first + ahead) % len(flank.road.center))
+    bent = finished(flank, limits)
+    return bent if len(bent.problems) < len(plain.problems) else plain
+
+
+def _closed(old: Array, parts: list[_Edges]) -> list[_Edges]:
+    """Change the flanks least, by Newton's method, so that the parts end where `old` does."""
+    heading, step, source = map(np.concatenate, zip(*parts, strict=True))
+    final = np.unwrap(np.angle(np.diff(old)))[-1]
+    flanks = parts[0].step, parts[2].step
+    shares = [(np.cumsum(flank) - flank / 2) / flank.sum() for flank in flanks]
+    freedom = np.concatenate([shares[0], np.zeros(len(parts[1].step)), shares[1]])
+    freedom = np.sin(np.pi * freedom) ** 2
+    freedom[[0, -1]] = 0
+    size = (flanks[0].sum() + flanks[1].sum()) / 4
+    step = np.maximum(step, 1e-9 * size)
+    # How readily each edge stretches, and how readily the road bends where each edge begins.
+    straightness = 1 / (1 + (np.gradient(heading) / step * size) ** 2)
+    stretching = _STRETCHING * freedom * (0.05 + straightness) / step
+    bending = np.minimum(freedom, np.roll(freedom, 1)) * step / size**2
+    strain = np.zeros(len(step))
+    for _ in range(40):
+        ways = step * np.exp(strain + 1j * heading)
+        miss = (old[-1] - old[0] - ways.sum()) / size
+        error = np.array([miss.real, miss.imag, final - heading[-1]])
+        if np.abs(error).max() < 1e-11 and np.abs(strain).max() < _MOST_STRAIN:
+            cuts = np.cumsum([len(part.step) for part in parts[:2]])
+            columns = (np.split(values, cuts) for values in (heading, np.abs(ways), source))
+            return [_Edges(*part) for part in zip(*columns, strict=True)]
+        swing = 1j * np.cumsum(ways[::-1])[::-1] / size
+        by_bend = np.array([swing.real, swing.imag, np.ones(len(step))])
+        by_strain = np.array([ways.real, ways.imag, np.zeros(len(step))]) / size
+        matrix = by_bend * bending @ by_bend.T + by_strain * stretching @ by_strain.T
+        pull = np.linalg.lstsq(matrix, error)[0]
+        turned, grown = np.cumsum(pull @ by_bend * bending), pull @ by_strain * stretching
+        share = 0.4 / max(np.abs(turned).max(), np.abs(grown).max(), 0.4)
+        heading, strain = heading + share * turned, strain + share * grown
+    raise EditError("the road has no room for that within its reach; raise the reach, or unlock it")
+
+
+def _evened(stretch: Stretch, flank: _Edges) -> _Edges:
+    """The same curve, with new edges between its first and its last if its own are uneven."""
+    if stretch.is_even(flank.step[1:-1]):
+        return flank
+    ends = np.cumsum(flank.step)
+    inner = np.linspace(ends[0], ends[-2], stretch.count_for(ends[-2] - ends[0]) + 1)
+    wanted = np.append(inner, ends[-1])
+    step = np.diff(wanted, prepend=0)
+    heading = np.interp(wanted - step / 2, ends - flank.step / 2, flank.heading)
+    return _Edges(heading, step, np.interp(wanted, ends, flank.source))

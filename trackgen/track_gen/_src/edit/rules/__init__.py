@@ -1,0 +1,1 @@
+"""What an edited course must keep to, and where it does not."""

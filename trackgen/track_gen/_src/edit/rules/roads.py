@@ -1,0 +1,124 @@
+"""What the rules measure at each point of a road."""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from track_gen._src.edit import plane
+from track_gen._src.io import lines
+from track_gen._src.io.courses.obstacles import covered_by
+from track_gen._src.io.courses.records import Road
+from track_gen._src.io.lines import Array
+
+
+class Survey:
+    """Readings of one road, each `[n]`. Gaps over `gap` are not looked for."""
+
+    def __init__(self, road: Road, gap: float) -> None:
+        self.road, self._gap = road, gap
+        self.center, self.left, self.right = map(plane.flat, (road.center, road.left, road.right))
+        self._ahead = lines.following(self.center)
+        self._steps = np.abs(self._ahead - self.center)
+        self._spacing = float(self._steps.mean())
+        self._middles = (self.center + self._ahead) / 2
+        # How far from the middle of each edge its piece of the road reaches.
+        corners = [side for b in (self.left, self.right) for side in (b, lines.following(b))]
+        self._extent = np.abs(np.array(corners) - self._middles).max(0)
+        self._extent = np.maximum(self._extent, self._steps / 2)
+        room = np.maximum(road.half_width, lines.following(road.half_width)) + self._steps / 2
+        room = np.maximum(room, self._extent)
+        i, j = plane.pairs_within(self._middles, 2 * room.max() + gap, self._spacing)
+        spare = np.abs(self._middles[i] - self._middles[j]) - room[i] - room[j]
+        self._near = i[spare < gap], j[spare < gap]
+        self._touching = i[spare <= 0], j[spare <= 0]
+
+    @cached_property
+    def turn(self) -> Array:
+        return plane.turns(plane.wrapped(self.center))
+
+    @cached_property
+    def radius(self) -> Array:
+        """Of the circle through each point and its neighbours, as generation measures it."""
+        chords = np.abs(self._ahead - lines.preceding(self.center))
+        return np.asarray(chords / np.maximum(2 * np.abs(np.sin(self.turn)), plane.TINY))
+
+    @cached_property
+    def grade(self) -> Array:
+        rise = np.abs(lines.following(self.road.center[:, 2]) - self.road.center[:, 2])
+        return np.asarray(rise / np.maximum(self._steps, plane.TINY))
+
+    @cached_property
+    def gap(self) -> Array:
+        """The space to the border of another stretch: one that is over half a turn away."""
+        half_width, at = self.road.half_width, lines.stations(self.road.center)
+        i, j = np.r_[self._near], np.r_[self._near[::-1]]
+        along = np.abs(at[i] - at[j])
+        half_turn = np.pi / 2 * (self._gap + 2 * half_width.max()) + self._spacing
+        apart = np.minimum(along, at[-1] - along) > half_turn
+        i, j = i[apart], j[apart]
+        away, share = plane.from_segments(self.center[i], self.center[j], self._ahead[j])
+        theirs = half_width[j] + share * (lines.following(half_width) - half_width)[j]
+        return self._least(i, np.abs(away) - half_width[i] - theirs)
+
+    @cached_property
+    def clearance(self) -> Array:
+        """The distance from the borders to any of the centerline, in half-widths."""
+        own = np.arange(len(self.center))
+        i, j = np.r_[own, np.r_[self._touching]], np.r_[own, np.r_[self._touching[::-1]]]
+        half_width = np.maximum(self.road.half_width, plane.TINY)
+        here, onward = half_width[i], lines.following(half_width)[i]
+        start, end, least = self.center[j], self._ahead[j], np.full(len(i), np.inf)
+        for border in self.left, self.right:
+            a, b = border[i], lines.following(border)[i]
+            for point, size in (a, here), ((a + b) / 2, (here + onward) / 2):
+                least = np.minimum(least, np.abs(plane.from_segments(point, start, end)[0]) / size)
+            away, share = plane.from_segments(start, a, b)
+            least = np.minimum(least, np.abs(away) / (here + share * (onward - here)))
+        return self._least(i, least)
+
+    @cached_property
+    def crossings(self) -> tuple[Array, Array]:
+        """Whether the centerline crosses itself on each edge, and whether any two lines meet."""
+        n, sides = len(self.center), (self.center, self.left, self.right)
+        crossed, met = np.zeros(n, bool), np.zeros(n, bool)
+        rings = [plane.xy(np.append(side, side[0])) for side in sides]
+        if shapely.multilinestrings(shapely.linestrings(rings)).is_simple:
+            return crossed, met
+        own = np.arange(n)
+        i, j = np.r_[own, np.r_[self._touching]], np.r_[own, np.r_[self._touching[::-1]]]
+        strangers = (j - i > 1) & (j - i < n - 1)
+        for a, b in (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2):
+            k, m = (i[strangers], j[strangers]) if a == b else (i, j)
+            ends = np.array([sides[a][k], sides[a][k + 1 - n], sides[b][m], sides[b][m + 1 - n]])
+            maybe = plane.straddle(*ends)
+            edges = shapely.linestrings(plane.xy(ends[:, maybe].T.reshape(-1, 2, 2)))
+            hit = shapely.intersects(edges[:, 0], edges[:, 1])
+            (crossed if b == 0 else met)[k[maybe][hit]] = True
+        return crossed, met
+
+    @cached_property
+    def slabs(self) -> Array:
+        """The piece of road on each edge, as a shapely polygon."""
+        corners = [self.left, self.right, *map(lines.following, (self.right, self.left))]
+        return np.asarray(shapely.polygons(plane.xy(np.stack(corners, 1))))
+
+    def blocked(self, passage: float) -> Array:
+        """Where obstacles leave no way past that is `passage` wide."""
+        flags = np.zeros(len(self.center), bool)
+        if not len(self.road.obstacles):
+            return flags
+        covered = covered_by(self.road.obstacles)
+        shapely.prepare(covered)
+        hit = np.flatnonzero(shapely.intersects(covered, self.slabs))
+        on_road = covered.intersection(shapely.union_all(shapely.convex_hull(self.slabs[hit])))
+        borders = [shapely.LinearRing(plane.xy(side)) for side in (self.left, self.right)]
+        for part in shapely.get_parts(on_road.buffer(passage / 2)):
+            if (shapely.distance(part, borders) <= passage / 2).all():
+                flags[hit[shapely.intersects(part, self.slabs[hit])]] = True
+        return flags
+
+    def _least(self, index: Array, values: Array) -> Array:
+        least = np.full(len(self.center), np.inf)
+        np.minimum.at(least, index, values)
+        return least
