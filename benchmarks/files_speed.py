@@ -17,7 +17,7 @@ from track_gen import io, settings
 
 _EACH_FORMAT = 20
 _PRESETS = {"f1tenth": "f1tenth", "togt": "drone-arena", "lsy": "lsy"}
-_WRITE_ONLY = ("obj", "glb", "usd", "mjcf")
+_WRITE_ONLY = ("obj", "glb", "usd", "mjcf", "plan")
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 

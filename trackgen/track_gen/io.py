@@ -14,6 +14,7 @@ from track_gen._src.io.read.recognise import (
     load_tracks,
     read,
 )
+from track_gen._src.io.read.venues import VENUE_SUFFIXES, read_venue
 from track_gen._src.io.save import save
 from track_gen._src.io.text.spelling import file_stem
 from track_gen._src.io.write.formats import FORMATS, Format
@@ -24,6 +25,7 @@ __all__ = [
     "LIMITS",
     "RULES",
     "SUFFIXES",
+    "VENUE_SUFFIXES",
     "ExportOptions",
     "FileError",
     "Format",
@@ -45,6 +47,7 @@ __all__ = [
     "load_settings",
     "load_tracks",
     "read",
+    "read_venue",
     "remake",
     "save",
     "write_manifest",

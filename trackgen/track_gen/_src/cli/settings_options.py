@@ -9,6 +9,7 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.facades import check_memory
 from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
 from track_gen._src.study.settings.files import Contents, read
@@ -18,7 +19,7 @@ from track_gen._src.study.settings.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add `[SETTINGS.toml] --preset --set --num-envs --seed --device` to a parser."""
+    """Add `[SETTINGS.toml] --preset --venue --set --num-envs --seed --device` to a parser."""
     group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
     group.add_argument("settings", nargs="?", type=Path, metavar="SETTINGS.toml", help="to open")
     group.add_argument("--preset", metavar="NAME", help=", ".join(PRESETS))
@@ -28,6 +29,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--num-envs", metavar="N", help="how many tracks or courses")
     group.add_argument("--seed", metavar="S", help="each gives an unrelated batch (default: 0)")
     group.add_argument("--device", metavar="D", help="a Warp device, such as cpu or cuda:0")
+    add_venue(group, "to stay within")
+
+
+def add_venue(parser: argparse._ActionsContainer, purpose: str) -> None:
+    parser.add_argument(
+        "--venue", type=Path, metavar="FILE", help=f"a hall {purpose}: a ROS map, SVG or DXF"
+    )
+    parser.add_argument(
+        "--venue-width", type=float, metavar="M", help="its real size along x, to scale a plan by"
+    )
+    parser.add_argument("--venue-layers", metavar="A,B", help="those of a plan that hold its walls")
+
+
+def venue_of(arguments: argparse.Namespace) -> Venue | None:
+    if arguments.venue is None:
+        if arguments.venue_width is not None or arguments.venue_layers is not None:
+            raise SettingsError("--venue-width and --venue-layers need --venue FILE")
+        return None
+    from track_gen._src.io.read.venues import read_venue  # few programs need the readers
+
+    layers = [name for name in (arguments.venue_layers or "").split(",") if name.strip()]
+    return read_venue(arguments.venue, width=arguments.venue_width, layers=layers)
 
 
 def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
@@ -45,6 +68,8 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         kind = found.kind
         entries += [Entry(name, value, origin) for name, value in found.values.items()]
     entries += contents.entries
+    if venue := venue_of(arguments):
+        entries.append(Entry("venue", venue, f"--venue {arguments.venue}"))
 
     options = []
     for assignment in arguments.set:

@@ -51,6 +51,8 @@ class Generated:
     """How many courses were written."""
     tried: int
     """How many seeds it took to find that many valid courses."""
+    notes: tuple[str, ...] = ()
+    """How the files differ from the courses in their venue, as where a simulator moves them."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class _Made:
     seed: int
     content: AnyCourse | bytes
     """The file, unless that depends on the course's place among the valid ones."""
+    notes: tuple[str, ...]
 
 
 def generate(
@@ -100,7 +103,7 @@ def generate(
     each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
     firsts = itertools.count(0, each.config.num_envs)
     chunks = (_Chunk(each, first, count, chosen.name, checked) for first in firsts)
-    settings, tried = settings.with_values(num_envs=count), 0
+    settings, tried, notes = settings.with_values(num_envs=count), 0, list[str]()
 
     def entry(index: int) -> str:
         return "batch.npz" if chosen.name == "npz" else numbered(index, is_gates) + chosen.suffix
@@ -111,6 +114,7 @@ def generate(
             record = {"file": entry(index), "seed": one.seed, "env": one.env}
             manifest.write(f"{',' * bool(index)}\n    {json.dumps(record)}")
             tried = one.env + 1
+            notes.extend(() if index else one.notes)
             yield index, one
             if index + 1 == _SIZED_AFTER < count:
                 _check_disk(staging.draft, count)
@@ -147,7 +151,7 @@ def generate(
             (folder / name).unlink()
             if "/" in name:
                 (folder / name).parent.rmdir()
-    return Generated(folder / MANIFEST, count, tried)
+    return Generated(folder / MANIFEST, count, tried, tuple(notes))
 
 
 def _check_disk(draft: Path, count: int) -> None:
@@ -185,13 +189,15 @@ def _make(chunk: _Chunk) -> tuple[list[_Made], Counter[Reason]]:
     failures = Counter(reason for mask in masks for reason in batch.reasons(mask)[:1])
     envs = np.flatnonzero(valid)[: chunk.most].tolist()
     seeds = env_seeds(chunk.settings.seed, len(valid), chunk.first).tolist()
-    made = []
+    made, venue = [], chunk.settings.config.venue_in_force()
     for env, course in zip(envs, each_course(batch, envs), strict=True):
-        content: AnyCourse | bytes = replace(course, name=f"seed {seeds[env]}", seed=seeds[env])
-        if chosen._encode and not isinstance(content, bytes):
-            with blamed_on(content.name):
-                content = chosen._files(content, _ANY_ENTRY, chunk.options)[_ANY_ENTRY]
-        made.append(_Made(chunk.first + env, seeds[env], content))
+        course = replace(course, name=f"seed {seeds[env]}", seed=seeds[env], venue=venue)
+        content: AnyCourse | bytes = course
+        if chosen._encode:
+            with blamed_on(course.name):
+                content = chosen._files(course, _ANY_ENTRY, chunk.options)[_ANY_ENTRY]
+        notes = tuple(chosen.notes_for(course)) if venue else ()
+        made.append(_Made(chunk.first + env, seeds[env], content, notes))
     return made, failures
 
 

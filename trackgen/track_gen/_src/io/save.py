@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.venue import Venue
 from track_gen._src.io.courses.batches import courses_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse
 from track_gen._src.io.errors import FileError, blamed_on
@@ -26,6 +28,7 @@ def save(
     keep_invalid: bool = False,
     strict: bool = False,
     settings: Settings | None = None,
+    venue: Venue | None = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> list[Path]:
@@ -41,6 +44,7 @@ def save(
         strict: Refuse a course that is too large for lsy's arena, as the commands do. Otherwise it
             is written with a warning, for TrackGen's own environments to fly.
         settings: For an npz file to record.
+        venue: For a plan to show, in place of each course's own `venue`.
         progress: Called with the courses done and their number. If it raises, nothing is written.
         options: Fields of `ExportOptions`.
     """
@@ -51,6 +55,12 @@ def save(
     checked = chosen.options_for(kinds.pop(), options)
     if settings is not None and chosen.name != "npz":
         raise FileError(f"only npz records settings; got {chosen.name}")
+    if venue is not None:
+        if chosen.name != "plan":
+            raise FileError(f"only a plan shows a venue; got {chosen.name}")
+        if not isinstance(venue, Venue):
+            raise TypeError(f"venue must be a Venue, as read_venue gives; got {venue!r:.60}")
+        courses = [replace(course, venue=venue) for course in courses]
     target, is_npz = Path(path), chosen.name == "npz"
     is_folder = os.fspath(path).endswith(("/", os.sep)) or target.name in ("", "..")
     is_folder |= os.path.isdir(target) and bool(chosen.suffix)  # noqa: PTH112 (never raises)

@@ -32,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = io.FORMATS.get(arguments.format.lower())
     if chosen and not (arguments.settings or arguments.preset or arguments.set):
         arguments.preset = _PRESETS.get(chosen.name)
+        if arguments.venue and "tracks" in chosen.kinds and arguments.preset in (None, "f1tenth"):
+            arguments.preset = "f1tenth-hall"
     if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
         arguments.preset = "lsy" if chosen.name == "lsy" else "gates"
     settings = stored.from_arguments(arguments)
@@ -48,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     noun = ("gate course" if settings.kind == "gates" else "track") + "s" * (done.count > 1)
     print(f"Wrote {done.count:,} valid {noun} to {arguments.out}, from {done.tried:,} tried")
+    for note in done.notes:
+        remark("note", note)
     if chosen and (width := 2 * settings.config.half_width) < _CAR_WIDTHS.get(chosen.name, 0):
         remark(
             "note",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from track_gen._src.core.venue import Venue
 from track_gen._src.io import lines
 from track_gen._src.io.lines import Array
 
@@ -65,6 +66,8 @@ class _Course:
     Each row has the centre's x, y and z and the three half sizes in metres, and then the yaw in
     radians.
     """
+    venue: Venue | None = field(default=None, repr=False)
+    """The place that a plan shows it in, in the file's coordinates. No format stores it."""
     _file_lines: Array | None = field(default=None, repr=False)
     _rows: Mapping[str, Array] | None = field(default=None, repr=False)
     """Its part of a batch's arrays, if it came from one."""

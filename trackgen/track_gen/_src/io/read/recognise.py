@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from track_gen._src.core.files.archive import is_archive
-from track_gen._src.core.files.faults import LIMITS, Fault, read_bytes
+from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.core.files.text import read_text
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
@@ -17,8 +17,11 @@ from track_gen._src.io.courses.roads import Request
 from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.npz import read_npz
 from track_gen._src.io.read.cones import read_fssim, read_pacsim
+from track_gen._src.io.read.drawings.roads import read_svg_road
+from track_gen._src.io.read.drawings.svg import is_svg
 from track_gen._src.io.read.gates import read_lsy, read_rpg, read_togt
 from track_gen._src.io.read.geo import read_geojson, read_gpx
+from track_gen._src.io.read.maps.picture import about_picture
 from track_gen._src.io.read.maps.roads import is_obstructed, read_map
 from track_gen._src.io.read.tables import read_csv
 from track_gen._src.io.text.tree import Node, parse_json, parse_toml, parse_yaml
@@ -30,7 +33,10 @@ SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".yaml", ".yml", ".toml"),
     *(".geojson", ".json", ".gpx", ".npz"),
 )
-"""The suffixes of the files that are read from a folder. A file that is named may have any."""
+"""The suffixes of the files that are read from a folder. A file that is named may have any.
+
+An SVG file is read only if it is named, as one in a folder is more often a picture.
+"""
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _TOML = re.compile(r"""^[ \t]*(\[\[?[ \t]*["']?env\b|(env\.)?(track\.)?gates[ \t]*=)""", _FLAGS)
@@ -150,13 +156,13 @@ def _f1tenth_track(folder: Path) -> Path | None:
 def _read_file(path: Path, request: Request) -> list[AnyCourse]:
     if is_archive(path):
         return read_npz(path)
-    if read_bytes(path, 8).startswith((b"\x89PNG", b"P5\n", b"P5 ", b"P5\r")):
-        if not (beside := path.with_suffix(".yaml")).is_file():
-            raise Fault(f"a map's picture needs {beside.name} beside it, for its scale and origin")
+    if beside := about_picture(path):
         with blamed_on(beside):
             return [*read_map(parse_yaml(read_text(beside)), beside, request)]
     if not (text := read_text(path)).strip():
         raise Fault("is empty")
+    if is_svg(text):
+        return [read_svg_road(text, request)]
     if _XML.match(text):
         return [read_gpx(text, request)]
     if _JSON.match(text) or (path.suffix.lower() in (".json", ".geojson") and "{" in text):

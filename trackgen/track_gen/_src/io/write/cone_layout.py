@@ -24,10 +24,14 @@ class Cones(NamedTuple):
     """The left and right ends of the timing line."""
 
 
+def cone_gap(road: Road) -> float:
+    return min(0.96 * LARGEST_GAP, 1.6 * road.width)
+
+
 def place_cones(road: Road) -> Cones:
     """A road that came from cones keeps them."""
     size = min(road.width, _USUAL_WIDTH)
-    gap = min(0.96 * LARGEST_GAP, 1.6 * road.width)
+    gap = cone_gap(road)
     if 2 * road.length / gap > LIMITS["cones"]:
         raise Fault(f"a lap of {road.length:.0f} m needs over {LIMITS['cones']:,} cones, the limit")
     ahead = np.array([0.6, 1.0, 0.8]) * size  # the car stands at point 0, just behind the line
@@ -59,27 +63,39 @@ def _along_borders(road: Road, gap: float) -> tuple[Array, Array]:
     return blue, yellow
 
 
-def _along(border: Array, side: int, gap: float, stray: float) -> Array:
-    """Cones whose connecting lines stay within `stray` of the border, and never cut the road."""
+def places_along(border: Array, gap: float, stray: float) -> Array:
+    """Distances round a border, at most `gap` apart, whose chords stay near `stray` from it."""
     at = lines.stations(border)
     legs = np.maximum(np.diff(at), 1e-12)
     bend = np.abs(lines.turns(border)) / (legs + lines.preceding(legs)) * 2
     needed = np.maximum(np.sqrt((bend + lines.following(bend)) / (16 * stray)), 1 / gap) * legs
     total = np.concatenate([[0.0], np.cumsum(needed)])
     count = max(int(np.ceil(total[-1])), 8)
-    places = np.interp(np.arange(count) * (total[-1] / count), total, at)
-    for last in [False] * 6 + [True]:
-        cones = lines.sample(border, at, places)
-        chord = np.searchsorted(places, at[:-1], "right") - 1
-        ways = lines.unit((lines.following(cones) - cones)[:, :2])
-        beyond = side * lines.cross(ways[chord], border - cones[chord])
-        astray = np.flatnonzero(np.abs(beyond) > 1.5 * stray)
-        if last or not len(astray):
+    places: Array = np.interp(np.arange(count) * (total[-1] / count), total, at)
+    for _ in range(6):
+        chord, beyond = _left_of_chords(border, places)
+        if not len(astray := np.flatnonzero(np.abs(beyond) > 1.5 * stray)):
             break
         astray = astray[np.argsort(-np.abs(beyond[astray]))]  # a cone on each chord's worst corner
         places = np.sort(np.r_[places, at[astray[np.unique(chord[astray], return_index=True)[1]]]])
+    return places
+
+
+def _left_of_chords(border: Array, places: Array) -> tuple[Array, Array]:
+    """For each point of the border, its chord and how far to the left of that it lies."""
+    at = lines.stations(border)
+    ends, chord = lines.sample(border, at, places), np.searchsorted(places, at[:-1], "right") - 1
+    ways = lines.unit((lines.following(ends) - ends)[:, :2])
+    return chord, lines.cross(ways[chord], border - ends[chord])
+
+
+def _along(border: Array, side: int, gap: float, stray: float) -> Array:
+    """Cones whose connecting lines stay within `stray` of the border, and never cut the road."""
+    places = places_along(border, gap, stray)
+    cones = lines.sample(border, lines.stations(border), places)
+    chord, beyond = _left_of_chords(border, places)
     cut = np.zeros(len(cones))
-    np.maximum.at(cut, chord, beyond)
+    np.maximum.at(cut, chord, side * beyond)
     push = np.maximum(cut, lines.preceding(cut)) / np.maximum(np.cos(lines.turns(cones) / 2), 0.5)
     return np.asarray(cones + lines.normals(cones) * (side * push)[:, None])
 

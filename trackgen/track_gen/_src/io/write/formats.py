@@ -26,6 +26,18 @@ _FLAT = ("f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _LINES = ("centerline", *_CONES)
 _GEOMETRY = ("edges", "wall_height", "frame_thickness")
+_OF_GATES, _OF_BOTH = ("frame_thickness",), ("paper",)
+
+
+def _plan_names(entry: str) -> list[str]:
+    stem = entry[:-4] if entry.lower().endswith((".pdf", ".svg")) else entry
+    return [f"{stem}.pdf", entry] if entry.lower().endswith(".svg") else [entry, f"{stem}.svg"]
+
+
+def _plan(course: AnyCourse, entry: str, options: ExportOptions) -> list[bytes]:
+    from track_gen._src.io.write.plan.document import plan  # ReportLab is slow to import
+
+    return plan(course, entry, options)
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,8 @@ class Format:
 
     def option_names(self, kind: str) -> tuple[str, ...]:
         """Those of `options` that apply to "tracks", or to "gates"."""
-        return tuple(n for n in self.options if (n == "frame_thickness") == (kind == "gates"))
+        is_gates = kind == "gates"
+        return tuple(n for n in self.options if n in _OF_BOTH or (n in _OF_GATES) == is_gates)
 
     def notes_for(self, course: AnyCourse) -> list[str]:
         """How `course` differs once it is written in this format."""
@@ -84,6 +97,11 @@ class Format:
             )
         if self.name in _CONES and isinstance(course, Road):
             notes += cones.cone_notes(course, has_timing=self.name in ("fssim", "pacsim"))
+        if self.name in _CONES and course.venue:
+            notes.append(
+                f"{self.name} starts its car at the origin, facing +x, so the cones are not in the "
+                "venue's coordinates"
+            )
         if boxes and self.name == "togt":
             notes.append(f"togt has no obstacles: left out {boxes}")
         if self.name in _FLAT and np.ptp(course.points[:, 2]):
@@ -130,6 +148,15 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
             Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, meshes.glb),
             Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, meshes.usd),
             Format("mjcf", "MuJoCo model", ".xml", _BOTH, _GEOMETRY, mjcf),
+            Format(
+                "plan",
+                "A plan to lay it out from, as PDF and SVG",
+                ".pdf",
+                _BOTH,
+                ("paper", "edges", "point_spacing"),
+                None,
+                (_plan_names, _plan),
+            ),
             Format("npz", "A whole batch, with its settings", ".npz", _BOTH),
         )
     }

@@ -35,3 +35,11 @@ class ExportOptions(KnobGroup, title="Export"):
         4.0, "The raceline's most acceleration.", low=1e-3, high=1e4, unit="m/s²"
     )
     braking: float = knob(6.0, "The raceline's hardest braking.", low=1e-3, high=1e4, unit="m/s²")
+    paper: str = knob("A4", "The size of a plan's sheets.", choices=("A4", "A3"))
+    point_spacing: float = knob(
+        0.0,
+        "Between a plan's points or cones; 0 for 1.6 widths, and less in bends.",
+        low=0.0,
+        high=1e4,
+        unit="m",
+    )

@@ -1,15 +1,13 @@
 """Roads from an occupancy map: each ring of free space, with what stands on it."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
-from PIL import Image
 
-from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, size_of
+from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.core.files.text import read_text
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import road_along
@@ -19,6 +17,7 @@ from track_gen._src.io.courses.roads import Request, inspected
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.lap_road import plan_of
 from track_gen._src.io.read.maps.laps import Lap, Sheet, Survey, survey
+from track_gen._src.io.read.maps.picture import picture_of
 from track_gen._src.io.read.maps.walls import WALL, Walls, traced, without_unknown
 from track_gen._src.io.read.tables import IS_NARROWED, read_csv
 from track_gen._src.io.text.tree import Node, parse_yaml
@@ -30,7 +29,7 @@ _MOST_NAMED = 3
 
 def read_map(root: Node, path: Path, request: Request) -> list[Road]:
     """One for each ring, longest first."""
-    grey, origin, turn = _picture(root, path)
+    grey, origin, turn = picture_of(root, path)
     resolution = float(lines.norm(turn[0]))
     walls, found, notes = _surveyed(grey, _CAR_WIDTH / resolution)
 
@@ -63,7 +62,7 @@ def is_obstructed(path: Path) -> bool:
     if (road := _centerline_beside(path)) is None or not road.valid:
         return False
     try:
-        grey, origin, turn = _picture(parse_yaml(read_text(path)), path)
+        grey, origin, turn = picture_of(parse_yaml(read_text(path)), path)
     except Fault:
         return False  # then the centerline is all that there is
     if IS_NARROWED in read_text(_centerline_path(path)):
@@ -84,17 +83,6 @@ def _faces(grey: Array) -> Array:
     """The dark pixels that have a free one to their right."""
     dark = grey <= WALL
     return np.asarray(dark[:, :-1] > dark[:, 1:])
-
-
-def _picture(root: Node, path: Path) -> tuple[Array, Array, Array]:
-    """Its grey, bottom row first; and the shift and the matrix that turn pixels into metres."""
-    resolution, (x, y, yaw) = root.need("resolution").positive(), root.need("origin").vector(2)
-    negate = root.get("negate")
-    grey = _grey(_image_path(root.need("image"), path))
-    if negate and negate.text().lower() not in ("0", "0.0", "false", "no"):
-        grey = 255 - grey
-    turn = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
-    return grey[::-1], np.array([x, y]), resolution * turn
 
 
 def _surveyed(grey: Array, car: float) -> tuple[Walls, Survey, list[str]]:
@@ -173,39 +161,6 @@ def _with_junctions(
         index = int(lines.norm(road.center[:, :2] - place).argmin())
         problems.append(road.problem_at(kind, message, index, place))
     return replace(road, problems=tuple(problems) or road.problems)
-
-
-def _image_path(image: Node, path: Path) -> Path:
-    """Maps get moved and renamed, and the gym itself goes by the YAML's name."""
-    named = path.parent / image.text().replace("\\", "/")
-    for candidate in (named, path.parent / named.name, path.with_suffix(".png")):
-        try:
-            size = size_of(candidate)
-        except Fault:
-            continue
-        check_limit("image_bytes", size)
-        return candidate
-    raise image.fault(f"must name a picture beside this file; there is no {image.text()!r:.80}")
-
-
-def _grey(path: Path) -> Array:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with Image.open(path, formats=["PNG", "PPM", "BMP", "JPEG"]) as image:
-                check_limit("pixels", image.width * image.height)
-                if image.mode.startswith("I"):
-                    return np.asarray(np.asarray(image) >> 8, np.uint8)
-                if image.has_transparency_data:
-                    paper = Image.new("RGBA", image.size, "white")
-                    return np.asarray(
-                        Image.alpha_composite(paper, image.convert("RGBA")).convert("L")
-                    )
-                return np.asarray(image.convert("L"))
-    except Image.DecompressionBombError:
-        raise Fault(f"its image has over {LIMITS['pixels']:,} pixels, which is the limit") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise Fault(f"its image {path.name} cannot be read: {error}") from None
 
 
 def _centerline_path(path: Path) -> Path:

@@ -76,14 +76,17 @@ class Walls:
         return FreeSpace(points, wall, 1.0 + 1.5 * stride)
 
 
+def check_detail(free: Array) -> None:
+    edges = np.count_nonzero(free[1:] != free[:-1]) + np.count_nonzero(free[:, 1:] != free[:, :-1])
+    if edges > _MOST_EDGES:
+        raise Fault(f"its image has over {_MOST_EDGES:,} pixels of wall edge, which is the limit")
+
+
 def traced(grey: Array) -> Walls:
     """The end of the picture is a wall too."""
     import contourpy
 
-    free = grey > WALL
-    edges = np.count_nonzero(free[1:] != free[:-1]) + np.count_nonzero(free[:, 1:] != free[:, :-1])
-    if edges > _MOST_EDGES:
-        raise Fault(f"its image has over {_MOST_EDGES:,} pixels of wall edge, which is the limit")
+    check_detail(grey > WALL)
     tracer = contourpy.contour_generator(z=np.pad(grey, 1), fill_type="OuterOffset")
     regions: list[list[Array]] = list(tracer.filled(-1, WALL + 0.5))  # type: ignore[arg-type]
     if len(regions[0]) > _MOST_WALLS:

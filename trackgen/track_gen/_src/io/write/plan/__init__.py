@@ -1,0 +1,1 @@
+"""The printed plan, from which a course is laid out with a tape measure."""
