@@ -60,7 +60,7 @@ def measure_rules(track: Track, config: TrackGenConfig) -> dict[str, Reading]:
     These are the numbers that validity uses. The tracks may have been made without the rules,
     but need evenly spaced points.
     """
-    walled = config.fit_width is not None or config.fit_height is not None
+    walled = config.value("fit_width") is not None or config.value("fit_height") is not None
     limits = (
         config.lap_length_range,
         0.0 if walled else None,

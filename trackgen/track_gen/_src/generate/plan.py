@@ -137,7 +137,7 @@ class Workspace:
             return None
         return wp.zeros((self.layout.num_envs, *slots), dtype, self.layout.device)
 
-    def constant(self, values: Sequence[object], dtype: Any) -> Any:
+    def constant(self, values: Sequence[object] | np.ndarray, dtype: Any) -> Any:
         """An array that all envs share."""
         return None if self.counting else wp.array(values, dtype, device=self.layout.device)
 

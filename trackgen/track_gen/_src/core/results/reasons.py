@@ -25,6 +25,7 @@ def bits_of(reasons: tuple[Reason, ...]) -> dict[str, int]:
 
 _MORE_ROOM = "lower half_width, or raise scale, relax_iters or relax_margin (with relax_enable on)"
 _LARGER_ROOM = "raise fit_width and fit_height"
+_SMALLER = "lower venue_margin, half_width, min_corner_radius or start_straight"
 _FLATTER = "raise z_valid_grade, or narrow z_min and z_max"
 
 # Causes come before their consequences, and the validity kernels test in this order.
@@ -113,6 +114,11 @@ TRACK_REASONS = (
         "a constant turn is too wide",
         "raise max_constant_radius",
     ),
+    Reason("venue", 16, "Too near a wall", "the road is within the margin of a wall", _SMALLER),
+    Reason("ceiling", 17, "Too high", "the road is within the margin of the ceiling", "lower z_max"),
+    Reason("start", 18, "Off the start", "the lap misses the venue's start", "move the start"),
+    Reason("barrier", 19, "Too much barrier", "the borders are too long", "raise max_barrier"),
+    Reason("cones", 20, "Too many cones", "the borders take too many cones", "raise max_cones"),
 )
 
 GATE_REASONS = (
@@ -162,4 +168,13 @@ GATE_REASONS = (
         "a gate opens onto a wall, the floor or another frame",
         "lower gate_width, or raise fit_width, fit_height or z_min",
     ),
+    Reason(
+        "venue",
+        10,
+        "Too near a wall",
+        "a frame, or the flight on from it, is within the margin of a wall",
+        "lower venue_margin, gate_width or gate_radius, or raise venue_effort",
+    ),
+    Reason("ceiling", 11, "Too high", "a frame is within the margin of the ceiling", "lower z_min"),
+    Reason("start", 12, "Off the start", "the first gate misses the venue's start", "move the start"),
 )

@@ -7,6 +7,7 @@ _WORD = 0xFFFFFFFF
 # What a random stream is for. Renumbering one would change every course that users have a seed of.
 SHAPE_STREAM, STYLE_STREAM, WIDTH_STREAM, HEIGHT_STREAM = 1, 2, 3, 4
 DIRECTION_STREAM, ORDER_STREAM, LAP_STREAM = 5, 6, 7
+VENUE_STREAM = 12
 
 
 def effective_seed(seed: int, epoch: int) -> int:

@@ -47,7 +47,9 @@ from track_gen._src.generate.stages.relax import RelaxKnobs
 from track_gen._src.generate.stages.resample import AUTO_SPACING, SpacingKnobs
 from track_gen._src.generate.stages.validity import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
-from track_gen._src.generate.venue.knobs import VenueKnobs
+from track_gen._src.generate.venue.gate_checks import refuse_cramped_gates
+from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs, venue_and_margin
+from track_gen._src.generate.venue.room import refuse_cramped_track
 
 _LAST_GROUPS = ("Venue", "Rules", "Sampling", "Relaxation", "Elevation", "Validity")
 
@@ -158,6 +160,8 @@ class _Config(
         """A setting as it takes effect: through `generator_params`, and None if automatic."""
         if self.generator_params and name in self.generator_params:
             return self.generator_params[name]
+        if self.venue and name in FitKnobs.declared():
+            return None
         if name in self.declared():
             return None if name == "spacing" and self._auto_spacing() else getattr(self, name)
         if name in self._foreign_knobs():
@@ -207,6 +211,8 @@ class _Config(
             return []
         given = dict.fromkeys([*self._changed(), *(self.generator_params or {})])
         active = {"generator_params", *(entry.name for entry in self.active_knobs())}
+        if self.venue:  # a preset's own room and random direction give way without a word
+            active |= _names(FitKnobs) | ({"direction"} if self.direction == "random" else set())
         return [name for name in given if name not in active and name in self.declared()]
 
     def _idle_advice(self, said: list[str]) -> list[str]:
@@ -222,6 +228,10 @@ class _Config(
         entry = self.declared()[name]
         if entry.group == "Venue" and self.venue is None:
             return "without a venue"
+        if self._laid_out() and name in _names(_RelaxSwitch, RelaxKnobs):
+            return "in a venue, whose layout leaves room for the road"
+        if name == "direction":
+            return "where the venue's start gives the heading"
         if name in self._used():
             return why_idle(self, entry)
         source = f" and gate_source={self.gate_source!r}" if isinstance(self, GateGenConfig) else ""
@@ -235,6 +245,13 @@ class _Config(
 
     def _ruled(self) -> bool:
         return False
+
+    def _laid_out(self) -> bool:
+        """Whether the venue's own layout takes the place of the relaxation."""
+        return False
+
+    def _start_is_fixed(self) -> bool:
+        return bool(self.venue and self.venue.start)
 
     def _auto_spacing(self) -> bool:
         return self.spacing is None or isinstance(self.spacing, _AutoSpacing)
@@ -264,17 +281,19 @@ class _Config(
 
     def _unused(self) -> list[str]:
         resized = [name for name in self._changed() if name in self._overruled()]
-        return no_effect(resized, "while courses fill fit_width and fit_height")
+        room = "the venue" if self.venue else "fit_width and fit_height"
+        return no_effect(resized, f"while courses fill {room}")
 
     def _overruled(self) -> set[str]:
         walled = self.fit_width is not None or self.fit_height is not None
-        fills = walled and not getattr(self, "lap_length_range", None)
+        fills = self.venue or (walled and not getattr(self, "lap_length_range", None))
         return _names(ScaleKnobs, SizeKnobs) if fills and self.generator != "external" else set()
 
     def _used(self) -> set[str]:
         """The names of the knobs that this config's stages read."""
         shared = _names(BatchKnobs, DirectionKnobs, ElevationKnobs, GradeKnobs, FitKnobs)
         shared |= _names(VenueKnobs)
+        shared -= _names(*[FitKnobs] * bool(self.venue), *[DirectionKnobs] * self._start_is_fixed())
         return (shared - {"generator_params"}) | self._source_stage().declared().keys()
 
 
@@ -301,25 +320,34 @@ def _names(*groups: type[KnobGroup]) -> set[str]:
 
 
 @dataclass(kw_only=True)
-class TrackGenConfig(ValidityKnobs, RuleKnobs, VoronoiLoopKnobs, _Config):
+class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _Config):
     """The settings of a batch of tracks. `docs/knobs.md` lists the fields."""
 
     def check(self) -> None:
         """Check every field and the rules between them. Making a config does this."""
         super().check()
         if self._ruled():
-            refuse_contradictions(self, self, self.half_width * (1.0 - self.width_variation))
+            narrowest = self.half_width * (1.0 - self.width_variation)
+            refuse_contradictions(self, FitKnobs() if self.venue else self, narrowest)
+            if self.venue:
+                refuse_cramped_track(*venue_and_margin(self), self, self, narrowest)
             zoom = 0.0 if self.generator == "external" else self.value("scale") * self.value("size")
-            self.N_max = slots_for(_ConfigAsGroups(self), self.N_max, zoom)
+            self.N_max = slots_for(_ConfigAsGroups(self), self.N_max, zoom, self.venue)
         elif isinstance(self.N_max, AutoSlots):
             self.N_max = AUTO_SLOTS
 
     def _ruled(self) -> bool:
-        return any(getattr(self, name) is not None for name in _names(RuleKnobs, FitKnobs))
+        rules = "venue", *_names(RuleKnobs, FitKnobs)
+        return any(getattr(self, name) is not None for name in rules)
+
+    def _laid_out(self) -> bool:
+        return bool(self.venue) and self.generator != "external"
 
     def _used(self) -> set[str]:
         # Even a generator that takes no scale has its w_floor multiplied by it.
-        return super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs, ScaleKnobs)
+        used = super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs, ScaleKnobs)
+        used |= _names(*[SupplyKnobs] * bool(self.venue))
+        return used - _names(*(_RelaxSwitch, RelaxKnobs) * self._laid_out())
 
 
 @dataclass(frozen=True)
@@ -354,6 +382,8 @@ class GateGenConfig(
             raise ValueError(
                 f"min_gates must be <= max_gates ({self.max_gates}); got {self.min_gates}"
             )
+        if self.venue:
+            refuse_cramped_gates(self, self, self)
 
     def _source_stage(self) -> Stage:
         anchored = self.gate_source == "anchors" and self.generator in registry.available("anchors")

@@ -12,15 +12,15 @@ from track_gen._src.generate.stages.gate_layout import SeparationKnobs
 from track_gen._src.generate.stages.relax import RelaxKnobs
 from track_gen._src.generate.stages.validity import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
+from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs
 
 
 def to_pipeline_spec(cfg: TrackGenConfig) -> PipelineSpec:
     """The spec of the tracks that `cfg` describes."""
     _check(cfg, TrackGenConfig)
     checks = [("default", picked(cfg, ValidityKnobs, GradeKnobs))]
-    return presets.track(
-        **_shared(cfg), **_line(cfg), checks=checks, rules=picked(cfg, RuleKnobs, FitKnobs)
-    )
+    rules = picked(cfg, RuleKnobs, FitKnobs, *(VenueKnobs, SupplyKnobs) * bool(cfg.venue))
+    return presets.track(**_shared(cfg), **_line(cfg), checks=checks, rules=rules)
 
 
 def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
@@ -36,7 +36,7 @@ def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
         arguments["order"] = cfg.gate_ordering
     return presets.gates(
         **arguments,
-        rules=picked(cfg, FitKnobs),
+        rules=picked(cfg, VenueKnobs if cfg.venue else FitKnobs),
         source=cfg.gate_source,
         min_gates=cfg.min_gates,
         max_gates=cfg.max_gates,
@@ -73,7 +73,7 @@ def _shared(cfg: Config) -> dict[str, Any]:
         "generator_params": params,
         "elevation": (heights.pop("z_profile"), heights),
         "retries": cfg.retries,
-        "direction": cfg.direction,
+        "direction": "native" if cfg._start_is_fixed() else cfg.direction,
     }
 
 
@@ -83,6 +83,6 @@ def _line(cfg: Config) -> dict[str, Any]:
         "spacing": cfg.value("spacing"),
         "width": ("constant", picked(cfg, WidthKnobs)),
         "relax": ("steered" if cfg._ruled() else "xpbd", picked(cfg, RelaxKnobs))
-        if cfg.relax_enable
+        if cfg.relax_enable and not cfg._laid_out()
         else None,
     }

@@ -17,6 +17,7 @@ from track_gen._src.generate.pipeline.resolve import find_stage, resolve
 from track_gen._src.generate.pipeline.slots import slots_for
 from track_gen._src.generate.pipeline.spec import BatchSpec, FrozenMap, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError
+from track_gen._src.generate.venue.knobs import VenueKnobs, split_rules
 
 _Choice = str | tuple[str, Mapping[str, Any]] | StageRef
 _Ranges = Mapping[str, tuple[float, float]] | None
@@ -52,12 +53,16 @@ def track(
     """Roads. `relax="auto"` relaxes all but external centerlines; None never does.
 
     `rules` maps names such as `min_corner_radius` to values, and raises the default `n_max`
-    to what they need.
+    to what they need. It also takes `venue` and the knobs that go with that.
     """
-    rules = _in_force(rules)
+    rules, venue = split_rules(_in_force(rules))
+    laid_out = bool(venue) and _ref("generator", generator).name != "external"
     chain = _Chain(registry, "track")
     chain.add("generator", generator, {"size": size, "num_points": num_points}, generator_params)
-    if rules and _ref("generator", generator).name != "external":
+    if laid_out:  # which leaves room for the road, and knows the walls as no relaxation does
+        chain.add("resize", "venue")
+        relax = None if relax == "auto" else relax
+    elif rules and _ref("generator", generator).name != "external":
         chain.add("resize", "rules")
     chain.add_line(spacing, width, half_width, relax, "steered" if rules else "xpbd")
     chain.add("uniform", "arc_length", {"direction": direction})
@@ -65,15 +70,18 @@ def track(
     chain.add("offset", "normal")
     chain.add("elevation", elevation, {"z_base": z_base})
     chain.add_checks(checks, {})
-    if rules:
+    if rules or venue:
         chain.add("rules", "default", rules)
+    if venue:
+        chain.add("venue", "default", venue)
     chain.add("lift", "elevated")
     batch = BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries)
     spec = chain.spec(batch, randomize)
-    if rules:
+    if rules or venue:
         resolved = resolve(spec)
         zoom = batch.scale * bounds_of(resolved).get("size_hi", 0.0)
-        batch = dataclasses.replace(batch, n_max=slots_for(resolved, n_max, zoom))
+        place = resolved.host(VenueKnobs).venue if venue else None
+        batch = dataclasses.replace(batch, n_max=slots_for(resolved, n_max, zoom, place))
     return dataclasses.replace(spec, batch=batch)
 
 
@@ -116,9 +124,9 @@ def gates(
     """Gate courses, on a generator's anchors or at `gates` stations along its loop.
 
     `source="auto"` takes anchors where the generator has them and `gates` is not given.
-    `rules` may give `fit_width` and `fit_height`.
+    `rules` may give `fit_width` and `fit_height`, or `venue` and the knobs that go with that.
     """
-    rules = _in_force(rules)
+    rules, venue = split_rules(_in_force(rules))
     if _SOURCE.check(source) == "auto":
         anchored = _ref("generator", generator).name in (registry or _global_registry).available(
             "anchors"
@@ -142,17 +150,19 @@ def gates(
         chain.add("stations", "arc_length", {} if gates is None else {"gate_count": gates})
         if order is not None:
             chain.add("order", "default", {"gate_ordering": order})
-    if rules:
-        chain.add("fit", "hall")
+    if rules or venue:
+        chain.add("fit", "venue" if venue else "hall")
     separation = {"gate_radius": gate_radius, "gate_solve_iters": gate_solve_iters}
     chain.add("separate", "pairwise", separation, {"direction": direction})
     chain.add("elevation", elevation, {"z_base": z_base})
+    if venue:
+        chain.add("ceiling", "default")
     opening = {"gate_width": gate_width, "gate_align": gate_align}
     fit = {"gate_fit_frames": gate_fit_frames, "gate_frame_thickness": gate_frame_thickness}
     chain.add("gate_frames", "default", opening, fit)
     chain.add_checks(checks, {"min_gates": min_gates, "z_valid_grade": z_valid_grade})
-    if rules:
-        chain.add("hall", "default", rules)
+    if rules or venue:
+        chain.add("hall", "venue" if venue else "default", rules, venue)
     slots = 32 if max_gates is None else max_gates
     return chain.spec(
         BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries), randomize

@@ -32,12 +32,16 @@ from track_gen._src.generate.stages import (
     validity,
     width,
 )
+from track_gen._src.generate.venue import checks as venue_checks
+from track_gen._src.generate.venue import gate_checks, layout
+from track_gen._src.generate.venue import gate_layout as venue_gates
 
 _BUILT_IN = (
     *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, external),
     *(resample, width, relax, uniform, inflate, elevation, validity),
     *(gate_layout, gate_frames, gate_validity),
     *(sizing, steering, checks, halls),
+    *(layout, venue_checks, venue_gates, gate_checks),
 )
 
 BUILT_IN_DEFAULTS = {

@@ -23,9 +23,9 @@ G = TypeVar("G", bound=KnobGroup)
 
 # The kinds of stage in their order. `?` is optional, `*` may also repeat, and `+` only repeat.
 _LINE = "resample width relax* uniform?"
-_GATES = "order? fit? separate elevation? gate_frames validity+ hall?"
+_GATES = "order? fit? separate elevation? ceiling? gate_frames validity+ hall?"
 _GRAMMARS = {
-    "track": f"generator resize? {_LINE} frames offset elevation* validity+ rules? lift",
+    "track": f"generator resize? {_LINE} frames offset elevation* validity+ rules? venue? lift",
     "anchors": f"anchors normalize? {_GATES}",
     "stations": f"generator stations {_GATES}",
     "relaxed_stations": f"generator {_LINE} stations {_GATES}",

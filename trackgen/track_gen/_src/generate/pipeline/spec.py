@@ -11,6 +11,7 @@ import warp as wp
 
 from track_gen._src.core.checks import check_flag
 from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.venue import Venue
 from track_gen._src.generate.generators.common import ScaleKnobs
 from track_gen._src.generate.pipeline.batch_knobs import BatchKnobs, GateSlotKnobs, SlotKnobs
 from track_gen._src.generate.pipeline.removed_knobs import without_removed
@@ -71,6 +72,8 @@ def _frozen(value: object) -> object:
 
 
 def _listed(value: object) -> object:
+    if isinstance(value, Venue):
+        return value.as_record()
     return list(map(_listed, value)) if isinstance(value, tuple) else value
 
 
@@ -235,6 +238,9 @@ class PipelineSpec:
 def _migrated(stage: StageRef) -> StageRef:
     if stage.kind == "generator":  # none had a removed knob, and a plugin may use any name
         return stage
+    if isinstance(record := (stage.params or {}).get("venue"), Mapping):
+        venue = Knob(name="venue", kind="venue").check(record)
+        stage = dataclasses.replace(stage, params={**(stage.params or {}), "venue": venue})
     return dataclasses.replace(stage, params=without_removed(stage.params or {}))
 
 

@@ -28,7 +28,7 @@ class FitKnobs(KnobGroup, title="Rules"):
     fit_width: float | None = _rule(
         "Area width",
         "Size in x of a rectangle about the origin that the whole course must fit. "
-        "With no lap_length_range, the course fills it.",
+        "With no lap_length_range, the course fills it. A venue takes its place.",
         (0.6, 6.0),
     )
     fit_height: float | None = _rule("Area depth", "Size in y of that rectangle.", (0.6, 6.0))

@@ -12,7 +12,7 @@ from track_gen._src.generate.stages.gate_frames import FrameKnobs, Gates
 
 _FLOOR, _EXIT = (GateSequence.fail_bits[name] for name in ("floor", "exit"))
 CLEARANCE_BITS = 1 << _FLOOR | 1 << _EXIT
-_RUN_OUT = 0.67
+RUN_OUT = 0.67
 """The free flight beyond a gate, in openings: for a drone half as wide to clear it and stop."""
 _SIDESTEP, _SAMPLES = 0.125, 4  # in openings: how far from other frames the way out must stay
 
@@ -69,7 +69,7 @@ def check_clearance(
         floored = _has_floor(heights[e], wp.min(half_room.x, half_room.y) < wp.inf)
     sunk, shut = int(-1), int(-1)
     for i in range(n - 1, -1, -1):
-        end = gates.position[e, i] + gates.forward[e, i] * (_RUN_OUT * frames.gate_width)
+        end = gates.position[e, i] + gates.forward[e, i] * (RUN_OUT * frames.gate_width)
         if floored and _under_floor(gates, e, i, frames):
             sunk = i
         outside = wp.abs(end.x) > half_room.x or wp.abs(end.y) > half_room.y
