@@ -86,7 +86,7 @@ class Venue:
         xy = np.asarray(points, float)[..., :2]
         distance = shapely.distance(shapely.points(xy), self.floor.boundary)
         on_floor = shapely.contains_xy(self.floor, xy[..., 0], xy[..., 1])
-        return np.where(on_floor, distance, -distance)
+        return np.asarray(np.where(on_floor, distance, -distance))
 
     def as_record(self) -> dict[str, Any]:
         """Plain data that JSON and TOML can hold. It leaves out the fields that are None."""

@@ -115,7 +115,9 @@ TRACK_REASONS = (
         "raise max_constant_radius",
     ),
     Reason("venue", 16, "Too near a wall", "the road is within the margin of a wall", _SMALLER),
-    Reason("ceiling", 17, "Too high", "the road is within the margin of the ceiling", "lower z_max"),
+    Reason(
+        "ceiling", 17, "Too high", "the road is within the margin of the ceiling", "lower z_max"
+    ),
     Reason("start", 18, "Off the start", "the lap misses the venue's start", "move the start"),
     Reason("barrier", 19, "Too much barrier", "the borders are too long", "raise max_barrier"),
     Reason("cones", 20, "Too many cones", "the borders take too many cones", "raise max_cones"),
@@ -176,5 +178,7 @@ GATE_REASONS = (
         "lower venue_margin, gate_width or gate_radius, or raise venue_effort",
     ),
     Reason("ceiling", 11, "Too high", "a frame is within the margin of the ceiling", "lower z_min"),
-    Reason("start", 12, "Off the start", "the first gate misses the venue's start", "move the start"),
+    Reason(
+        "start", 12, "Off the start", "the first gate misses the venue's start", "move the start"
+    ),
 )

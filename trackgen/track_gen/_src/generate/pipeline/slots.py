@@ -2,13 +2,13 @@
 
 import math
 
+from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.batch_knobs import AUTO_SLOTS, AutoSlots, SlotKnobs
 from track_gen._src.generate.plan import HostKnobs
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, longest_lap
 from track_gen._src.generate.stages.resample import host_spacing
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.generate.venue.room import LONGEST_LAP, way_round
-from track_gen._src.core.venue import Venue
 
 _STEP = 128  # so that a slider seldom needs new buffers
 _LONGEST_RAW_LAP = 8.0  # of the fast generators, at scale 1

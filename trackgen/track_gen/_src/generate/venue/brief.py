@@ -7,6 +7,7 @@ from track_gen._src.generate.rules.knobs import RuleKnobs, given, lap_limits
 from track_gen._src.generate.venue.floor import Floor
 from track_gen._src.generate.venue.knobs import SupplyKnobs
 from track_gen._src.generate.venue.room import LONGEST_LAP
+from track_gen._src.generate.venue.supplies import most_cones
 from track_gen._src.geometry.loops import perimeter
 from track_gen._src.geometry.planar import cross2, heading
 
@@ -96,7 +97,7 @@ def brief_for(
     brief.max_straight = wp.max(
         0.95 * given(rules.max_straight, wp.inf) - spacing, 1.02 * brief.start_straight
     )
-    brief.max_cones = wp.where(int(supplies.max_cones) < 0, wp.inf, float(supplies.max_cones))
+    brief.max_cones = most_cones(supplies.max_cones)
     brief.lap = lap
     brief.turning = character.y
     brief.straight_share = character.z

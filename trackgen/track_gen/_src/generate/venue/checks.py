@@ -20,7 +20,12 @@ from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.generate.venue.floor import Floor, floor_of, margin_of, start_is_fixed, too_near
 from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs, venue_and_margin
 from track_gen._src.generate.venue.room import refuse_cramped_track
-from track_gen._src.generate.venue.supplies import SPARE_CONES, barrier_along, cones_along
+from track_gen._src.generate.venue.supplies import (
+    SPARE_CONES,
+    barrier_along,
+    cones_along,
+    most_cones,
+)
 from track_gen._src.geometry.loops import after, largest
 from track_gen._src.geometry.planar import plan
 
@@ -58,10 +63,10 @@ def _check_supplies(
     barrier = barrier_along(inner, loop.z[e], n) + barrier_along(outer, loop.z[e], n)
     if 1.000001 * barrier > given(supplies.max_barrier, wp.inf):
         record_failure(verdict, e, _BARRIER, 0)
-    if int(supplies.max_cones) >= 0:
+    if most_cones(supplies.max_cones) < wp.inf:
         width = 2.0 * _median(loop.half_width[e], n)
         cones = cones_along(inner, n, width) + cones_along(outer, n, width) + SPARE_CONES
-        if cones > int(supplies.max_cones):
+        if float(cones) > most_cones(supplies.max_cones):
             record_failure(verdict, e, _CONES, 0)
 
 

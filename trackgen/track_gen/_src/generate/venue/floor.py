@@ -144,9 +144,10 @@ def probe(floor: Floor, point: wp.vec2, clearance: float) -> tuple[float, float]
 
 
 @wp.func
-def scatter(floor: Floor, shift: wp.vec2, clearance: float, spots_out: wp.array[wp.vec2]) -> None:
+def scatter(floor: Floor, state: wp.uint32, clearance: float, spots_out: wp.array[wp.vec2]) -> None:
     """Spread `SPOTS` evenly over the floor that has that clearance, or what there is of it."""
-    found = int(0)
+    found, across = int(0), wp.randf(state)
+    shift = wp.vec2(across, wp.randf(state))
     best, most = wp.vec2(floor.origin), float(-wp.inf)
     for k in range(64 * SPOTS):
         place = shift + wp.vec2(1.0, 1.0 / _PLASTIC) * (float(k) / _PLASTIC)
@@ -174,6 +175,12 @@ def _gap_sq(a: wp.vec2, b: wp.vec2, c: wp.vec2, d: wp.vec2) -> float:
 
 
 @wp.func
+def _side(a: wp.vec2, b: wp.vec2, point: wp.vec2) -> int:
+    turn = cross2(b - a, point - a)
+    return int(turn > 0.0) - int(turn < 0.0)
+
+
+@wp.func
 def too_near(floor: Floor, a: wp.vec2, b: wp.vec2, c: wp.vec2, d: wp.vec2, margin: float) -> bool:
     """Exactly whether any of the convex quad with those corners, in order, lacks the margin."""
     low, high = wp.min(wp.min(a, b), wp.min(c, d)), wp.max(wp.max(a, b), wp.max(c, d))
@@ -187,12 +194,7 @@ def too_near(floor: Floor, a: wp.vec2, b: wp.vec2, c: wp.vec2, d: wp.vec2, margi
             gap = wp.min(_gap_sq(a, b, p, q), _gap_sq(b, c, p, q))
             if wp.min(gap, wp.min(_gap_sq(c, d, p, q), _gap_sq(d, a, p, q))) < margin * margin:
                 return True
-            sides = wp.vec4(
-                cross2(b - a, p - a),
-                cross2(c - b, p - b),
-                cross2(d - c, p - c),
-                cross2(a - d, p - d),
-            )
-            if wp.min(sides) > 0.0 or wp.max(sides) < 0.0:  # a thin pillar, wholly inside
+            sides = _side(a, b, p) + _side(b, c, p) + _side(c, d, p) + _side(d, a, p)
+            if wp.abs(sides) == 4:  # a thin pillar, wholly inside
                 return True
     return roughly < floor.cell and exact_distance(floor.walls, a) < 0.0

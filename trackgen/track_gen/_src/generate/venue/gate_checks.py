@@ -42,7 +42,11 @@ _OVERSHOOT = 0.125  # the most that the spline rises over two gates, in their he
 
 @wp.func
 def _lower(
-    room: float, frames: Values[FrameKnobs], heights: Values[ElevationKnobs], z: wp.array[float], n: int
+    room: float,
+    frames: Values[FrameKnobs],
+    heights: Values[ElevationKnobs],
+    z: wp.array[float],
+    n: int,
 ) -> None:
     """Squeeze the heights toward z_min."""
     extents, highest = frame_extents(frames), largest(z, n)
@@ -93,7 +97,9 @@ def _flight_faults(floor: Floor, gates: wp.array[wp.vec3], n: int, i: int, clear
 
 
 @wp.func
-def _frame_faults(floor: Floor, center: wp.vec3, forward: wp.vec3, half: wp.vec3, margin: float) -> int:
+def _frame_faults(
+    floor: Floor, center: wp.vec3, forward: wp.vec3, half: wp.vec3, margin: float
+) -> int:
     level, pitched, middle = wp.length(plan(forward)), wp.abs(forward.z), plan(center)
     ahead = wp.normalize(plan(forward)) * (half.x * level + half.z * pitched)
     aside = left_of(wp.normalize(plan(forward))) * half.y

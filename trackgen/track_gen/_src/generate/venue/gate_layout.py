@@ -31,6 +31,7 @@ from track_gen._src.geometry.planar import cross2, left_of, segment_distance_sq,
 from track_gen._src.geometry.splines import catmull_rom_velocity, hermite
 
 _HEAT = 0.25
+_PATIENCE = 8  # times the effort, for a course that still breaks a rule
 _FAULT = 3.0  # the least that a broken rule costs
 _SHARP = -0.3  # the cosine of the sharpest turn that costs nothing
 
@@ -70,7 +71,9 @@ def _needs(
     needs.flight = wp.max(margin + DRONE * frames.gate_width + slack, floor.cell)
     needs.frame = wp.max(margin + frame_reach(frames) + slack, floor.cell)
     needs.run_out = RUN_OUT * frames.gate_width
-    needs.apart = 1.001 * wp.max(least, 1.25 * frames.gate_width + 2.0 * frames.gate_frame_thickness)
+    needs.apart = 1.001 * wp.max(
+        least, 1.25 * frames.gate_width + 2.0 * frames.gate_frame_thickness
+    )
     needs.side = wp.sqrt(floor.area)
     return needs
 
@@ -93,7 +96,7 @@ def _lack_along(
 
 @wp.func
 def _fault(lack: float, needs: _Needs) -> float:
-    return wp.where(lack > 0.0, _FAULT * (1.0 + 20.0 * lack / needs.side), 0.0)
+    return wp.where(lack > 0.0, _FAULT * (1.0 + 40.0 * lack / needs.side), 0.0)
 
 
 @wp.func
@@ -110,7 +113,7 @@ def _leg_cost(floor: Floor, gates: wp.array[wp.vec2], n: int, i: int, needs: _Ne
         ahead = wp.min(wp.dot(b - a, floor.onward), wp.dot(a - last, floor.onward))
         lack += wp.max(0.3 * needs.apart + floor.cell - ahead, 0.0)
     sharp = wp.max(_SHARP - wp.dot(wp.normalize(a - last), wp.normalize(b - a)), 0.0)
-    return _fault(lack, needs) + 3.0 * sharp * sharp
+    return _fault(lack, needs) + 5.0 * sharp * sharp
 
 
 @wp.func
@@ -150,7 +153,7 @@ def _looks(gates: wp.array[wp.vec2], n: int, bench: _Bench, e: int, side: float)
         unused += wp.max(least / (side * side) - 0.06, 0.0)
     for i in range(n):
         strayed += wp.length(gates[i] - bench.shape[e, i]) / side
-    return 30.0 * unused / float(SPOTS) + 8.0 * strayed / float(n)
+    return 70.0 * unused / float(SPOTS) + 6.0 * strayed / float(n)
 
 
 @wp.func
@@ -163,7 +166,9 @@ def _face_start(floor: Floor, gates: wp.array[wp.vec2], n: int, moved: int) -> N
 
 
 @wp.func
-def _spread(floor: Floor, gates: wp.array[wp.vec2], n: int, inset: float, out: wp.array[wp.vec2]) -> None:
+def _spread(
+    floor: Floor, gates: wp.array[wp.vec2], n: int, inset: float, out: wp.array[wp.vec2]
+) -> None:
     """Fill the venue's bounds, beginning at the gate nearest a fixed start and going its way."""
     half = 0.5 * extent_of(floor)
     fill_room(gates, n, wp.max(half - wp.vec2(inset + 2.0 * floor.cell), 0.5 * half))
@@ -171,7 +176,9 @@ def _spread(floor: Floor, gates: wp.array[wp.vec2], n: int, inset: float, out: w
     if start_is_fixed(floor):
         start = floor.start - floor.origin - half
         for i in range(n):
-            first = wp.where(wp.length(gates[i] - start) < wp.length(gates[first] - start), i, first)
+            first = wp.where(
+                wp.length(gates[i] - start) < wp.length(gates[first] - start), i, first
+            )
         way = wp.where(wp.dot(catmull_rom_velocity(gates, n, first), floor.onward) < 0.0, -1, 1)
     for i in range(n):
         out[i] = gates[(first + n + way * i) % n] + floor.origin + half
@@ -181,10 +188,23 @@ def _spread(floor: Floor, gates: wp.array[wp.vec2], n: int, inset: float, out: w
 
 
 @wp.func
-def _moved(gates: wp.array[wp.vec2], trial: wp.array[wp.vec2], n: int, first: int, count: int) -> bool:
+def _moved(
+    gates: wp.array[wp.vec2], trial: wp.array[wp.vec2], n: int, first: int, count: int
+) -> bool:
     for k in range(count):
         if wp.length_sq(gates[(first + k) % n] - trial[(first + k) % n]) > 0.0:
             return True
+    return False
+
+
+@wp.func
+def _is_faulty(gates: wp.array[wp.vec2], faults: wp.array[wp.vec2], n: int, needs: _Needs) -> bool:
+    for i in range(n):
+        if faults[i].x >= _FAULT:
+            return True
+        for j in range(i):
+            if wp.length_sq(gates[j] - gates[i]) < needs.apart * needs.apart:
+                return True
     return False
 
 
@@ -198,13 +218,16 @@ def _lay_out_gates(
     gates, trial, shape, faults = loop.xy[e], bench.trial[e], bench.shape[e], bench.faults[e]
     n, state = loop.count[e], random_stream(seed[e], VENUE_STREAM)
     needs = _needs(floor, margin_of(floor, e), bench.separation[e], bench.frames[e])
-    scatter(floor, wp.sample_unit_square(state), needs.frame, bench.spots[e])
+    scatter(floor, wp.rand_init(wp.randi(state)), needs.frame, bench.spots[e])
     _spread(floor, gates, n, needs.frame, shape)
     for i in range(n):
         faults[i] = wp.vec2(_leg_cost(floor, gates, n, i, needs))
     looks, steps = _looks(gates, n, bench, e, needs.side), floor.knobs[e].venue_effort
     pinned = int(start_is_fixed(floor))
-    for step in range(steps):
+    for step in range(_PATIENCE * steps):
+        faulty = _is_faulty(gates, faults, n, needs)
+        if step >= steps and not faulty:
+            break
         moved = wp.randi(state, pinned, n)
         rival = wp.randi(state, pinned, n)
         moved = wp.where(faults[rival].x + faults[before(rival, n)].x >= _FAULT, rival, moved)
@@ -223,7 +246,8 @@ def _lay_out_gates(
         if distance_at(floor, trial[moved]) < wp.min(needs.frame, distance_at(floor, gates[moved])):
             continue
 
-        gain = -_HEAT * (1.0 - float(step) / float(steps)) * wp.log(1.0 - wp.randf(state))
+        heat = wp.where(faulty, _FAULT * 0.5, _HEAT) * (1.0 - float(step % steps) / float(steps))
+        gain = -heat * wp.log(1.0 - wp.randf(state))
         for i in range(n):
             cost = faults[i].x
             if _moved(gates, trial, n, i + n - 1, 4):
@@ -236,7 +260,7 @@ def _lay_out_gates(
             if _moved(gates, trial, n, i, 2):
                 gain += _crowding(gates, shape, n, i, needs) - _crowding(trial, shape, n, i, needs)
         new_looks = _looks(trial, n, bench, e, needs.side)
-        if gain + looks > new_looks:
+        if gain > (new_looks - looks) * wp.where(step < steps, 1.0, 0.1):
             looks = new_looks
             copy_points(trial, n, gates)
             for i in range(n):

@@ -31,7 +31,7 @@ class VenueKnobs(KnobGroup, title="Venue"):
         when=_in_venue,
     )
     venue_effort: int = knob(
-        1200,
+        600,
         "Random changes that are tried on each course, to make it use the room.",
         label="Layout effort",
         low=1,

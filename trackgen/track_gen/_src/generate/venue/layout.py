@@ -132,21 +132,20 @@ def _within_limits(
 
 
 @wp.func
-def _unused_room(
-    belt: wp.array[Pulley], n: int, spots: wp.array[wp.vec2], ends: wp.array[wp.vec2], unit: float
-) -> float:
+def _unused_room(belt: wp.array[Pulley], n: int, spots: wp.array[wp.vec2], unit: float) -> float:
     """The mean square of the distance from a spot to the road, beyond what is near enough."""
-    for i in range(n):
-        corner = belt[i]
-        ends[2 * i] = exit_of(corner)
-        ends[2 * i + 1] = ends[2 * i] + corner.onward * corner.run
-    total = float(0.0)
-    near = 0.09 * unit * unit
-    for k in range(SPOTS):
-        least = float(wp.inf)
+    total, near = float(0.0), 0.09 * unit * unit
+    for four in range(SPOTS // 4):  # at a time, for the processor's vector units
+        a, b, c, d = spots[4 * four], spots[4 * four + 1], spots[4 * four + 2], spots[4 * four + 3]
+        xs, ys, least = wp.vec4(a.x, b.x, c.x, d.x), wp.vec4(a.y, b.y, c.y, d.y), wp.vec4(wp.inf)
         for i in range(n):
-            least = wp.min(least, segment_distance_sq(spots[k], ends[2 * i], ends[2 * i + 1]))
-        total += wp.max(least - near, 0.0)
+            corner = belt[i]
+            start, onward = exit_of(corner), corner.onward
+            x, y = xs - wp.vec4(start.x), ys - wp.vec4(start.y)
+            along, aside = x * onward.x + y * onward.y, y * onward.x - x * onward.y
+            beyond = along - wp.min(wp.max(along, wp.vec4()), wp.vec4(corner.run))
+            least = wp.min(least, wp.cw_mul(beyond, beyond) + wp.cw_mul(aside, aside))
+        total += wp.dot(wp.max(least - wp.vec4(near), wp.vec4()), wp.vec4(1.0))
     return total / (float(SPOTS) * unit * unit)
 
 
@@ -185,7 +184,11 @@ def _oval(
 
 @wp.func
 def _round_island(
-    state: wp.uint32, floor: Floor, brief: Brief, islands: wp.array2d[wp.vec2], belt: wp.array[Pulley]
+    state: wp.uint32,
+    floor: Floor,
+    brief: Brief,
+    islands: wp.array2d[wp.vec2],
+    belt: wp.array[Pulley],
 ) -> int:
     """A lap round a large keep-out area, where corridors may be too narrow for a lap to grow."""
     island = islands[wp.randi(state, 0, islands.shape[0])]
@@ -254,7 +257,9 @@ def _stand_in(floor: Floor, brief: Brief, spots: wp.array[wp.vec2], belt: wp.arr
     """An oval in the most open place, so that the checks can say what it lacks, and where."""
     center, along = wp.vec2(spots[0]), wp.vec2(1.0, 0.0)
     for k in range(SPOTS):
-        center = wp.where(distance_at(floor, spots[k]) > distance_at(floor, center), spots[k], center)
+        center = wp.where(
+            distance_at(floor, spots[k]) > distance_at(floor, center), spots[k], center
+        )
     if start_is_fixed(floor):
         along = floor.onward
         center = floor.start + left_of(along) * brief.radii.x
@@ -285,7 +290,7 @@ def _grow(state: wp.uint32, floor: Floor, brief: Brief, bench: _Bench, e: int, f
         new_cost = _off_brief(brief, sums)
         if new_cost > allowed or not clears_walls(floor, trial, count, brief.clearance):
             continue
-        new_cost += 2.0 * _unused_room(trial, count, spots, bench.knots[e], unit)
+        new_cost += 2.0 * _unused_room(trial, count, spots, unit)
         if new_cost < allowed and keeps_gap(trial, count, sums.lap, brief.gap, bench.points[e]):
             _keep(trial, count, belt)
             n = count
@@ -331,7 +336,7 @@ def _lay_out(
     half_width = sampling.width[e].half_width * (1.0 + sampling.width[e].width_variation)
     road = wp.vec3(half_width, spacing, margin_of(floor, e))
     brief = brief_for(floor, bench.rules[e], bench.supplies[e], road, character, wp.randf(state))
-    scatter(floor, wp.sample_unit_square(state), brief.clearance, bench.spots[e])
+    scatter(floor, wp.rand_init(wp.randi(state)), brief.clearance, bench.spots[e])
     n = _first_lap(wp.rand_init(wp.randi(state)), floor, brief, bench, e)
     if n > 0:
         n = _grow(wp.rand_init(wp.randi(state)), floor, brief, bench, e, n)

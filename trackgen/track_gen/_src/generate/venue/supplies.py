@@ -1,5 +1,7 @@
 """The metres of barrier and the cones that a road takes."""
 
+from typing import Any
+
 import warp as wp
 
 from track_gen._src.geometry.loops import after, before
@@ -9,6 +11,12 @@ from track_gen._src.geometry.planar import cross2, plan
 _STRAY, _WIDEST_GAP, _GAP_PER_WIDTH, _FEWEST = 0.03, 4.8, 1.6, 8
 SPARE_CONES = 4
 """Those at the start line."""
+
+
+@wp.func
+def most_cones(limit: Any) -> float:
+    """An integer knob that is off is -1 on the device."""
+    return wp.where(limit < 0, wp.inf, float(limit))
 
 
 @wp.func
