@@ -3,5 +3,6 @@
 from viz import style
 from viz.batch import batch_figure
 from viz.drawing import draw_course, draw_gates, draw_track, rows
+from viz.venue import draw_venue
 
-__all__ = ["batch_figure", "draw_course", "draw_gates", "draw_track", "rows", "style"]
+__all__ = ["batch_figure", "draw_course", "draw_gates", "draw_track", "draw_venue", "rows", "style"]

@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 from track_gen import GateSequence, Track, tuning
 from track_gen.metrics import METRICS, Measurements
 from track_gen.settings import Settings, SettingsError, write_atomically
+from track_gen.venue import Venue
 from viz import style
-from viz.drawing import draw_course, rows
+from viz.drawing import box_of, draw_course
+from viz.venue import draw_venue
 
 FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_METRICS = ("length", "compactness", "difficulty")
@@ -34,11 +36,14 @@ class GalleryRow:
     courses: Track | GateSequence
     """The ones to draw."""
     measurements: Measurements
+    venue: Venue | None = None
+    """It is drawn under each course."""
 
     @classmethod
     def of(cls, label: str, settings: Settings, shown: int = 6, measured: int = 256) -> Self:
         """The first `shown` courses of these settings, and the metrics of the first `measured`."""
-        return cls(label, tuning.generate(settings, shown), tuning.evaluate(settings, measured))
+        courses, venue = tuning.generate(settings, shown), settings.config.venue
+        return cls(label, courses, tuning.evaluate(settings, measured), venue)
 
 
 def gallery_figure(
@@ -55,7 +60,7 @@ def gallery_figure(
     if not gallery:
         raise ValueError("gallery must have at least one row; got none")
     columns = max(row.courses.layout.num_envs for row in gallery)
-    boxes = [_boxes(row.courses) for row in gallery]
+    boxes = [_boxes(row) for row in gallery]
     pitch = 1.14 * max(float((box[:, 1] - box[:, 0]).max()) for box in boxes) or 1.0
     labels = [[_shortened(line) for line in row.label.split("\n")[:4]] for row in gallery]
     letters = max(len(line) for lines in labels for line in lines)
@@ -124,15 +129,9 @@ def _caption(found: Measurements) -> str:
     return f"{1000 * found.valid.sum() // len(found) / 10:g}% valid{spread}"
 
 
-def _boxes(courses: Track | GateSequence) -> NDArray[np.float64]:
-    """For each env, the lowest and the highest corner."""
-    fields = ("left", "right") if isinstance(courses, GateSequence) else ("outer", "inner")
-    boxes = np.zeros((courses.layout.num_envs, 2, 2))
-    for env, box in enumerate(boxes):
-        points = np.concatenate([rows(courses, field, env)[:, :2] for field in fields])
-        if len(points := points[np.isfinite(points).all(1)]):
-            box[:] = points.min(0), points.max(0)
-    return boxes
+def _boxes(row: GalleryRow) -> NDArray[np.float64]:
+    envs = range(row.courses.layout.num_envs)
+    return np.array([box_of(row.courses, env, row.venue) for env in envs])
 
 
 def _draw_strip(
@@ -141,6 +140,8 @@ def _draw_strip(
     courses = row.courses
     for env, box in enumerate(boxes):
         draw_course(axes, courses, env, np.array([env * pitch, 0]) - box.mean(0), colour=colour)
+        if row.venue:
+            draw_venue(axes, row.venue, np.array([env * pitch, 0]) - box.mean(0))
         if not courses.valid.numpy()[env]:
             mask = 0 if courses.fail_mask is None else courses.fail_mask.numpy()[env]
             cause = next((reason.title for reason in courses.reasons(mask)), "invalid")

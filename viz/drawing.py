@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track
+from track_gen.venue import Venue
 from viz import style
 
 
@@ -15,6 +16,15 @@ def rows(batch: Track | GateSequence, field: str, env: int) -> NDArray[Any]:
     """One env's real entries of a per-point field, on the host."""
     one = batch.view(env, env + 1)
     return np.asarray(getattr(one, field).numpy()[: one.count.numpy()[0]])
+
+
+def box_of(batch: Track | GateSequence, env: int, venue: Venue | None) -> NDArray[np.float64]:
+    """The lowest and the highest corner of a course and its venue."""
+    fields = ("left", "right") if isinstance(batch, GateSequence) else ("outer", "inner")
+    parts = [rows(batch, field, env)[:, :2] for field in fields]
+    points = np.concatenate([*parts, np.array(venue.outline)] if venue else parts)
+    points = points[np.isfinite(points).all(1)]
+    return np.array([points.min(0), points.max(0)], float) if len(points) else np.zeros((2, 2))
 
 
 def draw_course(
