@@ -12,7 +12,7 @@ import polyscope as ps
 from imgui_bundle import imgui, implot
 
 from benchmarks.measuring import Row, run_parts
-from track_gen.settings import preset
+from track_gen.settings import Settings, preset
 from workbench import opening, theme
 from workbench.app import FIRST_SIZE, draw_frame
 from workbench.desk import Desk
@@ -26,9 +26,15 @@ _OVERLAYS = "sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,
 _AGENTS, _FRAMES, _FRAME_SECONDS = 256, 300, 1 / 60
 
 
+def start_mock() -> None:
+    ps.set_use_prefs_file(False)
+    ps.set_verbosity(0)
+    ps.init("openGL_mock")
+
+
 @contextmanager
-def _app(name: str, device: str) -> Iterator[tuple[Desk, Scene]]:
-    bench = Bench(preset(name).with_values(num_envs=_AGENTS, device=device))
+def mock_app(settings: Settings) -> Iterator[tuple[Desk, Scene]]:
+    bench = Bench(settings)
     bench.wait()
     desk = Desk(bench, make_parts(), Preferences())
     contexts = imgui.create_context(), implot.create_context()
@@ -46,7 +52,7 @@ def _app(name: str, device: str) -> Iterator[tuple[Desk, Scene]]:
     bench.close()
 
 
-def _frame(desk: Desk, scene: Scene) -> tuple[float, float]:
+def timed_frame(desk: Desk, scene: Scene) -> tuple[float, float]:
     """Milliseconds by the clock, and of processor time in all threads."""
     wall, cpu = time.perf_counter(), time.process_time()
     imgui.new_frame()
@@ -65,26 +71,24 @@ def _drive(desk: Desk, scene: Scene) -> list[tuple[float, float]]:
     opening.cue(desk, None, "autopilot", None, chase=False)
     settled = 0
     while settled < 10:
-        _frame(desk, scene)
+        timed_frame(desk, scene)
         settled += scene.is_ready
         time.sleep(0.01)
     began, times = desk.timeline.time, []
     for frame in range(_FRAMES):
         point = batch.points[env, frame % batch.count[env]] + grid.offsets[env]
         imgui.get_io().add_mouse_pos_event(*desk.viewpoint.camera.project(point).tolist())
-        times.append(_frame(desk, scene))
+        times.append(timed_frame(desk, scene))
     if desk.timeline.time - began < 0.95 * _FRAMES * _FRAME_SECONDS:
         raise RuntimeError("the agents did not keep up with the clock")
     return times
 
 
 def frames(device: str) -> Iterator[Row]:
-    ps.set_use_prefs_file(False)
-    ps.set_verbosity(0)
-    ps.init("openGL_mock")
+    start_mock()
     yield "Preset", "Median frame", "95% of frames", "Median processor time"
     for name in ("club", "default", "hills", "grand-prix", "drone-arena"):
-        with _app(name, device) as (desk, scene):
+        with mock_app(preset(name).with_values(num_envs=_AGENTS, device=device)) as (desk, scene):
             (median, processor), (slow, _) = np.percentile(_drive(desk, scene), [50, 95], axis=0)
         yield f"`{name}`", *(f"{ms:.1f} ms" for ms in (median, slow, processor))
 

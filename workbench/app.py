@@ -12,11 +12,12 @@ from imgui_bundle import imgui
 
 from track_gen import settings as stored
 from workbench import glue, theme
-from workbench.commands import project
+from workbench.commands import project, shaping
 from workbench.desk import Desk
 from workbench.display import WINDOW, Display
 from workbench.frame import advance_scene, is_settled
 from workbench.kit.tool import Tool
+from workbench.model.document.backdrop import SUFFIXES as PICTURES
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.preferences import Preferences
 from workbench.panels.layout import draw_panels
@@ -142,7 +143,10 @@ class App:
 
     def _take_drop(self, names: Sequence[str]) -> None:
         paths = list(map(Path, names))
-        self.desk.next_frame.append(lambda desk: project.open_paths(desk, paths))
+        if self.desk.is_editing and len(paths) == 1 and paths[0].suffix.lower() in PICTURES:
+            self.desk.next_frame.append(lambda desk: shaping.open_picture(desk, paths[0]))
+        else:
+            self.desk.next_frame.append(lambda desk: project.open_paths(desk, paths))
 
     def _draw(self) -> None:
         now, io = time.monotonic(), imgui.get_io()

@@ -8,6 +8,7 @@ from workbench.model.document.bench import Bench
 from workbench.model.document.viewpoint import Viewpoint
 from workbench.model.driving.drive import Drive
 from workbench.model.driving.timeline import Timeline
+from workbench.model.editing.editor import Editor
 from workbench.model.filing.exports import Exports
 from workbench.model.filing.files import Files
 from workbench.model.study.study import Study
@@ -30,6 +31,7 @@ class Desk:
     def __init__(self, bench: Bench, parts: Sequence[object], preferences: Preferences) -> None:
         self.bench, self.preferences = bench, preferences
         self.viewpoint = Viewpoint(bench)
+        self.editor = Editor(bench, self.viewpoint)
         self.files, self.exports = Files(bench), Exports(bench)
         self.study = Study(bench, self.exports)
         self.timeline = Timeline()
@@ -47,6 +49,25 @@ class Desk:
         self.wants_to_quit = False
         self._parts = tuple(parts)
         self._by_kind: dict[type, list[Any]] = {}
+
+    @property
+    def is_editing(self) -> bool:
+        """Whether an edited course is on screen, in the workspace where the mouse shapes it."""
+        return self.preferences.workspace == "Edit" and self.editor.edited is not None
+
+    @property
+    def hides_course(self) -> bool:
+        """It would be in the way of a sketch, and of the picture."""
+        return self.is_editing and self.editor.mode in ("sketch", "picture")
+
+    def enter(self, workspace: str) -> None:
+        """Edit opens the selected course, and Generate goes back to its batch."""
+        self.preferences.enter(workspace)
+        self.view_alone = False
+        if workspace == "Edit":
+            self.editor.open_selection()
+        elif workspace == "Generate":
+            self.editor.leave()
 
     def all(self, kind: type[Part]) -> list[Part]:
         """The parts of one class, in the order in which `parts` lists them."""

@@ -28,6 +28,9 @@ def set_up(
         if arguments.select is not None:
             check_selection(arguments.select, len(desk.bench.batch or ()))
             desk.bench.select(arguments.select)
+    if arguments.workspace == "Edit":
+        desk.bench.wait()
+        desk.editor.open_selection()
     switch_on(desk.all(object), arguments.show)
     shows_one = bool(arguments.show) and arguments.select is not None
     if shows_one if arguments.focus is None else arguments.focus:

@@ -52,4 +52,5 @@ BENDS = tuple(map(_rgb, (0xFF8A2A, 0x9A6440, 0x3A4252, 0x3F7FBF, 0x7FD0FF)))  # 
 HEIGHTS = (_rgb(0x2F4B8C), _rgb(0x2E86A8), _rgb(0x45AE8C), _rgb(0xB9C75C))  # low to high
 OBSTACLE, SCENERY = _rgb(0xC79BF2), _rgb(0x8FB59A)
 SOLID = _rgb(0xC4CBD8)
+LOCKED = _rgb(0x9D8CFF)
 CONE = _rgb(0xFF8A3D)

@@ -8,10 +8,12 @@ from workbench.commands import (
     helping,
     playback,
     project,
+    shaping,
     stars,
     tracks,
     view,
 )
+from workbench.editor.tool import Shaping
 from workbench.model.driving.autopilot import Autopilot
 from workbench.model.driving.lines import Limits
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
@@ -31,6 +33,8 @@ from workbench.panels.batch import BatchPanel
 from workbench.panels.compare import ComparePanel
 from workbench.panels.contact_lab import FIRE, ContactLabPanel
 from workbench.panels.drive import DrivePanel
+from workbench.panels.edited import EditedPanel
+from workbench.panels.editor import EditorPanel, WholeCoursePanel
 from workbench.panels.files import FilesPanel
 from workbench.panels.knobs import FIND, KnobsPanel
 from workbench.panels.lap import LapPanel
@@ -51,8 +55,10 @@ from workbench.tools.slice import Slice
 from workbench.tools.solid_probe import SolidProbe
 from workbench.tools.solids import SolidScene
 from workbench.tools.studying import Studying
+from workbench.view.backdrop import BackdropLayer
 from workbench.view.bodies import Bodies
 from workbench.view.failures import Failures
+from workbench.view.flight_line import FlightLine
 from workbench.view.gates import Gates
 from workbench.view.keys import Keys
 from workbench.view.lab_rig import LabRig
@@ -75,8 +81,10 @@ def make_parts() -> list[object]:
     return [
         # Layers and overlays: later ones annotate over earlier ones.
         Tiles(),
+        BackdropLayer(),
         Roads(),
         Gates(),
+        FlightLine(),
         Obstacles(),
         Pinned(),
         Points(),
@@ -102,6 +110,7 @@ def make_parts() -> list[object]:
         LabRig(),
         CameraChannels(),
         Keys(),
+        Shaping(),
         Legend(),
         Readings(),
         # Tools: earlier ones get the mouse first.
@@ -119,7 +128,10 @@ def make_parts() -> list[object]:
         DroneDriver(),
         # Panels
         KnobsPanel(),
+        EditorPanel(),
         BatchPanel(),
+        WholeCoursePanel(),
+        EditedPanel(),
         DrivePanel(),
         SelectionPanel(),
         StarredPanel(),
@@ -139,6 +151,7 @@ def make_parts() -> list[object]:
         project.QUIT,
         *edit.COMMANDS,
         FIND,
+        *shaping.COMMANDS,
         *stars.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,

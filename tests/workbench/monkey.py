@@ -54,6 +54,11 @@ class Monkey:
             f"key {pick(KEYS)}": 12,
             "key " + " ".join(f"U{ord(letter):04X}" for letter in pick(TEXTS)) + " Return": 6,
         }
+        if any(name.endswith("/course") for name, _ in places):
+            on = "/course"
+            kinds[f"{move(on)} mousedown 1 {move()} {move(pick((on, '')))} mouseup 1"] = 50
+            kinds[f"{move(on)} click --repeat {pick((1, 2))} --delay 5 1"] = 25
+            kinds[f"key {pick('1111234567')}"] = 15
         return self.random.choices(list(kinds), list(kinds.values()))[0]
 
 
@@ -79,6 +84,15 @@ def confine(desk):
     Browser._typed = lambda self: inside(typed(self))
     desk.bench.tell = telling
     type(desk).wants_to_quit = property(lambda _: False, lambda *_: None)
+
+
+def places_on_the_course(desk):
+    """Some pixels of the edited course, named as widgets are."""
+    if not desk.is_editing:
+        return []
+    points, camera = desk.editor.edited.course.points, desk.viewpoint.camera
+    pixels = camera.project(points[:: max(len(points) // 12, 1)])
+    return [("/course", (x, y, 1, 1)) for x, y in pixels[camera.viewport.holds(pixels)].tolist()]
 
 
 def keep_it_quick(desk):

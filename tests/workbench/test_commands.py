@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 from imgui_bundle import imgui
+from PIL import Image
 
 from track_gen import io
+from track_gen.edit import Edit
+from workbench.commands import shaping
 from workbench.kit.command import Command
 from workbench.model.document import picks
 from workbench.panels.knobs import KnobsPanel
@@ -25,6 +28,7 @@ class Menus:
         self.panels.click(f"menu/{self.commands[label].menu}")
         self.panels.click(f"item/{label}")
         self.desk.files.wait()
+        self.desk.editor.wait()
         self.desk.bench.wait()
 
     def sets(self, label, read, expected):
@@ -128,6 +132,45 @@ def run(menus, desk, bench):
     menus.sets("Contact lab", lambda: desk.the(ContactLab).is_ready, False)
 
 
+def shape(menus, desk, bench):
+    editor = desk.editor
+
+    def course():
+        return editor.edited.course
+
+    def draft():
+        return editor.edited.draft
+
+    bench.select(int(bench.batch.valid.argmax()))
+    menus.sets("Edit the selection", lambda: desk.is_editing, True)
+    menus.sets("Back to the batch", lambda: len(bench.batch), 9)
+    menus.sets("Edit", lambda: desk.is_editing, True)
+    for mode, command in reversed(shaping.MODES.items()):
+        if mode != "lock" or editor.has_road:
+            menus.sets(command.label, lambda: editor.mode, mode)
+    menus.sets("Snap to grid", lambda: editor.snaps, True)
+    for label in ("Reverse", "Mirror"):
+        menus.sets(label, lambda: course().winding, -course().winding)
+    if editor.has_road:
+        menus.sets("Add handles at corners", lambda: bool(draft().handles), True)
+        editor.apply(Edit("lock", start=0.0, end=course().length / 3))
+        menus.changes("Reroll the unlocked", lambda: course().length)
+        menus.sets("Unlock all", lambda: draft().locked, ())
+        not_offered = {"Add a gate", "Remove the selected"}
+    else:
+        count = len(course().points)
+        menus.sets("Add a gate", lambda: len(course().points), count + 1)
+        menus.sets("Remove the selected", lambda: len(course().points), count)
+        not_offered = {"Lock parts", "Add handles at corners", "Reroll the unlocked", "Unlock all"}
+    assert not any(menus.commands[label].enabled(desk) for label in not_offered)
+    menus.untried -= not_offered  # the other kind tries them
+    menus.opens("Open a picture...", "picture")
+    Image.new("RGB", (4, 3)).save("plan.png")
+    editor.open_picture(Path("plan.png"))
+    menus.sets("Remove the picture", lambda: bench.document.backdrop, None)
+    menus.sets("Generate", lambda: len(bench.batch), 9)
+
+
 def file(menus, desk, bench):
     for label, title in {
         "Open...": "Open a project",
@@ -162,7 +205,7 @@ def test_every_command_does_what_its_label_says(panels, bench, preset):
     bench.apply_preset(preset)
     bench.wait()
     menus = Menus(panels)
-    for menu in (edit, view, stars, compare, run, file):
+    for menu in (edit, view, stars, compare, run, shape, file):
         menu(menus, panels.desk, bench)
     assert not menus.untried
 

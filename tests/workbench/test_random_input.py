@@ -14,6 +14,8 @@ AT_ONCE = 5
 STARTS = (
     "--preset club --drive",
     "--preset gates-3d --show checkpoints,probe",
+    "--preset club --workspace edit",
+    "--preset drone-arena --workspace edit",
     "--preset default --workspace tune",
     "bean.csv --show sdf,probe",
     "--preset maze",  # slow, so that input comes while it generates
@@ -24,9 +26,9 @@ MONKEY = "__import__('tests.workbench.monkey').workbench.monkey"
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_input(open_window, seed, thorough, tmp_path):
-    if seed > 1 and not thorough:
+    if seed > 2 and not thorough:
         pytest.skip("the other seeds run with --thorough")
-    size = (1000, 640) if seed in (0, 1, 9) else (720, 460)  # cramped, and quicker to draw
+    size = (1000, 640) if seed in (0, 1, 2, 9) else (720, 460)  # cramped, and quicker to draw
     Path("bean.csv").write_text(table(with_widths(bean())))
     errors, done, seen = tmp_path / "stderr", [], collections.Counter()
     options = *STARTS[seed % len(STARTS)].split(), "--num-envs", 4, "--size", "{}x{}".format(*size)
@@ -43,6 +45,7 @@ def test_random_input(open_window, seed, thorough, tmp_path):
         while len(done) < (2000 if thorough else 120):
             places = sorted(window.ask("dict(places)").items())
             places = [(n, p) for n, p in places if 0 <= p.x < size[0] and 0 <= p.y < size[1]]
+            places += window.ask(f"{MONKEY}.places_on_the_course(desk)")
             in_dialog = window.ask("desk.dialog is not None")
             for _ in range(AT_ONCE):
                 done.append(monkey.input(places, size, in_dialog))
@@ -51,7 +54,8 @@ def test_random_input(open_window, seed, thorough, tmp_path):
             seen.update(
                 window.ask(
                     "dict(dialog=desk.dialog is not None, generating=bench.busy,"
-                    " driving=desk.drive.run is not None, changed=bench.history.can_undo)"
+                    " driving=desk.drive.run is not None, changed=bench.history.can_undo,"
+                    " edited=any(edited.is_work for edited in bench.document.edited))"
                 )
             )
             if len(done) % 50 == 0:
@@ -66,3 +70,4 @@ def test_random_input(open_window, seed, thorough, tmp_path):
         )
     print(f"seed {seed}: {len(done)} inputs; of {len(done) // AT_ONCE} looks: {dict(seen)}")
     assert seen["changed"], "the input has reached the app"
+    assert seen["edited"] or "edit" not in options, "and the editor"

@@ -28,19 +28,19 @@ class HelpDialog:
             if command.keys:
                 menus.setdefault(command.menu, []).append((command.keys, command.label.rstrip(".")))
         view = [pair for tool in desk.all(Tool) for pair in tool.gestures]
-        halves: tuple[dict[str, Rows], ...] = {}, {}
+        gestures = {"In the view": view, "On a knob": list(GESTURES)}
+        for panel in desk.all(Panel):
+            if panel.own_gestures and panel.is_open(desk):
+                gestures[f"On the {panel.title.lower()}"] = list(panel.own_gestures)
+        columns: tuple[dict[str, Rows], ...] = gestures, {}, {}
         for menu in sorted(menus, key=lambda menu: -len(menus[menu])):
-            shorter = min(halves, key=lambda half: sum(len(x) + 1.5 for x in half.values()))
-            shorter[menu] = menus[menu]
+            shortest = min(columns, key=lambda column: sum(len(x) + 1.5 for x in column.values()))
+            shortest[menu] = menus[menu]
         with font(0.92):
-            gestures = {"In the view": view, "On a knob": GESTURES}
-            for panel in desk.all(Panel):
-                if panel.own_gestures:
-                    gestures[f"On the {panel.title.lower()}"] = panel.own_gestures
             _column(gestures, 8.5, 22)
-            for half in halves:
+            for column in columns[1:]:
                 imgui.same_line(0, em(1.5))
-                _column(half, 6.2, 11)
+                _column(column, 6.2, 11)
         imgui.separator()
         if widgets.button("Close", "dialog/close", primary=True):
             desk.dialog = None

@@ -23,14 +23,10 @@ def _toggle_view_alone(desk: Desk) -> None:
 
 
 def _entering(name: str, number: int) -> Command:
-    def enter(desk: Desk) -> None:
-        desk.preferences.enter(name)
-        desk.view_alone = False
-
     return Command(
         "Window",
         name,
-        enter,
+        lambda desk: desk.enter(name),
         f"Ctrl+{number}",
         "workspaces",
         checked=lambda desk: desk.preferences.workspace == name,

@@ -71,6 +71,8 @@ class Stages(Overlay, Panel):
         batch = showing.batch
         self._env = int(showing.grid.envs[0]) if showing.selected is None else showing.selected
         self._excuse = "a course from a file has no stages" * batch.is_loaded
+        if batch.is_edited:
+            self._excuse = "an edited course has no stages"
         if self._excuse:
             self._task.drop()
         else:

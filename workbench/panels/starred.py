@@ -8,13 +8,12 @@ from workbench.commands import stars as commands
 from workbench.desk import Desk
 from workbench.kit import widgets
 from workbench.kit.panel import Panel
+from workbench.kit.thumbnails import beside, thumbnail
 from workbench.model.batches.stars import Star
 from workbench.model.document import picks
 from workbench.model.document.bench import Bench
 from workbench.model.words import counted
-from workbench.theme import em, packed
-
-_ROW_EMS, _THUMBNAIL_POINTS = 2.3, 64
+from workbench.theme import em
 
 
 class StarredPanel(Panel):
@@ -44,31 +43,22 @@ class StarredPanel(Panel):
 
 
 def _row(desk: Desk, star: Star, index: int) -> None:
-    bench, side, name = desk.bench, round(em(_ROW_EMS)), f"star/{star.fingerprint}"
-    top, corner = imgui.get_cursor_pos_y(), imgui.get_cursor_screen_pos()
-    if imgui.invisible_button(name, (side, side)):
+    bench, name, top = desk.bench, f"star/{star.fingerprint}", imgui.get_cursor_pos_y()
+    if thumbnail(star.course.points, name, "Show it", is_lit=_is_selected(bench, star)):
         picks.show_stars(bench)
         desk.viewpoint.focus(index)
-    widgets.mark(name)
-    widgets.tooltip("Show it")
-    _thumbnail(star, corner, side, lit=imgui.is_item_hovered() or _is_selected(bench, star))
-
-    def beside(gap: float) -> None:
-        imgui.same_line(0, em(gap))
-        imgui.set_cursor_pos_y(top + (side - imgui.get_frame_height()) // 2)
-
-    beside(0.4)
+    beside(top, 0.4)
     width = imgui.get_content_region_avail().x - em(4.2)
     if (typed := widgets.field(f"{name}/name", widgets.printable(star.name), width)) is not None:
         picks.rename_star(bench, star.fingerprint, typed)
     widgets.tooltip("Its name, which its exported file gets")
-    beside(0.2)
+    beside(top, 0.2)
     imgui.begin_disabled(star.settings is None)
     tip = "Go back to the knobs and the seed that made it"
     if widgets.button(icons.ICON_FA_SLIDERS, f"{name}/settings", tip, flat=True):
         picks.return_to(bench, star)
     imgui.end_disabled()
-    beside(0)
+    beside(top, 0)
     if widgets.button(icons.ICON_FA_XMARK, f"{name}/remove", "Remove its star", flat=True):
         picks.unstar(bench, star.fingerprint)
 
@@ -76,19 +66,3 @@ def _row(desk: Desk, star: Star, index: int) -> None:
 def _is_selected(bench: Bench, star: Star) -> bool:
     batch, env = bench.batch, bench.selected
     return batch is not None and env is not None and batch.fingerprints[env] == star.fingerprint
-
-
-def _thumbnail(star: Star, corner: imgui.ImVec2, side: float, *, lit: bool) -> None:
-    canvas, points = imgui.get_window_draw_list(), star.course.points[:, :2]
-    far = corner.x + side, corner.y + side
-    canvas.add_rect_filled(corner, far, packed(palette.BAR), em(0.25))
-    points = points[:: max(len(points) // _THUMBNAIL_POINTS, 1)]
-    if len(points) > 1 and (size := float((points.max(0) - points.min(0)).max())) > 0:
-        unit = (points - (points.min(0) + points.max(0)) / 2) / size * (1, -1)
-        pixels = (0.8 * unit + 0.5) * side + (corner.x, corner.y)
-        canvas.add_polyline(
-            [imgui.ImVec2(x, y) for x, y in pixels.tolist()],
-            packed(palette.SELECTED if lit else palette.TEXT),
-            flags=imgui.ImDrawFlags_.closed,
-            thickness=em(0.1),
-        )

@@ -14,6 +14,7 @@ from workbench.kit.command import Command
 from workbench.kit.panel import Panel
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.workspaces import WORKSPACES
+from workbench.panels.editor import mode_buttons
 from workbench.project.session import Session
 from workbench.theme import em, font, packed, rgba
 
@@ -35,7 +36,7 @@ def menus(desk: Desk) -> None:
 
 def _workspaces(desk: Desk) -> None:
     """Tabs in the middle of the menu bar."""
-    imgui.set_cursor_pos_x(max(imgui.get_window_width() / 2 - em(8), imgui.get_cursor_pos_x()))
+    imgui.set_cursor_pos_x(max(imgui.get_window_width() / 2 - em(9), imgui.get_cursor_pos_x()))
     for command in view.ENTER:
         is_here = command.checked(desk)
         with widgets.coloured(text=rgba(palette.TEXT if is_here else palette.MUTED)):
@@ -61,25 +62,15 @@ def _project_name(session: Session) -> None:
 
 
 def tool_bar(desk: Desk) -> None:
-    bench, is_wide = desk.bench, imgui.get_content_region_avail().x > em(66)
+    is_wide = imgui.get_content_region_avail().x > em(76 if desk.is_editing else 66)
 
     def captioned(icon: str, caption: str) -> str:
         return f"{icon}  {caption}" if is_wide else icon
 
-    for kind, icon in (("tracks", icons.ICON_FA_ROAD), ("gates", icons.ICON_FA_VECTOR_SQUARE)):
-        label, chosen = f"{icon}  {kind.capitalize()}", bench.settings.kind == kind
-        if widgets.button(label, f"kind/{kind}", primary=chosen):
-            bench.switch_kind(kind)
-        imgui.same_line(0, em(0.15))
-    imgui.same_line(0, em(1.2))
-    _presets(bench)
-    imgui.same_line(0, em(1.2))
-    widgets.text("Seed", palette.MUTED)
-    imgui.same_line()
-    if (typed := widgets.field("seed", str(bench.settings.seed), em(4.5))) is not None:
-        bench.set_seed(typed)
-    imgui.same_line(0, em(0.3))
-    widgets.command_button(desk, edit.REROLL, captioned(icons.ICON_FA_DICE, "Reroll"), flat=False)
+    if desk.is_editing:
+        mode_buttons(desk, is_wide=is_wide)
+    else:
+        _what_to_generate(desk, captioned(icons.ICON_FA_DICE, "Reroll"))
     for gap, command, label in (
         (1.2, edit.UNDO, icons.ICON_FA_ROTATE_LEFT),
         (0.1, edit.REDO, icons.ICON_FA_ROTATE_RIGHT),
@@ -102,6 +93,24 @@ def tool_bar(desk: Desk) -> None:
     widgets.command_button(desk, export.FILM, icons.ICON_FA_CAMERA)
     imgui.same_line(0, em(0.3))
     widgets.command_button(desk, export.COURSES, label, flat=False)
+
+
+def _what_to_generate(desk: Desk, reroll: str) -> None:
+    bench = desk.bench
+    for kind, icon in (("tracks", icons.ICON_FA_ROAD), ("gates", icons.ICON_FA_VECTOR_SQUARE)):
+        label, chosen = f"{icon}  {kind.capitalize()}", bench.settings.kind == kind
+        if widgets.button(label, f"kind/{kind}", primary=chosen):
+            bench.switch_kind(kind)
+        imgui.same_line(0, em(0.15))
+    imgui.same_line(0, em(1.2))
+    _presets(bench)
+    imgui.same_line(0, em(1.2))
+    widgets.text("Seed", palette.MUTED)
+    imgui.same_line()
+    if (typed := widgets.field("seed", str(bench.settings.seed), em(4.5))) is not None:
+        bench.set_seed(typed)
+    imgui.same_line(0, em(0.3))
+    widgets.command_button(desk, edit.REROLL, reroll, flat=False)
 
 
 def _presets(bench: Bench) -> None:

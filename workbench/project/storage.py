@@ -1,4 +1,4 @@
-"""The project format: ``project.json``, and beside it the starred courses and the recording.
+"""The project format: ``project.json``, and beside it the courses, the picture and the recording.
 
 A project file is those in a zip archive. The autosave leaves them in a folder, where a change of
 view need not write the large ones again. Nothing in either is ever run as code.
@@ -21,20 +21,22 @@ from typing import Any
 import warp as wp
 
 import track_gen
-from track_gen import io, recording
+from track_gen import edit, io, recording
 from track_gen.settings import PRESETS, Settings, SettingsError, write_atomically
 from track_gen.tuning import Target
 from workbench.model.batches.batch import Batch
+from workbench.model.batches.edited import Edited, EditedBatch, course_from, course_record
 from workbench.model.batches.loaded import LoadedBatch, Sources, load
 from workbench.model.batches.stars import Star, StarredBatch
 from workbench.model.batches.worker import BatchMaker
+from workbench.model.document.backdrop import Backdrop, Pixels
 from workbench.model.document.document import Design, Document, on_seeds_of
 from workbench.model.driving.replay import RecordedBatch
 from workbench.model.words import counted
 from workbench.project.state import Project, Take, View, Work
 
 INDEX = "project.json"
-_FORMAT, _VERSION = "trackgen-project", 1
+_FORMAT, _VERSION = "trackgen-project", 2
 _MOST_BYTES, _LARGEST_INDEX = 8 << 30, 64 << 20
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError),
@@ -73,6 +75,20 @@ class Folder:
             if is_new:
                 recording.save(take.recording, self.path / members["recording"])
                 self._written["recording"] = take, members["recording"]
+        by_hand = {f"edited{number}": each for number, each in enumerate(work.document.edited)}
+        if isinstance(work.pinned, EditedBatch):  # as it was when it was pinned
+            by_hand["pinned"] = work.pinned.edited
+        for role, edited in by_hand.items():
+            members[role], is_new = self._member(role, edited, ".json")
+            if is_new:
+                text = json.dumps(_edited_record(edited))
+                write_atomically(self.path / members[role], text.encode())
+                self._written[role] = edited, members[role]
+        if (backdrop := work.document.backdrop) is not None:
+            members["picture"], is_new = self._member("picture", backdrop.pixels, ".png")
+            if is_new:
+                write_atomically(self.path / members["picture"], backdrop.pixels.as_png())
+                self._written["picture"] = backdrop.pixels, members["picture"]
         index = _encoded(project, relative_to) | {"members": members}
         index |= {"autosave_of": str(home)} if home else {}
         write_atomically(self.path / INDEX, json.dumps(index, indent=1).encode())
@@ -116,6 +132,8 @@ def summary(path: Path) -> str:
         design = index["designs"][index["kind"]]
         name = Path(index.get("autosave_of", "")).name or design["preset"] or index["kind"]
         parts = [counted(len(index["stars"]), "star")] * bool(index["stars"])
+        edited = len(index.get("edited", ()))
+        parts += [counted(edited, "edited course")] * bool(edited)
         parts += ["open files"] * bool(index["files"])
         return ", ".join([name, f"seed {design['settings']['seed']}", *parts])
 
@@ -163,10 +181,10 @@ def _index(path: Path) -> dict[str, Any]:
                 )
             text = archive.read(INDEX)
     index: dict[str, Any] = json.loads(text)
-    if (index["format"], index["version"]) != (_FORMAT, _VERSION):
+    if index["format"] != _FORMAT or index["version"] not in range(1, _VERSION + 1):
         raise SettingsError(
-            f"{path} has version {index['version']!r:.20}, and this TrackGen reads {_VERSION}: "
-            "upgrade it"
+            f"{path} has version {index['version']!r:.20}, and this TrackGen reads up to "
+            f"{_VERSION}: upgrade it"
         )
     return index
 
@@ -180,7 +198,7 @@ def _encoded(project: Project, folder: Path) -> dict[str, Any]:
         if settings is not None and id(settings) not in origins:
             origins[id(settings)] = len(star_settings)
             star_settings.append(settings.as_record())
-    pinned = work.pinned
+    pinned, backdrop, edited = work.pinned, document.backdrop, document.edited
     return {
         "format": _FORMAT,
         "version": _VERSION,
@@ -205,6 +223,9 @@ def _encoded(project: Project, folder: Path) -> dict[str, Any]:
             for star in document.stars
         ],
         "star_settings": star_settings,
+        "edited": [each.key for each in edited],
+        "picture": backdrop
+        and {name: getattr(backdrop, name) for name in ("name", "centre", "width", "strength")},
         "overlays": work.overlays,
         "options": {name: values for name, values in work.options.items() if values},
         "driver": work.driver,
@@ -220,8 +241,40 @@ def _role(batch: Batch | None) -> str | None:
     """Where courses that no knobs made come from, and their kind."""
     if batch is None or not batch.is_loaded:
         return None
+    if isinstance(batch, EditedBatch):
+        return f"edited/{batch.edited.key}"
     role = "files" if isinstance(batch, LoadedBatch) else "recording"
     return f"{'stars' if isinstance(batch, StarredBatch) else role}/{batch.settings.kind}"
+
+
+def _edited_record(edited: Edited) -> dict[str, Any]:
+    """With the course itself, as another release might replay its edits otherwise."""
+    return {
+        "key": edited.key,
+        "name": edited.name,
+        "recipe": edited.recipe,
+        "settings": edited.settings.as_record(),
+        "draft": edited.draft.as_record(),
+        "first": course_record(edited.first),
+        "course": course_record(edited.course),
+    }
+
+
+def _edited_in(path: Path) -> Edited:
+    record = json.loads(path.read_bytes())
+    draft = edit.Draft.from_record(record["draft"], course_from(record["course"]))
+    first, settings = course_from(record["first"]), _settings(record["settings"])
+    edited = Edited(str(record["name"]), record["recipe"], first, draft, settings, record["key"])
+    EditedBatch(edited)  # damage shows now, and not when the course is clicked
+    return edited
+
+
+def _backdrop(index: Mapping[str, Any], members: Mapping[str, Path]) -> Backdrop | None:
+    if (entry := index.get("picture")) is None:
+        return None
+    (x, y), pixels = map(float, entry["centre"]), Pixels.read(members["picture"])
+    width, strength = float(entry["width"]), float(entry["strength"])
+    return Backdrop(str(entry["name"]), pixels, (x, y), width, strength)
 
 
 def _place(path: Path, folder: Path) -> list[str]:
@@ -242,6 +295,7 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
     device = str(settings.config.device)
     loaded, missing = _files(index, folder, device, problems)
     stars = _stars(index, members)
+    edited = tuple(_edited_in(members[f"edited{n}"]) for n in range(len(index.get("edited", ()))))
     take = None
     if "recording" in members:
         try:
@@ -253,20 +307,24 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
         source, _, kind = (role or "").partition("/")
         if source == "stars" and (found := [star for star in stars if star.kind == kind]):
             return StarredBatch(found, device)
+        if source == "edited":
+            return next((EditedBatch(each) for each in edited if each.key == kind), None)
         if source == "recording" and take is not None:
             return RecordedBatch(take.recording, Path(take.title))
         return loaded.get(kind) if source == "files" else None
 
     shown = batch_for(index["shown"])
-    if index["shown"] and missing and not isinstance(shown, RecordedBatch):
+    if index["shown"] and missing and not isinstance(shown, RecordedBatch | EditedBatch):
         take = None  # it was made on other courses than these
     if isinstance(index["pinned"], dict):
         made = on_seeds_of(_settings(index["pinned"]), settings)
         pinned = BatchMaker().make(made, lambda _: True)
+    elif "pinned" in members:
+        pinned = EditedBatch(_edited_in(members["pinned"]))
     else:
         pinned = batch_for(index["pinned"])
     work = Work(
-        Document(index["kind"], designs, loaded, stars, shown),
+        Document(index["kind"], designs, loaded, stars, shown, edited, _backdrop(index, members)),
         missing,
         pinned,
         tuple(index["overlays"]),

@@ -28,18 +28,20 @@ class Gates(Layer):
         self.mesh, self.overview = Mesh("gates"), Mesh("distant gates")
         self._alone: int | None = None
         self._drawn: object = None
+        self._is_hidden = True
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
         """From close up the courses behind the selected one fade, or it would be lost in them."""
         camera, envs, close = desk.viewpoint.camera, showing.grid.envs, showing.close
         is_near = showing.grid.pitch * camera.scale_of(camera.goal) > 0.7 * camera.viewport.height
         self._alone = showing.selected if is_near and showing.batch.is_gates else None
-        if self._drawn == (showing, self._alone):
+        self._is_hidden = desk.hides_course or not showing.batch.is_gates
+        if self._drawn == (drawn := (showing, self._alone, self._is_hidden)):
             return False
-        self._drawn, full, plain = (showing, self._alone), None, None
-        if showing.batch.is_gates and len(close):
+        self._drawn, full, plain = drawn, None, None
+        if not self._is_hidden and len(close):
             full = course_shape(showing, close, detailed=True, alone=self._alone)
-        if showing.batch.is_gates and len(close) < len(envs):
+        if not self._is_hidden and len(close) < len(envs):
             plain = course_shape(showing, envs, detailed=False, hidden=close, alone=self._alone)
         self.mesh.show(full)
         self.overview.show(plain)
@@ -47,7 +49,7 @@ class Gates(Layer):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         batch, grid = showing.batch, showing.grid
-        if not batch.is_gates:
+        if self._is_hidden or not batch.is_gates:
             return
         envs = set(painter.cells_in_view(grid, at_least=20) if self._alone is None else ())
         envs |= {showing.selected} & set(painter.cells_in_view(grid, at_least=6))
@@ -91,8 +93,9 @@ def course_shape(
     if alone is not None:  # the camera may be right behind it
         width = min(width, 0.012 * batch.width)
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
-    parts.append((_laid_out(strip, centres, legs, side), route))
-    if detailed:
+    if not batch.is_edited:  # that has its flight line instead
+        parts.append((_laid_out(strip, centres, legs, side), route))
+    if detailed and not batch.is_edited:
         arrow = min(0.022 * grid.pitch, 11 * width) * _ARROW
         middles = centres + legs / 2 + floats([0, 0, 0.001 * grid.pitch])
         parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
@@ -101,6 +104,7 @@ def course_shape(
         parts.append(
             (_laid_out(strip, below, legs * flat, side), 0.7 * floats(palette.TILE))
         )  # a shadow
+    if detailed:
         parts.append((_poles(showing, centres, axes, half + bar), floats(palette.LINE)))
     offsets, cells = grid.offsets[envs], grid.centres[envs]
     strength = floats(np.where((envs == alone) | (alone is None), 1, _FADED))

@@ -77,7 +77,7 @@ def on_roads(showing: Showing, envs: Rows, pixel: float) -> Shape | None:
     marks = [
         _start_line(roads, small),
         _arrows(roads, small),
-        _kerbs(roads, small, batch.valid[envs]),
+        _kerbs(roads, small, batch.looks_valid[envs]),
     ]
     if small < 1 / 36:
         marks.append(_starting_grid(roads))

@@ -51,7 +51,7 @@ def padded(corners: Floats, colours: ArrayLike) -> Shape:
 
 def by_validity(batch: Batch, envs: NDArray[np.intp], valid: Colour, invalid: Colour) -> Floats:
     """`[env, 1, 3]`."""
-    return np.array([invalid, valid], np.float32)[batch.valid[envs].astype(int), None]
+    return np.array([invalid, valid], np.float32)[batch.looks_valid[envs].astype(int), None]
 
 
 class Mesh:

@@ -39,12 +39,13 @@ class Roads(Layer):
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
         batch, grid = showing.batch, showing.grid
-        if batch.is_gates:
+        if batch.is_gates or desk.hides_course:
             self.hide()
             return False
         detail = Detail.seen_by(desk.viewpoint.camera)
         pixel, seen = detail.pixel, detail.in_view(grid, showing.close)
-        drawn = batch, grid, pixel, seen.tobytes()
+        has_verge = not (batch.is_edited and desk.bench.document.backdrop)  # it would hide walls
+        drawn = batch, grid, pixel, has_verge, seen.tobytes()
         if drawn == self._drawn:
             return False
         self._drawn = drawn
@@ -58,7 +59,9 @@ class Roads(Layer):
         plain = np.setdiff1d(grid.envs, paved)
         marked = seen if grid.pitch >= _MARKED_FROM * pixel else seen[:0]
         slots = min(self._slots, _SECTIONS // len(grid.envs), _slots_for(grid.pitch / pixel))
-        self.mesh.show(_paved(showing, paved, self._slots, pixel) if len(paved) else None)
+        self.mesh.show(
+            _paved(showing, paved, self._slots, pixel, has_verge) if len(paved) else None
+        )
         self.overview.show(_ribbons(showing, plain, slots, pixel) if len(plain) else None)
         self.marks.show(markings.on_roads(showing, marked, pixel) if len(marked) else None)
         return True
@@ -91,11 +94,13 @@ def _ribbons(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float)
     colours += (1 - lines) * by_validity(batch, envs, palette.ROAD, palette.ROAD_INVALID)
     if not grid.is_level:
         heights = 1.15 * ramp(palette.HEIGHTS, outer[..., 2], *grid.heights)
-        colours = np.where(batch.valid[envs, None, None], heights, colours)
+        colours = np.where(batch.looks_valid[envs, None, None], heights, colours)
     return bands(outer, inner, shaded(showing, envs, colours))
 
 
-def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -> Shape:
+def _paved(
+    showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float, has_verge: bool
+) -> Shape:
     """The outside of each edge line is the border itself."""
     batch, grid = showing.batch, showing.grid
     outer, inner = _borders(showing, envs, slots)
@@ -115,7 +120,7 @@ def _paved(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float) -
     ]
     if not grid.is_level:
         shapes += [_embankment(showing, envs, edge, across) for edge in (outer, inner)]
-    elif grid.pitch >= _MARKED_FROM * pixel:
+    elif has_verge and grid.pitch >= _MARKED_FROM * pixel:
         sunk = floats([0, 0, 0.012 * batch.width])
         verge = by_validity(batch, envs, palette.VERGE, palette.VERGE_INVALID)
         verge = dimmed(showing, envs, verge)
@@ -130,7 +135,7 @@ def _embankment(showing: Showing, envs: NDArray[np.intp], edge: Floats, across: 
     foot[..., 2] = grid.floor
     light = 0.7 + 0.25 * np.abs(across @ floats([0.8, 0.6, 0]) / showing.batch.width)[..., None]
     top = ramp(palette.HEIGHTS, edge[..., 2], *grid.heights)
-    top = np.where(showing.batch.valid[envs, None, None], top, floats(palette.ROAD_INVALID))
+    top = np.where(showing.batch.looks_valid[envs, None, None], top, floats(palette.ROAD_INVALID))
     top = dimmed(showing, envs, top * np.minimum(light, 1))
     shape = bands(edge, foot, top)
     return shape._replace(colours=np.stack([top, 0.35 * top], 2).reshape(-1, 3))

@@ -27,7 +27,7 @@ class Stars(Layer):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         grid = showing.grid
-        if not len(self.envs):
+        if not len(self.envs) or grid.is_boundless:
             return
         envs = np.intersect1d(self.envs, painter.cells_in_view(grid, at_least=1))
         with font(0.85):

@@ -38,7 +38,7 @@ def _widened(outline: Floats, cells: int) -> Floats:
 
 def grid_step(grid: Grid, detail: Detail) -> float | None:
     """The metres between the lines on the ground, unless the cells look too small for any."""
-    if grid.pitch < _LEAST_CELL * detail.pixel:
+    if grid.pitch < _LEAST_CELL * detail.pixel and not grid.is_boundless:
         return None
     return round_length(_WIDEST_SQUARE * detail.pixel * detail.slant)
 
@@ -61,9 +61,13 @@ class Tiles(Layer):
         shape = _OUTLINE if len(grid.envs) <= DETAILED_ENVS else _COARSE_OUTLINE
         outline = grid.pitch * _widened(shape, grid.span)
         corners = grid.centres[grid.envs, None] + outline + 3 * below
+        if grid.is_boundless:
+            corners = floats([*detail.centre, grid.floor]) + 3 * (
+                detail.reach * shape[None] + below
+            )
         self.mesh.show(polygons(corners, _ground(showing, grid.envs)))
         self.lines.show(_grid_lines(showing, detail, step, below) if step else None)
-        if showing.selected is None or showing.selected not in grid.envs:
+        if showing.selected is None or showing.selected not in grid.envs or grid.is_boundless:
             self.outline.show(None)
         else:
             inside = grid.centres[showing.selected] + outline[None]
@@ -77,6 +81,8 @@ class Tiles(Layer):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         grid, project, env = showing.grid, painter.camera.project, painter.hovered
+        if grid.is_boundless:
+            return
         if env is not None and env != showing.selected and env in grid.envs:
             outline = project(grid.centres[env] + grid.pitch * _widened(_OUTLINE, grid.span))
             painter.line(outline, palette.MUTED, 0.07, closed=True)
@@ -100,6 +106,8 @@ def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) ->
     """On round figures of each course's own coordinates. Every fifth is brighter."""
     grid, centre = showing.grid, np.array(detail.centre)
     envs, inset = detail.in_view(grid, grid.envs), (_HALF - 0.012) * grid.pitch
+    if grid.is_boundless:
+        envs, inset = grid.envs, np.inf
     middles, origins = grid.centres[envs, :2], grid.offsets[envs, :2]
     low = np.maximum(middles - inset - ((grid.span - 1) * grid.pitch, 0), centre - detail.reach)
     high = np.minimum(middles + inset, centre + detail.reach)

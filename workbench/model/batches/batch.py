@@ -12,7 +12,7 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track, TrackGenConfig
-from track_gen.metrics import measure
+from track_gen.metrics import Measurements, measure
 from track_gen.recording import typical_width
 from track_gen.results import Reason
 from track_gen.rules import Reading, measure_rules
@@ -38,21 +38,23 @@ class Batch:
     """
 
     is_loaded = False  # from files, rather than made by its settings
+    is_edited = False  # one course, which is being shaped by hand
 
     def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
         self.settings, self.result, self.seconds = settings, result, seconds
         self.seeds = settings.env_seeds()
         self.count: NDArray[np.int32] = result.count.numpy()
         self.valid: NDArray[np.bool_] = result.valid.numpy() != 0
-        self.metrics = measure(result)
-        self.means = self.metrics.summary()
+        self.looks_valid = self.valid | self.is_edited  # that is red only where a problem is
         self._fields: dict[str, NDArray[Any]] = {}
         config = settings.config
         sides = config.fit_width, config.fit_height
         self.room = sides if any(sides) else None  # of the rectangle that the rules give
         self.readings: dict[str, Reading] = {}
-        if isinstance(result, Track) and isinstance(config, TrackGenConfig):
-            self.readings = measure_rules(result, config)
+        if not self.is_edited:  # now, while it is off the UI thread
+            self.means = self.metrics.summary()
+            if isinstance(result, Track) and isinstance(config, TrackGenConfig):
+                self.readings = measure_rules(result, config)
         self.low, self.high = self._bounds()
         if self.room:
             half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
@@ -74,6 +76,14 @@ class Batch:
         if self.is_loaded or other.is_loaded:
             return type(self) is type(other) and self.fingerprints == other.fingerprints
         return self.settings == other.settings
+
+    @cached_property
+    def metrics(self) -> Measurements:
+        return measure(self.result)
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        return self.metrics.summary()
 
     @property
     def is_gates(self) -> bool:

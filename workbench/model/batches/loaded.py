@@ -35,11 +35,17 @@ class LoadedBatch(Batch):
     is_loaded = True
 
     def __init__(
-        self, courses: Sequence[Course], sources: Sources, device: str, started: float
+        self,
+        courses: Sequence[Course],
+        sources: Sources,
+        device: str,
+        started: float,
+        settings: Settings | None = None,
     ) -> None:
         result = io.batch_of(courses, device)
         self.courses, self.sources = tuple(courses), sources
-        super().__init__(_stand_in(courses, device), result, time.perf_counter() - started)
+        settings = settings or stand_in(courses, device)
+        super().__init__(settings, result, time.perf_counter() - started)
         self.seeds = np.array([-1 if c.seed is None else c.seed for c in courses]).astype(np.int32)
 
     def name(self, env: int) -> str:
@@ -128,7 +134,7 @@ def _in_a_file(reason: Reason) -> Reason:
     return replace(reason, advice=advice)
 
 
-def _stand_in(courses: Sequence[Course], device: str) -> Settings:
+def stand_in(courses: Sequence[Course], device: str) -> Settings:
     halves = np.concatenate(
         [c.half_width if isinstance(c, io.Road) else c.half_size for c in courses]
     )

@@ -183,11 +183,11 @@ class Bench:
         else:
             self.edit(self.document.with_settings(settings))
 
-    def edit(self, document: Document) -> None:
-        """Any change at all, as one undo step."""
+    def edit(self, document: Document, gesture: str | None = None) -> None:
+        """Any change at all, as one undo step. So are all those of a `gesture`, to `end_drag`."""
         self._last_edited = None
         self.refusals.clear()
-        self._go_to(document)
+        self._go_to(document, gesture)
 
     def start_over(self, document: Document) -> None:
         """Takes on other work, with nothing to undo."""
@@ -379,7 +379,7 @@ class Bench:
             self.selected = None
         page = self.grid.page if self.grid and self.grid.page * PAGE < len(batch) else 0
         self.batch, self.grid = batch, Grid(batch, page, self.grid, self.lens)
-        self.select(self.selected)
+        self.select(0 if batch.is_edited else self.selected)
         self.busy = not self._is_current()
         self._on_screen = (
             self.document.with_settings(batch.settings) if self.busy else self.document
@@ -409,7 +409,9 @@ class Bench:
         return batch.settings == self.settings
 
     def _as_on_screen(self) -> Document:
-        return replace(self._on_screen, loaded=self.loaded, stars=self.document.stars)
+        now = self.document
+        kept: dict[str, Any] = {"edited": now.edited, "backdrop": now.backdrop}
+        return replace(self._on_screen, loaded=now.loaded, stars=now.stars, **kept)
 
     def _start_afresh(self) -> None:
         self._last_edited = None

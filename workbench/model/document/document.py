@@ -6,8 +6,10 @@ from typing import Self
 
 from track_gen.settings import Settings, preset
 from workbench.model.batches.batch import Batch
+from workbench.model.batches.edited import Edited, EditedBatch
 from workbench.model.batches.loaded import LoadedBatch
 from workbench.model.batches.stars import Star
+from workbench.model.document.backdrop import Backdrop
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,14 @@ class Document:
     loaded: Mapping[str, LoadedBatch] = field(default_factory=dict)
     stars: tuple[Star, ...] = ()
     shown: Batch | None = None
-    """Files, starred courses or a recording's, in place of what the knobs make."""
+    """Files, stars, a recording's courses or an edited one, in place of what the knobs make."""
+    edited: tuple[Edited, ...] = ()
+    backdrop: Backdrop | None = None
+
+    @property
+    def in_hand(self) -> Edited | None:
+        """The edited course that is shown."""
+        return self.shown.edited if isinstance(self.shown, EditedBatch) else None
 
     @property
     def design(self) -> Design:

@@ -11,6 +11,7 @@ class History(Generic[State]):
 
     def __init__(self, present: State, depth: int = 500) -> None:
         self.present = present
+        self.changes = 0  # which an undo does not take back
         self._past: deque[State] = deque(maxlen=depth)
         self._future: list[State] = []
         self._gesture: str | None = None
@@ -30,6 +31,7 @@ class History(Generic[State]):
         if gesture is None or gesture != self._gesture:
             self._past.append(self.present)
         self.present, self._gesture = state, gesture
+        self.changes += 1
         self._future.clear()
 
     def end_gesture(self) -> None:

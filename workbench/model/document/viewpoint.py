@@ -5,6 +5,7 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
+from workbench.model.batches.edited import EditedBatch
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.camera import TOP_DOWN, Camera
 from workbench.model.viewing.grid import DETAILED_ENVS, Grid
@@ -21,6 +22,7 @@ class Viewpoint:
         self._bench = bench
         self._was_level: bool | None = None
         self._fitted: object = None
+        self._edited: str | None = None  # the key of the edited course on screen
 
     @property
     def is_top_down(self) -> bool:
@@ -70,6 +72,10 @@ class Viewpoint:
         grid, selected = self._bench.grid, self._bench.selected
         if grid is None:
             return
+        batch = self._bench.batch
+        if self._edited != (key := batch.edited.key if isinstance(batch, EditedBatch) else None):
+            self._edited, self.follows = key, "selection" if key else "batch"
+            seconds = math.inf  # it stands elsewhere than its cell did
         if self._was_level is None:
             seconds = math.inf  # the first batch appears in place
         if grid.is_level != self._was_level:  # hills and gates do not show from above

@@ -19,6 +19,7 @@ class Grid:
     """One page of a batch, in square cells that read like text: left to right, then down.
 
     An env's own coordinates plus `offsets[env]` are scene coordinates. Only x and y move.
+    An edited course has a grid that `is_boundless`: the course stays put, and its cell follows it.
     """
 
     def __init__(
@@ -51,6 +52,9 @@ class Grid:
         self.centres: NDArray[np.float32] = np.zeros((len(batch), 3), np.float32)
         self.centres[self._order] = np.stack([column, -row, 0 * row], 1) * self.pitch
         self.offsets = self.centres - (batch.low + batch.high) * floats([0.5, 0.5, 0])
+        self.is_boundless = batch.is_edited
+        if self.is_boundless:
+            self.centres, self.offsets = -self.offsets, 0 * self.offsets
         self.centres[:, 2] = self.floor
         self._low, self._high = batch.low, batch.high
 
@@ -85,6 +89,8 @@ class Grid:
 
     def env_at(self, point: ArrayLike) -> int | None:
         """The env whose cell holds a scene point."""
+        if self.is_boundless:
+            return 0
         x, y = np.round(np.asarray(point)[:2] / self.pitch)
         cell = (int(-y) * self.columns + int(x)) // self.span
         if 0 <= x < self.columns and 0 <= cell < len(self.envs):

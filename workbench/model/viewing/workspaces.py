@@ -22,6 +22,10 @@ WORKSPACES = {
     "Debug": Workspace(
         "Drive, replay and probe", ("Overlays", "Knobs", "Drive", "Selection", "Timeline")
     ),
+    "Edit": Workspace(
+        "Shape the selected course by hand, or sketch a new one",
+        ("Editor", "Overlays", "Course", "Edited", "Selection", "Starred"),
+    ),
 }
 FIRST_WORKSPACE = "Generate"
 

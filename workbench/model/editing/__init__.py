@@ -1,0 +1,1 @@
+"""Shaping one course by hand."""
