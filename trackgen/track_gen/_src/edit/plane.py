@@ -52,6 +52,27 @@ def at_index(values: Array, index: Array | float) -> Array:
     return np.asarray(np.interp(index, np.arange(len(values)), values))
 
 
+def spline(along: Array, points: Array, wanted: Array) -> Array:
+    """The natural cubic through `points`. Setting up SciPy's costs a tenth of a whole drag."""
+    from scipy.linalg.lapack import dgtsv
+
+    steps = np.diff(along)
+    kinks = xy(np.diff(np.diff(points) / steps))
+    inner = dgtsv(steps[1:-1], 2 * (steps[1:] + steps[:-1]), steps[1:-1], kinks)[3]
+    bend = np.concatenate([[0], flat(inner), [0]])
+    k = np.searchsorted(along[1:-1], wanted)
+    on = (wanted - along[k]) / steps[k]
+    sag = on * (1 - on) * steps[k] ** 2 * (bend[k] * (2 - on) + bend[k + 1] * (1 + on))
+    return np.asarray(points[k] + on * (points[k + 1] - points[k]) - sag)
+
+
+def nearest(points: Array, wanted: Array) -> Array:
+    """The index of the nearest of `points` to each of `wanted`."""
+    from scipy.spatial import cKDTree
+
+    return np.asarray(cKDTree(xy(points)).query(xy(wanted))[1])
+
+
 def from_segments(points: Array, starts: Array, ends: Array) -> tuple[Array, Array]:
     """The way to each point from the nearest place on its segment, and how far along that is."""
     edges, offsets = ends - starts, points - starts

@@ -11,7 +11,7 @@ import numpy as np
 from track_gen._src.edit.arguments import EditError, positive
 from track_gen._src.edit.places import Locked, locked_points, point_at
 from track_gen._src.edit.roads.measures import Bends, holding
-from track_gen._src.edit.roads.solver import PATIENT_ROUNDS, finished, solve
+from track_gen._src.edit.roads.solver import finished, solve, way_out
 from track_gen._src.edit.roads.stretch import FEWEST, Line, Reach, Stretch
 from track_gen._src.edit.rules.limits import Limits, limits_for
 from track_gen._src.io.courses.records import Road
@@ -19,6 +19,7 @@ from track_gen._src.io.lines import Array
 
 _SHOULDER = 0.3  # of a corner's greatest curvature; what bends less is left to the flanks
 _STRETCHING = 4.0  # how much more readily a straight flank changes its length than it bends
+_MOST_NUDGES, _ROUNDS = 5, 20
 _MOST_STRAIN = 2.0  # the logarithm of the factor by which an edge may grow or shrink
 
 
@@ -111,30 +112,49 @@ def _cut(road: Road, ends: Array, reach: Reach, locked: Locked) -> tuple[Stretch
 
 
 def _joined(stretch: Stretch, parts: list[_Edges], limits: Limits) -> Road:
-    """The road with these three parts in the stretch: a flank, the core, and a flank."""
-    old = stretch.line.points
-    before, core, after = _closed(old, parts)
-    parts = _closed(old, [_evened(stretch, before), core, _evened(stretch, after)])
-    heading, step, source = map(np.concatenate, zip(*parts, strict=True))
-    points = old[0] + np.r_[0, np.cumsum(step * np.exp(1j * heading))]
-    points[:2], points[-2:] = old[:2], old[-2:]
-    stretch = stretch.replaced(Line(points, np.r_[0, source]))
-    if (plain := finished(stretch, limits)).valid:
-        return plain
-    # The solver may bend each flank in turn, and leaves the core as it was set.
-    ahead = len(parts[2].step) + 1
-    flank = Stretch(stretch.road, stretch.index[: len(parts[0].step) + 1])
+    """The road with these three parts in the stretch: a flank, the core, and a flank.
+
+    To keep the rules, the core may move as a whole and the flanks may bend.
+    """
+    old, anchor, tried = stretch.line.points, None, []
+    for _ in range(_MOST_NUDGES):
+        try:
+            before, core, after = _closed(old, parts, anchor)
+            even = [_evened(stretch, before), core, _evened(stretch, after)]
+            before, core, after = _closed(old, even, anchor)
+        except EditError:
+            if not tried:
+                raise
+            break
+        heading, step, source = map(np.concatenate, zip(before, core, after, strict=True))
+        points = old[0] + np.r_[0, np.cumsum(step * np.exp(1j * heading))]
+        points[:2], points[-2:] = old[:2], old[-2:]
+        fresh = stretch.replaced(Line(points, np.r_[0, source]))
+        if (plain := finished(fresh, limits)).valid:
+            return plain
+        within = slice(len(before.step), len(before.step) + len(core.step) + 1)
+        tried += [plain, _with_flanks_solved(fresh, within, limits)]
+        if tried[-1].valid or not (nudge := way_out(fresh, within, limits)):
+            break
+        anchor = points[within.start] + nudge
+    return min(tried, key=lambda road: len(road.problems))
+
+
+def _with_flanks_solved(stretch: Stretch, core: slice, limits: Limits) -> Road:
+    flank = Stretch(stretch.road, stretch.index[: core.start + 1])
     for _ in range(2):
         if len(flank.index) >= FEWEST:
-            flank = flank.replaced(solve(flank, flank.line, limits, PATIENT_ROUNDS))
-        first = flank.index[-1] + len(core.step)
-        flank = Stretch(flank.road, np.arange(first, first + ahead) % len(flank.road.center))
-    bent = finished(flank, limits)
-    return bent if len(bent.problems) < len(plain.problems) else plain
+            flank = flank.replaced(solve(flank, flank.line, limits, _ROUNDS))
+        onward = flank.index[-1] + np.arange(core.stop - 1, len(stretch.index)) - core.start
+        flank = Stretch(flank.road, onward % len(flank.road.center))
+    return finished(flank, limits)
 
 
-def _closed(old: Array, parts: list[_Edges]) -> list[_Edges]:
-    """Change the flanks least, by Newton's method, so that the parts end where `old` does."""
+def _closed(old: Array, parts: list[_Edges], anchor: complex | None) -> list[_Edges]:
+    """Change the flanks least, by Newton's method, so that the parts end where `old` does.
+
+    If there is an `anchor`, the core begins there.
+    """
     heading, step, source = map(np.concatenate, zip(*parts, strict=True))
     final = np.unwrap(np.angle(np.diff(old)))[-1]
     flanks = parts[0].step, parts[2].step
@@ -148,18 +168,21 @@ def _closed(old: Array, parts: list[_Edges]) -> list[_Edges]:
     straightness = 1 / (1 + (np.gradient(heading) / step * size) ** 2)
     stretching = _STRETCHING * freedom * (0.05 + straightness) / step
     bending = np.minimum(freedom, np.roll(freedom, 1)) * step / size**2
-    strain = np.zeros(len(step))
+    strain, edge = np.zeros(len(step)), np.arange(len(step))
+    goals = np.array([old[-1]] if anchor is None else [old[-1], anchor]) - old[0]
+    leads_to = edge < np.array([[len(step)], [len(flanks[0])]])[: len(goals)]
     for _ in range(40):
         ways = step * np.exp(strain + 1j * heading)
-        miss = (old[-1] - old[0] - ways.sum()) / size
-        error = np.array([miss.real, miss.imag, final - heading[-1]])
+        legs = ways * leads_to / size
+        miss = goals / size - legs.sum(1)
+        error = np.r_[miss.real, miss.imag, final - heading[-1]]
         if np.abs(error).max() < 1e-11 and np.abs(strain).max() < _MOST_STRAIN:
             cuts = np.cumsum([len(part.step) for part in parts[:2]])
             columns = (np.split(values, cuts) for values in (heading, np.abs(ways), source))
             return [_Edges(*part) for part in zip(*columns, strict=True)]
-        swing = 1j * np.cumsum(ways[::-1])[::-1] / size
-        by_bend = np.array([swing.real, swing.imag, np.ones(len(step))])
-        by_strain = np.array([ways.real, ways.imag, np.zeros(len(step))]) / size
+        swing = 1j * np.cumsum(legs[:, ::-1], 1)[:, ::-1]
+        by_bend = np.vstack([swing.real, swing.imag, np.ones(len(step))])
+        by_strain = np.vstack([legs.real, legs.imag, np.zeros(len(step))])
         matrix = by_bend * bending @ by_bend.T + by_strain * stretching @ by_strain.T
         pull = np.linalg.lstsq(matrix, error)[0]
         turned, grown = np.cumsum(pull @ by_bend * bending), pull @ by_strain * stretching

@@ -8,10 +8,12 @@ from track_gen._src.edit import plane
 from track_gen._src.edit.arguments import Point, number, positive, spot
 from track_gen._src.edit.obstacles import ground_at
 from track_gen._src.edit.places import Locked, locked_points, point_at, position_at
-from track_gen._src.edit.roads.solver import LIVE_ROUNDS, finished, solve
+from track_gen._src.edit.roads.solver import finished, solve
 from track_gen._src.edit.roads.stretch import Reach, Stretch
 from track_gen._src.edit.rules.limits import Limits, limits_for, revised
 from track_gen._src.io.courses.records import Road
+
+_ROUNDS = 10  # of the solver; few enough for a drag to keep up with the pointer
 
 
 def drag(
@@ -32,7 +34,7 @@ def drag(
     stretch, point = _around(road, at, reach, locked)
     pull = spot("to", to) - plane.flat(position_at(road, at))
     line = replace(stretch.line, points=stretch.line.points + pull * stretch.weights(point))
-    line = solve(stretch, stretch.evened(line), limits, LIVE_ROUNDS, stretch.position_of(point))
+    line = solve(stretch, stretch.evened(line), limits, _ROUNDS, stretch.position_of(point))
     return finished(stretch.replaced(line), limits)
 
 
@@ -60,7 +62,7 @@ def set_width(
     stretch = stretch.with_sections(fresh, np.arange(len(inner)))
     if (widened := finished(stretch, limits)).valid:
         return widened
-    line = solve(stretch, stretch.line, limits, LIVE_ROUNDS)
+    line = solve(stretch, stretch.line, limits, _ROUNDS)
     bent = finished(stretch.replaced(line), limits)
     return bent if len(bent.problems) < len(widened.problems) else widened
 

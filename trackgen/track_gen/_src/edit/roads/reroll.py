@@ -18,8 +18,9 @@ from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
 
 _TRIES, _ROUNDS = 5, 25
-_MOVES_PER_CORNER, _MOST_CORNERS = 25, 24
+_MOVES_PER_CORNER, _MOST_CORNERS = 35, 24
 _LEEWAY = 0.12  # how much the length may change, and the road leave its old bounds
+_LEAPS = 0.3  # the share of moves that take a corner to another part of the lap
 _HAIRPIN = 2.0  # radians, beyond which a corner's two legs must also keep the gap
 
 
@@ -63,12 +64,14 @@ class _Walk:
         road, old, widest = stretch.road, stretch.line.points, stretch.half_width.max()
         self._stretch, along = stretch, plane.stations(old)
         self._length = along[-2] - along[1]
-        self._radius = 1.1 * float(least_radius(limits, widest))
-        self._apart = 2.1 * widest + least_gap(limits, widest)
+        tightest = 1.1 * float(least_radius(limits, widest))
         self._ways = plane.unit(old[[1, -2]] - old[[0, -1]])
 
         had = sum(run[0] in stretch.index for run in Bends(road).corners())
-        count = int(np.clip(min(had + 2, self._length / (3 * self._radius)), 3, _MOST_CORNERS))
+        count = int(np.clip(min(had + 3, self._length / (3 * tightest)), 3, _MOST_CORNERS))
+        # On a long lap, corners and gaps right at their limits would look like spikes.
+        self._radius = max(tightest, self._length / count / 12)
+        self._apart = max(2.1 * widest + least_gap(limits, widest), self._length / count / 6)
         shares = np.r_[0, (np.arange(count) + 0.5) / count, 1]
         self._corners = np.interp(along[1] + shares * self._length, along, old)
         self._corners[[0, -1]] = old[[1, -2]]
@@ -92,6 +95,9 @@ class _Walk:
         for _ in range(_MOVES_PER_CORNER * last):
             k, moved = int(rng.integers(1, last + 1)), corners.copy()
             size = self._length / last * np.exp(rng.uniform(-2.0, 0.3))
+            if 1 < k < last and rng.random() < _LEAPS:  # to the middle of another edge
+                others, k = np.delete(corners, k), int(rng.integers(2, last))
+                moved = np.insert(others, k, (others[k - 1] + others[k]) / 2)
             moved[k] += size * complex(*rng.normal(size=2))
             if k in (1, last):
                 end, way = (corners[0], self._ways[0]) if k == 1 else (corners[-1], self._ways[1])

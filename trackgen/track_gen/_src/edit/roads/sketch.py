@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from track_gen._src.edit import plane
 from track_gen._src.edit.arguments import LARGEST, EditError, positive
-from track_gen._src.edit.roads.solver import PATIENT_ROUNDS, finished, least_radius, solve
+from track_gen._src.edit.roads.solver import finished, least_radius, solve
 from track_gen._src.edit.roads.stretch import Stretch
 from track_gen._src.edit.rules.limits import Limits, limits_for
 from track_gen._src.io import lines
@@ -14,6 +14,7 @@ from track_gen._src.io.lines import Array
 
 _SPACING = 0.3  # widths between points
 _SHORTEST, _LONGEST = 4, 5_000  # widths in a lap
+_ROUNDS = 60
 _MOST_STROKES = 200_000
 _TREMOR = 1 / 250  # of the lap: a hand cannot mean anything smaller
 _SLIP = 0.08  # of the lap: a smaller loop is a slip of the hand, and a larger one a crossing
@@ -50,7 +51,7 @@ def sketch(points: ArrayLike, width: float, *, limits: Limits | None = None) -> 
             bend += plane.bump(away / (8 * radius))
         choice = (np.arange(n // 2) + attempt * n // 2) % n
         stretch = Stretch(road, np.roll(np.arange(n), -choice[bend[choice].argmin()]))
-        line = solve(stretch, stretch.line, limits, PATIENT_ROUNDS)
+        line = solve(stretch, stretch.line, limits, _ROUNDS)
         if (road := finished(stretch.replaced(line), limits)).valid:
             break
     return road

@@ -18,7 +18,6 @@ from track_gen._src.io import lines
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
 
-LIVE_ROUNDS, PATIENT_ROUNDS = 10, 60
 _TIGHTEST = 1.08  # half-widths of radius, which leaves the inner border a curve
 _SHARPEST = 0.8  # radians at one point, beyond which a border cuts the corner
 _NEAREST = 0.1  # half-widths between two borders
@@ -79,6 +78,16 @@ def solve(
     return best
 
 
+def way_out(stretch: Stretch, part: slice, limits: Limits) -> complex:
+    """The move, of that part as a whole, that would free the point of it that has least room."""
+    pushes = _Others(stretch, limits).pushes(stretch.line.points, stretch.half_width)
+    inside = (pushes.point >= part.start) & (pushes.point < part.stop) & (pushes.depth > 0)
+    if not inside.any():
+        return 0j
+    worst = np.where(inside, pushes.depth, 0).argmax()
+    return complex(pushes.way[worst] * (pushes.depth[worst] + _SPARE * stretch.road.width))
+
+
 def _move(points: Array, turn: Array, radius: Array, pushes: _Pushes, stiffness: Array) -> Array:
     from scipy.linalg.lapack import dpbsv
 
@@ -94,7 +103,8 @@ def _move(points: Array, turn: Array, radius: Array, pushes: _Pushes, stiffness:
     turning = np.array([-swing[0][:-1], swing[0][1:] - swing[1][:-1], swing[1][1:]])
     growing = np.array([tail.real[:-1], head.real[:-1] + tail.real[1:], head.real[1:]]) / 2
     bending = np.array([1 / steps[:-1], -1 / steps[:-1] - 1 / steps[1:], 1 / steps[1:]])
-    spread = np.clip(steps.sum() / 12, 1.5 * size, 10 * size)  # how far a correction is felt
+    # How far a correction is felt: widely under a hand, and otherwise only where it is needed.
+    spread = np.clip(steps.sum() / 12, 1.5 * size, 10 * size) if stiffness.any() else size
     base = _banded(bending * size / spans)
     base[0] += (size / spread**2) ** 2 + stiffness / size**2
     slope = (pushes.way * normals[pushes.point].conj()).real

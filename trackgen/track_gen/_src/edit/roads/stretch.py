@@ -111,15 +111,13 @@ class Stretch:
 
     def evened(self, line: Line) -> Line:
         """The same curve, with new points if its own have crowded or spread."""
-        from scipy.interpolate import CubicSpline
-
         along = plane.stations(line.points)
         if self.is_even(np.diff(along)[1:-1]):
             return line
         along += 1e-9 * self.spacing * np.arange(len(along))  # points may have come to coincide
         count = max(self.count_for(along[-2] - along[1]), FEWEST - 3)
         wanted = np.r_[0, np.linspace(along[1], along[-2], count + 1), along[-1]]
-        points = CubicSpline(along, line.points)(wanted)
+        points = plane.spline(along, line.points, wanted)
         points[:2], points[-2:] = line.points[:2], line.points[-2:]
         return Line(points, np.asarray(np.interp(wanted, along, line.source)))
 
@@ -169,7 +167,7 @@ class Stretch:
     def _cones(self, cones: Array, border: Array, fresh: Array) -> Array:
         """Those outside the stretch stay, and new ones line the rest as closely."""
         n, old = len(border), plane.flat(border)
-        beside = np.abs(plane.flat(cones)[:, None] - old).argmin(1)
+        beside = plane.nearest(old, plane.flat(cones))
         order = (beside - self.index[-1]) % n
         outside = np.flatnonzero(order <= n - len(self.index) + 1)
         kept = cones[outside[np.argsort(order[outside], kind="stable")]]

@@ -134,12 +134,13 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
         kept: dict[str, Any] = {}
         known = len(list(_of_gates(course, Limits())))
         for name, usual in ("floor", 0.0), ("bar", 0.05 * course.min_width):
-            if len(list(_of_gates(course, Limits(**kept | {name: usual})))) == known:
-                kept[name] = usual
+            tried: dict[str, Any] = {**kept, name: usual}
+            if len(list(_of_gates(course, Limits(**tried)))) == known:
+                kept = tried
         return kept
     survey, sound = Survey(course, course.width / 2), np.ones(len(course.center), bool)
     for problem in course.problems:
-        if problem.index >= 0:
+        if problem.index >= 0 and problem.kind != "open":
             sound &= np.abs(survey.center - survey.center[problem.index]) > 4 * course.width
 
     def own(readings: Array, usual: float) -> float:
@@ -151,7 +152,7 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
     return {
         "min_radius": own(survey.radius, course.width),
         "min_gap": own(survey.gap, course.width / 2),
-        "clearance": own(survey.clearance, Limits.clearance),
+        "clearance": own(survey.clearance(0.92), Limits.clearance),
         "passage": passage,
     }
 
@@ -183,7 +184,8 @@ def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Arra
     yield "corner_radius", message, survey.radius, tight
     yield "overlap", "the road overlaps itself", None, met
     message = "a border comes within {:.2f} half-widths of the centerline"
-    yield "narrow", message, survey.clearance, survey.clearance < limits.clearance
+    clearance = survey.clearance(limits.clearance)
+    yield "narrow", message, clearance, clearance < limits.clearance
     if limits.min_gap:
         message = f"two stretches are {{:.3g}} m apart, under {limits.min_gap:.3g} m"
         gap = survey.gap.clip(0)
@@ -194,7 +196,7 @@ def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Arra
     if limits.max_grade:
         message = f"a slope is {{:.3g}}, over {limits.max_grade:.3g}"
         yield "grade", message, -survey.grade, survey.grade > limits.max_grade * (1 + _ROUNDING)
-    if limits.passage:
+    if limits.passage and len(survey.road.obstacles):
         blocked = survey.blocked(limits.passage * survey.road.width)
         yield "blocked", "obstacles leave no way past", None, blocked
 
@@ -223,6 +225,9 @@ def _of_gates(course: GateCourse, limits: Limits) -> Iterator[Problem]:
         ("spacing", "is in the same place as the next", ~legs.any(1)),
         ("blocked", "has an obstacle in its opening", gates.obstructed(course)),
     ]
+    if course.limits is not None:
+        outside = ((position < course.limits[0]) | (position > course.limits[1])).any(1)
+        found.append(("fit", "is outside the file's flying space", outside))
     if limits.max_grade:
         steep = np.abs(legs[:, 2]) > limits.max_grade * (1 + _ROUNDING) * lines.norm(legs)
         found.append(("grade", "is too far above or below the next", steep))

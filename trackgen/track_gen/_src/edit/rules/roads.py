@@ -21,17 +21,17 @@ class Survey:
         self._ahead = lines.following(self.center)
         self._steps = np.abs(self._ahead - self.center)
         self._spacing = float(self._steps.mean())
-        self._middles = (self.center + self._ahead) / 2
+        middles = (self.center + self._ahead) / 2
         # How far from the middle of each edge its piece of the road reaches.
         corners = [side for b in (self.left, self.right) for side in (b, lines.following(b))]
-        self._extent = np.abs(np.array(corners) - self._middles).max(0)
-        self._extent = np.maximum(self._extent, self._steps / 2)
         room = np.maximum(road.half_width, lines.following(road.half_width)) + self._steps / 2
-        room = np.maximum(room, self._extent)
-        i, j = plane.pairs_within(self._middles, 2 * room.max() + gap, self._spacing)
-        spare = np.abs(self._middles[i] - self._middles[j]) - room[i] - room[j]
-        self._near = i[spare < gap], j[spare < gap]
-        self._touching = i[spare <= 0], j[spare <= 0]
+        room = np.maximum(room, np.abs(np.array(corners) - middles).max(0))
+        i, j = plane.pairs_within(middles, 2 * room.max() + gap, self._spacing)
+        spare = np.abs(middles[i] - middles[j]) - room[i] - room[j]
+        own, i, j = np.arange(len(room)), np.r_[i, j], np.r_[j, i]
+        near, touching = np.tile(spare < gap, 2), np.tile(spare <= 0, 2)
+        self._near = i[near], j[near]
+        self._touching = np.r_[own, i[touching]], np.r_[own, j[touching]]
 
     @cached_property
     def turn(self) -> Array:
@@ -52,30 +52,37 @@ class Survey:
     def gap(self) -> Array:
         """The space to the border of another stretch: one that is over half a turn away."""
         half_width, at = self.road.half_width, lines.stations(self.road.center)
-        i, j = np.r_[self._near], np.r_[self._near[::-1]]
+        i, j = self._near
         along = np.abs(at[i] - at[j])
         half_turn = np.pi / 2 * (self._gap + 2 * half_width.max()) + self._spacing
         apart = np.minimum(along, at[-1] - along) > half_turn
         i, j = i[apart], j[apart]
         away, share = plane.from_segments(self.center[i], self.center[j], self._ahead[j])
         theirs = half_width[j] + share * (lines.following(half_width) - half_width)[j]
-        return self._least(i, np.abs(away) - half_width[i] - theirs)
+        least = np.full(len(half_width), np.inf)
+        np.minimum.at(least, i, np.abs(away) - half_width[i] - theirs)
+        return least
 
-    @cached_property
-    def clearance(self) -> Array:
-        """The distance from the borders to any of the centerline, in half-widths."""
-        own = np.arange(len(self.center))
-        i, j = np.r_[own, np.r_[self._touching]], np.r_[own, np.r_[self._touching[::-1]]]
+    def clearance(self, enough: float) -> Array:
+        """The distance from the borders to any of the centerline in half-widths, up to `enough`."""
         half_width = np.maximum(self.road.half_width, plane.TINY)
-        here, onward = half_width[i], lines.following(half_width)[i]
-        start, end, least = self.center[j], self._ahead[j], np.full(len(i), np.inf)
+        onward, (ours, theirs) = lines.following(half_width), self._touching
+        needed = enough * np.maximum(half_width, onward)[ours]
+        origin, back = self.center[theirs], plane.unit(self._ahead - self.center).conj()[theirs]
+        least = np.full(len(half_width), np.inf)
         for border in self.left, self.right:
-            a, b = border[i], lines.following(border)[i]
-            for point, size in (a, here), ((a + b) / 2, (here + onward) / 2):
-                least = np.minimum(least, np.abs(plane.from_segments(point, start, end)[0]) / size)
-            away, share = plane.from_segments(start, a, b)
-            least = np.minimum(least, np.abs(away) / (here + share * (onward - here)))
-        return self._least(i, least)
+            # Nearly every edge of a border is far enough from the whole line through the other.
+            a, b = border[ours], lines.following(border)[ours]
+            tail, head = ((a - origin) * back).imag, ((b - origin) * back).imag
+            near = (np.minimum(tail, head) < needed) & (np.maximum(tail, head) > -needed)
+            a, b, i, j = a[near], b[near], ours[near], theirs[near]
+            away, share = plane.from_segments(self.center[j], a, b)
+            shares = np.abs(away) / (half_width[i] + share * (onward[i] - half_width[i]))
+            for point, size in (a, half_width[i]), ((a + b) / 2, (half_width[i] + onward[i]) / 2):
+                away, _ = plane.from_segments(point, self.center[j], self._ahead[j])
+                shares = np.minimum(shares, np.abs(away) / size)
+            np.minimum.at(least, i, shares)
+        return least
 
     @cached_property
     def crossings(self) -> tuple[Array, Array]:
@@ -85,8 +92,7 @@ class Survey:
         rings = [plane.xy(np.append(side, side[0])) for side in sides]
         if shapely.multilinestrings(shapely.linestrings(rings)).is_simple:
             return crossed, met
-        own = np.arange(n)
-        i, j = np.r_[own, np.r_[self._touching]], np.r_[own, np.r_[self._touching[::-1]]]
+        i, j = self._touching
         strangers = (j - i > 1) & (j - i < n - 1)
         for a, b in (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2):
             k, m = (i[strangers], j[strangers]) if a == b else (i, j)
@@ -117,8 +123,3 @@ class Survey:
             if (shapely.distance(part, borders) <= passage / 2).all():
                 flags[hit[shapely.intersects(part, self.slabs[hit])]] = True
         return flags
-
-    def _least(self, index: Array, values: Array) -> Array:
-        least = np.full(len(self.center), np.inf)
-        np.minimum.at(least, index, values)
-        return least
