@@ -43,12 +43,13 @@ def road_faults(road, limits, slack):
     steps = shapely.length(edges)
     if limits.min_gap:
         at, span = np.cumsum(steps) - steps, limits.min_gap + 2 * half.max()
-        i, j = tree.query(shapely.points(center), "dwithin", 1.1 * span)
+        points = shapely.points(center)
+        i, j = tree.query(shapely.box(*(center - span).T, *(center + span).T))
         along = np.minimum(abs(at[i] - at[j]), steps.sum() - abs(at[i] - at[j]))
+        i, j = np.array([i, j])[:, along > np.pi / 2 * span + steps.mean() * (1 + slack)]
         theirs = (np.minimum if slack > 0 else np.maximum)(half, onward)[j]
-        between = shapely.distance(shapely.points(center[i]), edges[j]) - half[i] - theirs
-        strangers = along > np.pi / 2 * span + steps.mean() * (1 + slack)
-        bad[i[strangers & (between < keep * limits.min_gap)]] = True
+        between = shapely.distance(points[i], edges[j]) - half[i] - theirs
+        bad[i[between < keep * limits.min_gap]] = True
     if limits.max_grade:
         rise = abs(np.roll(road.center[:, 2], -1) - road.center[:, 2])
         bad |= keep * rise > limits.max_grade * steps

@@ -73,6 +73,16 @@ def test_a_drag_across_the_road_is_marked_there_and_can_be_dragged_back():
     assert drivable(edit.drag(crossed, at(crossed, 50, 55), (50, 20), 70, limits=LIMITS))
 
 
+def test_a_dense_road_is_judged_on_all_of_its_points():
+    road = road_through(rounded([(0, 0), (40, 0), (40, 20), (0, 20)], 8.0, spacing=0.1), 1.5)
+    assert drivable(edit.drag(road, at(road, 20, 0), (20, 18), 22, limits=LIMITS))
+    for point in range(100, 105):
+        left = road.left.copy()
+        left[point] = (left[point] + road.center[point]) / 2
+        (problem,) = edit.check(replace(road, left=left), limits=LIMITS).problems
+        assert (problem.kind, problem.index) == ("narrow", pytest.approx(point, abs=1))
+
+
 def test_a_road_that_is_broken_elsewhere_stays_editable():
     road = figure_of_eight()
     new = edit.drag(road, at(road, 80, 0), (86, 0), 30)

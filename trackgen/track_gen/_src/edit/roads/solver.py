@@ -13,6 +13,7 @@ import numpy as np
 from track_gen._src.edit import plane
 from track_gen._src.edit.roads.stretch import Line, Stretch
 from track_gen._src.edit.rules.limits import Limits, revised
+from track_gen._src.edit.rules.roads import stride_for
 from track_gen._src.edit.rules.walls import walls_near
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import Road
@@ -147,21 +148,28 @@ class _Others:
     def __init__(self, stretch: Stretch, limits: Limits) -> None:
         road, n = stretch.road, len(stretch.road.center)
         rest = (stretch.index[-1] + np.arange(n - len(stretch.index) + 2)) % n
+        self._stride = stride_for(road.half_width, stretch.spacing)
+        rest = rest[self._every_few(len(rest))]
         self._rest, self._half_width = plane.flat(road.center[rest]), road.half_width[rest]
         self._along = plane.stations(self._rest)
         self._gap, self._venue = least_gap(limits, road.width / 2), limits.venue
-        self._widest, self._spacing = float(road.half_width.max()), stretch.spacing
+        self._widest, self._spacing = float(road.half_width.max()), self._stride * stretch.spacing
         self._longest = float(np.diff(self._along).max())
 
     def pushes(self, points: Array, half_width: Array) -> _Pushes:
+        count, asked = len(points), self._every_few(len(points))
+        points, half_width = points[asked], half_width[asked]
         found = [self._from_road(points, half_width)]
         if venue := self._venue:
             need = np.hypot(half_width + venue.margin, 0.7 * self._spacing)
             index, way, room = walls_near(venue, points, 1.5 * need.max())
             found.append(_Pushes(index, way, need[index] - room))
         index, way, depth = map(np.concatenate, zip(*found, strict=True))
-        free = (index > 1) & (index < len(points) - 2)
-        return _Pushes(index[free], way[free], depth[free])
+        free = (asked[index] > 1) & (asked[index] < count - 2)
+        return _Pushes(asked[index[free]], way[free], depth[free])
+
+    def _every_few(self, count: int) -> Array:
+        return np.append(np.arange(0, count - 1, self._stride), count - 1)
 
     def _from_road(self, points: Array, half_width: Array) -> _Pushes:
         count, along = len(points) - 1, plane.stations(points)

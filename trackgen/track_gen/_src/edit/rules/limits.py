@@ -146,12 +146,16 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
     def own(readings: Array, usual: float) -> float:
         return max(min(usual, 0.99 * float(readings[sound].min(initial=np.inf))), 0.0)
 
+    # A smaller gap also counts nearer points as another stretch, so it is measured again.
+    gap = own(survey.gap, course.width / 2)
+    while gap and (measured := own(Survey(course, gap).gap, gap)) < gap:
+        gap = min(measured, 0.9 * gap) * (measured > course.width / 20)
     passage = Limits.passage
     while course.valid and passage > 0.01 and survey.blocked(passage * course.width).any():
         passage /= 2
     return {
         "min_radius": own(survey.radius, course.width),
-        "min_gap": own(survey.gap, course.width / 2),
+        "min_gap": gap,
         "clearance": own(survey.clearance(0.92), Limits.clearance),
         "passage": passage,
     }

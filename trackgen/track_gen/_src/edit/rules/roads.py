@@ -11,6 +11,13 @@ from track_gen._src.io.courses.obstacles import covered_by
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
 
+_FIELDS = "center", "left", "right", "half_width"
+
+
+def stride_for(half_width: Array, spacing: float) -> int:
+    """Of how many points one is enough to find what is near, on a finely sampled road."""
+    return int(np.clip(half_width.min() / 3 / spacing, 1, len(half_width) // 16 + 1))
+
 
 class Survey:
     """Readings of one road, each `[n]`. Gaps over `gap` are not looked for."""
@@ -21,17 +28,38 @@ class Survey:
         self._ahead = lines.following(self.center)
         self._steps = np.abs(self._ahead - self.center)
         self._spacing = float(self._steps.mean())
-        middles = (self.center + self._ahead) / 2
-        # How far from the middle of each edge its piece of the road reaches.
+        self._half_turn = np.pi / 2 * (gap + 2 * road.half_width.max()) + self._spacing
+
+    @cached_property
+    def _pairs(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        """Both ways round, the edges whose pieces of road may be within the gap, and may touch."""
+        middles, half_width = (self.center + self._ahead) / 2, self.road.half_width
         corners = [side for b in (self.left, self.right) for side in (b, lines.following(b))]
-        room = np.maximum(road.half_width, lines.following(road.half_width)) + self._steps / 2
+        room = np.maximum(half_width, lines.following(half_width)) + self._steps / 2
         room = np.maximum(room, np.abs(np.array(corners) - middles).max(0))
-        i, j = plane.pairs_within(middles, 2 * room.max() + gap, self._spacing)
-        spare = np.abs(middles[i] - middles[j]) - room[i] - room[j]
+        i, j = plane.pairs_within(middles, 2 * room.max() + self._gap, self._spacing)
+        spare = np.tile(np.abs(middles[i] - middles[j]) - room[i] - room[j], 2)
         own, i, j = np.arange(len(room)), np.r_[i, j], np.r_[j, i]
-        near, touching = np.tile(spare < gap, 2), np.tile(spare <= 0, 2)
-        self._near = i[near], j[near]
-        self._touching = np.r_[own, i[touching]], np.r_[own, j[touching]]
+        near, touching = spare < self._gap, spare <= 0
+        return (i[near], j[near]), (np.r_[own, i[touching]], np.r_[own, j[touching]])
+
+    @cached_property
+    def _thinned(self) -> "tuple[Survey, float] | None":
+        """A survey of every few points of a dense road, and the metres by which it may be wrong.
+
+        Pairs grow with the square of the density. Where this has room to spare, none is needed.
+        """
+        road, n = self.road, len(self.center)
+        if (stride := stride_for(road.half_width, self._spacing)) < 2:
+            return None
+        kept, error = np.arange(0, n, stride), 0.0
+        for line in self.center, self.left, self.right, road.half_width:
+            chords = np.interp(np.arange(n), kept, line[kept], period=n)
+            error += float(np.abs(line - chords).max())
+        rows = {name: getattr(road, name)[kept] for name in _FIELDS}
+        thinned = Survey(Road(**rows), self._gap + 2 * error)
+        thinned._half_turn = self._half_turn - 2 * thinned._spacing
+        return thinned, error
 
     @cached_property
     def turn(self) -> Array:
@@ -51,11 +79,12 @@ class Survey:
     @cached_property
     def gap(self) -> Array:
         """The space to the border of another stretch: one that is over half a turn away."""
+        if self._thinned and self._thinned[0].gap.min() >= self._thinned[0]._gap:
+            return np.full(len(self.center), np.inf)
         half_width, at = self.road.half_width, lines.stations(self.road.center)
-        i, j = self._near
+        i, j = self._pairs[0]
         along = np.abs(at[i] - at[j])
-        half_turn = np.pi / 2 * (self._gap + 2 * half_width.max()) + self._spacing
-        apart = np.minimum(along, at[-1] - along) > half_turn
+        apart = np.minimum(along, at[-1] - along) > self._half_turn
         i, j = i[apart], j[apart]
         away, share = plane.from_segments(self.center[i], self.center[j], self._ahead[j])
         theirs = half_width[j] + share * (lines.following(half_width) - half_width)[j]
@@ -66,7 +95,11 @@ class Survey:
     def clearance(self, enough: float) -> Array:
         """The distance from the borders to any of the centerline in half-widths, up to `enough`."""
         half_width = np.maximum(self.road.half_width, plane.TINY)
-        onward, (ours, theirs) = lines.following(half_width), self._touching
+        if self._thinned:
+            thinned, error = self._thinned
+            if thinned.clearance(safe := enough + error / half_width.min()).min() >= safe:
+                return np.full(len(half_width), np.inf)
+        onward, (ours, theirs) = lines.following(half_width), self._pairs[1]
         needed = enough * np.maximum(half_width, onward)[ours]
         origin, back = self.center[theirs], plane.unit(self._ahead - self.center).conj()[theirs]
         least = np.full(len(half_width), np.inf)
@@ -92,7 +125,7 @@ class Survey:
         rings = [plane.xy(np.append(side, side[0])) for side in sides]
         if shapely.multilinestrings(shapely.linestrings(rings)).is_simple:
             return crossed, met
-        i, j = self._touching
+        i, j = self._pairs[1]
         strangers = (j - i > 1) & (j - i < n - 1)
         for a, b in (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2):
             k, m = (i[strangers], j[strangers]) if a == b else (i, j)
