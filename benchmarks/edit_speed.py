@@ -15,7 +15,9 @@ _TRIES = 200
 
 def _circuit() -> io.Road:
     """A full-size circuit, with a point every 5 m as in surveyed files."""
-    chosen = settings.preset("grand-prix").with_values(num_envs=8, lap_length_range=(_LAP, _LAP + 50))
+    chosen = settings.preset("grand-prix").with_values(
+        num_envs=8, lap_length_range=(_LAP, _LAP + 50)
+    )
     roads = io.courses_of(chosen.build().result)
     return next(road for road in roads if isinstance(road, io.Road) and road.valid)
 

@@ -117,7 +117,9 @@ def gate_faults(course, limits, slack):
                 post = at[j] + sign * (half[j] + bar / 2) * axes[j, side], axes[j], size
                 room = _distance(at[i] + step * half[i] / 4 * axes[i, 0], post)
                 bad[i] |= room < (0.24 if slack > 0 else 0.36) * half[i]
-    corners = at[:, None] + np.array([*itertools.product((1, -1), repeat=3)]) * sizes[:, None] @ axes
+    corners = (
+        at[:, None] + np.array([*itertools.product((1, -1), repeat=3)]) * sizes[:, None] @ axes
+    )
     beyond = at + 1.34 * half[:, None] * course.forward
     if limits.floor is not None:
         bad |= np.minimum(corners[..., 2].min(1), beyond[:, 2]) < limits.floor - slack * half

@@ -50,7 +50,9 @@ def test_a_batch_holds_the_edit_and_its_verdict():
     moved = draft.then(Edit("move_start", at=10)).course
     outside = draft.then(Edit("shift", by=(5, 0))).course
     batch = io.batch_of([moved, outside])
-    assert batch.center.numpy()[0] == pytest.approx(edit.measure(draft.course, 10).position, abs=0.3)
+    assert batch.center.numpy()[0] == pytest.approx(
+        edit.measure(draft.course, 10).position, abs=0.3
+    )
     assert batch.valid.numpy().tolist() == [1, 0]
     assert [reason.name for reason in batch.reasons(batch.fail_mask.numpy()[1])] == ["fit"]
 
@@ -84,9 +86,13 @@ def test_a_gate_in_the_wrong_place_is_named():
 
 def test_locks_and_handles_follow_the_road():
     road = rectangle()
-    grabbed, still, start, end = (edit.locate(road, p) for p in [(50, 0), (0, 20), (70, 40), (30, 40)])
+    grabbed, still, start, end = (
+        edit.locate(road, p) for p in [(50, 0), (0, 20), (70, 40), (30, 40)]
+    )
     draft = suiting(road).then(
-        Edit("add_handle", at=grabbed), Edit("add_handle", at=still), Edit("lock", start=start, end=end)
+        Edit("add_handle", at=grabbed),
+        Edit("add_handle", at=still),
+        Edit("lock", start=start, end=end),
     )
     assert draft.reach_at(grabbed) == pytest.approx((54 + 4 * np.pi, 162 + 12 * np.pi), rel=1e-3)
     draft = draft.then(

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 
 import numpy as np
-from tests.edit.courses import every_kind
-from tests.edit.oracle import crossings, gate_faults, road_faults
 
 from benchmarks.drivability import fault_of
+from tests.edit.courses import every_kind
+from tests.edit.oracle import crossings, gate_faults, road_faults
 from track_gen import edit, io
 from track_gen.edit import Edit
 

@@ -119,7 +119,9 @@ def test_corners_and_straights_of_a_rectangle():
     corners = edit.corners(road)
     assert [corner.radius for corner in corners] == pytest.approx([8] * 4, rel=0.01)
     assert [corner.angle for corner in corners] == pytest.approx([np.pi / 2] * 4, rel=0.01)
-    assert sorted(s.length for s in edit.straights(road)) == pytest.approx([24, 24, 84, 84], abs=1.1)
+    assert sorted(s.length for s in edit.straights(road)) == pytest.approx(
+        [24, 24, 84, 84], abs=1.1
+    )
     here = edit.measure(road, at(road, 50, 41))
     assert (*here.position, abs(here.heading), here.width) == pytest.approx((50, 40, 0, np.pi, 3))
     assert here.corner is None
@@ -203,9 +205,10 @@ def test_a_reroll_is_seeded_new_and_legal():
         assert new.length == pytest.approx(road.length, rel=0.2)
         assert from_line(new, 50, 0) < 1e-9
     for other in road, *others:
-        assert shapely.LinearRing(first.center).hausdorff_distance(
-            shapely.LinearRing(other.center)
-        ) > 2 * road.width
+        assert (
+            shapely.LinearRing(first.center).hausdorff_distance(shapely.LinearRing(other.center))
+            > 2 * road.width
+        )
 
 
 @pytest.mark.parametrize("share", [0.93, 1.0, 1.1])
