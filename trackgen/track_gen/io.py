@@ -6,6 +6,7 @@ from track_gen._src.io.courses.records import GateCourse, Problem, Road
 from track_gen._src.io.courses.rules import RULES, Rules, breaches
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.generate import Generated, generate
+from track_gen._src.io.like import settings_like
 from track_gen._src.io.manifest import Origin, load_settings, remake, write_manifest
 from track_gen._src.io.read.recognise import (
     SUFFIXES,
@@ -50,5 +51,6 @@ __all__ = [
     "read_venue",
     "remake",
     "save",
+    "settings_like",
     "write_manifest",
 ]

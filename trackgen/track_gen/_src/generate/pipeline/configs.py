@@ -22,6 +22,7 @@ from track_gen._src.generate.generators.common import (
 )
 from track_gen._src.generate.generators.corners import CornerKnobs
 from track_gen._src.generate.generators.hull import HullKnobs
+from track_gen._src.generate.generators.like import LikeKnobs
 from track_gen._src.generate.generators.polar import PolarKnobs
 from track_gen._src.generate.generators.repulsive import RepulsiveKnobs
 from track_gen._src.generate.generators.voronoi import VoronoiKnobs, VoronoiLoopKnobs
@@ -81,6 +82,7 @@ class _Config(
     SpacingKnobs,
     FitKnobs,
     VenueKnobs,
+    LikeKnobs,
     CircuitKnobs,
     RepulsiveKnobs,
     WalkerKnobs,

@@ -12,6 +12,7 @@ from track_gen._src.generate.generators import (
     checkpoint,
     circuit,
     hull,
+    like,
     polar,
     repulsive,
     voronoi,
@@ -37,7 +38,7 @@ from track_gen._src.generate.venue import gate_checks, layout
 from track_gen._src.generate.venue import gate_layout as venue_gates
 
 _BUILT_IN = (
-    *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, external),
+    *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, like, external),
     *(resample, width, relax, uniform, inflate, elevation, validity),
     *(gate_layout, gate_frames, gate_validity),
     *(sizing, steering, checks, halls),
