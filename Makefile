@@ -27,6 +27,7 @@ benchmarks: .venv/dev.stamp
 docs: .venv/app.stamp
 	$(BIN)/python -m viz.knob_reference --force
 	$(BIN)/python -m viz.generator_figures --force
+	$(BIN)/python -m viz.like_figure --force
 	$(BIN)/python -m viz.render_utility_assets --force
 
 $(BIN)/python:

@@ -169,6 +169,8 @@ def another_value(entry):
         return low + 0.2 * (high - low), low + 0.4 * (high - low)
     if entry.kind == "ints":
         return (32, *entry.default)
+    if entry.name == "like_tracks":
+        return "0" + " 1,10" * 36
     if entry.default is None:
         return (low + high) / 2
     return entry.default + 1 if entry.kind == "int" else 1.05 * entry.default + 0.01

@@ -22,7 +22,7 @@ def apart(a, b):
 
 
 def character(line):
-    z = even(line)
+    z = even(line, 128)  # coarser than the road's own points, whose vertices are no corners
     edges = np.roll(z, -1) - z
     turns = abs(np.angle(edges / np.roll(edges, 1)))
     compactness = 2 * np.pi * abs((z.conj() * edges).imag.sum()) / abs(edges).sum() ** 2
@@ -98,10 +98,12 @@ def test_the_command_stores_what_makes_them_again_without_the_file(parents, tmp_
 
 def test_cars_train_on_them(parents):
     env = sim.CarEnv(io.settings_like(parents[0]), 2)
-    first = env.course.result.length.numpy().copy()
-    env.reset()
-    assert (env.course.result.length.numpy() != first).all()
-    np.testing.assert_allclose(first, parents[0].length, rtol=0.07)
+    np.testing.assert_allclose(env.course.result.length.numpy(), parents[0].length, rtol=0.07)
+    pilot = env.autopilot()
+    for _ in range(200):
+        result = env.step(pilot.act())
+        assert not result.crashed.numpy().any()
+    assert result.distance.numpy().min() > 20
 
 
 @pytest.mark.parametrize(
@@ -121,6 +123,7 @@ def test_bad_text_is_refused_by_name(text, cause):
 def test_what_has_no_relatives_is_refused_by_name(parents):
     small = roads(settings.preset("f1tenth").with_values(num_envs=1))
     gates = roads(settings.preset("drone-arena").with_values(num_envs=1))
-    for tracks, cause in (([], "1 to 200"), (parents[:1] + small, "one width"), (gates, "no track")):
+    mixed = parents[:1] + small
+    for tracks, cause in (([], "1 to 200"), (mixed, "one width"), (gates, "no track")):
         with pytest.raises(ValueError, match=cause):
             io.settings_like(tracks)

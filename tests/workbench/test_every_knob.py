@@ -24,6 +24,7 @@ LOOPS = [
     {"style_sampling": True, "rad_range": (0.1, 0.2)},
     *GENERATORS,
     {"generator": "circuit"},
+    {"generator": "like"},
     COARSE,
     COARSE | {"repulsive_stall_area_tol": 0.0, "repulsive_w_len": 10.0},
     {"half_width": 0.2},
@@ -41,7 +42,7 @@ SITUATIONS = {
     ],
 }
 # Where a slider cannot reach a value that matters, or there is no slider.
-TYPED = {"repulsive_stages": "16, 64"}
+TYPED = {"repulsive_stages": "16, 64", "like_tracks": "0" + " 1,10" * 36}
 # These only limit what other knobs may be, so their effect is a refusal.
 LIMITS = {"device": "no-such-device", "max_gates": "5"}
 

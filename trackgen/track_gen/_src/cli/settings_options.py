@@ -19,10 +19,13 @@ from track_gen._src.study.settings.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add `[SETTINGS.toml] --preset --venue --set --num-envs --seed --device` to a parser."""
+    """Add `[SETTINGS.toml] --preset --like --venue --set --num-envs --seed --device`."""
     group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
     group.add_argument("settings", nargs="?", type=Path, metavar="SETTINGS.toml", help="to open")
     group.add_argument("--preset", metavar="NAME", help=", ".join(PRESETS))
+    group.add_argument(
+        "--like", nargs="+", type=Path, metavar="FILE", help="tracks to make relatives of"
+    )
     group.add_argument(
         "--set", action="append", default=[], metavar="FIELD=VALUE", help="a knob; may be repeated"
     )
@@ -68,6 +71,15 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         kind = found.kind
         entries += [Entry(name, value, origin) for name, value in found.values.items()]
     entries += contents.entries
+    if arguments.like:
+        from track_gen._src.io.like import settings_like  # few programs need the readers
+
+        has_base = arguments.preset or arguments.settings
+        base = Settings(build_config(kind, entries)) if has_base else None
+        with blamed_on("--like"):
+            alike = settings_like(arguments.like, base).values()
+        values = alike if base else alike | defaults
+        entries = [Entry(name, value, "--like") for name, value in values.items()]
     if venue := venue_of(arguments):
         entries.append(Entry("venue", venue, f"--venue {arguments.venue}"))
 

@@ -20,7 +20,7 @@ Source = Track | Road | str | os.PathLike[str]
 
 _WIDEST_TO_NARROWEST = 3.0
 _POINTS_A_LAP = 1024
-_RADIUS_TO_HALF_WIDTH = 1.2  # what the relaxation opens a corner to
+_LEAST_MARGIN = 0.05
 _SPARE_SLOTS = 1.6  # for longer relatives, and for the scale's slider
 
 
@@ -49,10 +49,9 @@ def settings_like(
     half_width, lap = float(np.median(widths)) / 2, max(parent.lap for parent in parents)
     if base is None:
         radius = float(np.median([p.lap / np.abs(p.arcs[:, 1]).max() for p in parents]))
-        half_width, variation = _road_for(roads, half_width, radius)
         spacing = _round(np.clip(lap / _POINTS_A_LAP, 0.3 * half_width, 0.8 * half_width))
-        road = {"half_width": half_width, "width_variation": variation, "spacing": spacing}
-        base = Settings(TrackGenConfig().with_values(num_envs=64, **road))
+        road = _road_for(roads, half_width, radius)
+        base = Settings(TrackGenConfig().with_values(num_envs=64, spacing=spacing, **road))
     if not isinstance(config := base.config, TrackGenConfig):
         raise ValueError("only tracks can be made like others, and these settings make gates")
     zoom = config.half_width / half_width
@@ -72,13 +71,14 @@ def settings_like(
     return base.with_values(**defaults | new).with_values(**values)
 
 
-def _road_for(roads: list[Road], half_width: float, radius: float) -> tuple[float, float]:
-    """The half-width and its variation. Both give a little, rather than open up the hairpins."""
+def _road_for(roads: list[Road], half_width: float, radius: float) -> dict[str, float]:
+    """The width's variation and the spare room give way, rather than open up the hairpins."""
     low, high = np.median([np.percentile(road.half_width, [2, 98]) for road in roads], axis=0)
-    room = radius / _RADIUS_TO_HALF_WIDTH
-    half_width = _round(min(max(room, 0.8 * half_width), half_width))
-    variation = min((high - low) / (high + low), room / half_width - 1, 0.4)
-    return half_width, round(max(float(variation), 0.0), 2)
+    spare = radius / half_width - 1
+    margin = float(np.clip(spare, _LEAST_MARGIN, TrackGenConfig.relax_margin))
+    variation = np.clip(min((high - low) / (high + low), spare - margin), 0, 0.4)
+    shares = {"width_variation": round(float(variation), 2), "relax_margin": round(margin, 2)}
+    return {"half_width": _round(half_width), **shares}
 
 
 def _round(value: float) -> float:

@@ -5,6 +5,7 @@ not cross itself, and comes nearer to the wanted distance from its parent withou
 """
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import warp as wp
@@ -21,13 +22,14 @@ from track_gen._src.generate.generators.common import (
 from track_gen._src.generate.generators.like_chain import (
     MARKS,
     Arc,
-    best_overlap,
     character_of,
     close_chain,
     is_straight,
     narrowest_gap,
+    overlap,
     piece_end,
     sample_chain,
+    unlikeness,
 )
 from track_gen._src.generate.generators.like_parents import parents_in
 from track_gen._src.generate.plan import Knobs, Stage, Step, Workspace, generation_kernel
@@ -160,8 +162,7 @@ def _wander(walk: _Walk, canvas: Canvas, e: int, n: int, variation: float, seed:
             _stretch(tried, n, wp.min(1.5 * goal, 0.35), wp.randi(state))
         if _is_sound(tried, n, canvas, e):
             sample_chain(tried, n, joints, MARKS, marks)
-            overlap = best_overlap(marks, parent_marks)
-            short = 1.0 - wp.sqrt(wp.max(1.0 - wp.length_sq(overlap), 0.0)) / goal
+            short = 1.0 - unlikeness(marks, parent_marks) / goal
             miss = wp.max(short, wp.where(novelty > 0.0, 0.0, -short))  # a new layout may be far
             change = wp.length_sq(character_of(tried, n, marks) - character)
             # A plain parent has few ways to differ, so in time distance outweighs character.
@@ -172,7 +173,7 @@ def _wander(walk: _Walk, canvas: Canvas, e: int, n: int, variation: float, seed:
                     swaps -= wp.where(swapping, 1, 0)
                     kept_change = change
                     kept_miss = miss
-                    turn = wp.normalize(overlap)
+                    turn = wp.normalize(overlap(marks, parent_marks, 0, 1))
                     _copy(tried, n, kept)
     return turn
 
@@ -211,7 +212,7 @@ def _like(
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
     parents = parents_in(knobs.host(LikeKnobs).like_tracks)
     counts = [len(parent.arcs) for parent in parents]
-    arcs = np.zeros(sum(counts), Arc.numpy_dtype())
+    arcs: Any = np.zeros(sum(counts), cast(Any, Arc).numpy_dtype())
     arcs["inherited"] = np.concatenate([parent.arcs for parent in parents])
     arcs["length"], arcs["curvature"] = arcs["inherited"].T
     arcs["piece"] = np.concatenate([parent.pieces() for parent in parents])

@@ -5,14 +5,13 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.generate.generators.like_parents import STRAIGHT_CURVATURE
-from track_gen._src.geometry.loops import mean_point, signed_area
+from track_gen._src.geometry.loops import mean_point, signed_area, zoom_points
 from track_gen._src.geometry.planar import cross2, heading, left_of, segment_distance_sq
 
 MARKS = 64
-"""Points at equal distances, on which whole shapes are compared."""
+"""Points at equal distances, on which whole shapes are compared. A power of two."""
 
 _NEWTON_STEPS, _CLOSED = 7, 3e-4
-_MOST_SHIFT = 8  # marks
 _CORNER_GIVE = 0.25  # against a straight's, when the gap is shared out
 _NEAR, _FAR_MARKS = 0.03, 6  # stretches this near, but this many marks apart, run side by side
 
@@ -107,7 +106,10 @@ def close_chain(arcs: wp.array[Arc], n: int, joints_out: wp.array[wp.vec2]) -> b
 def sample_chain(
     arcs: wp.array[Arc], n: int, joints: wp.array[wp.vec2], count: int, out: wp.array[wp.vec2]
 ) -> None:
-    """`count` points at equal distances. What is left of the gap is spread over all of them."""
+    """`count` points at equal distances. What is left of the gap is spread over all of them.
+
+    Their mean is at the origin.
+    """
     lap = float(0.0)
     for j in range(n):
         lap += arcs[j].length
@@ -119,6 +121,7 @@ def sample_chain(
             bearing += arcs[i].length * arcs[i].curvature
             i += 1
         out[k] = joints[i] + _chord(arcs[i], bearing, share * lap - start) - joints[n] * share
+    zoom_points(out, count, mean_point(out, count), 1.0)
 
 
 @wp.func
@@ -132,9 +135,9 @@ def character_of(arcs: wp.array[Arc], n: int, marks: wp.array[wp.vec2]) -> Chara
         longest = wp.max(longest, run)
         straights += wp.where(flat, 0.5 * arc.length, 0.0)
         turning += 0.5 * wp.abs(arc.curvature) * arc.length / wp.tau
-    middle, spread, beside = mean_point(marks, MARKS), wp.vec3(), int(0)
+    spread, beside = wp.vec3(), int(0)
     for a in range(MARKS):
-        arm = marks[a] - middle
+        arm = marks[a]
         spread += wp.vec3(arm.x * arm.x, arm.y * arm.y, arm.x * arm.y)
         nearest = float(1.0)
         for lag in range(_FAR_MARKS, MARKS - _FAR_MARKS + 1):
@@ -166,21 +169,25 @@ def narrowest_gap(marks: wp.array[wp.vec2]) -> float:
 
 
 @wp.func
-def best_overlap(marks: wp.array[wp.vec2], others: wp.array[wp.vec2]) -> wp.vec2:
-    """Points the way to turn `marks` onto `others`; its length is 1 if they then have one shape.
+def overlap(marks: wp.array[wp.vec2], others: wp.array[wp.vec2], shift: int, way: int) -> wp.vec2:
+    """Points the way to turn `marks` onto `others`. Both must have their mean at the origin.
 
-    Their places and sizes do not count, and their starts may shift a little.
+    `others` start at `shift`. If `way` is -1 they are mirrored, and taken backwards.
     """
-    middle, other_middle = mean_point(marks, MARKS), mean_point(others, MARKS)
-    size, other_size, best = float(0.0), float(0.0), wp.vec2()
+    total = wp.vec2()
     for k in range(MARKS):
-        size += wp.length_sq(marks[k] - middle)
-        other_size += wp.length_sq(others[k] - other_middle)
-    for shift in range(MARKS - _MOST_SHIFT, MARKS + _MOST_SHIFT + 1):
-        overlap = wp.vec2()
-        for k in range(MARKS):
-            a, b = marks[k] - middle, others[(k + shift) % MARKS] - other_middle
-            overlap += wp.vec2(wp.dot(a, b), cross2(a, b))
-        if wp.length_sq(overlap) > wp.length_sq(best):
-            best = overlap
-    return best / wp.sqrt(size * other_size)
+        other = others[(shift + way * k) & (MARKS - 1)]
+        a, b = marks[k], wp.vec2(other.x, float(way) * other.y)
+        total += wp.vec2(wp.dot(a, b), cross2(a, b))
+    return total
+
+
+@wp.func
+def unlikeness(marks: wp.array[wp.vec2], others: wp.array[wp.vec2]) -> float:
+    """The distance between two shapes after the best alignment, in radii. Both are RMS."""
+    best = float(0.0)
+    for shift in range(MARKS):
+        best = wp.max(best, wp.length_sq(overlap(marks, others, shift, 1)))
+        best = wp.max(best, wp.length_sq(overlap(marks, others, shift, -1)))
+    sizes = overlap(marks, marks, 0, 1).x * overlap(others, others, 0, 1).x
+    return wp.sqrt(wp.max(1.0 - best / sizes, 0.0))

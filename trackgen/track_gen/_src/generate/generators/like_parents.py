@@ -56,7 +56,8 @@ def _text_of_one(loop: Array) -> str:
     points = np.append(loop, loop[:1], axis=0) @ [1, 1j]
     along = np.r_[0, np.cumsum(np.abs(np.diff(points)))]
     even = np.interp(np.linspace(0, along[-1], _SAMPLES, endpoint=False), along, points)
-    gauss = np.exp(-2 * (np.pi * _BLUR * np.fft.fftfreq(_SAMPLES, 1 / _SAMPLES)) ** 2)
+    blur = max(_BLUR, 0.5 / len(loop))
+    gauss = np.exp(-2 * (np.pi * blur * np.fft.fftfreq(_SAMPLES, 1 / _SAMPLES)) ** 2)
     even = np.fft.ifft(np.fft.fft(even) * gauss)
     tangents = np.roll(even, -1) - np.roll(even, 1)
     heading = np.unwrap(np.angle(np.append(tangents, tangents[0])))
