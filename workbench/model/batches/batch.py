@@ -77,20 +77,25 @@ class Batch:
 
     @property
     def is_gates(self) -> bool:
+        """Whether it holds gate courses rather than tracks."""
         return isinstance(self.result, GateSequence)
 
     @property
     def noun(self) -> str:
+        """What the window calls one of its envs."""
         return "course" if self.is_gates else "track"
 
     @cached_property
     def title(self) -> str:
+        """Where the batch came from, in a few words."""
         return f"{self.settings.config.generator}, seed {self.settings.seed}"
 
     def name(self, env: int) -> str:
+        """The label of one env."""
         return str(env)
 
     def as_python(self) -> str:
+        """A program that makes this batch again."""
         return self.settings.as_python()
 
     @cached_property
@@ -157,6 +162,7 @@ class Batch:
 
     @cached_property
     def advice(self) -> list[str]:
+        """What the config itself has to say against its values."""
         return self.settings.config.advice()
 
     @property
@@ -166,6 +172,7 @@ class Batch:
 
     @property
     def summary(self) -> str:
+        """The yield and the time taken, in one line."""
         config, seconds = self.settings.config, self.seconds
         took = f"{seconds:.1f} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
         return (
@@ -190,6 +197,7 @@ class Batch:
         return rows
 
     def reasons(self, env: int) -> tuple[Reason, ...]:
+        """Every reason why an env is invalid."""
         return type(self.result).reasons(int(self["fail_mask"][env]))
 
     def faults(self, env: int) -> list[str]:
@@ -201,6 +209,7 @@ class Batch:
         return []
 
     def place_of_failure(self, env: int) -> NDArray[np.float32] | None:
+        """The point at which an env fails, `[3]` in metres, if it has one."""
         index = int(self["fail_index"][env])
         if not 0 <= index < self.count[env] or not np.isfinite(self.points[env, index]).all():
             return None

@@ -104,6 +104,7 @@ class Worker:
         self._asked: list[tuple[Settings, Task[Batch | None]]] = []
 
     def request(self, settings: Settings) -> None:
+        """Ask for a batch, in place of any that is not finished."""
         for _, task in self._asked:
             if not task.began:
                 task.cancel()
