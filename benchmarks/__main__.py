@@ -51,6 +51,7 @@ def main() -> int:
     parser.add_argument("--cuda", action="store_true", help="run those that can on the first GPU")
     arguments = parser.parse_args()
     offered = [name for name, on_gpu in _BENCHMARKS.items() if on_gpu or not arguments.cuda]
+    offered += ["gpu"] * arguments.cuda
     if unknown := set(arguments.names) - set(offered):
         parser.error(f"cannot run {unknown.pop()!r}; choose from {', '.join(offered)}")
     start_warp_quietly()
