@@ -60,7 +60,6 @@ class Group:
     ``len(group)`` is the number of steps.
 
     Attributes:
-        half_extents: ``[bodies, 3]``; a sphere's radius three times.
         kinds: The kinds of event so far, which the ``kind`` column of :attr:`event_table` indexes.
     """
 
@@ -80,6 +79,7 @@ class Group:
                 f"got {half_extents!r:.60}"
             )
         self.half_extents: NDArray[np.float32] = np.broadcast_to(sizes, (self.bodies, 3)).copy()
+        """`[bodies, 3]`, in metres along the body's axes; a sphere's radius three times."""
         self.kinds: list[str] = []
         self._offsets: NDArray[np.float64] = np.zeros((1, 2))  # the recording keeps them current
         self._time, self._events = _Column(np.empty(0)), _Column(np.empty(0, EVENT))
@@ -112,7 +112,7 @@ class Group:
 
     @property
     def event_table(self) -> NDArray[np.void]:
-        """Every event in order of step, with the columns step, body, kind and value."""
+        """`[events]`, in order of step, with the columns step, body, kind and value."""
         return self._events.rows
 
     @property

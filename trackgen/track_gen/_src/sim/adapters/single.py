@@ -54,6 +54,7 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
         return row(self._env.observations(), 0), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take one action, and return the observation, reward, terminated, truncated and info."""
         if np.shape(action) != self.action_space.shape:
             raise ValueError(
                 f"action must have the shape {self.action_space.shape}; got {np.shape(action)}"

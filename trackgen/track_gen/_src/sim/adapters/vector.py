@@ -71,6 +71,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         return self._env.observations(), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Take an action in each env, and treat ended episodes as `autoreset_mode` says."""
         env, waiting = self._env, self._ended
         if waiting.any() and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(

@@ -40,11 +40,17 @@ class SphereStep:
     strongest: int
     """The contact that pushed hardest, or -1 if the sphere moved freely."""
     point: VectorPerContact
+    """`[MAX_CONTACTS, 3]`: each contact's point on the solid, in the world, in metres."""
     normal: VectorPerContact
+    """`[MAX_CONTACTS, 3]`: the solid's unit normal there, in the world's axes."""
     gap: PerContact
+    """`[MAX_CONTACTS]`, in metres."""
     impulse: PerContact
+    """`[MAX_CONTACTS]`, in m/s."""
     geom: IdPerContact
+    """`[MAX_CONTACTS]`: the index of the geom."""
     element: IdPerContact
+    """`[MAX_CONTACTS]`: the index of its element."""
 
 
 @wp.func
