@@ -54,7 +54,7 @@ class CircuitKnobs(KnobGroup, title="Circuit"):
     circuit_straight_share: float = knob(
         0.42,
         "Share of the lap to keep straight, as far as the corners allow. With the other knobs at "
-        "their defaults, laps come out 0.35 to 0.74 straight; more or wider corners lower both.",
+        "their defaults, laps come out 0.35 to 0.74 straight; more or wider corners give less.",
         low=0.0,
         high=1.0,
         slider=(0.2, 0.75),

@@ -35,7 +35,7 @@ class ScaleKnobs(KnobGroup, title="Batch"):
 class SizeKnobs(KnobGroup, title="Batch"):
     size: float = knob(
         1.0,
-        "Multiplies x and y again, and can differ between envs.",
+        "Multiplies x and y as scale does, but can differ between envs.",
         label="Size",
         low=0.1,
         high=10.0,

@@ -44,7 +44,7 @@ class CornerKnobs(KnobGroup, title="Corners"):
     min_point_distance: float = knob(
         0.05,
         "Half the pitch of the grid that corners start on. Their jitter is larger, "
-        "so it promises no distance.",
+        "so corners can still end up close together.",
         label="Corner spread",
         above=0.0,
         high=0.5,

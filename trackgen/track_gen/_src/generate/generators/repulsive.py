@@ -54,7 +54,7 @@ class RepulsiveKnobs(KnobGroup, title="Repulsive"):
     )
     repulsive_domain_frac: float = knob(
         0.35,
-        "Radius of the wall, in units of 4.9 scales.",
+        "Radius of the wall. At 1 it is 4.9 times scale.",
         label="Wall radius",
         above=0.0,
         slider=(0.2, 0.6),
@@ -125,7 +125,7 @@ class RepulsiveKnobs(KnobGroup, title="Repulsive"):
     )
     repulsive_w_len: float = knob(
         _W_LEN,
-        "Retired: steps keep the length exactly, so this weight only stirs the rounding. It is "
+        "Retired: steps keep the length exactly, so this weight only affects rounding. It is "
         "still read, so that stored settings give their courses.",
         label="Length weight",
         low=0.0,

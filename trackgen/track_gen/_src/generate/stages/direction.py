@@ -17,7 +17,7 @@ _NATIVE, _CW, _CCW, _RANDOM = range(4)
 class DirectionKnobs(KnobGroup, title="Batch"):
     direction: str = knob(
         "native",
-        "Which way round, seen from above. Each generator's native way is always the same.",
+        "Which way round, seen from above. With native, the generator's own way is kept.",
         label="Direction",
         choices=_DIRECTIONS,
     )

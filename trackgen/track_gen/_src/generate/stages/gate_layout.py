@@ -49,7 +49,7 @@ class StationKnobs(KnobGroup, title="Gates"):
 class OrderKnobs(KnobGroup, title="Gates"):
     gate_ordering: str | None = knob(
         "ccw",
-        "Flying order: sorted round the middle (ccw, which runs clockwise seen from above), "
+        "Flying order: sorted round the middle (ccw; despite its name, clockwise from above), "
         "as drawn (raw), or in shuffled pairs (random_pairs).",
         label="Flying order",
         choices=_ORDERINGS,

@@ -53,7 +53,7 @@ class ValidityKnobs(KnobGroup, title="Validity"):
     turning_tol: float = knob(
         0.1,
         "How far a lap's turning may be from one full turn. Loops turn by whole turns, "
-        "so this matters only past 6.28.",
+        "so only a value above 6.28 changes a verdict.",
         label="Turn tolerance",
         low=0.0,
         slider=(0.0, 7.0),
