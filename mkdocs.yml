@@ -15,6 +15,7 @@ nav:
   - Start:
       - Overview: README.md
       - Tutorial: docs/tutorial.md
+      - Terms: docs/terms.md
   - Workbench:
       - A tour: docs/workbench.md
       - Projects and exports: docs/projects.md
