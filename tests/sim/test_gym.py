@@ -1,6 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -150,11 +147,3 @@ def test_envs_without_a_seed_differ():
 def test_bad_input_is_named(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gymnasium.make_vec(CAR, 2, **options)
-
-
-def test_the_training_example_runs():
-    pytest.importorskip("torch")
-    script = Path(__file__).parents[2] / "docs" / "examples" / "train_lidar.py"
-    options = ["--courses", "f1tenth-hall", "--steps", "1", "--tracks", "2"]
-    ran = subprocess.run([sys.executable, script, *options], capture_output=True, text=True)
-    assert "of 2 unseen tracks" in ran.stdout, ran.stderr

@@ -119,6 +119,7 @@ def test_a_long_lap_gets_more_slots_unless_their_number_was_chosen():
     goals, scales = ["length>=9", "yield>=0.9"], ["scale=1:3"]
     tuned = tuning.tune(narrow, goals, scales, count=16)
     assert tuned.met and tuned.changes["N_max"] > narrow.config.N_max
+    assert tuning.tune(ruled, ["length=4"], count=32).met  # inside, but far from the mean
     held = tuning.tune(narrow.with_values(N_max=400), goals, scales, count=16)
     assert not held.met and "N_max" not in held.changes
     assert "needs more than N_max points" in " ".join(held.notes)

@@ -71,12 +71,13 @@ def default_ranges(settings: Settings, targets: Sequence[Target | str] = ()) -> 
 
 
 def _lap_range_in_the_way(settings: Settings, goals: Sequence[Target]) -> list[Range]:
-    """Laps spread out over the range, so their mean never comes near either end."""
+    """Laps spread out over the range, so their mean stays near its middle whatever else moves."""
     if (ends := getattr(settings.config, LAP_RANGE, None)) is None:
         return []
+    middle = sum(ends) / 2
     for goal in goals:
-        too_long = goal.value > 0.9 * ends[1] and "<" not in goal.relation
-        too_short = 0 < goal.value < 1.1 * ends[0] and ">" not in goal.relation
+        too_long = goal.value > 1.02 * middle and "<" not in goal.relation
+        too_short = 0 < goal.value < 0.98 * middle and ">" not in goal.relation
         if goal.metric == "length" and (too_long or too_short):
             return [Range(LAP_RANGE, min(goal.value, ends[1]), max(2 * goal.value, ends[1]))]
     return []
