@@ -119,7 +119,6 @@ def test_a_long_lap_gets_more_slots_unless_their_number_was_chosen():
     goals, scales = ["length>=9", "yield>=0.9"], ["scale=1:3"]
     tuned = tuning.tune(narrow, goals, scales, count=16)
     assert tuned.met and tuned.changes["N_max"] > narrow.config.N_max
-    assert tuning.tune(ruled, ["length=4"], count=32).met  # inside, but far from the mean
     held = tuning.tune(narrow.with_values(N_max=400), goals, scales, count=16)
     assert not held.met and "N_max" not in held.changes
     assert "needs more than N_max points" in " ".join(held.notes)
@@ -143,5 +142,6 @@ def test_a_lap_range_in_the_way_is_moved_or_else_named():
     assert "lap_length_range" not in [r.name for r in tuning.default_ranges(ruled, ["length=5"])]
     tuned = tuning.tune(ruled, ["length=9"], count=32)
     assert tuned.met and tuned.changes["lap_length_range"][1] > 9 and "was moved" in tuned.notes[0]
+    assert tuning.tune(ruled, ["length=4"], count=32).met  # inside, but far from the mean
     held = tuning.tune(ruled, ["length=9"], ["scale"], count=16)
     assert not held.met and "lap_length_range = 3.0,7.0 bounds length" in " ".join(held.notes)
