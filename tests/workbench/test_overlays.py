@@ -104,9 +104,10 @@ def test_the_sdfs_error_is_its_distance_from_shapelys(make_app):
         np.stack(np.meshgrid(np.arange(side), np.arange(side)), -1).reshape(-1, 2) + 0.5
     ) / side
     xy = made.low[0] + shares * (made.high[0] - made.low[0])
-    points = wp.array(np.c_[xy, 0 * xy[:, 0]], dtype=wp.vec3f, device="cpu")
+    device = batch.result.layout.device
+    points = wp.array(np.c_[xy, 0 * xy[:, 0]], dtype=wp.vec3f, device=device)
     checker = CollisionChecker(batch.result.view(env, env + 1), len(xy), "sdf", 128)
-    nothing = wp.zeros(len(xy), wp.quatf, "cpu"), wp.zeros(len(xy), wp.vec2f, "cpu")
+    nothing = wp.zeros(len(xy), wp.quatf, device), wp.zeros(len(xy), wp.vec2f, device)
     expected = np.abs(
         checker.query(points, *nothing).distance.numpy() - signed_distance(batch, env, xy)
     )

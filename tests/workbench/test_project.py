@@ -278,10 +278,9 @@ def test_settings_that_an_earlier_version_left_unsaved_are_offered(make_app):
     app.desk.the(Session).guard()
     app.frames(2)
     app.click("recover/0")
-    assert (
-        app.bench.settings.config.changes()
-        == settings.load(SAMPLES / "settings-v1.toml", num_envs=4).config.changes()
-    )
+    device = app.bench.batch.result.layout.device.alias
+    stored = settings.load(SAMPLES / "settings-v1.toml", num_envs=4, device=device)
+    assert app.bench.settings.config.changes() == stored.config.changes()
     assert not autosave.leftovers() and is_autosaved(app.desk)
 
 

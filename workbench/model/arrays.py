@@ -15,8 +15,8 @@ def floats(values: ArrayLike) -> NDArray[np.float32]:
 
 def on_cpu(values: ArrayLike, dtype: Any = wp.float32) -> Any:
     """A flat Warp array of `dtype`, to hand to the library."""
-    rows = floats(values).reshape(-1, *getattr(dtype, "_shape_", ()))
-    return wp.array(rows, dtype=dtype, device="cpu")
+    rows = floats(values).reshape(-1, wp.types.type_size(dtype))
+    return wp.array(rows, dtype=dtype, device="cpu").flatten()
 
 
 def unit(vectors: Floats) -> Floats:

@@ -16,6 +16,7 @@ from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
 from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.structs import filled
+from track_gen._src.core.warp_internals import member_names
 
 G = TypeVar("G", bound=KnobGroup)
 Step = Callable[[LaunchContext], None]
@@ -152,7 +153,7 @@ class Workspace:
 
     def columns(self, struct: type[Any]) -> Any:
         """A struct whose members are the result's arrays of the same names."""
-        return filled(struct, **{name: self.column(name) for name in struct.vars})
+        return filled(struct, **{name: self.column(name) for name in member_names(struct)})
 
     def new_loop(self, slots: int, **members: object) -> Loop:
         if "count" not in members:

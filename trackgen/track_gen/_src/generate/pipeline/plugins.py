@@ -94,7 +94,7 @@ def stage_of(spec: GeneratorSpec) -> Stage:
 
         def generate(ctx: LaunchContext) -> None:
             keywords = {k: v for k, v in (offered | {"ctx": ctx}).items() if k in taken}
-            with wp.ScopedDevice(ctx.device), ctx.scope():
+            with ctx.scope(), wp.ScopedDevice(ctx.device):
                 spec.generate(*arguments, **keywords)
 
         return [generate, adopt]

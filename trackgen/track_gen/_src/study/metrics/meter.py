@@ -13,6 +13,7 @@ from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.results import HasBand, HasGateFrames, HasValid, check_source
 from track_gen._src.core.structs import filled
+from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.rows import by_env
 from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.gates import Gates, measure_gates
@@ -86,14 +87,7 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
 
     def _column(self, name: str) -> wp.array[float]:
         scores = self._sheet.scores
-        view: wp.array[float] = wp.array(
-            ptr=scores.ptr + _OFFSETS[name],
-            dtype=wp.float32,
-            shape=scores.shape,
-            strides=scores.strides,
-            device=scores.device,
-        )
-        vars(view)["_ref"] = scores  # keeps the memory alive
+        view: wp.array[float] = view_of(scores, float, scores.shape, scores.strides, _OFFSETS[name])
         return view
 
 

@@ -17,6 +17,7 @@ from track_gen._src.core.knobs import Knob, KnobGroup
 from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.core.structs import filled
+from track_gen._src.core.warp_internals import view_of
 from track_gen._src.generate.pipeline.resolve import BoundStage, Resolved
 
 Key = tuple[str, str]
@@ -164,15 +165,8 @@ class KnobTable:
         self.on_device.live[slot.live_row].fill_(words_of(slot.knob, slot.value)[0])
 
     def _strided(self, slot: Slot, dtype: Any) -> wp.array[Any]:
-        effect = self.on_device.effect
-        view: wp.array[Any] = wp.array(
-            ptr=effect.ptr + 4 * slot.word,
-            dtype=dtype,
-            shape=effect.shape[:1],
-            strides=effect.strides[:1],
-            device=effect.device,
-        )
-        vars(view)["_ref"] = effect  # as Warp's own views do, to keep the memory alive
+        effect, offset = self.on_device.effect, 4 * slot.word
+        view: wp.array[Any] = view_of(effect, dtype, effect.shape[:1], effect.strides[:1], offset)
         return view
 
     def _rules(self) -> Any:
