@@ -142,5 +142,6 @@ def test_a_lap_range_in_the_way_is_moved_or_else_named():
     assert "lap_length_range" not in [r.name for r in tuning.default_ranges(ruled, ["length=5"])]
     tuned = tuning.tune(ruled, ["length=9"], count=32)
     assert tuned.met and tuned.changes["lap_length_range"][1] > 9 and "was moved" in tuned.notes[0]
+    assert tuning.tune(ruled, ["length=4"], count=32).met  # inside, but far from the mean
     held = tuning.tune(ruled, ["length=9"], ["scale"], count=16)
     assert not held.met and "lap_length_range = 3.0,7.0 bounds length" in " ".join(held.notes)
