@@ -9,12 +9,29 @@ import shapely
 from tests.edit.courses import every_kind, generated, rectangle, reloaded, suiting
 from track_gen import edit, io, settings
 from track_gen.edit import Edit
+from track_gen.venue import Venue
 
 
 @pytest.mark.parametrize("preset", [name for name in settings.PRESETS if name != "maze"])
 def test_what_generation_calls_valid_keeps_its_limits(preset):
     for draft in generated(preset):
         assert edit.check(draft.course, limits=draft.limits).problems == ()
+
+
+def test_courses_made_in_a_venue_keep_its_limits_and_its_supplies():
+    outline = [(0, 0), (24, 0), (24, 10), (12, 10), (12, 20), (0, 20)]
+    hall = Venue(outline, [[(5, 5), (6, 5), (6, 6), (5, 6)]], ceiling=4.5)
+    roads = generated("f1tenth-hall", venue=hall, max_barrier=130.0, max_cones=150)
+    gates = generated("drone-arena", venue=hall)
+    assert min(len(roads), len(gates)) > 3
+    for draft in roads + gates:
+        assert draft.limits.venue == hall
+        assert edit.check(draft.course, limits=draft.limits).problems == ()
+    longer = roads[0].then(Edit("set_limits", venue=None), Edit("scale", factor=2, widths=False))
+    assert {problem.kind for problem in longer.course.problems} == {"barrier", "cones"}
+    raised = roads[0].then(Edit("set_height", at=20, height=5, reach=15))
+    (problem,) = [problem for problem in raised.course.problems if problem.kind == "ceiling"]
+    assert raised.course.center[problem.index, 2] > 4.9
 
 
 def test_limits_that_suit_a_course_add_no_problem():
@@ -54,7 +71,7 @@ def test_a_batch_holds_the_edit_and_its_verdict():
         edit.measure(draft.course, 10).position, abs=0.3
     )
     assert batch.valid.numpy().tolist() == [1, 0]
-    assert [reason.name for reason in batch.reasons(batch.fail_mask.numpy()[1])] == ["fit"]
+    assert [reason.name for reason in batch.reasons(batch.fail_mask.numpy()[1])] == ["venue"]
 
 
 def test_each_gate_edit_does_what_it_says():
@@ -78,7 +95,7 @@ def test_each_gate_edit_does_what_it_says():
 def test_a_gate_in_the_wrong_place_is_named():
     draft = generated("drone-arena")[0]
     x, y, _ = draft.course.position[2]
-    places = {"floor": (x, y, 0.5), "fit": (30, 0), "frames": draft.course.position[4] + 0.05}
+    places = {"floor": (x, y, 0.5), "venue": (30, 0), "frames": draft.course.position[4] + 0.05}
     for kind, to in places.items():
         problem = draft.then(Edit("move_gate", index=2, to=to)).course.problems[0]
         assert (problem.kind, problem.index) == (kind, 2)

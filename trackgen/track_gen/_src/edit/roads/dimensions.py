@@ -116,7 +116,7 @@ def _joined(stretch: Stretch, parts: list[_Edges], limits: Limits) -> Road:
 
     To keep the rules, the core may move as a whole and the flanks may bend.
     """
-    old, anchor, tried = stretch.line.points, None, []
+    old, anchor, tried = stretch.line.points, None, list[Road]()
     for _ in range(_MOST_NUDGES):
         try:
             before, core, after = _closed(old, parts, anchor)

@@ -8,14 +8,16 @@ from typing import Any, Self
 import numpy as np
 import shapely
 
+from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.venue import Venue
 from track_gen._src.edit import plane
-from track_gen._src.edit.arguments import Course, EditError, check_course, number
+from track_gen._src.edit.arguments import Course, EditError, check_course, index_below, number
 from track_gen._src.edit.rules import gates, walls
 from track_gen._src.edit.rules.roads import Survey
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Problem, Road
 from track_gen._src.io.lines import Array
+from track_gen._src.io.write.cone_layout import place_cones
 from track_gen._src.study.settings.settings import Settings
 
 _ROUNDING = 1e-4
@@ -42,6 +44,10 @@ class Limits:
     """How near to the centerline a border may come, in half-widths."""
     passage: float = 0.25
     """The narrowest way past a road's obstacles, as a share of its median width."""
+    max_barrier: float = 0.0
+    """The greatest length of a road's two borders together."""
+    max_cones: int = 0
+    """The most cones that a road may take, as its cone file has them."""
     min_gates: int = 3
     """The fewest gates."""
     bar: float = 0.0
@@ -52,9 +58,11 @@ class Limits:
     """The walls, keep-out areas and ceiling that the course clears by the venue's margin."""
 
     def __post_init__(self) -> None:
-        for name in "min_radius", "min_gap", "max_grade", "clearance", "passage", "bar":
+        sizes = "min_radius", "min_gap", "max_grade", "clearance", "passage", "max_barrier", "bar"
+        for name in sizes:
             object.__setattr__(self, name, number(name, getattr(self, name), 0))
-        object.__setattr__(self, "min_gates", int(number("min_gates", self.min_gates, 0)))
+        for name in "max_cones", "min_gates":
+            object.__setattr__(self, name, index_below(name, getattr(self, name), 2**31))
         if self.floor is not None:
             object.__setattr__(self, "floor", number("floor", self.floor))
         if not isinstance(self.venue, Venue | None):
@@ -114,7 +122,8 @@ def _from_config(config: Any, course: AnyCourse) -> dict[str, Any]:
     if isinstance(course, Road):
         tightest = max(1 - config.value("relax_tol"), 0) * float(course.half_width.min())
         radius = max(config.value("min_corner_radius") or 0.0, tightest)
-        return shared | {"min_radius": radius, "min_gap": config.value("min_gap") or 0.0}
+        given = {name: config.value(name) or 0 for name in ("min_gap", "max_barrier", "max_cones")}
+        return shared | given | {"min_radius": radius}
     if config.value("z_profile") == "flat":
         has_floor = config.value("z_base") > 0
     else:
@@ -176,6 +185,23 @@ def _of_road(road: Road, limits: Limits) -> Iterator[Problem]:
                 taken = np.append(taken, survey.center[worst])
                 value = 0 if readings is None else abs(readings[worst])
                 yield road.problem_at(kind, message.format(value), worst)
+    yield from _of_supplies(road, limits)
+
+
+def _of_supplies(road: Road, limits: Limits) -> Iterator[Problem]:
+    """These are of the whole lap, so their place is the start."""
+    if most := limits.max_barrier:
+        edges = [lines.following(side) - side for side in (road.left, road.right)]
+        if (length := np.linalg.norm(edges, axis=2).sum()) > most * (1 + _ROUNDING):
+            message = f"the borders take {length:.1f} m of barrier, over {most:g} m"
+            yield road.problem_at("barrier", message, 0)
+    if most := limits.max_cones:
+        try:
+            cones = place_cones(replace(road, problems=()))
+        except Fault as fault:
+            raise EditError(str(fault)) from None
+        if (count := len(cones.blue) + len(cones.yellow) + len(cones.orange)) > most:
+            yield road.problem_at("cones", f"the borders take {count} cones, over {most}", 0)
 
 
 def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Array | None, Array]]:
@@ -196,7 +222,10 @@ def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Arra
         yield "gap", message, gap, gap < limits.min_gap * (1 - _ROUNDING)
     if venue := limits.venue:
         off = walls.intrudes(venue, survey.slabs, survey.center, venue.margin)
-        yield "fit", "the road is too near a wall, or beyond it", None, off
+        yield "venue", "the road is too near a wall, or beyond it", None, off
+        if venue.ceiling is not None:
+            high = survey.road.center[:, 2] > venue.ceiling - venue.margin
+            yield "ceiling", "the road is too near the ceiling, or above it", None, high
     if limits.max_grade:
         message = f"a slope is {{:.3g}}, over {limits.max_grade:.3g}"
         yield "grade", message, -survey.grade, survey.grade > limits.max_grade * (1 + _ROUNDING)
@@ -242,11 +271,11 @@ def _of_gates(course: GateCourse, limits: Limits) -> Iterator[Problem]:
     if venue := limits.venue:
         shadows = shapely.convex_hull(shapely.multipoints(corners[..., :2]))
         off = walls.intrudes(venue, shadows, plane.flat(position), venue.margin)
-        found.append(("fit", "is too near a wall, or beyond it", off))
+        found.append(("venue", "is too near a wall, or beyond it", off))
         shut |= ~off & ~walls.on_floor(venue, plane.flat(exits))
         if venue.ceiling is not None:
             high = corners[..., 2].max(1) > venue.ceiling - venue.margin + slack
-            found.append(("fit", "is too near the ceiling, or above it", high))
+            found.append(("ceiling", "is too near the ceiling, or above it", high))
     found.append(("exit", "opens onto a wall, the floor or another frame", shut))
     for kind, text, flags in found:
         for gate in np.flatnonzero(flags).tolist():
