@@ -349,6 +349,7 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _C
         # Even a generator that takes no scale has its w_floor multiplied by it.
         used = super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs, ScaleKnobs)
         used |= _names(*[SupplyKnobs] * bool(self.venue))
+        used -= {"venue_effort"} if self.generator == "external" else set()
         return used - _names(*(_RelaxSwitch, RelaxKnobs) * self._laid_out())
 
 

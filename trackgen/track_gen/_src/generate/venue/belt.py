@@ -7,7 +7,7 @@ import warp as wp
 
 from track_gen._src.generate.venue.floor import Floor, probe
 from track_gen._src.geometry.loops import after, before, edges_within
-from track_gen._src.geometry.planar import cross2, left_of
+from track_gen._src.geometry.planar import cross2, left_of, plan
 
 MOST_PULLEYS = 64
 _LEAST_SWEEP, _MOST_SWEEP = 0.3, 4.0  # radians
@@ -145,14 +145,15 @@ def trace(
     for step in range(n + 1):
         i = (step + n - 1) % n
         corner = belt[i]
-        start, moved = exit_of(corner), float(_arc_moved(belt, n, i))
+        start, arc_moved = exit_of(corner), float(_arc_moved(belt, n, i))
+        straight_moved = float(_straight_moved(belt, n, i))
         if step > 0:
             along -= arc_length(corner)
         while k < count and (along < corner.run or step == n):
             point = start + corner.onward * along
             if along < 0.0:
                 point = on_arc(corner, -along)
-            out[k] = wp.vec3(point.x, point.y, moved)
+            out[k] = wp.vec3(point.x, point.y, wp.where(along < 0.0, arc_moved, straight_moved))
             along += pitch
             k += 1
         along -= corner.run
@@ -168,13 +169,17 @@ def keeps_gap(
     trace(belt, n, pitch, count, 0.0, points)
     least, per_point = _BETWEEN_POINTS * gap, 1.0 / pitch
     half_turn = edges_within(0.5 * wp.pi * least, per_point, count) + 1
-    for i in range(count):
-        here = points[i]
-        k = wp.where(here.z > 0.0, half_turn, count)
-        while k <= count - half_turn:
-            other = points[wp.where(i + k < count, i + k, i + k - count)]
-            spare = wp.length(wp.vec2(other.x - here.x, other.y - here.y)) - least
+    for middle in range(1, count + 1, 3):  # three points share one search
+        i = wp.min(middle, count - 2)
+        k = wp.where(points[i - 1].z + points[i].z + points[i + 1].z > 0.0, half_turn - 1, count + 1)
+        here = plan(points[i])
+        while k <= count - half_turn + 1:
+            other = plan(points[wp.where(i + k < count, i + k, i + k - count)])
+            spare = wp.length(other - here) - least - pitch
             if spare < 0.0:
-                return False
-            k += 1 + int(spare * per_point)
+                for side in range(-1, 2):
+                    if k - side >= half_turn and k - side <= count - half_turn:
+                        if wp.length_sq(other - plan(points[i + side])) < least * least:
+                            return False
+            k += 1 + int(wp.max(spare, 0.0) * per_point)
     return True

@@ -7,7 +7,7 @@ from track_gen._src.generate.rules.knobs import RuleKnobs, given, lap_limits
 from track_gen._src.generate.venue.floor import Floor
 from track_gen._src.generate.venue.knobs import SupplyKnobs
 from track_gen._src.generate.venue.room import LONGEST_LAP
-from track_gen._src.generate.venue.supplies import most_cones
+from track_gen._src.generate.venue.supplies import SPARE_CONES, cones_per_metre, most_cones
 from track_gen._src.geometry.loops import perimeter
 from track_gen._src.geometry.planar import cross2, heading
 
@@ -16,12 +16,14 @@ KNOT = 0.42
 _STATIONS, _DIRECTIONS = 96, 8
 _FLAT = 0.035  # radians from station to station
 _FULLEST = 0.6  # the share of the floor that a lap and its gaps can cover
+_CONE_HEADROOM = 0.955  # for the cones that only the finished borders show the need of
 _MOST_GAPS = 110.0  # in a lap: a thin road in a large hall keeps its stretches further apart
 
 
 @wp.struct
 class Brief:
-    half_width: float
+    width: float
+    """The road's usual one."""
     clearance: float
     """From the centerline to a wall."""
     gap: float
@@ -36,6 +38,10 @@ class Brief:
     turning: float
     """Left and right added up, in radians."""
     straight_share: float
+    spread: float
+    """The distance between the stretches of that lap, if they shared the floor evenly."""
+    reach: float
+    """Of a small change."""
 
 
 @wp.func
@@ -65,12 +71,12 @@ def brief_for(
     floor: Floor,
     rules: Values[RuleKnobs],
     supplies: Values[SupplyKnobs],
-    road: wp.vec3,
+    road: wp.vec4,
     character: wp.vec3,
     draw: float,
 ) -> Brief:
-    """`road` is the greatest half-width, the spacing of its points and its margin."""
-    half_width, spacing, margin = road.x, road.y, road.z
+    """`road` is its usual and greatest half-width, the spacing of its points and its margin."""
+    half_width, spacing, margin = road.y, road.z, road.w
     gap = wp.max(2.3 * half_width, 1.03 * (2.0 * half_width + given(rules.min_gap, 0.0)))
     limits = lap_limits(rules)
     longest = wp.min(limits.y, 0.5 * given(supplies.max_barrier, wp.inf))
@@ -79,10 +85,12 @@ def brief_for(
     lap = wp.max(floor.way_round - 6.0 * (half_width + margin), 0.5 * floor.way_round)
     lap = wp.min(lap * character.x * (0.95 + 0.25 * draw), _FULLEST * floor.area / gap)
     lap = wp.min(lap, wp.lerp(wp.max(shortest, 0.85 * longest), longest, draw))
+    cones = _CONE_HEADROOM * most_cones(supplies.max_cones) - float(SPARE_CONES + 1)
+    lap = wp.min(lap, 0.42 * cones / cones_per_metre(0.0, 2.0 * road.x))
     lap = wp.max(lap, wp.lerp(shortest, wp.min(longest, 1.15 * shortest), draw))
 
     brief = Brief()
-    brief.half_width = half_width
+    brief.width = 2.0 * road.x
     brief.gap = wp.max(gap, lap / _MOST_GAPS)
     least = wp.max(1.08 * given(rules.min_corner_radius, 0.0), 0.54 * brief.gap)
     least = wp.max(least, 1.5 * spacing)  # or a border would cut its corner
@@ -97,8 +105,10 @@ def brief_for(
     brief.max_straight = wp.max(
         0.95 * given(rules.max_straight, wp.inf) - spacing, 1.02 * brief.start_straight
     )
-    brief.max_cones = most_cones(supplies.max_cones)
+    brief.max_cones = cones
     brief.lap = lap
-    brief.turning = character.y
+    brief.turning = wp.max(character.y, 1.4 * wp.tau)  # what it takes to use an L
     brief.straight_share = character.z
+    brief.spread = wp.max(floor.area / lap, 1.5 * brief.gap)
+    brief.reach = wp.min(brief.spread, 0.1 * lap)
     return brief

@@ -137,6 +137,20 @@ def distance_at(floor: Floor, point: wp.vec2) -> float:
 
 
 @wp.func
+def off_walls(floor: Floor, point: wp.vec2, clearance: float) -> wp.vec2:
+    """A point nearby that has the clearance, or more of it."""
+    moved = wp.vec2(point)
+    for _push in range(2):
+        distance = distance_at(floor, moved)
+        if distance >= clearance:
+            break
+        east = distance_at(floor, moved + wp.vec2(floor.cell, 0.0))
+        north = distance_at(floor, moved + wp.vec2(0.0, floor.cell))
+        moved += wp.normalize(wp.vec2(east - distance, north - distance)) * (clearance - distance)
+    return moved
+
+
+@wp.func
 def probe(floor: Floor, point: wp.vec2, clearance: float) -> tuple[float, float]:
     """What a point on a line lacks of the clearance, and how far on to probe the line again."""
     spare = distance_at(floor, point) - _BETWEEN_STEPS * clearance

@@ -26,7 +26,7 @@ from track_gen._src.generate.venue.floor import (
     start_is_fixed,
 )
 from track_gen._src.generate.venue.gate_checks import DRONE
-from track_gen._src.geometry.loops import after, before, copy_points
+from track_gen._src.geometry.loops import after, before, copy_points, mean_point
 from track_gen._src.geometry.planar import cross2, left_of, segment_distance_sq, segments_cross
 from track_gen._src.geometry.splines import catmull_rom_velocity, hermite
 
@@ -113,7 +113,7 @@ def _leg_cost(floor: Floor, gates: wp.array[wp.vec2], n: int, i: int, needs: _Ne
         ahead = wp.min(wp.dot(b - a, floor.onward), wp.dot(a - last, floor.onward))
         lack += wp.max(0.3 * needs.apart + floor.cell - ahead, 0.0)
     sharp = wp.max(_SHARP - wp.dot(wp.normalize(a - last), wp.normalize(b - a)), 0.0)
-    return _fault(lack, needs) + 5.0 * sharp * sharp
+    return _fault(lack, needs) + wp.min(8.0 * sharp * sharp, 0.9 * _FAULT)
 
 
 @wp.func
@@ -153,7 +153,7 @@ def _looks(gates: wp.array[wp.vec2], n: int, bench: _Bench, e: int, side: float)
         unused += wp.max(least / (side * side) - 0.06, 0.0)
     for i in range(n):
         strayed += wp.length(gates[i] - bench.shape[e, i]) / side
-    return 70.0 * unused / float(SPOTS) + 6.0 * strayed / float(n)
+    return 120.0 * unused / float(SPOTS) + 6.0 * strayed / float(n)
 
 
 @wp.func
@@ -183,6 +183,16 @@ def _spread(
     for i in range(n):
         out[i] = gates[(first + n + way * i) % n] + floor.origin + half
     copy_points(out, n, gates)
+    if start_is_fixed(floor):
+        _face_start(floor, gates, n, 1)
+
+
+@wp.func
+def _huddle(floor: Floor, gates: wp.array[wp.vec2], n: int, spot: wp.vec2) -> None:
+    """Start again from a small course, as no single move frees a leg that is caught on a wall."""
+    middle, place = mean_point(gates, n), wp.where(start_is_fixed(floor), floor.start, spot)
+    for i in range(n):
+        gates[i] = place + 0.15 * (gates[i] - middle)
     if start_is_fixed(floor):
         _face_start(floor, gates, n, 1)
 
@@ -220,14 +230,18 @@ def _lay_out_gates(
     needs = _needs(floor, margin_of(floor, e), bench.separation[e], bench.frames[e])
     scatter(floor, wp.rand_init(wp.randi(state)), needs.frame, bench.spots[e])
     _spread(floor, gates, n, needs.frame, shape)
-    for i in range(n):
-        faults[i] = wp.vec2(_leg_cost(floor, gates, n, i, needs))
-    looks, steps = _looks(gates, n, bench, e, needs.side), floor.knobs[e].venue_effort
+    looks, steps = float(0.0), floor.knobs[e].venue_effort
     pinned = int(start_is_fixed(floor))
     for step in range(_PATIENCE * steps):
-        faulty = _is_faulty(gates, faults, n, needs)
+        faulty = step > 0 and _is_faulty(gates, faults, n, needs)
         if step >= steps and not faulty:
             break
+        if step % (2 * steps) == 0:
+            if step > 0:
+                _huddle(floor, gates, n, bench.spots[e, wp.randi(state, 0, SPOTS)])
+            for i in range(n):
+                faults[i] = wp.vec2(_leg_cost(floor, gates, n, i, needs))
+            looks = _looks(gates, n, bench, e, needs.side)
         moved = wp.randi(state, pinned, n)
         rival = wp.randi(state, pinned, n)
         moved = wp.where(faults[rival].x + faults[before(rival, n)].x >= _FAULT, rival, moved)

@@ -32,13 +32,14 @@ from track_gen._src.generate.venue.floor import (
     distance_at,
     floor_of,
     margin_of,
+    off_walls,
     scatter,
     start_is_fixed,
 )
 from track_gen._src.generate.venue.islands import islands_of
 from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs, venue_and_margin
-from track_gen._src.generate.venue.moves import change
-from track_gen._src.generate.venue.supplies import SPARE_CONES, cones_per_metre
+from track_gen._src.generate.venue.moves import extend, reshape
+from track_gen._src.generate.venue.supplies import cones_per_metre
 from track_gen._src.geometry.loops import after, before, edges_within
 from track_gen._src.geometry.planar import cross2, heading, left_of, plan, segment_distance_sq
 from track_gen._src.geometry.splines import b_spline_at
@@ -46,7 +47,7 @@ from track_gen._src.geometry.splines import b_spline_at
 _POINTS = 1024
 _OVERSAMPLING = 5  # or the corners of the traced polygon would show as noise in the curvature
 _OVAL_TRIES, _ISLAND_TRIES = 600, 200
-_HEAT = 0.08
+_HEAT = 0.05
 
 
 @wp.struct
@@ -56,6 +57,8 @@ class _Bench:
     belt: wp.array2d[Pulley]
     trial: wp.array2d[Pulley]
     spots: wp.array2d[wp.vec2]
+    remote: wp.array2d[wp.vec2]
+    """Each spot's square distance from the road, as it stands and on trial."""
     points: wp.array2d[wp.vec3]
     knots: wp.array2d[wp.vec2]
     islands: wp.array2d[wp.vec2]
@@ -74,7 +77,7 @@ class _Figures:
 
 @wp.func
 def _figures(belt: wp.array[Pulley], n: int, brief: Brief) -> _Figures:
-    sums, width = _Figures(), 2.0 * brief.half_width
+    sums, width = _Figures(), brief.width
     for i in range(n):
         corner = belt[i]
         sums.lap = sums.lap + corner.run + arc_length(corner)
@@ -127,16 +130,18 @@ def _within_limits(
         start >= brief.start_straight
         and sums.longest <= brief.max_straight
         and sums.lap <= brief.laps.y
-        and sums.cones + float(SPARE_CONES) + 2.0 <= brief.max_cones
+        and sums.cones <= brief.max_cones
     )
 
 
 @wp.func
-def _unused_room(belt: wp.array[Pulley], n: int, spots: wp.array[wp.vec2], unit: float) -> float:
-    """The mean square of the distance from a spot to the road, beyond what is near enough."""
-    total, near = float(0.0), 0.09 * unit * unit
-    for four in range(SPOTS // 4):  # at a time, for the processor's vector units
-        a, b, c, d = spots[4 * four], spots[4 * four + 1], spots[4 * four + 2], spots[4 * four + 3]
+def _unused_room(
+    belt: wp.array[Pulley], n: int, spots: wp.array[wp.vec2], unit: float, remote: wp.array[wp.vec2]
+) -> float:
+    """The cost of the spots that are far from the road. Their square distances go to `remote`."""
+    total = float(0.0)
+    for first in range(0, spots.shape[0], 4):  # four at a time, for vector units
+        a, b, c, d = spots[first], spots[first + 1], spots[first + 2], spots[first + 3]
         xs, ys, least = wp.vec4(a.x, b.x, c.x, d.x), wp.vec4(a.y, b.y, c.y, d.y), wp.vec4(wp.inf)
         for i in range(n):
             corner = belt[i]
@@ -145,13 +150,25 @@ def _unused_room(belt: wp.array[Pulley], n: int, spots: wp.array[wp.vec2], unit:
             along, aside = x * onward.x + y * onward.y, y * onward.x - x * onward.y
             beyond = along - wp.min(wp.max(along, wp.vec4()), wp.vec4(corner.run))
             least = wp.min(least, wp.cw_mul(beyond, beyond) + wp.cw_mul(aside, aside))
-        total += wp.dot(wp.max(least - wp.vec4(near), wp.vec4()), wp.vec4(1.0))
-    return total / (float(SPOTS) * unit * unit)
+        for k in range(4):
+            remote[first + k] = wp.vec2(remote[first + k].x, least[k])
+            total += wp.max(least[k] / (unit * unit) - 0.2, 0.0)
+    return 3.0 * total / float(SPOTS)
 
 
 @wp.func
-def _off_brief(brief: Brief, sums: _Figures) -> float:
+def _keep_remote(remote: wp.array[wp.vec2]) -> None:
+    for k in range(SPOTS):
+        remote[k] = wp.vec2(remote[k].y)
+
+
+@wp.func
+def _off_brief(brief: Brief, sums: _Figures, progress: float) -> float:
+    """Length and corners are asked for gradually: a lap that folds early cannot reach far."""
+    share = wp.min(0.5 + 0.7 * progress, 1.0)
     lap, turning = sums.lap / brief.lap - 1.0, sums.turning / brief.turning - 1.0
+    lap -= wp.clamp(lap, share - 1.0, 0.0)
+    turning -= wp.clamp(turning, share - 1.0, 0.0)
     straight = sums.straight / sums.lap - brief.straight_share
     short = wp.max(brief.laps.x - sums.lap, 0.0) / brief.lap
     no_main = wp.max(0.15 - sums.longest / brief.lap, 0.0)
@@ -168,6 +185,13 @@ def _oval(
     if start_is_fixed(floor):
         along = floor.onward
         center = floor.start + left_of(along) * radius
+    else:
+        half, room = 0.505 * brief.start_straight, 1.1 * brief.clearance + brief.radii.x
+        for _nudge in range(wp.randi(state, 0, 6)):  # or a narrow hall would seldom be hit
+            ahead = off_walls(floor, center + along * half, room)
+            behind = off_walls(floor, center - along * half, room)
+            center = 0.5 * (ahead + behind)
+            along = wp.normalize(ahead - behind)
     for k in range(2):
         run = 0.505 * brief.start_straight
         if start_is_fixed(floor):
@@ -271,30 +295,39 @@ def _stand_in(floor: Floor, brief: Brief, spots: wp.array[wp.vec2], belt: wp.arr
 
 @wp.func
 def _grow(state: wp.uint32, floor: Floor, brief: Brief, bench: _Bench, e: int, first: int) -> int:
-    belt, trial, spots = bench.belt[e], bench.trial[e], bench.spots[e]
-    unit = wp.max(floor.area / brief.lap, 1.5 * brief.gap)  # between stretches, if spread evenly
-    reach = wp.min(unit, 0.1 * brief.lap)
-    n, cost = int(first), float(wp.inf)
-    steps = floor.knobs[e].venue_effort
+    belt, trial, spots, remote = bench.belt[e], bench.trial[e], bench.spots[e], bench.remote[e]
+    n, steps = int(first), floor.knobs[e].venue_effort
+    present, unused = _figures(belt, n, brief), _unused_room(belt, n, spots, brief.spread, remote)
+    _keep_remote(remote)
     for step in range(steps):
         for i in range(n):
             trial[i] = belt[i]
-        spot, branch = spots[wp.randi(state, 0, SPOTS)], wp.rand_init(wp.randi(state))
-        count = _fitted(floor, trial, change(branch, trial, n, spot, brief.radii, reach))
+        progress, branch, count = float(step) / float(steps), wp.rand_init(wp.randi(state)), int(0)
+        if wp.randf(state) < 0.45:
+            count = reshape(branch, trial, n, brief)
+        else:
+            k = wp.randi(state, 0, SPOTS)
+            for _rival in range(3):
+                rival = wp.randi(state, 0, SPOTS)
+                k = wp.where(remote[rival].x > remote[k].x, rival, k)
+            count = extend(branch, trial, n, brief, floor, spots[k])
+        count = _fitted(floor, trial, count)
         if count == 0:
             continue
         sums = _figures(trial, count, brief)
         if not _within_limits(floor, trial, count, brief, sums):
             continue
-        allowed = cost - _HEAT * (1.0 - float(step) / float(steps)) * wp.log(1.0 - wp.randf(state))
-        new_cost = _off_brief(brief, sums)
-        if new_cost > allowed or not clears_walls(floor, trial, count, brief.clearance):
+        allowed = unused + _off_brief(brief, present, progress) - _off_brief(brief, sums, progress)
+        allowed -= _HEAT * (1.0 - progress) * wp.log(1.0 - wp.randf(state))
+        if allowed < 0.0 or not clears_walls(floor, trial, count, brief.clearance):
             continue
-        new_cost += 2.0 * _unused_room(trial, count, spots, unit)
-        if new_cost < allowed and keeps_gap(trial, count, sums.lap, brief.gap, bench.points[e]):
+        left = _unused_room(trial, count, spots, brief.spread, remote)
+        if left <= allowed and keeps_gap(trial, count, sums.lap, brief.gap, bench.points[e]):
             _keep(trial, count, belt)
+            _keep_remote(remote)
             n = count
-            cost = new_cost
+            present = sums
+            unused = left
     return n
 
 
@@ -333,8 +366,8 @@ def _lay_out(
     if not wp.isfinite(character):
         return
     state, spacing = random_stream(seed[e], VENUE_STREAM), spacing_of(sampling, e)
-    half_width = sampling.width[e].half_width * (1.0 + sampling.width[e].width_variation)
-    road = wp.vec3(half_width, spacing, margin_of(floor, e))
+    half_width, swell = sampling.width[e].half_width, 1.0 + sampling.width[e].width_variation
+    road = wp.vec4(half_width, half_width * swell, spacing, margin_of(floor, e))
     brief = brief_for(floor, bench.rules[e], bench.supplies[e], road, character, wp.randf(state))
     scatter(floor, wp.rand_init(wp.randi(state)), brief.clearance, bench.spots[e])
     n = _first_lap(wp.rand_init(wp.randi(state)), floor, brief, bench, e)
@@ -367,6 +400,7 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
         belt=work.buffer(Pulley, MOST_PULLEYS),
         trial=work.buffer(Pulley, MOST_PULLEYS),
         spots=work.buffer(wp.vec2, SPOTS),
+        remote=work.buffer(wp.vec2, SPOTS),
         points=work.buffer(wp.vec3, _POINTS),
         knots=work.buffer(wp.vec2, _POINTS),
         islands=work.constant(islands, wp.vec2) if len(islands) else None,

@@ -11,7 +11,9 @@ from track_gen._src.generate.venue.belt import (
     pulley,
     remove,
 )
-from track_gen._src.geometry.loops import after
+from track_gen._src.generate.venue.brief import Brief
+from track_gen._src.generate.venue.floor import Floor, off_walls
+from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import cross2, left_of, segment_distance_sq
 
 
@@ -81,40 +83,59 @@ def _fold_to(
 
 
 @wp.func
-def change(
-    state: wp.uint32, belt: wp.array[Pulley], n: int, spot: wp.vec2, radii: wp.vec2, reach: float
-) -> int:
-    """One change, perhaps toward `spot`. `radii` bound the corners, and `reach` the small moves."""
+def _reach_for(belt: wp.array[Pulley], n: int, goal: wp.vec2, share: float, with_twin: bool) -> None:
+    """The corner nearest to the goal moves toward it, perhaps with the rest of its turn."""
+    i = int(0)
+    for j in range(n):
+        i = wp.where(wp.length_sq(belt[j].center - goal) < wp.length_sq(belt[i].center - goal), j, i)
+    corner = belt[i]
+    shift = (goal - corner.center) * share
+    j = wp.where(corner.run < belt[before(i, n)].run, after(i, n), before(i, n))
+    twin = belt[j]
+    belt[i] = pulley(corner.center + shift, corner.radius)
+    if with_twin and twin.radius * corner.radius > 0.0:
+        belt[j] = pulley(twin.center + shift, twin.radius)
+
+
+@wp.func
+def reshape(state: wp.uint32, belt: wp.array[Pulley], n: int, brief: Brief) -> int:
+    """Move, resize, remove or split a corner."""
     kind, i = wp.randf(state), wp.randi(state, 0, n)
     corner = belt[i]
-    branch = wp.rand_init(wp.randi(state))
-    if kind < 0.22 or n + 3 > MOST_PULLEYS:
-        belt[i] = pulley(corner.center + _jitter(branch, reach), corner.radius)
-    elif kind < 0.32:  # a straight moves, with both of its corners
-        shift, following = _jitter(branch, reach), belt[after(i, n)]
+    shift = _jitter(wp.rand_init(wp.randi(state)), brief.reach)
+    if kind < 0.55:
         belt[i] = pulley(corner.center + shift, corner.radius)
-        belt[after(i, n)] = pulley(following.center + shift, following.radius)
-    elif kind < 0.42:
-        _resize(belt, i, _radius(radii, wp.randf(state)))
-    elif kind < 0.47 and n > 2:
+        if kind < 0.2:  # a straight moves, with both of its corners
+            following = belt[after(i, n)]
+            belt[after(i, n)] = pulley(following.center + shift, following.radius)
+    elif kind < 0.75:
+        _resize(belt, i, _radius(brief.radii, wp.randf(state)))
+    elif kind < 0.85 and n > 2:
         return remove(belt, n, i)
-    elif kind < 0.55:  # a corner becomes two
-        _resize(belt, i, _radius(radii, 0.7 * wp.randf(state)))
-        twin = belt[i]
-        center = twin.center + _jitter(branch, 2.0 * reach)
-        return insert(belt, n, i + wp.randi(state, 0, 2), pulley(center, twin.radius))
-    else:
-        i = _nearest_straight(belt, n, spot)
-        corner = belt[i]
-        along = wp.clamp(wp.dot(spot - exit_of(corner), corner.onward), 0.0, corner.run)
-        foot = exit_of(corner) + corner.onward * along
-        goal = wp.lerp(foot, spot, wp.randf(state, 0.3, 1.3)) + _jitter(branch, 0.5 * reach)
-        if kind < 0.68:
-            i = wp.where(along < 0.5 * corner.run, i, after(i, n))
-            corner = belt[i]
-            belt[i] = pulley(corner.center + goal - foot, corner.radius)
-        elif kind < 0.82:
-            return _bend_to(belt, n, i, goal, _radius(radii, wp.randf(state)))
-        else:
-            return _fold_to(wp.rand_init(wp.randi(state)), belt, n, i, goal, radii)
+    elif n + 3 <= MOST_PULLEYS:
+        _resize(belt, i, _radius(brief.radii, 0.7 * wp.randf(state)))
+        twin = pulley(belt[i].center + 2.0 * shift, belt[i].radius)
+        return insert(belt, n, i + wp.randi(state, 0, 2), twin)
     return n
+
+
+@wp.func
+def extend(
+    state: wp.uint32, belt: wp.array[Pulley], n: int, brief: Brief, floor: Floor, spot: wp.vec2
+) -> int:
+    """Bring the road nearer to `spot`."""
+    kind, share = wp.randf(state), wp.randf(state, 0.2, 1.2)
+    room = 1.1 * brief.clearance + brief.radii.x  # for the centre of a hairpin
+    aim = spot + _jitter(wp.rand_init(wp.randi(state)), 0.5 * brief.reach)
+    if kind < 0.4 or n + 3 > MOST_PULLEYS:
+        _reach_for(belt, n, off_walls(floor, aim, room), wp.min(share, 1.0), kind < 0.15)
+        return n
+    i = _nearest_straight(belt, n, aim)
+    corner = belt[i]
+    along = wp.clamp(wp.dot(aim - exit_of(corner), corner.onward), 0.0, corner.run)
+    goal = wp.lerp(exit_of(corner) + corner.onward * along, aim, share)
+    if kind < 0.65:
+        apex = off_walls(floor, goal, 1.1 * brief.clearance)
+        return _bend_to(belt, n, i, apex, _radius(brief.radii, wp.randf(state)))
+    tip = off_walls(floor, goal, room)
+    return _fold_to(wp.rand_init(wp.randi(state)), belt, n, i, tip, brief.radii)

@@ -14,8 +14,8 @@ OVALS = "ovals"
 
 _RULES = {"lap_length", "fit", "corner_radius", "straight", "start_straight", "gap"}
 _UNRELAXED = {"thickness", "border", "narrow", "turning", "constant_turn"} | _RULES
-_CRAMPED = _UNRELAXED | {OVALS}
-_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit"}
+_CRAMPED = _UNRELAXED | {OVALS, "venue"}
+_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit", "venue"}
 _NEVER_RESET = ("generator", "direction", "z_profile")
 
 Steps = Callable[[Any], list[Any]]
@@ -70,6 +70,7 @@ _FREE: tuple[_Row, ...] = (
     ("relax_margin", _times(0.6, 0.3, 0.1), _CRAMPED),
     ("spacing", _to(None), _UNRELAXED | {"truncation"}),
     ("gate_solve_iters", _above(8, 32, 128, 512), _CROWDED),
+    ("venue_effort", _above(1200, 2500, 6000), {"venue", "spacing", "lap_length", OVALS}),
     ("gate_fit_frames", _to(True), {"crossing"}),
 )
 _COSTLY: tuple[_Row, ...] = (
@@ -78,6 +79,9 @@ _COSTLY: tuple[_Row, ...] = (
     ("fit_height", _UP, _CRAMPED | _CROWDED),
     ("fit_width", _UP, _CRAMPED | _CROWDED),
     ("fit_width fit_height", _UP, _CRAMPED | _CROWDED | {"grade"}),
+    ("venue_margin", _DOWN, _CRAMPED | {"ceiling"}),
+    ("max_barrier", _UP, {"barrier", OVALS}),
+    ("max_cones", _UP, {"cones", OVALS}),
     ("half_width", _DOWN, _CRAMPED),
     ("half_width", _UP, {"w_floor", "truncation"}),
     ("width_variation", _DOWN, _CRAMPED | {"w_floor"}),
@@ -93,7 +97,7 @@ _COSTLY: tuple[_Row, ...] = (
     ("straight_radius", _DOWN, {"start_straight"}),
     ("max_constant_radius", _UP, {"constant_turn"}),
     ("z_valid_grade", _UP, {"grade"}),
-    ("z_max", _DOWN, {"grade"}),
+    ("z_max", _DOWN, {"grade", "ceiling"}),
     ("z_min", _UP, {"floor", "exit"}),
     ("z_min z_max", _UP, {"floor"}),
     ("z_base", _UP, {"floor"}),
@@ -105,7 +109,7 @@ _COSTLY: tuple[_Row, ...] = (
     ("gate_count", _DOWN, _CROWDED),
     ("gate_radius", _DOWN, _CROWDED),
     ("gate_radius", _UP, {"tangent", "crossing"}),
-    ("gate_width", _DOWN, _CROWDED | {"floor"}),
+    ("gate_width", _DOWN, _CROWDED | {"floor", "ceiling"}),
     ("gate_frame_thickness", _DOWN, {"frames", "fit"}),
 )
 _LISTED = {"retries", *(name for row in (*_FREE, *_COSTLY) for name in row[0].split())}

@@ -21,7 +21,7 @@ from track_gen._src.study.tuning.targets import Target, check_metric
 _BUDGET_IN_COUNTS = 32
 _LOW_YIELD = 0.9
 _RULES_ON = {
-    "length": (LAP_RANGE, "fit_width", "fit_height"),
+    "length": (LAP_RANGE, "fit_width", "fit_height", "max_barrier", "max_cones"),
     "min_radius": ("min_corner_radius",),
     "longest_straight": ("max_straight", "start_straight"),
     "clearance": ("min_gap",),
@@ -154,7 +154,8 @@ def _rules_in_force(goal: Target, space: Space) -> list[str]:
     return [
         f"The rule {name} = {typed(value)} bounds {goal.metric}, and the search may not move it."
         for name in _RULES_ON.get(goal.metric, ())
-        if name not in space.names and (value := getattr(config, name, None)) is not None
+        if name in config.declared() and name not in space.names
+        if (value := config.value(name)) is not None
     ]
 
 
