@@ -55,7 +55,9 @@ def has_room(venue):
     centres = floor_of(venue).buffer(-1.15 * (1.05 + 0.7 + venue.margin))
     points = shapely.get_coordinates(centres.buffer(-1e-3).segmentize(0.5))
     pairs = np.stack(np.broadcast_arrays(points[:, None], points[None]), 2).reshape(-1, 2, 2)
-    straights = shapely.linestrings(pairs[abs(np.linalg.norm(np.diff(pairs, axis=1)[:, 0], axis=1) - 4.8) < 0.3])
+    straights = shapely.linestrings(
+        pairs[abs(np.linalg.norm(np.diff(pairs, axis=1)[:, 0], axis=1) - 4.8) < 0.3]
+    )
     return shapely.covers(centres, straights).any()
 
 
@@ -142,7 +144,14 @@ def test_the_cones_suffice_for_the_cone_file(variation):
 
 
 def given(lines, venue, **knobs):
-    config = TrackGenConfig(generator="external", num_envs=len(lines), half_width=0.5, relax_enable=False, venue=venue, **knobs)
+    config = TrackGenConfig(
+        generator="external",
+        num_envs=len(lines),
+        half_width=0.5,
+        relax_enable=False,
+        venue=venue,
+        **knobs,
+    )
     generator = TrackGenerator(config)
     load_centerlines(generator, lines)
     return generator.generate()
@@ -186,9 +195,14 @@ def test_each_limit_has_its_reason(reason, changes, knobs):
 
 def frame_and_flight(gates, env, side, bar):
     """The corners of each frame `[n, 8, 3]`, and points of the spline through the gates."""
-    position, turn = rows(gates, "position")[env], Rotation.from_quat(rows(gates, "orientation")[env])
+    position, turn = (
+        rows(gates, "position")[env],
+        Rotation.from_quat(rows(gates, "orientation")[env]),
+    )
     signs = np.stack(np.meshgrid(*[(-1, 1)] * 3), -1).reshape(8, 3)
-    corners = position[:, None] + np.stack([turn.apply(s * (bar / 2, side, side)) for s in signs], 1)
+    corners = position[:, None] + np.stack(
+        [turn.apply(s * (bar / 2, side, side)) for s in signs], 1
+    )
     velocity, n = (np.roll(position, -1, 0) - np.roll(position, 1, 0)) / 2, len(position)
     closed = [*range(n), 0]
     spline = CubicHermiteSpline(range(n + 1), position[closed], velocity[closed])
@@ -242,9 +256,14 @@ def test_the_margin_changes_in_place():
     [
         ("f1tenth-hall", Venue(box(10, 20, 40, 23)), {}, r"no room.* 3 m across, at \(25, 21.5\)"),
         ("f1tenth-hall", Venue(box(0, 0, 9, 9), [box(-1, -1, 10, 10)]), {}, "cover all"),
-        ("f1tenth-hall", dataclasses.replace(L_HALL, start=(4.5, 6, 0)), {}, r"start at \(4.5, 6\)"),
+        (
+            "f1tenth-hall",
+            dataclasses.replace(L_HALL, start=(4.5, 6, 0)),
+            {},
+            r"start at \(4.5, 6\)",
+        ),
         ("f1tenth-hall", L_HALL, {"venue_margin": 6.0}, "no room.*margin"),
-        ("f1tenth-hall", L_HALL, {"max_barrier": 10.0}, "max_barrier must be at least 25.1"),
+        ("f1tenth-hall", L_HALL, {"max_barrier": 10.0}, "max_barrier must be at least 24.57"),
         ("f1tenth", L_HALL, {}, "lap_length_range must begin under"),
         ("drone-arena", Venue(box(0, 0, 30, 2)), {}, r"no room.*\(15, 1\)"),
         ("drone-arena", dataclasses.replace(L_HALL, ceiling=2.0), {}, "z_min must be at most 0.85"),

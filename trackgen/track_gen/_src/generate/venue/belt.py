@@ -171,7 +171,9 @@ def keeps_gap(
     half_turn = edges_within(0.5 * wp.pi * least, per_point, count) + 1
     for middle in range(1, count + 1, 3):  # three points share one search
         i = wp.min(middle, count - 2)
-        k = wp.where(points[i - 1].z + points[i].z + points[i + 1].z > 0.0, half_turn - 1, count + 1)
+        k = wp.where(
+            points[i - 1].z + points[i].z + points[i + 1].z > 0.0, half_turn - 1, count + 1
+        )
         here = plan(points[i])
         while k <= count - half_turn + 1:
             other = plan(points[wp.where(i + k < count, i + k, i + k - count)])

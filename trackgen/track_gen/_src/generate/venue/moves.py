@@ -83,11 +83,15 @@ def _fold_to(
 
 
 @wp.func
-def _reach_for(belt: wp.array[Pulley], n: int, goal: wp.vec2, share: float, with_twin: bool) -> None:
+def _reach_for(
+    belt: wp.array[Pulley], n: int, goal: wp.vec2, share: float, with_twin: bool
+) -> None:
     """The corner nearest to the goal moves toward it, perhaps with the rest of its turn."""
     i = int(0)
     for j in range(n):
-        i = wp.where(wp.length_sq(belt[j].center - goal) < wp.length_sq(belt[i].center - goal), j, i)
+        i = wp.where(
+            wp.length_sq(belt[j].center - goal) < wp.length_sq(belt[i].center - goal), j, i
+        )
     corner = belt[i]
     shift = (goal - corner.center) * share
     j = wp.where(corner.run < belt[before(i, n)].run, after(i, n), before(i, n))

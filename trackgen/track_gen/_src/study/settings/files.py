@@ -158,7 +158,7 @@ def _known_spelling(key: str) -> str:
 
 
 def _origin(path: Path, text: str, key: str) -> str:
-    found = re.search(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*=""", text, re.MULTILINE)
+    found = re.search(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*[=\]]""", text, re.MULTILINE)
     return f"{path}, line {text.count(chr(10), 0, found.start()) + 1}" if found else str(path)
 
 
