@@ -11,7 +11,7 @@ _R = TypeVar("_R")
 _P = ParamSpec("_P")
 _V = TypeVar("_V", bound=_Vector)
 _N = TypeVar("_N", int, float)
-_NV = TypeVar("_NV", int, float, vec2f, vec3f)
+_NV = TypeVar("_NV", int, float, vec2f, vec3f, vec4f)
 
 config: Any
 types: Any

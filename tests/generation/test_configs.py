@@ -191,6 +191,7 @@ def test_every_idle_knob_warns_and_changes_nothing(make, situation):
     base = make(2, **situation)
     active = {entry.name for entry in base.config.active_knobs()} | {"generator_params"}
     active.add("straight_radius")  # it warns too, but as any rule does, it picks the solver
+    active.add("venue")  # it is hidden while there is none, but any venue takes effect
     idle = [k for k in base.config.knobs() if k.name not in active]
     tried = 0
     for entry in idle:

@@ -8,6 +8,7 @@ import pytest
 from tests.workbench.harness import Panels, fingerprint
 from track_gen.knobs import KnobGroup, knob
 from track_gen.plugin import GeneratorSpec, registry
+from track_gen.venue import Venue
 
 HILLS = {"z_min": -0.3, "z_max": 0.3}
 PROFILES = [
@@ -30,15 +31,17 @@ LOOPS = [
     {"half_width": 0.2},
     TANGLED | {"relax_enable": False, "num_envs": 32},
 ]
+HALL = {"venue": Venue([(0, 0), (5, 0), (5, 5), (0, 5)])}
 # Each knob must show and take effect in at least one of these.
 SITUATIONS = {
-    "default": [{}, *PROFILES, *LOOPS, CROSSED, *RULED],
+    "default": [{}, *PROFILES, *LOOPS, CROSSED, *RULED, HALL],
     "gates": [
         {},
         *PROFILES,
         {"gate_fit_frames": False, "gate_width": 0.3},
         *GENERATORS,
         *({"gate_source": "relaxed_stations", **loop} for loop in LOOPS),
+        HALL,
     ],
 }
 # Where a slider cannot reach a value that matters, or there is no slider.
@@ -86,8 +89,8 @@ def test_every_knob_has_a_widget_and_an_effect(make_bench, preset):
     panels.desk.preferences.open_panels["Batch"] = False  # its plot would double the time
     panels.desk.preferences.open_panels["Drive"] = False  # its knobs share names with these
     declared = base.config.knobs()
-    # generator_params is another spelling of the generator's own knobs.
-    unproven = {entry.name for entry in declared} - {"generator_params"}
+    # generator_params is another spelling of the generator's own knobs, and a venue has a tool.
+    unproven = {entry.name for entry in declared} - {"generator_params", "venue"}
     unproven -= {"z_control_points"} if preset == "gates" else set()  # there, every gate is one
     try:
         for situation in SITUATIONS[preset]:

@@ -308,7 +308,8 @@ def _at_scale(entries: list[Knob], yardstick: Knob, size: float) -> list[Knob]:
     if size <= top:
         return entries
     factor = 10.0 ** math.ceil(math.log10(size / top) - 1e-9)
-    lengths = [k for k in entries if k.unit == "m" or k.name == "scale"]
+    # A venue is at its real size, whatever the road's.
+    lengths = [k for k in entries if (k.unit == "m" and k.group != "Venue") or k.name == "scale"]
     sliders = {k.name: (k.slider[0] * factor, k.slider[1] * factor) for k in lengths}
     sliders[yardstick.name] = 0.104 * top * factor, top * factor
     return [dataclasses.replace(k, slider=sliders.get(k.name, k.slider)) for k in entries]
