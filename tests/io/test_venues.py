@@ -213,6 +213,8 @@ def test_the_option_puts_the_venue_in_the_settings(tmp_path, capsys):
     made = io.load_settings(out / "manifest.json")
     assert made.config.venue == io.read_venue(hall)
     assert json.loads((out / "manifest.json").read_text())["count"] == 4
+    for road in io.read(out):
+        assert FLOOR.buffer(-0.24).contains(road.outline())
     settings.save(made, tmp_path / "club.toml")
     assert io.read_venue(tmp_path / "club.toml") == made.config.venue
 
