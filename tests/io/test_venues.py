@@ -1,17 +1,21 @@
 """Halls from maps and plans, against the shapes that they were drawn from."""
 
 import json
+import re
 import warnings
+from pathlib import Path
 
 import ezdxf
 import numpy as np
 import pytest
 import shapely
 
-from tests.io.halls import FLOOR, OUTLINE, ros_map, svg
+from tests.io.halls import FLOOR, OUTLINE, SQUARE, ros_map, svg
 from tests.io.test_damage import ROUNDS, damaged
 from track_gen import io, settings
 from track_gen.cli import main
+from track_gen.venue import Venue
+from viz import batch_figure, rows
 
 WALLS = " ".join(f"{x},{18 - y}" for x, y in OUTLINE)
 PLAN = (
@@ -222,3 +226,30 @@ def test_the_option_puts_the_venue_in_the_settings(tmp_path, capsys):
     assert "not in the venue's coordinates" in capsys.readouterr().err
     assert main(["stats", "--venue-width", "20"]) == 2
     assert "need --venue" in capsys.readouterr().err
+
+
+def test_the_manuals_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[2] / "docs/venues.md").read_text(encoding="utf-8")
+    Path("hall.svg").write_text(re.search(r"```xml\n(.*?)```", page, re.DOTALL)[1])
+    lines, plans, convert, gates = map(str.split, re.findall(r"^trackgen (.*)", page, re.MULTILINE))
+    assert main([*lines, "--venue-start", "12,1.5,180"]) == 0
+    for road in io.read("lines"):
+        np.testing.assert_allclose(road.center[0], [12, 1.5, 0], atol=0.01)
+        assert road.center[1, 0] < 12
+    assert [main(command) for command in ([*plans, "-n", "1"], convert, gates)] == [0, 0, 0]
+    for name in "plans/track_00000", "saturday", "gates/course_00001":
+        assert "or more from its walls" in Path(f"{name}.svg").read_text(encoding="utf-8")
+    assert io.load_settings("gates/manifest.json").config.venue.ceiling == 4.5
+
+
+def test_a_gallery_draws_the_venue_under_each_course():
+    hall = Venue(OUTLINE, [SQUARE.exterior.coords])
+    made = settings.preset("f1tenth-hall").with_values(venue=hall, num_envs=2).build().result
+    axes = batch_figure(made, "hall", venue=hall).axes[0]
+    assert len(axes.patches) == 2
+    for env, patch in enumerate(axes.patches):
+        rings = sorted(map(shapely.Polygon, patch.get_path().to_polygons()), key=shapely.area)
+        assert shapely.area(rings[:2]) == pytest.approx([SQUARE.area, 264])
+        shift = axes.lines[3 * env].get_xydata()[0] - rows(made, "outer", env)[0, :2]
+        np.testing.assert_allclose(rings[0].bounds[:2] - shift, [7, 5], atol=1e-4)

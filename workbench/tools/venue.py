@@ -248,7 +248,7 @@ class VenueTool(Layer, Tool):
             ahead = [] if at is None or is_spanned else [on_grid(at)]
             painter.line(pixels(editor.drawn + ahead), palette.SELECTED, 0.12, closed=is_spanned)
             painter.dots(pixels(editor.drawn), palette.SELECTED, 0.28)
-        if at is not None:
+        if at is not None and (desk.hovered in (None, self._pinned[0]) or editor.drawn):
             words = "{:.2f}, {:.2f} m".format(*on_grid(at))
             if editor.drawn and self._grip is None:
                 words += f"   wall {math.dist(editor.drawn[-1], on_grid(at)):.2f} m"

@@ -29,7 +29,8 @@ class VenueWalls(Layer):
             return
         grid, quads = showing.grid, _solid(venue)
         envs = grid.envs if len(grid.envs) * len(quads) <= _MOST_QUADS else showing.close
-        corners = quads + grid.offsets[envs, None, None] + floats([0, 0, grid.floor])
+        height = grid.floor + 0.006 * grid.pitch  # over the verges
+        corners = quads + grid.offsets[envs, None, None] + floats([0, 0, height])
         self.mesh.show(polygons(corners, _SOLID) if len(envs) else None)
 
     def annotate(self, showing: Showing, painter: Painter) -> None:

@@ -1,9 +1,11 @@
 """The options that every TrackGen program shares."""
 
 import argparse
+import math
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--seed", metavar="S", help="each gives an unrelated batch (default: 0)")
     group.add_argument("--device", metavar="D", help="a Warp device, such as cpu or cuda:0")
     add_venue(group, "to stay within")
+    group.add_argument("--venue-start", metavar="X,Y,DEG", help="where laps start, and which way")
+    group.add_argument("--venue-ceiling", type=float, metavar="M", help="to stay under")
 
 
 def add_venue(parser: argparse._ActionsContainer, purpose: str) -> None:
@@ -54,6 +58,25 @@ def venue_of(arguments: argparse.Namespace) -> Venue | None:
 
     layers = [name for name in (arguments.venue_layers or "").split(",") if name.strip()]
     return read_venue(arguments.venue, width=arguments.venue_width, layers=layers)
+
+
+def _with_start_and_ceiling(venue: Venue | None, arguments: argparse.Namespace) -> Venue | None:
+    start, ceiling = arguments.venue_start, arguments.venue_ceiling
+    if venue is None:
+        if start is not None or ceiling is not None:
+            raise SettingsError("--venue-start and --venue-ceiling need --venue FILE")
+        return None
+    if start is not None:
+        try:
+            x, y, degrees = map(float, start.replace(",", " ").split())
+            venue = replace(venue, start=(x, y, math.radians(degrees)))
+        except ValueError:
+            raise SettingsError(
+                f"--venue-start must be x and y in metres and a heading in degrees, such as "
+                f"8,1.5,0; got {start!r:.60}"
+            ) from None
+    with blamed_on("--venue-ceiling"):
+        return venue if ceiling is None else replace(venue, ceiling=ceiling)
 
 
 def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
@@ -80,7 +103,7 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
             alike = settings_like(arguments.like, base).values()
         values = alike if base else alike | defaults
         entries = [Entry(name, value, "--like") for name, value in values.items()]
-    if venue := venue_of(arguments):
+    if venue := _with_start_and_ceiling(venue_of(arguments), arguments):
         entries.append(Entry("venue", venue, f"--venue {arguments.venue}"))
 
     options = []

@@ -14,7 +14,7 @@ from track_gen._src.cli.output import progress_bar
 
 _CAR_WIDTHS = {"f1tenth": 0.31, "fsds": 1.4, "eufs": 1.4, "fssim": 1.4, "pacsim": 1.4}
 _PRESETS = {name: name if name == "f1tenth" else "formula-student" for name in _CAR_WIDTHS}
-_PRESETS["togt"] = "drone-arena"
+_PRESETS |= {"togt": "drone-arena", "plan": "f1tenth-hall"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -26,6 +26,7 @@ _SCALES = (10, 12.5, 15, 20, 25, 30, 40, 50, 75)
 _WALL = 1.6 * MM
 _DOT = 1.3
 _BESIDE = (2.5, 4.0)  # from a dot to its number
+_Number = tuple[Array, Array, str, float, str]
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class _Labels:
         self._sheet, self._room = sheet, shapely.box(*room.ravel())
         self._boxes = np.zeros((0, 4))
         self.lines: list[Any] = []
+        self.dots = np.zeros((0, 2))  # a number must be nearer to its own than to any other
 
     def keep_clear(self, places: Array, radius: float) -> None:
         places = np.reshape(places, (-1, 2))
@@ -93,6 +95,12 @@ class _Labels:
         apart = (low[:, None] > self._boxes[:, 2:]) | (high[:, None] < self._boxes[:, :2])
         boxes = shapely.box(*low.T, *high.T)
         is_free = apart.any(2).all(1) & shapely.covers(self._room, boxes)
+        if len(self.dots):
+            own, others = (
+                lines.norm(np.maximum(np.abs(dots - middles[:, None]) - half / 2, 0)).min(1)
+                for dots in (at, self.dots)
+            )
+            is_free &= own <= others + 1e-6
         crossed = sum(shapely.intersects(line, boxes) for line in self.lines)
         cost = np.where(is_free, crossed, np.inf)
         if cost[best := cost.argmin()] > (len(self.lines) if len(gaps) > 1 else 0):
@@ -132,25 +140,30 @@ def draw_plan(
         _gates(sheet, view, labels, course)
     else:
         _road(sheet, view, labels, course)
-    waiting = []
-    for marks in groups:
-        places, colour = view(marks.places), COLOURS[marks.letter]
-        if isinstance(course, GateCourse) and marks.letter != "O":
-            ways = course.axes[:, 1]
-        else:
-            ways = lines.normals(places)
-        for number, (name, place, way) in enumerate(zip(marks.names, places, ways, strict=True), 1):
-            sheet.disc(place, _DOT, WHITE if number % 5 else colour, colour)
-            rank = 0 if number == 1 else 1 + bool(number % 5)
-            waiting.append((rank, place, -way if marks.letter == "R" else way, name, colour))
-    waiting.sort(key=lambda label: label[0])
-    written = [
-        labels.write(at, way, name, 5.5, colour, _BESIDE[: 2 - rank // 2])
-        for rank, at, way, name, colour in waiting
-    ]
     if course.venue:
         _wall_lengths(view, labels, course.venue)
-    return sheet, all(written)
+    return sheet, _points(sheet, view, labels, course, groups)
+
+
+def _points(
+    sheet: Sheet, view: View, labels: _Labels, course: AnyCourse, groups: Sequence[Marks]
+) -> bool:
+    """The first and every fifth are numbered before the rest. True if all found room."""
+    leading, others = list[_Number](), list[_Number]()
+    for marks in groups:
+        places, colour = view(marks.places), COLOURS[marks.letter]
+        is_of_gates = isinstance(course, GateCourse) and marks.letter != "O"
+        ways = groups[0].places - groups[1].places if is_of_gates else lines.normals(places)
+        ways = -ways if marks.letter == "R" else ways
+        for number, (name, place, way) in enumerate(zip(marks.names, places, ways, strict=True), 1):
+            sheet.disc(place, _DOT, WHITE if number % 5 else colour, colour)
+            (others if number % 5 and number > 1 else leading).append((place, way, name, 5.5, colour))
+    labels.dots = every = np.array([label[0] for label in leading + others])
+    crowded = [label for label in leading if not labels.write(*label, _BESIDE[:1])]
+    labels.dots = every[: len(leading)]  # being filled tells these from their neighbours
+    written = [labels.write(*label, _BESIDE) for label in crowded]
+    labels.dots = every
+    return all(written + [labels.write(*label, _BESIDE[:1]) for label in others])
 
 
 def _grid(sheet: Sheet, view: View) -> None:

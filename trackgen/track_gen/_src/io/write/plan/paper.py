@@ -20,6 +20,14 @@ PAPERS = {"A4": (297 * MM, 210 * MM), "A3": (420 * MM, 297 * MM)}
 EDGE = 10 * MM
 """From the paper's edge to the frame. Printers reach that far."""
 INK, GREY, FAINT, WHITE = "#1A1D21", "#6B7480", "#D5D9DE", "#FFFFFF"
+_SVG_FONTS = {
+    name: {"family": f"{family}, Arial, sans-serif", "weight": weight}
+    for name, family, weight in [
+        ("Helvetica", "Helvetica", "normal"),
+        ("Helvetica-Bold", "Helvetica", "bold"),
+        ("DejaVu Sans", "DejaVu Sans", "normal"),
+    ]
+}
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 
 
@@ -129,7 +137,7 @@ def svg_of(sheets: Sequence[Sheet], title: str) -> bytes:
         top -= sheet.height  # type: ignore[assignment]
         whole.add(shapes.Group(*sheet.drawing.contents, transform=(1, 0, 0, 1, 0, top)))
     size = {"width": f"{width / MM:.3f}mm", "height": f"{height / MM:.3f}mm"}
-    canvas = renderSVG.SVGCanvas((width, height), svgAttrs=size)
+    canvas = renderSVG.SVGCanvas((width, height), svgAttrs=size, fontHacks=_SVG_FONTS)
     for tag, text in ("title", title), ("desc", "Setting-out plan"):
         canvas.svg.getElementsByTagName(tag)[0].firstChild.data = text
     renderSVG.draw(whole, canvas)

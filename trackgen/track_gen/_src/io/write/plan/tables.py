@@ -16,11 +16,12 @@ _TITLES = {"L": "Left points", "R": "Right points", "O": "Centres of obstacles"}
 
 
 def reference_table(taping: Taping) -> Table:
-    """With two distances to earlier references, by which to check or to find each."""
+    """With two distances to earlier ones in sight, by which to check or to find each."""
     places, rows = np.array([reference.place for reference in taping.references]), []
     for k, (place, kind) in enumerate(taping.references):
         apart = lines.norm(places[:k] - place)
-        checks = [f"{LETTERS[j]} {metres(apart[j])}" for j in range(min(k, 2))]
+        seen = np.flatnonzero(taping.in_sight[k, :k])[:2]
+        checks = [f"{LETTERS[j]} {metres(apart[j])}" for j in seen]
         rows.append([LETTERS[k], kind, *map(metres, place), *checks, "", ""][:6])
     return Table("References", ("", "What", "x", "y", "From", "From"), rows)
 

@@ -39,6 +39,8 @@ class Taping:
     is_left: Array
     """Whether the point lies to the left for someone at the first who looks at the second."""
     is_sound: Array
+    in_sight: Array
+    """`[references, references]`: whether a tape can run from one to the other."""
 
 
 def taping_of(points: Array, venue: Venue | None, low: Array, high: Array) -> Taping:
@@ -60,6 +62,7 @@ def taping_of(points: Array, venue: Venue | None, low: Array, high: Array) -> Ta
         np.column_stack([lines.norm(points - first), lines.norm(points - second)]),
         lines.cross(second - first, points - first) > 0,
         quality[used, np.arange(len(points))] >= _SOUND,
+        _in_sight(places, places, venue),
     )
 
 
@@ -94,12 +97,16 @@ def _quality(points: Array, places: Array, venue: Venue | None) -> Array:
     """`[place, place, point]`: the sine between the tapes, less 1 if something is in their way."""
     ways = lines.unit(points - places[:, None])
     sine = np.abs(lines.cross(ways[:, None], ways))
+    is_clear = _in_sight(points, places, venue)
+    return np.asarray(sine - ~(is_clear[:, None] & is_clear))
+
+
+def _in_sight(points: Array, places: Array, venue: Venue | None) -> Array:
     if venue is None:
-        return sine
+        return np.ones((len(places), len(points)), bool)
     shapely.prepare(floor := venue.floor.buffer(_GRAZE))
     tapes = shapely.linestrings(np.stack(np.broadcast_arrays(places[:, None], points), 2))
-    is_clear = shapely.covers(floor, tapes)
-    return np.asarray(sine - ~(is_clear[:, None] & is_clear))
+    return np.asarray(shapely.covers(floor, tapes))
 
 
 def _fewest(is_sound: Array, worth: Array) -> list[int]:
