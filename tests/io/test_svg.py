@@ -10,7 +10,7 @@ PAGE = 'width="200mm" height="100mm" viewBox="0 0 400 200"'
 
 
 def read(folder, body, root=PAGE, **options):
-    (road,) = io.read(svg(folder, body, root), **options)
+    (road,) = io.read(svg(folder, f'<g fill="none" stroke="black">{body}</g>', root), **options)
     return road
 
 

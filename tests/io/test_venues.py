@@ -77,6 +77,12 @@ def test_a_thin_post_is_no_speck(tmp_path):
         ('width="26m" height="1800cm" viewBox="0 0 26 18"', PLAN, {}),
         ('viewBox="0,0,26,18"', f'<rect width="26" height="18" fill="#fff"/>{PLAN}', {}),
         ('width="780" height="540"', f'<g transform="scale(30)">{PLAN}</g>', {"width": 22}),
+        (
+            'viewBox="0 0 26 18"',
+            f'<path d="M{WALLS}"/><path d="M7 12.4h.6v.6H7" fill="white"/>'
+            '<circle cx="18" cy="13" r=".3" fill="white"/>',
+            {},
+        ),
         ('viewBox="-5 7 26 18"', f'<g transform="translate(-5 7)">{PLAN}</g>', {}),
         (
             'viewBox="0 0 26 18"',

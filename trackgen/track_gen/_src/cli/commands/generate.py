@@ -14,7 +14,7 @@ from track_gen._src.cli.output import progress_bar
 
 _CAR_WIDTHS = {"f1tenth": 0.31, "fsds": 1.4, "eufs": 1.4, "fssim": 1.4, "pacsim": 1.4}
 _PRESETS = {name: name if name == "f1tenth" else "formula-student" for name in _CAR_WIDTHS}
-_PRESETS |= {"togt": "drone-arena", "plan": "f1tenth-hall"}
+_PRESETS["togt"] = "drone-arena"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = io.FORMATS.get(arguments.format.lower())
     if chosen and not (arguments.settings or arguments.preset or arguments.set):
         arguments.preset = _PRESETS.get(chosen.name)
-        if arguments.venue and "tracks" in chosen.kinds and arguments.preset in (None, "f1tenth"):
+        is_indoors = arguments.venue or (chosen.name == "plan" and not arguments.like)
+        if is_indoors and "tracks" in chosen.kinds and arguments.preset in (None, "f1tenth"):
             arguments.preset = "f1tenth-hall"
     if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
         arguments.preset = "lsy" if chosen.name == "lsy" else "gates"

@@ -94,7 +94,7 @@ def _largest_room(drawing: Drawing, unit: float) -> tuple[Any, list[Any], Any]:
         raise Fault(
             f"its lines enclose no room: close any gap over {_DOORWAY:g} m in the outer wall"
         )
-    room = shapely.set_precision(_grown(rooms[0], _SLOPPY), 1e-4).simplify(5e-4)
+    room = shapely.set_precision(_grown(rooms[0], _SLOPPY), 1e-4).simplify(1e-3)
     room = max(shapely.get_parts(room), key=lambda part: part.area)
     inside = shapely.get_parts(shapely.intersection(strokes, room.buffer(-_SLOPPY)))
     inside = shapely.line_merge(shapely.multilinestrings(inside[shapely.length(inside) > 0]))

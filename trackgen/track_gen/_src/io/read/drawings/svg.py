@@ -49,10 +49,11 @@ def read_svg(text: str) -> Drawing:
     scale = next(iter(scales), None)
     for parent in list(root.iter()):
         parent[:] = [_as_group(child) for child in parent if _kind(child) not in _UNDRAWN]
-    strokes, count = [], 0
+    strokes, count, starts_white = list[Stroke](), 0, False
     try:
         parsed = svgelements.SVG.parse(io.BytesIO(tostring(root)), reify=False, on_error="raise")
-        for points, layers in _outlines(parsed, ()):
+        for (points, layers), is_white in _outlines(parsed, ()):
+            starts_white |= is_white and not strokes
             strokes.append(Stroke(points * (1, -1) + (0, height), layers))
             check_limit("points", count := count + len(points))
     except (
@@ -66,6 +67,7 @@ def read_svg(text: str) -> Drawing:
         raise Fault(
             f"not valid SVG: a shape or a transform cannot be read: {error!s:.80}"
         ) from None
+    strokes = _without_background(strokes) if starts_white else strokes
     return Drawing(strokes, unit and unit * (scale or 1), scale)
 
 
@@ -137,7 +139,8 @@ def _check_copies(root: Element) -> None:
             waiting += [(named[link], depth + 1) for link in links if link in named]
 
 
-def _outlines(group: Any, layers: tuple[str, ...]) -> Iterator[tuple[Array, tuple[str, ...]]]:
+def _outlines(group: Any, layers: tuple[str, ...]) -> Iterator[tuple[Stroke, bool]]:
+    """Each with whether it is plain white."""
     import svgelements
 
     for element in group:
@@ -146,20 +149,27 @@ def _outlines(group: Any, layers: tuple[str, ...]) -> Iterator[tuple[Array, tupl
             is_outermost = not layers and isinstance(element, svgelements.Group)
             name = own.get(_LAYER) or (is_outermost and own.get("id"))
             yield from _outlines(element, (*layers, name) if name else layers)
-        elif isinstance(element, svgelements.Shape) and _is_visible(element):
-            matrix = element.transform
+        elif isinstance(element, svgelements.Shape):
+            matrix, pen, fill = element.transform, _paint(element.stroke), _paint(element.fill)
+            if element.values.get("visibility") in ("hidden", "collapse") or not (pen or fill):
+                continue
             turn = np.array([[matrix.a, matrix.b], [matrix.c, matrix.d]], float)
             for points in _flattened(element):
-                yield points @ turn + (float(matrix.e), float(matrix.f)), layers
+                if not pen and (points[0] != points[-1]).any():  # a fill closes its shape
+                    points = np.vstack([points, points[0]])
+                placed = points @ turn + (float(matrix.e), float(matrix.f))
+                yield Stroke(placed, layers), not pen and fill == "#ffffff"
 
 
-def _is_visible(shape: Any) -> bool:
-    """A white shape with no outline is the page's background."""
-    if shape.values.get("visibility") in ("hidden", "collapse"):
-        return False
-    paints = [paint for paint in (shape.stroke, shape.fill) if paint and paint.value is not None]
-    has_outline = shape.stroke is not None and shape.stroke.value is not None
-    return has_outline or any(paint.alpha and paint.hexrgb != "#ffffff" for paint in paints)
+def _paint(colour: Any) -> str | None:
+    return str(colour.hexrgb) if colour is not None and colour.value is not None else None
+
+
+def _without_background(strokes: list[Stroke]) -> list[Stroke]:
+    """The first is white and has no outline. If a drawing lies on it, it is only the page."""
+    page, *others = (shapely.LineString(stroke.points).envelope for stroke in strokes)
+    is_page = any(page.covers(other) and other.length > 0.3 * page.length for other in others)
+    return strokes[1:] if is_page else strokes
 
 
 def _flattened(shape: Any) -> Iterator[Array]:

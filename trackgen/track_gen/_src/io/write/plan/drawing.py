@@ -157,7 +157,9 @@ def _points(
         ways = -ways if marks.letter == "R" else ways
         for number, (name, place, way) in enumerate(zip(marks.names, places, ways, strict=True), 1):
             sheet.disc(place, _DOT, WHITE if number % 5 else colour, colour)
-            (others if number % 5 and number > 1 else leading).append((place, way, name, 5.5, colour))
+            (others if number % 5 and number > 1 else leading).append(
+                (place, way, name, 5.5, colour)
+            )
     labels.dots = every = np.array([label[0] for label in leading + others])
     crowded = [label for label in leading if not labels.write(*label, _BESIDE[:1])]
     labels.dots = every[: len(leading)]  # being filled tells these from their neighbours
