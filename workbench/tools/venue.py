@@ -214,8 +214,8 @@ class VenueTool(Layer, Tool):
     def _metres(self, desk: Desk, ems: float) -> float:
         return em(ems) / desk.viewpoint.camera.pixels_per_unit
 
-    def _is_on(self, desk: Desk, place: ArrayLike, at: Vector) -> bool:
-        return bool(np.linalg.norm(place - at) <= self._metres(desk, _GRIP_EMS))
+    def _is_on(self, desk: Desk, place: Point, at: Vector) -> bool:
+        return bool(np.linalg.norm(at - place) <= self._metres(desk, _GRIP_EMS))
 
     def _tip(self, desk: Desk, start: tuple[float, float, float]) -> Point:
         length = self._metres(desk, _ARROW_EMS)
