@@ -14,6 +14,7 @@ from tests.io.shapes import bean, table, with_widths
 from tests.workbench.harness import fingerprint
 from tests.workbench.test_project import SAMPLES, opened
 from track_gen import edit, io
+from track_gen.venue import Venue
 from workbench.editor import gates as gate_modes
 from workbench.editor.pointer import points_at
 from workbench.model.document import picks
@@ -196,6 +197,9 @@ def test_figures_by_number_and_by_slider(hand):
     for text in ("-1", "nan", "wide"):
         hand.app.enter("width/field", text)
         assert hand.app.shows("width/refusal") and hand.course is before
+    for text in ("1000", "1e-5", "1e9"):
+        hand.app.enter("factor/field", text)
+        assert hand.app.shows("factor/refusal") and hand.course is before
     hand.app.enter("lap/field", "1500")
     assert hand.course.length == pytest.approx(1500, 1e-2)
     hand.app.enter("min_radius/field", "200")
@@ -329,6 +333,28 @@ def test_edits_outlive_the_knobs_and_come_back_from_a_project_to_the_bit(make_ap
     folder = storage.Folder(Path("autosave"))
     folder.write(storage.read(Path("job.tgproj")).project, None, relative_to=Path())
     assert "3 edited courses" in storage.summary(folder.path)
+
+
+def test_a_track_stays_in_its_venue_and_takes_it_to_the_plan(make_app, monkeypatch):
+    hall = Venue([(0, 0), (20, 0), (20, 12), (0, 12)])
+    app, drawn = make_app("f1tenth-hall", venue=hall), []
+    monkeypatch.setattr(io, "save", lambda courses, path, *_, **__: drawn.extend(courses) or [path])
+    hand = Hand(app)
+    top = hand.course.center[hand.course.center[:, 1].argmax()]
+    hand.drag(top, np.array([top[0], 11.9, 0]))
+    assert hand.editor.edited.is_work and hand.course.valid
+    assert shapely.Polygon(hall.outline).buffer(-0.24).contains(hand.course.outline())
+    assert_same(run_script(app.bench), hand.course)
+    assert app.desk.the(Session).save(app.desk, Path("job.tgproj")) is None
+    opened(app, "job.tgproj")
+    for name in ("edited.pdf", "generated.pdf"):
+        assert (
+            app.desk.exports.courses(picks.picks(app.bench, "selected"), Path(name), "plan") is None
+        )
+        app.desk.exports.wait()
+        app.desk.enter("Generate")
+        app.settle()
+    assert [course.venue for course in drawn] == [hall, hall]
 
 
 def test_the_sample_of_version_2_opens(make_app):

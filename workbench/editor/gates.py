@@ -10,6 +10,7 @@ from track_gen import edit, io
 from workbench import palette
 from workbench.editor.mode import GESTURE, Act, Grip, MouseMode, gates_of, knot, say, stroke
 from workbench.editor.pointer import Pointer, points_at
+from workbench.model.batches.edited import FURTHEST
 from workbench.model.editing.editor import Editor, rounded
 from workbench.model.viewing.camera import Camera, Vector
 from workbench.model.words import metres
@@ -118,7 +119,7 @@ def _raising(pressed: Pointer, gates: io.GateCourse, index: int) -> Act:
 
     def lift(now: Pointer) -> None:
         height = round(float(place[2] + (pressed.pixel - now.pixel)[1] / scale), 3)
-        to = (*place[:2].tolist(), height)
+        to = (*place[:2].tolist(), min(max(height, -FURTHEST), FURTHEST))
         now.editor.apply(edit.Edit("move_gate", index=index, to=to), gesture=GESTURE)
 
     return lift
@@ -129,7 +130,7 @@ def _resizing(pressed: Pointer, gates: io.GateCourse, index: int) -> Act:
 
     def resize(now: Pointer) -> None:
         factor = math.dist(now.pixel, centre) / max(math.dist(pressed.pixel, centre), 1)
-        opening = rounded(2 * gates.half_size[index] * max(factor, 0.1), 3)
+        opening = rounded(2 * gates.half_size[index] * min(max(factor, 0.1), 10), 3)
         now.editor.apply(edit.Edit("resize_gate", index=index, opening=opening), gesture=GESTURE)
 
     return resize

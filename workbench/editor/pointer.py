@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from track_gen import edit, io
 from workbench.desk import Desk
+from workbench.model.batches.edited import FINEST, FURTHEST
 from workbench.model.batches.loaded import Course
 from workbench.model.editing.editor import Point
 from workbench.model.viewing.camera import Vector
@@ -38,13 +39,14 @@ class Pointer:
     def ground(self, height: float = 0.0) -> Vector:
         """Under the pointer, at that height. Above the horizon, it is what the camera looks at."""
         point = self.camera.point_under(self.pixel, height)
-        return np.array([*self.camera.pose.target[:2], height]) if point is None else point
+        place = [*self.camera.pose.target[:2], height] if point is None else point
+        return np.clip(place, -FURTHEST, FURTHEST)
 
     def snapped(self, point: ArrayLike) -> Point:
         options = self.editor.options.values
         if options.snap and self._grid is not None:
             step = options.grid or grid_step(self._grid, Detail.seen_by(self.camera)) or 1.0
-            return flat(edit.snap(flat(point), step))
+            return flat(edit.snap(flat(point), min(max(step, FINEST), FURTHEST)))
         return flat(point)
 
     def nearest(self, points: ArrayLike, ems: float = GRIP_EMS) -> int | None:

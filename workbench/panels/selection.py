@@ -5,9 +5,10 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
 from workbench import palette
-from workbench.commands import stars, view
+from workbench.commands import shaping, stars, view
 from workbench.desk import Desk
 from workbench.kit import plots, widgets
+from workbench.kit.command import Command
 from workbench.kit.panel import Panel
 from workbench.kit.tool import Tool
 from workbench.model.batches.batch import Batch
@@ -37,11 +38,13 @@ class SelectionPanel(Panel, Tool):
             return
         with font(1.25, bold=True):
             title = batch.name(env) if batch.is_loaded else f"{batch.noun.capitalize()} {env}"
-            room = imgui.get_content_region_avail().x - em(6.8)
+            room = imgui.get_content_region_avail().x - em(8.8)
             widgets.text(widgets.elided(title, room), palette.SELECTED)
         imgui.same_line()
-        widgets.align_right(em(8))
+        can_edit = shaping.EDIT in desk.all(Command)
+        widgets.align_right(em(8 + 2 * can_edit))
         for command, icon in (
+            *[(shaping.EDIT, icons.ICON_FA_PENCIL)] * can_edit,
             (stars.STAR, icons.ICON_FA_STAR),
             (view.PREVIOUS, icons.ICON_FA_CHEVRON_LEFT),
             (view.NEXT, icons.ICON_FA_CHEVRON_RIGHT),

@@ -21,7 +21,8 @@ from workbench.model.words import counted, metres
 Recipe = Mapping[str, Any]
 """How to make a course again, as plain data: by `settings`, from a `file`, or by a `sketch`."""
 
-_LEFT_OUT = "name", "format", "path", "seed", "notes"
+FINEST, FURTHEST = 1e-3, 1e5  # metres: of the places that the mouse gives, and of a course
+_LEFT_OUT = "name", "format", "path", "seed", "notes", "venue"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,14 @@ class Edited:
         return bool(self.draft.edits) or "sketch" in self.recipe
 
     def then(self, *steps: edit.Edit) -> Self:
-        return replace(self, draft=self.draft.then(*steps))
+        """Raises EditError, also for a course that the mouse could not work on."""
+        after = replace(self, draft=self.draft.then(*steps))
+        extent = max(after.course.length, after.size, float(np.abs(after.course.points).max()))
+        if extent > FURTHEST:
+            raise edit.EditError(f"a course may span {metres(FURTHEST)}; got {metres(extent)}")
+        if (least := min(after.course.length, after.size)) < min(10 * FINEST, self.size):
+            raise edit.EditError(f"a course must be {10 * FINEST} m wide; got {metres(least)}")
+        return after
 
     def as_python(self) -> str:
         head = "from track_gen import edit, io\n"
@@ -116,7 +124,8 @@ class EditedBatch(LoadedBatch):
 
     def __init__(self, edited: Edited) -> None:
         self.edited, device = edited, str(edited.settings.config.device)
-        course = replace(edited.course, name=edited.name, path=None, seed=None)
+        venue = edited.draft.limits.venue  # for a plan to show
+        course = replace(edited.course, name=edited.name, path=None, seed=None, venue=venue)
         super().__init__([course], Sources(), device, time.perf_counter(), edited.settings)
 
     @cached_property

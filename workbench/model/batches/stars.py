@@ -31,7 +31,9 @@ class Star:
 
     @property
     def named_course(self) -> Course:
-        return replace(self.course, name=self.name)
+        """With the venue that it was made in, for a plan to show."""
+        venue = self.settings.config.venue_in_force() if self.settings else self.course.venue
+        return replace(self.course, name=self.name, venue=venue)
 
 
 class StarredBatch(LoadedBatch):

@@ -10,7 +10,7 @@ import numpy as np
 from track_gen import edit, io
 from track_gen.knobs import KnobGroup, knob
 from workbench.model.batches.batch import Batch
-from workbench.model.batches.edited import Edited, EditedBatch
+from workbench.model.batches.edited import FINEST, FURTHEST, Edited, EditedBatch
 from workbench.model.batches.stars import StarredBatch
 from workbench.model.document import picks
 from workbench.model.document.backdrop import Backdrop, Pixels
@@ -30,22 +30,39 @@ _WIDTHS_IN_A_LAP = 70  # of a sketch that is given no width
 @dataclass(kw_only=True)
 class EditKnobs(KnobGroup):
     reach: float | None = knob(
-        None, "How far along the road a change is felt, each way.", above=0.0, unit="m", log=True
+        None,
+        "How far along the road a change is felt, each way.",
+        low=FINEST,
+        high=FURTHEST,
+        unit="m",
+        log=True,
     )
     snap: bool = knob(False, "Dragged and drawn points land on the grid.", label="Snap to grid")
     grid: float | None = knob(
         None,
         "The spacing to snap to. By default it is that of the lines on the ground.",
         label="Grid spacing",
-        above=0.0,
+        low=FINEST,
+        high=FURTHEST,
         unit="m",
         log=True,
     )
     road_width: float | None = knob(
-        None, "Of a sketch. By default it suits the loop.", above=0.0, unit="m", log=True
+        None,
+        "Of a sketch. By default it suits the loop.",
+        low=FINEST,
+        high=FURTHEST,
+        unit="m",
+        log=True,
     )
     obstacle_size: float | None = knob(
-        None, "The side of the next obstacle.", label="Size", above=0.0, unit="m", log=True
+        None,
+        "The side of the next obstacle.",
+        label="Size",
+        low=FINEST,
+        high=FURTHEST,
+        unit="m",
+        log=True,
     )
 
 

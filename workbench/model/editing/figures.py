@@ -43,6 +43,9 @@ class Figures:
         return self._of_selection
 
     def of_whole(self) -> list[Knob]:
+        if self._about != (about := self._editor.base):  # a refusal was of the course before
+            self._about = about
+            self.refusals.clear()
         return self._list(self._of_whole())
 
     def of_limits(self) -> list[Knob]:
