@@ -397,6 +397,7 @@ def test_files_and_stars_are_edited_as_copies_and_can_be_driven_at_once(make_app
     app.click("edited/0/remove")
     app.settle()
     assert len(app.bench.document.edited) == 1 and not app.desk.is_editing
+    app.turn_to("Editor")
     assert app.shows("Edit the selection")
 
 

@@ -185,7 +185,10 @@ def _mark_selection(painter: Painter, road: io.Road, at: float) -> None:
     found = edit.measure(road, at)
     pixel, words = painter.camera.project(found.position), f"width {metres(found.width)}"
     if (part := found.corner or found.straight) is not None:
-        mark_stretch(painter, road, part.start, part.end, palette.SELECTED)
+        pixels = mark_stretch(painter, road, part.start, part.end, palette.SELECTED)
+        half = found.width / 2 * painter.camera.pixels_per_unit
+        for spot in pixels[:: len(pixels) // 8]:  # the figure must not hide what it is of
+            painter.labels.keep_clear(spot, min(half, em(3)))
     if found.corner is not None:
         words = f"radius {metres(found.corner.radius)}"
     elif found.straight is not None:

@@ -13,7 +13,7 @@ from workbench.theme import em
 
 
 class EditedPanel(Panel):
-    title, place = "Edited", "lower right"
+    title, place = "Edited", "left"
 
     def draw(self, desk: Desk) -> None:
         edited_rows(desk, "edited")
