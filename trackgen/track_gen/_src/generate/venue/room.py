@@ -24,6 +24,13 @@ def way_round(venue: Venue) -> float:
     return float(max((part.simplify(tolerance).exterior.length for part in parts), default=0.0))
 
 
+@functools.lru_cache(maxsize=16)
+def _plain_floor(venue: Venue) -> tuple[Any, float]:
+    """The floor without the noise of a traced map, which is slow to inset, and its tolerance."""
+    tolerance = 0.002 * math.sqrt(venue.floor.area)
+    return venue.floor.simplify(tolerance), tolerance
+
+
 def _place(x: float, y: float) -> str:
     return f"({round(x, 2) + 0.0:g}, {round(y, 2) + 0.0:g})"
 
@@ -31,11 +38,12 @@ def _place(x: float, y: float) -> str:
 def _largest_spot(venue: Venue) -> str:
     if venue.floor.is_empty:
         return "its keep-out areas cover all of it"
-    low, high = 0.0, math.sqrt(venue.floor.area)
+    floor, _ = _plain_floor(venue)
+    low, high = 0.0, math.sqrt(floor.area)
     for _ in range(14):
         middle = 0.5 * (low + high)
-        low, high = (low, middle) if venue.floor.buffer(-middle).is_empty else (middle, high)
-    spot = venue.floor.buffer(-low).representative_point()
+        low, high = (low, middle) if floor.buffer(-middle).is_empty else (middle, high)
+    spot = floor.buffer(-low).representative_point()
     return f"its largest free spot is {2 * low:.3g} m across, at {_place(spot.x, spot.y)}"
 
 
@@ -44,7 +52,8 @@ def _loop_areas(venue: Venue, clearance: float, radius: float) -> tuple[Any, ...
     """The areas that a line can keep to and still turn: a loop holds a disc of its least radius."""
     import shapely
 
-    parts = shapely.get_parts(venue.floor.buffer(-clearance))
+    floor, tolerance = _plain_floor(venue)
+    parts = shapely.get_parts(floor.buffer(tolerance - clearance))
     return tuple(p for p in parts if not shapely.Polygon(p.exterior).buffer(-radius).is_empty)
 
 
