@@ -81,7 +81,9 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
 def _project_settings(arguments: argparse.Namespace) -> Settings:
     from workbench.project import storage  # it brings in the window's packages
 
-    for name in ("preset", "set", "seed", "num_envs", "device", "width", "close", "reference"):
+    of_venue = [name for name in vars(arguments) if name.startswith("venue")]
+    of_files = "width", "close", "reference"
+    for name in ("preset", "like", "set", "seed", "num_envs", "device", *of_venue, *of_files):
         if getattr(arguments, name):
             option = "--" + name.replace("_", "-")
             raise SettingsError(f"{arguments.project} brings its own courses: leave out {option}")
@@ -116,10 +118,11 @@ def _brief(arguments: argparse.Namespace, settings: Settings) -> Brief | None:
 
 
 def _design(arguments: argparse.Namespace, settings: Settings) -> Design:
-    """What ``--set`` changed counts as the user's own change."""
+    """What ``--set`` and ``--venue`` changed counts as the user's own change."""
     base = settings
     with contextlib.suppress(SettingsError):  # a file may be sound only with those changes
-        unchanged = argparse.Namespace(**vars(arguments) | {"set": []})
+        no_venue = {name: None for name in vars(arguments) if name.startswith("venue")}
+        unchanged = argparse.Namespace(**vars(arguments) | no_venue | {"set": []})
         base = stored.from_arguments(unchanged, num_envs=FIRST_BATCH_SIZE)
     return Design(settings, base, Outline(base).preset)
 
@@ -134,6 +137,7 @@ def _recorded(arguments: argparse.Namespace, given: Given) -> replay.Replay | No
         raise SettingsError(f"--drive would replace {given.run}: leave out one of them")
     names_courses = given.tracks or given.settings or arguments.preset or arguments.set
     names_courses = names_courses or arguments.seed or arguments.num_envs
+    names_courses = names_courses or arguments.venue or arguments.like
     if replay.is_recording(given.run):
         if names_courses:
             raise SettingsError(f"{given.run} brings its own courses: give no settings or tracks")
@@ -150,9 +154,11 @@ def _starting_point(
     arguments: argparse.Namespace, tracks: tuple[Path, ...], recorded: replay.Replay | None
 ) -> tuple[Settings, dict[str, LoadedBatch]]:
     """The knobs, and the track files. Unless told otherwise, the knobs suit the files."""
-    is_free = not (arguments.settings or arguments.preset or arguments.set)
+    is_free = not (arguments.settings or arguments.preset or arguments.set or arguments.like)
     if is_free:
         arguments.preset = FIRST_PRESET  # with --set alone, the library's defaults are the base
+    if is_free and arguments.venue:
+        arguments.preset, is_free = "f1tenth-hall", False
     settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
     if not tracks and (arguments.width is not None or arguments.close or arguments.reference):
         raise SettingsError("--width, --close and --reference are for track files; got none")

@@ -6,11 +6,13 @@ from workbench.commands import (
     edit,
     export,
     helping,
+    like,
     playback,
     project,
     shaping,
     stars,
     tracks,
+    venue,
     view,
 )
 from workbench.editor.tool import Shaping
@@ -44,6 +46,7 @@ from workbench.panels.selection import SelectionPanel
 from workbench.panels.starred import StarredPanel
 from workbench.panels.sweep import SweepPanel
 from workbench.panels.timeline import TimelinePanel
+from workbench.panels.venue import VenuePanel
 from workbench.project.session import Session
 from workbench.tools.contact_lab import ContactLab
 from workbench.tools.driving import Driving
@@ -55,6 +58,7 @@ from workbench.tools.slice import Slice
 from workbench.tools.solid_probe import SolidProbe
 from workbench.tools.solids import SolidScene
 from workbench.tools.studying import Studying
+from workbench.tools.venue import VenueTool
 from workbench.view.backdrop import BackdropLayer
 from workbench.view.bodies import Bodies
 from workbench.view.failures import Failures
@@ -72,6 +76,7 @@ from workbench.view.roads import Roads
 from workbench.view.rules import Rules
 from workbench.view.stars import Stars
 from workbench.view.tiles import Tiles
+from workbench.view.venue import VenueWalls
 
 
 def make_parts() -> list[object]:
@@ -82,6 +87,7 @@ def make_parts() -> list[object]:
         # Layers and overlays: later ones annotate over earlier ones.
         Tiles(),
         BackdropLayer(),
+        VenueWalls(),
         Roads(),
         Gates(),
         FlightLine(),
@@ -109,6 +115,7 @@ def make_parts() -> list[object]:
         Bodies(),
         LabRig(),
         CameraChannels(),
+        VenueTool(),
         Keys(),
         Shaping(),
         Legend(),
@@ -132,6 +139,7 @@ def make_parts() -> list[object]:
         BatchPanel(),
         WholeCoursePanel(),
         EditedPanel(),
+        VenuePanel(),
         DrivePanel(),
         SelectionPanel(),
         StarredPanel(),
@@ -147,12 +155,14 @@ def make_parts() -> list[object]:
         # Commands: menus and their items come in this order.
         *project.COMMANDS,
         *tracks.COMMANDS,
+        *venue.COMMANDS,
         *export.COMMANDS,
         project.QUIT,
         *edit.COMMANDS,
         FIND,
         *shaping.COMMANDS,
         *stars.COMMANDS,
+        *like.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,
         *view.ENTER,

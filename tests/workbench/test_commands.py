@@ -8,6 +8,7 @@ from PIL import Image
 
 from track_gen import io
 from track_gen.edit import Edit
+from track_gen.venue import Venue
 from workbench.commands import shaping
 from workbench.kit.command import Command
 from workbench.model.document import picks
@@ -178,12 +179,15 @@ def file(menus, desk, bench):
         "Save the project as...": "Save the project",
         "Save settings...": "settings file",
         "Open tracks...": "Open tracks",
+        "Open a venue...": "Open a venue",
         "Export courses...": f"Export {bench.batch.noun}s",
         "Export the selection...": f"Export {bench.batch.noun}s",
         "Export a gallery...": "gallery",
         "Export a picture or film...": "film",
     }.items():
         menus.opens(label, title)
+    bench.set("venue", Venue([(0, 0), (40, 0), (40, 30), (0, 30)]))
+    menus.sets("Remove the venue", lambda: bench.value("venue"), None)
     menus.sets("Copy as Python", imgui.get_clipboard_text, bench.as_python())
     menus.sets("Save a screenshot", lambda: desk.screenshot_to is None, False)
 

@@ -16,7 +16,7 @@ from workbench.kit.command import Command
 class OpenDialog(FileDialog):
     def __init__(self, desk: Desk) -> None:
         last = desk.files.sources.paths[-1:] or (Path("tracks"),)
-        suffixes = (*io.SUFFIXES, ".png", ".pgm")
+        suffixes = (*io.SUFFIXES, ".png", ".pgm", ".svg")
         super().__init__(
             "Open tracks or gates", last[0], self._open, saving=False, suffixes=suffixes
         )

@@ -18,6 +18,7 @@ from workbench.model.knobs.editing import (
     with_unit,
 )
 from workbench.model.knobs.labels import about_knob, choice_label, in_labels
+from workbench.model.words import counted
 from workbench.theme import em, font, packed, rgba
 
 GESTURES = (
@@ -88,6 +89,10 @@ def _label(knob: Knob, width: float, changed: bool) -> None:
 def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: float | None) -> None:
     if knob.kind == "choice":
         _choices(editor, knob, value, width)
+    elif knob.kind == "venue":
+        _summary(knob, str(value), width)
+    elif knob.name == "like_tracks" and value:
+        _summary(knob, counted(value.count(";") + 1, "track"), width)
     elif knob.kind == "bool" and not knob.optional:
         if _switch(f"{knob.name}/switch", bool(value), width):
             editor.set(knob.name, not value)
@@ -101,6 +106,13 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: fl
         typed = widgets.field(f"{knob.name}/field", as_text(value), width, hint)
         if typed is not None:
             editor.type_in(knob.name, typed)
+
+
+def _summary(knob: Knob, words: str, width: float) -> None:
+    """For a value that is too large to type, and that a command sets."""
+    imgui.begin_disabled()
+    imgui.button(f"{widgets.elided(words, width - em(1))}###{knob.name}", (width, 0))
+    imgui.end_disabled()
 
 
 def _choices(editor: Editor, knob: Knob, value: Any, width: float) -> None:

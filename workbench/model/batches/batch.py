@@ -49,7 +49,7 @@ class Batch:
         self._fields: dict[str, NDArray[Any]] = {}
         config = settings.config
         sides = config.fit_width, config.fit_height
-        self.room = sides if any(sides) else None  # of the rectangle that the rules give
+        self.room = sides if any(sides) and not config.venue else None  # the rules' rectangle
         self.readings: dict[str, Reading] = {}
         if not self.is_edited:  # now, while it is off the UI thread
             self.means = self.metrics.summary()
@@ -59,6 +59,10 @@ class Batch:
         if self.room:
             half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
             self.low, self.high = np.fmin(self.low, -half), np.fmax(self.high, half)
+        if config.venue:
+            corners = floats([(*corner, np.nan) for corner in config.venue.outline])
+            self.low = np.fmin(self.low, corners.min(0))
+            self.high = np.fmax(self.high, corners.max(0))
 
     def __len__(self) -> int:
         return len(self.count)

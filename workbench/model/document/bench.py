@@ -205,7 +205,10 @@ class Bench:
         self.adopt(replace(self.settings, seed=(self.settings.seed + 1) % stored.SEED_LIMIT))
 
     def apply_preset(self, name: str) -> None:
+        had_venue = self.settings.config.venue is not None
         self.edit(self.document.with_design(Design.of_preset(name, self.settings)))
+        if had_venue and self.settings.config.venue is None:
+            self.tell(f"The venue is too small for {name}, and was left out. Undo brings it back.")
 
     def switch_kind(self, kind: str) -> None:
         """Goes to "tracks" or "gates", with the knobs that were last used there."""

@@ -1,6 +1,7 @@
 """The user's work as one value, which is what undo steps through."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -70,7 +71,10 @@ class Document:
 
 
 def on_seeds_of(settings: Settings, other: Settings) -> Settings:
-    """`settings`, with the seed, batch size and device of `other`."""
+    """`settings`, with the seed, batch size and device of `other`, and its venue if they fit."""
     config = other.config
     sized = settings.with_values(num_envs=config.num_envs, device=config.device)
+    if config.venue:
+        with suppress(ValueError):
+            sized = sized.with_values(venue=config.venue, venue_margin=config.venue_margin)
     return replace(sized, seed=other.seed)

@@ -73,7 +73,7 @@ class Exports:
             io.write_manifest(manifest, format, origins(stars, names), options)
             skipped = len(picks.envs) - len(stars)
             left_out = f", and left out {skipped:,} invalid" * bool(skipped)
-            notes = (note for star in stars for note in io.FORMATS[format].notes_for(star.course))
+            notes = (n for star in stars for n in io.FORMATS[format].notes_for(star.named_course))
             return ". ".join([f"Wrote {kept.words} to {path}{left_out}", *islice(notes, 1)])
 
         return self.start(work)
@@ -94,7 +94,9 @@ class Exports:
             title = "Starred" if isinstance(batch, StarredBatch) else batch.title
             title += f", {picks.scope}" * (picks.scope in ("selected", "highlighted"))
             names = [batch.name(env) for env in envs]
-            comparison.save_figure(batch_figure(batch.part(envs), title, names=names), path)
+            venue = batch.settings.config.venue
+            figure = batch_figure(batch.part(envs), title, names=names, venue=venue)
+            comparison.save_figure(figure, path)
             listed = origins(stars_of(batch, envs), [path.name] * len(envs))
             io.write_manifest(manifest_beside(path), "gallery", listed)
             return f"Saved {path}"

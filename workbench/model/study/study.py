@@ -130,7 +130,11 @@ class Study:
                     origins += [io.Origin(path.name, row.name(env)) for env in beside]
                 else:
                     measurements = tuning.evaluate(row, measured)
-                    drawn.append(comparison.GalleryRow(label, _courses(row, envs), measurements))
+                    drawn.append(
+                        comparison.GalleryRow(
+                            label, _courses(row, envs), measurements, row.config.venue
+                        )
+                    )
                     name = label.replace("\n", ", ")
                     origins += [io.Origin(path.name, f"{name}: {env}", row, env) for env in envs]
                 report(len(drawn), len(rows))

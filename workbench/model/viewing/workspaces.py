@@ -13,7 +13,7 @@ class Workspace(NamedTuple):
 WORKSPACES = {
     "Generate": Workspace(
         "Shape the batch, and pick from it",
-        ("Knobs", "Overlays", "Batch", "Selection", "Starred", "Files"),
+        ("Knobs", "Overlays", "Venue", "Batch", "Selection", "Starred", "Files"),
     ),
     "Tune": Workspace(
         "Measure, compare, sweep and search",
