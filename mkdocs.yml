@@ -20,11 +20,15 @@ nav:
       - A tour: docs/workbench.md
       - Projects and exports: docs/projects.md
       - Tuning: docs/tuning.md
+      - Shaping by hand: docs/edit-workspace.md
       - Command line: docs/cli.md
   - Courses:
       - Generation: docs/generation.md
       - Generators: docs/generators.md
       - Rules in metres: docs/rules.md
+      - Venues: docs/venues.md
+      - More like this: docs/more-like-this.md
+      - Editing in Python: docs/editing.md
       - Settings and seeds: docs/settings.md
       - Knobs: docs/knobs.md
       - Pipelines and plugins: docs/pipelines.md

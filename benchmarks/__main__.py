@@ -26,6 +26,9 @@ _BENCHMARKS = {
     "files_speed": True,
     "workbench_speed": False,
     "workbench_overlays": True,
+    "workbench_edit": False,
+    "edit_speed": False,
+    "venues": False,
     "tuning": False,
 }
 

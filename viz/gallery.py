@@ -91,7 +91,14 @@ def _plan(arguments: argparse.Namespace) -> list[tuple[str, Settings]]:
     if arguments.generators:
         varied.insert(0, f"generator={','.join(arguments.generators)}")
     chosen = any(entry.strip().startswith("generator") for entry in arguments.set)
-    if not (varied or arguments.settings or arguments.preset or arguments.venue or chosen):
+    if not (
+        varied
+        or arguments.settings
+        or arguments.like
+        or arguments.preset
+        or arguments.venue
+        or chosen
+    ):
         varied = ["generator"]
     stems = [path.stem for path in files if path]
     names = stems if len(set(stems)) == len(stems) else [str(path) for path in files]

@@ -164,7 +164,12 @@ def test_mujoco_loads_a_road_with_repeated_points(tmp_path, hilly):
 def test_usd_has_metres_z_up_and_triangle_colliders(tmp_path, hilly):
     stage = Usd.Stage.Open(str(io.save(hilly, tmp_path / "t.usd", "usd")[0]))
     assert (UsdGeom.GetStageMetersPerUnit(stage), UsdGeom.GetStageUpAxis(stage)) == (1, "Z")
-    meshes = stage.GetDefaultPrim().GetChildren()
+    *meshes, start = stage.GetDefaultPrim().GetChildren()
+    pose, ahead = np.array(UsdGeom.Xform(start).GetLocalTransformation()), hilly.center[1, :2]
+    np.testing.assert_allclose(pose[3, :3], hilly.center[0], atol=1e-5)
+    assert pose[0, :2] @ (ahead - pose[3, :2]) > 0.9 * np.linalg.norm(ahead - pose[3, :2])
+    with pytest.raises(io.FileError, match="is a mesh"):
+        io.read(tmp_path / "t.usd")
     assert [prim.GetName() for prim in meshes] == ["road", "wall_left", "wall_right"]
     for prim in meshes:
         assert prim.HasAPI(UsdPhysics.CollisionAPI)

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import compare_generators
-from track_gen import TrackGenConfig, settings, tuning
+from track_gen import TrackGenConfig, cli, settings, tuning
 from track_gen.cli import main
 from track_gen.metrics import METRICS
 from viz import gallery
@@ -160,3 +160,8 @@ def test_the_code_in_the_docs_runs():
     (code,) = re.findall(r"```python\n(.*?)```", (DOCS / "tuning.md").read_text(), re.DOTALL)
     exec(code, names := {})
     assert names["tuned"].met
+
+
+def test_stats_says_when_a_knob_has_no_effect(capsys):
+    assert cli.main(["stats", "--set", "z_profile=random_walk", "--set", "z_max=2", "-n", "2"]) == 0
+    assert "is flat" in capsys.readouterr().err

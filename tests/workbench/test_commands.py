@@ -96,6 +96,17 @@ def stars(menus, desk, bench):
     bench.look(brushes={"length": (lengths[0], lengths[0])})
     menus.sets("Star the highlighted", lambda: len(picks.stars_of_kind(bench)), 2)
     menus.opens("Export the starred...", "Export")
+    parents = {"this": 1, "the highlighted": 1, "the starred": 2, "all of these": 9}
+    for words, count in parents.items():
+        if bench.batch.is_gates:
+            assert not menus.commands[f"More like {words}"].enabled(desk)
+            menus.untried.remove(f"More like {words}")
+            continue
+        bench.select(0)
+        menus.sets(f"More like {words}", lambda: bench.batch.settings.config.generator, "like")
+        assert bench.value("like_tracks").count(";") + 1 == count and bench.batch.valid.all()
+        bench.undo()
+        bench.wait()
     menus.sets("Show the starred", lambda: len(bench.batch), 2)
     menus.sets("Show the starred", lambda: len(bench.batch), 9)
 

@@ -8,6 +8,8 @@ from track_gen import GateSequence, Track, tuning
 from track_gen._src.cli.options import add_json, positive_seconds
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
+from track_gen._src.core.checks import warn_caller
+from track_gen._src.core.knobs import ConfigWarning
 from track_gen.metrics import METRICS, Measurements
 from track_gen.settings import Settings
 
@@ -28,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings, count = sample_of(arguments)
+    for sentence in settings.config.advice():
+        warn_caller(sentence, ConfigWarning)
     with progress_bar("Measuring", "courses") as report:
         found = tuning.evaluate(settings, count, progress=report)
     spreads = {name: _spread(found, name) for name in found.values}

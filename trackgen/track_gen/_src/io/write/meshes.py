@@ -8,7 +8,7 @@ from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.text.spelling import decimals_for, printable
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.solids import solids_of
+from track_gen._src.io.write.solids import solids_of, start_heading
 
 _Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 
@@ -70,4 +70,7 @@ def usd(course: AnyCourse, options: ExportOptions) -> bytes:
         mesh.CreateDisplayColorAttr([Gf.Vec3f(*colour)])
         UsdPhysics.CollisionAPI.Apply(mesh.GetPrim())
         UsdPhysics.MeshCollisionAPI.Apply(mesh.GetPrim()).CreateApproximationAttr("none")
+    start = UsdGeom.Xform.Define(stage, "/Track/start")
+    start.AddTranslateOp().Set(Gf.Vec3d(*course.points[0] + course.shift))
+    start.AddRotateZOp().Set(float(np.degrees(start_heading(course))))
     return str(stage.GetRootLayer().ExportToString()).encode()

@@ -4,12 +4,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from track_gen._src.io import lines
-from track_gen._src.io.courses.records import AnyCourse, GateCourse
+from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import decimals_for, listed, printable
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.solids import solids_of
+from track_gen._src.io.write.solids import solids_of, start_heading
 
 _HIDDEN = "3"  # the group that MuJoCo's viewers leave out
 
@@ -28,7 +27,7 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
     assets, world = SubElement(model, "asset"), SubElement(model, "worldbody")
     body = SubElement(world, "body", name="track", childclass="track", pos=spaced(course.shift))
     SubElement(body, "light", directional="true", dir="0.2 0.3 -1", castshadow="false")
-    start, heading = course.points[0], _start_heading(course)
+    start, heading = course.points[0], start_heading(course)
     quat = spaced([np.cos(heading / 2), 0, 0, np.sin(heading / 2)])
     SubElement(body, "site", name="start", pos=spaced(start), quat=quat, group=_HIDDEN)
 
@@ -63,10 +62,3 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
 
 def _is_level(course: AnyCourse) -> bool:
     return bool(np.ptp(course.points[:, 2]) <= 1e-7 * course.length)
-
-
-def _start_heading(course: AnyCourse) -> float:
-    if isinstance(course, GateCourse):
-        return float(course.yaw[0])
-    x, y, _ = lines.normals(course.center)[0]
-    return float(np.arctan2(-x, y))

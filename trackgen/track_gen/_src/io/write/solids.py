@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from track_gen._src.io import lines
 from track_gen._src.io.courses.batches import batch_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import Fault
@@ -73,3 +74,10 @@ def _boxes(obstacles: Array, wall_height: float) -> Painted:
     cos, sin, zero = np.cos(yaw), np.sin(yaw), np.zeros_like(yaw)
     turns = np.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], 1).reshape(-1, 3, 3)
     return "obstacles", _ORANGE, convex_bodies(BOX, centres, turns, halves)
+
+
+def start_heading(course: AnyCourse) -> float:
+    if isinstance(course, GateCourse):
+        return float(course.yaw[0])
+    x, y, _ = lines.normals(course.center)[0]
+    return float(np.arctan2(-x, y))
