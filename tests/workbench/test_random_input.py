@@ -43,6 +43,9 @@ def test_random_input(open_window, seed, thorough, tmp_path):
     )
     try:
         while len(done) < (2000 if thorough else 120):
+            if "edit" in options and len(done) % 15 == 0:  # many keys lead out of the workspace
+                window.ask("desk.enter('Edit')")
+                window.frames()
             places = sorted(window.ask("dict(places)").items())
             places = [(n, p) for n, p in places if 0 <= p.x < size[0] and 0 <= p.y < size[1]]
             places += window.ask(f"{MONKEY}.places_on_the_course(desk)")
