@@ -3,6 +3,7 @@
 `samples/courses-v1.jsonl` holds what release 0.2.0 made of some seeds, and is never made again.
 Its courses stay put when their settings change in the last bit, so any CPU can repeat them. The
 exception is a fully grown repulsive curve, which is chaotic: it needs the same `cos` and `pow`.
+So does `like`, in `courses-like-v1.jsonl`, whose search keeps or drops each step on a comparison.
 """
 
 import importlib
@@ -21,8 +22,8 @@ from track_gen._src import generate
 from track_gen.settings import Settings, preset
 
 DEFAULTS = {"tracks": TrackGenConfig(), "gates": GateGenConfig()}
-SAMPLE = Path(__file__).parents[1] / "samples/courses-v1.jsonl"
-CASES = [json.loads(line) for line in SAMPLE.read_text().splitlines()]
+SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("courses-*.jsonl"))
+CASES = [json.loads(line) for path in SAMPLES for line in path.read_text().splitlines()]
 
 
 def fingerprints(case):
