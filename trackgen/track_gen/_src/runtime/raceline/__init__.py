@@ -1,0 +1,1 @@
+"""The fastest way round a course, for a vehicle with given limits."""
