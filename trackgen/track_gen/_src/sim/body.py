@@ -14,7 +14,6 @@ from track_gen._src.core.execution.cuda import StreamLike, anchor
 from track_gen._src.runtime.shared.utility import call_context
 from track_gen._src.sim.arrays import Masks
 
-GRAVITY = 9.81
 _BYTES_IN_AN_ENV = 512  # about what a vehicle needs
 
 Mask = Any

@@ -10,6 +10,7 @@ from track_gen._src.core.checks import check_array
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob, Values, knob
+from track_gen._src.core.knobs.held import WatchedKnobs, changed, frozen, values_of
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.geometry.gates import frame_touch, passage
@@ -18,7 +19,6 @@ from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, select
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.sim.body import Batched, Mask, turned_by
 from track_gen._src.sim.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
-from track_gen._src.sim.settings import WatchedKnobs, changed, frozen, values_of
 
 
 @dataclass(kw_only=True)

@@ -3,6 +3,7 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.physics import GRAVITY
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.geometry.road import (
     Place,
@@ -18,7 +19,6 @@ from track_gen._src.geometry.road import (
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.body import GRAVITY
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import ANGLE, CarParams

@@ -4,12 +4,13 @@ import warp as wp
 
 from track_gen._src.core.checks import check_array
 from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.body import GRAVITY, heading_of, wrapped
+from track_gen._src.sim.body import heading_of, wrapped
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.legs import Leg, bend_of, leg_to, nearest_on, point_on, slope_of
 from track_gen._src.sim.pilots.pilot import Autopilot

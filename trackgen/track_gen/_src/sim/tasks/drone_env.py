@@ -8,6 +8,7 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
@@ -22,7 +23,6 @@ from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
 from track_gen._src.sim.legs import leg_to, nearest_on, point_on
 from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
-from track_gen._src.sim.settings import changed
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, record_step
 from track_gen._src.sim.tasks.fitting import (

@@ -15,6 +15,7 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.core.knobs.held import changed, watched
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import allocate
@@ -24,7 +25,6 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Batched, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
-from track_gen._src.sim.settings import changed, watched
 from track_gen._src.sim.tasks.episodes import (
     Limit,
     Task,

@@ -9,11 +9,11 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import KnobArray, Values, knob
 from track_gen._src.core.knobs.device import struct_of
+from track_gen._src.core.knobs.held import WatchedKnobs, values_of
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.road import Place
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
-from track_gen._src.sim.settings import WatchedKnobs, values_of
 
 Limit = int | Literal["auto"] | None
 AT_THE_LINE = 0

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
-from track_gen._src.sim.body import GRAVITY
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.parameters import Ranges

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Self
 
 from track_gen._src.core.knobs import knob
-from track_gen._src.sim.settings import WatchedKnobs, similar
+from track_gen._src.core.knobs.held import WatchedKnobs, similar
 
 LINEAR, ANGLE = 0, 0  # as kernels see the choices
 

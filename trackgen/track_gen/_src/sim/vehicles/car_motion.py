@@ -7,8 +7,8 @@ own speeds as dot products with that, and spread its forces over the body likewi
 import warp as wp
 
 from track_gen._src.core.knobs import Values
+from track_gen._src.core.physics import GRAVITY
 from track_gen._src.geometry.planar import left_of, plan
-from track_gen._src.sim.body import GRAVITY
 from track_gen._src.sim.vehicles.car_model import ANGLE, LINEAR, CarParams
 
 # The front brakes take this much more than their share of the load. So they lock first, and a

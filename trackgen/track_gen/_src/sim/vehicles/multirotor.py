@@ -7,14 +7,15 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.knobs.held import model_of
+from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.sim.body import GRAVITY, action_at
+from track_gen._src.sim.body import action_at
 from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
-from track_gen._src.sim.settings import model_of
 from track_gen._src.sim.vehicles.multirotor_collisions import FreeMove, collision_job
 from track_gen._src.sim.vehicles.multirotor_model import (
     MULTIROTOR_MODELS,

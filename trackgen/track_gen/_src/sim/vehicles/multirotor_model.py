@@ -8,8 +8,8 @@ from typing import Self
 import warp as wp
 
 from track_gen._src.core.knobs import Values, knob
-from track_gen._src.sim.body import GRAVITY
-from track_gen._src.sim.settings import WatchedKnobs, similar
+from track_gen._src.core.knobs.held import WatchedKnobs, similar
+from track_gen._src.core.physics import GRAVITY
 
 _LONGEST_STEP = 0.01
 

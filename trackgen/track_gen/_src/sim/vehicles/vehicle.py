@@ -13,6 +13,7 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.knobs.held import WatchedKnobs, watched
 from track_gen._src.core.results.batch import columns_of, per_env
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import Record, allocate
@@ -31,7 +32,6 @@ from track_gen._src.sim.body import (
     write_points,
 )
 from track_gen._src.sim.draws import Seed, draws_of
-from track_gen._src.sim.settings import WatchedKnobs, watched
 from track_gen._src.sim.vehicles.parameters import ParameterTable, Ranges
 
 Solids = Iterable[Geom | str] | Geom | str | None

@@ -1,4 +1,4 @@
-"""Groups of knobs, as the simulator's constructors take them."""
+"""Groups of knobs that an object holds, and whose values its kernels have a copy of."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -7,8 +7,9 @@ from typing import Any, Never, TypeVar
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
 from track_gen._src.core.knobs.device import device_knobs, struct_of
+from track_gen._src.core.knobs.group import KnobGroup, unknown_name
+from track_gen._src.core.knobs.knob import Knob
 
 
 class WatchedKnobs(KnobGroup):
