@@ -22,6 +22,7 @@ Recipe = Mapping[str, Any]
 """How to make a course again, as plain data: by `settings`, from a `file`, or by a `sketch`."""
 
 FINEST, FURTHEST = 1e-3, 1e5  # metres: of the places that the mouse gives, and of a course
+_RACE_FIELDS = "flag", "via", "via_forward"
 _LEFT_OUT = "name", "format", "path", "seed", "notes", "venue"
 
 
@@ -161,6 +162,8 @@ def course_record(course: Course) -> dict[str, Any]:
     for name in (entry.name for entry in dataclasses.fields(course)):
         if name not in _LEFT_OUT and not name.startswith("_"):
             value = getattr(course, name)
+            if name in _RACE_FIELDS and not value.any():
+                continue
             record[name] = value.tolist() if isinstance(value, np.ndarray) else value
     record["problems"] = [dataclasses.asdict(problem) for problem in course.problems]
     if record.get("cones") is not None:

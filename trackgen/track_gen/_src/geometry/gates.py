@@ -3,6 +3,8 @@
 The tests take points in the gate's own axes: x forwards, y to the side and z up, from the middle
 of the opening. So they serve a gate that moves as well as one that stands still. A frame is four
 bars round a square opening, and `bars` is their thickness in the gate's plane and their depth.
+A flag has only a pole. `pole` is its side, +1 for left and -1 for right, and the opening's height
+above the floor. For a gate with a frame, that side is 0.
 """
 
 import warp as wp
@@ -104,11 +106,31 @@ def frame_bar(bar: int, half: float, bars: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
 
 
 @wp.func
-def frame_gap(point: wp.vec3, half: float, bars: wp.vec2) -> float:
+def pole_bar(half: float, bars: wp.vec2, pole: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
+    """The middle and the half extents of a flag's pole: a side bar that reaches the floor."""
+    top, foot = half + bars.x, wp.max(pole.y, half)
+    middle = wp.vec3(0.0, pole.x * (half + 0.5 * bars.x), 0.5 * (top - foot))
+    return middle, 0.5 * wp.vec3(bars.y, bars.x, top + foot)
+
+
+@wp.func
+def same_frame(offset: wp.vec3, a: wp.vec3, b: wp.vec3, half_a: float, half_b: float) -> bool:
+    """Whether two gates, `offset` apart and facing `a` and `b`, are passes of one frame."""
+    slack = 1.0e-4 * half_a
+    if wp.length_sq(offset) > slack * slack:
+        return False
+    return wp.abs(half_a - half_b) <= slack and wp.abs(wp.dot(a, b)) > 1.0 - 1.0e-5
+
+
+@wp.func
+def frame_gap(point: wp.vec3, half: float, bars: wp.vec2, pole: wp.vec2) -> float:
     """The distance to the nearest bar: 0 inside one, and infinite for what is not a number."""
     y, z = wp.abs(point.y), wp.abs(point.z)
     across = wp.max(half - wp.max(y, z), y - half - bars.x)
     beyond = wp.vec3(wp.abs(point.x) - 0.5 * bars.y, across, z - half - bars.x)
+    if pole.x != 0.0:
+        middle, extents = pole_bar(half, bars, pole)
+        beyond = wp.abs(point - middle) - extents
     return wp.where(wp.isfinite(beyond), wp.length(wp.max(beyond, wp.vec3())), wp.inf)
 
 
@@ -132,13 +154,16 @@ def _box_touch(start: wp.vec3, shift: wp.vec3, half: wp.vec3, radius: float) -> 
 
 @wp.func
 def frame_touch(
-    start: wp.vec3, shift: wp.vec3, radius: float, half: float, bars: wp.vec2
+    start: wp.vec3, shift: wp.vec3, radius: float, half: float, bars: wp.vec2, pole: wp.vec2
 ) -> tuple[float, wp.vec3]:
     """The share of `shift` after which a sphere first touches a bar, or infinity, and where."""
     first, point, length = float(wp.inf), wp.vec3(), wp.length(shift)
-    if frame_gap(start, half, bars) - radius - 1.001 * length <= 1.0e-3 * half and length < wp.inf:
-        for bar in range(4):
+    spare = frame_gap(start, half, bars, pole) - radius - 1.001 * length
+    if spare <= 1.0e-3 * half and length < wp.inf:
+        for bar in range(wp.where(pole.x == 0.0, 4, 1)):
             middle, extents = frame_bar(bar, half, bars)
+            if pole.x != 0.0:
+                middle, extents = pole_bar(half, bars, pole)
             time = _box_touch(start - middle, shift, extents, radius)
             if time < first:
                 first = time

@@ -51,7 +51,12 @@ class Shelf(Generic[B]):
                 rows["half_width"] = np.linalg.norm(rows["outer"] - rows["inner"], axis=-1) / 2
             rows.setdefault("valid", (rows["count"] > 0).astype(np.int32))
             for name, column in columns_of(self.kind).items():
-                values = rows[name] if name in rows else np.full(len(self), column.empty, np.int32)
+                if name in rows:
+                    values = rows[name]
+                elif column.per_point:  # no flags, and no guide
+                    values = 0 * rows["half_size" if name == "flag" else "position"]
+                else:
+                    values = np.full(len(self), column.empty, np.int32)
                 flat = values.reshape(-1, *values.shape[2:])
                 arrays[name] = wp.array(flat, dtype=column.dtype, device="cpu")
             self._batch = self.kind(**arrays)

@@ -14,6 +14,7 @@ from track_gen._src.core.knobs.held import WatchedKnobs, changed, frozen, values
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.geometry.gates import frame_touch, passage
+from track_gen._src.runtime.shared.gates import copy_extras, first_pass, pole_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
@@ -34,6 +35,8 @@ class GateMotion(WatchedKnobs, title="Gate motion"):
 
 @wp.struct
 class _Swing:
+    frame: int
+    """The first pass of the same frame, which it moves with."""
     phase: float
     rate: float
     last_position: wp.vec3
@@ -69,10 +72,14 @@ def _move(
         if dt == 0.0:
             swing.phase = wp.randf(rng, 0.0, wp.tau)
             swing.rate = wp.tau / wp.lerp(motion.period[0], motion.period[1], wp.randf(rng))
+            twin = first_pass(home, e * rows.stride, wp.where(k < n, k, 0))
+            if k < n and twin < k:
+                swing = swings[e * rows.stride + twin]
+            swing.frame = wp.where(k < n, twin, k)
         swing.phase = (swing.phase + swing.rate * dt) % wp.tau
         half, share = home.half_size[i], wp.sin(swing.phase)
         reach = wp.vec3(motion.surge, motion.sway, motion.bob) * (2.0 * half)
-        reach = wp.quat_rotate(home.orientation[i], reach)
+        reach = wp.quat_rotate(home.orientation[e * rows.stride + int(swing.frame)], reach)
         position, twist = home.position[i] + reach * share, turned_by(motion.twist * share)
         orientation = twist * home.orientation[i]
         swing.last_position = wp.where(dt == 0.0, position, out.position[i])
@@ -88,6 +95,8 @@ def _move(
         out.half_size[i] = half
         out.left[i] = position + left
         out.right[i] = position - left
+        if dt == 0.0:
+            copy_extras(home, i, out)
 
 
 @dataclass(eq=False)
@@ -135,7 +144,7 @@ def _judge(
                     events.line_share[e] = share
         thickness = wp.where(given.x > 0.0, given.x, 0.2 * half)
         bars = wp.vec2(thickness, wp.where(given.y > 0.0, given.y, thickness))
-        time, _point = frame_touch(start, end - start, radii[e], half, bars)
+        time, _point = frame_touch(start, end - start, radii[e], half, bars, pole_of(gates, i))
         if hit < 0 and time <= 1.0:
             hit = gate
     events.passed[e] = passed

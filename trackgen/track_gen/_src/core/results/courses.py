@@ -59,6 +59,9 @@ class GateSequence(Batch):
 
     Gate `i` of env `e` is element `e * stride + i`, and elements from the env's `count` on are NaN.
     The first gate is not repeated at the end. The world frame has z up.
+
+    Each element is one pass. A frame that is flown twice in a lap is two elements with the same
+    `position` and `half_size`, and the same or the opposite `forward`.
     """
 
     fail_bits = bits_of(GATE_REASONS)
@@ -94,6 +97,23 @@ class GateSequence(Batch):
     """`[num_envs]` a bit for each failed check. `reasons` puts them into words."""
     fail_index: wp.array[int] | None = per_env(wp.int32, -1, default=None)
     """`[num_envs]` index of the gate at which the first reason was found, or -1."""
+    flag: wp.array[float] | None = per_point(wp.float32, default=None)
+    """`[num_envs * stride]` 0 for a gate with a frame, and +1 or -1 for a flag.
+
+    A flag is an upright opening with no frame. Its pole stands on z = 0, where the left bar would
+    be for +1, and the right bar for -1.
+    """
+    via: wp.array[wp.vec3f] | None = per_point(wp.vec3f, default=None)
+    """`[num_envs * stride]` a point of the guide between this gate and the next, in metres.
+
+    The guide is a smooth line, in the world frame, that proves the course flyable. `CourseLine`
+    draws it.
+    """
+    via_forward: wp.array[wp.vec3f] | None = per_point(wp.vec3f, default=None)
+    """`[num_envs * stride]` the guide's unit direction at `via`, in the world frame.
+
+    It is zero where the leg has no guide.
+    """
 
 
 @dataclass(eq=False)

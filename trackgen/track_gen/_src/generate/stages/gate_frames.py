@@ -64,6 +64,9 @@ class Gates:
     half_size: wp.array2d[float]
     left: wp.array2d[wp.vec3]
     right: wp.array2d[wp.vec3]
+    flag: wp.array2d[float]
+    via: wp.array2d[wp.vec3]
+    via_forward: wp.array2d[wp.vec3]
 
 
 @wp.func
@@ -80,6 +83,21 @@ def frame_reach(knobs: Values[FrameKnobs]) -> float:
     if int(knobs.gate_align) == _UPRIGHT:
         return wp.length(plan(extents))
     return wp.length(extents)
+
+
+@wp.func
+def pad_gates(gates: Gates, e: int, n: int) -> None:
+    for i in range(n, gates.position.shape[1]):
+        gates.orientation[e, i] = wp.quat(wp.nan, wp.nan, wp.nan, wp.nan)
+    pad_vectors(gates.position[e], n)
+    pad_vectors(gates.tangent[e], n)
+    pad_vectors(gates.forward[e], n)
+    pad_vectors(gates.left[e], n)
+    pad_vectors(gates.right[e], n)
+    pad_vectors(gates.via[e], n)
+    pad_vectors(gates.via_forward[e], n)
+    pad_reals(gates.half_size[e], n)
+    pad_reals(gates.flag[e], n)
 
 
 @generation_kernel
@@ -108,14 +126,10 @@ def _gate_frames(
         gates.half_size[e, i] = half_size
         gates.left[e, i] = position[i] + to_left
         gates.right[e, i] = position[i] - to_left
-    for i in range(n, position.shape[0]):
-        gates.orientation[e, i] = wp.quat(wp.nan, wp.nan, wp.nan, wp.nan)
-    pad_vectors(position, n)
-    pad_vectors(gates.tangent[e], n)
-    pad_vectors(gates.forward[e], n)
-    pad_vectors(gates.left[e], n)
-    pad_vectors(gates.right[e], n)
-    pad_reals(gates.half_size[e], n)
+        gates.flag[e, i] = 0.0
+        gates.via[e, i] = wp.vec3()
+        gates.via_forward[e, i] = wp.vec3()
+    pad_gates(gates, e, n)
 
 
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:

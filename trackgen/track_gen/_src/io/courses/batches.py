@@ -13,7 +13,7 @@ from track_gen._src.core.files.faults import LIMITS
 from track_gen._src.core.results import GateSequence, Reason, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.io import lines
-from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
+from track_gen._src.io.courses.records import RACE_FIELDS, AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 
@@ -160,7 +160,8 @@ def course_from_rows(rows: Mapping[str, Array], **facts: Any) -> AnyCourse:
     """From one env's part of each of a batch's arrays."""
     course: AnyCourse
     if "position" in rows:
-        facts |= {name: rows[name].astype(float) for name in ("position", "forward", "half_size")}
+        names = rows.keys() & {"position", "forward", "half_size", *RACE_FIELDS}
+        facts |= {name: rows[name].astype(float) for name in names}
         course = GateCourse(**facts)
     else:
         center, left, right = (rows[name].astype(float) for name in ("center", "inner", "outer"))
@@ -228,4 +229,5 @@ def _gate_rows(course: GateCourse) -> dict[str, Any]:
         "half_size": course.half_size,
         "left": course.position + to_left,
         "right": course.position - to_left,
+        **{name: getattr(course, name) for name in RACE_FIELDS},
     }

@@ -11,9 +11,12 @@ import shapely
 
 from track_gen._src.core.venue import Venue
 from track_gen._src.io import lines
+from track_gen._src.io.courses.guide import by_way_of
 from track_gen._src.io.lines import Array
 
 _FAR = 10_000.0
+RACE_FIELDS = {"flag": (), "via": (3,), "via_forward": (3,)}
+"""What only some gate courses have, and the shape of each gate's part of it."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +192,8 @@ class Road(_Course):
 class GateCourse(_Course):
     """One lap of `n` square gates in flying order, as NumPy arrays of float64.
 
-    The course's frame has z up, and is the file's frame moved by `offset`.
+    The course's frame has z up, and is the file's frame moved by `offset`. A frame that is flown
+    twice is two of the gates; see `frame`.
     """
 
     position: Array = field(repr=False)
@@ -210,6 +214,49 @@ class GateCourse(_Course):
 
     The rows are its lowest and its highest corner.
     """
+    flag: Array = field(default_factory=lambda: np.zeros(0), repr=False)
+    """`[n]`: 0 for a frame, and +1 or -1 for a flag whose pole is on the left or on the right."""
+    via: Array = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
+    """The guide's via point after each gate, `[n, 3]`, in metres in the course's frame."""
+    via_forward: Array = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
+    """The guide's unit direction there, `[n, 3]`, in the course's frame; zero without a guide."""
+
+    def __post_init__(self) -> None:
+        for name, element in RACE_FIELDS.items():
+            given, shape = np.asarray(getattr(self, name), float), (len(self.position), *element)
+            if given.shape != shape and given.any():
+                raise ValueError(f"{name} must have the shape {shape}; got {given.shape}")
+            object.__setattr__(self, name, given if given.shape == shape else np.zeros(shape))
+
+    @cached_property
+    def frame(self) -> Array:
+        """For each gate, `[n]`: the number of the first gate that has the same frame."""
+        first, half = np.arange(len(self.position)), self.half_size
+        for i in range(1, len(first)):
+            same = np.linalg.norm(self.position[:i] - self.position[i], axis=1) <= 1e-4 * half[i]
+            if same.any():
+                same &= np.abs(half[:i] - half[i]) <= 1e-4 * half[i]
+                same &= np.abs(self.forward[:i] @ self.forward[i]) > 1 - 1e-5
+                first[i] = same.argmax() if same.any() else i
+        return first
+
+    @property
+    def guided(self) -> Array:
+        """Whether the leg from each gate to the next has a guide, `[n]`."""
+        return np.asarray(self.via_forward.any(1))
+
+    def guide(self, samples: int = 32) -> Array:
+        """Each leg of the line of flight, `[n, samples, 3]`, in metres in the course's frame.
+
+        A leg without a guide is straight. `samples` must be even.
+        """
+        if samples < 2 or samples % 2:
+            raise ValueError(f"samples must be an even number from 2; got {samples}")
+        here, there = self.position, lines.following(self.position)
+        ends, t = (here, self.forward, there, lines.following(self.forward)), np.arange(samples)
+        curved = by_way_of(ends, self.via, self.via_forward, t[::2] / samples)
+        straight = here[:, None] + (there - here)[:, None] * (t / samples)[:, None]
+        return np.where(self.guided[:, None, None], curved, straight)
 
     @property
     def points(self) -> Array:

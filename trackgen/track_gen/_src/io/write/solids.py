@@ -27,8 +27,13 @@ def solids_of(course: AnyCourse, options: ExportOptions) -> list[Painted]:
     boxes = [_boxes(course.obstacles, options.wall_height)] if len(course.obstacles) else []
     if isinstance(course, GateCourse):
         _build(course, frames := Frames(options.frame_thickness or None))
-        gates = enumerate(frames._solids(0))
-        return [(f"gate_{i}", _GATE if i else _ORANGE, gate) for i, gate in gates] + boxes
+        numbers = np.unique(frames._bodies(0)["element"] // 4).tolist()
+        return [
+            (f"flag_{i}", _YELLOW, solid)
+            if course.flag[i]
+            else (f"gate_{i}", _GATE if i else _ORANGE, solid)
+            for i, solid in zip(numbers, frames._solids(0), strict=True)
+        ] + boxes
     slab, edges = strips.Road(), list[Painted]()
     if options.edges == "walls":
         _build(course, slab, walls := strips.Walls(options.wall_height or None))

@@ -19,6 +19,7 @@ from track_gen._src.runtime.collision.sweeps import (
     no_touch,
     report,
 )
+from track_gen._src.runtime.shared.gates import gates_of, pole_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count
 from track_gen._src.runtime.shared.utility import call_context, check_positive
@@ -64,7 +65,7 @@ def _query(
         i = e * rows.stride + (start + k) % n
         axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
         local = axes @ (position[e] - gates.position[i])
-        gap = wp.min(gap, frame_gap(local, gates.half_size[i], bars))
+        gap = wp.min(gap, frame_gap(local, gates.half_size[i], bars, pole_of(gates, i)))
     contact.hit[e] = wp.where(gap <= radius, 1, 0)
     contact.depth[e] = wp.max(radius - gap, 0.0)
 
@@ -85,10 +86,11 @@ def _sweep(
     for gate in range(wp.where(before.known != 0, live_count(trail.rows, e), 0)):
         i = e * trail.rows.stride + gate
         centre, half = gates.position[i], gates.half_size[i]
-        if space_gap(centre, before.position, end) <= radius + 1.5 * (half + bars.x) + bars.y:
+        pole, reach = pole_of(gates, i), radius + 1.5 * (half + bars.x) + bars.y
+        if pole.x != 0.0 or space_gap(centre, before.position, end) <= reach:
             axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
             start, shift = axes @ (before.position - centre), axes @ (end - before.position)
-            time, point = frame_touch(start, shift, radius, half, bars)
+            time, point = frame_touch(start, shift, radius, half, bars, pole)
             if time < touch.time:
                 touch.time = time
                 touch.point = centre + point @ axes
@@ -100,8 +102,9 @@ class FrameChecker(Sweeping[FrameContact]):
     """Tells whether one sphere in each env touches a gate's frame.
 
     A frame is four bars round the opening, `frame_thickness` wide in the gate's plane and
-    `frame_depth` deep across it. Every gate is tested, until :meth:`bind_window` narrows that to
-    `window` of them. A NaN position and an invalid env hit nothing.
+    `frame_depth` deep across it. A flag has only its pole. Every gate is tested, until
+    :meth:`bind_window` narrows that to `window` of them. A NaN position and an invalid env hit
+    nothing.
 
     With `swept` it also follows the sphere from one query to the next, past all gates whatever the
     window; see :class:`Sweep`. A move of `teleport_distance` or more is not followed.
@@ -125,7 +128,7 @@ class FrameChecker(Sweeping[FrameContact]):
         self._inputs.bind_if_given(position)
         self._window = self._new_inputs(next_checkpoint=wp.int32)
         self._allocate((FrameContact, SweptFrameContact), 1, swept, teleport_distance)
-        arrays = on_device(GateSequence, gates, HasGateFrames)
+        arrays = gates_of(gates, self._layout)
         self._sweep_with(_sweep, None, arrays, radius, wp.vec2(thickness, depth))
         args = window, arrays, self._rows, radius, wp.vec2(thickness, depth)
         self._query = self._job(_query, None, None, *args, on_device(FrameContact, self._result))

@@ -8,7 +8,7 @@ import warp as wp
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.job import Job
-from track_gen._src.core.results import HasBand, HasGateFrames, Layout
+from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
 from track_gen._src.runtime.collision.band import METHODS, CollisionChecker
 from track_gen._src.runtime.collision.discs import DiscChecker
 from track_gen._src.runtime.collision.frames import FrameChecker, check_frame
@@ -16,7 +16,9 @@ from track_gen._src.runtime.collision.sweeps import Sweeping, check_sweep
 from track_gen._src.runtime.components.adapter import Adapter, GridAdvice
 from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.components.declaration import InputSpec
+from track_gen._src.runtime.shared.gates import gates_of, pole_of
 from track_gen._src.runtime.shared.grids import check_grid
+from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.rows import Rows, live_count, nowhere, rows_of, selected
 from track_gen._src.runtime.shared.utility import (
     check_choice,
@@ -101,8 +103,7 @@ class BandCollision(_Collision[CollisionChecker]):
 def _interleave(
     first: int,
     mask: wp.array[int],
-    left: wp.array[wp.vec3],
-    right: wp.array[wp.vec3],
+    gates: OnDevice[GateSequence],
     rows: Rows,
     posts_out: wp.array[wp.vec3],
     count_out: wp.array[int],
@@ -114,8 +115,9 @@ def _interleave(
     count_out[e] = 2 * n
     for i in range(rows.stride):
         slot = e * rows.stride + i
-        posts_out[2 * slot] = wp.where(i < n, left[slot], nowhere())
-        posts_out[2 * slot + 1] = wp.where(i < n, right[slot], nowhere())
+        side = pole_of(gates, slot).x
+        posts_out[2 * slot] = wp.where(i < n and side >= 0.0, gates.left[slot], nowhere())
+        posts_out[2 * slot + 1] = wp.where(i < n and side <= 0.0, gates.right[slot], nowhere())
 
 
 class DiscCollision(_Collision[DiscChecker]):
@@ -128,7 +130,7 @@ class DiscCollision(_Collision[DiscChecker]):
     posts: wp.array[wp.vec3f] | None = None
     """`[num_envs * 2 * stride]`, in metres in the world frame: the centres of the gates' posts.
 
-    It is None until the component is attached to gates.
+    It is None until the component is attached to gates. The open side of a flag is NaN.
     """
     post_count: wp.array[int] | None = None
     """`[num_envs]`: the number of `posts`."""
@@ -166,7 +168,7 @@ class DiscCollision(_Collision[DiscChecker]):
             discs = self.posts = wp.empty(size, wp.vec3f, layout.device)
             count = self.post_count = wp.zeros(layout.num_envs, int, layout.device)
             valid = getattr(source, "valid", None)
-            args = [None, source.left, source.right, rows_of(source, layout), discs, count]
+            args = [None, gates_of(source, layout), rows_of(source, layout), discs, count]
             self._gather = loaded_job(_interleave, layout.num_envs, args, layout.device)
         self._wrap(
             DiscChecker(

@@ -7,6 +7,7 @@ the distance has no jumps however sharp the course, and flying in circles earns 
 
 import warp as wp
 
+from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import Opening, in_line, past, seen_from
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.tree import space_gap
@@ -59,14 +60,14 @@ def legs_length(centres: wp.array[wp.vec3], n: int, first: int, legs: int) -> wp
 
 @wp.func
 def nearest_leg(
-    ring: OnDevice[CheckpointSet], base: int, centres: wp.array[wp.vec3], n: int, point: wp.vec3
+    ring: OnDevice[CheckpointSet], base: int, gates: OnDevice[GateSequence], n: int, point: wp.vec3
 ) -> int:
-    """By the spline through the centres; but close to an opening, by its side of that."""
+    """By the line through the centres; but close to an opening, by its side of that."""
     leg, best = int(0), float(wp.inf)
     for piece in range(n * _PIECES):
         i, t = piece // _PIECES, float(piece % _PIECES) / float(_PIECES)
-        a, _along = spline_at(centres, n, i, t)
-        b, _onward = spline_at(centres, n, i, t + 1.0 / float(_PIECES))
+        a, _along = spline_at(gates, base, n, i, t)
+        b, _onward = spline_at(gates, base, n, i, t + 1.0 / float(_PIECES))
         if space_gap(point, a, b) < best:
             leg, best = i, space_gap(point, a, b)
     rear, front = opening_of(ring, base + leg), opening_of(ring, base + after(leg, n))

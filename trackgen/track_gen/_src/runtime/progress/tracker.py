@@ -4,11 +4,12 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.core.results import HasCheckpoints
+from track_gen._src.core.results import HasCheckpoints, HasGates
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.update import Agent, Lap, State, reset, update
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
+from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.records import allocate, on_device
 from track_gen._src.runtime.shared.rows import by_env
 from track_gen._src.runtime.shared.utility import Utility, call_context, check_choice, run_masked
@@ -53,6 +54,8 @@ class ProgressTracker(Utility[ProgressEvents]):
         centres = by_env(checkpoints.position, self._layout)
         ring = on_device(CheckpointSet, checkpoints, HasCheckpoints)
         lap = filled(Lap, ring=ring, rows=self._rows, centres=centres, from_ahead=int(ahead))
+        gates = getattr(checkpoints, "_gates", None) or checkpoints
+        lap.gates = gates_of(gates, self._layout, HasGates)
         events = on_device(ProgressEvents, self._result)
         self._update = self._job(update, None, lap, guide or Guide(), state, events)
         self._reset = self._job(reset, None, state)

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import past
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.road import Place, Road, distance_between, follow, is_on_road, locate
@@ -60,6 +61,8 @@ class Lap:
     ring: OnDevice[CheckpointSet]
     rows: Rows
     centres: wp.array2d[wp.vec3]
+    gates: OnDevice[GateSequence]
+    """The centres again, and the guide if there is one."""
     from_ahead: int
 
 
@@ -112,7 +115,7 @@ def _moved_on_legs(
 ) -> tuple[Mark, wp.float64]:
     base, centres = e * lap.rows.stride, lap.centres[e]
     if agent.has_last == 0:
-        leg = nearest_leg(lap.ring, base, centres, n, point)
+        leg = nearest_leg(lap.ring, base, lap.gates, n, point)
         return _put_on_leg(lap, e, n, leg, point, agent.distance), agent.distance
     mark = change_legs(lap.ring, base, centres, n, agent.mark, agent.last, point)
     return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.leg, point)

@@ -8,7 +8,7 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.core.results import HasBand, HasGateFrames, Layout, check_source
+from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout, check_source
 from track_gen._src.core.results.batch import Batch, per_env, per_point
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.road import Place, borders_at, center_at, measure, place_on
@@ -77,20 +77,23 @@ class CheckpointSet(Batch):
 
     def __post_init__(self) -> None:
         self._guide: Guide | None = None
+        self._gates: HasGateFrames | None = None
 
     @classmethod
     def from_gates(cls, seq: HasGateFrames) -> Self:
         """The gates as checkpoints. No array is copied, so they follow every regeneration."""
         check_source(seq, HasGateFrames, optional=STATUS, consumer="CheckpointSet.from_gates")
         status = getattr(seq, "valid", None), getattr(seq, "generation", None)
-        return cls(
-            seq.position, seq.left, seq.right, seq.forward, seq.half_size, seq.count, *status
-        )
+        arrays = seq.position, seq.left, seq.right, seq.forward, seq.half_size, seq.count
+        ring = cls(*arrays, *status)
+        ring._gates = seq
+        return ring
 
     def clone(self) -> Self:
         """A copy in new arrays, which the next regeneration leaves alone."""
         copy = super().clone()
         copy._guide = None if self._guide is None else _copy_of(self._guide)
+        copy._gates = self._gates.clone() if isinstance(self._gates, GateSequence) else None
         return copy
 
 

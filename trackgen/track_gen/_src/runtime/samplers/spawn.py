@@ -8,12 +8,13 @@ from track_gen._src.core.checks import check_array
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike, anchor
 from track_gen._src.core.knobs import Knob
-from track_gen._src.core.results import HasCenterline, HasGateFrames
+from track_gen._src.core.results import GateSequence, HasCenterline, HasGateFrames
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.road import facing, orientation_at, place_at, right_of, surface_at
 from track_gen._src.runtime.localize.line import spline_at
+from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import Rows, by_env, live_count, nowhere, selected
@@ -40,7 +41,7 @@ class _Gates:
     """Empty on a road."""
 
     position: wp.array2d[wp.vec3]
-    forward: wp.array2d[wp.vec3]
+    arrays: OnDevice[GateSequence]
     rows: Rows
 
 
@@ -89,9 +90,11 @@ def _spawn(
         point, orientation = surface_at(road, place, offset), orientation_at(road, place)
     elif n > 0 and wp.isfinite(distance):
         leg, t = _leg_at(gates.position[e], n, distance)
-        point, along = wp.vec3(gates.position[e, leg]), wp.normalize(gates.forward[e, leg])
+        base = e * gates.rows.stride
+        point = wp.vec3(gates.position[e, leg])
+        along = wp.normalize(gates.arrays.forward[base + leg])
         if t > 0.0:
-            point, along = spline_at(gates.position[e], n, leg, t)
+            point, along = spline_at(gates.arrays, base, n, leg, t)
         point, orientation = point + right_of(along) * offset, facing(along)
     poses.position[e] = point + wp.vec3(0.0, 0.0, _amount(heights, constants.z, e))
     poses.orientation[e] = orientation
@@ -100,8 +103,8 @@ def _spawn(
 class Spawner(Utility[SpawnPoses]):
     """Computes poses on a track, a centerline or a gate course, which it reads in place.
 
-    On a gate course the poses lie on the spline through the gates, and distance is counted along
-    the straight legs between them.
+    On a gate course the poses lie on the line that `CourseLine` draws, and distance is counted
+    along the straight legs between them.
 
     Given a ``[num_envs]`` `position` or `orientation`, it writes there: a simulator's own arrays.
     """
@@ -122,8 +125,9 @@ class Spawner(Utility[SpawnPoses]):
                 setattr(self._result, name, array)
         roads, gates = Roads(), _Gates()
         if on_gates:
-            lines = {n: by_env(getattr(source, n), self._layout) for n in ("position", "forward")}
-            gates = filled(_Gates, rows=self._rows, **lines)
+            arrays = gates_of(source, self._layout)
+            centres = by_env(arrays.position, self._layout)
+            gates = filled(_Gates, rows=self._rows, position=centres, arrays=arrays)
         else:
             roads = roads_of(source, self._layout, HasCenterline)
         poses = on_device(SpawnPoses, self._result)

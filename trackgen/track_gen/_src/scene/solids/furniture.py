@@ -10,11 +10,12 @@ from track_gen._src.core.knobs import Knob
 from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
 from track_gen._src.core.seeds.hash import murmur
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.gates import frame_bar, gate_axes
+from track_gen._src.geometry.gates import frame_bar, gate_axes, pole_bar
 from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import plan, segment_distance_sq
 from track_gen._src.geometry.road import borders_at, next_section, place_on, under
-from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.gates import first_pass, gates_of, pole_of
+from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.resample import (
     capacity_for,
     point_at,
@@ -26,7 +27,7 @@ from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.scene.geoms.geom import place_body
-from track_gen._src.scene.geoms.tessellation import Solid, tube
+from track_gen._src.scene.geoms.tessellation import Solid, convex_bodies, tube
 from track_gen._src.scene.search.data import BOX, CONE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, run_for
 from track_gen._src.scene.solids.parts import (
@@ -263,9 +264,12 @@ def _raise_frames(
         axes = gate_axes(gates.forward[i], gates.left[i], gates.right[i])
         thickness = sized(given.x, 0.2 * half)
         sound = half >= 0.0 and wp.length_sq(axes[2]) > 0.5 and wp.isfinite(centre * half)
-        if thickness > 0.0 and sound:
-            for k in range(4):
-                middle, size = frame_bar(k, half, wp.vec2(thickness, sized(given.y, thickness)))
+        if thickness > 0.0 and sound and first_pass(gates, e * rows.stride, gate) == gate:
+            bars, pole = wp.vec2(thickness, sized(given.y, thickness)), pole_of(gates, i)
+            for k in range(wp.where(pole.x == 0.0, 4, 1)):
+                middle, size = frame_bar(k, half, bars)
+                if pole.x != 0.0:
+                    middle, size = pole_bar(half, bars, pole)
                 bar = _body(4 * gate + k, centre + middle @ axes, axes[0], axes[1], size)
                 geom.bodies[e * slots + placed] = bar
                 placed += 1
@@ -279,8 +283,9 @@ def _raise_frames(
 class Frames(CoursePart):
     """Four bars round each gate's opening, as `track_gen.collision.FrameChecker` has them.
 
-    Elements `4 * i` to `4 * i + 3` are gate `i`'s left, right, top and bottom bar. By default
-    `thickness` is a tenth of the opening's side, and `depth` the same as `thickness`.
+    Elements `4 * i` to `4 * i + 3` are gate `i`'s left, right, top and bottom bar. A flag's pole
+    is element `4 * i`, and a frame that is flown twice has the numbers of its first pass. By
+    default `thickness` is a tenth of the opening's side, and `depth` the same as `thickness`.
     """
 
     _kind, _requires = BOX, HasGateFrames
@@ -292,18 +297,22 @@ class Frames(CoursePart):
         self._given = optional_size("thickness", thickness), optional_size("depth", depth)
 
     def _plan(self, source: Any, layout: Layout) -> tuple[wp.Kernel, int, list[Any]]:
-        gates = on_device(GateSequence, source, HasGateFrames)
+        gates = gates_of(source, layout)
         sizes = wp.vec2(*(size or 0.0 for size in self._given))
         return _raise_frames, 4 * layout.stride, [gates, rows_of(source, layout), sizes]
 
     def _solids(self, scene_index: int) -> list[Solid]:
-        """A ring for each gate, because its four bars overlap at the corners."""
+        """A ring for each gate, because its four bars overlap at the corners; or a flag's pole."""
         bars, rings = self._bodies(scene_index), []
         square = np.array([(0, 1, 1), (0, -1, 1), (0, -1, -1), (0, 1, -1)], float)
-        for left, right in zip(bars[0::4], bars[1::4], strict=True):
+        for left, *others in np.split(bars, np.flatnonzero(bars["element"] % 4 == 0))[1:]:
+            if not others:
+                pole = left["position"][None], left["rotation"], left["size"]
+                rings.append(convex_bodies(BOX, *pole))
+                continue
             deep, wide, long = left["size"]
             inner, outer, front = square * (long - 2 * wide), square * long, np.array([deep, 0, 0])
             sections = np.stack([inner - front, outer - front, outer + front, inner + front], 1)
-            middle = (left["position"] + right["position"]) / 2
+            middle = (left["position"] + others[0]["position"]) / 2
             rings.append(tube(middle + sections @ left["rotation"].T))
         return rings

@@ -12,6 +12,7 @@ from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.gates import guide_gap_sq, has_via
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
 from track_gen._src.scene.solids.component import build_scene
@@ -69,6 +70,8 @@ def _settle(
     for gate in range(n):
         leg = leg_to(circuit.gates, base, n, gate)
         gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
+        if has_via(circuit.gates, base + before(gate, n)):
+            gap = guide_gap_sq(circuit.gates, base, n, before(gate, n), position[e])
         if gap < best:
             target, best = int(gate), float(gap)
     episode = episodes.current[e]

@@ -9,6 +9,7 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.seeds.hash import random_stream
+from track_gen._src.geometry.loops import before
 from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
     center_at,
@@ -20,6 +21,7 @@ from track_gen._src.geometry.road import (
     surface_at,
 )
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.gates import guide_at, has_via
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import Rows, live_count, selected
@@ -147,7 +149,10 @@ def start_multirotors(
         if attempt >= _TRIES_AS_ASKED:  # anywhere on the leg, and ever further from it
             t = wp.randf(rng, 0.1, 0.95)
             room += 4.0 * gates.half_size[base + gate] * float(attempt) / float(_TRIES)
-        position, slope = point_on(leg, t) + wp.sample_unit_sphere(rng) * room, slope_of(leg, t)
+        position, slope = point_on(leg, t), slope_of(leg, t)
+        if has_via(gates, base + before(gate, n)):
+            position, slope = guide_at(gates, base, n, before(gate, n), t)
+        position += wp.sample_unit_sphere(rng) * room
         yaw = wp.atan2(slope.y, slope.x) + task.start_noise * wp.randf(rng, -1.0, 1.0)
         clear = next_surface(scene, e, position, wanted, ALL_GEOMS, True, no_hit(-wp.inf)).distance
         grade = wp.where(clear > least, _CRAMPED, _TOUCHING)
