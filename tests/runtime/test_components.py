@@ -14,6 +14,7 @@ from track_gen.testing import ContractError, check_component
 ON_TRACKS = {
     "segments": lambda: [tools.BandCollision(max_boxes=2)],
     "sdf": lambda: [tools.BandCollision("sdf")],
+    "raceline": lambda: [tools.RacingLines()],
     "props": lambda: [tools.Props(0.2, mode="segments")],
     "checkpoints": lambda: [tools.Checkpoints(0.5)],
     "progress": lambda: [tools.Progress(first_target="ahead"), tools.Checkpoints(0.1)],

@@ -16,6 +16,7 @@ from track_gen._src.runtime.components.layouts import (
     HeightFieldBake,
     Props,
 )
+from track_gen._src.runtime.components.racing import RacingLines
 
 __all__ = [
     "BandCollision",
@@ -31,4 +32,5 @@ __all__ = [
     "Localizer",
     "Progress",
     "Props",
+    "RacingLines",
 ]
