@@ -1,9 +1,17 @@
 """Relatives are measured here with NumPy alone, on parents that another generator made."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import shapely
 
+from tests.io.halls import FLOOR, OUTLINE, ROUND, SQUARE
 from track_gen import TrackGenConfig, cli, io, settings, sim
+from track_gen.venue import Venue
+
+HALL = Venue(OUTLINE, [SQUARE.exterior.coords, ROUND.exterior.coords])
+IN_HALL = settings.preset("f1tenth-hall").with_values(venue=HALL, num_envs=1)
 
 
 def even(line, count=512):
@@ -94,6 +102,60 @@ def test_the_command_stores_what_makes_them_again_without_the_file(parents, tmp_
     assert settings.load(tmp_path / "like.toml") == stored
     for written, again in zip(io.read(out), roads(stored), strict=False):
         assert apart(written.center, again.center) < 0.005
+
+
+def fitting(made, least):
+    valid = [road for road in roads(made) if road.valid]
+    assert len(valid) >= least
+    assert all(FLOOR.buffer(-0.249).contains(road.outline()) for road in valid)
+    return valid
+
+
+def test_in_a_venue_they_run_near_their_parent_by_the_knob(device):
+    (parent,) = roads(IN_HALL)
+    line, medians = shapely.LinearRing(parent.center[:, :2]), []
+    for variation, furthest in (0, 0.15), (0.25, 0.7), (0.5, 1.3), (1, 3):
+        alike = io.settings_like(
+            parent, IN_HALL, num_envs=8, like_variation=variation, device=device
+        )
+        assert alike.config.advice() == []
+        children = fitting(alike, 7)
+        for child in children:
+            assert child.length == pytest.approx(parent.length, rel=0.1)
+            assert line.distance(shapely.points(child.center[:, :2])).mean() < furthest
+        medians.append(np.median([apart(child.center, parent.center) for child in children]))
+    assert medians[0] < 0.02 and 0.1 < medians[2] < 0.25 and (np.diff(medians) > 0.04).all()
+
+
+def test_in_a_venue_the_rules_and_the_start_still_hold():
+    (parent,) = roads(IN_HALL)
+    alike = io.settings_like(parent, IN_HALL, num_envs=8)
+    laps = 0.85 * parent.length, 0.9 * parent.length
+    for child in fitting(alike.with_values(lap_length_range=laps), 6):
+        assert laps[0] <= child.length <= laps[1] and apart(child.center, parent.center) < 0.3
+    assert max(c.length for c in fitting(alike.with_values(max_barrier=2 * laps[1]), 6)) < laps[1]
+    (thrifty,) = roads(few_cones := IN_HALL.with_values(max_cones=125))
+    fitting(io.settings_like(thrifty, few_cones, num_envs=8), 6)
+    for child in fitting(alike.with_values(venue=replace(HALL, start=(12, 2.5, 0))), 6):
+        np.testing.assert_allclose(child.center[0, :2], (12, 2.5), atol=0.03)
+        assert child.center[1, 0] > 12 and apart(child.center, parent.center) < 0.3
+
+
+def test_a_parent_from_elsewhere_is_fitted_into_the_venue(parents):
+    for child in fitting(io.settings_like(parents[0], IN_HALL, num_envs=6), 5):
+        assert apart(child.center, parents[0].center) < 0.3 and child.length > 45
+
+
+def test_the_command_keeps_a_parent_s_width_and_lap_in_a_venue(tmp_path, capsys):
+    (parent,) = roads(IN_HALL.with_values(half_width=0.5))
+    (path,) = io.save(parent, tmp_path / "parent.csv", "centerline")
+    settings.save(IN_HALL, hall := tmp_path / "hall.toml")
+    options = ["--like", path, "--venue", hall, "-n", 3, "--out", tmp_path / "out"]
+    assert cli.main(["generate", "--format", "centerline", *map(str, options)]) == 0
+    assert capsys.readouterr().err == ""
+    for child in io.read(tmp_path / "out"):
+        assert (child.width, child.length) == pytest.approx((1.0, parent.length), rel=0.1)
+        assert FLOOR.contains(child.outline()) and apart(child.center, parent.center) < 0.3
 
 
 def test_cars_train_on_them(parents):

@@ -102,6 +102,8 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         with blamed_on("--like"):
             alike = settings_like(arguments.like, base).values()
         values = alike if base else alike | defaults
+        if arguments.venue:  # whose walls decide the size
+            values = {name: v for name, v in values.items() if name not in ("scale", "N_max")}
         entries = [Entry(name, value, "--like") for name, value in values.items()]
     if venue := _with_start_and_ceiling(venue_of(arguments), arguments):
         entries.append(Entry("venue", venue, f"--venue {arguments.venue}"))

@@ -34,11 +34,12 @@ def settings_like(
     Args:
         tracks: Files, folders, `Road`s or batches. Each new track descends from one valid road.
         base: Settings to take the road's width, the rules and all but the generator from. The
-            shapes are then resized to suit that width or those rules.
+            shapes are then resized to suit that width or those rules. In a venue, the relatives of
+            a track that lies in it stay where that track is.
         values: Knobs to set afterwards, such as `like_variation` or `num_envs`.
     """
     roads = _roads_in(tracks)
-    text = text_of(road.center[:, :2] for road in roads)
+    text = text_of(road.center[:, :2] + road.offset for road in roads)
     parents, widths = parents_in(text), np.array([road.width for road in roads])
     if widths.max() > _WIDEST_TO_NARROWEST * widths.min():
         narrow, wide = roads[widths.argmin()], roads[widths.argmax()]
@@ -56,7 +57,9 @@ def settings_like(
         raise ValueError("only tracks can be made like others, and these settings make gates")
     zoom = config.half_width / half_width
     new: dict[str, Any] = {"generator": "like", "like_tracks": text}
-    if not (config.lap_length_range or config.fit_width or config.fit_height):
+    if values.get("venue", config.venue):  # where they keep their own metres, if those fit
+        new["scale"] = new["size"] = 1.0
+    elif not (config.lap_length_range or config.fit_width or config.fit_height):
         new["scale"] = _round(zoom * max(parent.extent() for parent in parents) / NORMAL_EXTENT)
         slots = _SPARE_SLOTS * zoom * lap * config.size / float(config.spacing or half_width)
         new["N_max"] = 128 * math.ceil(slots / 128)

@@ -1,7 +1,8 @@
 """The tracks that `like` starts from, as settings store them: chains of circular arcs.
 
 The text of one is its heading at the start, then `length,turn` for each arc, in metres and degrees
-to the left, with spaces between. Semicolons separate tracks.
+to the left, with spaces between. Semicolons separate tracks. The heading may be followed by `@x,y`,
+the mean point of the lap, by which a venue knows where the track lies.
 """
 
 from collections.abc import Iterable
@@ -28,6 +29,8 @@ class Parent(NamedTuple):
     lap: float
     arcs: Array
     """`[n, 2]`: length in laps, and curvature in radians a lap."""
+    middle: tuple[float, float]
+    """The mean point of the lap, or NaN."""
 
     def extent(self) -> float:
         """The longer side of its bounding box."""
@@ -67,7 +70,8 @@ def _text_of_one(loop: Array) -> str:
     cuts = np.linspace(0, effort[-1], min(int(effort[-1]), MOST_ARCS) + 1)
     lengths, turns = (np.diff(np.interp(cuts, effort, values)) for values in (along, heading))
     arcs = (f"{s:.5g},{turn:.3f}" for s, turn in zip(lengths, np.degrees(turns), strict=True))
-    return f"{np.degrees(heading[0]):.2f} " + " ".join(arcs)
+    middle = even.mean()
+    return f"{np.degrees(heading[0]):.2f}@{middle.real:.6g},{middle.imag:.6g} " + " ".join(arcs)
 
 
 @lru_cache(maxsize=8)
@@ -86,7 +90,9 @@ def _parent(text: str, number: int) -> Parent:
     what = f"like_tracks: track {number}"
     try:
         first, *rest = text.split()
-        heading = np.radians(float(first))
+        bearing, is_placed, place = first.partition("@")
+        heading = np.radians(float(bearing))
+        x, y = map(float, place.split(",")) if is_placed else (np.nan, np.nan)
         lengths, degrees = np.array([arc.split(",") for arc in rest], float).T
     except ValueError:
         raise ValueError(f"{what} must be {_FORM}; got {text.strip()!r:.60}") from None
@@ -97,4 +103,5 @@ def _parent(text: str, number: int) -> Parent:
     if abs(abs(degrees.sum()) - 360) > 1:
         raise ValueError(f"{what} must turn by 360° in all; got {degrees.sum():.1f}°")
     shares = lengths / lengths.sum()
-    return Parent(heading, lengths.sum(), np.column_stack([shares, np.radians(degrees) / shares]))
+    arcs = np.column_stack([shares, np.radians(degrees) / shares])
+    return Parent(heading, lengths.sum(), arcs, (x, y))

@@ -344,7 +344,7 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _C
         return any(getattr(self, name) is not None for name in rules)
 
     def _laid_out(self) -> bool:
-        return bool(self.venue) and self.generator != "external"
+        return bool(self.venue) and self.generator not in ("external", "like")
 
     def _used(self) -> set[str]:
         # Even a generator that takes no scale has its w_floor multiplied by it.

@@ -78,11 +78,14 @@ def _shared(cfg: Config) -> dict[str, Any]:
 
 
 def _line(cfg: Config) -> dict[str, Any]:
+    method = "steered" if cfg._ruled() else "xpbd"
+    if cfg._ruled() and cfg.venue and cfg.generator == "like":
+        method = "walled"
     return {
         "n_max": cfg.N_max,
         "spacing": cfg.value("spacing"),
         "width": ("constant", picked(cfg, WidthKnobs)),
-        "relax": ("steered" if cfg._ruled() else "xpbd", picked(cfg, RelaxKnobs))
+        "relax": (method, picked(cfg, RelaxKnobs))
         if cfg.relax_enable and not cfg._laid_out()
         else None,
     }

@@ -56,15 +56,18 @@ def track(
     to what they need. It also takes `venue` and the knobs that go with that.
     """
     rules, venue = split_rules(_in_force(rules))
-    laid_out = bool(venue) and _ref("generator", generator).name != "external"
+    source, method = _ref("generator", generator).name, "steered" if rules else "xpbd"
     chain = _Chain(registry, "track")
     chain.add("generator", generator, {"size": size, "num_points": num_points}, generator_params)
-    if laid_out:  # which leaves room for the road, and knows the walls as no relaxation does
+    if venue and source == "like":
+        chain.add("resize", "relatives")
+        method = "walled"
+    elif venue and source != "external":  # the layout leaves room for the road
         chain.add("resize", "venue")
         relax = None if relax == "auto" else relax
-    elif rules and _ref("generator", generator).name != "external":
+    elif rules and source != "external":
         chain.add("resize", "rules")
-    chain.add_line(spacing, width, half_width, relax, "steered" if rules else "xpbd")
+    chain.add_line(spacing, width, half_width, relax, method)
     chain.add("uniform", "arc_length", {"direction": direction})
     chain.add("frames", "central")
     chain.add("offset", "normal")

@@ -34,7 +34,7 @@ from track_gen._src.generate.stages import (
     width,
 )
 from track_gen._src.generate.venue import checks as venue_checks
-from track_gen._src.generate.venue import gate_checks, layout
+from track_gen._src.generate.venue import gate_checks, layout, relatives, walled
 from track_gen._src.generate.venue import gate_layout as venue_gates
 
 _BUILT_IN = (
@@ -42,7 +42,7 @@ _BUILT_IN = (
     *(resample, width, relax, uniform, inflate, elevation, validity),
     *(gate_layout, gate_frames, gate_validity),
     *(sizing, steering, checks, halls),
-    *(layout, venue_checks, venue_gates, gate_checks),
+    *(layout, relatives, walled, venue_checks, venue_gates, gate_checks),
 )
 
 BUILT_IN_DEFAULTS = {

@@ -105,7 +105,14 @@ def _lap_within(limits: wp.vec2, lap: float, seed: int) -> float:
 
 
 @wp.func
-def _start_on_straightest(points: wp.array[wp.vec2], n: int, span: int) -> None:
+def start_at(points: wp.array[wp.vec2], n: int, index: int) -> None:
+    reverse_points(points, n, 0, index - 1)
+    reverse_points(points, n, index, n - 1)
+    reverse_points(points, n, 0, n - 1)
+
+
+@wp.func
+def start_on_straightest(points: wp.array[wp.vec2], n: int, span: int) -> None:
     """Make point 0 the middle of the `span` edges whose ends are furthest apart."""
     middle = int(0)
     longest = 1.002 * wp.length(points[span // 2] - points[n - span // 2])
@@ -114,9 +121,7 @@ def _start_on_straightest(points: wp.array[wp.vec2], n: int, span: int) -> None:
         if chord > longest:
             middle = i
             longest = chord
-    reverse_points(points, n, 0, middle - 1)
-    reverse_points(points, n, middle, n - 1)
-    reverse_points(points, n, 0, n - 1)
+    start_at(points, n, middle)
 
 
 @generation_kernel
@@ -167,7 +172,7 @@ def _resize(
     lap *= zoom
     if start > 0.0:
         span = edges_within(start + 5.0 * radius, float(n) / lap, n // 3)
-        _start_on_straightest(points, n, wp.max(span, 2))
+        start_on_straightest(points, n, wp.max(span, 2))
 
     # A long lap has more points than its raw loop, whose corners would show as kinks.
     count = wp.max(edges_within(lap, 1.0 / spacing_of(sampling, e), loop_out.xy.shape[1]), n)

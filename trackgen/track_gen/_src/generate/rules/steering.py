@@ -61,7 +61,7 @@ def _dent(
 
 
 @wp.func
-def _break_straights(
+def break_straights(
     x: wp.array[wp.vec2], n: int, rules: Values[RuleKnobs], demands: Demands
 ) -> bool:
     """Dent each straight that is too long, sparing the start. Returns whether there was one."""
@@ -97,6 +97,29 @@ def _break_straights(
     return dented
 
 
+@wp.func
+def _inset(limits: wp.vec2) -> float:
+    return wp.min(0.025 * limits.x, 0.3 * (limits.y - limits.x))
+
+
+@wp.func
+def demands_of(rules: Values[RuleKnobs], half_width: float, clearance: float) -> Demands:
+    """`clearance` is the half-width with its spare room."""
+    demands = Demands()
+    demands.radius = wp.max(clearance, _HEADROOM * given(rules.min_corner_radius, 0.0))
+    demands.gap = wp.max(
+        2.0 * clearance, _HEADROOM * (2.0 * half_width + given(rules.min_gap, 0.0))
+    )
+    demands.radius = wp.max(demands.radius, 0.35 * demands.gap)  # or hairpins open too slowly
+    demands.half_turn = 0.4 * wp.pi  # the check measures its half turn without the headroom
+    demands.start = given(rules.start_straight, 0.0)
+    demands.room = wp.vec2(wp.inf)
+    limits = lap_limits(rules)
+    inset = _inset(limits)
+    demands.lap = wp.vec2(limits.x + inset, wp.max(0.99 * limits.y, limits.x + 2.0 * inset))
+    return demands
+
+
 @generation_kernel
 def _steer(
     first: int,
@@ -112,19 +135,9 @@ def _steer(
         return
     knobs, rules, x = relax_knobs[e], all_rules.rules[e], scratch.points[e]
     half_width = largest(loop.half_width[e], loop.count[e])
-    clearance = half_width * (1.0 + knobs.relax_margin)
-    demands = Demands()
-    demands.radius = wp.max(clearance, _HEADROOM * given(rules.min_corner_radius, 0.0))
-    demands.gap = wp.max(
-        2.0 * clearance, _HEADROOM * (2.0 * half_width + given(rules.min_gap, 0.0))
-    )
-    demands.radius = wp.max(demands.radius, 0.35 * demands.gap)  # or hairpins open too slowly
-    demands.half_turn = 0.4 * wp.pi  # the check measures its half turn without the headroom
-    demands.start = given(rules.start_straight, 0.0)
+    clearance, limits = half_width * (1.0 + knobs.relax_margin), lap_limits(rules)
+    demands, inset = demands_of(rules, half_width, clearance), _inset(limits)
     demands.room = half_room(all_rules.fit[e]) - wp.vec2(half_width + 0.12 * demands.radius)
-    limits = lap_limits(rules)
-    inset = wp.min(0.025 * limits.x, 0.3 * (limits.y - limits.x))
-    demands.lap = wp.vec2(limits.x + inset, wp.max(0.99 * limits.y, limits.x + 2.0 * inset))
     # Straights are measured point by point, so they are steered at the road's own pitch.
     straights = demands.start + given(rules.max_straight, 0.0) > 0.0
     n, allowance = coarsen(loop, e, wp.where(straights, clearance, demands.radius), scratch)
@@ -137,7 +150,7 @@ def _steer(
         passes = wp.min(passes, 1)
         if demands.start > 0.0:
             straighten(x, n, straight_points(demands, perimeter(x, n) / float(n), n) - 1)
-        if turn == _ROUNDS - 1 or not _break_straights(x, n, rules, demands):
+        if turn == _ROUNDS - 1 or not break_straights(x, n, rules, demands):
             break
     refine(x, n, sampling, scratch, loop, e)
     lap = perimeter(loop.xy[e], loop.count[e])
