@@ -15,6 +15,7 @@ from track_gen.cli import (
     Parser,
     add_force,
     check_output,
+    input_files,
     positive_int,
     progress_bar,
     run_program,
@@ -57,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.out, *FORMATS, replace=arguments.force)
+    check_output(arguments.out, *FORMATS, replace=arguments.force, inputs=input_files(arguments))
     if arguments.columns > _MOST_COLUMNS:
         raise SettingsError(f"--columns must be at most {_MOST_COLUMNS}; got {arguments.columns}")
     planned = _plan(arguments)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from track_gen import settings as stored
+from track_gen.cli import check_output, input_files
 from track_gen.recording import RecordingError
 from track_gen.settings import Settings, SettingsError
 from workbench import picture
@@ -47,6 +48,10 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
             recorded = _recorded(arguments, given)
             settings, loaded = _starting_point(arguments, given.tracks, recorded)
         arguments.brief = _brief(arguments, settings)
+        for option in "export", "screenshot":
+            if (path := getattr(arguments, option)) and os.path.lexists(path):
+                inputs = [*input_files(arguments), *given.tracks]
+                check_output(path, option=f"--{option}", inputs=inputs)
     except (SettingsError, RecordingError) as error:
         parser.error(str(error))
 

@@ -4,6 +4,7 @@ from track_gen._src.cli.main import main
 from track_gen._src.cli.options import (
     add_force,
     check_output,
+    input_files,
     positive_int,
 )
 from track_gen._src.cli.output import print_table, progress_bar
@@ -14,6 +15,7 @@ __all__ = [
     "Parser",
     "add_force",
     "check_output",
+    "input_files",
     "main",
     "positive_int",
     "print_table",

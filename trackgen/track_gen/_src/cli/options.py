@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,11 +41,27 @@ def positive_seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number above 0; got {text!r:.80}")
 
 
-def check_output(path: Path, *suffixes: str, option: str = "--out", replace: bool = True) -> None:
+def input_files(arguments: argparse.Namespace) -> list[Path]:
+    """The files and folders that the options of `settings.add_arguments` name."""
+    return [path for path in (arguments.settings, arguments.venue, *(arguments.like or ())) if path]
+
+
+def check_output(
+    path: Path,
+    *suffixes: str,
+    option: str = "--out",
+    replace: bool = True,
+    inputs: Sequence[Path] = (),
+) -> None:
     """Refuse, before the work is done, a file that could not be written after it.
 
-    Unless `replace` is set, that includes one that exists.
+    Unless `replace` is set, that includes one that exists. It always includes one of `inputs`, the
+    files in a folder among them, and both files of a map.
     """
+    if inputs:
+        from track_gen._src.io.inputs import Inputs  # few programs need the readers
+
+        Inputs(inputs).protect(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise SettingsError(f"{option} must end in {' or '.join(suffixes)}; got {str(path)!r}")
     try:

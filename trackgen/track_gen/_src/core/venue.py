@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +35,8 @@ class Venue:
     """Where the lap must start: x, y and the heading in radians, anticlockwise from +x."""
     ceiling: float | None
     """The height that gates stay under, by the margin."""
+    path: Path | None = dataclasses.field(compare=False, repr=False)
+    """The file that it was read from, which no export replaces. It is not compared or stored."""
 
     def __init__(
         self,
@@ -42,6 +45,7 @@ class Venue:
         margin: float = 0.25,
         start: Iterable[float] | None = None,
         ceiling: float | None = None,
+        path: Path | None = None,
     ) -> None:
         if not isinstance(keep_out, Iterable):
             raise TypeError(f"keep_out must be a list of polygons; got {keep_out!r:.60}")
@@ -52,6 +56,7 @@ class Venue:
             "margin": _length("margin", margin),
             "start": None if start is None else _pose(start),
             "ceiling": None if ceiling is None else _length("ceiling", ceiling),
+            "path": path,
         }
         vars(self).update(fields)
         if (corners := len(self.outline) + sum(map(len, areas))) > MOST_CORNERS:
@@ -102,7 +107,7 @@ class Venue:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """The inverse of `as_record`."""
-        known = [field.name for field in dataclasses.fields(cls)]
+        known = [field.name for field in dataclasses.fields(cls) if field.compare]
         if "outline" not in record or record.keys() - set(known):
             raise ValueError(
                 f"a venue has an outline, and may have {', '.join(known[1:])}; "

@@ -6,7 +6,7 @@ import shutil
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.io.courses.batches import each_course, numbered
 from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.errors import FileError, blamed_on
+from track_gen._src.io.inputs import Inputs
 from track_gen._src.io.manifest import VERSION
 from track_gen._src.io.npz import write_npz
 from track_gen._src.io.read.recognise import PathLike
@@ -53,6 +54,8 @@ class Generated:
     """How many seeds it took to find that many valid courses."""
     notes: tuple[str, ...] = ()
     """How the files differ from the courses in their venue, as where a simulator moves them."""
+    files: tuple[tuple[Path, Path], ...] = ()
+    """For each file that a course has, the first course's and the last one's."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ def generate(
     out: PathLike,
     *,
     force: bool = False,
+    inputs: Iterable[PathLike] = (),
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
@@ -87,7 +91,8 @@ def generate(
     """Write the first `count` valid courses of `settings.seed` into the folder `out`.
 
     The files do not depend on `scheduler` (see `map_chunks`) or on
-    `num_envs`. With `force` they replace an earlier run's. The rest is as in `save`.
+    `num_envs`. With `force` they replace an earlier run's, but never the venue's file, nor any of
+    `inputs`, the files or folders that the settings came from. The rest is as in `save`.
 
     Raises:
         FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then
@@ -129,7 +134,9 @@ def generate(
         "settings": settings.as_record(),
         "count": count,
     }
-    with staged(folder, force) as staging:
+    venue = settings.config.venue
+    kept = Inputs([*inputs, venue.path if venue else None])
+    with staged(folder, force, kept) as staging:
         staging.claim([MANIFEST, *chosen._names(entry(0))])
         earlier = _files_of_earlier_run(folder)
         with (
@@ -146,12 +153,14 @@ def generate(
                     _write(staging, chosen, entry(index), one, checked)
             manifest.write("\n  ]\n}\n")
         stale = [name for name in earlier if not (staging.draft / name).exists()]
+        stale = [name for name in stale if folder / name not in kept]
     for name in stale:
         with suppress(OSError):
             (folder / name).unlink()
             if "/" in name:
                 (folder / name).parent.rmdir()
-    return Generated(folder / MANIFEST, count, tried, tuple(notes))
+    files = zip(*(chosen.files_of(folder / entry(i)) for i in (0, count - 1)), strict=True)
+    return Generated(folder / MANIFEST, count, tried, tuple(notes), tuple(files))
 
 
 def _check_disk(draft: Path, count: int) -> None:

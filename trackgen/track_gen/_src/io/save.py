@@ -11,6 +11,7 @@ from track_gen._src.core.venue import Venue
 from track_gen._src.io.courses.batches import courses_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse
 from track_gen._src.io.errors import FileError, blamed_on
+from track_gen._src.io.inputs import Inputs
 from track_gen._src.io.npz import write_npz
 from track_gen._src.io.read.recognise import PathLike, check_complete
 from track_gen._src.io.text.spelling import file_stem
@@ -39,7 +40,8 @@ def save(
 
     Args:
         format: One of `FORMATS`.
-        force: Replace files that exist.
+        force: Replace files that exist. That of a venue is never replaced, and that of a course
+            only if `path` names that very file.
         keep_invalid: Also write invalid courses, as npz always does.
         strict: Refuse a course that is too large for lsy's arena, as the commands do. Otherwise it
             is written with a warning, for TrackGen's own environments to fly.
@@ -64,12 +66,16 @@ def save(
     target, is_npz = Path(path), chosen.name == "npz"
     is_folder = os.fspath(path).endswith(("/", os.sep)) or target.name in ("", "..")
     is_folder |= os.path.isdir(target) and bool(chosen.suffix)  # noqa: PTH112 (never raises)
+    sources = {course.path for course in courses if course.path}
+    if not is_folder and target.name and os.path.isfile(target):  # noqa: PTH113
+        sources = {file for file in sources if not (file.exists() and file.samefile(target))}
+    inputs = Inputs([*sources, *(course.venue.path for course in courses if course.venue)])
 
     if is_npz:
         target = target / "batch.npz" if is_folder else target
         for course in courses:
             check_complete(course)
-        with staged(target.parent, force) as staging:
+        with staged(target.parent, force, inputs) as staging:
             staging.claim([target.name])
             write_npz(courses, staging.draft / target.name, settings)
         return [target]
@@ -88,7 +94,7 @@ def save(
             f"nothing valid to write. {courses[0].name}: {courses[0].problems[0]}. "
             "keep_invalid=True writes it as it is"
         )
-    with staged(folder, force) as staging:
+    with staged(folder, force, inputs) as staging:
         for course, entry in wanted:
             check_complete(course)
             staging.claim(chosen._names(entry))

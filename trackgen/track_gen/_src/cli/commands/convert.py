@@ -58,10 +58,12 @@ def run(arguments: argparse.Namespace) -> int:
         remark("warning", f"left out {skipped:,} invalid of {len(courses):,}")
     chosen = io.FORMATS[arguments.format.strip().lower()]
     for course in wanted:
-        for note in *course.notes, *chosen.notes_for(course):
+        for note in course.notes:
             remark("note", f"{course.name}: {note}")
+        for note in chosen.notes_for(replace(course, venue=venue or course.venue)):
+            remark("warning" if chosen.name == "plan" else "note", f"{course.name}: {note}")
         for problem in course.problems:
             remark("warning", f"{course.name}: {problem}")
-    what = written[0] if len(written) == 1 else f"{len(written):,} to {arguments.out}"
-    print(shown(f"Wrote {what}"))
+    for file in (file for path in written for file in chosen.files_of(path)):
+        print(shown(f"Wrote {file}"))
     return 0

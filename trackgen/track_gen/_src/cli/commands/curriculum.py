@@ -1,11 +1,12 @@
 """Find settings of evenly rising difficulty; the exit status is 1 if it fails to rise."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen._src.cli.options import add_force, check_output, positive_int
+from track_gen._src.cli.options import add_force, check_output, input_files, positive_int
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.force:
         raise SettingsError("--force needs --out")
     for path in paths:
-        check_output(path, replace=arguments.force)
+        check_output(path, replace=arguments.force, inputs=input_files(arguments))
     with progress_bar("Searching", "courses") as report:
         found = tuning.curriculum(
             settings,
@@ -83,4 +84,5 @@ def run(arguments: argparse.Namespace) -> int:
         check_output(path, replace=arguments.force)
     for path, level in zip(paths, found.levels, strict=False):
         stored.save(level.settings, path)
+        print(f"Wrote {path}", file=sys.stderr if arguments.json else sys.stdout)
     return 0 if found.rising else 1

@@ -8,8 +8,8 @@ import argparse
 
 from track_gen import io
 from track_gen import settings as stored
-from track_gen._src.cli.file_options import add_writing, export_options, remark
-from track_gen._src.cli.options import add_scheduler, positive_int
+from track_gen._src.cli.file_options import add_writing, export_options, remark, shown
+from track_gen._src.cli.options import add_scheduler, input_files, positive_int
 from track_gen._src.cli.output import progress_bar
 
 _CAR_WIDTHS = {"f1tenth": 0.31, "fsds": 1.4, "eufs": 1.4, "fssim": 1.4, "pacsim": 1.4}
@@ -32,8 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = io.FORMATS.get(arguments.format.lower())
     if chosen and not (arguments.settings or arguments.preset or arguments.set):
         arguments.preset = _PRESETS.get(chosen.name)
-        is_indoors = arguments.venue or (chosen.name == "plan" and not arguments.like)
-        if is_indoors and "tracks" in chosen.kinds and arguments.preset in (None, "f1tenth"):
+        is_indoors = arguments.venue or chosen.name == "plan"
+        needs_road = arguments.preset is None and not arguments.like
+        if is_indoors and "tracks" in chosen.kinds and (needs_road or chosen.name == "f1tenth"):
             arguments.preset = "f1tenth-hall"
     if chosen and chosen.kinds == ("gates",) and not (arguments.settings or arguments.preset):
         arguments.preset = "lsy" if chosen.name == "lsy" else "gates"
@@ -45,12 +46,15 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.format,
             arguments.out,
             force=arguments.force,
+            inputs=input_files(arguments),
             scheduler=arguments.scheduler,
             progress=progress,
             **export_options(arguments),
         )
     noun = ("gate course" if settings.kind == "gates" else "track") + "s" * (done.count > 1)
     print(f"Wrote {done.count:,} valid {noun} to {arguments.out}, from {done.tried:,} tried")
+    for first, last in *done.files, (done.manifest, done.manifest):
+        print(shown(f"  {first}" + f" to {last}" * (last != first)))
     for note in done.notes:
         remark("note", note)
     if chosen and (width := 2 * settings.config.half_width) < _CAR_WIDTHS.get(chosen.name, 0):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from track_gen import tuning
-from track_gen._src.cli.options import add_json, add_scheduler, check_output
+from track_gen._src.cli.options import add_json, add_scheduler, check_output, input_files
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     for name in shown:
         check_metric(name, settings.kind)
     if out is not None:
-        check_output(out, ".csv")
+        check_output(out, ".csv", inputs=input_files(arguments))
     elif arguments.overwrite:
         raise SettingsError("--overwrite needs --out")
     try:

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen._src.cli.options import add_force, check_output, positive_int, positive_seconds
+from track_gen._src.cli.options import (
+    add_force,
+    check_output,
+    input_files,
+    positive_int,
+    positive_seconds,
+)
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed
@@ -34,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     (settings, ranges), out = search_of(arguments, arguments.target), arguments.out
     if out is not None:
-        check_output(out, ".toml", replace=arguments.force)
+        others = [path for path in input_files(arguments) if path is not arguments.settings]
+        check_output(out, ".toml", replace=arguments.force, inputs=others)
     elif arguments.force:
         raise stored.SettingsError("--force needs --out")
     leaders: list[tuning.Trial] = []

@@ -69,7 +69,7 @@ def read(paths: Paths, *, width: float | None = None, close: bool = False) -> li
     if not given:
         raise FileError("paths must name at least one file; got none")
     request, courses = Request(width and float(width), close), []
-    for path in (file for entry in given for file in _files_at(Path(entry))):
+    for path in (file for entry in given for file in files_at(Path(entry))):
         with blamed_on(path):
             courses += [_annotated(course, path) for course in _read_file(path, request)]
     return courses
@@ -124,7 +124,7 @@ def check_complete(course: AnyCourse) -> None:
         raise FileError(f"{where}: gives no road width: pass one in metres, --width W (width=W)")
 
 
-def _files_at(path: Path) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
     """An F1TENTH folder stands for one track, and any other for the tracks in it."""
     try:
         if not path.is_dir():

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def read_venue(path: PathLike, *, width: float | None = None, layers: Sequence[s
         elif path.suffix.lower() == ".toml":
             if (venue := load(path).config.venue_in_force()) is None:
                 raise Fault("these settings have no venue")
-            return venue
+            return replace(venue, path=path.absolute())
         else:
             about = about_picture(path) or path
             with blamed_on(about):
@@ -62,7 +63,9 @@ def read_venue(path: PathLike, *, width: float | None = None, layers: Sequence[s
                 outline, areas, notes = map_floor(root, about)
         rings = [outline.exterior, *outline.interiors, *(area.exterior for area in areas)]
         try:
-            venue = Venue(_corners(rings[0]), [_corners(ring) for ring in rings[1:]])
+            venue = Venue(
+                _corners(rings[0]), [_corners(ring) for ring in rings[1:]], path=path.absolute()
+            )
         except ValueError as error:
             raise Fault(str(error)) from None
     for note in notes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.io.courses.fit import misfits
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.write import centerlines, cones, gates, meshes
@@ -85,7 +87,9 @@ class Format:
         return tuple(n for n in self.options if n in _OF_BOTH or (n in _OF_GATES) == is_gates)
 
     def notes_for(self, course: AnyCourse) -> list[str]:
-        """How `course` differs once it is written in this format."""
+        """How `course` differs once it is written in this format, or misfits a plan's venue."""
+        if self.name == "plan":
+            return misfits(course)
         if self.name == "lsy" and isinstance(course, GateCourse):
             return gates.lsy_notes(course)
         boxes, notes = len(course.obstacles), []
@@ -107,6 +111,10 @@ class Format:
         if self.name in _FLAT and np.ptp(course.points[:, 2]):
             notes.append(f"{self.name} is flat: left out the heights")
         return notes
+
+    def files_of(self, path: Path) -> list[Path]:
+        """Every file of a course that is saved as `path`."""
+        return [path.parent / name for name in self._names(path.name)]
 
     def _names(self, entry: str) -> list[str]:
         """The files of a course that is saved as `entry`."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from track_gen._src.core.drafts import LOCK, draft_in
 from track_gen._src.io.errors import FileError
+from track_gen._src.io.inputs import Inputs
 
 MANIFEST = "manifest.json"
 """It is moved last, so that a folder that has it is complete."""
@@ -15,8 +16,9 @@ MANIFEST = "manifest.json"
 class Staging:
     """A hidden folder inside the destination, so that each move is one rename."""
 
-    def __init__(self, folder: Path, draft: Path, force: bool) -> None:
+    def __init__(self, folder: Path, draft: Path, force: bool, inputs: Inputs) -> None:
         self._folder, self.draft, self._force = folder, draft, force
+        self._inputs = inputs
 
     def claim(self, names: Iterable[str]) -> None:
         """Refuses what is in the way."""
@@ -26,6 +28,7 @@ class Staging:
                 raise FileError(f"cannot write {target}: it is a folder or a device, not a file")
             if os.path.lexists(target.parent) and not target.parent.is_dir():
                 raise FileError(f"cannot write in {target.parent}: it is not a folder")
+            self._inputs.protect(target)
             if os.path.lexists(target) and not self._force:
                 raise FileError(f"{target} exists: pass --force (force=True) to replace it")
 
@@ -63,7 +66,7 @@ class Staging:
 
 
 @contextmanager
-def staged(folder: Path, force: bool) -> Iterator[Staging]:
+def staged(folder: Path, force: bool, inputs: Inputs) -> Iterator[Staging]:
     """Makes `folder` if need be, and removes it again if nothing comes of it."""
     made: list[Path] = []
     try:
@@ -72,7 +75,7 @@ def staged(folder: Path, force: bool) -> Iterator[Staging]:
             raise FileError(f"cannot write in {folder}: it is not a folder")
         folder.mkdir(parents=True, exist_ok=True)
         with draft_in(folder) as draft:
-            yield (staging := Staging(folder, draft, force))
+            yield (staging := Staging(folder, draft, force, inputs))
             staging._publish()
     except BaseException as error:
         for path in made:

@@ -24,14 +24,14 @@ def picture_of(root: Node, path: Path) -> tuple[Array, Array, Array]:
     """Its grey, bottom row first; and the shift and the matrix that turn pixels into metres."""
     resolution, (x, y, yaw) = root.need("resolution").positive(), root.need("origin").vector(2)
     negate = root.get("negate")
-    grey = _grey(_image_path(root.need("image"), path))
+    grey = _grey(image_path(root.need("image"), path))
     if negate and negate.text().lower() not in ("0", "0.0", "false", "no"):
         grey = 255 - grey
     turn = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
     return grey[::-1], np.array([x, y]), resolution * turn
 
 
-def _image_path(image: Node, path: Path) -> Path:
+def image_path(image: Node, path: Path) -> Path:
     """Maps get moved and renamed, and the gym itself goes by the YAML's name."""
     named = path.parent / image.text().replace("\\", "/")
     for candidate in (named, path.parent / named.name, path.with_suffix(".png")):

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from track_gen._src.core.version import __version__
+from track_gen._src.io.courses.fit import footprint
 from track_gen._src.io.courses.records import AnyCourse, Road
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import file_stem, printable
@@ -66,10 +67,7 @@ def _facts(course: AnyCourse, layout: Layout, has_all_numbers: bool) -> list[str
         lap += f", {' to '.join(dict.fromkeys(ends))} m wide"
     facts = [f"{lap}. Needs {layout.needs}."]
     if venue := course.venue:
-        if isinstance(course, Road):
-            covered = shapely.transform(course.outline(), lambda points: points + course.offset)
-        else:
-            covered = shapely.multilinestrings(np.stack([m.places for m in layout.marks[:2]], 1))
+        covered = footprint(course)
         least = np.floor(100 * covered.distance(venue.floor.boundary) + 0.01) / 100
         is_within = venue.floor.covers(covered)
         room = f"{least:.2f} m or more from its walls" if is_within else "NOT WITHIN IT"
