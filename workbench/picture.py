@@ -35,7 +35,7 @@ def save_figure(batch: Batch, path: Path, selected: int | None) -> None:
     from viz import batch_figure  # a second to import, which the window never needs
 
     encoded = io.BytesIO()
-    batch_figure(batch.result, batch.title, selected, venue=batch.settings.config.venue).savefig(
+    batch_figure(batch.result, batch.title, selected, venue=batch.venue).savefig(
         encoded, format="png", metadata={"Software": _MAKER}
     )
     write_atomically(path, encoded.getvalue())

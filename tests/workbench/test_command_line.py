@@ -95,7 +95,7 @@ def test_a_mistake_gets_one_line(arguments, words, capsys):
 
 AGREEMENT = """
 import numpy as np, polyscope as ps
-from workbench.model.camera import TOP_DOWN, Camera, Pose, Rect
+from workbench.model.viewing.camera import TOP_DOWN, Camera, Pose, Rect
 from workbench.view.mesh import Mesh, polygons
 from workbench.view.scene import Scene
 

@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 import shapely
 
-from tests.io.halls import FLOOR, ros_map
-from track_gen import io
-from workbench.model.document.picks import picks
+from tests.io.halls import FLOOR, ros_map, svg
+from track_gen import edit, io
+from track_gen.venue import Venue
+from workbench.commands.like import more_like
+from workbench.model.batches.edited import Edited
+from workbench.model.document.picks import picks, show_stars, toggle_star
+from workbench.model.study.comparison import Comparison
 from workbench.tools.venue import VenueTool
 from workbench.view.venue import VenueWalls
 
@@ -113,3 +117,65 @@ def test_a_map_opens_is_drawn_under_each_course_and_reaches_the_plan(make_app):
     app.desk.the(VenueTool).editor(app.desk).open(Path("bad.svg"))
     app.settle()
     assert bench.notice.is_error and "no visible lines" in bench.notice.text
+
+
+@pytest.mark.parametrize("source", ["edited", "sketched", "starred"])
+def test_more_like_this_keeps_the_venue_and_the_rules_and_undo_the_walls(make_app, source):
+    hall = Venue([(0, 0), (22, 0), (22, 14), (0, 14)], [shapely.box(10, 6, 11, 7).exterior.coords])
+    app = make_app("f1tenth-hall", num_envs=3, venue=hall, max_barrier=160.0)
+    bench, editor = app.bench, app.desk.editor
+    if source == "starred":
+        toggle_star(bench)
+        show_stars(bench)
+        bench.select(0)
+    elif source == "sketched":
+        loop = [[3, 3], [11, 2], [19, 3], [19, 11], [11, 10], [3, 11]]
+        editor.show(Edited.sketched(loop, 1.2, bench.settings))
+    else:
+        editor.open_selection()
+        editor.wait()
+        assert editor.apply(edit.Edit("set_limits", min_gap=0.3))
+    app.settle()
+    shown, (parent,) = bench.batch, io.courses_of(bench.batch.result)
+    more_like(bench, "selected")
+    app.settle()
+    wanted = {"edited": (1, 0.3, 160), "sketched": (1.2, 0.6, None), "starred": (1, 0.35, 160)}
+    rules = tuple(map(bench.value, ("min_corner_radius", "min_gap", "max_barrier")))
+    assert (bench.value("generator"), bench.value("venue"), rules) == ("like", hall, wanted[source])
+    assert_fits(bench)
+    np.testing.assert_allclose(bench.batch.lengths, parent.length, rtol=0.1)
+
+    bench.undo()
+    app.settle()
+    assert bench.batch is shown
+    walls = app.desk.the(VenueWalls).mesh.shape.vertices.reshape(-1, 4, 3) - bench.grid.offsets[0]
+    assert shapely.contains_xy(shapely.union_all(shapely.polygons(walls[..., :2])), 10.5, 6.5)
+
+
+def test_no_export_replaces_the_venue_s_file(make_app):
+    app = make_app("f1tenth-hall", num_envs=1)
+    path = svg(
+        Path.cwd(), '<rect width="22" height="14"/>', 'width="26m" height="18m" viewBox="0 0 26 18"'
+    )
+    bench, exports, before = app.bench, app.desk.exports, path.read_bytes()
+    bench.set("venue", io.read_venue(path))
+    app.settle()
+    for start in (
+        lambda chosen: exports.courses(chosen, Path("hall.pdf"), "plan", force=True),
+        lambda chosen: exports.gallery(chosen, path),
+    ):
+        bench.notice = None
+        assert start(picks(bench, "selected")) is None
+        exports.wait()
+        assert "hall.svg is an input" in bench.notice.text and path.read_bytes() == before
+
+
+def test_compare_names_shapes_briefly(make_bench):
+    bench = make_bench("club", num_envs=2)
+    comparison = Comparison(bench)
+    for _ in range(2):
+        comparison.pin()
+        bench.select(0)
+        more_like(bench, "selected")
+        bench.wait()
+    assert ("like_tracks", "1 track", "other") in comparison.differences()

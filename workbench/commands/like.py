@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from track_gen import io
 from workbench.desk import Desk
 from workbench.kit.command import Command
 from workbench.kit.panel import panel_named
+from workbench.model.batches.kin import settings_like
 from workbench.model.document.bench import Bench
 from workbench.model.document.picks import Scope, picks, stars_of_kind
 
@@ -16,8 +16,7 @@ def more_like(bench: Bench, scope: Scope) -> None:
         return
     batch, present = chosen.batch, bench.settings
     try:
-        base = None if batch.is_loaded else batch.settings
-        alike = io.settings_like(batch.part(chosen.envs), base)
+        alike = settings_like(batch, chosen.envs, present.config.venue_in_force())
         alike = alike.with_values(num_envs=present.config.num_envs, device=present.config.device)
     except ValueError as refusal:
         bench.tell(str(refusal), is_error=True)

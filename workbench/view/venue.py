@@ -24,7 +24,7 @@ class VenueWalls(Layer):
         self.mesh = Mesh("venue")
 
     def rebuild(self, showing: Showing) -> None:
-        if (venue := showing.batch.settings.config.venue) is None:
+        if (venue := showing.batch.venue) is None:
             self.mesh.show(None)
             return
         grid, quads = showing.grid, _solid(venue)
@@ -35,7 +35,7 @@ class VenueWalls(Layer):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         """The ceiling, as a line that hides nothing."""
-        venue, grid = showing.batch.settings.config.venue, showing.grid
+        venue, grid = showing.batch.venue, showing.grid
         if venue and venue.ceiling and showing.batch.is_gates:
             ring = np.pad(venue.outline, ((0, 0), (0, 1)), constant_values=venue.ceiling)
             for env in painter.cells_in_view(grid, at_least=14):

@@ -17,6 +17,7 @@ from track_gen.recording import typical_width
 from track_gen.results import Reason
 from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
+from track_gen.venue import Venue
 from workbench.model.arrays import floats
 from workbench.model.knobs.labels import in_labels
 from workbench.model.words import metres
@@ -59,8 +60,8 @@ class Batch:
         if self.room:
             half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
             self.low, self.high = np.fmin(self.low, -half), np.fmax(self.high, half)
-        if config.venue:
-            corners = floats([(*corner, np.nan) for corner in config.venue.outline])
+        if self.venue:
+            corners = floats([(*corner, np.nan) for corner in self.venue.outline])
             self.low = np.fmin(self.low, corners.min(0))
             self.high = np.fmax(self.high, corners.max(0))
 
@@ -93,6 +94,11 @@ class Batch:
     def is_gates(self) -> bool:
         """Whether it holds gate courses rather than tracks."""
         return isinstance(self.result, GateSequence)
+
+    @cached_property
+    def venue(self) -> Venue | None:
+        """The one that all its courses stand in."""
+        return self.settings.config.venue
 
     @property
     def noun(self) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from track_gen import edit, io
 from track_gen.settings import Settings
+from track_gen.venue import Venue
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import Course, LoadedBatch, Sources, stand_in
 from workbench.model.batches.stars import stars_of
@@ -23,6 +24,7 @@ Recipe = Mapping[str, Any]
 
 FINEST, FURTHEST = 1e-3, 1e5  # metres: of the places that the mouse gives, and of a course
 _RACE_FIELDS = "flag", "via", "via_forward"
+_ENDLESS = 1e4  # metres
 _LEFT_OUT = "name", "format", "path", "seed", "notes", "venue"
 
 
@@ -57,7 +59,8 @@ class Edited:
         if batch.is_gates:
             bar = (star.settings or batch.settings).config.value("gate_frame_thickness")
             settings = settings.with_values(gate_frame_thickness=bar)
-        draft = edit.Draft(course, edit.Limits.of(course, star.settings))
+        limits = edit.Limits.of(course, star.settings)
+        draft = edit.Draft(course, replace(limits, venue=limits.venue or course.venue))
         return cls(f"{star.name}-edited", recipe, course, draft, settings)
 
     @classmethod
@@ -132,6 +135,12 @@ class EditedBatch(LoadedBatch):
     @cached_property
     def title(self) -> str:
         return self.edited.name
+
+    @cached_property
+    def venue(self) -> Venue | None:
+        """An area that is limited in one direction only is too long to show."""
+        venue = self.courses[0].venue
+        return venue if venue and np.abs(venue.outline).max() < _ENDLESS else None
 
     @cached_property
     def fingerprints(self) -> list[str]:

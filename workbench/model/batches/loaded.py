@@ -11,6 +11,7 @@ import numpy as np
 from track_gen import io
 from track_gen.results import Reason
 from track_gen.settings import Settings, preset
+from track_gen.venue import Venue
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch, Failure
 
@@ -55,6 +56,11 @@ class LoadedBatch(Batch):
     def title(self) -> str:
         files = {course.path for course in self.courses if course.path}
         return f"{len(files):,} files" if len(files) > 1 else files.pop().name
+
+    @cached_property
+    def venue(self) -> Venue | None:
+        first = self.courses[0].venue
+        return first if all(course.venue == first for course in self.courses) else None
 
     @cached_property
     def advice(self) -> list[str]:

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from track_gen import io
+from track_gen.cli import check_output
+from workbench.model.batches.batch import Batch
+from workbench.model.batches.loaded import LoadedBatch
 from workbench.model.batches.stars import Star, StarredBatch, stars_of
 from workbench.model.document.bench import Bench
 from workbench.model.document.picks import Picks
@@ -74,7 +77,10 @@ class Exports:
             skipped = len(picks.envs) - len(stars)
             left_out = f", and left out {skipped:,} invalid" * bool(skipped)
             notes = (n for star in stars for n in io.FORMATS[format].notes_for(star.named_course))
-            return ". ".join([f"Wrote {kept.words} to {path}{left_out}", *islice(notes, 1)])
+            files = [] if is_folder(picks, format) else io.FORMATS[format].files_of(written[0])
+            beside = " and ".join(file.name for file in (*files, manifest) if file != path)
+            done = f"Wrote {kept.words} to {path}, with {beside}{left_out}"
+            return ". ".join([done, *islice(notes, 1)])
 
         return self.start(work)
 
@@ -89,13 +95,13 @@ class Exports:
         envs = self._bench.lens.ordered(batch, np.array(picks.envs)).tolist()
 
         def work(_: Report) -> str:
+            check_output(path, option="The gallery", inputs=_inputs(batch))
             from viz import batch_figure, comparison  # matplotlib is slow to import
 
             title = "Starred" if isinstance(batch, StarredBatch) else batch.title
             title += f", {picks.scope}" * (picks.scope in ("selected", "highlighted"))
             names = [batch.name(env) for env in envs]
-            venue = batch.settings.config.venue
-            figure = batch_figure(batch.part(envs), title, names=names, venue=venue)
+            figure = batch_figure(batch.part(envs), title, names=names, venue=batch.venue)
             comparison.save_figure(figure, path)
             listed = origins(stars_of(batch, envs), [path.name] * len(envs))
             io.write_manifest(manifest_beside(path), "gallery", listed)
@@ -113,6 +119,11 @@ class Exports:
         if self.task is not None:
             self.task.wait()
         self.poll()
+
+
+def _inputs(batch: Batch) -> list[Path]:
+    files = batch.sources.paths if isinstance(batch, LoadedBatch) else ()
+    return [*files, batch.venue.path] if batch.venue and batch.venue.path else [*files]
 
 
 def exportable(picks: Picks, format: str) -> Picks:

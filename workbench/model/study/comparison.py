@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from track_gen.settings import Settings
+from track_gen.venue import Venue
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.worker import BatchMaker
 from workbench.model.document.bench import Bench
@@ -10,6 +11,7 @@ from workbench.model.document.document import on_seeds_of
 from workbench.model.jobs.task import Report, Task
 from workbench.model.knobs.editing import as_text
 from workbench.model.viewing.lens import Repeated
+from workbench.model.words import counted
 
 
 class Difference(NamedTuple):
@@ -55,6 +57,7 @@ class Comparison:
             a, b = (_active_values(batch.settings) for batch in pair)
             rows = [Difference(name, a.get(name, "-"), b.get(name, "-")) for name in a | b]
             rows = [row for row in rows if row.a != row.b and row.knob != "num_envs"]
+            rows = [_in_brief(row, *(batch.settings for batch in pair)) for row in rows]
             self._differences = pair, sorted(rows, key=lambda row: "-" in row)
         return self._differences[1]
 
@@ -97,7 +100,26 @@ def _follow(a: Batch, settings: Settings, report: Report) -> Batch | None:
     return BatchMaker().make(settings, go_on)
 
 
+def _in_brief(row: Difference, *pair: Settings) -> Difference:
+    """Shapes are too long to spell out."""
+    if row.knob not in ("like_tracks", "venue"):
+        return row
+    a, b = (
+        text if text in ("-", "auto") else _shape_words(settings.config.value(row.knob))
+        for text, settings in zip(row[1:], pair, strict=True)
+    )
+    return Difference(row.knob, a, "other" if a == b else b)
+
+
+def _shape_words(shape: str | Venue) -> str:
+    if isinstance(shape, Venue):
+        return str(shape).partition(" with ")[0]
+    return counted(shape.count(";") + 1, "track")
+
+
 def _active_values(settings: Settings) -> dict[str, str]:
     config = settings.config
     values = {k.name: as_text(config.value(k.name)) or "auto" for k in config.active_knobs()}
+    if config.venue:  # two of one size may differ
+        values["venue"] = repr(config.venue)
     return {"kind": settings.kind} | values
