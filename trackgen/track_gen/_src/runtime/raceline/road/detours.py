@@ -9,7 +9,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.planar import heading, left_of, plan, segment_distance_sq
+from track_gen._src.geometry.planar import cross2, heading, left_of, plan, segment_distance_sq
 from track_gen._src.geometry.tree import origin_gap_sq
 from track_gen._src.runtime.raceline.road.corridor import start_inside
 from track_gen._src.runtime.raceline.road.lap import Lap, Laps, Station, lap_of, point_on
@@ -36,6 +36,11 @@ class Detours:
 @wp.func
 def _lane(station: Station, lane: int) -> float:
     return wp.lerp(station.low, station.high, float(lane) / float(_LANES - 1))
+
+
+@wp.func
+def _turned_back(offset: wp.vec2, ahead: wp.vec2) -> wp.vec2:
+    return wp.vec2(wp.dot(ahead, offset), cross2(ahead, offset))
 
 
 @wp.func
@@ -73,10 +78,9 @@ def _close_lanes(
         within = widest + reach + wp.length(half)
         if segment_distance_sq(centre, plan(here.middle), plan(there.middle)) < within * within:
             ahead = heading(box[6])
-            into_box = wp.mat22(ahead.x, ahead.y, -ahead.y, ahead.x)
             for lane in range(_LANES):
-                a = into_box @ (point_on(here, _lane(here, lane)) - centre)
-                b = into_box @ (point_on(there, _lane(there, lane)) - centre)
+                a = _turned_back(point_on(here, _lane(here, lane)) - centre, ahead)
+                b = _turned_back(point_on(there, _lane(there, lane)) - centre, ahead)
                 if _is_near(a, b, half, reach):
                     closed[lane] = wp.uint8(1)
     return closed
