@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from numpy.typing import ArrayLike, NDArray
 
-from track_gen import GateSequence, Track
+from track_gen import GateSequence, Track, io
 from track_gen.venue import Venue
 from viz import style
+
+_SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])  # left, up
 
 
 def rows(batch: Track | GateSequence, field: str, env: int) -> NDArray[Any]:
@@ -18,10 +20,22 @@ def rows(batch: Track | GateSequence, field: str, env: int) -> NDArray[Any]:
     return np.asarray(getattr(one, field).numpy()[: one.count.numpy()[0]])
 
 
+def _is_guided(gates: GateSequence, env: int) -> bool:
+    return gates.via_forward is not None and bool(rows(gates, "via_forward", env).any())
+
+
+def _gate_course(gates: GateSequence, env: int) -> io.GateCourse:
+    (course,) = io.courses_of(gates.view(env, env + 1))
+    assert isinstance(course, io.GateCourse)
+    return course
+
+
 def box_of(batch: Track | GateSequence, env: int, venue: Venue | None) -> NDArray[np.float64]:
     """The lowest and the highest corner of a course and its venue."""
     fields = ("left", "right") if isinstance(batch, GateSequence) else ("outer", "inner")
     parts = [rows(batch, field, env)[:, :2] for field in fields]
+    if isinstance(batch, GateSequence) and _is_guided(batch, env):
+        parts.append(_gate_course(batch, env).guide(8).reshape(-1, 3)[:, :2])
     points = np.concatenate([*parts, np.array(venue.outline)] if venue else parts)
     points = points[np.isfinite(points).all(1)]
     return np.array([points.min(0), points.max(0)], float) if len(points) else np.zeros((2, 2))
@@ -69,23 +83,38 @@ def draw_gates(
     colour: str = style.BLUE,
     numbered: bool = False,
 ) -> None:
-    """Each gate's bar, the first in green, and arrows in the order of flight."""
-    left, centre, right = (
-        rows(gates, field, env)[:, :2] + offset for field in ("left", "position", "right")
-    )
+    """Each frame, the first in green, each flag, and arrows along the line of flight.
+
+    A stack of frames is drawn thicker, and has the numbers of all of its passes.
+    """
+    centre = rows(gates, "position", env)[:, :2] + offset
     if len(centre) < 2:
         return
-    valid = bool(gates.valid.numpy()[env])
+    valid, course = bool(gates.valid.numpy()[env]), _gate_course(gates, env)
     colour = colour if valid else style.BAD
-    route, legs = np.vstack([centre, centre[:1]]), np.roll(centre, -1, 0) - centre
+    legs = course.guide()[..., :2] + np.asarray(offset, float)
+    route, size = np.vstack([*legs, centre[:1]]), float(np.ptp(centre, axis=0).max())
     axes.plot(*route.T, color=style.MUTED, linewidth=0.6, linestyle="-" if valid else (0, (3, 1)))
-    _arrows(axes, centre + legs / 2, legs, 0.02 * float(np.ptp(centre, axis=0).max()), style.MUTED)
-    colours = [style.GOOD] + [colour] * (len(centre) - 1)
-    bars = list(np.stack([left, right], 1))
-    axes.add_collection(LineCollection(bars, colors=colours, linewidths=2, zorder=3))
-    axes.scatter(centre[:, 0], centre[:, 1], s=5, c=colours, zorder=3)
-    for number, at in enumerate(centre if numbered else ()):
-        axes.annotate(str(number), at, (4, 4), textcoords="offset points", fontsize=7)
+    is_long = np.linalg.norm(legs[:, -1] - legs[:, 0], axis=1) > 0.12 * size * course.guided
+    _arrows(axes, legs[is_long, 16], (legs[:, 17] - legs[:, 15])[is_long], 0.02 * size, style.MUTED)
+    spots: dict[tuple[float, ...], list[int]] = {}
+    for gate, at in enumerate(centre.round(6).tolist()):
+        spots.setdefault(tuple(at), []).append(gate)
+    frames = [gate for gate in course.passes if not course.flag[gate]]
+    outlines = centre[:, None] + _SQUARE @ course.axes[:, 1:, :2] * course.half_size[:, None, None]
+    stacked = {k for spot in spots.values() if len({*course.frame[spot]}) > 1 for k in spot}
+    widths = [
+        3.6 if k in stacked else 1.2 if abs(course.forward[k, 2]) > 0.05 else 2 for k in frames
+    ]
+    colours = [colour if gate else style.GOOD for gate in frames]
+    bars = LineCollection(list(outlines[frames]), colors=colours, linewidths=widths, zorder=3)
+    axes.add_collection(bars)
+    axes.scatter(centre[frames, 0], centre[frames, 1], s=5, c=colours, zorder=3)
+    poles = course.poles[course.flag != 0, :2] + offset
+    axes.scatter(poles[:, 0], poles[:, 1], s=16, c=style.ORANGE, marker="^", zorder=3)
+    for spot in spots.values() if numbered else ():
+        text = ",".join(map(str, spot))
+        axes.annotate(text, centre[spot[0]], (4, 4), textcoords="offset points", fontsize=7)
     _finish(axes, gates, env, centre)
 
 

@@ -41,6 +41,7 @@ SITUATIONS = {
         {"gate_fit_frames": False, "gate_width": 0.3},
         *GENERATORS,
         *({"gate_source": "relaxed_stations", **loop} for loop in LOOPS),
+        {"generator": "race", "race_height": 0.7},
         HALL,
     ],
 }

@@ -1,4 +1,4 @@
-"""Gate courses: frames, their numbers, and arrows in the order of flight."""
+"""Gate courses: frames and flags, their numbers, and arrows in the order of flight."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ _FADED = 0.2  # of its colour is left
 _FRAMES = (palette.ACCENT, palette.BAD)
 _ROUTES = (palette.ROUTE, palette.ROAD_INVALID)
 _SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
+_BANNER = floats([[0.0, 0.0], [0.9, -0.35], [0.9, -0.45], [0.0, -0.8]])  # away, up
 _ARROW = floats([[1.0, 0.0], [-0.8, 0.7], [-0.4, 0.0], [-0.8, -0.7]])
 
 
@@ -56,7 +57,9 @@ class Gates(Layer):
         for env in envs:
             tops = batch.points[env, : batch.count[env]] + grid.offsets[env]
             tops[:, 2] += batch["half_size"][env, : batch.count[env]]
+            frames = batch.frames(np.array([env]))[0]
             for gate, pixel in enumerate(painter.camera.project(tops) - (0, em(0.825))):
+                pixel[0] += em(1.3) * np.count_nonzero(frames[:gate] == frames[gate])
                 painter.number(pixel, gate, palette.GOOD if gate == 0 else palette.TEXT)
 
 
@@ -75,11 +78,15 @@ def course_shape(
     half = batch["half_size"][envs][..., None, None]
     bar = max(batch.settings.config.value("gate_frame_thickness"), _THINNEST_BAR * grid.pitch)
 
+    flags, framed = batch["flag"][envs][..., None], centres.copy()
     if detailed:
         local = _frame_quads(half, bar)
+        framed[batch.frames(envs) != np.arange(centres.shape[1])] = np.nan
     else:
         local = ((half + bar) * _SQUARE)[:, :, None]
-    frames = local @ axes[:, :, None] + centres[:, :, None, None]
+    poles = np.where(flags != 0, framed + flags * (half[..., 0] + bar / 2) * axes[:, :, 1], np.nan)
+    framed[flags[..., 0] != 0] = np.nan
+    frames = local @ axes[:, :, None] + framed[:, :, None, None]
     colours = shaded(showing, envs, by_validity(batch, envs, *_FRAMES))
     colours = np.repeat(colours, centres.shape[1], 1)
     colours[:, :1] = dimmed(showing, envs, palette.GOOD)
@@ -87,25 +94,41 @@ def course_shape(
 
     route = shaded(showing, envs, by_validity(batch, envs, *_ROUTES), darker=0.35)[:, :, None]
     following = (np.arange(centres.shape[1]) + 1) % np.maximum(batch.count[envs], 1)[:, None]
-    legs = np.take_along_axis(centres, following[..., None], 1) - centres
+    starts, ends, pieces = centres, np.take_along_axis(centres, following[..., None], 1), 1
+    if batch.guide is not None:
+        points = batch.guide[envs, :, :: 1 if detailed else 4] + 0 * centres[:, :, None]
+        pieces, starts = points.shape[2], points.reshape(len(envs), -1, 3)
+        ends = np.concatenate([points[:, :, 1:], ends[:, :, None]], 2).reshape(starts.shape)
+    legs = ends - starts
     side = _unit(np.cross(legs, floats([0, 0, 1])))
     width = (min(0.002 + 0.0004 * len(grid.envs) ** 0.5, 0.005) if detailed else 0.012) * grid.pitch
     if alone is not None:  # the camera may be right behind it
         width = min(width, 0.012 * batch.width)
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
     if not batch.is_edited:  # that has its flight line instead
-        parts.append((_laid_out(strip, centres, legs, side), route))
+        parts.append((_laid_out(strip, starts, legs, side), route))
+    if detailed and batch.guide is not None:  # it climbs and dives, so it is seen edge-on too
+        parts.append((_laid_out(strip, starts, legs, _unit(np.cross(legs, side))), route))
     if detailed and not batch.is_edited:
         arrow = min(0.022 * grid.pitch, 11 * width) * _ARROW
-        middles = centres + legs / 2 + floats([0, 0, 0.001 * grid.pitch])
-        parts.append((_laid_out(arrow, middles, _unit(legs), side), np.minimum(1.7 * route, 1)))
+        mid = slice(None), slice(pieces // 2, None, pieces)
+        middles = starts[mid] + legs[mid] / 2 + floats([0, 0, 0.001 * grid.pitch])
+        darts = _laid_out(arrow * (0.7 if pieces > 1 else 1), middles, _unit(legs[mid]), side[mid])
+        parts.append((darts, np.minimum(1.7 * route, 1)))
         flat = floats([1, 1, 0])
-        below = centres * flat + floats([0, 0, grid.floor + 0.001 * grid.pitch])
+        below = starts * flat + floats([0, 0, grid.floor + 0.001 * grid.pitch])
         parts.append(
             (_laid_out(strip, below, legs * flat, side), 0.7 * floats(palette.TILE))
         )  # a shadow
     if detailed:
-        parts.append((_poles(showing, centres, axes, half + bar), floats(palette.LINE)))
+        feet = framed - (half[..., 0] + bar) * axes[:, :, 2]
+        parts.append((_stems(showing, feet, 0.002 * grid.pitch), floats(palette.LINE)))
+    if np.isfinite(poles).any():
+        tops = poles + (half[..., 0] + bar) * axes[:, :, 2]
+        colour = dimmed(showing, envs, palette.CONE)[:, :, None]
+        parts.append((_stems(showing, tops, bar / 2), 0.8 * colour[:, :, None]))
+        away = flags * half[..., 0] * axes[:, :, 1]  # from the opening
+        parts.append((_laid_out(_BANNER, tops, away, half[..., 0] * axes[:, :, 2]), colour))
     offsets, cells = grid.offsets[envs], grid.centres[envs]
     strength = floats(np.where((envs == alone) | (alone is None), 1, _FADED))
     shapes = []
@@ -126,11 +149,9 @@ def _frame_quads(half: Floats, bar: float) -> Floats:
     return quads.reshape(*half.shape[:2], 16, 4, 3)
 
 
-def _poles(showing: Showing, centres: Floats, axes: Floats, reach: Floats) -> Floats:
-    """Two crossed quads from under each frame to the floor, which show how high it is."""
-    top = centres - reach[..., 0] * axes[:, :, 2]
+def _stems(showing: Showing, top: Floats, width: float) -> Floats:
+    """Two crossed quads down to the floor: a flag's pole, or what shows how high a frame is."""
     drop = (showing.grid.floor - top[..., 2:]) * floats([0, 0, 1])
-    width = 0.002 * showing.grid.pitch
     strip = floats([[0, -width], [1, -width], [1, width], [0, width]])
     return np.stack([_laid_out(strip, top, drop, 0 * top + side) for side in np.eye(3)[:2]], 2)
 

@@ -33,16 +33,18 @@ class MovingGates(Layer):
             body, count = timeline.body_on(env), int(batch.count[env])
             if body is not None and (moved := moving_gates(body, count)):
                 halves = batch["half_size"][env, :count]
-                gates.append((moved[0] + showing.grid.offsets[env], moved[1], halves))
+                centres = moved[0] + showing.grid.offsets[env]
+                gates.append((centres, moved[1], halves, batch["flag"][env, :count]))
         if not gates:
             self.mesh.show(None)
             return True
-        centres, axes, halves = map(np.concatenate, zip(*gates, strict=True))
+        centres, axes, halves, flags = map(np.concatenate, zip(*gates, strict=True))
         bar = 0.55 * bar_of(batch, showing.grid)  # a little thicker than those at rest
         reach = halves[:, None, None] + bar
         origins = centres[:, None] + (_SIDES * reach) @ axes
         spans = (bar + _LENGTHS * reach)[..., None] * axes[:, None]
-        bars = origins.reshape(-1, 3), spans.reshape(-1, 3, 3)
+        is_there = (flags[:, None] == 0) | (flags[:, None] == _SIDES[:, 1])  # a flag has one bar
+        bars = origins[is_there], spans[is_there]
         self.mesh.show(solids.copies(solids.CUBE, *bars, palette.WINDOW))
         return True
 

@@ -12,6 +12,7 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track, TrackGenConfig
+from track_gen.localize import CourseLine
 from track_gen.metrics import Measurements, measure
 from track_gen.recording import typical_width
 from track_gen.results import Reason
@@ -21,6 +22,8 @@ from track_gen.venue import Venue
 from workbench.model.arrays import floats
 from workbench.model.knobs.labels import in_labels
 from workbench.model.words import metres
+
+_GUIDE_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Batch:
             self.means = self.metrics.summary()
             if isinstance(result, Track) and isinstance(config, TrackGenConfig):
                 self.readings = measure_rules(result, config)
+        self.guide = None if self.is_edited else self._guide()
+        """`[E, stride, samples, 3]`: each leg's line of flight, if any course has a guide."""
         self.low, self.high = self._bounds()
         if self.room:
             half = floats([0.5 * (side or np.nan) for side in (*sides, None)])
@@ -205,7 +210,11 @@ class Batch:
         count, index = int(self.count[env]), int(self["fail_index"][env])
         rows = [("Lap length", metres(self.lengths[env]))]
         if self.is_gates:
-            rows += [("Gates", str(count)), ("Opening", _span(2 * self["half_size"][env, :count]))]
+            flags = np.count_nonzero(self["flag"][env, :count])
+            again = count - len(set(self.frames(np.array([env]))[0, :count]))
+            rows += [("Gates", f"{count - flags - again}" + f", {again} flown twice" * bool(again))]
+            rows += [("Flags", str(flags))] * bool(flags)
+            rows += [("Opening", _span(2 * self["half_size"][env, :count]))]
         else:
             direction = {1: "counter-clockwise", -1: "clockwise"}.get(self["winding"][env], "none")
             rows += [("Width", _span(2 * self["half_width"][env, :count]))]
@@ -235,6 +244,23 @@ class Batch:
             return None
         return np.asarray(self.points[env, index])
 
+    def frames(self, envs: NDArray[np.intp]) -> NDArray[np.intp]:
+        """`[len(envs), stride]`: for each gate, the first that has the same frame."""
+        centres, stride = self.points[envs], self.points.shape[1]
+        rows = np.broadcast_to(np.arange(len(envs))[:, None, None], (len(envs), stride, 1))
+        keys = np.concatenate([rows, centres, np.abs(self["forward"][envs]).round(3)], -1)
+        _, first, kinds = np.unique(keys.reshape(-1, 7), True, True, axis=0)
+        return np.asarray(first[kinds].reshape(-1, stride) % stride)
+
+    def _guide(self) -> NDArray[np.float32] | None:
+        if not (isinstance(self.result, GateSequence) and (np.abs(self["via_forward"]) > 0).any()):
+            return None
+        anyway = dataclasses.replace(
+            self.result, valid=wp.ones(len(self), int, self.result.valid.device)
+        )
+        points = CourseLine(anyway, _GUIDE_SAMPLES).result.center.numpy()
+        return points.reshape(len(self), -1, _GUIDE_SAMPLES, 3)
+
     def _bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Each env's box, `[E, 3]` twice; a point at the origin if it has nothing to draw."""
         # Points last and contiguous: NumPy reduces that ten times faster.
@@ -243,6 +269,10 @@ class Batch:
         reach = np.fmax.reduce(self["half_size" if self.is_gates else "half_width"], 1)[:, None]
         reach = reach * floats([1, 1, self.is_gates])
         low, high = low - reach, high + reach
+        if self.guide is not None:
+            flown = np.ascontiguousarray(self.guide.reshape(len(self), -1, 3).transpose(0, 2, 1))
+            low = np.fmin(low, np.fmin.reduce(flown, -1))
+            high = np.fmax(high, np.fmax.reduce(flown, -1))
         drawable = np.isfinite(high - low).all(1, keepdims=True)
         return np.where(drawable, low, 0), np.where(drawable, high, 0)
 

@@ -140,7 +140,7 @@ class Telemetry:
         return np.asarray(found - radius)
 
     def _to_a_frame(self, steps: NDArray[np.intp]) -> Floats:
-        """From the sphere round it to the nearest bar of any gate."""
+        """From the sphere round it to the nearest bar or pole."""
         batch, group, envs = self.batch, self.group, self.group["env"][steps, self.body]
         centres, turns = batch["position"][envs], batch["orientation"][envs]
         if "gate_position" in group and "gate_orientation" in group:
@@ -148,10 +148,13 @@ class Telemetry:
             if (moved[0].shape, moved[1].shape) == (centres.shape, turns.shape):
                 centres, turns = moved
         away = self._own("position", steps)[:, None] - centres
-        local = np.abs(np.einsum("sgij,sgj->sgi", rotations(turns), away))
+        signed = np.einsum("sgij,sgj->sgi", rotations(turns), away)
+        local, flags = np.abs(signed), batch["flag"][envs]
         middle = batch["half_size"][envs] + batch.bar / 2  # of the bars
         far, near = local[..., 1:].max(-1), local[..., 1:].min(-1)
         beyond = np.stack([local[..., 0], np.abs(far - middle), near - middle], -1) - batch.bar / 2
+        pole = [local[..., 0], np.abs(signed[..., 1] - flags * middle), signed[..., 2] - middle]
+        beyond = np.where(flags[..., None] != 0, np.stack(pole, -1) - batch.bar / 2, beyond)
         distances = np.linalg.norm(np.maximum(beyond, 0), axis=-1)
         x, y, _ = group.half_extents[self.body].tolist()
         radius = x if group.shape == "sphere" else np.hypot(x, y)

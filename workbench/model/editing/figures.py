@@ -132,6 +132,13 @@ class Figures:
             yield self._step(knob, moved(axis))
         knob = _angle("heading", "Heading", "Counter-clockwise from the x axis.", gates.yaw[index])
         yield self._step(knob, lambda x: edit.Edit("turn_gate", index=index, yaw=math.radians(x)))
+        if not gates.flag[index]:
+            yaw, help = float(gates.yaw[index]), "Positive in a dive. At 90 the gate lies flat."
+            knob = _angle("tilt", "Tilt", help, gates.pitch[index])
+            knob = replace(knob, low=-90.0, high=90.0, slider=(-90.0, 90.0))
+            yield self._step(
+                knob, lambda x: edit.Edit("turn_gate", index=index, yaw=yaw, pitch=math.radians(x))
+            )
         help, opening = "The side of the gate's opening.", 2 * gates.half_size[index]
         knob = _length("opening", "Opening", help, opening, size / 3, 4 * size)
         yield self._step(knob, lambda x: edit.Edit("resize_gate", index=index, opening=x))

@@ -1,4 +1,7 @@
-"""Edits of single gates. All other gates keep their bits."""
+"""Edits of single gates. All other gates keep their bits.
+
+Moving, turning and resizing act on a frame, and so on every pass of it.
+"""
 
 import numpy as np
 
@@ -8,7 +11,12 @@ from track_gen._src.edit.rules.limits import Limits, limits_for, revised
 from track_gen._src.io.courses.records import GateCourse
 from track_gen._src.io.lines import Array
 
-_FIELDS = "position", "forward", "half_size"
+_FIELDS = "position", "forward", "half_size", "flag"
+
+
+def _passes(course: GateCourse, index: int) -> Array:
+    """Which gates have the frame of gate `index`."""
+    return np.asarray(course.frame == course.frame[index_below("index", index, len(course.frame))])
 
 
 def move_gate(
@@ -17,7 +25,7 @@ def move_gate(
     """Put a gate's centre at (x, y, z), or at (x, y) and the height that it has."""
     limits = limits_for(course, limits, GateCourse)
     position, place = course.position.copy(), vector("to", to, 2, 3)
-    position[index_below("index", index, len(position)), : len(place)] = place
+    position[_passes(course, index), : len(place)] = place
     return revised(course, limits, position=position)
 
 
@@ -35,8 +43,12 @@ def turn_gate(
     dive = course.pitch[index] if pitch is None else number("pitch", pitch)
     if abs(dive) > np.pi / 2:
         raise EditError(f"pitch must be from -pi/2 to pi/2; got {pitch}")
+    if dive and course.flag[index]:
+        raise EditError(f"gate {index} is a flag, so its pitch must be 0; got {pitch}")
     level = np.cos(dive) * np.exp(1j * number("yaw", yaw))
-    forward[index] = level.real, level.imag, -np.sin(dive)
+    passes = _passes(course, index)
+    senses = np.where(forward[passes] @ forward[index] < 0, -1.0, 1.0)
+    forward[passes] = np.outer(senses, [level.real, level.imag, -np.sin(dive)])
     return revised(course, limits, forward=forward)
 
 
@@ -46,7 +58,7 @@ def resize_gate(
     """Make the side of a gate's opening `opening` metres."""
     limits = limits_for(course, limits, GateCourse)
     half_size = course.half_size.copy()
-    half_size[index_below("index", index, len(half_size))] = positive("opening", opening) / 2
+    half_size[_passes(course, index)] = positive("opening", opening) / 2
     return revised(course, limits, half_size=half_size)
 
 
@@ -70,13 +82,15 @@ def add_gate(
     gate = centre, np.array([np.cos(yaw), np.sin(yaw), 0.0]), course.half_size[around].mean()
     changes = {
         name: np.insert(getattr(course, name), index, value, 0)
-        for name, value in zip(_FIELDS, gate, strict=True)
+        for name, value in zip(_FIELDS, (*gate, np.zeros(())), strict=True)
     }
-    return revised(course, limits, **changes)
+    return revised(
+        course, limits, **changes, **_guide(course, np.insert(np.arange(count), index, -2))
+    )
 
 
 def remove_gate(course: GateCourse, index: int, *, limits: Limits | None = None) -> GateCourse:
-    """Take a gate out. Two must be left."""
+    """Take a gate out, but leave any other pass of its frame. Two gates must be left."""
     limits = limits_for(course, limits, GateCourse)
     if (count := len(course.position)) <= 2:
         raise EditError("a course must keep 2 gates")
@@ -94,4 +108,11 @@ def reorder_gate(
 
 
 def _picked(course: GateCourse, limits: Limits, order: Array) -> GateCourse:
-    return revised(course, limits, **{name: getattr(course, name)[order] for name in _FIELDS})
+    changes = {name: getattr(course, name)[order] for name in _FIELDS}
+    return revised(course, limits, **changes, **_guide(course, order))
+
+
+def _guide(course: GateCourse, order: Array) -> dict[str, Array]:
+    """Of the legs that stay when the gates come in this order. A new gate is below -1."""
+    stays = (order >= 0) & ((order + 1) % len(course.position) == np.roll(order, -1))
+    return {name: getattr(course, name)[order] * stays[:, None] for name in ("via", "via_forward")}

@@ -9,7 +9,7 @@ from track_gen._src.edit import plane
 from track_gen._src.edit.arguments import Course, EditError, Point, number, positive, spot, vector
 from track_gen._src.edit.places import point_at
 from track_gen._src.edit.rules.limits import Limits, limits_for, revised
-from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
+from track_gen._src.io.courses.records import RACE_FIELDS, AnyCourse, GateCourse, Road
 from track_gen._src.io.lines import Array
 
 
@@ -21,7 +21,9 @@ def reverse(course: Course, *, limits: Limits | None = None) -> Course:
         cones = course.cones and tuple(np.roll(side[::-1], 1, 0) for side in course.cones[::-1])
         changes |= {"left": changes["right"], "right": changes["left"], "cones": cones}
     else:
-        changes["forward"] = -changes["forward"]
+        via, onward = course.via[::-1], -course.via_forward[::-1]
+        changes |= {"forward": -changes["forward"], "flag": -changes["flag"]}
+        changes |= {"via": via, "via_forward": onward}
     return revised(course, limits, **changes)
 
 
@@ -86,7 +88,8 @@ def scale(
     size = factor if widths else 1.0
     if given is None:
         lengths: dict[str, Any] = {
-            name: size * getattr(limits, name) for name in ("min_radius", "min_gap", "bar")
+            name: size * getattr(limits, name)
+            for name in ("min_radius", "min_gap", "bar", "drone_radius")
         }
         limits = replace(limits, **lengths)
     return _about(course, limits, factor * np.eye(3), about, factor, size)
@@ -95,7 +98,9 @@ def scale(
 def _reordered(course: AnyCourse, order: Array) -> dict[str, Any]:
     if isinstance(course, Road):
         return {n: getattr(course, n)[order] for n in ("center", "left", "right", "half_width")}
-    changes = {n: getattr(course, n)[order] for n in ("position", "forward", "half_size")}
+    changes = {
+        n: getattr(course, n)[order] for n in ("position", "forward", "half_size", *RACE_FIELDS)
+    }
     # A file's start and finish were laid out for its own first and last gates.
     return changes | {"starts": course.starts[:0], "finish": None}
 
@@ -140,6 +145,9 @@ def _mapped(
             "position": moved(course.position),
             "forward": course.forward @ matrix.T / factor,
             "half_size": size * course.half_size,
+            "flag": course.flag * np.sign(np.linalg.det(matrix)),
+            "via": moved(course.via) * course.guided[:, None],
+            "via_forward": course.via_forward @ matrix.T / factor,
             "starts": np.column_stack([moved(starts[:, :3]), starts[:, 3:5], turned(starts[:, 5])]),
             "finish": None if course.finish is None else moved(course.finish),
             "limits": box,

@@ -181,4 +181,11 @@ GATE_REASONS = (
     Reason(
         "start", 12, "Off the start", "the first gate misses the venue's start", "move the start"
     ),
+    Reason(
+        "flight",
+        13,
+        "No way through",
+        "the guide comes within the drone's radius of a frame, a flag or the floor",
+        "lower race_drone_radius or gate_width, or raise fit_width, fit_height or race_height",
+    ),
 )

@@ -16,9 +16,7 @@ def neighbours(course: GateCourse, bar: float, spacing: float) -> tuple[Array, A
     """Each pair that is near enough to matter, once. A gate that is flown twice is no pair."""
     reach = 3 * (course.half_size.max() + bar) + spacing
     i, j = plane.pairs_within(plane.flat(course.position), reach, np.inf)
-    is_same = np.linalg.norm(course.position[i] - course.position[j], axis=1) <= 1e-6 * reach
-    is_same &= np.abs((course.forward[i] * course.forward[j]).sum(1)) > 1 - 1e-6
-    is_same &= np.isclose(course.half_size[i], course.half_size[j])
+    is_same = course.frame[i] == course.frame[j]
     return i[~is_same], j[~is_same]
 
 

@@ -12,7 +12,7 @@ from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.venue import Venue
 from track_gen._src.edit import plane
 from track_gen._src.edit.arguments import Course, EditError, check_course, index_below, number
-from track_gen._src.edit.rules import gates, walls
+from track_gen._src.edit.rules import flight, gates, walls
 from track_gen._src.edit.rules.roads import Survey
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Problem, Road
@@ -52,6 +52,8 @@ class Limits:
     """The fewest gates."""
     bar: float = 0.0
     """The width and depth of the bars round a gate's opening."""
+    drone_radius: float = 0.0
+    """The clearance of a race's guide from frames, flags, obstacles, the floor and the venue."""
     floor: float | None = None
     """The height that gates' frames stay above."""
     venue: Venue | None = None
@@ -59,7 +61,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         sizes = "min_radius", "min_gap", "max_grade", "clearance", "passage", "max_barrier", "bar"
-        for name in sizes:
+        for name in (*sizes, "drone_radius"):
             object.__setattr__(self, name, number(name, getattr(self, name), 0))
         for name in "max_cones", "min_gates":
             object.__setattr__(self, name, index_below(name, getattr(self, name), 2**31))
@@ -108,9 +110,24 @@ def revised(course: Course, limits: Limits, /, **changes: Any) -> Course:
         if isinstance(course, Road):
             stale |= {"_drawn": None, "_file_cones": None}
     changed: Any = replace(course, **stale | changes)
+    if isinstance(course, GateCourse) and course.guided.any() and changes.keys() - {"seed"}:
+        changed = flight.rerouted(changed, course, _airspace(changed, limits))
     found = _of_road(changed, limits) if isinstance(changed, Road) else _of_gates(changed, limits)
     result: Course = replace(changed, problems=tuple(found)[:_MOST_REPORTED])
     return result
+
+
+def _airspace(course: GateCourse, limits: Limits) -> flight.Airspace:
+    radius = limits.drone_radius or course.min_width / 4
+    return flight.Airspace(radius, limits.bar, limits.floor, limits.venue)
+
+
+def _of_race(config: Any, venue: Venue | None) -> dict[str, Any]:
+    if venue and (height := config.value("race_height")):
+        venue = replace(venue, ceiling=min(height + venue.margin, venue.ceiling or np.inf, 1e4))
+    radius = config.value("race_drone_radius") or config.gate_width / 4
+    bar = config.gate_frame_thickness * config.gate_fit_frames
+    return {"venue": venue, "bar": bar, "drone_radius": radius, "floor": 0.0}
 
 
 def _from_config(config: Any, course: AnyCourse) -> dict[str, Any]:
@@ -118,6 +135,8 @@ def _from_config(config: Any, course: AnyCourse) -> dict[str, Any]:
     if venue is None and any(room):
         x, y = (min(side or _WIDEST_ROOM, _WIDEST_ROOM) / 2 for side in room)
         venue = Venue([(-x, -y), (x, -y), (x, y), (-x, y)], margin=0.0)
+    if config.generator == "race":
+        return _of_race(config, venue)
     shared = {"venue": venue, "max_grade": config.value("z_valid_grade")}
     if isinstance(course, Road):
         tightest = max(1 - config.value("relax_tol"), 0) * float(course.half_width.min())
@@ -142,7 +161,9 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
     if isinstance(course, GateCourse):
         kept: dict[str, Any] = {}
         known = len(list(_of_gates(course, Limits())))
-        for name, usual in ("floor", 0.0), ("bar", 0.05 * course.min_width):
+        usuals = {"floor": 0.0, "bar": 0.05 * course.min_width}
+        usuals |= {"drone_radius": course.min_width / 4} if course.guided.any() else {}
+        for name, usual in usuals.items():
             tried: dict[str, Any] = {**kept, name: usual}
             if len(list(_of_gates(course, Limits(**tried)))) == known:
                 kept = tried
@@ -276,6 +297,10 @@ def _of_gates(course: GateCourse, limits: Limits) -> Iterator[Problem]:
         if venue.ceiling is not None:
             high = corners[..., 2].max(1) > venue.ceiling - venue.margin + slack
             found.append(("ceiling", "is too near the ceiling, or above it", high))
+    if limits.drone_radius:
+        shut &= ~course.guided  # whose guide is the way out
+        no_way = flight.blocked(course, _airspace(course, limits))
+        found.append(("flight", "has no clear way to the next", no_way))
     found.append(("exit", "opens onto a wall, the floor or another frame", shut))
     for kind, text, flags in found:
         for gate in np.flatnonzero(flags).tolist():

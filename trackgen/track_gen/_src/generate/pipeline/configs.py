@@ -38,6 +38,8 @@ from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.generate.pipeline.slots import slots_for
 from track_gen._src.generate.pipeline.spec import device_name
 from track_gen._src.generate.plan import Stage
+from track_gen._src.generate.race.knobs import RACE, RaceKnobs
+from track_gen._src.generate.race.stages import refuse_unflyable
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
 from track_gen._src.generate.stages.direction import DirectionKnobs
 from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
@@ -139,6 +141,8 @@ class _Config(
         """Every setting, the chosen generator's own included, group by group."""
         known = {**self.declared(), **self._foreign_knobs()}
         names = tuple(registry.available("generator"))
+        if not isinstance(self, RaceKnobs):
+            names = tuple(name for name in names if name != RACE)
         known["generator"] = dataclasses.replace(known["generator"], kind="choice", choices=names)
         groups = dict.fromkeys(["Batch", "Gates", *(entry.group for entry in known.values())])
         order = [*(group for group in groups if group not in _LAST_GROUPS), *_LAST_GROUPS]
@@ -232,6 +236,8 @@ class _Config(
             return "without a venue"
         if self._laid_out() and name in _names(_RelaxSwitch, RelaxKnobs):
             return "in a venue, whose layout leaves room for the road"
+        if self.generator == RACE and name not in self._used():
+            return f"with generator={RACE!r}"
         if name == "direction":
             return "where the venue's start gives the heading"
         if name in self._used():
@@ -328,6 +334,11 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _C
 
     def check(self) -> None:
         """Check every field and the rules between them. Making a config does this."""
+        if self.generator == RACE:
+            raise ValueError(
+                "the generator 'race' makes gate courses, not tracks: start from a GateGenConfig "
+                "or the preset drone-race"
+            )
         super().check()
         if self._ruled():
             narrowest = self.half_width * (1.0 - self.width_variation)
@@ -372,6 +383,7 @@ class GateGenConfig(
     OrderKnobs,
     StationKnobs,
     GateSlotKnobs,
+    RaceKnobs,
     VoronoiKnobs,
     _Config,
 ):
@@ -386,7 +398,9 @@ class GateGenConfig(
             raise ValueError(
                 f"min_gates must be <= max_gates ({self.max_gates}); got {self.min_gates}"
             )
-        if self.venue:
+        if self.generator == RACE and self.gate_width:  # which may be set after the generator
+            refuse_unflyable(RaceKnobs(**self._values_for(RaceKnobs)), self, self)
+        elif self.venue:
             refuse_cramped_gates(self, self, self)
 
     def _source_stage(self) -> Stage:
@@ -394,6 +408,10 @@ class GateGenConfig(
         return registry._stage("anchors" if anchored else "generator", self.generator)
 
     def _used(self) -> set[str]:
+        if self.generator == RACE:
+            used = super()._used() | _names(FrameKnobs) | {"max_gates"}
+            used -= _names(DirectionKnobs, ElevationKnobs, GradeKnobs)
+            return used - {"gate_align", "venue_effort"}
         used = super()._used() | _names(GateSlotKnobs, SeparationKnobs, FrameKnobs)
         used |= _names(GateValidityKnobs, ScaleKnobs)
         if isinstance(self._source_stage(), Anchors):

@@ -5,6 +5,7 @@ from typing import Any
 from track_gen._src.generate.pipeline import presets
 from track_gen._src.generate.pipeline.configs import Config, GateGenConfig, TrackGenConfig, picked
 from track_gen._src.generate.pipeline.spec import PipelineSpec
+from track_gen._src.generate.race.knobs import RACE, RaceKnobs
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs
 from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._src.generate.stages.gate_frames import FrameKnobs
@@ -26,6 +27,13 @@ def to_pipeline_spec(cfg: TrackGenConfig) -> PipelineSpec:
 def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
     """The spec of the gate courses that `cfg` describes."""
     _check(cfg, GateGenConfig)
+    rules = picked(cfg, VenueKnobs if cfg.venue else FitKnobs)
+    if cfg.generator == RACE:
+        names = ["num_envs", "device", "retries", "max_gates"]
+        names += ["gate_width", "gate_fit_frames", "gate_frame_thickness"]
+        values = {name: cfg.value(name) for name in names}
+        rules = {name: value for name, value in rules.items() if name != "venue_effort"}
+        return presets.gates(**values, generator=(RACE, picked(cfg, RaceKnobs)), rules=rules)
     arguments = _shared(cfg) | dict(picked(cfg, SeparationKnobs, FrameKnobs, GradeKnobs))
     if cfg.gate_source == "relaxed_stations":
         arguments |= _line(cfg)
@@ -36,7 +44,7 @@ def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
         arguments["order"] = cfg.gate_ordering
     return presets.gates(
         **arguments,
-        rules=picked(cfg, VenueKnobs if cfg.venue else FitKnobs),
+        rules=rules,
         source=cfg.gate_source,
         min_gates=cfg.min_gates,
         max_gates=cfg.max_gates,

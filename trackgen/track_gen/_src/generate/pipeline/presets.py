@@ -17,10 +17,15 @@ from track_gen._src.generate.pipeline.resolve import find_stage, resolve
 from track_gen._src.generate.pipeline.slots import slots_for
 from track_gen._src.generate.pipeline.spec import BatchSpec, FrozenMap, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError
+from track_gen._src.generate.race.knobs import RACE
 from track_gen._src.generate.venue.knobs import VenueKnobs, split_rules
 
 _Choice = str | tuple[str, Mapping[str, Any]] | StageRef
 _Ranges = Mapping[str, tuple[float, float]] | None
+_OF_A_RACE = {
+    *("num_envs", "device", "generator", "generator_params", "on_invalid", "registry", "randomize"),
+    *("max_gates", "gate_width", "gate_fit_frames", "gate_frame_thickness", "retries", "rules"),
+}
 _SOURCE = Knob(
     name="source", kind="choice", choices=("auto", "anchors", "stations", "relaxed_stations")
 )
@@ -128,8 +133,21 @@ def gates(
 
     `source="auto"` takes anchors where the generator has them and `gates` is not given.
     `rules` may give `fit_width` and `fit_height`, or `venue` and the knobs that go with that.
+    The `race` generator places and turns its own gates, and refuses the arguments that do so.
     """
+    arguments = dict(locals())
     rules, venue = split_rules(_in_force(rules))
+    slots = 32 if max_gates is None else max_gates
+    batch = BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries)
+    fit = {"gate_fit_frames": gate_fit_frames, "gate_frame_thickness": gate_frame_thickness}
+    if _ref("generator", generator).name == RACE:
+        idle = {name: value for name, value in arguments.items() if name not in _OF_A_RACE}
+        _refuse_unused(idle, f"generator={RACE!r}")
+        chain = _Chain(registry, RACE)
+        chain.add("generator", generator, generator_params)
+        chain.add("gate_frames", RACE, {"gate_width": gate_width}, fit)
+        chain.add("hall", RACE, rules, venue)
+        return chain.spec(batch, randomize)
     if _SOURCE.check(source) == "auto":
         anchored = _ref("generator", generator).name in (registry or _global_registry).available(
             "anchors"
@@ -138,7 +156,7 @@ def gates(
     line = {"spacing": spacing, "width": width, "half_width": half_width, "relax": relax}
     unused = {} if source == "relaxed_stations" else line | {"n_max": n_max}
     unused |= {"num_points": num_points, "gates": gates} if source == "anchors" else {}
-    _refuse_unused(unused, source)
+    _refuse_unused(unused, f"source={source!r}")
 
     chain = _Chain(registry, source)
     if source == "anchors":
@@ -161,26 +179,22 @@ def gates(
     if venue:
         chain.add("ceiling", "default")
     opening = {"gate_width": gate_width, "gate_align": gate_align}
-    fit = {"gate_fit_frames": gate_fit_frames, "gate_frame_thickness": gate_frame_thickness}
     chain.add("gate_frames", "default", opening, fit)
     chain.add_checks(checks, {"min_gates": min_gates, "z_valid_grade": z_valid_grade})
     if rules or venue:
         chain.add("hall", "venue" if venue else "default", rules, venue)
-    slots = 32 if max_gates is None else max_gates
-    return chain.spec(
-        BatchSpec(num_envs, device, n_max, True, scale, on_invalid, slots, retries), randomize
-    )
+    return chain.spec(batch, randomize)
 
 
 def _in_force(rules: Mapping[str, Any] | None) -> dict[str, Any]:
     return {name: value for name, value in FrozenMap("rules", rules).items() if value is not None}
 
 
-def _refuse_unused(arguments: Mapping[str, object], source: str) -> None:
+def _refuse_unused(arguments: Mapping[str, object], choice: str) -> None:
     defaults = gates.__kwdefaults__ or {}
     for name, value in arguments.items():
         if value != defaults[name] and value is not None:
-            raise PlanError(f"{name}={value!r} would have no effect with source={source!r}")
+            raise PlanError(f"{name}={value!r} would have no effect with {choice}")
 
 
 def _ref(kind: str, choice: object) -> StageRef:

@@ -19,6 +19,7 @@ from track_gen._src.generate.generators import (
 )
 from track_gen._src.generate.pipeline.plugins import GeneratorSpec, generator_spec_of, stage_of
 from track_gen._src.generate.plan import PlanError, Stage
+from track_gen._src.generate.race import stages as race
 from track_gen._src.generate.rules import checks, halls, sizing, steering
 from track_gen._src.generate.stages import (
     elevation,
@@ -40,7 +41,7 @@ from track_gen._src.generate.venue import gate_layout as venue_gates
 _BUILT_IN = (
     *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, like, external),
     *(resample, width, relax, uniform, inflate, elevation, validity),
-    *(gate_layout, gate_frames, gate_validity),
+    *(gate_layout, gate_frames, gate_validity, race),
     *(sizing, steering, checks, halls),
     *(layout, relatives, walled, venue_checks, venue_gates, gate_checks),
 )

@@ -15,6 +15,7 @@ from track_gen._src.generate.pipeline.registry import BUILT_IN_DEFAULTS, Registr
 from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.generate.pipeline.spec import RANDOMIZE, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError, Stage
+from track_gen._src.generate.race.knobs import MOST_IN_ELEMENTS, RACE, RaceKnobs
 from track_gen._src.generate.stages.gate_layout import OrderKnobs, StationKnobs
 from track_gen._src.generate.stages.gate_validity import GateValidityKnobs
 from track_gen._src.generate.stages.resample import AUTO_SPACING
@@ -29,6 +30,7 @@ _GRAMMARS = {
     "anchors": f"anchors normalize? {_GATES}",
     "stations": f"generator stations {_GATES}",
     "relaxed_stations": f"generator {_LINE} stations {_GATES}",
+    RACE: "generator gate_frames hall",
 }
 
 
@@ -179,6 +181,8 @@ def _grammar_name(spec: PipelineSpec) -> str:
     kinds = {ref.kind for ref in spec.stages}
     if spec.family == "track":
         return "track"
+    if any((ref.kind, ref.name) == ("generator", RACE) for ref in spec.stages):
+        return RACE
     if "stations" not in kinds:
         return "anchors"
     return "relaxed_stations" if "resample" in kinds else "stations"
@@ -214,6 +218,7 @@ def _check_order(spec: PipelineSpec, stages: Sequence[BoundStage]) -> None:
     for bound in stages:
         gate_check = bound.stage.name == "gate_default"
         wrong_check = bound.stage.kind == "validity" and gate_check != (spec.family == "gates")
+        wrong_check |= (bound.stage.name == RACE) != (_grammar_name(spec) == RACE)
         if bound.stage.kind not in rules or wrong_check:
             raise PlanError(
                 f"stage {bound.id!r} ({bound.stage.name}) does not belong in this {spec.family} "
@@ -252,6 +257,12 @@ def _draw(ref: StageRef, stages: Sequence[BoundStage]) -> Draw:
 
 def _check_gates(resolved: Resolved) -> None:
     source = resolved.stages[0].stage
+    if source.name == RACE:
+        if (most := max(resolved.host(RaceKnobs).race_gates, MOST_IN_ELEMENTS)) > resolved.stride:
+            raise ValueError(
+                f"max_gates must be >= {most}, as the race generator gives; got {resolved.stride}"
+            )
+        return
     allowed: Sequence[str] = ("ccw", "raw")
     if isinstance(source, Anchors):
         most, allowed, what = (

@@ -97,7 +97,7 @@ def _flight_faults(floor: Floor, gates: wp.array[wp.vec3], n: int, i: int, clear
 
 
 @wp.func
-def _frame_faults(
+def frame_faults(
     floor: Floor, center: wp.vec3, forward: wp.vec3, half: wp.vec3, margin: float
 ) -> int:
     level, pitched, middle = wp.length(plan(forward)), wp.abs(forward.z), plan(center)
@@ -127,7 +127,7 @@ def _check_gates(
     near, high, clearance = int(-1), int(-1), margin + DRONE * width
     for i in range(n - 1, -1, -1):
         center, forward = gates.position[e, i], gates.forward[e, i]
-        faults = _frame_faults(floor, center, forward, frame_extents(frames[e]), margin)
+        faults = frame_faults(floor, center, forward, frame_extents(frames[e]), margin)
         faults |= _line_faults(floor, center, center + forward * (RUN_OUT * width), clearance)
         faults |= _flight_faults(floor, gates.position[e], n, i, clearance)
         near = wp.where(faults & 1 != 0, i, near)

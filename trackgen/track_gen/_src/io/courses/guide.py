@@ -24,3 +24,23 @@ def by_way_of(
 ) -> Array:
     """Both arcs of legs whose `ends` are as `arcs` takes them, as `[..., 2 * len(t), 3]`."""
     return np.concatenate([arcs(*ends[:2], via, onward, t), arcs(via, onward, *ends[2:], t)], -2)
+
+
+def box_gaps(offsets: Array, halves: Array) -> Array:
+    """The distances from boxes about the origin to points `[..., 3]` in their axes."""
+    beyond = (np.abs(offsets) - halves).clip(0)
+    return np.asarray(np.sqrt((beyond * beyond).sum(-1)))
+
+
+def frame_gaps(local: Array, half: Array, bar: float, flag: Array, height: Array) -> Array:
+    """From points `[..., n, 3]` in the axes of `n` gates to each one's frame or pole."""
+    x, y, z = np.moveaxis(np.abs(local), -1, 0)
+    across = np.maximum(half - np.maximum(y, z), y - half - bar)
+    beyond = np.stack([x - bar / 2, across, z - half - bar], -1).clip(0)
+    gaps: Array = np.sqrt((beyond * beyond).sum(-1))
+    if (poles := flag != 0).any():
+        top, foot = half[poles] + bar, np.maximum(height, half)[poles]
+        middles = np.column_stack([0 * top, flag[poles] * (top - bar / 2), (top - foot) / 2])
+        halves = np.column_stack([0 * top + bar, 0 * top + bar, top + foot]) / 2
+        gaps[..., poles] = box_gaps(local[..., poles, :] - middles, halves)
+    return gaps

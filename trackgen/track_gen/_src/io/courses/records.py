@@ -11,7 +11,7 @@ import shapely
 
 from track_gen._src.core.venue import Venue
 from track_gen._src.io import lines
-from track_gen._src.io.courses.guide import by_way_of
+from track_gen._src.io.courses.guide import by_way_of, frame_gaps
 from track_gen._src.io.lines import Array
 
 _FAR = 10_000.0
@@ -232,18 +232,45 @@ class GateCourse(_Course):
     def frame(self) -> Array:
         """For each gate, `[n]`: the number of the first gate that has the same frame."""
         first, half = np.arange(len(self.position)), self.half_size
-        for i in range(1, len(first)):
-            same = np.linalg.norm(self.position[:i] - self.position[i], axis=1) <= 1e-4 * half[i]
-            if same.any():
-                same &= np.abs(half[:i] - half[i]) <= 1e-4 * half[i]
-                same &= np.abs(self.forward[:i] @ self.forward[i]) > 1 - 1e-5
-                first[i] = same.argmax() if same.any() else i
+        places, slack = shapely.points(self.position[:, :2]), 1e-4 * half
+        i, j = shapely.STRtree(places).query(places, "dwithin", slack + 1e-300)
+        same = np.linalg.norm(self.position[i] - self.position[j], axis=1) <= slack[i]
+        same &= np.abs(half[i] - half[j]) <= slack[i]
+        same &= np.abs((self.forward[i] * self.forward[j]).sum(1)) > 1 - 1e-5
+        np.minimum.at(first, i[same], j[same])
         return first
+
+    @property
+    def passes(self) -> dict[int, list[int]]:
+        """For the first gate of each frame or flag: the numbers of all the gates that it is."""
+        found: dict[int, list[int]] = {}
+        for gate, first in enumerate(self.frame.tolist()):
+            found.setdefault(first, []).append(gate)
+        return found
+
+    @property
+    def poles(self) -> Array:
+        """Each opening's edge at its flag's pole, `[n, 3]`, in metres in the course's frame.
+
+        For a gate with a frame it is the centre.
+        """
+        return np.asarray(self.position + self.axes[:, 1] * (self.flag * self.half_size)[:, None])
 
     @property
     def guided(self) -> Array:
         """Whether the leg from each gate to the next has a guide, `[n]`."""
         return np.asarray(self.via_forward.any(1))
+
+    def frame_gaps(self, points: Array, bar: float = 0.0) -> Array:
+        """Metres from each of `points`, `[..., 3]`, to the nearest frame or pole, `[...]`.
+
+        `bar` is the width and the depth of the bars.
+        """
+        axes = self.axes
+        local = (points @ axes.reshape(-1, 3).T).reshape(*points.shape[:-1], -1, 3)
+        local -= np.einsum("nak,nk->na", axes, self.position)
+        gaps = frame_gaps(local, self.half_size, bar, self.flag, self.position[:, 2])
+        return np.asarray(gaps.min(-1))
 
     def guide(self, samples: int = 32) -> Array:
         """Each leg of the line of flight, `[n, samples, 3]`, in metres in the course's frame.

@@ -13,9 +13,10 @@ from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node
 
 LSY_OPENING = 0.4
-_LSY_POLE = 0.015, 0.015, 0.775  # half sizes
+LSY_POLE = 0.015, 0.015, 0.775  # half sizes
 _USUAL_OPENING = 1.524  # five feet
 _SAME_PLACE = 1e-4  # of the mean leg
+_LEAST_CLEARANCE = 0.1  # of a guide, in openings
 _LEVELLED = "took the roll out of its gates"
 
 
@@ -24,6 +25,9 @@ class _Gate(NamedTuple):
     forward: Array | None = None
     opening: float | None = None
     line: int | None = None
+    flag: float = 0.0
+    guide: Array | None = None
+    """The via point after it and the direction there, `[2, 3]`."""
 
 
 def read_rpg(root: Node, request: Request) -> GateCourse:
@@ -44,17 +48,22 @@ def read_lsy(root: Node, request: Request) -> GateCourse:
     def listed(key: str, limit: str) -> list[Node]:
         return found.items(limit) if (found := track.get(key)) else []
 
+    entries, poles = list(track.need("gates").items("gates")), list[Node]()
+    for pole in listed("obstacles", "poles"):
+        if flag := pole.get("gate"):
+            entries.insert(_place_in_lap(pole.need("number"), len(entries)), flag)
+        else:
+            poles.append(pole)
     gates, rolled = [], False
-    for gate in track.need("gates").items("gates"):
+    for gate in entries:
         rpy, opening = gate.get("rpy"), gate.get("opening")
         forward = _rotation(rpy.vector())[:, 0] if rpy else None
         rolled |= bool(rpy and _is_rolled(_rotation(rpy.vector())[:, 1:]))
-        gates.append(
-            _Gate(gate.need("pos").vector(), forward, opening.positive() if opening else None)
-        )
+        plain = _Gate(gate.need("pos").vector(), forward, opening.positive() if opening else None)
+        gates.append(_with_race_keys(plain, gate))
     course = _course(gates, request, LSY_OPENING)
-    tops = np.reshape([pole.need("pos").vector() for pole in listed("obstacles", "poles")], (-1, 3))
-    halves = np.tile(_LSY_POLE, (len(tops), 1))
+    tops = np.reshape([pole.need("pos").vector() for pole in poles], (-1, 3))
+    halves = np.tile(LSY_POLE, (len(tops), 1))
     starts = [
         [*drone.need("pos").vector() - course.shift, *(rpy.vector() if rpy else [0, 0, 0])]
         for drone in listed("drones", "drones")
@@ -85,13 +94,49 @@ def read_togt(root: Node, request: Request) -> GateCourse:
         if rpy:
             axes = _rotation(np.radians(rpy.vector()).tolist())
             forward, rolled = -axes[:, 2], rolled or _is_rolled(axes[:, :2])
+            if not lines.norm(forward) > 1e-9:  # it lies flat, and would lose its yaw
+                forward = forward + 1e-8 * axes[:, 0]
         position = gate.need("position")
-        gates.append(_Gate(position.vector(), forward, min(sides, default=None), position.line))
+        plain = _Gate(position.vector(), forward, min(sides, default=None), position.line)
+        gates.append(_with_race_keys(plain, gate))
     start, finish = (_place(root, state, "pos") for state in ("initState", "endState"))
     course = _course(_as_flown(gates, start, finish), request, _USUAL_OPENING)
     course = _with_ends(course, start, finish)
     notes = ("made every gate a square, by its smaller side",) * (not square)
     return replace(course, format="togt", notes=course.notes + notes + (_LEVELLED,) * rolled)
+
+
+def _place_in_lap(number: Node, most: int) -> int:
+    if number.number() not in range(most + 1):
+        raise number.fault(f"must be a whole number from 0 to {most}; got {number.number():g}")
+    return int(number.number())
+
+
+def _with_race_keys(gate: _Gate, entry: Node) -> _Gate:
+    """Our own writers add a flag's side and the guide."""
+    if flag := entry.get("flag"):
+        if flag.number() not in (-1, 0, 1):
+            raise flag.fault(f"must be 1 for a pole on the left, -1 or 0; got {flag.number():g}")
+        if flag.number() and gate.forward is not None and abs(gate.forward[2]) > 1e-4:
+            raise flag.fault("is on a gate that tilts, but a flag stands upright")
+        gate = gate._replace(flag=flag.number())
+    if via := entry.get("via"):
+        onward = entry.need("via_forward")
+        if not (length := np.linalg.norm(onward.vector())) > 1e-9:
+            raise onward.fault("must be a direction; got zeros")
+        gate = gate._replace(guide=np.array([via.vector(), np.divide(onward.vector(), length)]))
+    return gate
+
+
+def _without_stale_guide(course: GateCourse) -> GateCourse:
+    """Whoever moves a gate in the file leaves its guide behind."""
+    if not course.guided.any():
+        return course
+    gaps = np.array([course.frame_gaps(leg).min() for leg in course.guide(64)])
+    if not (course.guided & (gaps < _LEAST_CLEARANCE * course.min_width)).any():
+        return course
+    notes = (*course.notes, "left out the guide, which runs into a frame")
+    return replace(course, via=0 * course.via, via_forward=0 * course.via, notes=notes)
 
 
 def _place(root: Node, table: str, key: str) -> Array | None:
@@ -116,7 +161,7 @@ def _as_flown(gates: list[_Gate], start: Array | None, finish: Array | None) -> 
     arriving = lines.preceding(leaving)
     flown: list[_Gate] = []
     for k, gate in enumerate(gates):
-        if gate.forward is not None:
+        if gate.forward is not None and gate.guide is None:
             legs = [leg for leg in (arriving[k], leaving[k]) if leg.any()]
             if k == len(gates) - 1 and not leaving[k].any() and finish is not None:
                 legs.append(finish - position[k])
@@ -147,7 +192,12 @@ def _course(listed: list[_Gate], request: Request, usual_opening: float) -> Gate
     notes = [f"folded {len(listed)} gates into one lap of {len(gates)}"] * (
         len(listed) > len(gates)
     )
+    origin = np.array([[*offset, 0.0], [0.0, 0.0, 0.0]])
+    guides = np.array([0 * origin if g.guide is None else g.guide - origin for g in gates])
     course = GateCourse(
+        flag=np.array([gate.flag for gate in gates]),
+        via=guides[:, 0],
+        via_forward=guides[:, 1],
         position=position - [*offset, 0.0],
         forward=np.array(forward),
         half_size=np.array([gate.opening or request.width or usual_opening for gate in gates]) / 2,
@@ -161,7 +211,7 @@ def _course(listed: list[_Gate], request: Request, usual_opening: float) -> Gate
         if all(problem.kind != "frames" for problem in _problems(course)):
             break
         course = replace(course, half_size=np.where(guessed, 0.5, 1) * course.half_size)
-    return replace(course, problems=_problems(course))
+    return replace(_without_stale_guide(course), problems=_problems(course))
 
 
 def _one_lap(gates: list[_Gate]) -> list[_Gate]:

@@ -108,6 +108,8 @@ class Format:
             )
         if boxes and self.name == "togt":
             notes.append(f"togt has no obstacles: left out {boxes}")
+        if self.name == "togt" and isinstance(course, GateCourse) and course.flag.any():
+            notes.append("togt has no flags: wrote the opening beside each as a gate")
         if self.name in _FLAT and np.ptp(course.points[:, 2]):
             notes.append(f"{self.name} is flat: left out the heights")
         return notes

@@ -1,12 +1,14 @@
 """Gate courses for TOGT-Planner and lsy_drone_racing."""
 
+from typing import Any
+
 import numpy as np
 import tomlkit
 
 from track_gen._src.io import lines
 from track_gen._src.io.courses.records import GateCourse
 from track_gen._src.io.lines import Array
-from track_gen._src.io.read.gates import LSY_OPENING
+from track_gen._src.io.read.gates import LSY_OPENING, LSY_POLE
 from track_gen._src.io.text.spelling import Quoted, listed, rounded, yaml_bytes
 from track_gen._src.io.write.options import ExportOptions
 
@@ -15,6 +17,15 @@ _ARENA = np.array([[-3.0, -3.0, 0.0], [3.0, 3.0, 2.5]])
 """lsy ends an episode outside it, whatever the level says."""
 _REACH = 2.7  # from the arena's middle, of what we place
 _POLE_TOP = 1.55
+
+
+def _race_keys(course: GateCourse, gate: int, move: Array) -> dict[str, Any]:
+    """Keys for our own reader, which neither program knows."""
+    keys: dict[str, Any] = {"flag": int(course.flag[gate])} if course.flag[gate] else {}
+    if course.guided[gate]:
+        keys["via"] = rounded(course.via[gate] + move)
+        keys["via_forward"] = rounded(course.via_forward[gate])
+    return keys
 
 
 def togt(course: GateCourse, _: ExportOptions) -> bytes:
@@ -31,8 +42,9 @@ def togt(course: GateCourse, _: ExportOptions) -> bytes:
         | dict.fromkeys(["width", "height"], rounded(side))
         | dict.fromkeys(["marginW", "marginH"], rounded(side / 3))
         | {"length": 0.0, "midpoints": 0, "stationary": True}
-        for name, place, rpy, side in zip(
-            names, course.position + course.shift, angles, 2 * course.half_size, strict=True
+        | _race_keys(course, k, course.shift)
+        for k, (name, place, rpy, side) in enumerate(
+            zip(names, course.position + course.shift, angles, 2 * course.half_size, strict=True)
         )
     }
     return yaml_bytes(
@@ -41,7 +53,10 @@ def togt(course: GateCourse, _: ExportOptions) -> bytes:
 
 
 def lsy(course: GateCourse, _: ExportOptions) -> bytes:
-    """The track section of a level. `opening` is for our reader: lsy's gates have one size."""
+    """The track section of a level. `opening` is for our reader: lsy's gates have one size.
+
+    A flag becomes one of lsy's poles, which also holds the flag's opening and number for us.
+    """
     move = _into_arena(course)
     position, yaw = course.position + move, course.yaw
     starts = course.starts + np.r_[move, 0, 0, 0]
@@ -49,18 +64,26 @@ def lsy(course: GateCourse, _: ExportOptions) -> bytes:
         ahead = (_ends(course)[0] + move).clip(-_REACH, _REACH)
         starts = np.array([[*ahead[:2], 0.01, 0.0, 0.0, yaw[0]]])
     tops = course.obstacles[:, :3] + course.obstacles[:, 3:6] * [0, 0, 1] + move
-    if not len(tops):
+    if not len(tops) and not course.flag.any():
         tops = _out_of_the_way(position, starts[0, :3])[None]
     limits = _ARENA - [[0, 0, 1e-3], [0, 0, 0]] if course.limits is None else course.limits + move
     low, high = rounded(limits)
     angles = np.column_stack([0 * yaw, course.pitch, yaw])
+    gates = [
+        {"pos": rounded(position[k]), "rpy": rounded(angles[k]), "opening": rounded(2 * half)}
+        | _race_keys(course, k, move)
+        for k, half in enumerate(course.half_size)
+    ]
+    aside = course.flag[:, None] * course.axes[:, 1]
+    poles = course.poles + move + aside * LSY_POLE[0] + np.outer(course.half_size, [0, 0, 1])
+    flags = [
+        {"pos": rounded(poles[k]), "number": k, "gate": gates[k]}
+        for k in np.flatnonzero(course.flag).tolist()
+    ]
     track = {
         "randomize": False,
-        "gates": [
-            {"pos": rounded(place), "rpy": rounded(rpy), "opening": rounded(side)}
-            for place, rpy, side in zip(position, angles, 2 * course.half_size, strict=True)
-        ],
-        "obstacles": [{"pos": top} for top in rounded(tops)],
+        "gates": [gate for gate in gates if "flag" not in gate],
+        "obstacles": [{"pos": top} for top in rounded(tops)] + flags,
         "drones": [
             {"pos": start[:3], "rpy": start[3:], "vel": _REST, "ang_vel": _REST}
             for start in rounded(starts)
@@ -74,8 +97,12 @@ def lsy_notes(course: GateCourse) -> list[str]:
     notes = []
     if (move := _into_arena(course) - course.shift).any():
         notes.append(f"moved it by ({listed(move, decimals=2)}), into lsy's arena")
-    if not len(course.obstacles):
+    if flags := np.count_nonzero(course.flag):
+        notes.append(f"lsy has no flags: wrote {flags} as poles, which it lets a drone pass anyhow")
+    elif not len(course.obstacles):
         notes.append("lsy needs an obstacle, so a pole stands out of the way")
+    if (course.frame != np.arange(len(course.frame))).any():
+        notes.append("lsy flies each gate once, so a gate that is flown twice is two in one place")
     if np.abs(2 * course.half_size - LSY_OPENING).max() > 1e-4:
         notes.append(f"lsy's gates open {LSY_OPENING:g} m, whatever the size of these")
     return notes
@@ -95,7 +122,7 @@ def lsy_misfit(course: GateCourse) -> str:
     size = " x ".join(f"{side:.3g}" for side in high - low)
     return (
         f"the course takes {size} m, and lsy ends an episode outside its arena of "
-        "6 x 6 x 2.5 m. The preset lsy makes courses that fit"
+        "6 x 6 x 2.5 m. The presets lsy and lsy-race make courses that fit"
     )
 
 
@@ -123,5 +150,8 @@ def _ends(course: GateCourse) -> Array:
     level = lines.unit(course.forward * [1, 1, 0])
     first, last = course.position[[0, -1]]
     room = max(0.4 * float(np.linalg.norm(first - last)), course.half_size[0])
-    start = course.starts[0, :3] if len(course.starts) else first - level[0] * room
-    return np.array([start, last + level[-1] * room if course.finish is None else course.finish])
+    start, finish = first - level[0] * room, last + level[-1] * room
+    if course.guided[-1]:  # which is known to be clear
+        finish, start = course.guide(10)[-1, [4, 6]]
+    start = course.starts[0, :3] if len(course.starts) else start
+    return np.array([start, finish if course.finish is None else course.finish])

@@ -3,7 +3,7 @@
 import warp as wp
 
 from track_gen._src.core.results import GateSequence
-from track_gen._src.geometry.gates import past
+from track_gen._src.geometry.gates import UNBOUNDED, past, same_frame
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.road import Place, Road, distance_between, follow, is_on_road, locate
 from track_gen._src.runtime.progress.events import ProgressEvents
@@ -122,6 +122,19 @@ def _moved_on_legs(
 
 
 @wp.func
+def _is_due(lap: Lap, e: int, n: int, due: wp.vec2i, k: int) -> bool:
+    """Whether checkpoint `k` is another pass of a frame among the ``due[1]`` from ``due[0]`` on."""
+    ring, ours = lap.ring, e * lap.rows.stride + k
+    for step in range(due[1]):
+        slot = e * lap.rows.stride + (due[0] + step) % n
+        offset, half = ring.position[slot] - ring.position[ours], ring.up_half[ours]
+        if half < UNBOUNDED:
+            if same_frame(offset, ring.tangent[slot], ring.tangent[ours], half, ring.up_half[slot]):
+                return True
+    return False
+
+
+@wp.func
 def _out_of_turn(lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: wp.vec3) -> int:
     """The lowest checkpoint crossed, other than the ``due[1]`` from ``due[0]`` on."""
     step = wp.length(end - start)
@@ -129,7 +142,7 @@ def _out_of_turn(lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: w
         slot = e * lap.rows.stride + k
         if in_reach(lap.ring, slot, end, step) and (k - due[0] + n) % n >= due[1]:
             direction, _when = crossing(opening_of(lap.ring, slot), start, end)
-            if direction != 0:
+            if direction != 0 and not _is_due(lap, e, n, due, k):
                 return k
     return -1
 

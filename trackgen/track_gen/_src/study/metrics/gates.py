@@ -1,4 +1,7 @@
-"""The metrics of a gate course, flown in straight legs from gate to gate."""
+"""The metrics of a gate course, flown in straight legs from gate to gate.
+
+Where it has a guide, its turns and slopes are those of the legs by way of the via points.
+"""
 
 import warp as wp
 
@@ -18,6 +21,9 @@ from track_gen._src.study.metrics.stations import (
 class Gates:
     position: wp.array2d[wp.vec3]
     half_size: wp.array2d[float]
+    via: wp.array2d[wp.vec3]
+    via_forward: wp.array2d[wp.vec3]
+    """This and `via` are empty if the source has no guide."""
     count: wp.array[int]
 
 
@@ -32,6 +38,18 @@ def _longest_straight(stations: wp.array[Station], n: int) -> float:
     return longest
 
 
+@wp.func
+def _narrowest_gap(centres: wp.array[wp.vec3], halves: wp.array[float], n: int) -> float:
+    """Two passes of one frame have none."""
+    least = float(wp.inf)
+    for i in range(n):
+        for j in range(i + 1, n):
+            apart = wp.length(centres[i] - centres[j])
+            if apart >= 1.0e-4 * halves[i]:
+                least = wp.min(least, apart - halves[i] - halves[j])
+    return least
+
+
 @wp.kernel(enable_backward=False)
 def measure_gates(first: int, gates: Gates, sheet: Sheet) -> None:
     e = first + wp.tid()
@@ -40,22 +58,26 @@ def measure_gates(first: int, gates: Gates, sheet: Sheet) -> None:
     if n < 3 or not wp.isfinite(outline):
         leave_blank(sheet, e)
         return
+    m = int(0)
     for i in range(n):
         station = Station()
         station.point = gates.position[e, i]
         station.half_width = gates.half_size[e, i]
-        stations[i] = station
-    lap = survey(stations, n)
-    scores = shared_scores(stations, n, outline)
+        stations[m] = station
+        m += 1
+        if gates.via.shape[0] > 0 and wp.length_sq(gates.via_forward[e, i]) > 0.5:
+            station.point = gates.via[e, i]
+            stations[m] = station
+            m += 1
+    lap = survey(stations, m)
+    scores = shared_scores(
+        stations, m, wp.vec3(outline.x, outline.y, wp.where(m > n, lap, outline.z))
+    )
     scores.gates = float(n)
-    scores.clearance = wp.inf
-    for i in range(n):
-        a = stations[i]
-        scores.corners += wp.where(wp.abs(a.turn) >= CORNER_TURN, 1.0, 0.0)
-        for j in range(i + 1, n):
-            gap = wp.length(a.point - stations[j].point) - a.half_width - stations[j].half_width
-            scores.clearance = wp.min(scores.clearance, gap)
-    scores.straight_frac = 1.0 - scores.corners / float(n)
-    scores.longest_straight = wp.min(_longest_straight(stations, n), lap)
+    scores.clearance = _narrowest_gap(gates.position[e], gates.half_size[e], n)
+    for i in range(m):
+        scores.corners += wp.where(wp.abs(stations[i].turn) >= CORNER_TURN, 1.0, 0.0)
+    scores.straight_frac = 1.0 - scores.corners / float(m)
+    scores.longest_straight = wp.min(_longest_straight(stations, m), lap)
     sheet.scores[e] = scores
-    sign_shape(stations, n, lap, outline.y, sheet.signature[e])
+    sign_shape(stations, m, lap, outline.y, sheet.signature[e])

@@ -14,6 +14,7 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.results import HasBand, HasGateFrames, HasValid, check_source
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
+from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.rows import by_env
 from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.gates import Gates, measure_gates
@@ -41,11 +42,14 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
             if self.kind == "gates"
             else (measure_tracks, Roads, ["center", "inner", "outer"])
         )
+        slots = layout.stride
+        if self.kind == "gates" and gates_of(source, layout).via is not None:
+            fields, slots = [*fields, "via", "via_forward"], 2 * slots
         rows = {name: by_env(getattr(source, name), layout) for name in fields}
         with LaunchContext.for_call(self._device).scope():
             self._sheet: Sheet = filled(
                 Sheet,
-                stations=wp.empty((envs, layout.stride), Station, self._device),
+                stations=wp.empty((envs, slots), Station, self._device),
                 scores=wp.empty(envs, Scores, self._device),
                 signature=wp.empty((envs, HARMONICS), wp.vec2, self._device),
             )

@@ -66,7 +66,7 @@ def generator_names(settings: Settings | None = None) -> list[str]:
     """The generators that invent their own shapes, and can stand in for that of `settings`."""
     names = [name for name in registry.available("generator") if name != "external"]
     if settings is None:
-        return names
+        return [name for name in names if name != "race"]  # which makes no tracks
     return [name for name in names if not isinstance(varied(settings, {"generator": name}), str)]
 
 

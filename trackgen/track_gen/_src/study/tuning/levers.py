@@ -15,7 +15,7 @@ OVALS = "ovals"
 _RULES = {"lap_length", "fit", "corner_radius", "straight", "start_straight", "gap"}
 _UNRELAXED = {"thickness", "border", "narrow", "turning", "constant_turn"} | _RULES
 _CRAMPED = _UNRELAXED | {OVALS, "venue"}
-_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit", "venue"}
+_CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit", "venue", "flight"}
 _NEVER_RESET = ("generator", "direction", "z_profile")
 
 Steps = Callable[[Any], list[Any]]

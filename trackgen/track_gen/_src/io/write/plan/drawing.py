@@ -13,13 +13,14 @@ from track_gen._src.io import lines
 from track_gen._src.io.courses.obstacles import footprints
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.lines import Array
-from track_gen._src.io.write.plan.marks import Marks, metres
+from track_gen._src.io.write.plan.marks import Marks, metres, pass_numbers
 from track_gen._src.io.write.plan.paper import EDGE, FAINT, GREY, INK, MM, WHITE, Sheet, width_of
 from track_gen._src.io.write.plan.tape import LETTERS, Reference
 
 BLOCK = 22 * MM
 """The height of the title block."""
-COLOURS = {"L": "#0B5CAD", "R": "#B45F06", "O": "#6A3D9A"}
+_SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])  # left, up
+COLOURS = {"L": "#0B5CAD", "R": "#B45F06", "O": "#6A3D9A", "F": "#1B7F4B"}
 _RED, _ROAD = "#C1121F", "#EEF0F2"
 _BEFORE, _AFTER = np.array([15 * MM, 11 * MM]), np.array([14 * MM, 14 * MM])  # room for figures
 _SCALES = (10, 12.5, 15, 20, 25, 30, 40, 50, 75)
@@ -152,7 +153,7 @@ def _points(
     leading, others = list[_Number](), list[_Number]()
     for marks in groups:
         places, colour = view(marks.places), COLOURS[marks.letter]
-        is_of_gates = isinstance(course, GateCourse) and marks.letter != "O"
+        is_of_gates = isinstance(course, GateCourse) and marks.letter in "LR"
         ways = groups[0].places - groups[1].places if is_of_gates else lines.normals(places)
         ways = -ways if marks.letter == "R" else ways
         for number, (name, place, way) in enumerate(zip(marks.names, places, ways, strict=True), 1):
@@ -270,16 +271,22 @@ def _road(sheet: Sheet, view: View, labels: _Labels, road: Road) -> None:
 
 def _gates(sheet: Sheet, view: View, labels: _Labels, course: GateCourse) -> None:
     centres = view(course.position + course.shift)
-    sheet.line([*centres, centres[0]], GREY, 0.3, (7, 2, 1, 2))
-    across = course.axes[:, 1, :2] * course.half_size[:, None] * view.per_metre
+    route = view(course.guide().reshape(-1, 3) + course.shift) if course.guided.any() else centres
+    sheet.line([*route, route[0]], GREY, 0.3, (7, 2, 1, 2))
+    sides = course.axes[:, 1:, :2] * course.half_size[:, None, None] * view.per_metre
     ahead = lines.unit(course.forward[:, :2])
-    for centre, half, way in zip(centres, across, ahead, strict=True):
-        sheet.line([centre - half, centre + half], INK, 2.2)
-        labels.lines.append(shapely.LineString([centre - half, centre + half]).buffer(1.5))
+    for gate, (centre, way) in enumerate(zip(centres, ahead, strict=True)):
+        if course.frame[gate] == gate and not course.flag[gate]:
+            is_tilted = abs(course.forward[gate, 2]) > 0.01
+            frame = centre + (_SQUARE if is_tilted else _SQUARE[:2]) @ sides[gate]
+            sheet.line(list(frame), INK, 1.2 if is_tilted else 2.2)
+            labels.lines.append(shapely.LineString(frame).buffer(1.5))
         _dart(sheet, labels, centre + 3 * way, centre + 11 * way)
-    for number, (centre, way) in enumerate(zip(centres, ahead, strict=True), 1):
-        text = f"Gate {number}" + ", START" * (number == 1)
-        labels.write(centre, -way, text, 7, INK, (5, 9, 15))
+    for first, passes in course.passes.items():
+        text = f"{'Flag' if course.flag[first] else 'Gate'} {pass_numbers(passes)}"
+        labels.write(
+            centres[first], -ahead[first], text + ", START" * (first == 0), 7, INK, (5, 9, 15)
+        )
 
 
 def _dart(sheet: Sheet, labels: _Labels, tail: Array, tip: Array) -> None:

@@ -19,15 +19,18 @@ _STRAIGHT = np.radians(4)  # the most that a border turns between two marks of a
 
 
 class Marks(NamedTuple):
-    """`letter` is L or R for a side, and O for obstacles. They are numbered from 1."""
+    """`letter` is L or R for a side, F for flags and O for obstacles."""
 
     letter: str
     places: Array
     """`[n, 3]`"""
+    numbers: Sequence[int] | None = None
+    """Counted from 0, though the names count from 1. None is all of them in turn."""
 
     @property
     def names(self) -> list[str]:
-        return [f"{self.letter}{number + 1}" for number in range(len(self.places))]
+        numbers = range(len(self.places)) if self.numbers is None else self.numbers
+        return [f"{self.letter}{number + 1}" for number in numbers]
 
 
 class Table(NamedTuple):
@@ -65,24 +68,43 @@ def degrees(angle: float) -> str:
     return f"{round(np.degrees(angle)) % 360}°"
 
 
+def pass_numbers(passes: Sequence[int]) -> str:
+    return " and ".join(str(gate + 1) for gate in passes)
+
+
 def _gates(course: GateCourse) -> Layout:
     centres, across = course.position + course.shift, course.axes[:, 1] * course.half_size[:, None]
+    passes, yaw, pitch, poles = course.passes, course.yaw, course.pitch, course.poles + course.shift
+    gates, flags = ([k for k in passes if bool(course.flag[k]) == is_flag] for is_flag in (0, 1))
     rows = [
         [
-            f"{k + 1}",
-            *map(metres, (*centre, 2 * half)),
-            degrees(yaw),
-            f"{round(-np.degrees(dive))}°",
+            pass_numbers(passes[k]),
+            *map(metres, (*centres[k], 2 * course.half_size[k])),
+            degrees(yaw[k]),
+            f"{round(-np.degrees(pitch[k]))}°",
         ]
-        for k, (centre, half, yaw, dive) in enumerate(
-            zip(centres, course.half_size, course.yaw, course.pitch, strict=True)
-        )
+        for k in gates
     ]
     heads = "Gate", "x", "y", "Height", "Opening", "Heading", "Climb"
+    marks = [
+        Marks(side, (centres + way * across)[gates], gates) for side, way in (("L", 1), ("R", -1))
+    ]
+    tables = [Table("Gates, by the centres of their openings", heads, rows)]
+    if not flags:
+        return Layout(marks, tables, f"{len(gates)} gates")
+    rows = [
+        [
+            pass_numbers(passes[k]),
+            *map(metres, poles[k, :2]),
+            degrees(yaw[k]),
+            "left" if course.flag[k] > 0 else "right",
+        ]
+        for k in flags
+    ]
+    tables.append(Table("Flags", ("Flag", "x", "y", "Heading", "Keep it on the"), rows))
+    marks.append(Marks("F", poles[flags] * [1, 1, 0], flags))
     return Layout(
-        [Marks("L", centres + across), Marks("R", centres - across)],
-        [Table("Gates, by the centres of their openings", heads, rows)],
-        f"{len(rows)} gates",
+        marks, tables, f"{len(gates)} gates and {len(flags)} flag{'s' * (len(flags) > 1)}"
     )
 
 

@@ -12,7 +12,12 @@ from track_gen._src.io.write.plan.tape import LETTERS, Taping
 
 _SIZE, _ROW, _GUTTER = 7.5, 10.0, 5 * MM
 _STRIPE = "#F1F3F5"
-_TITLES = {"L": "Left points", "R": "Right points", "O": "Centres of obstacles"}
+_TITLES = {
+    "L": "Left points",
+    "R": "Right points",
+    "F": "Flags' poles",
+    "O": "Centres of obstacles",
+}
 
 
 def reference_table(taping: Taping) -> Table:

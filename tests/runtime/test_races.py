@@ -1,0 +1,98 @@
+"""Flags, dive gates and frames that are flown twice, in everything that runs on a course."""
+
+import numpy as np
+import pytest
+import warp as wp
+
+from tests.generation import races as oracle
+from tests.generation.races import EVERYTHING, races
+from track_gen import metrics, scene, sim
+from track_gen.checkpoints import CheckpointSet
+from track_gen.collision import FrameChecker
+from track_gen.localize import CourseLine
+from track_gen.progress import ProgressTracker
+from track_gen.spawn import Spawner
+
+ENVS, BAR, RADIUS = 16, 0.15, 0.38
+
+
+@pytest.fixture(scope="module")
+def race():
+    return races(ENVS, "drone-race", **EVERYTHING)[1:]
+
+
+def points(values):
+    return wp.array(np.array(values), dtype=wp.vec3f, device="cpu")
+
+
+@pytest.mark.parametrize("first_target", ["start", "ahead"])
+def test_a_flight_along_the_guide_passes_each_gate_in_turn_and_touches_nothing(race, first_target):
+    batch, courses = race
+    lines = [oracle.guide(course, 12).reshape(-1, 3) for course in courses]
+    tracker = ProgressTracker(CheckpointSet.from_gates(batch), first_target=first_target)
+    frames = FrameChecker(batch, 0.9 * RADIUS, BAR, BAR, swept=True)
+    start, count = -7 if first_target == "start" else 5 * 24 + 7, batch.count.numpy()
+    for step in range(start, start + 2 * max(map(len, lines))):
+        at = points([(line[step % len(line)] + line[(step + 1) % len(line)]) / 2 for line in lines])
+        events = tracker.update(at)
+        assert events.next_checkpoint.numpy().tolist() == ((step // 24 + 1) % count).tolist()
+        assert (events.wrong_checkpoint.numpy() < 0).all() and not events.wrong_way.numpy().any()
+        assert not frames.query(at).hit.numpy().any()
+    assert (events.laps.numpy() >= 1).all()
+
+
+def test_collision_and_scenes_have_one_frame_for_two_passes_and_a_pole_for_a_flag(race):
+    batch, courses = race
+    checker, world = (
+        FrameChecker(batch, 2.0, BAR, BAR),
+        scene.build_scene(batch, [scene.Frames(BAR)]),
+    )
+    bars = [
+        4 * len(np.unique(c.position[c.flag == 0], axis=0)) + (c.flag != 0).sum() for c in courses
+    ]
+    assert world["frames"].counts.numpy().tolist() == bars
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        at = np.array([rng.choice(c.position) + rng.uniform(-1.2, 1.2, 3) for c in courses])
+        at[:, 2] = np.abs(at[:, 2])
+        true = [oracle.gaps(course, BAR, point) for course, point in zip(courses, at, strict=True)]
+        np.testing.assert_allclose(
+            2 - checker.query(points(at)).depth.numpy(), np.minimum(true, 2), 0, 1e-4
+        )
+        ours = [course.frame_gaps(point, BAR) for course, point in zip(courses, at, strict=True)]
+        np.testing.assert_allclose(ours, true, 0, 1e-6)
+
+
+def test_the_course_line_and_spawned_poses_lie_on_the_guide(race):
+    batch, courses = race
+    line = CourseLine(batch, 12).result.center.numpy().reshape(ENVS, -1, 3)
+    for found, course in zip(line, courses, strict=True):
+        true = oracle.guide(course, 6).reshape(-1, 3)
+        np.testing.assert_allclose(found[: len(true)], true, atol=1e-4)
+        np.testing.assert_allclose(course.guide(12).reshape(-1, 3), true, atol=1e-9)
+    spawner = Spawner(batch)
+    for distance in np.arange(0.0, 90.0, 3.7):
+        places = spawner.place(float(distance)).position.numpy()
+        assert all(oracle.gaps(c, BAR, at) >= RADIUS for c, at in zip(courses, places, strict=True))
+
+
+def test_both_passes_of_a_frame_move_as_one(race):
+    batch, courses = race
+    moving = sim.MovingGates(batch, {"sway": 0.5, "surge": 0.3, "twist": 0.4})
+    now = moving.step(1.0)
+    position, forward = (a.numpy().reshape(ENVS, -1, 3) for a in (now.position, now.forward))
+    for e, course in enumerate(courses):
+        ((first, second),) = (passes for passes in course.passes.values() if len(passes) > 1)
+        np.testing.assert_array_equal(position[e, first], position[e, second])
+        assert abs(forward[e, first] @ forward[e, second]) == pytest.approx(1)
+        assert np.linalg.norm(position[e, first] - course.position[first]) > 1e-4
+    np.testing.assert_array_equal(now.flag.numpy(), batch.flag.numpy())
+
+
+def test_stacks_and_second_passes_leave_the_metrics_sound(race):
+    measured = metrics.measure(race[0])
+    for found, course in zip(measured["clearance"], race[1], strict=True):
+        apart = np.linalg.norm(course.position[:, None] - course.position, axis=2)
+        gaps = apart - course.half_size[:, None] - course.half_size
+        assert found == pytest.approx(gaps[apart > 0].min(), abs=1e-5)
+    assert (measured["max_grade"] < 10).all() and (measured["turning"] > 2).all()

@@ -1,0 +1,1 @@
+"""Drone races, put together from the elements of the sport."""
