@@ -125,7 +125,7 @@ def course_shape(
         parts.append((_stems(showing, feet, 0.002 * grid.pitch), floats(palette.LINE)))
     if np.isfinite(poles).any():
         tops = poles + (half[..., 0] + bar) * axes[:, :, 2]
-        colour = dimmed(showing, envs, palette.CONE)[:, :, None]
+        colour = (dimmed(showing, envs, palette.CONE) + 0 * centres)[:, :, None]
         parts.append((_stems(showing, tops, bar / 2), 0.8 * colour[:, :, None]))
         away = flags * half[..., 0] * axes[:, :, 1]  # from the opening
         parts.append((_laid_out(_BANNER, tops, away, half[..., 0] * axes[:, :, 2]), colour))
