@@ -32,6 +32,7 @@ nav:
       - Settings and seeds: docs/settings.md
       - Knobs: docs/knobs.md
       - Pipelines and plugins: docs/pipelines.md
+      - Racing lines: docs/racing-lines.md
       - Track files: docs/files.md
   - Training:
       - Training loop: docs/training-loop.md

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import shapely
 
 from tests.io import shapes
 from tests.io.shapes import bean, table, trackgen, with_widths, written
@@ -41,7 +42,7 @@ def test_generate_knows_every_format(tmp_path, capsys, format):
     names |= {name.replace(".yaml", ".sdf") for name in names if format == "fssim"}
     names |= {name.replace(".pdf", ".svg") for name in names}
     assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *names}
-    if format not in ("obj", "glb", "usd", "mjcf", "plan"):
+    if format not in ("obj", "glb", "usd", "mjcf", "plan", "raceline"):
         assert [course.valid for course in io.read(tmp_path)] == [True, True]
     if size := {"f1tenth": 2.2, "eufs": 3.5, "togt": 1.5, "lsy": 0.4}.get(format):
         assert io.read(tmp_path)[0].min_width == pytest.approx(size, rel=0.05)
@@ -131,3 +132,35 @@ def test_convert(tmp_path, capsys):
     assert "closed a gap" in err
     assert io.read(tmp_path / "t.yaml")[0].width == pytest.approx(3, abs=0.15)
     assert "no effect" in trackgen(capsys, *command, "--grip", 3)[2]
+
+
+def test_raceline_writes_the_line_whose_time_it_prints(tmp_path, capsys):
+    far = bean() * 3 + [500_000, 4_000_000]
+    path, out = written(tmp_path, table(with_widths(far, 2, 4))), tmp_path / "line.csv"
+    limits = "--margin", 0.6, "--grip", 8, "--acceleration", 3, "--braking", 12, "--top-speed", 20
+    status, printed, err = trackgen(capsys, "raceline", path, *limits, "--out", out, "--json")
+    assert (status, err) == (0, "")
+    s, x, y, _, kappa, speed, push = np.loadtxt(out, delimiter=";").T
+    time = (2 * np.diff(s) / (speed[1:] + speed[:-1])).sum()
+    assert json.loads(printed)["lap_time"] == pytest.approx(time, rel=1e-4)
+    assert np.hypot(push, speed**2 * kappa).max() == pytest.approx(8, rel=2e-3)
+    assert (push.max(), speed.max()) == pytest.approx((3, 20), rel=2e-3)
+    (road,) = io.read(path)
+    line = shapely.LineString(np.c_[x, y] - road.offset)
+    assert road.outline().contains(line)
+    assert road.outline().boundary.distance(line) == pytest.approx(0.6, abs=0.01)
+    assert "exists" in trackgen(capsys, "raceline", path, "--out", out)[2]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--margin", 3.5, "no room for margin=3.5"),
+        ("--turning-radius", 500, "too tight for turning_radius=500"),
+        ("--grip", "1,5", "grip must be"),
+    ],
+)
+def test_raceline_says_what_cannot_be_done(tmp_path, capsys, option, value, message):
+    path, out = written(tmp_path, table(with_widths(bean() * 3, 3, 3))), tmp_path / "line.csv"
+    status, _, err = trackgen(capsys, "raceline", path, option, value, "--out", out)
+    assert status == 2 and message in err and not out.exists()

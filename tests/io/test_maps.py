@@ -63,12 +63,12 @@ def test_the_raceline_of_a_circle(tmp_path):
     road = read_one(
         tmp_path, table(with_widths(5 * np.c_[np.cos(angle), np.sin(angle)], 1, 1), decimals=7)
     )
-    io.save(road, tmp_path / "O", "f1tenth", grip=5.0)
+    io.save(road, tmp_path / "O", "f1tenth", grip=5.0, margin=0.2)
     s, x, y, psi, kappa, speed, gain = np.loadtxt(tmp_path / "O/O_raceline.csv", delimiter=";").T
-    assert (s[-1], x[-1], y[-1]) == (pytest.approx(10 * np.pi, rel=1e-3), x[0], y[0])
+    assert (s[-1], x[-1], y[-1]) == (pytest.approx(2 * 4.2 * np.pi, rel=2e-3), x[0], y[0])
     assert 0 <= psi.min() < psi.max() <= 2 * np.pi
-    np.testing.assert_allclose(np.exp(1j * psi[:-1]), 1j * np.exp(1j * angle), atol=1e-4)
-    np.testing.assert_allclose([kappa, speed], np.tile([[0.2], [5.0]], 201), rtol=1e-3)
+    np.testing.assert_allclose(np.exp(1j * psi[:-1]), 1j * (x + 1j * y)[:-1] / 4.2, atol=3e-3)
+    np.testing.assert_allclose([kappa, speed], np.tile([[1 / 4.2], [21**0.5]], len(s)), rtol=1e-2)
     assert np.abs(gain).max() < 0.05
 
 

@@ -93,7 +93,14 @@ class ExportDialog(FileDialog):
 
     def _option(self, name: str) -> None:
         knob = io.ExportOptions.declared()[name]
-        shown = self._typed.get(name, knob.default if knob.choices else f"{knob.default:g}")
+        usual = (
+            knob.default
+            if knob.choices
+            else "auto"
+            if knob.default is None
+            else f"{knob.default:g}"
+        )
+        shown = self._typed.get(name, usual)
         label(f"{knob.label} ({knob.unit})" if knob.unit else knob.label)
         if knob.choices:
             typed = choose(f"export/{name}", shown, knob.choices, em(FIELD_EMS))

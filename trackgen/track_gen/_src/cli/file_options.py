@@ -6,6 +6,7 @@ from typing import Any
 
 from track_gen import io
 from track_gen._src.cli.options import add_force
+from track_gen.knobs import Knob
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -27,15 +28,20 @@ def add_writing(parser: argparse.ArgumentParser, place: str, about: str) -> None
     group = parser.add_argument_group("options of some formats")
     for name, knob in io.ExportOptions.declared().items():
         formats = ", ".join(key for key, entry in io.FORMATS.items() if name in entry.options)
-        group.add_argument(
-            "--" + name.replace("_", "-"),
-            metavar="|".join(knob.choices or ()) or knob.unit,
-            help=f"{knob.help} ({formats}; default: {knob.default})".replace("%", "%%"),
-        )
+        default = "" if knob.default is None else f"; default: {knob.default}"
+        add_knob(group, knob, f" ({formats}{default})")
+
+
+def add_knob(group: argparse._ActionsContainer, knob: Knob, remarks: str = "") -> None:
+    group.add_argument(
+        "--" + knob.name.replace("_", "-"),
+        metavar="|".join(knob.choices or ()) or knob.unit,
+        help=(knob.help + remarks).replace("%", "%%"),
+    )
 
 
 def export_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = [(k, getattr(arguments, name)) for name, k in io.ExportOptions.declared().items()]
+    given = [(k, getattr(arguments, name, None)) for name, k in io.ExportOptions.declared().items()]
     try:
         return {knob.name: knob.parse(text) for knob, text in given if text is not None}
     except (ValueError, TypeError) as error:

@@ -15,6 +15,7 @@ _COMMANDS = [
     "generate",
     "convert",
     "check",
+    "raceline",
     "knobs",
     "stats",
     "sweep",

@@ -1,19 +1,14 @@
 """TUMFTM centerlines, and F1TENTH track folders."""
 
-import hashlib
 import io
 import math
-from dataclasses import replace
 
 import numpy as np
 import shapely
 from PIL import Image
 
 from track_gen._src.core.files.faults import LIMITS, Fault
-from track_gen._src.core.results import Track
-from track_gen._src.core.version import __version__
 from track_gen._src.io import lines
-from track_gen._src.io.courses.batches import batch_of
 from track_gen._src.io.courses.obstacles import covered_by, past_obstacles
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import Request, road_from_line, trimmed
@@ -21,7 +16,7 @@ from track_gen._src.io.lines import Array
 from track_gen._src.io.read.tables import IS_CENTER, IS_NARROWED
 from track_gen._src.io.text.spelling import decimals_for, rows_text, yaml_bytes
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.runtime.localize.profile import curvature, speed_profile
+from track_gen._src.io.write.racelines import gym_raceline
 
 _PIXELS_ACROSS = 40
 _USUAL_PIXELS = 16_000_000
@@ -55,7 +50,7 @@ def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
         "occupied_thresh": 0.45,
         "free_thresh": 0.196,
     }
-    texts = _centerline_text(road, ", ", with_height=False), _raceline_text(road, options)
+    texts = _centerline_text(road, ", ", with_height=False), gym_raceline(road, options)
     return [picture.getvalue(), yaml_bytes(about), *(text.encode() for text in texts)]
 
 
@@ -124,30 +119,6 @@ def _reach(starts: Array, rays: Array, border: Array) -> Array:
         closest = shapely.get_coordinates(gaps)[::2]
         hits[missed] = lines.norm(closest - starts[missed, :2]) / lines.norm(rays[missed])
     return np.asarray(hits)
-
-
-def _raceline_text(road: Road, options: ExportOptions) -> str:
-    flat = replace(road, center=road.center * [1, 1, 0], problems=(), _rows=None)
-    track = batch_of([flat])
-    assert isinstance(track, Track)
-    kappa = curvature(track)
-    limits = options.grip, options.acceleration, options.braking, options.top_speed
-    speed = speed_profile(track, *limits, kappa=kappa).numpy().astype(float)
-    normals = lines.normals(flat.center)
-    rows = np.column_stack(
-        [
-            flat.arclen[:-1],
-            (flat.center + road.shift)[:, :2],
-            np.arctan2(-normals[:, 0], normals[:, 1]).round(7) % math.tau,
-            kappa.numpy(),
-            speed,
-            (lines.following(speed) ** 2 - speed**2) / (2 * np.diff(flat.arclen)),
-        ]
-    )
-    body = rows_text(np.vstack([rows, [flat.length, *rows[0, 1:]]]), ";", 7)
-    digest = hashlib.sha1(body.encode(), usedforsecurity=False).hexdigest()
-    header = "s_m; x_m; y_m; psi_rad; kappa_radpm; vx_mps; ax_mps2"
-    return f"# TrackGen {__version__}\n# {digest}\n# {header}\n{body}"
 
 
 def _occupancy(road: Road, resolution: float) -> tuple[Array, float, Array]:

@@ -14,17 +14,18 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.io.courses.fit import misfits
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
-from track_gen._src.io.write import centerlines, cones, gates, meshes
+from track_gen._src.io.write import centerlines, cones, gates, meshes, racelines
 from track_gen._src.io.write.mjcf import mjcf
 from track_gen._src.io.write.options import ExportOptions
 
 _TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
-_MAP = ("resolution", "top_speed", "grip", "acceleration", "braking")
+_CAR = racelines.LIMIT_NAMES
+_MAP = ("resolution", *_CAR)
 _Names = Callable[[str], list[str]]
 _Encoder = Callable[[Any, str, ExportOptions], list[bytes]]
 _F1TENTH = centerlines.f1tenth_names, centerlines.f1tenth
 _FSSIM = cones.fssim_names, cones.fssim
-_FLAT = ("f1tenth", "fsds", "eufs", "fssim")
+_FLAT = ("raceline", "f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _LINES = ("centerline", *_CONES)
 _GEOMETRY = ("edges", "wall_height", "frame_thickness")
@@ -145,6 +146,9 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         entry.name: entry
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
+            Format(
+                "raceline", "Racing line with speeds", ".csv", _TRACKS, _CAR, racelines.raceline
+            ),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
             ),

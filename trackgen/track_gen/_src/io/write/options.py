@@ -1,8 +1,17 @@
 """What a user may choose about the files that are written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from track_gen._src.core.knobs import KnobGroup, knob
+from track_gen._src.runtime.raceline.road.limits import CarLimits
+
+
+def _limit(name: str) -> Any:
+    """One of a car's limits, which by default is left to the format."""
+    entry = CarLimits.declared()[name]
+    about = entry.help.partition(" By default")[0]
+    return field(default=None, metadata={"knob": replace(entry, default=None, help=about)})
 
 
 @dataclass(kw_only=True)
@@ -27,14 +36,13 @@ class ExportOptions(KnobGroup, title="Export"):
     resolution: float = knob(
         0.0, "Size of a map's pixel; 0 for about a 40th of the width.", low=0.0, high=1e4, unit="m"
     )
-    top_speed: float = knob(8.0, "Of the raceline.", low=1e-3, high=1e4, unit="m/s")
-    grip: float = knob(
-        7.0, "The raceline's most sideways acceleration.", low=1e-3, high=1e4, unit="m/s²"
-    )
-    acceleration: float = knob(
-        4.0, "The raceline's most acceleration.", low=1e-3, high=1e4, unit="m/s²"
-    )
-    braking: float = knob(6.0, "The raceline's hardest braking.", low=1e-3, high=1e4, unit="m/s²")
+    margin: float | None = _limit("margin")
+    grip: float | None = _limit("grip")
+    acceleration: float | None = _limit("acceleration")
+    braking: float | None = _limit("braking")
+    top_speed: float | None = _limit("top_speed")
+    power_speed: float | None = _limit("power_speed")
+    turning_radius: float | None = _limit("turning_radius")
     paper: str = knob("A4", "The size of a plan's sheets.", choices=("A4", "A3"))
     point_spacing: float = knob(
         0.0,

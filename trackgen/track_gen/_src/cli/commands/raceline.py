@@ -1,0 +1,89 @@
+"""Find the fastest line round a track, and its lap time.
+
+--out writes it in the seven columns of TUMFTM's optimiser and the F1TENTH gym. A limit that you
+leave out is that of a car that suits the road's width, and the limits are printed with the result.
+"""
+
+import argparse
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from track_gen import io
+from track_gen._src.cli.file_options import (
+    add_knob,
+    add_reading,
+    export_options,
+    read_courses,
+    remark,
+    shown,
+)
+from track_gen._src.cli.options import add_force, add_json
+from track_gen._src.cli.output import print_json
+from track_gen._src.io.errors import blamed_on
+from track_gen._src.io.write.racelines import check_line, solved
+from track_gen.raceline import CarLimits
+
+_FORMAT = io.FORMATS["raceline"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_reading(parser)
+    parser.add_argument(
+        "--out", metavar="PATH", help="the file to write; a folder for several tracks"
+    )
+    add_force(parser)
+    add_json(parser)
+    group = parser.add_argument_group("the car's limits")
+    for name in _FORMAT.options:
+        add_knob(group, io.ExportOptions.declared()[name])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given, courses = export_options(arguments), read_courses(arguments)
+    records = [_record(course, given) for course in courses]
+    if arguments.out is not None:
+        options = {"force": arguments.force, "keep_invalid": True} | given
+        paths = io.save(courses, arguments.out, _FORMAT.name, **options)
+        records = [record | {"out": str(path)} for record, path in zip(records, paths, strict=True)]
+    for course in courses:
+        for problem in course.problems:
+            remark("warning", f"{course.name}: {problem}")
+    if arguments.json:
+        print_json(records[0] if len(records) == 1 else records)
+    else:
+        for record in records:
+            _print(record)
+    return 0
+
+
+def _record(course: io.Road | io.GateCourse, given: dict[str, Any]) -> dict[str, Any]:
+    options = _FORMAT.options_for("tracks" if isinstance(course, io.Road) else "gates", given)
+    assert isinstance(course, io.Road)
+    with blamed_on(course.path or course.name):
+        line, limits = found = solved(course, options)
+        check_line(course, found)
+    speeds = line.speed.numpy()
+    return {
+        "name": course.name,
+        "lap_time": float(line.lap_time.numpy()[0]),
+        "length": float(line.length.numpy()[0]),
+        "min_speed": float(np.nanmin(speeds)),
+        "max_speed": float(np.nanmax(speeds)),
+        "limits": dataclasses.asdict(limits),
+    }
+
+
+def _print(record: dict[str, Any]) -> None:
+    declared = CarLimits.declared()
+    limits = (
+        f"{n} {v:.4g} {declared[n].unit}" for n, v in record["limits"].items() if v or n == "margin"
+    )
+    print(shown(record["name"]))
+    print(f"  lap time   {record['lap_time']:.2f} s")
+    print(f"  length     {record['length']:.6g} m")
+    print(f"  speed      {record['min_speed']:.3g} to {record['max_speed']:.3g} m/s")
+    print(f"  limits     {', '.join(limits)}")
+    if "out" in record:
+        print(shown(f"Wrote {record['out']}"))
