@@ -123,6 +123,8 @@ def test_in_a_venue_they_run_near_their_parent_by_the_knob(device):
         for child in children:
             assert child.length == pytest.approx(parent.length, rel=0.1)
             assert line.distance(shapely.points(child.center[:, :2])).mean() < furthest
+        turns = np.median([character(child.center)[1] for child in children])
+        assert turns == pytest.approx(character(parent.center)[1], rel=0.12), "no ripples"
         medians.append(np.median([apart(child.center, parent.center) for child in children]))
     assert medians[0] < 0.02 and 0.1 < medians[2] < 0.25 and (np.diff(medians) > 0.04).all()
 

@@ -73,7 +73,7 @@ from track_gen._src.geometry.loops import after, edges_within, reverse_points
 
 _MOST_POINTS = 512  # that are tested against the walls
 _OVERSAMPLING = 5
-_CONE_HEADROOM = 0.89  # for the bends that the relaxation adds
+_CONE_HEADROOM = 0.93  # for the bends that the relaxation adds
 _LAP_GIVE = 0.04  # how far the walls may shorten a lap
 
 

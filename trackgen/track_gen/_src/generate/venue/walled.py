@@ -26,11 +26,12 @@ from track_gen._src.generate.venue.floor import (
     start_is_fixed,
 )
 from track_gen._src.generate.venue.knobs import SupplyKnobs
-from track_gen._src.geometry.loops import edges_within, largest, mean_point, perimeter
+from track_gen._src.geometry.loops import curvature_at, edges_within, largest, mean_point, perimeter
 
 _SWEEPS = 8  # between two turns of the walls
 _SPARE = 0.06  # of the clearance, for the grid's error and for the smoothing
-_REACH = 3.0  # of a push along the lap, in radii of the tightest corner
+_FIRST_DEMAND, _RISE = 0.75, 1.03
+_REACH = 4.0  # of a push along the lap, in radii of the tightest corner
 
 
 @wp.func
@@ -68,10 +69,26 @@ def _pin_start(floor: Floor, x: wp.array[wp.vec2], n: int, held: int, reach: int
 
 
 @wp.func
+def _hold_start(floor: Floor, x: wp.array[wp.vec2], n: int, held: int, reach: int) -> None:
+    if start_is_fixed(floor):
+        _pin_start(floor, x, n, wp.min(wp.max(held, 3), n // 4), reach)
+    elif held > 0:
+        straighten(x, n, held)
+
+
+@wp.func
 def _resize(x: wp.array[wp.vec2], n: int, laps: wp.vec2) -> None:
     lap, middle = perimeter(x, n), mean_point(x, n)
     for i in range(n):
         x[i] += (x[i] - middle) * (wp.clamp(lap, laps.x, laps.y) / lap - 1.0)
+
+
+@wp.func
+def _sharpest(x: wp.array[wp.vec2], n: int) -> float:
+    most = float(0.0)
+    for i in range(n):
+        most = wp.max(most, wp.abs(curvature_at(x, n, i)))
+    return most
 
 
 @generation_kernel
@@ -97,31 +114,31 @@ def _relax_within(
     longest = wp.min(demands.lap.y, 0.495 * given(owned.max_barrier, wp.inf))
     demands.lap = wp.vec2(wp.min(demands.lap.x, longest), longest)
     n, allowance = coarsen(loop, e, room, scratch)
-    demands.radius = demands.radius * allowance
+    # The sweeps aim well above a radius, which would ripple a shape that is nearly legal already.
+    # So they ask for little at first, and for more only while a corner stays too tight.
+    full = demands.radius * allowance
+    legal = allowance * wp.max(1.02 * given(rules.min_corner_radius, 0.0), 0.96 * room)
+    demands.radius = _FIRST_DEMAND * full
+    demands.gap = wp.max(2.0 * room, 0.97 * demands.gap)
     pitch = perimeter(x, n) / float(n)
-    reach = edges_within(_REACH * demands.radius, 1.0 / pitch, n // 6)
-    held = straight_points(demands, pitch, n) - 1
+    reach = edges_within(_REACH * full, 1.0 / pitch, n // 6)
     spare = wp.max(_SPARE * clearance, 0.25 * floor.cell)
 
-    rounds = wp.max(effort.sweeps, 1)
+    rounds, held = wp.max(effort.sweeps, 1), int(0)
+    effort.sweeps = wp.min(effort.sweeps, _SWEEPS)
     for turn in range(rounds):
-        # The first round opens what is tight. The later ones only mend what the walls did.
-        effort.sweeps = wp.min(knobs.relax_iters, wp.where(turn == 0, 3 * _SWEEPS, _SWEEPS))
         make_room(x, n, demands, effort, loop.xy[e], scratch.indices[e])
-        smooth(x, n, wp.min(knobs.relax_smooth_passes, wp.where(turn == 0, 100_000, 1)))
+        smooth(x, n, knobs.relax_smooth_passes)
         _resize(x, n, demands.lap)
-        if start_is_fixed(floor):
-            _pin_start(floor, x, n, wp.min(wp.max(held, 3), n // 4), reach)
-        elif demands.start > 0.0:
-            straighten(x, n, held)
+        held = straight_points(demands, perimeter(x, n) / float(n), n) - 1
+        _hold_start(floor, x, n, held, reach)
         dented = turn < rounds - 1 and break_straights(x, n, rules, demands)
         lack = _clear_walls(floor, x, n, clearance + spare, reach)
-        if lack < 0.5 * spare and not dented:
+        if _sharpest(x, n) * legal > 1.0:
+            demands.radius = wp.min(_RISE * demands.radius, full)
+        elif lack < 0.5 * spare and not dented:
             break
-    if start_is_fixed(floor):
-        _pin_start(floor, x, n, wp.min(wp.max(held, 3), n // 4), reach)
-    elif demands.start > 0.0:
-        straighten(x, n, held)
+    _hold_start(floor, x, n, held, reach)
     refine(x, n, sampling, scratch, loop, e)
 
 
