@@ -71,6 +71,7 @@ def test_random_input(open_window, seed, thorough, tmp_path):
             f"{error!r}, exit status {window.process.poll()}\n{errors.read_text()}",
             pytrace=False,
         )
-    print(f"seed {seed}: {len(done)} inputs; of {len(done) // AT_ONCE} looks: {dict(seen)}")
+    finally:
+        print(f"seed {seed}: {len(done)} inputs; of {len(done) // AT_ONCE} looks: {dict(seen)}")
     assert seen["changed"], "the input has reached the app"
     assert seen["edited"] or "edit" not in options, "and the editor"

@@ -12,8 +12,8 @@ from tests.workbench.harness import assert_same_batch, point_in
 from track_gen import tuning
 from workbench import palette
 from workbench.kit import widgets
+from workbench.kit.plots import round_ticks
 from workbench.model.study import autotune
-from workbench.panels.metric_plots import round_ticks
 
 
 def turn_to(panels, title):

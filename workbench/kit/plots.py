@@ -1,5 +1,6 @@
 """ImPlot in the app's style."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,6 +28,19 @@ def plot(name: str, x_label: str, y_label: str, share: float = 1.0) -> Iterator[
         finally:
             if drawn:
                 implot.end_plot()
+
+
+def round_ticks(ends: tuple[float, float], most: float) -> list[float]:
+    """Two or more round values. ImPlot's own run into each other on a small plot."""
+    least = (ends[1] - ends[0]) / most
+    decade = 10.0 ** math.floor(math.log10(least))
+    found: list[float] = []
+    for step in (digit * decade for digit in (1, 2, 5, 10)):
+        ticks = [k * step for k in range(math.ceil(ends[0] / step), math.floor(ends[1] / step) + 1)]
+        found = ticks if len(ticks) > 1 else found
+        if step >= least:
+            break
+    return found
 
 
 def bars(x: ArrayLike, heights: ArrayLike, width: float) -> None:

@@ -87,9 +87,11 @@ def _lengths(bench: Bench, batch: Batch) -> None:
     shown = np.concatenate([lengths, reference.values(bench, "length")])
     low, high, bins = 0.99 * shown.min(), 1.01 * shown.max(), 12 + 12 * (len(lengths) > 256)
     counts, edges = np.histogram(lengths, bins, (low, high))
+    marks = plots.round_ticks((low, high), max(imgui.get_content_region_avail().x / em(3.5), 3))
     with plots.plot("lengths", "length (m)", f"{batch.noun}s") as drawn:
         if drawn:
             implot.setup_axes_limits(low, high, 0, 1.1 * counts.max(), implot.Cond_.always)
+            implot.setup_axis_ticks(implot.ImAxis_.x1, marks, [f"{mark:.6g}" for mark in marks])
             ticks = list(range(0, counts.max() + 1, _tick_step(int(counts.max()))))
             implot.setup_axis_ticks(
                 implot.ImAxis_.y1, list(map(float, ticks)), list(map(str, ticks))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from track_gen.metrics import METRICS
 from workbench import palette
 from workbench.kit import widgets
+from workbench.kit.plots import round_ticks
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.viewing.camera import Rect
@@ -83,19 +84,6 @@ def chart(
         imgui.set_cursor_screen_pos(made.area[:2])
         imgui.invisible_button(f"{name}/area", made.area[2:])
         widgets.mark(name)
-
-
-def round_ticks(ends: Ends, most: float) -> list[float]:
-    """Two or more round values. ImPlot's own run into each other on a small plot."""
-    least = (ends[1] - ends[0]) / most
-    decade = 10.0 ** math.floor(math.log10(least))
-    found: list[float] = []
-    for step in (digit * decade for digit in (1, 2, 5, 10)):
-        ticks = [k * step for k in range(math.ceil(ends[0] / step), math.floor(ends[1] / step) + 1)]
-        found = ticks if len(ticks) > 1 else found
-        if step >= least:
-            break
-    return found
 
 
 def padded(low: float, high: float) -> Ends:
