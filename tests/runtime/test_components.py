@@ -22,6 +22,7 @@ ON_TRACKS = {
     "heightfield": lambda: [tools.HeightFieldBake(20, size_hi=None)],
 }
 ON_GATES = {
+    "flight line": lambda: [tools.RacingLines()],
     "posts": lambda: [tools.DiscCollision(0.02)],
     "frames": lambda: [
         tools.FrameCollision(0.05, 0.1, 0.1),

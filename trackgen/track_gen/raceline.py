@@ -1,7 +1,17 @@
 """The fastest way round a course, and how long it takes. See `docs/racing-lines.md`."""
 
+from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
 
-__all__ = ["CarLimits", "RacingLine", "RacingLineSolver"]
+__all__ = [
+    "CarLimits",
+    "DroneLimits",
+    "FlightLine",
+    "FlightLineSolver",
+    "RacingLine",
+    "RacingLineSolver",
+]

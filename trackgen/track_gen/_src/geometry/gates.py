@@ -97,6 +97,12 @@ def passage(start: wp.vec3, end: wp.vec3, width: float, half_height: float) -> t
 
 
 @wp.func
+def floor_under(sill: float, opening: float) -> float:
+    """The height of the floor, from the lowest edge of any opening and the largest one's side."""
+    return wp.where(sill >= 0.0, 0.0, sill - opening)
+
+
+@wp.func
 def frame_bar(bar: int, half: float, bars: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
     """The middle and the half extents of the left, right, top or bottom bar, from 0 to 3."""
     middle, extents = wp.vec3(), wp.vec3(0.5 * bars.y, half + bars.x, half + bars.x)

@@ -21,15 +21,20 @@ def _handle(direction: wp.vec3, chord: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def arc_between(start: wp.vec3, outward: wp.vec3, end: wp.vec3, inward: wp.vec3) -> Arc:
-    """It leaves `start` and reaches `end` along those unit vectors."""
+def cubic(start: wp.vec3, leave: wp.vec3, end: wp.vec3, arrive: wp.vec3) -> Arc:
+    """It leaves `start` and reaches `end` with those velocities."""
     arc, chord = Arc(), end - start
-    arrive = _handle(inward, chord)
     arc.start = start
-    arc.leave = _handle(outward, chord)
+    arc.leave = leave
     arc.square = 3.0 * chord - 2.0 * arc.leave - arrive
     arc.cube = arc.leave + arrive - 2.0 * chord
     return arc
+
+
+@wp.func
+def arc_between(start: wp.vec3, outward: wp.vec3, end: wp.vec3, inward: wp.vec3) -> Arc:
+    """It leaves `start` and reaches `end` along those unit vectors."""
+    return cubic(start, _handle(outward, end - start), end, _handle(inward, end - start))
 
 
 @wp.func

@@ -215,6 +215,11 @@ class MovingGates(Batched):
         self._radii: wp.array[float] = wp.zeros(count, float, device)
         self.reset()
 
+    @property
+    def moves(self) -> bool:
+        """Whether `motion` moves the gates at all."""
+        return any((self.motion.sway, self.motion.bob, self.motion.surge, self.motion.twist))
+
     def reset(
         self, mask: Mask = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> GateSequence:

@@ -35,8 +35,8 @@ class Column(NamedTuple):
     empty: float
 
 
-def per_point(dtype: Any, **options: Any) -> Any:
-    return dataclasses.field(metadata={"column": Column(dtype, True, math.nan)}, **options)
+def per_point(dtype: Any, empty: float = math.nan, **options: Any) -> Any:
+    return dataclasses.field(metadata={"column": Column(dtype, True, empty)}, **options)
 
 
 def per_env(dtype: Any, empty: float = 0, **options: Any) -> Any:

@@ -45,6 +45,8 @@ class ComponentContext:
         self._bounds = MappingProxyType(dict(bounds or {}))
         self._ctx = call_context(layout.device, None, ctx)
         self._components: dict[str, Any] = {}
+        self._config: Any = None
+        """The generator's, if it has one."""
 
     @classmethod
     def for_producer(cls, producer: object, *, ctx: LaunchContext | None = None) -> Self:
@@ -59,7 +61,9 @@ class ComponentContext:
                 "for_producer() needs a producer with a layout and a capacity or bounds; got a "
                 f"{type(producer).__name__}. For a result, use ComponentContext(result.layout, ...)"
             )
-        return cls(layout, capacity, ctx=ctx, bounds=bounds)
+        context = cls(layout, capacity, ctx=ctx, bounds=bounds)
+        context._config = getattr(producer, "config", None)
+        return context
 
     @property
     def layout(self) -> Layout:

@@ -6,34 +6,55 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.knobs.held import changed
-from track_gen._src.core.results import HasBand, HasCenterline
+from track_gen._src.generate.pipeline.configs import GateGenConfig
 from track_gen._src.runtime.components.adapter import Adapter
 from track_gen._src.runtime.components.context import ComponentContext
+from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.raceline.flight.site import Hall
+from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
 
 
-class RacingLines(Adapter[RacingLineSolver]):
-    """The fastest line round each course, by a :class:`~track_gen.raceline.RacingLineSolver`.
+class RacingLines(Adapter[RacingLineSolver | FlightLineSolver]):
+    """The fastest line round each course, on a road or through gates.
 
     It is found again for each env that is regenerated. Change `utility.limits` at any time.
-    """
 
-    requires = (HasBand, HasCenterline)
+    Args:
+        obstacles: For tracks, as :class:`~track_gen.raceline.RacingLineSolver` takes them.
+        thickness, depth, hall: For gates, as :class:`~track_gen.raceline.FlightLineSolver` takes
+            them. The default hall is the generator's config, as it is when the course is built.
+    """
 
     def __init__(
         self,
-        limits: CarLimits | Mapping[str, Any] | None = None,
+        limits: CarLimits | DroneLimits | Mapping[str, Any] | None = None,
         *,
         obstacles: wp.array[Any] | None = None,
+        thickness: float | None = None,
+        depth: float | None = None,
+        hall: Hall | None = None,
         name: str = "raceline",
     ) -> None:
         self.name, self._obstacles = name, obstacles
-        self._limits = changed("limits", CarLimits(), limits)
+        self._limits: Any = limits
+        self._site: dict[str, Any] = {"thickness": thickness, "depth": depth, "hall": hall}
 
     def attach(self, source: Any, cc: ComponentContext) -> None:
-        self._wrap(RacingLineSolver(source, self._limits, self._obstacles))
+        site = {name: value for name, value in self._site.items() if value is not None}
+        if hasattr(source, "half_size"):
+            if self._obstacles is not None:
+                raise ValueError(f"{self.name!r}: obstacles is for tracks; this course has gates")
+            if isinstance(cc._config, GateGenConfig):
+                site.setdefault("hall", cc._config)
+            self._wrap(FlightLineSolver(source, self._limits, **site))
+        elif site:
+            raise ValueError(
+                f"{self.name!r}: {next(iter(site))} is for gates; this course has none"
+            )
+        else:
+            self._wrap(RacingLineSolver(source, self._limits, self._obstacles))
 
     def on_generate(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         self.utility.solve(ctx=ctx, mask=mask)

@@ -70,6 +70,7 @@ def attach_all(producer: Any, components: dict[str, Any], ctx: LaunchContext) ->
             )
     capacity, bounds = getattr(producer, "capacity", None), getattr(producer, "bounds", None)
     cc = ComponentContext(producer.layout, capacity, ctx=ctx, bounds=bounds)
+    cc._config = getattr(producer, "config", None)
     try:
         for component in components.values():
             cc.add(component, producer.result)

@@ -39,6 +39,6 @@ class RacingLine(Batch):
     valid: wp.array[int] = per_env(wp.int32)
     """`[num_envs]` 1 where there is a line that keeps every limit, and otherwise 0."""
     fail_index: wp.array[int] = per_env(wp.int32, -1)
-    """`[num_envs]` the first point at which there was no room for the line, or -1."""
+    """`[num_envs]` a point at which there was no room for the line, or -1."""
     generation: wp.array[int] = per_env(wp.int32)
     """`[num_envs]` epoch of the course that each line belongs to."""

@@ -60,6 +60,11 @@ def on_device(record: type, source: object, protocol: type | None = None) -> Any
     return filled(_struct_of(record), **{name: getattr(source, name) for name in names})
 
 
+def no_arrays(record: type) -> Any:
+    """The kernel argument for an ``OnDevice[record]`` that is left out: every array is empty."""
+    return _struct_of(record)()
+
+
 if TYPE_CHECKING:
     T = TypeVar("T")
     OnDevice = Annotated[T, "in a kernel"]

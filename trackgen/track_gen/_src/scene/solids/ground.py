@@ -6,6 +6,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
+from track_gen._src.geometry.gates import floor_under
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
@@ -55,7 +56,7 @@ def _under_gates(
         for i in range(e * rows.stride, e * rows.stride + live_count(rows, e)):
             sill = wp.min(sill, gates.position[i].z - gates.half_size[i] * (1.0 + 2.0 * dip))
             opening = wp.max(opening, 2.0 * gates.half_size[i])
-        _spread(geom, e, slots, wp.where(sill >= 0.0, 0.0, sill - opening))
+        _spread(geom, e, slots, floor_under(sill, opening))
 
 
 class Ground(CoursePart):

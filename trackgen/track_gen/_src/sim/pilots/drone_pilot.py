@@ -1,95 +1,27 @@
-"""Follows the curve to the gate that is due: velocity, then attitude, then the four rotors."""
+"""The autopilot of multirotors."""
 
 import warp as wp
 
 from track_gen._src.core.checks import check_array
-from track_gen._src.core.knobs import KnobArray, Values
-from track_gen._src.core.physics import GRAVITY
+from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
-from track_gen._src.geometry.loops import after, before
-from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of
+from track_gen._src.core.structs import filled
+from track_gen._src.geometry.loops import before
+from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.shared.records import OnDevice, no_arrays, on_device
+from track_gen._src.runtime.shared.rows import live_count, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.body import heading_of, wrapped
 from track_gen._src.sim.gates import MovingGates
-from track_gen._src.sim.legs import Leg, bend_of, leg_to, nearest_on, point_on, slope_of
+from track_gen._src.sim.on_line import first_after, path_of, place_before
+from track_gen._src.sim.pilots.attitude import rotors_for
+from track_gen._src.sim.pilots.leg_flying import Circuit, demand_for, fly_leg
+from track_gen._src.sim.pilots.line_flying import follow
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
-from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, inertia_of, thrusts_for
-
-_CORNERING, _BRAKING, _MOST_TILT = 0.35 * GRAVITY, 0.2 * GRAVITY, 0.8
-_LOOKS = 16
-
-
-@wp.func
-def _safe_speed(leg: Leg, following: Leg, start: float, top: float) -> float:
-    limit, distance, k = float(top * top), float(0.0), int(0)
-    while k < _LOOKS and 2.0 * _BRAKING * distance < limit:
-        t, on = start + float(k) / float(_LOOKS), leg
-        if t > 1.0:
-            t, on = t - 1.0, following
-        cornering = _CORNERING / wp.max(wp.length(bend_of(on, t)), 1.0e-9)
-        limit = wp.min(limit, cornering + 2.0 * _BRAKING * distance)
-        distance += wp.length(slope_of(on, t)) / float(_LOOKS)
-        k += 1
-    return wp.sqrt(limit)
-
-
-@wp.func
-def _agility(drone: Values[MultirotorParams], dt: float) -> float:
-    """The attitude loop's natural frequency."""
-    return 1.0 / (0.6 * drone.motor_lag + 3.0 * dt)
-
-
-@wp.func
-def _top_speed(rate: float, half: float) -> float:
-    return wp.min(2.0 * wp.sqrt(GRAVITY * half), 0.6 * rate * half)
-
-
-@wp.func
-def brisk_lap(
-    gates: OnDevice[GateSequence], base: int, n: int, drone: Values[MultirotorParams], dt: float
-) -> float:
-    """About how many seconds the autopilot takes for a lap."""
-    time = float(0.0)
-    for k in range(n * _LOOKS):
-        leg, t = leg_to(gates, base, n, k // _LOOKS), (float(k % _LOOKS) + 0.5) / float(_LOOKS)
-        cornering = wp.sqrt(_CORNERING / wp.max(wp.length(bend_of(leg, t)), 1.0e-9))
-        top = _top_speed(_agility(drone, dt), gates.half_size[base + k // _LOOKS])
-        time += wp.length(slope_of(leg, t)) / (float(_LOOKS) * wp.min(cornering, top))
-    return time
-
-
-@wp.func
-def _rotors_for(
-    drone: Values[MultirotorParams],
-    state: OnDevice[MultirotorState],
-    e: int,
-    acceleration: wp.vec3,
-    yaw_rate: float,
-    dt: float,
-) -> wp.vec4:
-    """The actions that tilt a drone into `acceleration`, while it turns at `yaw_rate`."""
-    body, spin, rate = state.orientation[e], state.angular_velocity[e], _agility(drone, dt)
-    lift = wp.max(acceleration.z + GRAVITY, 0.3 * GRAVITY)
-    level = wp.vec3(acceleration.x, acceleration.y, 0.0)
-    level *= wp.min(1.0, _MOST_TILT * lift / (wp.length(level) + 1.0e-9))
-    force = wp.quat_rotate_inv(body, level + wp.vec3(0.0, 0.0, lift))
-    axis = wp.vec3(-force.y, force.x, 0.0)
-    tilt = wp.normalize(axis) * wp.atan2(wp.length(axis), force.z)
-    turn = wp.quat_rotate_inv(body, wp.vec3(0.0, 0.0, yaw_rate))
-    change = tilt * (rate * rate) - wp.cw_mul(spin - turn, wp.vec3(1.8, 1.8, 0.5)) * rate
-    inertia = inertia_of(drone)
-    torque = wp.cw_mul(inertia, change) + wp.cross(spin, wp.cw_mul(inertia, spin))
-    total = wp.clamp(drone.mass * force.z, 0.6 * drone.max_thrust, 3.6 * drone.max_thrust)
-    most_twist = 0.25 * total * drone.torque_ratio  # yaw must not starve roll and pitch
-    torque.z = wp.clamp(torque.z, -most_twist, most_twist)
-    thrusts, actions = thrusts_for(drone, total, torque), wp.vec4()
-    lead = wp.clamp(1.0 / (1.0 - wp.exp(-dt / (drone.motor_lag + 1.0e-9))), 1.0, 3.0)
-    for k in range(4):
-        now, wanted = state.motor_command[e][k], wp.sqrt(wp.max(thrusts[k], 0.0) / drone.max_thrust)
-        actions[k] = wp.clamp(2.0 * (now + (wanted - now) * lead) - 1.0, -1.0, 1.0)
-    return actions
+from track_gen._src.sim.vehicles.multirotor_model import (
+    MultirotorParams,
+    leeway_for,
+)
 
 
 @wp.kernel(enable_backward=False)
@@ -97,10 +29,8 @@ def _fly(
     first: int,
     pace: float,
     dt: float,
-    gates: OnDevice[GateSequence],
-    rows: Rows,
-    drift: wp.array[wp.vec3],
-    drift_rate: wp.array[wp.vec3],
+    circuit: Circuit,
+    line: OnDevice[FlightLine],
     targets: wp.array[int],
     sticks: wp.array[wp.vec4],
     drones: KnobArray[MultirotorParams],
@@ -108,54 +38,39 @@ def _fly(
     actions: wp.array2d[float],
 ) -> None:
     e = first + wp.tid()
-    n, base, drone = live_count(rows, e), e * rows.stride, drones[e]
-    position, velocity, rate = state.position[e], state.velocity[e], _agility(drone, dt)
-    wanted, swerve, yaw_rate = wp.vec3(), wp.vec3(), float(0.0)
-    if not wp.isnan(sticks[e].x):
-        wanted, yaw_rate = wp.vec3(sticks[e].x, sticks[e].y, sticks[e].z), float(sticks[e].w)
-    elif n > 0:
-        gate = wp.clamp(targets[e], 0, n - 1)
-        leg, half = leg_to(gates, base, n, gate), gates.half_size[base + gate]
-        t = nearest_on(leg, position)
-        top = _top_speed(rate, half)
-        speed = pace * _safe_speed(leg, leg_to(gates, base, n, after(gate, n)), t, top)
-        past = wp.dot(position - gates.position[base + gate], gates.forward[base + gate])
-        if t > 0.99 and past > 0.0:  # it has missed: back to the approach
-            t, speed = float(0.7), float(0.0)
-        slope, miss = slope_of(leg, t), point_on(leg, t) - position
-        along = wp.normalize(slope)
-        back = miss * wp.min(0.15 * rate, 0.5 * top / (wp.length(miss) + 1.0e-9))
-        going, room = wp.max(wp.dot(velocity, along), 0.0), wp.max(half - drone.radius, 0.3 * half)
-        speed = wp.min(speed, going + 0.5 * pace * top)  # a leap from rest would swing it wide
-        wanted = along * (speed / (1.0 + wp.length_sq(miss) / (room * room))) + back
-        # The bend is taken a little early, as tilting takes time.
-        soon, on = t + going * 1.8 / (rate * wp.length(slope) + 1.0e-9), leg
-        if soon > 1.0:
-            soon, on = wp.min(soon - 1.0, 1.0), leg_to(gates, base, n, after(gate, n))
-        swerve = bend_of(on, soon) * (going * going)
-        if drift.shape[0] > 0:
-            i, j, blend = base + before(gate, n), base + gate, t * t * (3.0 - 2.0 * t)
-            wanted += wp.lerp(drift[i], drift[j], blend)
-            swerve += wp.lerp(drift_rate[i], drift_rate[j], blend)
-            blending = 6.0 * t * (1.0 - t) * going / (wp.length(slope) + 1.0e-9)
-            swerve += (drift[j] - drift[i]) * (2.0 * blending)
-        off = wrapped(wp.atan2(along.y, along.x) - heading_of(state.orientation[e]), wp.tau)
-        yaw_rate = wp.clamp(0.25 * rate * off, -0.2 * rate, 0.2 * rate)
-    acceleration = (
-        (wanted - velocity) * (0.28 * rate) + swerve + velocity * (drone.drag / drone.mass)
-    )
-    rotors = _rotors_for(drone, state, e, acceleration, yaw_rate, dt)
+    n, drone, stick = live_count(circuit.rows, e), drones[e], sticks[e]
+    position, velocity, due = state.position[e], state.velocity[e], wp.clamp(targets[e], 0, n - 1)
+    if not wp.isnan(stick.x):
+        wanted = wp.vec3(stick.x, stick.y, stick.z)
+        demand = demand_for(wanted, wp.vec3(), stick.w, drone, velocity, dt)
+    elif n == 0:
+        demand = demand_for(wp.vec3(), wp.vec3(), 0.0, drone, velocity, dt)
+    elif line.count.shape[0] == 0 or line.count[e] == 0:
+        demand = fly_leg(circuit, due, pace, drone, state, e, dt)
+    else:
+        path, gate = path_of(line, e), e * circuit.rows.stride + due
+        place, speed = place_before(path, n, due, position, velocity), float(pace)
+        start, end = first_after(path, before(due, n)), first_after(path, before(due, n) + 1)
+        past = wp.dot(position - circuit.gates.position[gate], circuit.gates.forward[gate])
+        if place > float(end) - 1.0 and past > 0.0:  # it has missed: back to the approach
+            place, speed = wp.lerp(float(start), float(end), 0.7), float(0.0)
+        leeway = leeway_for(drone.radius, circuit.gates.half_size[gate])
+        demand = follow(path, place, speed, wp.max(leeway, 0.1 * drone.radius), drone, state, e, dt)
+    rotors = rotors_for(drone, state, e, demand, dt)
     for k in range(4):
         actions[e, k] = rotors[k]
 
 
 class MultirotorAutopilot(Autopilot):
-    """Flies through the gates in turn, nose first. It steers round nothing else.
+    """Flies through the gates in turn, nose first.
 
     Args:
         gates: Read in place.
         target: The live ``[num_envs]`` gate that is due, such as a `ProgressTracker`'s
             `next_checkpoint_state`. Moving gates have their own.
+        line: A racing line through `gates` to follow, read in place. Solve it for
+            `MultirotorParams.limits`. Without one, the drone follows the course's guide or a plain
+            curve at a cautious speed, and steers round nothing.
     """
 
     def __init__(
@@ -164,12 +79,16 @@ class MultirotorAutopilot(Autopilot):
         gates: GateSequence | MovingGates,
         target: wp.array[int] | None = None,
         pace: float = 1.0,
+        *,
+        line: FlightLine | None = None,
     ) -> None:
         if not isinstance(drone, Multirotor):
             raise TypeError(f"drone must be a Multirotor; got {drone!r:.60}")
         super().__init__(drone, pace)
         drift: tuple[wp.array[wp.vec3] | None, ...] = None, None
         if isinstance(gates, MovingGates):
+            if line is not None and gates.moves:
+                raise ValueError("line must be None for gates that move, as a line stands still")
             drift = gates.velocity, gates.acceleration
             target = gates.events.target if target is None else target
             gates = gates.result
@@ -177,12 +96,18 @@ class MultirotorAutopilot(Autopilot):
             raise TypeError(f"gates must be a GateSequence or MovingGates; got {gates!r:.60}")
         check_array("gates.count", gates.count, wp.int32, self.num_envs, self.device)
         check_array("target", target, wp.int32, self.num_envs, self.device)
+        if line is not None:
+            if not isinstance(line, FlightLine):
+                raise TypeError(f"line must be a FlightLine or None; got {line!r:.60}")
+            check_array("line.count", line.count, wp.int32, self.num_envs, self.device)
         self.sticks: wp.array[wp.vec4] = wp.full(self.num_envs, wp.nan, wp.vec4, self.device)
         """`[num_envs]`: a velocity in m/s in the world frame, then a yaw rate in rad/s.
 
         It is NaN at first. Where you write numbers, the autopilot flies them and ignores the gates.
         """
-        course = on_device(GateSequence, gates), rows_of(gates, gates.layout), *drift, target
+        circuit = filled(Circuit, drift=drift[0], drift_rate=drift[1])
+        circuit.gates, circuit.rows = on_device(GateSequence, gates), rows_of(gates, gates.layout)
+        lines = on_device(FlightLine, line) if line else no_arrays(FlightLine)
         own = self.sticks, drone._table.array, on_device(MultirotorState, drone.state)
-        args = [self.pace, drone.dt, *course, *own, self.actions]
+        args = [self.pace, drone.dt, circuit, lines, target, *own, self.actions]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)

@@ -6,24 +6,36 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.results import GateSequence
+from track_gen._src.geometry.guide import arc_point
 from track_gen._src.geometry.loops import before
+from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.gates import guide_gap_sq, has_via
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
+from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import STATE_VALUES, put, put_state
 from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
-from track_gen._src.sim.legs import leg_to, nearest_on, point_on
-from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot, brisk_lap
+from track_gen._src.sim.legs import leg_to, nearest_on
+from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
+from track_gen._src.sim.pilots.leg_flying import brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.drone_lines import (
+    LINE_VALUES,
+    DroneLines,
+    LinePilot,
+    common_hall,
+    describe_lines,
+)
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, record_step
 from track_gen._src.sim.tasks.fitting import (
@@ -69,7 +81,7 @@ def _settle(
     target, best = int(0), float(wp.inf)
     for gate in range(n):
         leg = leg_to(circuit.gates, base, n, gate)
-        gap = wp.length_sq(point_on(leg, nearest_on(leg, position[e])) - position[e])
+        gap = wp.length_sq(arc_point(leg, nearest_on(leg, position[e])) - position[e])
         if has_via(circuit.gates, base + before(gate, n)):
             gap = guide_gap_sq(circuit.gates, base, n, before(gate, n), position[e])
         if gap < best:
@@ -185,14 +197,41 @@ class DroneEnv(RaceEnv[Multirotor]):
         gate_motion: GateMotion | Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
+        self._lines: DroneLines | None = None
         self._moving = gate_motion is not None
         self._motion = changed(
             "gate_motion", GateMotion(), gate_motion if self._moving else {"sway": 0}
         )
         super().__init__(courses, num_envs, **options)
 
-    def autopilot(self, pace: float = 1.0) -> MultirotorAutopilot:
+    def autopilot(self, pace: float = 1.0, *, line: bool | None = None) -> MultirotorAutopilot:
+        """A new autopilot for this environment: ``env.step(pilot.act())``.
+
+        Args:
+            line: Whether it flies :meth:`racing_line`. By default it does, unless the gates move.
+        """
+        if not self.gates.moves if line is None else check_flag("line", line):
+            return LinePilot(self.vehicle, self.gates, pace, self._planned())
         return MultirotorAutopilot(self.vehicle, self.gates, pace=pace)
+
+    def racing_line(self) -> FlightLine:
+        """The live racing line of each env, for its own drone's `MultirotorParams.limits`.
+
+        From the first call on, each reset solves the lines whose course or drone has changed. A
+        line goes through the gates as they are at rest.
+        """
+        return self._planned().result
+
+    def _planned(self) -> DroneLines:
+        if self._lines is None:
+            thickness, depth = self._frames[0]._given if self._frames else (None, None)
+            hall = (
+                self.settings.config if self.settings else common_hall(self.course.generator.pool)
+            )
+            self._lines = DroneLines(
+                self.course.result, self.vehicle, thickness=thickness, depth=depth, hall=hall
+            )
+        return self._lines
 
     def _build(
         self,
@@ -253,7 +292,20 @@ class DroneEnv(RaceEnv[Multirotor]):
         swept = int(self._moving and bool(self._frames))
         self._judge = self._job(_judge, circuit, state, due, swept, self._episodes)
         self._describe = self._job(_describe, None, circuit, state, truth)
-        return blocks_in(truth, _BLOCKS)
+        blocks, self._describe_line = blocks_in(truth, _BLOCKS), None
+        if "raceline" in self._wanted:
+            ahead: wp.array2d[float] = wp.zeros((count, LINE_VALUES), float, device)
+            line = on_device(FlightLine, self.racing_line()), circuit.rows, gates.events.target
+            self._describe_line = self._job(describe_lines, None, *line, state, drone.dt, ahead)
+            blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
+        return blocks
+
+    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        if self._lines is not None and mask is not None:
+            self._lines.update(ctx)
+        if self._describe_line is not None:
+            run_masked(self._describe_line, ctx, mask)
+        super()._gather(ctx, mask)
 
     def _advance(self, ctx: LaunchContext, actions: Any) -> None:
         self._depart(ctx)

@@ -115,6 +115,7 @@ class RaceEnv(Batched, Generic[V]):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         names, options = choose(observe, self._usual_blocks, **sensors)
+        self._wanted = names
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)

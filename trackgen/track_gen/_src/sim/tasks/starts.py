@@ -9,6 +9,7 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.seeds.hash import random_stream
+from track_gen._src.geometry.guide import arc_point, arc_velocity
 from track_gen._src.geometry.loops import before
 from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
@@ -29,7 +30,7 @@ from track_gen._src.scene.search.data import ALL_GEOMS, SceneData, no_hit
 from track_gen._src.scene.search.questions import cast_sphere, next_surface
 from track_gen._src.sim.body import turned_by
 from track_gen._src.sim.draws import START_STREAM
-from track_gen._src.sim.legs import leg_to, point_on, slope_of
+from track_gen._src.sim.legs import leg_to
 from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Episodes
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
 from track_gen._src.sim.vehicles.car_model import CarParams
@@ -149,7 +150,7 @@ def start_multirotors(
         if attempt >= _TRIES_AS_ASKED:  # anywhere on the leg, and ever further from it
             t = wp.randf(rng, 0.1, 0.95)
             room += 4.0 * gates.half_size[base + gate] * float(attempt) / float(_TRIES)
-        position, slope = point_on(leg, t), slope_of(leg, t)
+        position, slope = arc_point(leg, t), arc_velocity(leg, t)
         if has_via(gates, base + before(gate, n)):
             position, slope = guide_at(gates, base, n, before(gate, n), t)
         position += wp.sample_unit_sphere(rng) * room

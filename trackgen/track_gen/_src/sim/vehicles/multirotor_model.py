@@ -1,5 +1,6 @@
 """The multirotor: its parameters, and its equations of motion."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -8,10 +9,13 @@ from typing import Self
 import warp as wp
 
 from track_gen._src.core.knobs import Values, knob
-from track_gen._src.core.knobs.held import WatchedKnobs, similar
+from track_gen._src.core.knobs.held import WatchedKnobs, similar, values_of
 from track_gen._src.core.physics import GRAVITY
+from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.shared.utility import check_positive
 
 _LONGEST_STEP = 0.01
+_USED = 0.62  # of the thrust beyond hovering, by a racing line
 
 
 @dataclass(kw_only=True)
@@ -33,6 +37,17 @@ class MultirotorParams(WatchedKnobs, title="Multirotor"):
     def hover_action(self) -> float:
         """The action, on all four rotors, that just carries the weight."""
         return float(2.0 * (0.25 * self.mass * GRAVITY / self.max_thrust) ** 0.5 - 1.0)
+
+    def limits(self, opening: float | None = None, dt: float = 0.02) -> DroneLimits:
+        """Limits for a line that the autopilot can hold, with something left for corrections.
+
+        Args:
+            opening: The side of the smallest gate, if that leaves little room for a margin.
+            dt: The time from one action to the next.
+        """
+        half = math.inf if opening is None else 0.5 * check_positive("opening", opening)
+        values = usable_limits(values_of(self), half, check_positive("dt", dt))
+        return DroneLimits(**{name: values[k] for k, name in enumerate(DroneLimits.declared())})
 
     def scaled(self, factor: float) -> Self:
         """The multirotor that flies a course `factor` times the size in the same way."""
@@ -77,6 +92,31 @@ def inertia_of(drone: Values[MultirotorParams]) -> wp.vec3:
 @wp.func
 def hover_command(drone: Values[MultirotorParams]) -> float:
     return wp.min(wp.sqrt(0.25 * drone.mass * GRAVITY / drone.max_thrust), 1.0)
+
+
+@wp.func
+def agility_of(drone: Values[MultirotorParams], dt: float) -> float:
+    """The natural frequency that an attitude loop can have, if it acts every `dt`."""
+    return 1.0 / (0.6 * drone.motor_lag + 3.0 * dt)
+
+
+@wp.func
+def leeway_for(radius: float, half: float) -> float:
+    """How far the autopilot may stray from its line, through openings of this half size."""
+    return wp.clamp(0.5 * (half - radius), 0.0, radius)
+
+
+@wp.func
+def usable_limits(drone: Values[MultirotorParams], half: float, dt: float) -> wp.vec4:
+    """The fields of `DroneLimits`, in their order. Drag may take half of the thrust's reserve."""
+    spare = wp.max(4.0 * drone.max_thrust / (drone.mass * GRAVITY) - 1.0, 0.0)
+    top_speed = 0.5 * (1.0 - _USED) * spare * drone.mass * GRAVITY / (drone.drag + 1.0e-12)
+    return wp.vec4(
+        drone.radius + leeway_for(drone.radius, half),
+        wp.clamp(1.0 + _USED * spare, 1.02, 100.0),
+        0.22 * agility_of(drone, dt),
+        wp.clamp(top_speed, 0.1, 100.0),
+    )
 
 
 @wp.func

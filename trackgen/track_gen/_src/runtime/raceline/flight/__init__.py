@@ -1,0 +1,1 @@
+"""Racing lines through gates: `sketch` finds a way round, and `descent` makes it fast."""

@@ -1,0 +1,80 @@
+"""Flying a racing line: at its speed where the drone is on it, and slower while it joins it."""
+
+import warp as wp
+
+from track_gen._src.core.knobs import Values
+from track_gen._src.core.physics import GRAVITY
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.sim.body import heading_of, wrapped
+from track_gen._src.sim.on_line import Path, motion_at
+from track_gen._src.sim.pilots.attitude import Demand
+from track_gen._src.sim.vehicles.multirotor import MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+
+_MOST_STEERING, _MOST_PACING = 0.6 * GRAVITY, 0.4 * GRAVITY
+
+
+@wp.func
+def _share_within(base: wp.vec3, extra: wp.vec3, most: float) -> float:
+    """How much of `extra` can be added to `base` before the sum is longer than `most`."""
+    square, along = wp.length_sq(extra) + 1.0e-20, wp.dot(base, extra)
+    spare = wp.max(most * most - wp.length_sq(base), 0.0)
+    return wp.clamp((wp.sqrt(along * along + square * spare) - along) / square, 0.0, 1.0)
+
+
+@wp.func
+def _at_most(vector: wp.vec3, length: float) -> wp.vec3:
+    return vector * wp.min(1.0, length / (wp.length(vector) + 1.0e-9))
+
+
+@wp.func
+def follow(
+    path: Path,
+    place: float,
+    pace: float,
+    leeway: float,
+    drone: Values[MultirotorParams],
+    state: OnDevice[MultirotorState],
+    e: int,
+    dt: float,
+) -> Demand:
+    """At `leeway` from the line, the drone is down to half its pace."""
+    here, velocity, body = motion_at(path, place), state.velocity[e], state.orientation[e]
+    rate, miss = 1.0 / (0.2 * drone.motor_lag + 2.0 * dt), here.position - state.position[e]
+    astray = wp.pow(wp.length(miss) / leeway, 4.0)
+    allowed = pace / (1.0 + astray)
+    back = _at_most(miss * (0.15 * rate), 0.5 * wp.sqrt(GRAVITY * wp.length(miss)))
+    # The share of the line's speed that it has. Where the line stops, any share is as good.
+    creep = wp.length_sq(here.acceleration) / (rate * rate) + 1.0e-12
+    speed_sq = wp.length_sq(here.velocity) + creep
+    going = (wp.dot(velocity - back, here.velocity) + creep * allowed) / speed_sq
+    going = wp.clamp(going, 0.0, pace / (1.0 + astray / 100.0))
+    squared = going * going  # the line's accelerations go as this
+
+    resisted = wp.vec3(0.0, 0.0, GRAVITY) + velocity * (drone.drag / drone.mass)
+    steering = _at_most((here.velocity * going + back - velocity) * (0.28 * rate), _MOST_STEERING)
+    thrust = here.acceleration * squared + resisted + steering
+    pacing = _at_most(here.velocity * ((allowed - going) * 0.15 * rate), _MOST_PACING)
+    if allowed > going:
+        pacing *= _share_within(thrust, pacing, 3.6 * drone.max_thrust / drone.mass)
+
+    # Tilting takes time, so the attitude loop is told how the thrust is about to turn.
+    lift = wp.length_sq(state.motor_command[e]) * drone.max_thrust / drone.mass
+    felt = wp.quat_rotate(body, wp.vec3(0.0, 0.0, lift)) - resisted
+    gaining = wp.dot(felt - here.acceleration * squared, here.velocity) / (speed_sq + 15.0 * creep)
+    window = 1.5 / rate
+    ahead = going * window / path.interval
+    soon = place + 0.15 * ahead
+    earlier, now = motion_at(path, soon - ahead).acceleration, motion_at(path, soon).acceleration
+    later = motion_at(path, soon + ahead).acceleration
+    demand = Demand()
+    demand.thrust = thrust + pacing
+    demand.change = (later - earlier) * (0.5 * squared / window) + _at_most(
+        now * (3.0 * going * gaining), 0.1 * GRAVITY * rate
+    )
+    demand.bend = (later + earlier - 2.0 * now) * (squared / (window * window))
+    onward = motion_at(path, place + 6.0 / (rate * path.interval)).position - here.position
+    askew = wrapped(wp.atan2(onward.y, onward.x) - heading_of(body), wp.tau)
+    demand.yaw_rate = wp.clamp(0.2 * askew, -0.1, 0.1) * rate
+    demand.agility = rate
+    return demand

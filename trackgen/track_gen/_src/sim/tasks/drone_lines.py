@@ -1,0 +1,130 @@
+"""The racing line of each drone in an environment, for its own course and its own parameters."""
+
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.results import GateSequence
+from track_gen._src.core.seeds.hash import murmur
+from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
+from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.rows import Rows, live_count, selected
+from track_gen._src.sim.body import put
+from track_gen._src.sim.gates import MovingGates
+from track_gen._src.sim.on_line import motion_at, path_of, place_before
+from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
+from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, usable_limits
+
+_LOOKS, _LOOK_STEPS = 4, 15
+LINE_VALUES = 6 * _LOOKS
+
+
+@wp.func
+def _mixed(mark: wp.uint32, values: wp.vec3) -> wp.uint32:
+    mixed = wp.uint32(mark)
+    for k in range(3):
+        mixed = murmur(mixed ^ wp.cast(values[k], wp.uint32))
+    return mixed
+
+
+@wp.kernel(enable_backward=False)
+def _review(
+    first: int,
+    gates: OnDevice[GateSequence],
+    rows: Rows,
+    drones: KnobArray[MultirotorParams],
+    dt: float,
+    marks: wp.array[wp.uint32],
+    limits_out: KnobArray[DroneLimits],
+    stale_out: wp.array[int],
+) -> None:
+    """A line is stale once a hash of its gates and its limits has changed."""
+    e = first + wp.tid()
+    mark, half = wp.uint32(1), float(wp.inf)
+    for i in range(e * rows.stride, e * rows.stride + live_count(rows, e)):
+        mark = _mixed(_mixed(mark, gates.position[i]), gates.left[i])
+        half = wp.min(half, gates.half_size[i])
+    values, limits = usable_limits(drones[e], half, dt), limits_out[e]
+    limits.margin = values[0]
+    limits.thrust = values[1]
+    limits.body_rate = values[2]
+    limits.top_speed = values[3]
+    mark = _mixed(_mixed(mark, wp.vec3(values[0], values[1], values[2])), wp.vec3(values[3]))
+    limits_out[e] = limits
+    stale_out[e] = wp.where(mark != marks[e], 1, 0)
+    marks[e] = mark
+
+
+@wp.kernel(enable_backward=False)
+def describe_lines(
+    first: int,
+    mask: wp.array[int],
+    line: OnDevice[FlightLine],
+    rows: Rows,
+    due: wp.array[int],
+    state: OnDevice[MultirotorState],
+    dt: float,
+    out: wp.array2d[float],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    path, position, body = path_of(line, e), state.position[e], state.orientation[e]
+    for k in range(LINE_VALUES):
+        out[e, k] = 0.0
+    if path.count > 0:
+        place = place_before(path, live_count(rows, e), due[e], position, state.velocity[e])
+        for k in range(_LOOKS):
+            there = motion_at(path, place + float(k * _LOOK_STEPS) * dt / path.interval)
+            put(out[e], 6 * k, wp.quat_rotate_inv(body, there.position - position))
+            put(out[e], 6 * k + 3, wp.quat_rotate_inv(body, there.velocity))
+
+
+def common_hall(pool: GateSequence) -> Any:
+    """The limits in the pool's files, if they all have the same."""
+    halls = [course.limits for course in getattr(pool, "courses", ())]
+    return halls[0] if halls and all(np.array_equal(hall, halls[0]) for hall in halls) else None
+
+
+class DroneLines(FlightLineSolver):
+    """`update` solves the lines whose course or drone has changed, and no others."""
+
+    def __init__(self, gates: GateSequence, drone: Multirotor, **site: Any) -> None:
+        self._subjects = gates, drone
+        super().__init__(gates, **site)
+
+    def _begin(self) -> None:
+        (gates, drone), count, device = self._subjects, self._num_envs, self._device
+        self._stale: wp.array[int] = wp.zeros(count, int, device)
+        course = on_device(GateSequence, gates), self._rows
+        own = wp.zeros(count, wp.uint32, device), self._table, self._stale
+        self._review = self._job(_review, *course, drone._table.array, drone.dt, *own)
+        self.update(LaunchContext.for_call(device))
+
+    def update(self, ctx: LaunchContext) -> None:
+        self._review(ctx)
+        self.solve(ctx=ctx, mask=self._stale)
+
+
+class LinePilot(MultirotorAutopilot):
+    """It sees to its own lines, because a reset may have been recorded before they existed."""
+
+    def __init__(
+        self, drone: Multirotor, gates: MovingGates, pace: float, lines: DroneLines
+    ) -> None:
+        super().__init__(drone, gates, pace=pace, line=lines.result)
+        self._lines = lines
+
+    def act(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array2d[float]:
+        ctx = self._context(stream, ctx)
+        self._lines.update(ctx)
+        return super().act(ctx=ctx)
