@@ -28,6 +28,7 @@ docs: .venv/app.stamp
 	$(BIN)/python -m viz.knob_reference --force
 	$(BIN)/python -m viz.generator_figures --force
 	$(BIN)/python -m viz.like_figure --force
+	$(BIN)/python -m viz.race_figure --force
 	$(BIN)/python -m viz.render_utility_assets --force
 
 $(BIN)/python:

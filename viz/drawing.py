@@ -112,9 +112,13 @@ def draw_gates(
     axes.scatter(centre[frames, 0], centre[frames, 1], s=5, c=colours, zorder=3)
     poles = course.poles[course.flag != 0, :2] + offset
     axes.scatter(poles[:, 0], poles[:, 1], s=16, c=style.ORANGE, marker="^", zorder=3)
+    outward = ((centre - centre.mean(0)) * course.axes[:, 1, :2]).sum(1)
     for spot in spots.values() if numbered else ():
-        text = ",".join(map(str, spot))
-        axes.annotate(text, centre[spot[0]], (4, 4), textcoords="offset points", fontsize=7)
+        gate, text = spot[0], ",".join(map(str, spot))
+        side = course.axes[gate, 1, :2] * (-course.flag[gate] or np.sign(outward[gate]) or 1)
+        post = centre[gate] + side * course.half_size[gate] * (not course.flag[gate])
+        shift = tuple(side * (5 + 2 * len(text), 7))
+        axes.annotate(text, post, shift, textcoords="offset points", size=7, ha="center", va="center")
     _finish(axes, gates, env, centre)
 
 

@@ -38,7 +38,7 @@ class RaceKnobs(KnobGroup, title="Race"):
         slider=(4, 32),
     )
     race_spacing: float = knob(
-        6.0,
+        7.0,
         "Usual distance from one element to the next, in openings. A small hall shortens it.",
         label="Spacing",
         low=2.0,

@@ -50,7 +50,7 @@ def _leg_cost(floor: Floor, brief: Brief, source: Element, target: Element) -> f
     leaving = 1.0 - wp.dot(source.outward, chord) / length
     arriving = 1.0 - wp.dot(target.ahead, chord) / length
     off = length / brief.spacing - source.link
-    cost = 3.0 * off * off + 1.5 * (leaving * leaving + arriving * arriving)
+    cost = 5.0 * off * off + 1.0 * (leaving * leaving + arriving * arriving)
     cost += _fault(width * (1.0 + 1.2 * (leaving + arriving)) - length, brief)
     cost += _fault(width * (wp.max(leaving, arriving) - 1.15), brief)
     start, end = raised(source.exit, 0.0), raised(target.entry, 0.0)

@@ -82,7 +82,8 @@ def line_up(
         kind = wp.where(k <= TWICE, k, GATE)
         k += 1
         if kind == GATE or bits & (1 << kind) != 0:
-            element = shaped(kind, sizes, race.race_size_spread, race.race_tilt, wp.randi(state))
+            tilt = wp.where(n == 0, 0.0, race.race_tilt)  # the start stands upright
+            element = shaped(kind, sizes, race.race_size_spread, tilt, wp.randi(state))
             if taken + element.passes > elements.shape[0]:
                 return 0
             if element.passes > 0:

@@ -35,6 +35,7 @@ from track_gen._src.geometry.planar import plan
 
 _COUNT = GateSequence.fail_bits["count"]
 _TRIES, _TRIES_AS_WISHED = 24, 5
+_FOLDING = 1.25  # legs that are long for their hall make a lap turn sharply, as real ones do
 _GROUND = 4.5  # the least floor for each pass, in squares of a frame's outer side
 
 
@@ -99,7 +100,7 @@ def _design(
         if count == 0:
             continue
         brief.count = count
-        brief.spacing = wp.min(race.race_spacing * width, wp.sqrt(area / float(count)))
+        brief.spacing = wp.min(race.race_spacing * width, _FOLDING * wp.sqrt(area / float(count)))
         brief.crossover = (bits >> CROSSOVER) & 1
         lay_out(floor, brief, elements, wp.randi(state))
         n = int(0)
