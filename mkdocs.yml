@@ -26,6 +26,7 @@ nav:
       - Generation: docs/generation.md
       - Generators: docs/generators.md
       - Rules in metres: docs/rules.md
+      - Drone races: docs/drone-races.md
       - Venues: docs/venues.md
       - More like this: docs/more-like-this.md
       - Editing in Python: docs/editing.md

@@ -29,6 +29,7 @@ _BENCHMARKS = {
     "workbench_edit": False,
     "edit_speed": False,
     "venues": False,
+    "races": False,
     "tuning": False,
 }
 

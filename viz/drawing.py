@@ -118,7 +118,9 @@ def draw_gates(
         side = course.axes[gate, 1, :2] * (-course.flag[gate] or np.sign(outward[gate]) or 1)
         post = centre[gate] + side * course.half_size[gate] * (not course.flag[gate])
         shift = tuple(side * (5 + 2 * len(text), 7))
-        axes.annotate(text, post, shift, textcoords="offset points", size=7, ha="center", va="center")
+        axes.annotate(
+            text, post, shift, textcoords="offset points", size=7, ha="center", va="center"
+        )
     _finish(axes, gates, env, centre)
 
 

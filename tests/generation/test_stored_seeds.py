@@ -3,7 +3,8 @@
 `samples/courses-v1.jsonl` holds what release 0.2.0 made of some seeds, and is never made again.
 Its courses stay put when their settings change in the last bit, so any CPU can repeat them. The
 exception is a fully grown repulsive curve, which is chaotic: it needs the same `cos` and `pow`.
-So does `like`, in `courses-like-v1.jsonl`, whose search keeps or drops each step on a comparison.
+So do `like` and `race`, in files of their own, whose searches keep or drop each step on a
+comparison.
 """
 
 import importlib

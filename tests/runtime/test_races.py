@@ -1,12 +1,14 @@
 """Flags, dive gates and frames that are flown twice, in everything that runs on a course."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import warp as wp
 
 from tests.generation import races as oracle
 from tests.generation.races import EVERYTHING, races
-from track_gen import metrics, scene, sim
+from track_gen import io, metrics, recording, scene, sim
 from track_gen.checkpoints import CheckpointSet
 from track_gen.collision import FrameChecker
 from track_gen.localize import CourseLine
@@ -96,3 +98,28 @@ def test_stacks_and_second_passes_leave_the_metrics_sound(race):
         gaps = apart - course.half_size[:, None] - course.half_size
         assert found == pytest.approx(gaps[apart > 0].min(), abs=1e-5)
     assert (measured["max_grade"] < 10).all() and (measured["turning"] > 2).all()
+
+
+def test_a_stack_without_a_guide_has_the_slope_of_a_split_s():
+    position = np.array([[0, 0, 3], [0, 0, 1], [-8, 3, 1], [-8, -3, 2.0]])
+    forward = np.array([[1, 0, 0], [-1, 0, 0], [0, -1, 0], [1, 0, 0.0]])
+    course = io.GateCourse(position=position, forward=forward, half_size=np.full(4, 0.75))
+    assert metrics.measure(io.batch_of([course]))["max_grade"] == pytest.approx([1.0])
+
+
+def test_a_race_tests_frames_outside_the_window(race):
+    batch, courses = race
+    checker = FrameChecker(batch, 0.1, BAR, BAR)
+    checker.bind_window(wp.zeros(ENVS, int, "cpu"))
+    posts = [c.position[8] + c.axes[8, 1] * c.half_size[8] * (c.flag[8] or 1) for c in courses]
+    assert checker.query(points(posts)).hit.numpy().all()
+
+
+def test_a_recording_keeps_flags_and_guide_and_an_older_one_has_none(race, tmp_path):
+    batch, courses = race
+    plain = dataclasses.replace(batch, flag=None, via=None, via_forward=None)
+    for source, kept in (batch, 1), (plain, 0):
+        recording.save(recording.Recording(source), tmp_path / "run.tgrec")
+        again = io.courses_of(recording.load(tmp_path / "run.tgrec").courses)[3]
+        for name in "flag", "via", "via_forward":
+            np.testing.assert_array_equal(getattr(again, name), kept * getattr(courses[3], name))

@@ -301,6 +301,24 @@ def make_edits(desk):
     editor.apply(edit.Edit("set_width", at=400.0, width=15.0, reach=60.0))
 
 
+def test_a_race_is_dragged_and_tilted_and_comes_back_from_a_project(make_app):
+    app = make_app("drone-race")
+    app.bench.set("race_hairpin", 1.0)
+    app.settle()
+    hand = Hand(app)
+    before = hand.course
+    hand.drag(before.position[0], before.position[0] + (0.4, 0, 0))
+    app.enter("tilt/field", "10")
+    after = hand.course
+    assert after.position[0, 0] > before.position[0, 0] + 0.2 and after.flag.any()
+    assert after.pitch[0] == pytest.approx(math.radians(10)) and after.valid
+    assert app.desk.the(Session).save(app.desk, Path("race.tgproj")) is None
+    opened(app, "race.tgproj")
+    for again in app.bench.document.edited[0].course, run_script(app.bench):
+        for name in "position", "flag", "via", "via_forward":
+            np.testing.assert_allclose(getattr(again, name), getattr(after, name), atol=1e-6)
+
+
 def test_edits_outlive_the_knobs_and_come_back_from_a_project_to_the_bit(make_app):
     app = make_app()
     make_edits(app.desk)

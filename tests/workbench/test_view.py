@@ -83,6 +83,21 @@ def test_frames_surround_each_gates_opening(scene, make_bench):
     assert layer(scene, Roads).mesh.shape is None
 
 
+def test_a_race_shows_its_frames_and_only_the_pole_of_a_flag(scene, make_bench):
+    bench = make_bench("drone-race", num_envs=4, race_hairpin=1.0, race_twice=1.0)
+    scene.show(bench)
+    batch, shape = bench.batch, layer(scene, Gates).mesh.shape
+    left, is_flag = batch["left"] - batch["position"], np.abs(batch["flag"])[..., None] == 1
+    up = np.cross(batch["forward"], left)
+    corners = batch["position"] + left + up + 0.075 * batch["forward"]
+    assert distances(shape, placed(bench, np.where(is_flag, np.nan, corners))).max() < 1e-5
+    top = np.where(is_flag, batch["position"] + 1.2 * up, np.nan)
+    pole = 1.1 * batch["flag"][..., None] * left
+    assert distances(shape, placed(bench, top + pole)).max() < 1e-4
+    assert distances(shape, placed(bench, top - pole)).min() > 0.3
+    assert "1 flown twice" in dict(batch.describe(0))["Gates"]
+
+
 def test_a_large_grid_is_drawn_in_full_where_the_camera_is_close(scene, make_bench):
     bench = make_bench(num_envs=400)
     desk, roads = scene.show(bench), layer(scene, Roads)

@@ -15,6 +15,7 @@ from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import check_spacing, size_of, sized
 from workbench.overlays.derived import Derived, Scope, ScopeKnobs
 from workbench.theme import em
+from workbench.view.gates import number_places
 from workbench.view.key import Key
 from workbench.view.layer import Showing
 from workbench.view.mesh import polygons
@@ -106,10 +107,10 @@ class Checkpoints(Derived[Openings]):
         offsets = showing.grid.offsets[scope.envs[openings.rows[chosen]]]
         inside, outside = painter.camera.project(np.stack([left, right]) + offsets)
         pixels = outside + em(0.85) * unit(outside - inside)
-        if showing.batch.is_gates:
-            tops = (left + right + np.linalg.norm(left - right, axis=1)[:, None] * (0, 0, 1)) / 2
-            pixels = painter.camera.project(tops + offsets) - (0, em(0.825))
         states, numbers = self.states[chosen], openings.numbers[chosen]
+        envs = scope.envs[openings.rows[chosen]]
+        for env in set(envs.tolist()) if showing.batch.is_gates else ():
+            pixels[envs == env] = number_places(showing, env, painter)[numbers[envs == env]]
         # Where numbers would overlap, the next one wins, and then the round ones.
         order = np.lexsort((numbers % 5 != 0, numbers % 10 != 0, states != NEXT))
         apart = np.linalg.norm(np.diff(inside, axis=0), axis=1)

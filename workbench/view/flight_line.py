@@ -9,6 +9,8 @@ from workbench.model.jobs.latest import LatestTask
 from workbench.view.layer import Layer, Showing
 from workbench.view.painter import Painter
 
+_SAMPLES = 24  # a ladder's leg turns full circle
+
 
 class FlightLine(Layer):
     """It is the spline that drones follow, with an arrow between each two gates."""
@@ -24,7 +26,7 @@ class FlightLine(Layer):
     def follow(self, showing: Showing, desk: Desk) -> bool:
         batch = showing.batch
         if batch.is_edited and batch.is_gates and not desk.hides_course:
-            self._task.ask(batch, lambda: Lines(batch.part()))
+            self._task.ask(batch, lambda: Lines(batch.part(), _SAMPLES))
         else:
             self._task.drop()
         if (lines := self._task.result) is not None:

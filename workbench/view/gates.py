@@ -55,12 +55,23 @@ class Gates(Layer):
         envs = set(painter.cells_in_view(grid, at_least=20) if self._alone is None else ())
         envs |= {showing.selected} & set(painter.cells_in_view(grid, at_least=6))
         for env in envs:
-            tops = batch.points[env, : batch.count[env]] + grid.offsets[env]
-            tops[:, 2] += batch["half_size"][env, : batch.count[env]]
-            frames = batch.frames(np.array([env]))[0]
-            for gate, pixel in enumerate(painter.camera.project(tops) - (0, em(0.825))):
-                pixel[0] += em(1.3) * np.count_nonzero(frames[:gate] == frames[gate])
+            for gate, pixel in enumerate(number_places(showing, env, painter)):
                 painter.number(pixel, gate, palette.GOOD if gate == 0 else palette.TEXT)
+
+
+def number_places(showing: Showing, env: int, painter: Painter) -> NDArray[np.float64]:
+    """Each gate's pixel. The passes of a frame, or of a stack, are in a row above it."""
+    batch, count = showing.batch, showing.batch.count[env]
+    tops = batch.points[env, :count] + showing.grid.offsets[env]
+    tops[:, 2] += batch["half_size"][env, :count]
+    spots: dict[tuple[float, ...], list[int]] = {}
+    for gate, spot in enumerate(tops[:, :2].tolist()):
+        spots.setdefault(tuple(spot), []).append(gate)
+    pixels = np.asarray(painter.camera.project(tops) - (0, em(0.825)), float)
+    for gates in (gates for gates in spots.values() if len(gates) > 1):
+        pixels[gates] = pixels[gates[tops[gates, 2].argmax()]]
+        pixels[gates, 0] += em(1.3) * (np.arange(len(gates)) - (len(gates) - 1) / 2)
+    return pixels
 
 
 def course_shape(

@@ -45,9 +45,9 @@ class Fix(NamedTuple):
 class Lines:
     """A track's centerline, or the spline through the gates. Arrays are `[env, slot, ...]`."""
 
-    def __init__(self, courses: Track | GateSequence) -> None:
+    def __init__(self, courses: Track | GateSequence, samples_per_gate: int = 8) -> None:
         self.source: Track | Centerline = (
-            courses if isinstance(courses, Track) else CourseLine(courses).result
+            courses if isinstance(courses, Track) else CourseLine(courses, samples_per_gate).result
         )
         self.count: NDArray[np.int32] = self.source.count.numpy()
         self.length: Floats = self.source.length.numpy()

@@ -5,9 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from track_gen._src.core.venue import Venue
 from track_gen._src.edit import plane
+from track_gen._src.edit.rules import walls
 from track_gen._src.io import lines
 from track_gen._src.io.courses.guide import arcs, box_gaps, by_way_of
 from track_gen._src.io.courses.records import GateCourse
@@ -36,11 +38,13 @@ def _ends(course: GateCourse, legs: Array | int) -> tuple[Array, Array, Array, A
     )
 
 
-def _is_clear(course: GateCourse, air: Airspace, leg: int, via: Array, onward: Array) -> Array:
-    """For each of `[k, 3]` via points. The line is tested every third of the radius."""
+def _is_clear(
+    course: GateCourse, air: Airspace, leg: Array | int, via: Array, onward: Array
+) -> Array:
+    """For each of `[k, 3]` via points, of one leg or of `k`. It looks every third of the radius."""
     ends = _ends(course, leg)
-    length = (np.linalg.norm(via - ends[0], axis=1) + np.linalg.norm(via - ends[2], axis=1)).max()
-    samples = int(np.clip(4 * length / air.radius, 8, _MOST_SAMPLES))
+    length = max(np.linalg.norm(via - end, axis=1).max() for end in ends[::2])
+    samples = int(np.clip(4.5 * length / air.radius, 8, _MOST_SAMPLES))
     points = by_way_of(ends, via, onward, np.arange(samples) / samples)
     gaps, boxes = course.frame_gaps(points, air.bar), course.obstacles
     if len(boxes):
@@ -54,17 +58,18 @@ def _is_clear(course: GateCourse, air: Airspace, leg: int, via: Array, onward: A
         gaps = np.minimum(gaps, air.venue.ceiling - air.venue.margin - points[..., 2])
     clear = np.asarray(gaps.min(1) >= air.radius)
     if air.venue and clear.any():
-        clear[clear] = air.venue.clearance(points[clear]).min(1) >= air.venue.margin + air.radius
+        ways, starts = shapely.linestrings(points[clear, :, :2]), plane.flat(points[clear, 0])
+        clear[clear] = ~walls.intrudes(air.venue, ways, starts, air.venue.margin + air.radius)
     return clear
 
 
 def blocked(course: GateCourse, air: Airspace) -> Array:
     """Whether each leg has a guide that comes within the radius of anything."""
     flags = np.zeros(len(course.position), bool)
-    for leg in np.flatnonzero(course.guided).tolist():
-        flags[leg] = not _is_clear(course, air, leg, course.via[[leg]], course.via_forward[[leg]])[
-            0
-        ]
+    guided = np.flatnonzero(course.guided)
+    for first in range(0, len(guided), _AT_ONCE):
+        legs = guided[first : first + _AT_ONCE]
+        flags[legs] = ~_is_clear(course, air, legs, course.via[legs], course.via_forward[legs])
     return flags
 
 

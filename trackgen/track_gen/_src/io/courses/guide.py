@@ -36,8 +36,7 @@ def frame_gaps(local: Array, half: Array, bar: float, flag: Array, height: Array
     """From points `[..., n, 3]` in the axes of `n` gates to each one's frame or pole."""
     x, y, z = np.moveaxis(np.abs(local), -1, 0)
     across = np.maximum(half - np.maximum(y, z), y - half - bar)
-    beyond = np.stack([x - bar / 2, across, z - half - bar], -1).clip(0)
-    gaps: Array = np.sqrt((beyond * beyond).sum(-1))
+    gaps: Array = np.sqrt(sum(way.clip(0) ** 2 for way in (x - bar / 2, across, z - half - bar)))
     if (poles := flag != 0).any():
         top, foot = half[poles] + bar, np.maximum(height, half)[poles]
         middles = np.column_stack([0 * top, flag[poles] * (top - bar / 2), (top - foot) / 2])

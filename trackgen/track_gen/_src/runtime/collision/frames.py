@@ -19,7 +19,7 @@ from track_gen._src.runtime.collision.sweeps import (
     no_touch,
     report,
 )
-from track_gen._src.runtime.shared.gates import gates_of, pole_of
+from track_gen._src.runtime.shared.gates import gates_of, has_via, pole_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count
 from track_gen._src.runtime.shared.utility import call_context, check_positive
@@ -58,7 +58,7 @@ def _query(
     e = first + wp.tid()
     n = live_count(rows, e)
     start, tested = int(0), int(n)
-    if target.shape[0] > 0 and n > window:
+    if target.shape[0] > 0 and n > window and not has_via(gates, e * rows.stride):
         start, tested = target[e] % n + 2 * n - 1, window
     gap = float(wp.inf)
     for k in range(tested):
@@ -138,7 +138,10 @@ class FrameChecker(Sweeping[FrameContact]):
         self._inputs.bind(position)
 
     def bind_window(self, next_checkpoint: wp.array[int]) -> None:
-        """Test only `window` gates, from the one before each env's target in this array."""
+        """Test only `window` gates, from the one before each env's target in this array.
+
+        A course with a guide passes close to gates that are not due, so all of its are tested.
+        """
         self._window.bind(next_checkpoint)
         self._query.set_arg(1, next_checkpoint)
 

@@ -198,6 +198,7 @@ class FrameCollision(_Collision[FrameChecker]):
     """A sphere against gate frames, by a :class:`~track_gen.collision.FrameChecker`.
 
     It tests `window` gates, from the one before the target of the component named `progress`.
+    On a course with a guide, such as a race, it tests them all.
     """
 
     requires = (HasGateFrames,)

@@ -1,10 +1,12 @@
 """The metrics of a gate course, flown in straight legs from gate to gate.
 
-Where it has a guide, its turns and slopes are those of the legs by way of the via points.
+Where it has a guide, its turns and slopes are those of the legs by way of the via points. Without
+one, the leg between two stacked gates goes by way of a point ahead of them.
 """
 
 import warp as wp
 
+from track_gen._src.geometry.planar import plan
 from track_gen._src.study.metrics.stations import (
     CORNER_TURN,
     Sheet,
@@ -16,11 +18,14 @@ from track_gen._src.study.metrics.stations import (
     survey,
 )
 
+_STACKED = 0.01  # the most run, for its rise, of a leg between two gates on one spot
+
 
 @wp.struct
 class Gates:
     position: wp.array2d[wp.vec3]
     half_size: wp.array2d[float]
+    forward: wp.array2d[wp.vec3]
     via: wp.array2d[wp.vec3]
     via_forward: wp.array2d[wp.vec3]
     """This and `via` are empty if the source has no guide."""
@@ -65,8 +70,13 @@ def measure_gates(first: int, gates: Gates, sheet: Sheet) -> None:
         station.half_width = gates.half_size[e, i]
         stations[m] = station
         m += 1
+        leg = gates.position[e, (i + 1) % n] - station.point
         if gates.via.shape[0] > 0 and wp.length_sq(gates.via_forward[e, i]) > 0.5:
             station.point = gates.via[e, i]
+            stations[m] = station
+            m += 1
+        elif wp.length(plan(leg)) < _STACKED * wp.abs(leg.z):  # flown as a split-S
+            station.point += 0.5 * (leg + gates.forward[e, i] * wp.abs(leg.z))
             stations[m] = station
             m += 1
     lap = survey(stations, m)

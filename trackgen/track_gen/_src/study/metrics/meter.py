@@ -38,13 +38,13 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         self._device, envs = layout.device, layout.num_envs
         refuse_capture(self._device, "making a Meter")
         kernel, inputs, fields = (
-            (measure_gates, Gates, ["position", "half_size"])
+            (measure_gates, Gates, ["position", "half_size", "forward"])
             if self.kind == "gates"
             else (measure_tracks, Roads, ["center", "inner", "outer"])
         )
-        slots = layout.stride
+        slots = layout.stride * (2 if self.kind == "gates" else 1)  # each gate, and a via point
         if self.kind == "gates" and gates_of(source, layout).via is not None:
-            fields, slots = [*fields, "via", "via_forward"], 2 * slots
+            fields = [*fields, "via", "via_forward"]
         rows = {name: by_env(getattr(source, name), layout) for name in fields}
         with LaunchContext.for_call(self._device).scope():
             self._sheet: Sheet = filled(

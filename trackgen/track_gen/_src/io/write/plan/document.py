@@ -7,7 +7,7 @@ import shapely
 
 from track_gen._src.core.version import __version__
 from track_gen._src.io.courses.fit import footprint
-from track_gen._src.io.courses.records import AnyCourse, Road
+from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import file_stem, printable
 from track_gen._src.io.write.options import ExportOptions
@@ -54,6 +54,8 @@ def _extent(course: AnyCourse, points: Array) -> tuple[Array, Array]:
     if course.venue:
         points = np.vstack([points, course.venue.outline])
         return points.min(0), points.max(0)
+    if isinstance(course, GateCourse) and course.guided.any():
+        points = np.vstack([points, course.guide()[..., :2].reshape(-1, 2) + course.offset])
     size = float(np.ptp(points, axis=0).max())
     step = 10 ** np.floor(np.log10(size / 15))
     low, high = points.min(0) - size / 30, points.max(0) + size / 30
