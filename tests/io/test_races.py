@@ -47,6 +47,7 @@ def test_a_mesh_has_each_frame_once(tmp_path):
     ("old", "new", "message"),
     [
         (r"flag = -?1", "flag = 2", "flag must be 1 for a pole on the left"),
+        (r"flag = -?1", "", "flag"),
         (r"number = \d+", "number = 99", "number must be a whole number from 0 to"),
         (r"via_forward = .*", "via_forward = [0, 0, 0]", "must be a direction"),
     ],

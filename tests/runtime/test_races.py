@@ -107,6 +107,17 @@ def test_a_stack_without_a_guide_has_the_slope_of_a_split_s():
     assert metrics.measure(io.batch_of([course]))["max_grade"] == pytest.approx([1.0])
 
 
+def test_an_allocated_batch_that_is_given_no_flags_has_frames(race, tmp_path):
+    batch = type(race[0]).alloc(race[0].layout)
+    for field in dataclasses.fields(batch):
+        if field.name not in ("flag", "via", "via_forward"):
+            wp.copy(getattr(batch, field.name), getattr(race[0], field.name))
+    bars = scene.build_scene(batch, [scene.Frames(BAR)])["frames"].counts.numpy()
+    assert bars.tolist() == [4 * len(course.passes) for course in race[1]]
+    again = io.read(io.save(batch, tmp_path / "a.npz", "npz")[0])[0]
+    assert again.valid and not again.flag.any() and not again.guided.any()
+
+
 def test_a_race_tests_frames_outside_the_window(race):
     batch, courses = race
     checker = FrameChecker(batch, 0.1, BAR, BAR)

@@ -160,6 +160,8 @@ def course_from_rows(rows: Mapping[str, Array], **facts: Any) -> AnyCourse:
     """From one env's part of each of a batch's arrays."""
     course: AnyCourse
     if "position" in rows:
+        # A batch that was allocated and then filled by hand has NaN for no flag and no guide.
+        rows = {**rows, **{n: np.nan_to_num(rows[n]) for n in rows.keys() & RACE_FIELDS.keys()}}
         names = rows.keys() & {"position", "forward", "half_size", *RACE_FIELDS}
         facts |= {name: rows[name].astype(float) for name in names}
         course = GateCourse(**facts)

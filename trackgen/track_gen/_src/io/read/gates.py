@@ -51,6 +51,7 @@ def read_lsy(root: Node, request: Request) -> GateCourse:
     entries, poles = list(track.need("gates").items("gates")), list[Node]()
     for pole in listed("obstacles", "poles"):
         if flag := pole.get("gate"):
+            flag.need("flag")
             entries.insert(_place_in_lap(pole.need("number"), len(entries)), flag)
         else:
             poles.append(pole)

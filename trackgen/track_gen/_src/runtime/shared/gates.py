@@ -37,7 +37,8 @@ def pole_of(gates: OnDevice[GateSequence], slot: int) -> wp.vec2:
     """The `pole` that `geometry.gates` takes. Its x is 0 for a gate with a frame."""
     if gates.flag.shape[0] == 0:
         return wp.vec2()
-    return wp.vec2(gates.flag[slot], gates.position[slot].z)
+    side = gates.flag[slot]  # NaN in a batch that was allocated, and then filled without flags
+    return wp.vec2(wp.where(wp.isnan(side), 0.0, side), gates.position[slot].z)
 
 
 @wp.func
