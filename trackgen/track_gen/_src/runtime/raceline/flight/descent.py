@@ -74,7 +74,7 @@ def _advance(
 
 @wp.func
 def descend(
-    space: Airspace, limits: Values[DroneLimits], sketched: Lap, spare: Lap, equations: Equations
+    air: Airspace, limits: Values[DroneLimits], sketched: Lap, spare: Lap, equations: Equations
 ) -> tuple[float, Verdict, wp.vec3]:
     """Improves `sketched` in place, and returns the time of its spans, the last verdict,
     and the point at which there was least room if there was too little."""
@@ -85,12 +85,12 @@ def descend(
     weights, verdict, damping = Weights(), Verdict(), float(_DAMPING)
     weights.effort = wp.vec2(_FIRST_WEIGHT)
     weights.crowding = wp.vec2(_FIRST_WEIGHT)
-    air, pinch, given_up = space, wp.vec3(), bool(False)
+    asked, pinch, given_up = float(air.margin), wp.vec3(), bool(False)
     firmness, finished, waited = float(_LEAST_CROWDING), bool(False), int(0)
     for count in range(_MOST_STEPS + 1):
         last = count == _MOST_STEPS or (finished and given_up)
         if last:
-            air.margin = space.margin
+            air.margin = asked
         clear(equations, n, damping / (air.opening * air.opening))
         verdict = judge(air, limits, lap, lap.passes, equations, weights)
         if not given_up:
