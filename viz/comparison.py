@@ -40,10 +40,10 @@ class GalleryRow:
     """It is drawn under each course."""
 
     @classmethod
-    def of(cls, label: str, settings: Settings, shown: int = 6, measured: int = 256) -> Self:
+    def of(cls, label: str, settings: Settings, shown: int = 6, measured: int = 256, also: Sequence[str] = ()) -> Self:
         """The first `shown` courses of these settings, and the metrics of the first `measured`."""
         courses, venue = tuning.generate(settings, shown), settings.config.venue
-        return cls(label, courses, tuning.evaluate(settings, measured), venue)
+        return cls(label, courses, tuning.evaluate(settings, measured, also=also), venue)
 
 
 def gallery_figure(

@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 import math
 import sys
+from dataclasses import replace
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -63,15 +64,18 @@ def _run(arguments: argparse.Namespace) -> int:
         raise SettingsError(f"--columns must be at most {_MOST_COLUMNS}; got {arguments.columns}")
     planned = _plan(arguments)
     metrics = [name for entry in arguments.metrics for name in entry.split(",")]
-    known = dict.fromkeys(name for _, each in planned for name in metric_names(each.kind))
+    known = dict.fromkeys(name for _, each in planned for name in metric_names(each.kind, on_request=True))
     for name in metrics:
         if name not in known:
             raise SettingsError(f"--metrics: {unknown_name(name, known, 'metric')}")
+    if "best_lap" in metrics:  # the rows of one kind share the vehicle of the first
+        vehicles = {each.kind: each.limits_in_force() for _, each in reversed(planned)}
+        planned = [(label, replace(each, limits=vehicles[each.kind])) for label, each in planned]
     rows = []
     with progress_bar("Generating", "rows") as report:
         for label, settings in planned:
             count = _MEASURED if arguments.num_envs is None else settings.config.num_envs
-            rows.append(GalleryRow.of(label, settings, arguments.columns, count))
+            rows.append(GalleryRow.of(label, settings, arguments.columns, count, metrics))
             report(len(rows), len(planned))
     figure = gallery_figure(rows, metrics, arguments.title)
     check_output(arguments.out, replace=arguments.force)  # that may have taken a while

@@ -73,3 +73,14 @@ def check_output(
             raise SettingsError(f"{option}: there is no folder {path.parent} to write in")
     except OSError as error:
         raise SettingsError(f"{option}: cannot write {path}: {error.strerror}") from None
+
+
+def add_best_lap(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--best-lap",
+        action="append_const",
+        const="best_lap",
+        default=[],
+        dest="also_measured",
+        help="also time a lap of each course's racing line, which is slower",
+    )

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ import warp as wp
 
 from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.facades import check_memory
-from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_config
+from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_settings
 from track_gen._src.study.settings.files import Contents, read
+from track_gen._src.study.settings.limits import PREFIX
 from track_gen._src.study.settings.presets import PRESETS, find_preset
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import Settings
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--like", nargs="+", type=Path, metavar="FILE", help="tracks to make relatives of"
     )
     group.add_argument(
-        "--set", action="append", default=[], metavar="FIELD=VALUE", help="a knob; may be repeated"
+        "--set", action="append", default=[], metavar="FIELD=VALUE", help="a knob, or a limit of the vehicle such as grip; may be repeated",
     )
     group.add_argument("--num-envs", metavar="N", help="how many tracks or courses")
     group.add_argument("--seed", metavar="S", help="each gives an unrelated batch (default: 0)")
@@ -98,12 +99,14 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         from track_gen._src.io.like import settings_like  # few programs need the readers
 
         has_base = arguments.preset or arguments.settings
-        base = Settings(build_config(kind, entries)) if has_base else None
+        base = build_settings(kind, entries) if has_base else None
         with blamed_on("--like"):
             alike = settings_like(arguments.like, base).values()
         values = alike if base else alike | defaults
         if arguments.venue:  # whose walls decide the size
             values = {name: v for name, v in values.items() if name not in ("scale", "N_max")}
+        if base and base.limits:
+            values |= {PREFIX + name: value for name, value in asdict(base.limits).items()}
         entries = [Entry(name, value, "--like") for name, value in values.items()]
     if venue := _with_start_and_ceiling(venue_of(arguments), arguments):
         entries.append(Entry("venue", venue, f"--venue {arguments.venue}"))
@@ -124,12 +127,12 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         else:
             entries.append(option)
 
-    config = build_config(kind, entries)
+    settings = build_settings(kind, entries, seed)
     try:
-        check_memory(config)
+        check_memory(settings.config)
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    return Settings(config, seed)
+    return settings
 
 
 def start_warp_quietly() -> None:

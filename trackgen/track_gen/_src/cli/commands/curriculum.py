@@ -1,15 +1,17 @@
 """Find settings of evenly rising difficulty; the exit status is 1 if it fails to rise."""
 
 import argparse
+import dataclasses
 import sys
 from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen._src.cli.options import add_force, check_output, input_files, positive_int
+from track_gen._src.cli.options import add_best_lap, add_force, check_output, input_files, positive_int
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.settings.limits import in_words
 from track_gen.knobs import Knob
 from track_gen.settings import SettingsError
 
@@ -25,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="F.toml", help="write F-1.toml, F-2.toml, and so on"
     )
+    add_best_lap(parser)
     add_force(parser)
     add_search(parser, 1024)
 
@@ -59,25 +62,29 @@ def run(arguments: argparse.Namespace) -> int:
             span=arguments.span,
             min_yield=arguments.min_yield,
             count=arguments.n,
+            also=arguments.also_measured,
             progress=report,
         )
-    levels = dict(enumerate(found.levels, 1))
+    levels, limits = dict(enumerate(found.levels, 1)), settings.limits_in_force()
     if arguments.json:
         records = [
             {"changes": level.changes, "metrics": level.measurements.summary()}
             for level in found.levels
         ]
-        print_json({"rising": found.rising, "levels": records})
+        vehicle = {"limits": dataclasses.asdict(limits)} if arguments.also_measured else {}
+        print_json({"rising": found.rising, "levels": records} | vehicle)
     else:
         measured = [
             [name, *(f"{level.measurements.mean(name):.3f}" for level in found.levels)]
-            for name in ("difficulty", "yield")
+            for name in ("difficulty", "yield", *arguments.also_measured[:1])
         ]
         knobs = [
             [name, *(typed(level.settings.config.value(name)) for level in found.levels)]
             for name in dict.fromkeys(name for level in found.levels for name in level.changes)
         ]
         print_table(["level", *map(str, levels)], measured + knobs)
+        if arguments.also_measured:
+            print(f"best_lap is for {in_words(limits)}.")
         if not found.rising:
             print("On fresh seeds, difficulty does not rise at every level: raise -n.")
     for path in paths:  # a search takes a while

@@ -7,6 +7,7 @@ from track_gen._src.cli.options import add_json, positive_int
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.settings.limits import in_words
 from track_gen.settings import SettingsError
 
 
@@ -45,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"No effect on {metric}: {', '.join(idle)}")
     if unknown := [effect.knob for effect in effects if effect.counted < 2]:
         print(f"Too few valid courses to tell: {', '.join(unknown)}")
+    if metric == "best_lap":
+        print(f"best_lap is for {in_words(settings.limits_in_force())}.")
     return 0
 
 
@@ -59,4 +62,4 @@ def _record(effect: tuning.Effect) -> dict[str, object]:
         "values": [row.values[effect.knob] for row in effect.rows],
         "means": [row.metrics[effect.metric] for row in effect.rows],
         "yields": [row.metrics["yield"] for row in effect.rows],
-    }
+    } | ({"limits": limits} if (limits := effect.rows[0].limits) else {})

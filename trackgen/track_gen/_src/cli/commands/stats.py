@@ -5,11 +5,12 @@ import dataclasses
 import math
 
 from track_gen import GateSequence, Track, tuning
-from track_gen._src.cli.options import add_json, positive_seconds
+from track_gen._src.cli.options import add_best_lap, add_json, positive_seconds
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.knobs import ConfigWarning
+from track_gen._src.study.tuning.tune import lap_notes
 from track_gen.metrics import METRICS, Measurements
 from track_gen.settings import Settings
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="how long to look for remedies, if something is wrong (20)",
     )
+    add_best_lap(parser)
     add_json(parser)
 
 
@@ -33,13 +35,15 @@ def run(arguments: argparse.Namespace) -> int:
     for sentence in settings.config.advice():
         warn_caller(sentence, ConfigWarning)
     with progress_bar("Measuring", "courses") as report:
-        found = tuning.evaluate(settings, count, progress=report)
+        found = tuning.evaluate(settings, count, also=arguments.also_measured, progress=report)
     spreads = {name: _spread(found, name) for name in found.values}
     valid, generator = int(found.valid.sum()), settings.config.generator
     if arguments.json:
         about = {"kind": found.kind, "generator": generator, "seed": settings.seed}
         batch = {name: found.mean(name) for name in ("yield", "diversity")}
         counts = {"count": count, "valid": valid, "failures": found.failures()}
+        if arguments.also_measured:
+            about["limits"] = dataclasses.asdict(settings.limits_in_force())
         advice = _record(_advice(settings, found, arguments))
         print_json(about | counts | batch | {"metrics": spreads} | advice)
         return 0
@@ -58,6 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
         print()
         rows = ([_heading(name), *spread.values()] for name, spread in spreads.items())
         print_table(["metric", "mean", "sd", *_PERCENTILES], rows)
+        if arguments.also_measured:
+            print("", *lap_notes(settings, found), sep="\n")
     if words := str(_advice(settings, found, arguments) or ""):
         print(f"\n{words}")
     return 0

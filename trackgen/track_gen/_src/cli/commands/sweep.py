@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from track_gen import tuning
-from track_gen._src.cli.options import add_json, add_scheduler, check_output, input_files
+from track_gen._src.cli.options import add_best_lap, add_json, add_scheduler, check_output, input_files
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.settings.limits import in_words
 from track_gen._src.study.tuning.targets import check_metric
 from track_gen.settings import SettingsError
 
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metrics", nargs="+", default=_SHOWN, metavar="NAME", help="the columns to print"
     )
+    add_best_lap(parser)
     add_scheduler(parser)
     add_json(parser)
 
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     (settings, count), out = sample_of(arguments), arguments.out
     shown = [name for entry in arguments.metrics for name in entry.split(",")]
+    shown = list(dict.fromkeys([*shown, *arguments.also_measured]))
     for name in shown:
         check_metric(name, settings.kind)
     if out is not None:
@@ -54,6 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
                 settings,
                 arguments.vary,
                 count,
+                also=shown,
                 out=out,
                 overwrite=arguments.overwrite,
                 scheduler=arguments.scheduler,
@@ -72,6 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
         [*rows[0].values, *shown],
         ([*map(typed, row.values.values()), *(row.metrics[n] for n in shown)] for row in rows),
     )
+    if rows[0].limits:
+        print(f"best_lap is for {in_words(rows[0].limits)}.")
     for problem in dict.fromkeys(row.problem for row in rows if row.problem):
         print(f"Left empty: {problem}")
     return 0

@@ -1,6 +1,7 @@
 """Search for settings that meet targets; the exit status is 1 if there are none."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 
 from track_gen import settings as stored
@@ -111,4 +112,4 @@ def _record(tuned: tuning.Tuned) -> dict[str, object]:
         "count": len(found),
         "trials": tuned.trials,
         "notes": tuned.notes,
-    }
+    } | ({"limits": dataclasses.asdict(limits)} if (limits := tuned.settings.limits) else {})

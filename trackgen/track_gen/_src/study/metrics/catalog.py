@@ -1,6 +1,6 @@
 """The name, unit and meaning of each metric. `docs/tuning.md` has the formulas."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -24,6 +24,8 @@ class Metric:
     """Whether it has one value for a whole batch, and none for each course."""
     kinds: tuple[str, ...] = _KINDS
     """The kinds of course that have it."""
+    on_request: bool = False
+    """Whether it is measured only when asked for, because it costs far more than the rest."""
 
     @property
     def axis_label(self) -> str:
@@ -64,7 +66,12 @@ _ALL = (
         "m",
         "The narrowest gap between two stretches of road, or two gates.",
     ),
-    Metric("lap_time", "Lap time", "s", "The time for a lap at the cornering limit of 1 m/s²."),
+    Metric(
+        "lap_time",
+        "Cornering score",
+        "",
+        "It grows with the length and the tightness of the corners. For a time, see Best lap.",
+    ),
     Metric("max_grade", "Steepest slope", "", "The steepest slope, as rise over run."),
     Metric(
         "difficulty",
@@ -73,14 +80,39 @@ _ALL = (
         "From 0 to 1: how twisty, folded, sharp, narrow and steep it is.",
     ),
     Metric("gates", "Gates", "", "The number of gates.", whole=True, kinds=("gates",)),
+    Metric(
+        "best_lap",
+        "Best lap",
+        "s",
+        "The time of a flying lap on the racing line, within the vehicle's limits.",
+        on_request=True,
+    ),
 )
 
 METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric in _ALL})
 """Every metric by name."""
 
 
-def metric_names(kind: str = "tracks", *, per_batch: bool = False) -> tuple[str, ...]:
-    """The metrics that each of some "tracks" or "gates" has; with `per_batch`, the batch's too."""
+def metric_names(
+    kind: str = "tracks", *, per_batch: bool = False, on_request: bool = False
+) -> tuple[str, ...]:
+    """The metrics that are always measured of each of some "tracks" or "gates".
+
+    `per_batch` adds those of the whole batch, and `on_request` those that must be asked for.
+    """
     if kind not in _KINDS:
         raise ValueError(unknown_name(kind, _KINDS, "kind"))
-    return tuple(m.name for m in _ALL if kind in m.kinds and (per_batch or not m.per_batch))
+    return tuple(
+        m.name
+        for m in _ALL
+        if kind in m.kinds and (per_batch or not m.per_batch) and (on_request or not m.on_request)
+    )
+
+
+def requested(names: Iterable[str]) -> tuple[str, ...]:
+    """Those of `names` that must be asked for."""
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if name not in METRICS:
+            raise ValueError(unknown_name(name, METRICS, "metric"))
+    return tuple(m.name for m in _ALL if m.on_request and m.name in names)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.results import GateSequence, Track
-from track_gen._src.study.metrics.catalog import metric_names
+from track_gen._src.study.metrics.catalog import METRICS
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Measurements:
     """
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
+        if name == "best_lap" and name not in self.values:
+            raise KeyError('best_lap needs `limits` in `measure`, or also=["best_lap"] in `evaluate`')
         if name not in self.values:
             raise KeyError(unknown_name(name, self.values, "metric of each course:"))
         return self.values[name]
@@ -65,8 +67,9 @@ class Measurements:
         return float(np.percentile(values, percent)) if len(values) else math.nan
 
     def summary(self) -> dict[str, float]:
-        """`mean` of every metric."""
-        return {name: self.mean(name) for name in metric_names(self.kind, per_batch=True)}
+        """`mean` of every metric that was measured."""
+        names = (name for name, each in METRICS.items() if each.per_batch or name in self.values)
+        return {name: self.mean(name) for name in names}
 
     def failures(self) -> dict[str, int]:
         """The invalid courses by root cause, commonest first; "unknown" if none was recorded."""

@@ -15,7 +15,10 @@ from track_gen._src.core.results import HasBand, HasGateFrames, HasValid, check_
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.gates import gates_of
+from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.runtime.shared.rows import by_env
+from track_gen._src.study.metrics.laps import keep_valid_laps, solver_for
+from track_gen._src.study.settings.limits import Limits
 from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.gates import Gates, measure_gates
 from track_gen._src.study.metrics.measurements import Measurements
@@ -28,9 +31,18 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
 
     It measures once as it is made, and again on `update`. Invalid envs are measured too; one
     with fewer than three distinct points, or a point that is not a number, gets NaN.
+
+    Args:
+        limits: With these it also has `best_lap`, which is NaN where there is no valid line.
+        config: The one that made the courses, for the hall and the frames that a drone avoids.
     """
 
-    def __init__(self, source: HasBand | HasGateFrames) -> None:
+    def __init__(
+        self,
+        source: HasBand | HasGateFrames,
+        limits: Limits | Mapping[str, Any] | None = None,
+        config: TrackGenConfig | GateGenConfig | None = None,
+    ) -> None:
         self._source = source
         self.kind = "gates" if hasattr(source, "position") else "tracks"
         needs = HasGateFrames if self.kind == "gates" else HasBand
@@ -55,8 +67,16 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
             )
         self._arrays = {name: self._column(name) for name in metric_names(self.kind)}
         args = [filled(inputs, count=source.count, **rows), self._sheet]
-        self._job = Job(kernel, envs, args, self._device)
-        self.update()
+        self._jobs = [Job(kernel, envs, args, self._device)]
+        self._solver = None if limits is None else solver_for(source, limits, config)
+        if self._solver is not None:
+            line = self._solver.result
+            with LaunchContext.for_call(self._device).scope():
+                laps = self._arrays["best_lap"] = wp.empty(envs, float, self._device)
+            timed = [line.valid, line.lap_time, laps]
+            self._jobs.append(Job(keep_valid_laps, envs, timed, self._device))
+        for job in self._jobs:
+            job(LaunchContext.for_call(self._device))
 
     def __getitem__(self, name: str) -> wp.array[float]:
         if name not in self._arrays:
@@ -71,7 +91,10 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
 
     def update(self, *, stream: StreamLike = None) -> None:
         """Measure the source as it is now. This allocates nothing, and can be recorded."""
-        self._job(LaunchContext.for_call(self._device, stream))
+        if self._solver is not None:
+            self._solver.solve(stream)
+        for job in self._jobs:
+            job(LaunchContext.for_call(self._device, stream))
 
     def read(self) -> Measurements:
         """A copy on the host."""
@@ -79,7 +102,9 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         with LaunchContext.for_call(self._device).scope():
             scores, signature = self._sheet.scores.numpy(), self._sheet.signature.numpy()
             valid, fail_mask = self._flags("valid", 1), self._flags("fail_mask", 0)
-        values = {name: scores[name].copy() for name in self}
+            values = {name: scores[name].copy() for name in metric_names(self.kind)}
+            if self._solver is not None:
+                values["best_lap"] = self["best_lap"].numpy().copy()
         return Measurements(
             self.kind, values, valid != 0, fail_mask, signature.reshape(len(valid), -1).copy()
         )
@@ -99,6 +124,10 @@ _LAYOUT = cast(Any, Scores).numpy_dtype()
 _OFFSETS = dict(zip(_LAYOUT["names"], _LAYOUT["offsets"], strict=True))
 
 
-def measure(source: HasBand | HasGateFrames) -> Measurements:
-    """Every metric of every course of a `Track` or `GateSequence`, on the host."""
-    return Meter(source).read()
+def measure(
+    source: HasBand | HasGateFrames,
+    limits: Limits | Mapping[str, Any] | None = None,
+    config: TrackGenConfig | GateGenConfig | None = None,
+) -> Measurements:
+    """What a `Meter` finds for every course of a `Track` or `GateSequence`, on the host."""
+    return Meter(source, limits, config).read()

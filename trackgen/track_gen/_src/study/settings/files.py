@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,16 @@ from track_gen._src.study.settings.entries import (
     Entry,
     SettingsError,
     blamed_on,
-    build_config,
+    build_settings,
     parse_value,
 )
+from track_gen._src.study.settings.limits import LIMITS, PREFIX
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import CONFIGS, Settings
 
 _VERSION = 1
 _LARGEST_FILE = 1 << 20
+_LIMIT_NAMES = {name for group in LIMITS.values() for name in group.declared()}
 
 
 @dataclass
@@ -43,8 +45,7 @@ def load(path: str | os.PathLike[str], **defaults: Any) -> Settings:
     """Read a settings file. `defaults` are knob values for it to override."""
     contents = read(Path(path))
     entries = [Entry(name, value, "load()") for name, value in defaults.items()]
-    config = build_config(contents.kind or "tracks", entries + contents.entries)
-    return Settings(config, contents.seed or 0)
+    return build_settings(contents.kind or "tracks", entries + contents.entries, contents.seed or 0)
 
 
 def dumps(settings: Settings) -> str:
@@ -99,8 +100,8 @@ def read(path: Path) -> Contents:
         ) from None
 
     entries: dict[str, Entry] = {}
-    for key, value in _leaves(table):
-        name, origin = _known_spelling(key), _origin(path, text, key)
+    for heading, key, value in _leaves(table):
+        name, origin = _name_under(heading, key), _origin(path, text, key)
         if name in entries:
             raise SettingsError(f"{origin}: {name} is set twice")
         entries[name] = Entry(name, value, origin, stored=True)
@@ -135,13 +136,18 @@ def _text_of(path: Path) -> str:
     return text
 
 
-def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _leaves(table: Mapping[str, Any], heading: str = "") -> Iterator[tuple[str, str, Any]]:
     """Knob names are unique, so tables only group them, and any grouping will do."""
     for key, value in table.items():
         if isinstance(value, dict) and not _is_venue(key, value):
-            yield from _leaves(value)
+            yield from _leaves(value, key)
         else:
-            yield key, value
+            yield heading, key, value
+
+
+def _name_under(heading: str, key: str) -> str:
+    name = _known_spelling(key)
+    return PREFIX * (heading.strip().lower() == "limits" and name in _LIMIT_NAMES) + name
 
 
 def _is_venue(key: str, table: Mapping[str, Any]) -> bool:
@@ -151,7 +157,7 @@ def _is_venue(key: str, table: Mapping[str, Any]) -> bool:
 
 def _known_spelling(key: str) -> str:
     """`Half-Width` can only mean `half_width`."""
-    known = ["version", "kind", "seed", *REMOVED]
+    known = ["version", "kind", "seed", *REMOVED, *_LIMIT_NAMES]
     known += [name for config in CONFIGS.values() for name in config.declared()]
     plain = re.sub(r"[-\s]", "_", key.strip()).lower()
     return next((name for name in known if name.lower() == plain), key)
@@ -165,14 +171,17 @@ def _origin(path: Path, text: str, key: str) -> str:
 def _updated(document: tomlkit.TOMLDocument, settings: Settings) -> str:
     """`document`'s text, with its values changed to those of `settings`."""
     header = {"version": _VERSION, "kind": settings.kind, "seed": settings.seed}
-    pending = header | settings.values()
+    limits = asdict(settings.limits) if settings.limits else {}
+    pending = header | settings.values() | {PREFIX + name: value for name, value in limits.items()}
     knobs = {knob.name: knob for knob in settings.config.knobs()}
 
-    def update(table: Any) -> None:
+    def update(table: Any, heading: str = "") -> None:
         for key, old in list(table.items()):
-            name = _known_spelling(key)
+            name = _name_under(heading, key)
+            if name not in knobs and name in limits:
+                name = PREFIX + name
             if isinstance(old, dict) and not _is_venue(key, old):
-                update(old)
+                update(old, key)
             elif name == "venue":
                 if not _holds(old, settings.config.venue):
                     del table[key]
@@ -191,7 +200,8 @@ def _updated(document: tomlkit.TOMLDocument, settings: Settings) -> str:
             document[name] = pending.pop(name)
     venue = settings.config.venue if pending.pop("venue", None) else None
     for name, value in pending.items():
-        document.setdefault("knobs", tomlkit.table())[name] = _to_toml(value)
+        heading = "limits" if name.startswith(PREFIX) else "knobs"
+        document.setdefault(heading, tomlkit.table())[name.removeprefix(PREFIX)] = _to_toml(value)
     if venue:
         document.setdefault("knobs", tomlkit.table())["venue"] = _venue_table(venue)
     return tomlkit.dumps(document)

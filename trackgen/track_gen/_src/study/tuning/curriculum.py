@@ -11,7 +11,7 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
-from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, varied
+from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, varied, with_one_vehicle
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import Point, Range, Space
 from track_gen._src.study.tuning.targets import Target
@@ -47,6 +47,7 @@ def curriculum(
     span: tuple[float, float] | None = None,
     min_yield: float = 0.95,
     count: int = 1024,
+    also: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Curriculum:
     """`levels` settings, from the easiest that `knobs` allow to the hardest, in even steps.
@@ -54,8 +55,10 @@ def curriculum(
     `knobs` are as for `tune`. With `span`, the ends come as near as they can to those two
     difficulties instead. The levels lie on the line between the ends, so that each knob changes
     steadily, and leave it only to keep `min_yield` or to hit their difficulty.
+    If `also` names `best_lap`, each level has it, and all have the same limits.
     """
     check_settings(settings)
+    settings = with_one_vehicle(settings, also)
     levels, count = check_count("levels", levels, 2), check_sample(count, 2)
     Knob(name="levels", kind="int", low=2, high=1000).check(levels)
     drivable = Target("yield", ">=", Knob(name="min_yield", low=0, high=1).check(min_yield))
@@ -97,7 +100,7 @@ def curriculum(
         between.append(search(goal, on_the_line(wanted), _LEVEL_BUDGET, 0.05))
     return Curriculum(
         tuple(
-            dataclasses.replace(level, measurements=counter.evaluate(level.settings, count, count))
+            dataclasses.replace(level, measurements=counter.evaluate(level.settings, count, count, also))
             for level in (easiest, *between, hardest)
         )
     )

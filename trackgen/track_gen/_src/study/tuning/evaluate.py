@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from track_gen._src.generate.pipeline.facades import (
 )
 from track_gen._src.generate.pipeline.registry import registry
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
+from track_gen._src.study.metrics.catalog import requested
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.meter import measure
 from track_gen._src.study.settings.entries import SettingsError
@@ -109,16 +111,27 @@ def generate(settings: Settings, count: int | None = None, first: int = 0) -> Tr
             raise SettingsError(str(error)) from None
 
 
+def with_one_vehicle(settings: Settings, also: Sequence[str]) -> Settings:
+    """If `also` has laps timed, the limits are fixed, so that they do not follow the knobs."""
+    return replace(settings, limits=settings.limits_in_force()) if requested(also) else settings
+
+
+def _measured(courses: Track | GateSequence, settings: Settings, also: Sequence[str]) -> Measurements:
+    return measure(courses, settings.limits_in_force() if requested(also) else None, settings.config)
+
+
 def evaluate(
     settings: Settings,
     count: int | None = None,
     *,
     first: int = 0,
+    also: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Measurements:
     """Generate and measure `count` courses (default: `num_envs`), from env `first` on.
 
     They are made a part at a time, so `count` may be far more courses than fit into memory.
+    `best_lap` is measured only if `also` names it.
     """
     check_settings(settings)
     count = settings.config.num_envs if count is None else count
@@ -126,7 +139,7 @@ def evaluate(
     parts, done, size = [], 0, min(count, _FIRST_CHUNK)
     while done < count:
         start = time.perf_counter()
-        parts.append(measure(generate(settings, size, first + done)))
+        parts.append(_measured(generate(settings, size, first + done), settings, also))
         done += size
         if progress:
             progress(done, count)
@@ -143,7 +156,7 @@ def envs_that_fit(settings: Settings) -> int:
 
 
 def evaluate_together(
-    variants: Sequence[Settings], per_env: Sequence[str], count: int
+    variants: Sequence[Settings], per_env: Sequence[str], count: int, also: Sequence[str] = ()
 ) -> list[Measurements]:
     """As `evaluate` of each, in one batch. They differ in the `per_env` knobs alone."""
     seeds = np.tile(env_seeds(variants[0].seed, count), len(variants))
@@ -157,8 +170,8 @@ def evaluate_together(
     for name in per_env:
         stages = [params for params in generator.params.values() if name in params]
         if not stages:  # a plugin may read the knob from its config
-            return [evaluate(variant, count) for variant in variants]
+            return [evaluate(variant, count, also=also) for variant in variants]
         for params in stages:
             params.set(name, np.repeat([each.config.value(name) for each in variants], count))
-    found = measure(generator.generate())
+    found = _measured(generator.generate(), variants[0], also)
     return [found.take(slice(at, at + count)) for at in range(0, len(seeds), count)]

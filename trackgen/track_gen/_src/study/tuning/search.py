@@ -196,7 +196,8 @@ class Search:
             self._on_courses(before + done - self.courses)
             self.courses = before + done
 
-        return evaluate(settings, count, first=first, progress=report)
+        also = [target.metric for target in self._targets]
+        return evaluate(settings, count, first=first, also=also, progress=report)
 
     def _loss(self, found: Measurements, errors: float) -> float:
         """0 if every target holds by that many standard errors; else about 1 for each 5% off."""

@@ -53,7 +53,8 @@ class Range:
 def default_ranges(settings: Settings, targets: Sequence[Target | str] = ()) -> list[Range]:
     """`scale`, and those numbers and choices of the generator that shape a course.
 
-    `lap_length_range` joins them if it would keep a target for `length` out of reach.
+    `lap_length_range` joins them if it would keep a target for `length` out of reach, and
+    for any target for `best_lap`.
     """
     goals = [Target.parse(goal) if isinstance(goal, str) else goal for goal in targets]
     own = registry.describe("generator", settings.config.generator)["params"]
@@ -80,6 +81,8 @@ def _lap_range_in_the_way(settings: Settings, goals: Sequence[Target]) -> list[R
         too_short = 0 < goal.value < 0.98 * middle and ">" not in goal.relation
         if goal.metric == "length" and (too_long or too_short):
             return [Range(LAP_RANGE, min(goal.value, ends[1]), max(2 * goal.value, ends[1]))]
+    if any(goal.metric == "best_lap" for goal in goals):
+        return [Range(LAP_RANGE, ends[1] / 4, 4 * ends[1])]
     return []
 
 

@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from track_gen._src.study.metrics.catalog import requested
 from track_gen._src.study.parallel import map_chunks
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
@@ -23,6 +24,7 @@ from track_gen._src.study.tuning.evaluate import (
     evaluate,
     evaluate_together,
     varied,
+    with_one_vehicle,
 )
 from track_gen._src.study.tuning.table import (
     Row,
@@ -45,6 +47,7 @@ def sweep(
     axes: Sequence[Axis | str],
     count: int | None = None,
     *,
+    also: Sequence[str] = (),
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     scheduler: Any = None,
@@ -55,11 +58,13 @@ def sweep(
     Each has the same `count` seeds (default: `num_envs`). Rows that differ in per-env knobs
     alone are made in one batch. `out` is a CSV file that gains rows as they finish; those that it
     has already are kept, unless `overwrite` is set. `scheduler` is a Dask address or client.
+    If `also` names `best_lap`, every row has it, for the limits in force under `settings`.
     """
     check_settings(settings)
     count = settings.config.num_envs if count is None else check_sample(count)
-    grid = combinations(settings, axes)
-    points = dict(zip(keys_of(settings, count, grid), grid, strict=True))
+    also = requested(also)
+    settings, grid = with_one_vehicle(settings, also), combinations(settings, axes)
+    points = dict(zip(keys_of(settings, count, grid, is_timed=bool(also)), grid, strict=True))
     path = None if out is None else Path(out)
     done = _kept(path, points) if path and path.is_file() and not overwrite else {}
     report = progress or (lambda *_: None)
@@ -71,11 +76,12 @@ def sweep(
         name
         for name in grid[0]
         if find_knob(settings, name).per_env and all(point[name] is not None for point in grid)
+        if not (also and settings.kind == "gates")  # a batch has one hall and one size of bar
     ]
     most = max(min(_BATCH_ENVS, envs_that_fit(settings)) // count, 1)
     chunks = _chunks({k: p for k, p in points.items() if k not in done}, per_env, most)
     work = functools.partial(
-        _measure, settings, per_env, count, report_part if scheduler is None else None
+        _measure, settings, per_env, count, also, report_part if scheduler is None else None
     )
     report_part(0, 0)
     started = False
@@ -174,17 +180,20 @@ def _measure(
     settings: Settings,
     per_env: Sequence[str],
     count: int,
+    also: Sequence[str],
     progress: Callable[[int, int], None] | None,
     points: Points,
 ) -> list[Row]:
     rows, variants = [], dict[str, Settings]()
+    limits = dataclasses.asdict(settings.limits) if also and settings.limits else {}
     for key, values in points.items():
         if isinstance(variant := varied(settings, values), str):
-            rows.append(refused_row(values, settings.kind, variant, key))
+            rows.append(refused_row(values, settings.kind, variant, key, limits))
         else:
             variants[key] = variant
     if len(variants) > 1:
-        found = evaluate_together(list(variants.values()), per_env, count)
+        found = evaluate_together(list(variants.values()), per_env, count, also)
     else:
-        found = [evaluate(each, count, progress=progress) for each in variants.values()]
-    return rows + [row_of(points[key], m, key) for key, m in zip(variants, found, strict=True)]
+        found = [evaluate(each, count, also=also, progress=progress) for each in variants.values()]
+    measured = zip(variants, found, strict=True)
+    return rows + [row_of(points[key], each, key, limits) for key, each in measured]

@@ -1,7 +1,8 @@
 """A sweep's rows, and the CSV file that keeps them.
 
 The last column, `key`, holds the format's version and a hash of all that decided the row. So a
-row that has its key is whole, and a sweep can tell which rows it has already.
+row that has its key is whole, and a sweep can tell which rows it has already. Version 2 has
+`best_lap` and the limits that it is for; a sweep without them is still written as version 1.
 """
 
 import csv
@@ -20,16 +21,18 @@ from track_gen._src.core.files.table import Table, Vocabulary, parse_table
 from track_gen._src.core.files.text import read_text
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.version import __version__
-from track_gen._src.study.metrics.catalog import METRICS, metric_names
+from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.files import write_atomically
+from track_gen._src.study.settings.limits import LIMITS
 from track_gen._src.study.settings.settings import Settings
 
 _KEY = re.compile(r"v(\d+)-[0-9a-f]{16}")
 _COUNT = re.compile(r"\d{1,15}([.,]0{1,2})?")
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+([eE][+-]?\d+)?)$")
-_VERSION = "1"
+_VERSION, _TIMED_VERSION = "1", "2"
+_LIMIT = "limit_"
 _COLUMNS = Vocabulary({"courses": "", "key": ""}, units={}, needs=[{"courses", "key"}])
 
 
@@ -53,24 +56,30 @@ class Row:
     """Why these values cannot go together, if so."""
     key: str = ""
     """A hash of all that decided the row, by which a sweep knows that it has it already."""
+    limits: Mapping[str, float | None] = field(default_factory=dict)
+    """The vehicle's, if the row has `best_lap`."""
 
 
-def row_of(values: Mapping[str, Any], found: Measurements, key: str) -> Row:
+def row_of(
+    values: Mapping[str, Any], found: Measurements, key: str, limits: Mapping[str, Any]
+) -> Row:
     spread = {name: found.std(name) for name in found.values}
-    return Row(values, found.kind, len(found), found.summary(), spread, found.failures(), key=key)
+    means, failures = found.summary(), found.failures()
+    return Row(values, found.kind, len(found), means, spread, failures, key=key, limits=limits)
 
 
-def refused_row(values: Mapping[str, Any], kind: str, problem: str, key: str) -> Row:
-    metrics = dict.fromkeys(metric_names(kind, per_batch=True), math.nan)
-    spread = dict.fromkeys(metric_names(kind), math.nan)
-    return Row(values, kind, 0, metrics, spread, problem=problem, key=key)
+def refused_row(values: Mapping[str, Any], kind: str, problem: str, key: str, limits: Mapping[str, Any]) -> Row:
+    metrics = dict.fromkeys(metric_names(kind, per_batch=True, on_request=bool(limits)), math.nan)
+    spread = dict.fromkeys(metric_names(kind, on_request=bool(limits)), math.nan)
+    return Row(values, kind, 0, metrics, spread, problem=problem, key=key, limits=limits)
 
 
-def keys_of(settings: Settings, count: int, points: Iterable[Mapping[str, Any]]) -> list[str]:
+def keys_of(settings: Settings, count: int, points: Iterable[Mapping[str, Any]], *, is_timed: bool = False) -> list[str]:
     base = settings.values() | {"num_envs": count}
-    head = __version__, settings.kind, settings.seed
+    head = __version__, settings.kind, settings.seed, *[settings.limits] * is_timed
+    version = _TIMED_VERSION if is_timed else _VERSION
     texts = (repr((head, sorted((base | dict(point)).items()))) for point in points)
-    return [f"v{_VERSION}-{hashlib.blake2b(t.encode(), digest_size=8).hexdigest()}" for t in texts]
+    return [f"v{version}-{hashlib.blake2b(t.encode(), digest_size=8).hexdigest()}" for t in texts]
 
 
 def write_table(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
@@ -102,11 +111,12 @@ def read_table(path: str | os.PathLike[str]) -> list[Row]:
             raise Fault("is not a sweep's table, whose header has the columns courses and key")
         if table.remarks:
             raise Fault("is a note, which a resumed sweep would lose: remove it", table.remarks[0])
-        names = [_known_spelling(name) for name in table.header.cells]
+        is_timed = any(key.startswith(f"v{_TIMED_VERSION}-") for key in table.words("key"))
+        names = [_known_spelling(name, is_timed) for name in table.header.cells]
         table = replace(table, columns={name: (i, 1.0) for i, name in enumerate(names)})
         table = _whole_rows(table, len(names))
         try:
-            return _parsed(table) if table.rows else []
+            return _parsed(table, is_timed) if table.rows else []
         except KeyError as error:
             raise Fault(f"the column {error} is missing") from None
 
@@ -121,19 +131,21 @@ def _whole_rows(table: Table, width: int) -> Table:
             raise Fault(f"a row must have {width} cells; got {len(cells)}", line)
         if key is None:
             raise Fault(f"key must be as the sweep wrote it; got {written!r:.80}", line)
-        if key[1] != _VERSION:
+        if key[1] not in (_VERSION, _TIMED_VERSION):
             raise Fault(f"a row of version {key[1]} needs a later TrackGen", line)
     return table
 
 
-def _known_spelling(column: str) -> str:
+def _known_spelling(column: str, is_timed: bool) -> str:
     """`Min Radius` can only mean `min_radius`."""
     plain = column.lower().replace(" ", "_")
-    return plain if _is_result(plain) else column
+    return plain if _is_result(plain, is_timed) else column
 
 
-def _is_result(column: str) -> bool:
-    named = column.removesuffix("_sd") in METRICS or column in ("courses", "problem", "key")
+def _is_result(column: str, is_timed: bool) -> bool:
+    metrics = metric_names("gates", per_batch=True, on_request=is_timed)
+    limits = [_LIMIT + name for group in LIMITS.values() for name in group.declared() if is_timed]
+    named = column.removesuffix("_sd") in metrics or column in ("courses", "problem", "key", *limits)
     return named or column.startswith("failed_")
 
 
@@ -142,11 +154,13 @@ def _reasons(kind: str) -> Iterable[str]:
 
 
 def _cells(row: Row) -> dict[str, object]:
-    cells = {"knob:" * _is_result(name) + name: _text(v) for name, v in row.values.items()}
+    is_timed = bool(row.limits)
+    cells = {"knob:" * _is_result(n, is_timed) + n: _text(v) for n, v in row.values.items()}
     cells["courses"] = row.count
     numbers = {**row.metrics, **{f"{name}_sd": value for name, value in row.spread.items()}}
     cells |= {name: "" if math.isnan(value) else value for name, value in numbers.items()}
     cells |= {f"failed_{name}": row.failures.get(name, 0) for name in _reasons(row.kind)}
+    cells |= {_LIMIT + name: _text(value) for name, value in row.limits.items()}
     return cells | {"problem": _text(row.problem), "key": row.key}
 
 
@@ -162,12 +176,18 @@ def _encoded(lines: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _parsed(table: Table) -> list[Row]:
+def _parsed(table: Table, is_timed: bool) -> list[Row]:
     kind = "gates" if "gates" in table.columns else "tracks"
-    means, spread = metric_names(kind, per_batch=True), metric_names(kind)
+    means = metric_names(kind, per_batch=True, on_request=is_timed)
+    spread = metric_names(kind, on_request=is_timed)
+    limits = {
+        name: table.numbers(_LIMIT + name, most=math.inf, unknown=["auto"])[:, 0].tolist()
+        for name in LIMITS[kind].declared()
+        if is_timed
+    }
     columns = [*means, *(f"{name}_sd" for name in spread)]
     numbers = table.numbers(*columns, most=math.inf, unknown=["", "nan"]).tolist()
-    knobs = {name: table.words(name) for name in table.columns if not _is_result(name)}
+    knobs = {name: table.words(name) for name in table.columns if not _is_result(name, is_timed)}
     if any("," in word for name in means for word in table.words(name)):  # decimal commas
         knobs = {n: [_DECIMAL_COMMA.sub(r"\1.\2", w) for w in words] for n, words in knobs.items()}
     problems, keys = table.words("problem"), table.words("key")
@@ -183,6 +203,7 @@ def _parsed(table: Table) -> list[Row]:
             {name.removeprefix("failed_"): n[k] for name, n in failed.items() if n[k]},
             problems[k],
             keys[k],
+            {name: None if math.isnan(each[k]) else each[k] for name, each in limits.items()},
         )
         for k, values in enumerate(numbers)
     ]

@@ -15,7 +15,7 @@ _FORM = re.compile(r"\s*([\w-]+?)(?:\.p(\d{1,3}))?\s*(>=|<=|==|=|>|<)\s*([^\s<>=
 
 
 def check_metric(name: str, kind: str) -> None:
-    if name not in (names := metric_names(kind, per_batch=True)):
+    if name not in (names := metric_names(kind, per_batch=True, on_request=True)):
         raise SettingsError(unknown_name(name, names, f"metric of {kind}:"))
 
 

@@ -13,7 +13,8 @@ from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
-from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, evaluate
+from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, evaluate, with_one_vehicle
+from track_gen._src.study.settings.limits import in_words
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import LAP_RANGE, Range, Space, default_ranges
 from track_gen._src.study.tuning.targets import Target, check_metric
@@ -22,6 +23,7 @@ _BUDGET_IN_COUNTS = 32
 _LOW_YIELD = 0.9
 _RULES_ON = {
     "length": (LAP_RANGE, "fit_width", "fit_height", "max_barrier", "max_cones"),
+    "best_lap": (LAP_RANGE, "fit_width", "fit_height"),
     "min_radius": ("min_corner_radius",),
     "longest_straight": ("max_straight", "start_straight"),
     "clearance": ("min_gap",),
@@ -41,7 +43,7 @@ class Tuned:
     trials: int
     """How many settings were tried."""
     notes: tuple[str, ...]
-    """Sentences on what was missed, and what may help."""
+    """Sentences on what was missed, what may help, and which vehicle was timed."""
 
     @property
     def met(self) -> bool:
@@ -60,10 +62,10 @@ class CourseCounter:
         if self._progress:
             self._progress(min(self._done, self._total), self._total)
 
-    def evaluate(self, settings: Settings, count: int, first: int = 0) -> Measurements:
+    def evaluate(self, settings: Settings, count: int, first: int = 0, also: Sequence[str] = ()) -> Measurements:
         before = self._done
         return evaluate(
-            settings, count, first=first, progress=lambda n, _: self.add(before + n - self._done)
+            settings, count, first=first, also=also, progress=lambda n, _: self.add(before + n - self._done)
         )
 
 
@@ -83,6 +85,8 @@ def tune(
     A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
     when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
     after `seconds`. Unless time runs out, the same arguments give the same result.
+
+    A target for `best_lap` keeps the limits in force at the start, and the result has them.
     """
     check_settings(settings)
     listed = [targets] if isinstance(targets, Target | str) else targets
@@ -91,7 +95,8 @@ def tune(
         raise SettingsError("tuning needs a target, such as compactness=0.55")
     for goal in goals:
         check_metric(goal.metric, settings.kind)
-    count = check_sample(count, 2)
+    also = [goal.metric for goal in goals]
+    settings, count = with_one_vehicle(settings, also), check_sample(count, 2)
     budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
     seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
 
@@ -106,7 +111,7 @@ def tune(
         raise SettingsError(f"no values of {', '.join(space.names)} in their ranges can be built")
     search.simplify()
     best = search.best
-    fresh = counter.evaluate(best.settings, count, first=count)
+    fresh = counter.evaluate(best.settings, count, count, also)
     notes = _notes(goals, fresh, best, search, space)
     return Tuned(best.settings, best.changes, goals, fresh, search.trials, tuple(notes))
 
@@ -146,7 +151,16 @@ def _notes(
     if fresh.mean("yield") < _LOW_YIELD or any(goal.metric == "yield" for goal in missed):
         for cause in list(fresh.failures())[:1]:
             notes.append(f"{1 - fresh.mean('yield'):.1%} are invalid, {_why(fresh.kind, cause)}")
+    if "best_lap" in fresh.values:
+        notes += lap_notes(best.settings, fresh)
     return notes
+
+
+def lap_notes(settings: Settings, found: Measurements) -> list[str]:
+    """Which vehicle set the times, and how many courses it could not lap."""
+    lineless = int(found.valid.sum()) - len(found.of_valid("best_lap"))
+    left_out = f"It leaves out {lineless:,} valid courses that have no line within these limits."
+    return [f"best_lap is for {in_words(settings.limits_in_force())}.", *[left_out] * bool(lineless)]
 
 
 def _rules_in_force(goal: Target, space: Space) -> list[str]:
