@@ -180,6 +180,8 @@ class App:
             left = max(left, min(3 * (now - start), _LONGEST_REST_SECONDS))
         if bench.busy:
             bench.poll(max(left, _WORKER_SECONDS))
+        elif any(layer.is_working for layer in self.scene.layers):
+            time.sleep(max(left, _WORKER_SECONDS))
         elif not self._in_a_hurry:
             time.sleep(max(left, 0.001))
 

@@ -27,6 +27,7 @@ from workbench.overlays.heightfield import Heightfield
 from workbench.overlays.probe import Probe
 from workbench.overlays.profiles import Curvature, LapCursor, Speed
 from workbench.overlays.props import Props
+from workbench.overlays.racing_line import RacingLine
 from workbench.overlays.sdf import Sdf, SdfError
 from workbench.overlays.sensors import CameraChannels, LidarRays
 from workbench.overlays.stages import Stages
@@ -42,6 +43,7 @@ from workbench.panels.knobs import FIND, KnobsPanel
 from workbench.panels.lap import LapPanel
 from workbench.panels.metrics import MetricsPanel
 from workbench.panels.overlays import OverlaysPanel
+from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.panels.starred import StarredPanel
 from workbench.panels.sweep import SweepPanel
@@ -81,7 +83,7 @@ from workbench.view.venue import VenueWalls
 
 def make_parts() -> list[object]:
     """A part's base classes say what it is, and it may be several things at once."""
-    solids = Solids()
+    solids, racing_line = Solids(), RacingLine()
     limits, cursor, probe = Options(Limits()), LapCursor(), Probe()
     return [
         # Layers and overlays: later ones annotate over earlier ones.
@@ -97,6 +99,7 @@ def make_parts() -> list[object]:
         Rules(),
         Failures(),
         Stars(),
+        racing_line,
         Sdf(),
         SdfError(),
         Heightfield(),
@@ -151,6 +154,7 @@ def make_parts() -> list[object]:
         AutoTunePanel(),
         TimelinePanel(),
         LapPanel(cursor),
+        RacingPanel(racing_line),
         ContactLabPanel(),
         # Commands: menus and their items come in this order.
         *project.COMMANDS,

@@ -21,7 +21,7 @@ def more_like(bench: Bench, scope: Scope) -> None:
     except ValueError as refusal:
         bench.tell(str(refusal), is_error=True)
         return
-    bench.adopt(replace(alike, seed=present.seed))
+    bench.adopt(replace(alike, seed=present.seed, limits=bench.document.limits_of(alike.kind)))
     bench.select(None)
     bench.tell(f"More like {chosen.words}. The Variation knob sets how far they stray")
 

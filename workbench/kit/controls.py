@@ -52,10 +52,21 @@ def metric_tip(metric: str) -> str:
 def choose_metric(desk: Desk, plot: str, width: float, *, per_batch: bool = False) -> str:
     """The metric of one of the study's plots, with a dropdown to change it."""
     batch = desk.bench.batch
-    names = metric_names((batch or desk.bench).settings.kind, per_batch=per_batch)
+    names = metric_names((batch or desk.bench).settings.kind, per_batch=per_batch, on_request=True)
     if picked := choose(f"metric/{plot}", desk.study.metric(plot), names, width, metric_label):
         desk.study.plotted[plot] = picked
     return desk.study.metric(plot)
+
+
+def awaits(desk: Desk, *metrics: str) -> bool:
+    """Whether a plot of these must wait for laps to be timed. If so, this says that instead."""
+    laps = desk.study.laps
+    if laps.has_times or not any(METRICS[name].on_request for name in metrics):
+        return False
+    share = f" {laps.task.share:.0%}" if laps.task and laps.task.share else ""
+    colour = palette.BAD if laps.problem else palette.MUTED
+    widgets.text(laps.problem or f"Timing the laps…{share}", colour, wrap=True)
+    return True
 
 
 def caption(words: str) -> None:

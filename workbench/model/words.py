@@ -16,3 +16,9 @@ def metres(length: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def lap_time(seconds: float) -> str:
+    """As a timing screen shows it."""
+    minutes, rest = divmod(round(seconds, 2), 60)
+    return f"{minutes:.0f}:{rest:05.2f}" if minutes else f"{rest:.2f} s"

@@ -75,6 +75,17 @@ class Scope:
         return values[np.arange(len(self))[:, None], loop_slots(count, int(count.max()))]
 
 
+def zoom_for(least_ems: float, showing: Showing, desk: Desk) -> float:
+    """How much wider the road must be drawn to look `least_ems` wide.
+
+    It goes in steps, and by where the camera is going, so that little is redrawn.
+    """
+    camera = desk.viewpoint.camera
+    least = em(least_ems) / camera.scale_of(camera.goal)
+    short = min(least, least_ems * showing.grid.pitch / 10) / showing.batch.width
+    return 2 ** (round(2 * math.log2(short)) / 2) if short > 1 else 1.0
+
+
 class Derived(Overlay, Generic[T]):
     """`compute` asks the library, `draw` makes meshes of the answer, and `explain` words it."""
 
@@ -122,7 +133,7 @@ class Derived(Overlay, Generic[T]):
             self._task.ask((scope, knobs), lambda: self.compute(scope, *knobs))
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
-        made, zoom = self._task.result, self._zoom_for(showing, desk)
+        made, zoom = self._task.result, zoom_for(self.least_ems, showing, desk)
         if made is self.made and zoom == self.zoom and not self._is_stale:
             return False
         self.made, self.zoom, self._is_stale = made, zoom, False
@@ -131,13 +142,6 @@ class Derived(Overlay, Generic[T]):
         else:
             self.draw(showing, self.scope, made)
         return True
-
-    def _zoom_for(self, showing: Showing, desk: Desk) -> float:
-        """In steps, and for where the camera is going, so that it is seldom redrawn."""
-        camera = desk.viewpoint.camera
-        least = em(self.least_ems) / camera.scale_of(camera.goal)
-        short = min(least, self.least_ems * showing.grid.pitch / 10) / showing.batch.width
-        return 2 ** (round(2 * math.log2(short)) / 2) if short > 1 else 1.0
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if self.made is not None and self.scope is not None:

@@ -31,7 +31,7 @@ class AutoTunePanel(Panel):
 
 
 def _goals(desk: Desk, tuner: AutoTune) -> None:
-    names = metric_names(desk.bench.settings.kind, per_batch=True)
+    names = metric_names(desk.bench.settings.kind, per_batch=True, on_request=True)
     now = desk.bench.batch.means if desk.bench.batch else {}
     for index, target in enumerate(list(tuner.targets)):
         if picked := choose(f"goal/{index}/metric", target.metric, names, em(9), metric_label):

@@ -10,9 +10,10 @@ from workbench import palette
 from workbench.commands import compare
 from workbench.desk import Desk
 from workbench.kit import widgets
-from workbench.kit.controls import columns, metric_tip, table
+from workbench.kit.controls import awaits, columns, metric_tip, table
 from workbench.kit.panel import Panel
 from workbench.model.batches.batch import Batch
+from workbench.model.racing.timing import BEST_LAP
 from workbench.model.words import number
 from workbench.panels import metric_plots
 from workbench.theme import em
@@ -51,7 +52,7 @@ class ComparePanel(Panel):
                 widgets.text("Making A on these seeds…" * (column == 1), palette.MUTED)
             elif column == 1:
                 _means(desk, comparison.pinned, bench.batch)
-            else:
+            elif not awaits(desk, desk.study.metric("compared")):
                 metric_plots.histogram(bench, "histogram/compared", desk.study.metric("compared"))
 
 
@@ -73,7 +74,7 @@ def _knobs(desk: Desk) -> None:
 
 def _means(desk: Desk, a: Batch, b: Batch) -> None:
     """The largest change first, after the yield."""
-    before, after = a.means, b.means
+    before, after = a.means, b.means | {BEST_LAP: b.means.get(BEST_LAP, math.nan)}
     changes = {name: _change(before.get(name, math.nan), after[name]) for name in after}
     order = sorted(changes, key=lambda name: (name != "yield", -abs(changes[name])))
     with table("means", ("mean", palette.MUTED), *_HEADS, ("change", palette.MUTED)) as cell:

@@ -4,10 +4,11 @@ import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
+from track_gen.metrics import metric_names
 from workbench import palette
 from workbench.desk import Desk
 from workbench.kit import widgets
-from workbench.kit.controls import caption, choose, choose_metric, columns
+from workbench.kit.controls import awaits, caption, choose, choose_metric, columns
 from workbench.kit.panel import Panel
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
@@ -32,13 +33,14 @@ class MetricsPanel(Panel):
             if column < 2:
                 plot = "xy"[column]
                 metric = choose_metric(desk, plot, imgui.get_content_region_avail().x)
-                metric_plots.histogram(bench, f"histogram/{plot}", metric)
-            else:
+                if not awaits(desk, metric):
+                    metric_plots.histogram(bench, f"histogram/{plot}", metric)
+            elif not awaits(desk, *map(desk.study.metric, "xy")):
                 metric_plots.scatter(bench, "scatter", *map(desk.study.metric, "xy"))
 
 
 def _arrangement(bench: Bench, batch: Batch) -> None:
-    lens, names = bench.lens, list(batch.metrics.values)
+    lens, names = bench.lens, metric_names(batch.settings.kind, on_request=True)
     caption("Sort by")
     if picked := choose("sort", lens.sort_by or "number", ["number", *names], em(9), metric_label):
         bench.look(sort_by=picked if picked in names else None)

@@ -7,6 +7,8 @@ from workbench.desk import Desk
 from workbench.kit import widgets
 from workbench.kit.options import option_rows
 from workbench.kit.panel import Panel
+from workbench.overlays.racing_line import RacingLine
+from workbench.panels.racing import limit_rows
 from workbench.theme import em, font
 from workbench.view.layer import Overlay
 
@@ -35,6 +37,8 @@ class OverlaysPanel(Panel):
                 with font(0.88):
                     widgets.text(overlay.help, palette.MUTED, wrap=True)
                 option_rows(desk, overlay.all_options, desk.bench.selected)
+                if isinstance(overlay, RacingLine):
+                    limit_rows(desk)
                 imgui.unindent(em(0.6))
                 imgui.dummy((0, em(0.3)))
             imgui.pop_id()

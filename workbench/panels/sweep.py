@@ -40,6 +40,7 @@ class SweepPanel(Panel):
             imgui.same_line()
         caption("show")
         metric = choose_metric(desk, "swept", em(9), per_batch=True)
+        sweeping.show(metric)
         imgui.same_line()
         if sweeping.knobs:
             _sweep(desk, metric)

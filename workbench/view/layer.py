@@ -52,6 +52,11 @@ class Layer:
         """False while it waits for work in the background. ``--frames`` counts from then on."""
         return True
 
+    @property
+    def is_working(self) -> bool:
+        """True while its thread needs the interpreter, which a frame holds as it is drawn."""
+        return False
+
 
 class Overlay(Layer, Named):
     """A layer that the user switches on: in the Overlays panel, or with ``--show NAME``.

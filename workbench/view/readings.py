@@ -22,7 +22,7 @@ class Readings(Layer):
             corners = grid.centres[envs] + grid.pitch * np.array([TEXT_EDGE, TEXT_EDGE, 0])
             with font(0.8):
                 for env, corner in zip(envs, painter.camera.project(corners), strict=True):
-                    value = f"{batch.metrics[metric][env]:.4g}"
+                    value = f"{batch.metrics[metric][env]:.4g}".replace("nan", "none")
                     painter.text(corner - (em(0.2), -em(0.05)), value, palette.TEXT, (1, 0))
         with font(0.85):
             _keys(showing, painter)

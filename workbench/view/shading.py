@@ -25,6 +25,7 @@ def shaded(showing: Showing, envs: NDArray[np.intp], colours: Floats, darker: fl
         tints = floats(palette.PINNED)
     elif lens.colour_by and (ends := lens.colour_range(batch)):
         values = batch.metrics[lens.colour_by][envs, None]
+        valid = valid & np.isfinite(values)[..., None]
         tints = ramp((values - ends[0]) / (ends[1] - ends[0] or 1))
     elif lens.partner(batch) is not None:
         tints = floats(palette.ACCENT)

@@ -35,7 +35,7 @@ class Failure:
 
 
 class Batch:
-    """Never changes once made, so threads share it freely.
+    """Its courses never change, so threads share it freely.
 
     `batch["center"]` is that field of `result` on the host: `[E]` for a per-env field, and
     `[E, stride, ...]` for a per-point one, where slots from `count[e]` on are NaN.
@@ -45,7 +45,8 @@ class Batch:
     is_edited = False  # one course, which is being shaped by hand
 
     def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
-        self.settings, self.result, self.seconds = settings, result, seconds
+        self.settings = dataclasses.replace(settings, limits=None)  # those are the document's
+        self.result, self.seconds = result, seconds
         self.seeds = settings.env_seeds()
         self.count: NDArray[np.int32] = result.count.numpy()
         self.valid: NDArray[np.bool_] = result.valid.numpy() != 0
@@ -85,7 +86,7 @@ class Batch:
         """Whether it has the same courses, in the same order."""
         if self.is_loaded or other.is_loaded:
             return type(self) is type(other) and self.fingerprints == other.fingerprints
-        return self.settings == other.settings
+        return self.settings.same_batch(other.settings)
 
     @cached_property
     def metrics(self) -> Measurements:
@@ -94,6 +95,13 @@ class Batch:
     @cached_property
     def means(self) -> dict[str, float]:
         return self.metrics.summary()
+
+    def set_best_laps(self, times: NDArray[np.float32] | None) -> None:
+        """That metric depends on the vehicle too, so it comes later, and goes again."""
+        values = {name: each for name, each in self.metrics.values.items() if name != "best_lap"}
+        values |= {} if times is None else {"best_lap": times}
+        self.metrics = dataclasses.replace(self.metrics, values=values)
+        self.means = self.metrics.summary()
 
     @property
     def is_gates(self) -> bool:

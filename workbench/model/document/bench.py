@@ -14,6 +14,7 @@ from track_gen import ConfigWarning, LowYieldWarning
 from track_gen import settings as stored
 from track_gen.knobs import Knob, unknown_name
 from track_gen.pipeline import check_memory
+from track_gen.raceline import CarLimits, DroneLimits
 from track_gen.settings import Settings
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import LoadedBatch
@@ -174,6 +175,13 @@ class Bench:
     def reset(self, name: str) -> None:
         self.set(name, self.baseline(name))
 
+    def set_limits(
+        self, kind: str, limits: CarLimits | DroneLimits | None, gesture: str | None = None
+    ) -> None:
+        """The vehicle on "tracks" or on "gates". No course changes."""
+        if (document := self.document.with_limits(kind, limits)) != self.document:
+            self.history.push(document, gesture)
+
     # Whole settings
 
     def adopt(self, settings: Settings) -> None:
@@ -256,7 +264,9 @@ class Bench:
 
     def as_python(self) -> str:
         """A script that makes the batch on screen."""
-        return (self.batch or self.settings).as_python()
+        if self.batch is not None and self.batch.is_loaded:
+            return self.batch.as_python()
+        return self.document.timed((self.batch or self).settings).as_python()
 
     @property
     def shows_files(self) -> bool:
@@ -363,7 +373,7 @@ class Bench:
         outcome = self._worker.take(timeout) if self.busy else None
         if isinstance(outcome, Batch):
             self._show(outcome)
-        elif outcome is not None and outcome.settings == self.settings:
+        elif outcome is not None and outcome.settings.same_batch(self.settings):
             self._back_out(outcome)
 
     def wait(self) -> None:
@@ -409,12 +419,13 @@ class Bench:
         batch, shown = self.batch, self.document.shown
         if batch is None or batch.is_loaded or shown is not None:
             return batch is shown is not None
-        return batch.settings == self.settings
+        return batch.settings.same_batch(self.settings)
 
     def _as_on_screen(self) -> Document:
         now = self.document
         kept: dict[str, Any] = {"edited": now.edited, "backdrop": now.backdrop}
-        return replace(self._on_screen, loaded=now.loaded, stars=now.stars, **kept)
+        before = self._on_screen.with_limits(now.kind, now.settings.limits)
+        return replace(before, loaded=now.loaded, stars=now.stars, **kept)
 
     def _start_afresh(self) -> None:
         self._last_edited = None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from track_gen.raceline import CarLimits, DroneLimits
 from track_gen.settings import Settings, preset
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.edited import Edited, EditedBatch
@@ -62,6 +63,20 @@ class Document:
     def with_settings(self, settings: Settings) -> Self:
         before = self.designs.get(settings.kind) or Design(settings, settings)
         return self.with_design(replace(before, settings=settings))
+
+    def limits_of(self, kind: str) -> CarLimits | DroneLimits | None:
+        return self.designs[kind].settings.limits if kind in self.designs else None
+
+    def with_limits(self, kind: str, limits: CarLimits | DroneLimits | None) -> Self:
+        """Whatever is shown stays."""
+        if (design := self.designs.get(kind)) is None:
+            return self
+        design = replace(design, settings=replace(design.settings, limits=limits))
+        return replace(self, designs={**self.designs, kind: design})
+
+    def timed(self, settings: Settings) -> Settings:
+        """A batch's settings, which hold no limits, with this document's."""
+        return replace(settings, limits=self.limits_of(settings.kind))
 
     def of_kind(self, kind: str, first_preset: str) -> Self:
         """With the knobs that were last used there, or else those of `first_preset`."""

@@ -128,7 +128,7 @@ def show_stars(bench: Bench) -> None:
 def return_to(bench: Bench, star: Star) -> None:
     """Sets the knobs and the seed to those that made it, and selects it."""
     if star.settings is not None:
-        bench.edit(bench.document.with_settings(star.settings))
+        bench.edit(bench.document.with_settings(bench.document.timed(star.settings)))
         bench.select_on_arrival(star.env)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from track_gen import tuning
-from track_gen.metrics import metric_names
+from track_gen.metrics import METRICS, metric_names
 from track_gen.tuning import Range, Target, Trial, Tuned
 from workbench.model.document.bench import Bench
 from workbench.model.document.document import on_seeds_of
@@ -24,6 +24,7 @@ class AutoTune:
         self.task: Task[Tuned] | None = None
         self.started_from, self.pursued = bench.settings, list[Target]()
         self._leaders: list[Trial] = []
+        self._guess: Target | None = None
 
     @property
     def best(self) -> Trial | Tuned | None:
@@ -46,6 +47,14 @@ class AutoTune:
 
     def set_metric(self, index: int, metric: str) -> None:
         self.targets[index] = self._as_it_stands(metric)
+        self._guess = self.targets[index] if METRICS[metric].on_request else None
+
+    def poll(self) -> None:
+        """A new goal for a slow metric takes that metric's present value, once it is known."""
+        batch = self._bench.batch
+        if (guess := self._guess) is not None and batch and guess.metric in batch.means:
+            known, self._guess = self._as_it_stands(guess.metric), None
+            self.targets = [known if target is guess else target for target in self.targets]
 
     def set_relation(self, index: int, relation: str) -> None:
         self.targets[index] = replace(self.targets[index], relation=relation)
@@ -84,7 +93,9 @@ class AutoTune:
     def apply(self) -> None:
         """Sets the knobs to the best so far, as one undo step."""
         if (best := self.best) is not None:
-            self._bench.adopt(on_seeds_of(best.settings, self._bench.settings))
+            settings = on_seeds_of(best.settings, self._bench.settings)
+            is_timed = any(METRICS[target.metric].on_request for target in self.pursued)
+            self._bench.adopt(settings if is_timed else self._bench.document.timed(settings))
 
     def _usual(self) -> dict[str, Range]:
         ranges = tuning.default_ranges(self._bench.settings, self.targets)

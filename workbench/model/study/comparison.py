@@ -47,7 +47,8 @@ class Comparison:
         """The knobs go to A, and what was B is pinned."""
         if (a := self.pinned) is not None and not a.is_loaded:
             self.pin()
-            self._bench.adopt(on_seeds_of(a.settings, self._bench.settings))
+            settings = on_seeds_of(a.settings, self._bench.settings)
+            self._bench.adopt(self._bench.document.timed(settings))
 
     def differences(self) -> list[Difference]:
         if self.pinned is None or self.pinned.is_loaded or self._bench.batch is None:

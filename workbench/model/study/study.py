@@ -1,6 +1,7 @@
 """Tuning by evidence: the comparison, the sweep and the search that go on beside the knobs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from workbench.model.document.picks import Picks
 from workbench.model.filing.exports import Exports, manifest_beside
 from workbench.model.jobs.task import Report, Task
 from workbench.model.knobs.editing import as_text
+from workbench.model.racing.timing import BEST_LAP, LapTimer
 from workbench.model.study.advising import Advisor
 from workbench.model.study.autotune import AutoTune
 from workbench.model.study.comparison import Comparison
@@ -32,6 +34,7 @@ class Study:
         self._bench, self._exports = bench, exports
         self.comparison, self.sweeping = Comparison(bench), Sweeping(bench)
         self.autotune, self.advisor = AutoTune(bench), Advisor(bench)
+        self.laps = LapTimer(bench)
         self.plotted = dict(_FIRST_METRICS)
         """The metric that each plot was last set to."""
 
@@ -39,7 +42,7 @@ class Study:
         """What a plot shows: its first metric again, while the batch lacks the chosen one."""
         batch = self._bench.batch
         known = metric_names(
-            (batch.settings if batch else self._bench.settings).kind, per_batch=True
+            (batch.settings if batch else self._bench.settings).kind, per_batch=True, on_request=True
         )
         return self.plotted[plot] if self.plotted[plot] in known else _FIRST_METRICS[plot]
 
@@ -83,6 +86,8 @@ class Study:
     def poll(self) -> None:
         self.comparison.poll()
         self.advisor.poll()
+        self.laps.poll(is_wanted=BEST_LAP in self._metrics_in_use())
+        self.autotune.poll()
         self._exports.poll()
 
     def wait(self) -> None:
@@ -94,10 +99,22 @@ class Study:
             self.poll()
         self.poll()
 
+    def _metrics_in_use(self) -> set[str | None]:
+        """Of the batch on screen. A sweep measures batches of its own."""
+        lens, plots = self._bench.lens, ["x", "y", *["compared"] * bool(self.comparison.pinned)]
+        goals = (target.metric for target in self.autotune.targets)
+        return {lens.sort_by, lens.colour_by, *lens.brushes, *goals, *map(self.plotted.get, plots)}
+
     def _tasks(self) -> list[Task[Any]]:
         sweeping = self.sweeping
-        others = self.comparison.task, self.autotune.task, self._exports.task
+        others = self.comparison.task, self.autotune.task, self._exports.task, self.laps.task
         return [task for task in (sweeping.task, sweeping.ranking, *others) if task is not None]
+
+    def _in_one_vehicle(self, row: Settings | Batch) -> Settings | Batch:
+        present = self._bench.settings
+        if isinstance(row, Batch) or row.kind != present.kind:
+            return row
+        return replace(row, limits=present.limits_in_force())
 
     def _columns(self, picks: Picks) -> list[int]:
         """Envs of the batch on screen, in the grid's order."""
@@ -115,8 +132,12 @@ class Study:
             return "No starred course is in this batch. File has a gallery of the starred alone."
         chosen = (self.metric(name) for name in (plot, "x", "y"))
         kinds = ((row.settings if isinstance(row, Batch) else row).kind for _, row in rows)
-        shared = set.intersection(*(set(metric_names(kind)) for kind in kinds))
+        shared = set.intersection(*(set(metric_names(kind, on_request=True)) for kind in kinds))
         metrics = [name for name in dict.fromkeys(chosen) if name in shared]
+        if BEST_LAP in metrics:
+            if not all(BEST_LAP in row.means for _, row in rows if isinstance(row, Batch)):
+                return "The laps of the files are still being timed."
+            rows = [(label, self._in_one_vehicle(row)) for label, row in rows]
         measured = min(max(self._bench.settings.config.num_envs, 64), _MOST_MEASURED)
 
         def work(report: Report) -> str:
@@ -129,7 +150,7 @@ class Study:
                     drawn.append(comparison.GalleryRow(label, row.part(beside), row.metrics))
                     origins += [io.Origin(path.name, row.name(env)) for env in beside]
                 else:
-                    measurements = tuning.evaluate(row, measured)
+                    measurements = tuning.evaluate(row, measured, also=metrics)
                     drawn.append(
                         comparison.GalleryRow(
                             label, _courses(row, envs), measurements, row.config.venue

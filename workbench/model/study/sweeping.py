@@ -1,12 +1,13 @@
 """What one or two knobs would do, and which knobs matter most."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from track_gen import GateSequence, tuning
+from track_gen.metrics import METRICS
 from track_gen.settings import Settings
 from workbench.model.document.bench import Bench
 from workbench.model.jobs.task import Report, Task
@@ -45,6 +46,7 @@ class Sweeping:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.knobs: tuple[str, ...] = ()
+        self._also: tuple[str, ...] = ()
         self.task: Task[Swept] | None = None
         self.ranking: Task[list[tuning.Effect]] | None = None
         self._last: Swept | None = None
@@ -73,12 +75,20 @@ class Sweeping:
         self._seen = ()
         self.refresh()
 
+    def show(self, metric: str) -> None:
+        """A slow metric is swept only while it is shown."""
+        if (also := (metric,) * METRICS[metric].on_request) != self._also:
+            self._also = also
+            if also or not (self.task and self.task.result):
+                self.sweep(*self.knobs)
+
     def refresh(self) -> None:
-        """Sweeps again if another knob, the seed or the selection has changed."""
-        bench = self._bench
-        if not self.knobs or self._seen == (bench.batch, bench.selected) or bench.busy:
+        """Sweeps again if another knob, the seed, the selection or a timed vehicle has changed."""
+        bench, also = self._bench, self._also
+        seen = bench.batch, bench.selected, bench.settings.limits
+        if not self.knobs or self._seen == seen or bench.busy:
             return
-        self._seen = bench.batch, bench.selected
+        self._seen = seen
         if not set(self.knobs) <= set(self.choices):
             self.sweep(*(name for name in self.knobs if name in self.choices))
             return
@@ -88,14 +98,17 @@ class Sweeping:
             if self.task is not None:
                 self.task.cancel()
             self._last, self._asked = self.swept, (settings, env)
-            self.task = Task(lambda report: _sweep(settings, knobs, env, report))
+            self.task = Task(lambda report: _sweep(settings, knobs, also, env, report))
 
     def adopt(self, row: tuning.Row) -> None:
         """Sets the knobs to a row's values, as one undo step."""
         try:
             if row.problem:
                 raise ValueError(row.problem)
-            self._bench.adopt(self._bench.settings.with_values(**row.values))
+            settings = self._bench.settings.with_values(**row.values)
+            if self._also and row.limits and asdict(settings.limits_in_force()) != row.limits:
+                settings = settings.with_limits(**row.limits)  # which its time was for
+            self._bench.adopt(settings)
         except ValueError as error:
             self._bench.tell(str(error), is_error=True)
 
@@ -117,12 +130,12 @@ class Sweeping:
         """Whether more has changed than the swept knobs."""
         now, skipped = self._bench.settings, dict.fromkeys([*self.knobs, "num_envs"])
         a, b = ((s.kind, s.seed, s.values() | skipped) for s in (before, now))
-        return a != b
+        return a != b or (bool(self._also) and before.limits_in_force() != now.limits_in_force())
 
 
-def _sweep(settings: Settings, knobs: tuple[str, ...], env: int, report: Report) -> Swept:
+def _sweep(settings: Settings, knobs: tuple[str, ...], also: tuple[str, ...], env: int, report: Report) -> Swept:
     axes = [_axis(settings, name) for name in knobs]
-    rows = tuning.sweep(settings, axes, SEEDS, progress=report)
+    rows = tuning.sweep(settings, axes, SEEDS, also=also, progress=report)
     thumbnails = [
         None if row.problem else _thumbnail(settings.with_values(**row.values), env)
         for row in (rows if len(axes) == 1 else [])
