@@ -22,7 +22,7 @@ from workbench.parts import make_parts
 from workbench.view.layer import Layer
 from workbench.view.scene import Scene
 
-_OVERLAYS = "sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe"
+_OVERLAYS = "raceline,sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe"
 _AGENTS, _FRAMES, _FRAME_SECONDS = 256, 300, 1 / 60
 
 

@@ -40,7 +40,14 @@ class GalleryRow:
     """It is drawn under each course."""
 
     @classmethod
-    def of(cls, label: str, settings: Settings, shown: int = 6, measured: int = 256, also: Sequence[str] = ()) -> Self:
+    def of(
+        cls,
+        label: str,
+        settings: Settings,
+        shown: int = 6,
+        measured: int = 256,
+        also: Sequence[str] = (),
+    ) -> Self:
         """The first `shown` courses of these settings, and the metrics of the first `measured`."""
         courses, venue = tuning.generate(settings, shown), settings.config.venue
         return cls(label, courses, tuning.evaluate(settings, measured, also=also), venue)

@@ -6,8 +6,8 @@ import dataclasses
 import itertools
 import math
 import sys
-from dataclasses import replace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from track_gen import settings as stored
@@ -64,7 +64,9 @@ def _run(arguments: argparse.Namespace) -> int:
         raise SettingsError(f"--columns must be at most {_MOST_COLUMNS}; got {arguments.columns}")
     planned = _plan(arguments)
     metrics = [name for entry in arguments.metrics for name in entry.split(",")]
-    known = dict.fromkeys(name for _, each in planned for name in metric_names(each.kind, on_request=True))
+    known = dict.fromkeys(
+        name for _, each in planned for name in metric_names(each.kind, on_request=True)
+    )
     for name in metrics:
         if name not in known:
             raise SettingsError(f"--metrics: {unknown_name(name, known, 'metric')}")

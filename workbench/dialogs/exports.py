@@ -1,6 +1,7 @@
 """The dialogs that export picked courses, as files or as a gallery."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,9 @@ class ExportDialog(FileDialog):
         super().__init__(f"Export {batch.noun}s", Path("export"), self._export, saving=True)
         self._kind = batch.settings.kind
         self._formats = [name for name, entry in io.FORMATS.items() if self._kind in entry.kinds]
-        self._typed: dict[str, str] = {}
+        limits = desk.bench.document.limits_of(self._kind)
+        given = asdict(limits).items() if limits else ()
+        self._typed = {name: f"{value:.12g}" for name, value in given if value is not None}
         self._choose(self._formats[0])
 
     def draw(self, desk: Desk) -> None:

@@ -14,7 +14,9 @@ from workbench.theme import em, font, rgba
 
 
 @contextmanager
-def plot(name: str, x_label: str, y_label: str, share: float = 1.0, least_ems: float = 7) -> Iterator[bool]:
+def plot(
+    name: str, x_label: str, y_label: str, share: float = 1.0, least_ems: float = 7
+) -> Iterator[bool]:
     """A plot on `share` of the height that is left. Yields whether it can be seen."""
     height = min(max(share * imgui.get_content_region_avail().y - em(0.3), em(least_ems)), em(15))
     with font(0.82):

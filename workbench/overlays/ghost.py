@@ -88,7 +88,8 @@ def _posed(line: Line, time: float, position: Floats, body: Body, *, flies: bool
     if flies:
         moment = 0.01 * line.lap_time
         before, after = (
-            line.at(line.speed, t) * line.at(line.tangent, t) for t in (time - moment, time + moment)
+            line.at(line.speed, t) * line.at(line.tangent, t)
+            for t in (time - moment, time + moment)
         )
         up = unit((after - before) / (2 * moment) + _GRAVITY)
         left = unit(np.cross(up, axes[0]))

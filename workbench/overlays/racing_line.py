@@ -106,8 +106,8 @@ class RacingLine(Overlay):
                 with font(0.8):
                     at = painter.camera.project(corner) - em(0.25)
                     painter.label(at, lap_time(line.lap_time), palette.TEXT, palette.BAR)
-        if (line := self.line) and self.focus is not None and self.pointed_at is not None:
-            _cursor(painter, line, grid.offsets[self.focus], self.pointed_at)
+        if (own := self.line) and self.focus is not None and self.pointed_at is not None:
+            _cursor(painter, own, grid.offsets[self.focus], self.pointed_at)
         self.ghost.annotate(painter)
         painter.keys.append(self._key(showing, has_marks=bool(detailed & self.lines.keys())))
 
@@ -120,7 +120,9 @@ class RacingLine(Overlay):
             return Key(self.title, remark=remark, is_warning=bool(self.live.problem))
         low, high = self.speeds
         scale = Scale(f"{low:.3g}", palette.PACE, f"{high:.3g} m/s")
-        marks = [(palette.PAINT, "braking point")] * (has_marks and self.options.values.braking_points)
+        marks = [(palette.PAINT, "braking point")] * (
+            has_marks and self.options.values.braking_points
+        )
         if line is not None and line.problem:
             return Key(self.title, scale=scale, remark="no lap", is_warning=True)
         if line is not None:
@@ -144,7 +146,7 @@ class RacingLine(Overlay):
         if batch.is_gates:  # a rod, to be seen from every side
             edges = [middle + side for side in (left, up, -left, -up, left)]
             shades = 1.0, 0.86, 0.62, 0.72
-            return joined(bands(*edges[k : k + 2], s * colours) for k, s in enumerate(shades))
+            return joined(bands(edges[k], edges[k + 1], s * colours) for k, s in enumerate(shades))
         scope = Scope(batch, tuple(envs))
         rim, ribbon = (middle + scope.lift(level) for level in (2.6, 3.4))
         return joined(

@@ -44,7 +44,7 @@ class RacingPanel(Panel, Tool):
             widgets.note(icons.ICON_FA_FLAG_CHECKERED, hint, palette.MUTED)
             return
         pursuit, step = overlay.ghost.pursuit, overlay.ghost.step
-        stint = pursuit and pursuit.stint(step)
+        stint = pursuit.stint(step) if pursuit else None
         ink = group_colour(desk.timeline, pursuit.group.name) if pursuit else palette.TEXT
         _headline(line, pursuit.lost(step) if pursuit else None, ink)
         is_aligned, x_label = implot.begin_aligned_plots("racing"), "Along the line (m)"
@@ -100,7 +100,9 @@ def _speeds(line: Line, ends: tuple[float, float]) -> None:
     inks = (255 * ramp(palette.PACE, values[:, 1], *ends)).astype(np.int64) @ (1, 1 << 8, 1 << 16)
     canvas, width = implot.get_plot_draw_list(), em(0.2)
     implot.push_plot_clip_rect()
-    for x in (origin[0] + (one - origin)[0] * line.arclen[line.braking[:, 0]] / line.length).tolist():
+    for x in (
+        origin[0] + (one - origin)[0] * line.arclen[line.braking[:, 0]] / line.length
+    ).tolist():
         canvas.add_line((x, origin[1]), (x, origin[1] - em(0.6)), packed(palette.PAINT), em(0.15))
     for start, end, ink in zip(pixels, pixels[1:], (inks | 255 << 24).tolist(), strict=False):
         canvas.add_line(start, end, ink, width)

@@ -15,6 +15,7 @@ from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import LoadedBatch
 from workbench.model.batches.stars import Star, StarredBatch, stars_of
 from workbench.model.document.bench import Bench
+from workbench.model.document.document import Document
 from workbench.model.document.picks import Picks
 from workbench.model.jobs.task import Report, Task
 
@@ -49,11 +50,12 @@ class Exports:
             return f"No {batch.noun} is valid. Export the selected one, or choose npz."
         if kept.obstacle:
             return kept.obstacle
+        document = self._bench.document
         extras: dict[str, Any] = dict(options or {})
         if "frame_thickness" in io.FORMATS[format].option_names(batch.settings.kind):
             extras["frame_thickness"] = extras.get("frame_thickness") or batch.bar
         if format == "npz" and picks.scope == "all" and not batch.is_loaded:
-            extras["settings"] = batch.settings
+            extras["settings"] = document.timed(batch.settings)
         # Even if only one is valid, a batch goes into a folder.
         holds_many = is_folder(picks, format) and picks.scope != "selected"
         manifest = path / "manifest.json" if holds_many else manifest_beside(path)
@@ -73,7 +75,7 @@ class Exports:
                 **extras,
             )
             names = [file.name for file in written] * (len(stars) // len(written))
-            io.write_manifest(manifest, format, origins(stars, names), options)
+            io.write_manifest(manifest, format, origins(stars, names, document), options)
             skipped = len(picks.envs) - len(stars)
             left_out = f", and left out {skipped:,} invalid" * bool(skipped)
             notes = (n for star in stars for n in io.FORMATS[format].notes_for(star.named_course))
@@ -91,7 +93,7 @@ class Exports:
                 f"A gallery holds {MOST_IN_A_GALLERY} courses; got {picks.words}. "
                 "Highlight or star some of them."
             )
-        batch = picks.batch
+        batch, document = picks.batch, self._bench.document
         envs = self._bench.lens.ordered(batch, np.array(picks.envs)).tolist()
 
         def work(_: Report) -> str:
@@ -103,7 +105,7 @@ class Exports:
             names = [batch.name(env) for env in envs]
             figure = batch_figure(batch.part(envs), title, names=names, venue=batch.venue)
             comparison.save_figure(figure, path)
-            listed = origins(stars_of(batch, envs), [path.name] * len(envs))
+            listed = origins(stars_of(batch, envs), [path.name] * len(envs), document)
             io.write_manifest(manifest_beside(path), "gallery", listed)
             return f"Saved {path}"
 
@@ -142,8 +144,10 @@ def manifest_beside(path: Path) -> Path:
     return path.with_name(f"{path.name}.manifest.json")
 
 
-def origins(stars: Sequence[Star], files: Sequence[str]) -> list[io.Origin]:
+def origins(stars: Sequence[Star], files: Sequence[str], document: Document) -> list[io.Origin]:
+    distinct = {id(star.settings): star.settings for star in stars}
+    timed = {key: settings and document.timed(settings) for key, settings in distinct.items()}
     return [
-        io.Origin(file, star.name, star.settings, star.env, star.course.path)
+        io.Origin(file, star.name, timed[id(star.settings)], star.env, star.course.path)
         for star, file in zip(stars, files, strict=True)
     ]

@@ -43,7 +43,9 @@ class LiveLines:
         stale.sort(key=lambda env: (env != envs[0], ages.get(env, -1)))
         return stale[: courses_at_once(question[0])]
 
-    def _take(self, question: _Question, envs: list[int], task: Task[dict[int, Line | None]]) -> None:
+    def _take(
+        self, question: _Question, envs: list[int], task: Task[dict[int, Line | None]]
+    ) -> None:
         if question[0] is not self.batch:
             self.lines, self.batch, self._answered = {}, question[0], {}
         self._asked, self.problem = None, task.problem

@@ -72,7 +72,9 @@ class Pursuit:
 
     def _positions(self, steps: NDArray[np.intp]) -> Doubles:
         is_here = self.group["env"][steps, self.body] == self.env
-        return np.where(is_here[:, None], self.group["position"][steps, self.body], np.nan).astype(float)
+        return np.where(is_here[:, None], self.group["position"][steps, self.body], np.nan).astype(
+            float
+        )
 
     def _add_block(self) -> None:
         """Steps that span about a width, so that a crossing or a hairpin is not mistaken."""
@@ -80,7 +82,7 @@ class Pursuit:
         steps = np.arange(known, min(known + _MOST_STEPS, len(self.group)))
         points = self._positions(np.append(max(known - 1, 0), steps))
         moves, points = np.linalg.norm(np.diff(points, axis=0), axis=1), points[1:]
-        is_there = np.isfinite(points).all(1)
+        is_there = np.isfinite(points.sum(1))
         if not is_there[0]:
             away = steps[: np.argmax(np.append(is_there, True))]
             self._append(np.full(len(away), np.nan), away)

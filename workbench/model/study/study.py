@@ -42,7 +42,9 @@ class Study:
         """What a plot shows: its first metric again, while the batch lacks the chosen one."""
         batch = self._bench.batch
         known = metric_names(
-            (batch.settings if batch else self._bench.settings).kind, per_batch=True, on_request=True
+            (batch.settings if batch else self._bench.settings).kind,
+            per_batch=True,
+            on_request=True,
         )
         return self.plotted[plot] if self.plotted[plot] in known else _FIRST_METRICS[plot]
 

@@ -133,7 +133,9 @@ class Sweeping:
         return a != b or (bool(self._also) and before.limits_in_force() != now.limits_in_force())
 
 
-def _sweep(settings: Settings, knobs: tuple[str, ...], also: tuple[str, ...], env: int, report: Report) -> Swept:
+def _sweep(
+    settings: Settings, knobs: tuple[str, ...], also: tuple[str, ...], env: int, report: Report
+) -> Swept:
     axes = [_axis(settings, name) for name in knobs]
     rows = tuning.sweep(settings, axes, SEEDS, also=also, progress=report)
     thumbnails = [

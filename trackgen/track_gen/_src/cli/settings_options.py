@@ -30,7 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--like", nargs="+", type=Path, metavar="FILE", help="tracks to make relatives of"
     )
     group.add_argument(
-        "--set", action="append", default=[], metavar="FIELD=VALUE", help="a knob, or a limit of the vehicle such as grip; may be repeated",
+        "--set",
+        action="append",
+        default=[],
+        metavar="FIELD=VALUE",
+        help="a knob, or a limit of the vehicle such as grip; may be repeated",
     )
     group.add_argument("--num-envs", metavar="N", help="how many tracks or courses")
     group.add_argument("--seed", metavar="S", help="each gives an unrelated batch (default: 0)")

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -93,6 +93,7 @@ def generate(
     The files do not depend on `scheduler` (see `map_chunks`) or on
     `num_envs`. With `force` they replace an earlier run's, but never the venue's file, nor any of
     `inputs`, the files or folders that the settings came from. The rest is as in `save`.
+    A racing line keeps to `settings.limits` where `options` gives no other.
 
     Raises:
         FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then
@@ -104,6 +105,9 @@ def generate(
         raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
     if "frame_thickness" in chosen.option_names(settings.kind) and not checked.frame_thickness:
         checked = replace(checked, frame_thickness=settings.config.value("gate_frame_thickness"))
+    if settings.limits and "grip" in chosen.option_names(settings.kind):
+        limits = asdict(settings.limits).items()
+        checked = replace(checked, **{n: v for n, v in limits if getattr(checked, n) is None})
     size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
     each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
     firsts = itertools.count(0, each.config.num_envs)

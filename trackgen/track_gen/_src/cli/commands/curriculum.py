@@ -7,7 +7,13 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen import tuning
-from track_gen._src.cli.options import add_best_lap, add_force, check_output, input_files, positive_int
+from track_gen._src.cli.options import (
+    add_best_lap,
+    add_force,
+    check_output,
+    input_files,
+    positive_int,
+)
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed

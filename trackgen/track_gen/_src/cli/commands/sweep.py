@@ -6,7 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from track_gen import tuning
-from track_gen._src.cli.options import add_best_lap, add_json, add_scheduler, check_output, input_files
+from track_gen._src.cli.options import (
+    add_best_lap,
+    add_json,
+    add_scheduler,
+    check_output,
+    input_files,
+)
 from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed

@@ -34,7 +34,9 @@ class Measurements:
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         if name == "best_lap" and name not in self.values:
-            raise KeyError('best_lap needs `limits` in `measure`, or also=["best_lap"] in `evaluate`')
+            raise KeyError(
+                'best_lap needs `limits` in `measure`, or also=["best_lap"] in `evaluate`'
+            )
         if name not in self.values:
             raise KeyError(unknown_name(name, self.values, "metric of each course:"))
         return self.values[name]

@@ -14,16 +14,16 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.results import HasBand, HasGateFrames, HasValid, check_source
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
-from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.rows import by_env
-from track_gen._src.study.metrics.laps import keep_valid_laps, solver_for
-from track_gen._src.study.settings.limits import Limits
 from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.gates import Gates, measure_gates
+from track_gen._src.study.metrics.laps import keep_valid_laps, solver_for
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.stations import HARMONICS, Scores, Sheet, Station
 from track_gen._src.study.metrics.tracks import Roads, measure_tracks
+from track_gen._src.study.settings.limits import Limits
 
 
 class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]

@@ -11,7 +11,13 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
-from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, varied, with_one_vehicle
+from track_gen._src.study.tuning.evaluate import (
+    Progress,
+    check_sample,
+    check_settings,
+    varied,
+    with_one_vehicle,
+)
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import Point, Range, Space
 from track_gen._src.study.tuning.targets import Target
@@ -100,7 +106,9 @@ def curriculum(
         between.append(search(goal, on_the_line(wanted), _LEVEL_BUDGET, 0.05))
     return Curriculum(
         tuple(
-            dataclasses.replace(level, measurements=counter.evaluate(level.settings, count, count, also))
+            dataclasses.replace(
+                level, measurements=counter.evaluate(level.settings, count, count, also)
+            )
             for level in (easiest, *between, hardest)
         )
     )

@@ -116,8 +116,12 @@ def with_one_vehicle(settings: Settings, also: Sequence[str]) -> Settings:
     return replace(settings, limits=settings.limits_in_force()) if requested(also) else settings
 
 
-def _measured(courses: Track | GateSequence, settings: Settings, also: Sequence[str]) -> Measurements:
-    return measure(courses, settings.limits_in_force() if requested(also) else None, settings.config)
+def _measured(
+    courses: Track | GateSequence, settings: Settings, also: Sequence[str]
+) -> Measurements:
+    return measure(
+        courses, settings.limits_in_force() if requested(also) else None, settings.config
+    )
 
 
 def evaluate(

@@ -65,7 +65,9 @@ def sensitivity(
 
     for axis in axes:
         before = count * sum(len(effect.rows) for effect in effects)
-        rows = sweep(settings, [axis], count, also=[metric], progress=functools.partial(report, before))
+        rows = sweep(
+            settings, [axis], count, also=[metric], progress=functools.partial(report, before)
+        )
         effects.append(_effect(axis.name, metric, rows))
     return sorted(effects, key=lambda effect: -effect.swing)
 

@@ -68,13 +68,17 @@ def row_of(
     return Row(values, found.kind, len(found), means, spread, failures, key=key, limits=limits)
 
 
-def refused_row(values: Mapping[str, Any], kind: str, problem: str, key: str, limits: Mapping[str, Any]) -> Row:
+def refused_row(
+    values: Mapping[str, Any], kind: str, problem: str, key: str, limits: Mapping[str, Any]
+) -> Row:
     metrics = dict.fromkeys(metric_names(kind, per_batch=True, on_request=bool(limits)), math.nan)
     spread = dict.fromkeys(metric_names(kind, on_request=bool(limits)), math.nan)
     return Row(values, kind, 0, metrics, spread, problem=problem, key=key, limits=limits)
 
 
-def keys_of(settings: Settings, count: int, points: Iterable[Mapping[str, Any]], *, is_timed: bool = False) -> list[str]:
+def keys_of(
+    settings: Settings, count: int, points: Iterable[Mapping[str, Any]], *, is_timed: bool = False
+) -> list[str]:
     base = settings.values() | {"num_envs": count}
     head = __version__, settings.kind, settings.seed, *[settings.limits] * is_timed
     version = _TIMED_VERSION if is_timed else _VERSION
@@ -145,7 +149,12 @@ def _known_spelling(column: str, is_timed: bool) -> str:
 def _is_result(column: str, is_timed: bool) -> bool:
     metrics = metric_names("gates", per_batch=True, on_request=is_timed)
     limits = [_LIMIT + name for group in LIMITS.values() for name in group.declared() if is_timed]
-    named = column.removesuffix("_sd") in metrics or column in ("courses", "problem", "key", *limits)
+    named = column.removesuffix("_sd") in metrics or column in (
+        "courses",
+        "problem",
+        "key",
+        *limits,
+    )
     return named or column.startswith("failed_")
 
 

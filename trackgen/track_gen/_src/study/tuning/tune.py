@@ -12,9 +12,15 @@ from track_gen._src.core.knobs.knob import typed
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
-from track_gen._src.study.settings.settings import Settings
-from track_gen._src.study.tuning.evaluate import Progress, check_sample, check_settings, evaluate, with_one_vehicle
 from track_gen._src.study.settings.limits import in_words
+from track_gen._src.study.settings.settings import Settings
+from track_gen._src.study.tuning.evaluate import (
+    Progress,
+    check_sample,
+    check_settings,
+    evaluate,
+    with_one_vehicle,
+)
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import LAP_RANGE, Range, Space, default_ranges
 from track_gen._src.study.tuning.targets import Target, check_metric
@@ -62,10 +68,16 @@ class CourseCounter:
         if self._progress:
             self._progress(min(self._done, self._total), self._total)
 
-    def evaluate(self, settings: Settings, count: int, first: int = 0, also: Sequence[str] = ()) -> Measurements:
+    def evaluate(
+        self, settings: Settings, count: int, first: int = 0, also: Sequence[str] = ()
+    ) -> Measurements:
         before = self._done
         return evaluate(
-            settings, count, first=first, also=also, progress=lambda n, _: self.add(before + n - self._done)
+            settings,
+            count,
+            first=first,
+            also=also,
+            progress=lambda n, _: self.add(before + n - self._done),
         )
 
 
@@ -160,7 +172,10 @@ def lap_notes(settings: Settings, found: Measurements) -> list[str]:
     """Which vehicle set the times, and how many courses it could not lap."""
     lineless = int(found.valid.sum()) - len(found.of_valid("best_lap"))
     left_out = f"It leaves out {lineless:,} valid courses that have no line within these limits."
-    return [f"best_lap is for {in_words(settings.limits_in_force())}.", *[left_out] * bool(lineless)]
+    return [
+        f"best_lap is for {in_words(settings.limits_in_force())}.",
+        *[left_out] * bool(lineless),
+    ]
 
 
 def _rules_in_force(goal: Target, space: Space) -> list[str]:

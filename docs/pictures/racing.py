@@ -1,0 +1,44 @@
+"""Retakes the picture of the racing line: ``python -m docs.pictures.racing``."""
+
+import argparse
+import os
+import sys
+
+from track_gen import settings
+from track_gen.cli import run_program
+from viz.output import claimed, folder_parser
+from workbench import opening
+from workbench.display import OFFSCREEN, Display
+from workbench.model.document.bench import Bench
+
+
+def main() -> int:
+    about = "Retake the picture of the racing line in the workbench."
+    return run_program(folder_parser("docs.pictures.racing", about), _run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    (path,) = claimed(arguments, ["workbench-raceline"]).values()
+    os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
+    from workbench.app import App
+    from workbench.parts import make_parts
+
+    bench = Bench(settings.preset("club").with_values(num_envs=4), selected=3)
+    app = App(bench, make_parts(), Display(OFFSCREEN), size=(1440, 900))
+    desk = app.desk
+    app.run(1)
+    desk.enter("Debug")
+    opening.cue(desk, None, "car", 36.0, chase=False)
+    app.run(2)
+    opening.switch_on(desk.all(object), "raceline")
+    desk.viewpoint.focus()
+    app.run(6)
+    app.screenshot(path)
+    print(f"Saved {path}")
+    app.close()
+    bench.close()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
