@@ -67,8 +67,8 @@ class Ghost:
             return
         size = self._size * float(painter.camera.scale_at(self.position)) / em()
         if size < _DOT_EMS:
-            painter.dots(pixel, palette.SKY, 0.45)
-            painter.dots(pixel, palette.PHANTOM, 0.32)
+            painter.dots(pixel, palette.SKY, 0.42)
+            painter.dots(pixel, palette.PHANTOM, 0.3)
         painter.labels.keep_clear(pixel, em(size + 0.4))
         words = f"Ghost, {abs(lost):.2f} s {'ahead' if lost >= 0 else 'behind'}"
         with font(0.85):

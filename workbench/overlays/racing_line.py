@@ -1,5 +1,6 @@
 """The fastest way round each course, coloured by speed, and the ghost that runs it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from workbench.model.arrays import Floats
 from workbench.model.knobs.editing import Options
 from workbench.model.racing.line import Line
 from workbench.model.racing.live import LiveLines
-from workbench.model.words import lap_time
+from workbench.model.words import counted, lap_time
 from workbench.overlays.derived import Scope, ScopeKnobs, zoom_for
 from workbench.overlays.ghost import Ghost
 from workbench.overlays.pointing import nearest_on_screen
@@ -23,8 +24,8 @@ from workbench.view.painter import Painter
 from workbench.view.solids import ramp, upright
 from workbench.view.tiles import TEXT_EDGE
 
-_ACROSS_ROAD, _ACROSS_GATE = 0.085, 0.035  # of the width, either side
-_LEAST_EMS = 0.1  # likewise, on screen
+_ACROSS_ROAD, _ACROSS_GATE = 0.045, 0.03  # of the width, either side
+_LEAST_EMS = 0.13  # likewise, on screen
 _SLOTS_STEP = 64  # so that a drag seldom changes the mesh's faces
 _LABELLED_EMS, _DETAILED_EMS = 6, 28  # of a cell
 _MOST_TAGS = 10
@@ -32,7 +33,7 @@ _MOST_TAGS = 10
 
 @dataclass(kw_only=True)
 class RacingLineKnobs(ScopeKnobs):
-    braking_points: bool = knob(True, "Mark where braking begins, and the speed that it ends at.")
+    braking_points: bool = knob(True, "Mark where braking begins and, on a road, its least speed.")
     ghost: bool = knob(True, "Run the line beside the agent on the selected course.")
 
 
@@ -101,6 +102,8 @@ class RacingLine(Overlay):
                 _fault(painter, line, grid.offsets[env], is_worded=is_detailed)
             elif self.options.values.braking_points and is_detailed:
                 _braking_points(painter, line, grid.offsets[env], showing.batch.width_of(env))
+                if not showing.batch.is_gates:  # there they would hide the gates' numbers
+                    _corner_speeds(painter, line, grid.offsets[env])
             if env in labelled and len(self.lines) > 1 and not line.problem:
                 corner = grid.centres[env] + grid.pitch * np.array([TEXT_EDGE, -TEXT_EDGE, 0])
                 with font(0.8):
@@ -120,15 +123,14 @@ class RacingLine(Overlay):
             return Key(self.title, remark=remark, is_warning=bool(self.live.problem))
         low, high = self.speeds
         scale = Scale(f"{low:.3g}", palette.PACE, f"{high:.3g} m/s")
-        marks = [(palette.PAINT, "braking point")] * (
-            has_marks and self.options.values.braking_points
-        )
+        marks = "bars mark braking" * (has_marks and self.options.values.braking_points)
         if line is not None and line.problem:
             return Key(self.title, scale=scale, remark="no lap", is_warning=True)
         if line is not None:
-            return Key(f"{self.title}, {lap_time(line.lap_time)}", marks, scale)
+            return Key(f"{self.title}, {lap_time(line.lap_time)}", scale=scale, remark=marks)
         failed = sum(bool(each.problem) for each in self.lines.values())
-        return Key(self.title, marks, scale, f"no lap on {failed}" * bool(failed), bool(failed))
+        remark = f"no lap on {counted(failed, noun)}" if failed else marks
+        return Key(self.title, scale=scale, remark=remark, is_warning=bool(failed))
 
     def _shape(self, showing: Showing, across: float) -> Shape:
         batch, envs, lines = showing.batch, list(self.lines), list(self.lines.values())
@@ -148,7 +150,7 @@ class RacingLine(Overlay):
             shades = 1.0, 0.86, 0.62, 0.72
             return joined(bands(edges[k], edges[k + 1], s * colours) for k, s in enumerate(shades))
         scope = Scope(batch, tuple(envs))
-        rim, ribbon = (middle + scope.lift(level) for level in (2.6, 3.4))
+        rim, ribbon = (middle + scope.lift(level) for level in (2.6, 3.0))
         return joined(
             [
                 bands(rim + 1.35 * left, rim - 1.35 * left, palette.SKY),
@@ -177,25 +179,31 @@ def _fault(painter: Painter, line: Line, offset: Floats, *, is_worded: bool) -> 
 
 
 def _braking_points(painter: Painter, line: Line, offset: Floats, width: float) -> None:
-    """A bar across the line, and at the end of the hardest zones the speed that is left."""
-    camera, (starts, ends) = painter.camera, line.braking.T
+    """A bar across the line where each zone begins."""
+    camera, starts = painter.camera, line.braking[:, 0]
     points = line.center[starts] + offset
-    reach = np.maximum(2.6 * _ACROSS_ROAD * width, em(0.45) / camera.scale_at(points))
+    reach = np.maximum(2.4 * _ACROSS_ROAD * width, em(0.45) / camera.scale_at(points))
     arms = np.reshape(reach, (-1, 1)) * upright(line.tangent[starts])[:, 1]
     for bar in camera.project(np.stack([points + arms, points - arms], 1)):
         if camera.viewport.holds(bar).all():
             painter.line(bar, palette.SKY, 0.4)
             painter.line(bar, palette.PAINT, 0.2)
             painter.labels.keep_clear(bar.mean(0), em(0.5))
-    hardest = ends[np.argsort(line.speed[ends] / line.speed[starts])]
-    pixels = camera.project(line.center[hardest] + offset)
-    seen = camera.viewport.holds(pixels)
-    with font(0.78):
-        for slot, pixel in zip(hardest[seen][:_MOST_TAGS], pixels[seen], strict=False):
-            painter.labels.keep_clear(pixel, em(0.5))
-            painter.dots(pixel, palette.SKY, 0.34)
-            painter.dots(pixel, palette.PAINT, 0.2)
-            painter.tag(pixel - (0, em(0.7)), f"{line.speed[slot]:.3g} m/s", palette.TEXT)
+
+
+def _corner_speeds(painter: Painter, line: Line, offset: Floats) -> None:
+    """Of the slowest corners in view. A chicane seen from afar is one corner."""
+    ends, tagged = line.braking[:, 1], list[Floats]()
+    ends = ends[np.argsort(line.speed[ends])]
+    for slot, pixel in zip(ends, painter.camera.project(line.center[ends] + offset), strict=True):
+        is_apart = all(math.dist(pixel, other) > em(2.5) for other in tagged)
+        if is_apart and len(tagged) < _MOST_TAGS and painter.camera.viewport.holds(pixel):
+            tagged.append(pixel)
+            painter.labels.keep_clear(pixel, em(0.6))
+            painter.dots(pixel, palette.SKY, 0.26)
+            painter.dots(pixel, palette.PAINT, 0.15)
+            with font(0.78):
+                painter.tag(pixel - (0, em(0.8)), f"{line.speed[slot]:.3g} m/s", palette.TEXT)
 
 
 def _cursor(painter: Painter, line: Line, offset: Floats, slot: int) -> None:

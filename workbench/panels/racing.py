@@ -15,25 +15,25 @@ from workbench.model.racing.pursuit import Doubles, Stint
 from workbench.model.words import lap_time, metres
 from workbench.overlays.racing_line import RacingLine
 from workbench.theme import em, font, packed
-from workbench.view.bodies import group_colour
 from workbench.view.solids import ramp
 
 _MOST_SEGMENTS = 400
 
 
 class RacingPanel(Panel, Tool):
-    """It comes forward as the overlay is switched on."""
+    """It comes forward when the overlay, once switched on, first has a line to plot."""
 
     title, place, starts_open = "Racing line", "bottom", False
     own_gestures = (("Click a plot", "Go to that place of the agent's lap"),)
 
     def __init__(self, overlay: RacingLine) -> None:
-        self._overlay, self._was_shown = overlay, False
+        self._overlay, self._has_come = overlay, False
 
     def advance(self, desk: Desk, seconds: float) -> bool:
-        if self._overlay.shown and not self._was_shown:
+        if self._overlay.line is not None and not self._has_come:
+            self._has_come = True
             self.come_forward(desk)
-        self._was_shown = self._overlay.shown
+        self._has_come &= self._overlay.shown
         return False
 
     def draw(self, desk: Desk) -> None:
@@ -45,8 +45,7 @@ class RacingPanel(Panel, Tool):
             return
         pursuit, step = overlay.ghost.pursuit, overlay.ghost.step
         stint = pursuit.stint(step) if pursuit else None
-        ink = group_colour(desk.timeline, pursuit.group.name) if pursuit else palette.TEXT
-        _headline(line, pursuit.lost(step) if pursuit else None, ink)
+        _headline(line, pursuit.lost(step) if pursuit else None)
         is_aligned, x_label = implot.begin_aligned_plots("racing"), "Along the line (m)"
         for name, y_label in [("speed", "Speed (m/s)"), *[("lost", "Lost (s)")] * bool(stint)]:
             is_last = name == "lost" or not stint
@@ -56,7 +55,7 @@ class RacingPanel(Panel, Tool):
                     if name == "speed":
                         _speeds(line, overlay.speeds)
                     if stint:
-                        _agent(stint, step, stint.speed if name == "speed" else stint.lost, ink)
+                        _agent(stint, step, stint.speed if name == "speed" else stint.lost)
                     self._point(desk, line, stint)
             widgets.mark(f"racing/{name}")
         if is_aligned:
@@ -74,7 +73,7 @@ class RacingPanel(Panel, Tool):
                 desk.timeline.seek(float(overlay.ghost.pursuit.group.time[step]))
 
 
-def _headline(line: Line, lost: float | None, ink: palette.Colour) -> None:
+def _headline(line: Line, lost: float | None) -> None:
     if line.problem:
         widgets.note(icons.ICON_FA_CIRCLE_XMARK, line.problem, palette.BAD)
         return
@@ -85,7 +84,8 @@ def _headline(line: Line, lost: float | None, ink: palette.Colour) -> None:
     widgets.text(f"{metres(line.length)} at a mean of {mean:.3g} m/s", palette.MUTED)
     if lost is not None:
         imgui.same_line(0, em())
-        widgets.text(f"The agent has {'lost' if lost >= 0 else 'gained'} {abs(lost):.2f} s", ink)
+        verb = "lost" if lost >= 0 else "gained"
+        widgets.text(f"The agent, in white, has {verb} {abs(lost):.2f} s on this lap")
 
 
 def _speeds(line: Line, ends: tuple[float, float]) -> None:
@@ -109,12 +109,12 @@ def _speeds(line: Line, ends: tuple[float, float]) -> None:
     implot.pop_plot_clip_rect()
 
 
-def _agent(stint: Stint, step: int, values: Doubles, ink: palette.Colour) -> None:
+def _agent(stint: Stint, step: int, values: Doubles) -> None:
     """What is yet to happen is muted."""
     now = step - int(stint.steps[0])
     plots.line(stint.along[now:], values[now:], palette.LINE)
-    plots.line(stint.along[: now + 1], values[: now + 1], ink)
-    plots.rule(float(stint.along[now]), palette.TEXT)
+    plots.line(stint.along[: now + 1], values[: now + 1], palette.TEXT)
+    plots.rule(float(stint.along[now]), palette.SELECTED)
 
 
 def limit_rows(desk: Desk) -> None:
