@@ -31,7 +31,7 @@ _FRAME_ROOM = (40, 70)  # for the window's place, its border and its title bar
 _SMALLEST_SIZE = (480, 320)
 _FRAME_SECONDS, _IDLE_FRAME_SECONDS = 1 / 60, 1 / 15
 # Polyscope holds the GIL for a whole frame, so generation gets on only between frames.
-_WORKER_SECONDS = 0.03
+_WORKER_SECONDS, _LAYER_SECONDS = 0.03, 0.015
 _SECONDS_TO_IDLE, _LONGEST_REST_SECONDS = 2.0, 0.2
 _SETTLING_FRAMES = 3  # ImGui needs these to lay out its docks
 
@@ -173,6 +173,8 @@ class App:
             self.desk.bench.tell(words, is_error=True)
 
     def _rest(self, start: float) -> None:
+        for layer in self.scene.layers:
+            layer.give_way(_LAYER_SECONDS)
         bench, now = self.desk.bench, time.monotonic()
         idle = now - self._last_input > _SECONDS_TO_IDLE and now - self._last_change > 0.2
         left = start + (_IDLE_FRAME_SECONDS if idle else _FRAME_SECONDS) - now
@@ -180,8 +182,6 @@ class App:
             left = max(left, min(3 * (now - start), _LONGEST_REST_SECONDS))
         if bench.busy:
             bench.poll(max(left, _WORKER_SECONDS))
-        elif any(layer.is_working for layer in self.scene.layers):
-            time.sleep(max(left, _WORKER_SECONDS))
         elif not self._in_a_hurry:
             time.sleep(max(left, 0.001))
 

@@ -11,6 +11,8 @@ from workbench import opening
 from workbench.display import OFFSCREEN, Display
 from workbench.model.document.bench import Bench
 
+_SECONDS = 26.0  # late in the second lap, which is a flying one
+
 
 def main() -> int:
     about = "Retake the picture of the racing line in the workbench."
@@ -23,13 +25,14 @@ def _run(arguments: argparse.Namespace) -> int:
     from workbench.app import App
     from workbench.parts import make_parts
 
-    bench = Bench(settings.preset("club").with_values(num_envs=4), selected=3)
+    bench = Bench(settings.preset("f1tenth-hall").with_values(num_envs=1), selected=0)
     app = App(bench, make_parts(), Display(OFFSCREEN), size=(1440, 900))
     desk = app.desk
     app.run(1)
     desk.enter("Debug")
-    opening.cue(desk, None, "car", 36.0, chase=False)
+    opening.cue(desk, None, "car", _SECONDS, chase=False)
     app.run(2)
+    desk.timeline.hidden_kinds.add("checkpoint")
     opening.switch_on(desk.all(object), "raceline")
     desk.viewpoint.focus()
     app.run(6)

@@ -143,7 +143,8 @@ def test_stored_tables_open_and_a_users_own_column_stays_theirs():
 
 def test_tuning_reaches_a_lap_time_and_saves_its_car(trackgen):
     out = trackgen(
-        "tune small.toml --set grip=5 --target best_lap>=27 --vary scale=20:90 -n 16 --budget 96 --out b.toml"
+        "tune small.toml --set grip=5 --target best_lap>=27 --vary scale=20:90 -n 16 --budget 96"
+        " --out b.toml"
     )
     tuned = settings.load("b.toml")
     assert "best_lap is for margin=0.3, grip=5" in out and tuned.limits.grip == 5

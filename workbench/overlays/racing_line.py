@@ -60,9 +60,8 @@ class RacingLine(Overlay):
     def is_ready(self) -> bool:
         return not self.live.pending and self.ghost.is_ready
 
-    @property
-    def is_working(self) -> bool:
-        return self.live.pending
+    def give_way(self, seconds: float) -> None:
+        self.live.wait(seconds)
 
     def rebuild(self, showing: Showing) -> None:
         batch, selected = showing.batch, showing.selected

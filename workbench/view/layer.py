@@ -52,10 +52,8 @@ class Layer:
         """False while it waits for work in the background. ``--frames`` counts from then on."""
         return True
 
-    @property
-    def is_working(self) -> bool:
-        """True while its thread needs the interpreter, which a frame holds as it is drawn."""
-        return False
+    def give_way(self, seconds: float) -> None:
+        """Lets its thread run for at most so long: a frame holds the interpreter as it is drawn."""
 
 
 class Overlay(Layer, Named):

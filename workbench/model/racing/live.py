@@ -25,6 +25,10 @@ class LiveLines:
     def pending(self) -> bool:
         return self._asked is not None
 
+    def wait(self, seconds: float) -> None:
+        if self._asked is not None:
+            self._asked[2].wait(seconds)
+
     def follow(self, batch: Batch, limits: Limits | None, envs: Sequence[int]) -> bool:
         """Never waits. `envs[0]` matters most. True if `lines` has changed."""
         before = self.lines
