@@ -6,6 +6,7 @@ from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
+from track_gen._src.study.metrics.laps import solver_for
 
 __all__ = [
     "CarLimits",
@@ -14,4 +15,5 @@ __all__ = [
     "FlightLineSolver",
     "RacingLine",
     "RacingLineSolver",
+    "solver_for",
 ]
