@@ -11,7 +11,7 @@ from workbench import opening
 from workbench.display import OFFSCREEN, Display
 from workbench.model.document.bench import Bench
 
-_SECONDS = 26.0  # late in the second lap, which is a flying one
+_DRIVEN, _SHOWN = 34.5, 25.0  # seconds: the second lap is a flying one
 
 
 def main() -> int:
@@ -24,16 +24,20 @@ def _run(arguments: argparse.Namespace) -> int:
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # before these two load OpenGL
     from workbench.app import App
     from workbench.parts import make_parts
+    from workbench.view.rules import Rules
 
     bench = Bench(settings.preset("f1tenth-hall").with_values(num_envs=1), selected=0)
     app = App(bench, make_parts(), Display(OFFSCREEN), size=(1440, 900))
     desk = app.desk
     app.run(1)
     desk.enter("Debug")
-    opening.cue(desk, None, "car", _SECONDS, chase=False)
+    opening.cue(desk, None, "car", _DRIVEN, chase=False)
     app.run(2)
+    desk.the(Rules).shown = False
+    desk.timeline.seek(_SHOWN)
     desk.timeline.hidden_kinds.add("checkpoint")
     opening.switch_on(desk.all(object), "raceline")
+    app.run(2)
     desk.viewpoint.focus()
     app.run(6)
     app.screenshot(path)

@@ -143,14 +143,14 @@ def test_stored_tables_open_and_a_users_own_column_stays_theirs():
 
 def test_tuning_reaches_a_lap_time_and_saves_its_car(trackgen):
     out = trackgen(
-        "tune small.toml --set grip=5 --target best_lap>=27 --vary scale=20:90 -n 16 --budget 96"
-        " --out b.toml"
+        "tune small.toml --set grip=5 --target best_lap=22 --vary scale=20:90 -n 16"
+        " --set polar_radial_jitter=0.05 --budget 256 --out b.toml"
     )
     tuned = settings.load("b.toml")
     assert "best_lap is for margin=0.3, grip=5" in out and tuned.limits.grip == 5
     fresh = replace(tuned, seed=9).with_values(num_envs=16).build().result
     laps = RacingLineSolver(fresh, tuned.limits).result.lap_time.numpy()
-    assert np.nanmean(laps) >= 27 and tuned.config.scale > 35
+    assert np.nanmean(laps) == pytest.approx(22, rel=0.06) and tuned.config.scale > 35
 
 
 def test_commands_say_which_limits_they_used(trackgen):
