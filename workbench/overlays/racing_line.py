@@ -33,8 +33,10 @@ _MOST_TAGS = 10
 
 @dataclass(kw_only=True)
 class RacingLineKnobs(ScopeKnobs):
-    braking_points: bool = knob(True, "Mark where braking begins and, on a road, its least speed.")
-    ghost: bool = knob(True, "Run the line beside the agent on the selected course.")
+    braking_points: bool = knob(
+        True, "Mark where braking begins and, on a road, its least speed.", label="Braking points"
+    )
+    ghost: bool = knob(True, "Run the line beside the agent on the selected course.", label="Ghost")
 
 
 class RacingLine(Overlay):

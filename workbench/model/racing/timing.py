@@ -1,5 +1,7 @@
 """The metric `best_lap`, which the batches on screen have only while a panel asks for it."""
 
+import threading
+
 import numpy as np
 
 from workbench.model.arrays import Floats
@@ -10,7 +12,7 @@ from workbench.model.racing.limits import Limits, limits_on
 from workbench.model.racing.line import courses_at_once, solve
 
 BEST_LAP = "best_lap"
-_CHUNKS_AT_ONCE = 4
+_CHUNKS_AT_ONCE = 2
 
 
 class LapTimer:
@@ -21,6 +23,7 @@ class LapTimer:
         self.task: Task[list[Floats]] | None = None
         self.problem: str | None = None
         self._asked: tuple[list[Batch], Limits | None] = [], None
+        self._turn = threading.Lock()  # so that what a drag cancels never begins
         self._timed: set[Batch] = set()
 
     @property
@@ -56,7 +59,7 @@ class LapTimer:
             batch.set_best_laps(None)
             self._timed.remove(batch)
         if batches:
-            self.task = Task(lambda report: _best_laps(batches, limits, report))
+            self.task = Task(lambda report: _best_laps(batches, limits, report), self._turn)
 
 
 def _best_laps(batches: list[Batch], limits: Limits | None, report: Report) -> list[Floats]:
