@@ -11,6 +11,8 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen.cli import check_output, input_files
+from track_gen.knobs import unknown_name
+from track_gen.raceline import CarLimits, DroneLimits
 from track_gen.recording import RecordingError
 from track_gen.settings import Settings, SettingsError
 from workbench import picture
@@ -24,6 +26,7 @@ from workbench.model.driving import replay
 from workbench.model.filing.browser import unused_path
 from workbench.model.filing.files import Given
 from workbench.model.knobs.outline import Outline
+from workbench.model.racing.limits import LimitsEditor
 from workbench.model.viewing.preferences import Preferences
 
 FIRST_PRESET, FIRST_BATCH_SIZE = "club", 64
@@ -38,6 +41,7 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     try:
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
         arguments.settings, arguments.project = given.settings, given.project
+        limits = _take_limits(arguments)
         if given.project is not None:
             recorded, settings, loaded = (
                 None,
@@ -67,6 +71,7 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         bench.selected = arguments.select
     status = 130
     try:
+        _set_limits(bench, limits)
         if given.run is not None and recorded is None:
             bench.wait()
             recorded = replay.read(given.run, bench.batch)
@@ -81,6 +86,29 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         if not bench.close():
             atexit.register(_leave, status)
     return status
+
+
+def _take_limits(arguments: argparse.Namespace) -> dict[str, str]:
+    """Limits that come without knobs are for whatever is shown, such as a file or a recording."""
+    pairs = (option.partition("=") for option in arguments.set)
+    typed = {name.strip().replace("-", "_") * bool(equals): text for name, equals, text in pairs}
+    has_knobs = arguments.settings or arguments.project or arguments.preset or arguments.like
+    if has_knobs or not typed.keys() <= {*CarLimits.declared(), *DroneLimits.declared()}:
+        return {}
+    arguments.set = []
+    return typed
+
+
+def _set_limits(bench: Bench, typed: dict[str, str]) -> None:
+    editor = LimitsEditor(bench)
+    for name, text in typed.items():
+        if name not in (known := editor.values.declared()):
+            raise SettingsError(f"--set {name}={text}: {unknown_name(name, known, 'limit')}")
+        editor.type_in(name, text)
+        if refusal := editor.refusals.get(name):
+            raise SettingsError(f"--set {name}={text}: {refusal.message}")
+    if typed:
+        bench.start_over(bench.document)
 
 
 def _project_settings(arguments: argparse.Namespace) -> Settings:

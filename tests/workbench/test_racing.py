@@ -1,13 +1,16 @@
 """The racing line in the workbench: its limits, its overlay, the ghost and best laps."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from track_gen import edit, io, tuning
+from track_gen import edit, io, settings, tuning
 from track_gen.raceline import CarLimits, solver_for
+from workbench import launch
 from workbench.dialogs.exports import ExportDialog
 from workbench.model.racing import live
 from workbench.model.racing.line import Line
@@ -186,3 +189,16 @@ def test_exports_start_from_the_documents_limits(make_app):
     app.desk.exports.wait()
     assert np.loadtxt("track_0.csv", delimiter=";")[:, 5].max() == 11
     assert io.load_settings("track_0.csv.manifest.json") == app.bench.settings
+
+
+def test_a_limit_on_the_command_line_changes_the_car_that_suits_a_file(monkeypatch, capsys):
+    club = settings.preset("club").with_values(num_envs=1).build().result
+    io.save(io.courses_of(club), "club.csv", "centerline")
+    shown, probe = [], SimpleNamespace(result=lambda: None)
+    monkeypatch.setattr(launch, "_show", lambda bench, *_: shown.append(bench) or 0)
+    assert launch.launch(["club.csv", "--set", "grip=15"], probe) == 0
+    assert shown[0].shows_files
+    assert shown[0].settings.limits == replace(CarLimits.suiting(12), grip=15)
+    for option, words in ("grip=0", "grip must be"), ("thrust=2", "unknown limit 'thrust'"):
+        assert launch.launch(["club.csv", "--set", option], probe) == 2
+        assert words in capsys.readouterr().err

@@ -8,12 +8,13 @@ from workbench._spy.tools import Listening, Spectating
 from workbench.commands import export, helping, project, view
 from workbench.panels.lap import LapPanel
 from workbench.panels.overlays import OverlaysPanel
+from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.parts import make_parts
 from workbench.tools.navigation import Navigation
 from workbench.view.layer import Layer
 
-_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, LapPanel)
+_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, LapPanel, RacingPanel)
 
 
 def spy_parts(receive: Callable[[], Glimpse | None], *, cameras: bool) -> list[object]:

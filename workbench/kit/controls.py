@@ -55,6 +55,8 @@ def choose_metric(desk: Desk, plot: str, width: float, *, per_batch: bool = Fals
     names = metric_names((batch or desk.bench).settings.kind, per_batch=per_batch, on_request=True)
     if picked := choose(f"metric/{plot}", desk.study.metric(plot), names, width, metric_label):
         desk.study.plotted[plot] = picked
+    if METRICS[desk.study.metric(plot)].on_request:
+        widgets.tooltip(f"{desk.limits.in_words()}\nChange them under Overlays, Racing line.")
     return desk.study.metric(plot)
 
 

@@ -7,7 +7,7 @@ from track_gen.knobs import Knob
 from track_gen.raceline import CarLimits, DroneLimits
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
-from workbench.model.knobs.editing import Refusal
+from workbench.model.knobs.editing import Refusal, with_unit
 
 Limits = CarLimits | DroneLimits
 
@@ -43,6 +43,9 @@ class LimitsEditor:
 
     def knobs(self) -> list[Knob]:
         return list(self.values.declared().values())
+
+    def in_words(self) -> str:
+        return ", ".join(f"{k.label} {with_unit(k, self.value(k.name))}" for k in self.knobs())
 
     def value(self, name: str) -> Any:
         return getattr(self.values, name)
