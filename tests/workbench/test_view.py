@@ -1,5 +1,6 @@
 """What is drawn, against the library's arrays."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial import KDTree
 from tests.workbench.test_overlays import road
 from workbench import palette
 from workbench.desk import Desk
+from workbench.model.driving.replay import GivenBatch
 from workbench.model.viewing.camera import Rect
 from workbench.model.viewing.preferences import Preferences
 from workbench.parts import make_parts
@@ -96,6 +98,13 @@ def test_a_race_shows_its_frames_and_only_the_pole_of_a_flag(scene, make_bench):
     assert distances(shape, placed(bench, top + pole)).max() < 1e-4
     assert distances(shape, placed(bench, top - pole)).min() > 0.3
     assert "1 flown twice" in dict(batch.describe(0))["Gates"]
+
+
+def test_gates_that_were_built_by_hand_need_no_flags(make_bench):
+    gates = make_bench("gates").batch.result
+    batch = GivenBatch(dataclasses.replace(gates, flag=None, via=None, via_forward=None), "mine")
+    np.testing.assert_array_equal(batch["flag"].ravel(), gates.flag.numpy())
+    assert batch.guide is None and "Flags" not in dict(batch.describe(0))
 
 
 def test_a_large_grid_is_drawn_in_full_where_the_camera_is_close(scene, make_bench):

@@ -75,6 +75,10 @@ class Batch:
         return len(self.count)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
+        if name == "flag" and name not in self._fields:  # a batch built by hand may have none
+            given, blank = getattr(self.result, name), 0 * self["half_size"]
+            sides = 0 if given is None else np.nan_to_num(given.numpy()).reshape(blank.shape)
+            self._fields[name] = blank + sides
         if name not in self._fields:
             values = getattr(self.result, name).numpy()
             if len(values) != len(self):
@@ -261,7 +265,9 @@ class Batch:
         return np.asarray(first[kinds].reshape(-1, stride) % stride)
 
     def _guide(self) -> NDArray[np.float32] | None:
-        if not (isinstance(self.result, GateSequence) and (np.abs(self["via_forward"]) > 0).any()):
+        if not isinstance(self.result, GateSequence) or self.result.via_forward is None:
+            return None
+        if not (np.abs(self["via_forward"]) > 0).any():
             return None
         anyway = dataclasses.replace(
             self.result, valid=wp.ones(len(self), int, self.result.valid.device)

@@ -11,7 +11,7 @@ from track_gen._src.geometry.guide import arc_between, arc_curvature, arc_point,
 from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import raised
 
-_TRIES, _LOOKS = 40, 8
+_TRIES, _LOOKS = 40, 12
 _TIGHTEST = 0.45  # the least radius of a leg's turns, in openings
 
 
@@ -27,12 +27,22 @@ def _goes_over(elements: wp.array[Element], n: int, i: int) -> bool:
 
 @wp.func
 def _is_gentle(gates: Gates, e: int, n: int, i: int, width: float) -> bool:
-    look = int(0)
-    while look < 2 * (_LOOKS + 1):  # a for loop would be unrolled
-        arc = half_leg(gates, e, n, i, look % 2)
-        if arc_curvature(arc, float(look // 2) / float(_LOOKS)) * _TIGHTEST * width > 1.0:
-            return False
-        look += 1
+    """Also between two looks, where a cusp shows as a large turn over a short way."""
+    half, tightest = int(0), _TIGHTEST * width
+    while half < 2:  # for loops would be unrolled
+        arc, look = half_leg(gates, e, n, i, half), int(0)
+        point, along = wp.vec3(arc.start), wp.normalize(arc.leave)
+        while look <= _LOOKS:
+            t = float(look) / float(_LOOKS)
+            here, onward = arc_point(arc, t), wp.normalize(arc_velocity(arc, t))
+            if arc_curvature(arc, t) * tightest > 1.0:
+                return False
+            if wp.length(onward - along) * tightest > wp.length(here - point):
+                return False
+            point = here
+            along = onward
+            look += 1
+        half += 1
     return True
 
 
