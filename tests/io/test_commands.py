@@ -135,7 +135,7 @@ def test_convert(tmp_path, capsys):
 
 
 def test_raceline_writes_the_line_whose_time_it_prints(tmp_path, capsys):
-    far = bean() + [500_000, 4_000_000]
+    far = bean(centre=(500_000, 4_000_000))
     path, out = written(tmp_path, table(with_widths(far, 2, 4))), tmp_path / "line.csv"
     limits = "--margin", 0.6, "--grip", 8, "--acceleration", 3, "--braking", 12, "--top-speed", 20
     status, printed, err = trackgen(capsys, "raceline", path, *limits, "--out", out, "--json")

@@ -59,6 +59,7 @@ def assert_obeys(line, e, limits):
     np.testing.assert_allclose(loop(line, "curvature", e), bend, atol=2e-3 * abs(bend).max())
     side = speed**2 * abs(bend)
     used = np.hypot(push, np.maximum(side, onward(side))) / limits.grip
+    used *= runs / np.linalg.norm(edges[:, :2], axis=1)
     drive = limits.acceleration * np.minimum((limits.power_speed or np.inf) / speed, 1)
     shares = np.stack([used, push / drive, -push / limits.braking, speed / limits.top_speed])
     assert shares.max() < 1.005

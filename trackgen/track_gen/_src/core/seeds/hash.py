@@ -46,3 +46,12 @@ def seed_at_epoch(seed: int, epoch: int) -> int:
 def random_stream(seed: int, purpose: int) -> wp.uint32:
     """A random state. Each purpose has its own, so that one draw never shifts another."""
     return wp.rand_init(int(murmur(wp.uint32(seed))), purpose)
+
+
+@wp.func
+def mixed_with(mark: wp.uint32, values: wp.vec3) -> wp.uint32:
+    """A running hash of floats, which tells whether any of them has changed."""
+    mixed = wp.uint32(mark)
+    for k in range(3):
+        mixed = murmur(mixed ^ wp.cast(values[k], wp.uint32))
+    return mixed

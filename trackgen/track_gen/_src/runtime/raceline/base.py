@@ -63,3 +63,7 @@ class LineSolver(Utility[RacingLine], Generic[L]):
         for stage in self._stages:
             run_masked(stage, ctx, mask)
         return self._result
+
+    def _begin(self) -> None:
+        """The last step of building it. An environment first fills in each env's own limits."""
+        self.solve()

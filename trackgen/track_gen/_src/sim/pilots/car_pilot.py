@@ -4,6 +4,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
+from track_gen._src.core.results import HasCenterline
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.geometry.road import (
     Place,
@@ -16,12 +17,15 @@ from track_gen._src.geometry.road import (
     span,
     turn_along,
 )
+from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.sim.pilots.controls import gravity_on, set_controls
+from track_gen._src.sim.pilots.line_driving import drive_line
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.car import Car
-from track_gen._src.sim.vehicles.car_model import ANGLE, CarParams
+from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import beat_of, tyre_slope
 from track_gen._src.sim.vehicles.car_step import CarState
 
@@ -87,36 +91,47 @@ def _drive(
 ) -> None:
     e = first + wp.tid()
     road, car, speed = road_of(roads, e), cars[e], state.speed[e]
-    steer, throttle = float(0.0), float(0.0)
-    if road.n > 0:
-        wheelbase, grip = car.front_axle + car.rear_axle, car.friction * GRAVITY
-        beat = beat_of(car)
-        here = follow(road, place_on(state.segment[e], 0.0), state.position[e])
-        reach = 1.2 * wheelbase + wp.abs(speed) * (dt + 0.6 * beat)
-        aim = plan(center_at(road, advance(road, here, reach)) - state.position[e])
-        course = state.yaw[e] + 0.5 * state.slip[e]
-        aside = wp.dot(aim, left_of(wp.vec2(wp.cos(course), wp.sin(course))))
-        angle = _steering_for(car, 2.0 * aside / wp.length_sq(aim), speed, state.yaw_rate[e])
-        steer = angle / car.max_steering
-        if int(car.steering_input) != ANGLE:
-            steer = (angle - state.steering[e]) / (car.max_steering_rate * dt)
-        wanted = pace * _safe_speed(road, here, grip, _top_speed(car))
-        push = (wanted - speed) / wp.max(0.5 * beat, dt)
-        push = wp.clamp(push, -1.3 * _BRAKING * grip * wp.max(pace * pace, 1.0), _DRIVING * grip)
-        push += GRAVITY * wp.quat_rotate(state.orientation[e], wp.vec3(1.0, 0.0, 0.0)).z
-        force = car.mass * push + car.rolling_resistance + car.drag * speed * speed
-        throttle = force / car.drive_force
-    actions[e, 0] = wp.clamp(steer, -1.0, 1.0)
-    actions[e, 1] = wp.clamp(throttle, -1.0, 1.0)
+    if road.n == 0:
+        actions[e, 0] = 0.0
+        actions[e, 1] = 0.0
+        return
+    wheelbase, grip, beat = car.front_axle + car.rear_axle, car.friction * GRAVITY, beat_of(car)
+    here = follow(road, place_on(state.segment[e], 0.0), state.position[e])
+    reach = 1.2 * wheelbase + wp.abs(speed) * (dt + 0.6 * beat)
+    aim = plan(center_at(road, advance(road, here, reach)) - state.position[e])
+    course = state.yaw[e] + 0.5 * state.slip[e]
+    aside = wp.dot(aim, left_of(wp.vec2(wp.cos(course), wp.sin(course))))
+    angle = _steering_for(car, 2.0 * aside / wp.length_sq(aim), speed, state.yaw_rate[e])
+    wanted = pace * _safe_speed(road, here, grip, _top_speed(car))
+    push = (wanted - speed) / wp.max(0.5 * beat, dt)
+    push = wp.clamp(push, -1.3 * _BRAKING * grip * wp.max(pace * pace, 1.0), _DRIVING * grip)
+    set_controls(actions, e, car, state, angle, push - gravity_on(state, e).x, dt)
 
 
 class CarAutopilot(Autopilot):
-    """Laps the car's track. At a `pace` of 1 it corners on half the grip. It sees no obstacles."""
+    """Laps the car's track. At a `pace` of 1 it follows the centerline, corners on half the grip,
+    and sees no obstacles.
 
-    def __init__(self, car: Car, pace: float = 1.0) -> None:
+    Args:
+        line: Racing lines of the car's tracks, read in place, to follow at their own speeds
+            instead. `CarParams.limits` gives limits for a line that it can hold.
+    """
+
+    def __init__(self, car: Car, pace: float = 1.0, line: RacingLine | None = None) -> None:
         if not isinstance(car, Car) or car.track is None:
             raise ValueError(f"car must be a Car that was given a track; got {car!r:.60}")
         super().__init__(car, pace)
         seen = car._roads, car._table.array, on_device(CarState, car.state)
         args = [self.pace, car.dt, *seen, self.actions]
-        self._act = loaded_job(_drive, car.num_envs, args, car.device)
+        if line is not None:
+            if not isinstance(line, RacingLine):
+                raise TypeError(f"line must be a RacingLine or None; got {line!r:.60}")
+            if (layout := line.layout).num_envs != car.num_envs or layout.device != car.device:
+                raise ValueError(
+                    f"line must have {car.num_envs} envs on {car.device}; "
+                    f"got {layout.num_envs} on {layout.device}"
+                )
+            args += [roads_of(line, layout, HasCenterline), on_device(RacingLine, line)]
+        self._act = loaded_job(
+            _drive if line is None else drive_line, car.num_envs, args, car.device
+        )

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from track_gen._src.core.checks import check_flag
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.results import HasCenterline
 from track_gen._src.geometry.planar import heading, left_of, plan
 from track_gen._src.geometry.road import (
     Place,
@@ -22,15 +26,18 @@ from track_gen._src.geometry.road import (
     left_of_middle,
     place_on,
 )
+from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, Task, record_step
 from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, common_fit
@@ -143,8 +150,27 @@ class CarEnv(RaceEnv[Car]):
     _kind, _usual_courses, _usual_task = "tracks", "f1tenth", Task
     _usual_blocks = ("motion", "lane", "preview")
 
-    def autopilot(self, pace: float = 1.0) -> CarAutopilot:
-        return CarAutopilot(self.vehicle, pace)
+    _lines: CarLines | None = None
+    _describe_line: Job | None = None
+
+    def autopilot(self, pace: float = 1.0, *, line: bool = False) -> CarAutopilot:
+        """A new autopilot for this environment: ``env.step(pilot.act())``.
+
+        Args:
+            line: Whether it follows :meth:`racing_line`, and not the centerline.
+        """
+        path = self.racing_line() if check_flag("line", line) else None
+        return CarAutopilot(self.vehicle, pace, path)
+
+    def racing_line(self) -> RacingLine:
+        """The live racing line of each env, for its own car's `CarParams.limits`.
+
+        From the first call on, each reset solves the lines whose course or car has changed. They
+        go round the scene's boxes, spheres, capsules and cones.
+        """
+        if self._lines is None:
+            self._lines = CarLines(self.vehicle, self.scene)
+        return self._lines.solver.result
 
     def _build(
         self,
@@ -180,7 +206,21 @@ class CarEnv(RaceEnv[Car]):
         self._settle = self._job(_settle, None, roads, state, cars, self._episodes)
         self._judge = self._job(_judge, roads, state, self._episodes)
         self._describe = self._job(_describe, None, roads, state, cars, truth)
-        return blocks_in(truth, _BLOCKS)
+        blocks = blocks_in(truth, _BLOCKS)
+        if "raceline" in self._wanted:
+            ahead: wp.array2d[float] = wp.zeros((self.num_envs, LINE_VALUES), float, self.device)
+            line = self.racing_line()
+            paths = roads_of(line, line.layout, HasCenterline), on_device(RacingLine, line)
+            self._describe_line = self._job(describe_lines, None, roads, *paths, state, cars, ahead)
+            blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
+        return blocks
+
+    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        if self._lines is not None and mask is not None:
+            self._lines.update(ctx, mask)
+        if self._describe_line is not None:
+            run_masked(self._describe_line, ctx, mask)
+        super()._gather(ctx, mask)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         car = self.vehicle.parameters

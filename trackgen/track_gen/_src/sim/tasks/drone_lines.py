@@ -9,7 +9,7 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
-from track_gen._src.core.seeds.hash import murmur
+from track_gen._src.core.seeds.hash import mixed_with
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
@@ -24,14 +24,6 @@ from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, usabl
 
 _LOOKS, _LOOK_STEPS = 4, 15
 LINE_VALUES = 6 * _LOOKS
-
-
-@wp.func
-def _mixed(mark: wp.uint32, values: wp.vec3) -> wp.uint32:
-    mixed = wp.uint32(mark)
-    for k in range(3):
-        mixed = murmur(mixed ^ wp.cast(values[k], wp.uint32))
-    return mixed
 
 
 @wp.kernel(enable_backward=False)
@@ -49,14 +41,16 @@ def _review(
     e = first + wp.tid()
     mark, half = wp.uint32(1), float(wp.inf)
     for i in range(e * rows.stride, e * rows.stride + live_count(rows, e)):
-        mark = _mixed(_mixed(mark, gates.position[i]), gates.left[i])
+        mark = mixed_with(mixed_with(mark, gates.position[i]), gates.left[i])
         half = wp.min(half, gates.half_size[i])
     values, limits = usable_limits(drones[e], half, dt), limits_out[e]
     limits.margin = values[0]
     limits.thrust = values[1]
     limits.body_rate = values[2]
     limits.top_speed = values[3]
-    mark = _mixed(_mixed(mark, wp.vec3(values[0], values[1], values[2])), wp.vec3(values[3]))
+    mark = mixed_with(
+        mixed_with(mark, wp.vec3(values[0], values[1], values[2])), wp.vec3(values[3])
+    )
     limits_out[e] = limits
     stale_out[e] = wp.where(mark != marks[e], 1, 0)
     marks[e] = mark

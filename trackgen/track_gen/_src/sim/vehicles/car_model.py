@@ -4,12 +4,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Self
+from typing import Any, Self
 
-from track_gen._src.core.knobs import knob
-from track_gen._src.core.knobs.held import WatchedKnobs, similar
+import warp as wp
+
+from track_gen._src.core.knobs import Values, knob
+from track_gen._src.core.knobs.held import WatchedKnobs, similar, values_of
+from track_gen._src.core.physics import GRAVITY
+from track_gen._src.runtime.raceline.road.limits import CarLimits
+from track_gen._src.runtime.shared.utility import check_positive
 
 LINEAR, ANGLE = 0, 0  # as kernels see the choices
+# Shares of the tyres' grip. Braking unloads the rear, and much more of it would spin the car.
+_GRIP, DRIVING, BRAKING = 0.75, 0.55, 0.38
+_Limits: Any = wp.types.vector(len(CarLimits.declared()), wp.float32)
 
 
 @dataclass(kw_only=True)
@@ -55,9 +63,40 @@ class CarParams(WatchedKnobs, title="Car"):
         """Of the rear axle, at full lock and a crawl."""
         return (self.front_axle + self.rear_axle) / math.tan(self.max_steering)
 
+    def limits(self, road_width: float | None = None) -> CarLimits:
+        """Limits for a line that the autopilot can hold, with something left for corrections.
+
+        Args:
+            road_width: At its narrowest, if that leaves little room for a margin.
+        """
+        room = math.inf if road_width is None else check_positive("road_width", road_width)
+        values = usable_limits(values_of(self), room)
+        return CarLimits(**{name: values[k] for k, name in enumerate(CarLimits.declared())})
+
     def scaled(self, factor: float) -> Self:
         """The car that drives a track `factor` times the size in the same way."""
         return similar(self, factor)
+
+
+@wp.func
+def usable_limits(car: Values[CarParams], road_width: float) -> _Limits:
+    """The values of `CarParams.limits`, in the order of their fields."""
+    grip, drag = car.friction * GRAVITY, wp.max(car.drag, 1.0e-20)
+    force = 0.95 * wp.max(car.drive_force - car.rolling_resistance, 1.0e-6 * car.drive_force)
+    power = force * car.power_speed
+    # Drag may take half of the force, or of the power.
+    top = wp.min(wp.sqrt(0.5 * force / drag), wp.pow(0.5 * power / drag, 1.0 / 3.0))
+    top = wp.min(top, car.max_speed)
+    drive = wp.min(DRIVING * grip, (force - drag * top * top) / car.mass)
+    return _Limits(
+        0.5 * car.width + wp.clamp(0.25 * (road_width - car.width), 0.0, 0.3 * car.length),
+        _GRIP * grip,
+        drive,
+        wp.min(BRAKING * grip, force / car.mass),
+        top,
+        (power - drag * top * top * top) / (car.mass * drive),
+        1.3 * (car.front_axle + car.rear_axle) / wp.tan(car.max_steering),
+    )
 
 
 CAR_MODELS: Mapping[str, CarParams] = MappingProxyType(

@@ -12,7 +12,13 @@ from track_gen._src.core.knobs import Values
 from track_gen._src.geometry.loops import after
 from track_gen._src.runtime.raceline.road.lap import Edge, Lap
 from track_gen._src.runtime.raceline.road.limits import CarLimits
-from track_gen._src.runtime.raceline.road.speeds import climb_of, drive_at, run_of, time_along
+from track_gen._src.runtime.raceline.road.speeds import (
+    climb_of,
+    drive_at,
+    grip_on,
+    run_of,
+    time_along,
+)
 
 UNKNOWNS, LIMITS = 6, 9
 SQUARES, OF_COST = 6, 3
@@ -103,15 +109,16 @@ def racing_model(lap: Lap, i: int, car: Values[CarLimits], weight: float) -> Mod
     bend, next_bend = _bends(edge, onward)
 
     push = 0.5 * (second - first) / run + climb_of(edge)
+    grip = grip_on(edge, car)
     pushing = (by_second - by_first) * (0.5 / run) - growth * push
     along, side, next_side = (
-        push / car.grip,
-        first * edge.curvature / car.grip,
-        second * onward.curvature / car.grip,
+        push / grip,
+        first * edge.curvature / grip,
+        second * onward.curvature / grip,
     )
-    alongs = pushing / car.grip
-    sides = (bend * first + by_first * edge.curvature) / car.grip
-    next_sides = (next_bend * second + by_second * onward.curvature) / car.grip
+    alongs = pushing / grip
+    sides = (bend * first + by_first * edge.curvature) / grip
+    next_sides = (next_bend * second + by_second * onward.curvature) / grip
     drive, top = drive_at(car, first), car.top_speed * car.top_speed
     fading = wp.where(drive < car.acceleration, 0.5 * drive / first, 0.0)
     excess, limits = PerLimit(model.excess), _LimitRows(model.limits)
@@ -131,9 +138,7 @@ def racing_model(lap: Lap, i: int, car: Values[CarLimits], weight: float) -> Mod
     cost = weight * time_along(lap, i)
     root, speed, next_speed = wp.sqrt(cost), wp.sqrt(first), wp.sqrt(second)
     quicker = (by_first / speed + by_second / next_speed) * (0.5 / (speed + next_speed))
-    abrupt = (
-        wp.sqrt(_SMOOTHNESS) * root * 0.5 * (first + second) * lap.half_width / (run * car.grip)
-    )
+    abrupt = wp.sqrt(_SMOOTHNESS) * root * 0.5 * (first + second) * lap.half_width / (run * grip)
     stiffness = _SquareRows()
     stiffness[0] = (next_bend - bend) * abrupt
     stiffness[1] = _at_ends(edge.swing, wp.vec2()) * root

@@ -161,7 +161,7 @@ class RacingLineSolver(LineSolver[CarLimits]):
             ]
         line = on_device(RacingLine, self._result)
         self._stages += [quicken, self._job(_publish, None, roads, table, laps, line)]
-        self.solve()
+        self._begin()
 
 
 def _check_boxes(boxes: object, num_envs: int, device: wp.Device) -> None:

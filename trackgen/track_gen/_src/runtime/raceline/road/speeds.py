@@ -25,17 +25,29 @@ def climb_of(edge: Edge) -> float:
 
 
 @wp.func
+def grip_on(edge: Edge, car: Values[CarLimits]) -> float:
+    """A slope bears less than the car's weight."""
+    return car.grip * edge.length / run_of(edge)
+
+
+@wp.func
+def _spare(grip: float, used: float) -> float:
+    return wp.sqrt(wp.max(grip * grip - used * used, 0.0))
+
+
+@wp.func
+def _cornering(edge: Edge, car: Values[CarLimits]) -> float:
+    """The grip that is left at a steady speed."""
+    return _spare(grip_on(edge, car), climb_of(edge))
+
+
+@wp.func
 def drive_at(car: Values[CarLimits], square: float) -> float:
     """The most that the motor gives at a squared speed."""
     knee = float(car.power_speed)  # type: ignore[arg-type]  # None arrives as NaN
     if square > knee * knee:
         return car.acceleration * knee / wp.sqrt(square)
     return car.acceleration
-
-
-@wp.func
-def _spare(grip: float, used: float) -> float:
-    return wp.sqrt(wp.max(grip * grip - used * used, 0.0))
 
 
 @wp.func
@@ -57,10 +69,10 @@ def fastest_speeds(lap: Lap, car: Values[CarLimits]) -> int:
     n, squares, slowest, stalled = lap.n, lap.squares, int(0), int(-1)
     for i in range(n):
         edge = lap.edges[i]
-        climb = wp.max(wp.abs(climb_of(edge)), wp.abs(climb_of(lap.edges[before(i, n)])))
-        sideways = wp.max(_spare(car.grip, climb), _CRAWL * car.grip)
+        spare = wp.min(_cornering(edge, car), _cornering(lap.edges[before(i, n)], car))
+        sideways = wp.max(spare, _CRAWL * car.grip)
         squares[i] = wp.min(sideways / wp.abs(edge.curvature), car.top_speed * car.top_speed)
-        if climb >= car.grip:
+        if spare <= 0.0:
             stalled = i
         if squares[i] < squares[slowest]:
             slowest = i
@@ -75,7 +87,7 @@ def fastest_speeds(lap: Lap, car: Values[CarLimits]) -> int:
             bends = wp.vec2(lap.edges[i].curvature, lap.edges[j].curvature)
             climb = wp.where(way == 0, climb_of(edge), -climb_of(edge))
             most = wp.where(way == 0, drive_at(car, square), car.braking)
-            reached = _reachable(square, run_of(edge), climb, bends, most, car.grip)
+            reached = _reachable(square, run_of(edge), climb, bends, most, grip_on(edge, car))
             if reached < crawl:
                 reached, stalled = crawl, j
             lowered = reached < squares[j]

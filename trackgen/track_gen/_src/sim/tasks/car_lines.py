@@ -1,0 +1,157 @@
+"""The racing line of each car in an environment, for its own course, obstacles and parameters."""
+
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.seeds.hash import mixed_with, murmur
+from track_gen._src.core.warp_internals import view_of
+from track_gen._src.geometry.planar import cross2, heading, left_of, plan
+from track_gen._src.geometry.road import advance, center_at, heading_at, locate
+from track_gen._src.runtime.raceline.line import RacingLine
+from track_gen._src.runtime.raceline.road.limits import CarLimits
+from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, SPHERE, Body, SceneData
+from track_gen._src.sim.pilots.line_driving import place_on_line, value_on_line
+from track_gen._src.sim.vehicles.car import Car
+from track_gen._src.sim.vehicles.car_model import CarParams, usable_limits
+from track_gen._src.sim.vehicles.car_step import CarState
+
+_LOOKS = 8
+LINE_VALUES = 4 + 3 * _LOOKS
+
+
+@wp.func
+def _upright_box(kind: int, body: Body) -> tuple[wp.vec3, wp.vec3, float]:
+    """The centre, half sizes and yaw of a box that holds a convex body."""
+    size, turn = body.size, body.rotation
+    centre, half = wp.vec3(body.position), wp.vec3(size)
+    if kind == CONE:
+        centre += turn @ wp.vec3(0.0, 0.0, 0.5 * size.z)
+        half = wp.vec3(size.x, size.x, 0.5 * size.z)
+    elif kind != BOX:
+        half = wp.vec3(size.x, size.x, size.x + size.z)
+    yaw = wp.atan2(turn[1, 0], turn[0, 0])
+    ahead = heading(yaw)
+    along, across = turn[0] * ahead.x + turn[1] * ahead.y, turn[1] * ahead.x - turn[0] * ahead.y
+    reach = wp.vec3(
+        wp.dot(wp.abs(along), half), wp.dot(wp.abs(across), half), wp.dot(wp.abs(turn[2]), half)
+    )
+    return centre, reach, yaw
+
+
+@wp.kernel(enable_backward=False)
+def _review(
+    first: int,
+    mask: wp.array[int],
+    roads: Roads,
+    cars: KnobArray[CarParams],
+    scene: SceneData,
+    geoms: int,
+    marks: wp.array[wp.uint32],
+    boxes_out: wp.array3d[float],
+    limits_out: wp.array2d[float],
+    stale_out: wp.array[int],
+) -> None:
+    """A line is stale once a hash of its road, its obstacles and its limits has changed."""
+    e = first + wp.tid()
+    stale_out[e] = 0
+    if not selected(mask, e):
+        return
+    road, car, boxes, placed = road_of(roads, e), cars[e], boxes_out[e], int(0)
+    mark, narrowest = wp.uint32(1), float(wp.inf)
+    for i in range(road.n):
+        mark = mixed_with(mixed_with(mark, road.inner[i]), road.outer[i])
+        narrowest = wp.min(narrowest, wp.length(road.outer[i] - road.inner[i]))
+    limits = usable_limits(car, narrowest)
+    for k in range(limits_out.shape[1]):
+        limits_out[e, k] = limits[k]
+        mark = murmur(mark ^ wp.cast(limits[k], wp.uint32))
+    for g in range(wp.where(road.n > 0, scene.count[0], 0)):
+        geom = scene.geoms[g]
+        row = wp.min(e, geom.count.shape[0] - 1)
+        for leaf in range(wp.where((geoms >> g) & 1 == 1, geom.count[row], 0)):
+            centre, half, yaw = _upright_box(geom.kind, geom.bodies[geom.first[row] + leaf])
+            above = centre.z - center_at(road, locate(road, centre)).z
+            if above - half.z < car.length and above + half.z > 0.0 and placed < boxes.shape[0]:
+                for k in range(3):
+                    boxes[placed, k] = centre[k]
+                    boxes[placed, 3 + k] = half[k]
+                boxes[placed, 6] = yaw
+                mark = mixed_with(mixed_with(mark, centre), wp.vec3(half.x, half.y, yaw))
+                placed += 1
+    if placed < boxes.shape[0]:
+        boxes[placed, 0] = wp.nan
+    stale_out[e] = wp.where(mark != marks[e], 1, 0)
+    marks[e] = mark
+
+
+@wp.kernel(enable_backward=False)
+def describe_lines(
+    first: int,
+    mask: wp.array[int],
+    roads: Roads,
+    paths: Roads,
+    line: OnDevice[RacingLine],
+    state: OnDevice[CarState],
+    cars: KnobArray[CarParams],
+    out: wp.array2d[float],
+) -> None:
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    row, road, path, position = out[e], road_of(roads, e), road_of(paths, e), state.position[e]
+    if road.n == 0 or path.n == 0:
+        for k in range(row.shape[0]):
+            row[k] = 0.0
+        return
+    place, base = place_on_line(path, road, state.segment[e], position), e * paths.rows.stride
+    nose, direction = heading(state.yaw[e]), heading_at(path, place)
+    row[0] = cross2(direction, plan(position - center_at(path, place)))
+    row[1] = wp.dot(nose, direction)
+    row[2] = cross2(direction, nose)
+    row[3] = value_on_line(line.speed, base, path, place)
+    for at in range(4, row.shape[0], 3):
+        place = advance(path, place, float(at // 3) * 0.5 * cars[e].length)
+        offset = plan(center_at(path, place) - position)
+        row[at] = wp.dot(offset, nose)
+        row[at + 1] = wp.dot(offset, left_of(nose))
+        row[at + 2] = value_on_line(line.speed, base, path, place)
+
+
+def _most_bodies(geom: Geom) -> int:
+    counts = geom._data.count.numpy()
+    return max(int(counts.max()), len(geom._data.bodies) // len(counts))
+
+
+class CarLines:
+    """`update` solves the lines whose course, obstacles or car have changed, and no others."""
+
+    def __init__(self, car: Car, scene: WarpScene) -> None:
+        assert car.track is not None
+        count, device = car.num_envs, car.device
+        geoms = [geom for geom in scene.geoms if geom._kind in (BOX, SPHERE, CAPSULE, CONE)]
+        slots = sum(map(_most_bodies, geoms))
+        boxes: wp.array3d[float] = wp.full((count, max(slots, 1), 7), wp.nan, float, device)
+        self.solver = _Unsolved(car.track, obstacles=boxes.reshape((-1, 7)) if slots else None)
+        self._stale: wp.array[int] = wp.zeros(count, int, device)
+        seen = car._roads, car._table.array, scene.data, scene.select(geoms) if geoms else 0
+        limits = view_of(self.solver._table, float, (count, len(CarLimits.declared())))
+        own = wp.zeros(count, wp.uint32, device), boxes, limits, self._stale
+        self._review = loaded_job(_review, count, [None, *seen, *own], device)
+        self.update(LaunchContext.for_call(device), None)
+
+    def update(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        run_masked(self._review, ctx, mask)
+        self.solver.solve(ctx=ctx, mask=self._stale)
+
+
+class _Unsolved(RacingLineSolver):
+    def _begin(self) -> None:
+        """The limits of each env are not known yet."""
