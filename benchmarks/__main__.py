@@ -23,6 +23,7 @@ _BENCHMARKS = {
     "course_speed": True,
     "scene_speed": True,
     "sim_speed": True,
+    "flight_lines": False,
     "files_speed": True,
     "workbench_speed": False,
     "workbench_overlays": True,

@@ -47,9 +47,10 @@ def dynamics(vehicle: sim.Vehicle[Any, Any], low: Any, high: Any) -> Callable[[]
     return vehicle.step
 
 
-def racing(env: sim.RaceEnv[Any]) -> Callable[[], object]:
+def racing(env: sim.CarEnv | sim.DroneEnv) -> Callable[[], object]:
     """The autopilot's action, a step, and a reset of the envs whose turn it is."""
-    pilot, turns = env.autopilot(), np.arange(ENVS) % EPISODE == np.arange(EPISODE)[:, None]
+    pilot = env.autopilot(line=False)
+    turns = np.arange(ENVS) % EPISODE == np.arange(EPISODE)[:, None]
     arrays: list[wp.array[int]] = [wp.array(row, dtype=int, device=env.device) for row in turns]
     masks = itertools.cycle(arrays)
 

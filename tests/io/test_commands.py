@@ -164,3 +164,23 @@ def test_raceline_says_what_cannot_be_done(tmp_path, capsys, option, value, mess
     path, out = written(tmp_path, table(with_widths(bean() * 3, 3, 3))), tmp_path / "line.csv"
     status, _, err = trackgen(capsys, "raceline", path, option, value, "--out", out)
     assert status == 2 and message in err and not out.exists()
+
+
+def test_raceline_flies_a_gate_file_in_its_own_coordinates(tmp_path, capsys):
+    turn = np.arange(8) * np.pi / 4
+    centres = np.c_[9 * np.cos(turn) + 50_000, 6 * np.sin(turn), 2 + np.sin(2 * turn) / 2]
+    path, out = tmp_path / "track.yaml", tmp_path / "line.csv"
+    path.write_text(f"gates: {centres.tolist()}\n")
+    limits = "--width", 1, "--margin", 0.3, "--thrust", 2, "--body-rate", 5
+    status, printed, err = trackgen(capsys, "raceline", path, *limits, "--out", out, "--json")
+    assert (status, err) == (0, "")
+    rows = np.loadtxt(out, delimiter=";")
+    time, position, velocity, push = rows[:, 0], rows[:, 2:5], rows[:, 5:8], rows[:, 8:11]
+    assert json.loads(printed)["lap_time"] == pytest.approx(time[-1], abs=1e-5)
+    moved = (velocity[1:] + velocity[:-1]) / 2 * np.diff(time)[:, None]
+    np.testing.assert_allclose(np.diff(position, axis=0), moved, atol=2e-3)
+    assert np.linalg.norm(push + np.array([0, 0, 9.81]), axis=1).max() == pytest.approx(19.62, rel=3e-3)
+    assert np.linalg.norm(position[:, None] - centres, axis=2).min(0).max() < 0.35
+    for option, message in ("--margin", "no room for margin=0.6"), ("--grip", "grip has no effect"):
+        status, _, err = trackgen(capsys, "raceline", path, "--width", 1, option, 0.6)
+        assert status == 2 and message in err

@@ -1,7 +1,8 @@
-"""Find the fastest line round a track, and its lap time.
+"""Find the fastest line round a track or through gates, and its lap time.
 
---out writes it in the seven columns of TUMFTM's optimiser and the F1TENTH gym. A limit that you
-leave out is that of a car that suits the road's width, and the limits are printed with the result.
+--out writes a track's line in the seven columns of TUMFTM's optimiser and the F1TENTH gym, and a
+drone's as a trajectory. A limit that you leave out is that of a car that suits the road's width, or
+of a racing drone. The limits are printed with the result.
 """
 
 import argparse
@@ -22,8 +23,9 @@ from track_gen._src.cli.file_options import (
 from track_gen._src.cli.options import add_force, add_json
 from track_gen._src.cli.output import print_json
 from track_gen._src.io.errors import blamed_on
+from track_gen._src.io.write.flight_lines import flown
 from track_gen._src.io.write.racelines import check_line, solved
-from track_gen.raceline import CarLimits
+from track_gen.raceline import CarLimits, DroneLimits, RacingLine
 
 _FORMAT = io.FORMATS["raceline"]
 
@@ -35,9 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_force(parser)
     add_json(parser)
-    group = parser.add_argument_group("the car's limits")
-    for name in _FORMAT.options:
-        add_knob(group, io.ExportOptions.declared()[name])
+    cars, drones = (_FORMAT.option_names(kind) for kind in ("tracks", "gates"))
+    groups = {
+        "limits": [name for name in cars if name in drones],
+        "on a track": [name for name in cars if name not in drones],
+        "through gates": [name for name in drones if name not in cars],
+    }
+    for title, names in groups.items():
+        group = parser.add_argument_group(title)
+        for name in names:
+            add_knob(group, io.ExportOptions.declared()[name])
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,10 +69,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _record(course: io.Road | io.GateCourse, given: dict[str, Any]) -> dict[str, Any]:
     options = _FORMAT.options_for("tracks" if isinstance(course, io.Road) else "gates", given)
-    assert isinstance(course, io.Road)
+    line: RacingLine
+    limits: CarLimits | DroneLimits
     with blamed_on(course.path or course.name):
-        line, limits = found = solved(course, options)
-        check_line(course, found)
+        if isinstance(course, io.Road):
+            line, limits = found = solved(course, options)
+            check_line(course, found)
+        else:
+            line, limits = flown(course, options)
     speeds = line.speed.numpy()
     return {
         "name": course.name,
@@ -76,9 +89,9 @@ def _record(course: io.Road | io.GateCourse, given: dict[str, Any]) -> dict[str,
 
 
 def _print(record: dict[str, Any]) -> None:
-    declared = CarLimits.declared()
+    declared = io.ExportOptions.declared()
     limits = (
-        f"{n} {v:.4g} {declared[n].unit}" for n, v in record["limits"].items() if v or n == "margin"
+        f"{n} {v:.4g} {declared[n].unit}".strip() for n, v in record["limits"].items() if v or n == "margin"
     )
     print(shown(record["name"]))
     print(f"  lap time   {record['lap_time']:.2f} s")

@@ -14,7 +14,7 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.io.courses.fit import misfits
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
-from track_gen._src.io.write import centerlines, cones, gates, meshes, racelines
+from track_gen._src.io.write import centerlines, cones, flight_lines, gates, meshes, racelines
 from track_gen._src.io.write.mjcf import mjcf
 from track_gen._src.io.write.options import ExportOptions
 
@@ -29,7 +29,14 @@ _FLAT = ("raceline", "f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _LINES = ("centerline", *_CONES)
 _GEOMETRY = ("edges", "wall_height", "frame_thickness")
-_OF_GATES, _OF_BOTH = ("frame_thickness",), ("paper",)
+_OF_GATES, _OF_BOTH = ("frame_thickness", "thrust", "body_rate"), ("paper", "margin", "top_speed")
+_LIMITS = (*_CAR, *_OF_GATES)
+
+
+def _raceline(course: AnyCourse, options: ExportOptions) -> bytes:
+    if isinstance(course, GateCourse):
+        return flight_lines.trajectory(course, options)
+    return racelines.raceline(course, options)
 
 
 def _plan_names(entry: str) -> list[str]:
@@ -111,7 +118,7 @@ class Format:
             notes.append(f"togt has no obstacles: left out {boxes}")
         if self.name == "togt" and isinstance(course, GateCourse) and course.flag.any():
             notes.append("togt has no flags: wrote the opening beside each as a gate")
-        if self.name in _FLAT and np.ptp(course.points[:, 2]):
+        if self.name in _FLAT and isinstance(course, Road) and np.ptp(course.points[:, 2]):
             notes.append(f"{self.name} is flat: left out the heights")
         return notes
 
@@ -147,7 +154,7 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
             Format(
-                "raceline", "Racing line with speeds", ".csv", _TRACKS, _CAR, racelines.raceline
+                "raceline", "Racing line with speeds", ".csv", _BOTH, _LIMITS, _raceline
             ),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from track_gen._src.core.knobs import KnobGroup, knob
+from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 
 
 def _limit(name: str) -> Any:
-    """One of a car's limits, which by default is left to the format."""
-    entry = CarLimits.declared()[name]
-    about = entry.help.partition(" By default")[0]
+    """One of a car's or a drone's limits, which by default is left to the format."""
+    entry = {**DroneLimits.declared(), **CarLimits.declared()}[name]
+    about = entry.help.partition(" By default")[0].replace("the car's centre", "the line")
     return field(default=None, metadata={"knob": replace(entry, default=None, help=about)})
 
 
@@ -43,6 +44,8 @@ class ExportOptions(KnobGroup, title="Export"):
     top_speed: float | None = _limit("top_speed")
     power_speed: float | None = _limit("power_speed")
     turning_radius: float | None = _limit("turning_radius")
+    thrust: float | None = _limit("thrust")
+    body_rate: float | None = _limit("body_rate")
     paper: str = knob("A4", "The size of a plan's sheets.", choices=("A4", "A3"))
     point_spacing: float = knob(
         0.0,

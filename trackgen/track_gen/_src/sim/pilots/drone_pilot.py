@@ -3,6 +3,8 @@
 import warp as wp
 
 from track_gen._src.core.checks import check_array
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.structs import filled
@@ -16,6 +18,7 @@ from track_gen._src.sim.on_line import first_after, path_of, place_before
 from track_gen._src.sim.pilots.attitude import rotors_for
 from track_gen._src.sim.pilots.leg_flying import Circuit, demand_for, fly_leg
 from track_gen._src.sim.pilots.line_flying import follow
+from track_gen._src.sim.pilots.lookout import look_out
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import (
@@ -31,6 +34,7 @@ def _fly(
     dt: float,
     circuit: Circuit,
     line: OnDevice[FlightLine],
+    warnings: wp.array[wp.vec3],
     targets: wp.array[int],
     sticks: wp.array[wp.vec4],
     drones: KnobArray[MultirotorParams],
@@ -54,8 +58,8 @@ def _fly(
         past = wp.dot(position - circuit.gates.position[gate], circuit.gates.forward[gate])
         if place > float(end) - 1.0 and past > 0.0:  # it has missed: back to the approach
             place, speed = wp.lerp(float(start), float(end), 0.7), float(0.0)
-        leeway = leeway_for(drone.radius, circuit.gates.half_size[gate])
-        demand = follow(path, place, speed, wp.max(leeway, 0.1 * drone.radius), drone, state, e, dt)
+        leeway = wp.max(leeway_for(drone.radius, circuit.gates.half_size[gate]), 0.1 * drone.radius)
+        demand = follow(path, place, speed, leeway, warnings[e], drone, state, e, dt)
     rotors = rotors_for(drone, state, e, demand, dt)
     for k in range(4):
         actions[e, k] = rotors[k]
@@ -109,5 +113,19 @@ class MultirotorAutopilot(Autopilot):
         circuit.gates, circuit.rows = on_device(GateSequence, gates), rows_of(gates, gates.layout)
         lines = on_device(FlightLine, line) if line else no_arrays(FlightLine)
         own = self.sticks, drone._table.array, on_device(MultirotorState, drone.state)
-        args = [self.pace, drone.dt, circuit, lines, target, *own, self.actions]
+        warnings: wp.array[wp.vec3] = wp.zeros(self.num_envs, wp.vec3, self.device)
+        self._look = None
+        if line is not None and drone.scene is not None:
+            looking = [drone.scene.data, *own[1:], warnings]
+            self._look = loaded_job(look_out, self.num_envs, looking, self.device)
+        args = [self.pace, drone.dt, circuit, lines, warnings, target, *own, self.actions]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)
+
+    def act(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array2d[float]:
+        """Overwrite and return `actions`, for the next step. Can be recorded."""
+        ctx = self._context(stream, ctx)
+        if self._look is not None:
+            self._look(ctx)
+        return super().act(ctx=ctx)

@@ -28,22 +28,33 @@ def _at_most(vector: wp.vec3, length: float) -> wp.vec3:
 
 
 @wp.func
+def _round(way: wp.vec3, warning: wp.vec3) -> wp.vec3:
+    """A velocity that slides along a solid where `way` would go into it."""
+    away, near = wp.normalize(warning), wp.length(warning)
+    closing = wp.max(-wp.dot(way, away), 0.0)
+    aside = wp.normalize(way + away * closing)
+    return way + (away * 1.2 + aside * 0.5) * (closing * near)
+
+
+@wp.func
 def follow(
     path: Path,
     place: float,
     pace: float,
     leeway: float,
+    warning: wp.vec3,
     drone: Values[MultirotorParams],
     state: OnDevice[MultirotorState],
     e: int,
     dt: float,
 ) -> Demand:
-    """At `leeway` from the line, the drone is down to half its pace."""
+    """At `leeway` from the line, the drone is down to half its pace, and heeds `warning`."""
     here, velocity, body = motion_at(path, place), state.velocity[e], state.orientation[e]
     rate, miss = 1.0 / (0.2 * drone.motor_lag + 2.0 * dt), here.position - state.position[e]
-    astray = wp.pow(wp.length(miss) / leeway, 4.0)
+    astray = wp.pow(wp.min(wp.length(miss) / leeway, 1.0e3), 4.0)
     allowed = pace / (1.0 + astray)
     back = _at_most(miss * (0.15 * rate), 0.5 * wp.sqrt(GRAVITY * wp.length(miss)))
+    back = wp.lerp(back, _round(back, warning), astray / (4.0 + astray))
     # The share of the line's speed that it has. Where the line stops, any share is as good.
     creep = wp.length_sq(here.acceleration) / (rate * rate) + 1.0e-12
     speed_sq = wp.length_sq(here.velocity) + creep

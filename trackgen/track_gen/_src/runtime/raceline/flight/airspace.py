@@ -3,9 +3,9 @@
 import warp as wp
 
 from track_gen._src.geometry.gates import Opening
-from track_gen._src.runtime.raceline.flight.spline import Span, position_on, velocity_on
+from track_gen._src.runtime.raceline.flight.spline import Span, piece_of, position_on, velocity_on
 
-_REFINEMENTS = 5
+_REFINEMENTS, _MOST_PIECES = 5, 32.0
 
 
 @wp.struct
@@ -47,19 +47,34 @@ def _beyond(point: wp.vec3, half: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def clearance_at(air: Airspace, point: wp.vec3) -> float:
-    """The distance to the nearest solid or wall."""
-    nearest = float(wp.inf)
+def _gap_to(box: Box, point: wp.vec3) -> float:
+    return wp.length(_beyond(box.axes @ (point - box.middle), box.half)) - box.padding
+
+
+@wp.func
+def bring_forward(air: Airspace, point: wp.vec3, reach: float) -> int:
+    """Moves the boxes within `reach` of `point` to the front, and returns their number."""
+    near = int(0)
     for k in range(air.box_count):
         box = air.boxes[k]
-        gap = wp.length(_beyond(box.axes @ (point - box.middle), box.half))
-        nearest = wp.min(nearest, gap - box.padding)
+        if _gap_to(box, point) < reach:
+            air.boxes[k] = air.boxes[near]
+            air.boxes[near] = box
+            near += 1
+    return near
+
+
+@wp.func
+def clearance_at(air: Airspace, boxes: int, point: wp.vec3) -> float:
+    """The distance to the hall, or to the nearest of the first so many boxes."""
+    nearest = float(wp.inf)
+    for k in range(boxes):
+        nearest = wp.min(nearest, _gap_to(air.boxes[k], point))
     return wp.min(nearest, wp.min(wp.min(point - air.low, air.high - point)))
 
 
 @wp.func
-def closest_to(box: Box, span: Span) -> tuple[float, float, wp.vec3]:
-    """The fraction at which a span is nearest to a box, the gap, and the way to widen it."""
+def _closest_if_straight(box: Box, span: Span) -> tuple[float, float, wp.vec3]:
     local = Span()
     local.position = box.axes @ (span.position - box.middle)
     local.velocity = box.axes @ span.velocity
@@ -92,7 +107,24 @@ def closest_to(box: Box, span: Span) -> tuple[float, float, wp.vec3]:
         depths = box.half - wp.abs(point)
         axis = int(wp.argmin(wp.cw_div(depths + 0.01 * box.half, wp.vec3(1.001) - heading)))
         apart[axis] = wp.sign(point[axis])
+        gap = -depths[axis]
     return u, gap - box.padding, wp.normalize(apart) @ box.axes
+
+
+@wp.func
+def closest_to(box: Box, span: Span, margin: float) -> tuple[float, float, wp.vec3]:
+    """The fraction at which a span is nearest to a box, the gap, and the way to widen it.
+
+    A span that bends by much of the margin may come near twice, so it is taken in pieces.
+    """
+    bend = wp.max(wp.length(span.acceleration), wp.length(span.acceleration + span.jerk))
+    pieces = wp.clamp(wp.ceil(wp.sqrt(2.0 * bend / margin)), 1.0, _MOST_PIECES)
+    nearest, least, way = float(0.0), float(wp.inf), wp.vec3()
+    for k in range(int(pieces)):
+        u, gap, away = _closest_if_straight(box, piece_of(span, float(k) / pieces, 1.0 / pieces))
+        if gap < least:
+            nearest, least, way = (float(k) + u) / pieces, float(gap), wp.vec3(away)
+    return nearest, least, way
 
 
 @wp.func

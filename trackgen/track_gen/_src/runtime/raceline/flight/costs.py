@@ -133,7 +133,7 @@ def _keep_off_solids(air: Airspace, lap: Lap, sink: _Sink, before: Verdict) -> V
                 at *= 2
             else:
                 if near:
-                    share, distance, away = closest_to(box, lap.spans[at - n])
+                    share, distance, away = closest_to(box, lap.spans[at - n], air.margin)
                     verdict = _press(sink, verdict, at - n, share, distance - air.margin, away)
                 while at % 2 == 1:
                     at = at // 2

@@ -13,7 +13,7 @@ class DroneLimits(WatchedKnobs, title="Drone limits"):
     margin: float | None = knob(
         None,
         "From the drone's centre to anything solid. By default a quarter of the smallest opening.",
-        above=0.0,
+        low=0.0,
         high=1e4,
         slider=(0.05, 1.0),
         unit="m",

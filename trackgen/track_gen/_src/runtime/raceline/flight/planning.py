@@ -29,6 +29,7 @@ from track_gen._src.runtime.shared.rows import generation_of, live_count, select
 wp.set_module_options({"max_unroll": 0})  # it would compile for several times as long
 
 SPANS_PER_GATE, LEAST_SPANS = 10, 48
+_LEAST_MARGIN = 0.005  # of the smallest opening: distances along a line are measured in margins
 
 
 @wp.struct
@@ -115,6 +116,7 @@ def plan_lines(
         air = survey(site, e, gates, desks.gates[worker], desks.vias[worker], desks.boxes[worker])
         margin = float(limits.margin)  # type: ignore[arg-type]  # kernels see None as NaN
         air.margin = wp.where(wp.isnan(margin), 0.25 * air.opening, margin)
+        air.margin = wp.max(air.margin, _LEAST_MARGIN * air.opening)
         count, length, lap_time, cramped = int(0), float(0.0), float(wp.nan), int(-1)
         if gates > 1 and air.opening > 0.0:
             lap = _lap_at(desks, worker, 0, wp.max(SPANS_PER_GATE * gates, LEAST_SPANS))

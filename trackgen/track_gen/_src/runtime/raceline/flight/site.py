@@ -49,10 +49,15 @@ def _corners(given: object) -> NDArray[np.float64]:
     return corners
 
 
+def fitted_box(config: GateGenConfig) -> NDArray[np.float64]:
+    """The corners of the rectangle that its courses fit. They are infinite where it has no size."""
+    half = np.array([config.fit_width or np.inf, config.fit_height or np.inf, np.inf]) / 2
+    return np.array([-half, half])
+
+
 def site_of(gates: Any, layout: Layout, bars: wp.vec2, hall: Hall | None) -> Site:
     if isinstance(hall, GateGenConfig):
-        half = np.array([hall.fit_width or np.inf, hall.fit_height or np.inf, np.inf]) / 2
-        hall = hall.venue_in_force() or np.array([-half, half])
+        hall = hall.venue_in_force() or fitted_box(hall)
     corners, walls, margin = np.tile(_OPEN, (layout.num_envs, 1, 1)), np.empty((0, 2, 2)), 0.0
     if isinstance(hall, Venue):
         walls, margin = hall.walls, hall.margin

@@ -7,7 +7,7 @@ from track_gen._src.core.physics import GRAVITY
 from track_gen._src.geometry.gates import Opening
 from track_gen._src.geometry.guide import Arc, arc_between, arc_point, cubic
 from track_gen._src.geometry.loops import after
-from track_gen._src.runtime.raceline.flight.airspace import Airspace, Via, ahead_of, clearance_at
+from track_gen._src.runtime.raceline.flight.airspace import Airspace, Via, ahead_of, bring_forward, clearance_at
 from track_gen._src.runtime.raceline.flight.costs import Lap
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.spline import wrap
@@ -81,13 +81,13 @@ def _piece_time(curve: Curve, piece: int, acceleration: float, cruise: float) ->
 
 
 @wp.func
-def _crowding(air: Airspace, curve: Curve, most: float) -> float:
+def _crowding(air: Airspace, near: int, curve: Curve, most: float) -> float:
     """How far it goes inside the margin, in margins, weighted by the depth. It stops at `most`."""
     total, t = float(0.0), float(0.0)
     while t < 1.0 and total < most:
         point = _point_on(curve, t)
         pace = wp.length(_point_on(curve, t + 0.05) - point) / 0.05 + air.margin
-        room = clearance_at(air, point) - air.margin
+        room = clearance_at(air, near, point) - air.margin
         advance = wp.clamp(wp.max(room, 0.5 * air.margin) / pace, 1.0 / _MOST_PROBES, 0.1)
         depth = wp.max(-room, 0.0) / air.margin
         total += depth * depth * advance * pace / air.margin
@@ -131,18 +131,21 @@ def sketch(
         length = wp.length(end.middle - start.middle) + 2.0 * start.width
         cruise, least = wp.min(wp.sqrt(acceleration * length), limits.top_speed), float(wp.inf)
         via = air.vias[gate]
+        middle = 0.5 * (start.middle + end.middle)
+        reach = length + 3.0 * (start.width + end.width) + air.margin
+        near = bring_forward(air, middle, reach + wp.length(via.point - middle) * wp.length(via.forward))
         first = wp.where(wp.length_sq(via.forward) > 0.0, -1, 0)
         for choice in range(first, _CURVES):
             curve, cost = _curve(start, via, end, choice), float(0.0)
             for piece in range(PIECES):
                 cost += _piece_time(curve, piece, acceleration, cruise)
             if cost < least:
-                crowding = _crowding(air, curve, (least / cost - 1.0) / _CRAMPED_COST)
+                crowding = _crowding(air, near, curve, (least / cost - 1.0) / _CRAMPED_COST)
                 cost *= 1.0 + _CRAMPED_COST * crowding
             if cost < least or choice == first:
                 least = cost
                 curves[gate] = curve
-            if choice == _RUN_UPS * _RUN_UPS - 1 and _crowding(air, curves[gate], 1.0e-3) < 1.0e-3:
+            if choice == _RUN_UPS * _RUN_UPS - 1 and _crowding(air, near, curves[gate], 1.0e-3) < 1.0e-3:
                 break  # there is no need to swing out
         for piece in range(PIECES):
             times[gate * PIECES + piece] = total

@@ -49,6 +49,17 @@ def velocity_on(span: Span, u: float) -> wp.vec3:
 
 
 @wp.func
+def piece_of(span: Span, start: float, share: float) -> Span:
+    """The part of it that begins at the fraction `start`, as a span of its own."""
+    piece = Span()
+    piece.position = position_on(span, start)
+    piece.velocity = velocity_on(span, start) * share
+    piece.acceleration = (span.acceleration + span.jerk * start) * (share * share)
+    piece.jerk = span.jerk * (share * share * share)
+    return piece
+
+
+@wp.func
 def weights_at(u: float) -> wp.vec4:
     """The shares that a span's four control points have in its position."""
     v = 1.0 - u
