@@ -48,7 +48,7 @@ def solving() -> Iterator[Row]:
     yield "On one core", "Valid lines", "Milliseconds a course", "Median lap"
     with one_thread():
         for name in _PRESETS:
-            settings = preset(name).with_values(num_envs=512)
+            settings: Any = preset(name).with_values(num_envs=512)
             solver = FlightLineSolver(gates := settings.build().result, hall=settings.config)
             valid = f"{solver.result.valid.numpy().sum()} of {gates.valid.numpy().sum()}"
             lap = np.nanmedian(solver.result.lap_time.numpy())

@@ -179,7 +179,9 @@ def test_raceline_flies_a_gate_file_in_its_own_coordinates(tmp_path, capsys):
     assert json.loads(printed)["lap_time"] == pytest.approx(time[-1], abs=1e-5)
     moved = (velocity[1:] + velocity[:-1]) / 2 * np.diff(time)[:, None]
     np.testing.assert_allclose(np.diff(position, axis=0), moved, atol=2e-3)
-    assert np.linalg.norm(push + np.array([0, 0, 9.81]), axis=1).max() == pytest.approx(19.62, rel=3e-3)
+    assert np.linalg.norm(push + np.array([0, 0, 9.81]), axis=1).max() == pytest.approx(
+        19.62, rel=3e-3
+    )
     assert np.linalg.norm(position[:, None] - centres, axis=2).min(0).max() < 0.35
     for option, message in ("--margin", "no room for margin=0.6"), ("--grip", "grip has no effect"):
         status, _, err = trackgen(capsys, "raceline", path, "--width", 1, option, 0.6)

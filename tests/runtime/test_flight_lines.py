@@ -70,7 +70,11 @@ def check_flown(line, e, course, limits, margin, bar):
     for _, gate in sorted(openings_passed(course, dense)):
         due += gate == due
     assert due == len(course.position)
-    np.testing.assert_allclose(loop(line, "center", e)[0] @ course.forward[0], course.position[0] @ course.forward[0], atol=1e-3)
+    np.testing.assert_allclose(
+        loop(line, "center", e)[0] @ course.forward[0],
+        course.position[0] @ course.forward[0],
+        atol=1e-3,
+    )
     claimed = loop(line, "tangent", e) * loop(line, "speed", e)[:, None]
     np.testing.assert_allclose(claimed, velocity, atol=0.01 * np.abs(velocity).max())
     pushed = loop(line, "acceleration", e) + np.array([0, 0, G])
@@ -164,7 +168,9 @@ def test_time_goes_as_the_root_of_size_and_not_with_place_or_heading():
 
 
 def test_easier_limits_give_a_faster_lap():
-    solver = FlightLineSolver(races(6, **EVERYTHING)[1], {"thrust": 2, "body_rate": 3, "top_speed": 8})
+    solver = FlightLineSolver(
+        races(6, **EVERYTHING)[1], {"thrust": 2, "body_rate": 3, "top_speed": 8}
+    )
     for name, value in {"top_speed": 30, "body_rate": 9, "thrust": 4, "margin": 0.1}.items():
         before = solver.result.lap_time.numpy().copy()
         setattr(solver.limits, name, value)
@@ -189,7 +195,9 @@ def test_a_files_poles_and_room_are_kept_clear(tmp_path):
 
     (course,) = io.courses_of(ring(1.2, half=0.2, n=4, z=1.0))
     pole = [0.8, 0.8, 0.775, 0.015, 0.015, 0.775, 0]
-    course = replace(course, obstacles=np.array([pole]), limits=np.array([[-2, -2, 0], [2, 2, 1.12]]))
+    course = replace(
+        course, obstacles=np.array([pole]), limits=np.array([[-2, -2, 0], [2, 2, 1.12]])
+    )
     line = FlightLineSolver(io.batch_of([course]), {"margin": 0.15}).result
     dense = flight(line)[0]
     assert line.valid.list() == [1] and dense[:, 2].max() < 0.9701

@@ -93,7 +93,9 @@ def test_the_raceline_block_foretells_the_flight():
     block = env.observe().numpy()[:, env.observation_layout["raceline"]].reshape(2, 4, 2, 3).copy()
     body, start = Rotation.from_quat(state.orientation.numpy()), state.position.numpy().copy()
     for look in range(4):
-        np.testing.assert_allclose(start + body.apply(block[:, look, 0]), state.position.numpy(), atol=0.15)
+        np.testing.assert_allclose(
+            start + body.apply(block[:, look, 0]), state.position.numpy(), atol=0.15
+        )
         np.testing.assert_allclose(body.apply(block[:, look, 1]), state.velocity.numpy(), atol=0.4)
         for _ in range(15):
             env.step(pilot.act())

@@ -91,7 +91,9 @@ def _record(course: io.Road | io.GateCourse, given: dict[str, Any]) -> dict[str,
 def _print(record: dict[str, Any]) -> None:
     declared = io.ExportOptions.declared()
     limits = (
-        f"{n} {v:.4g} {declared[n].unit}".strip() for n, v in record["limits"].items() if v or n == "margin"
+        f"{n} {v:.4g} {declared[n].unit}".strip()
+        for n, v in record["limits"].items()
+        if v or n == "margin"
     )
     print(shown(record["name"]))
     print(f"  lap time   {record['lap_time']:.2f} s")

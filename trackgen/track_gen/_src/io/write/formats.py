@@ -153,9 +153,7 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         entry.name: entry
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
-            Format(
-                "raceline", "Racing line with speeds", ".csv", _BOTH, _LIMITS, _raceline
-            ),
+            Format("raceline", "Racing line with speeds", ".csv", _BOTH, _LIMITS, _raceline),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
             ),

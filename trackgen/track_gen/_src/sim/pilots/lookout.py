@@ -28,5 +28,7 @@ def look_out(
         reach = _FAR * radius
         hit = next_surface(scene, e, state.position[e], reach, ALL_GEOMS, True, no_hit(-wp.inf))
         if hit.geom >= 0:
-            warning = hit.normal * wp.clamp((_FAR - hit.distance / radius) / (_FAR - _NEAR), 0.0, 1.0)
+            warning = hit.normal * wp.clamp(
+                (_FAR - hit.distance / radius) / (_FAR - _NEAR), 0.0, 1.0
+            )
     warnings_out[e] = warning

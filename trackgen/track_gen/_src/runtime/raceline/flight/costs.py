@@ -151,11 +151,13 @@ def _crossing(air: Airspace, lap: Lap, gate: int, last: float) -> float:
         behind = ahead_of(opening, span.position)
         ahead = ahead_of(opening, lap.spans[(i + 1 + 4 * lap.n) % lap.n].position)
         if behind < 0.0 and ahead >= 0.0:
-            u = behind / (behind - ahead)
-            for _ in range(3):
-                rate = wp.dot(opening.axes[0], velocity_on(span, u))
+            u, low, high = behind / (behind - ahead), float(0.0), float(1.0)
+            for _ in range(8):  # Newton's method, held between `low` and `high`
                 miss = ahead_of(opening, position_on(span, u))
-                u = wp.clamp(u - miss / wp.max(rate, 0.1 * (ahead - behind)), 0.0, 1.0)
+                low, high = wp.where(miss < 0.0, u, low), wp.where(miss > 0.0, u, high)
+                u -= miss / wp.max(wp.dot(opening.axes[0], velocity_on(span, u)), 1.0e-20)
+                if u < low or u > high:
+                    u = 0.5 * (low + high)
             found = float(i) + u
         k += 1
     return found

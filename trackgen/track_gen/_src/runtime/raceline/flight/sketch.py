@@ -7,7 +7,13 @@ from track_gen._src.core.physics import GRAVITY
 from track_gen._src.geometry.gates import Opening
 from track_gen._src.geometry.guide import Arc, arc_between, arc_point, cubic
 from track_gen._src.geometry.loops import after
-from track_gen._src.runtime.raceline.flight.airspace import Airspace, Via, ahead_of, bring_forward, clearance_at
+from track_gen._src.runtime.raceline.flight.airspace import (
+    Airspace,
+    Via,
+    ahead_of,
+    bring_forward,
+    clearance_at,
+)
 from track_gen._src.runtime.raceline.flight.costs import Lap
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.spline import wrap
@@ -133,7 +139,9 @@ def sketch(
         via = air.vias[gate]
         middle = 0.5 * (start.middle + end.middle)
         reach = length + 3.0 * (start.width + end.width) + air.margin
-        near = bring_forward(air, middle, reach + wp.length(via.point - middle) * wp.length(via.forward))
+        near = bring_forward(
+            air, middle, reach + wp.length(via.point - middle) * wp.length(via.forward)
+        )
         first = wp.where(wp.length_sq(via.forward) > 0.0, -1, 0)
         for choice in range(first, _CURVES):
             curve, cost = _curve(start, via, end, choice), float(0.0)
@@ -145,7 +153,10 @@ def sketch(
             if cost < least or choice == first:
                 least = cost
                 curves[gate] = curve
-            if choice == _RUN_UPS * _RUN_UPS - 1 and _crowding(air, near, curves[gate], 1.0e-3) < 1.0e-3:
+            if (
+                choice == _RUN_UPS * _RUN_UPS - 1
+                and _crowding(air, near, curves[gate], 1.0e-3) < 1.0e-3
+            ):
                 break  # there is no need to swing out
         for piece in range(PIECES):
             times[gate * PIECES + piece] = total
