@@ -84,7 +84,7 @@ def check_flown(line, e, course, limits, margin, bar):
     turned = 2 * np.arcsin(np.linalg.norm(np.roll(axis, -1, 0) - axis, axis=1) / 2)
     rate = turned.max() / loop(line, "time", e)[1]
     used = force.max() / (limits.thrust * G), rate / limits.body_rate
-    used += (np.linalg.norm(velocity, axis=1).max() / limits.top_speed,)
+    used += (np.linalg.norm(claimed, axis=1).max() / limits.top_speed,)
     assert max(used) < 1.002
     steps = np.linalg.norm(np.roll(dense, -1, 0) - dense, axis=1)
     assert line.length.numpy()[e] == pytest.approx(steps.sum(), rel=5e-3)
