@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from track_gen import edit, io, settings, tuning
+from track_gen import edit, io, metrics, settings, tuning
 from track_gen.raceline import CarLimits, solver_for
 from workbench import launch
 from workbench.dialogs.exports import ExportDialog
 from workbench.model.racing import live
 from workbench.model.racing.line import Line
 from workbench.model.racing.pursuit import Pursuit
-from workbench.model.study import sweeping
+from workbench.model.study import autotune, sweeping
 from workbench.overlays.racing_line import RacingLine
 from workbench.project import state, storage
 
@@ -202,3 +202,26 @@ def test_a_limit_on_the_command_line_changes_the_car_that_suits_a_file(monkeypat
     for option, words in ("grip=0", "grip must be"), ("thrust=2", "unknown limit 'thrust'"):
         assert launch.launch(["club.csv", "--set", option], probe) == 2
         assert words in capsys.readouterr().err
+
+
+def test_a_and_b_are_timed_in_one_car_and_a_search_aims_at_a_lap_time(make_app, monkeypatch):
+    monkeypatch.setattr(autotune, "_SEEDS", 4)
+    app = make_app(generator="polar", scale=30.0, half_width=1.2, polar_radial_jitter=0.05)
+    bench, study, a = app.bench, app.desk.study, app.bench.batch
+    study.comparison.pin()
+    bench.set("half_width", 1.6)  # at which a faster car suits
+    app.settle()
+    app.turn_to("Compare")
+    app.click("compare/best_lap")
+    app.settle()
+    car = bench.settings.limits_in_force()
+    assert app.shows("histogram/compared") and car.top_speed == 30
+    assert a.means["best_lap"] == pytest.approx(metrics.measure(a.result, car).mean("best_lap"))
+    goal = 1.3 * bench.batch.means["best_lap"]
+    study.autotune.targets = [tuning.Target("best_lap", ">=", goal)]
+    study.autotune.searched = {name: name == "scale" for name in study.autotune.knobs()}
+    study.autotune.start()
+    study.wait()
+    study.autotune.apply()
+    app.settle()
+    assert bench.batch.means["best_lap"] >= goal and bench.settings.limits == car

@@ -12,10 +12,10 @@ pytestmark = pytest.mark.window
 
 AT_ONCE = 5
 STARTS = (
-    "--preset club --drive",
+    "--preset club --drive --select 0 --show raceline",
     "--preset gates-3d --show checkpoints,probe",
-    "--preset club --workspace edit",
-    "--preset drone-arena --workspace edit",
+    "--preset club --workspace edit --show raceline",
+    "--preset drone-arena --workspace edit --show raceline",
     "--preset default --workspace tune",
     "bean.csv --show sdf,probe",
     "--preset maze",  # slow, so that input comes while it generates

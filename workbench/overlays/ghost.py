@@ -8,6 +8,7 @@ from workbench.model.arrays import Floats, floats, unit
 from workbench.model.driving.timeline import Body
 from workbench.model.racing.line import Line
 from workbench.model.racing.pursuit import Pursuit
+from workbench.overlays.derived import Scope
 from workbench.theme import em, font
 from workbench.view import vehicles
 from workbench.view.layer import Showing
@@ -15,6 +16,7 @@ from workbench.view.mesh import Mesh, Shape
 from workbench.view.painter import Painter
 from workbench.view.solids import upright
 
+LINE_LEVEL = 3.0  # at which the line is drawn above the road, and the ghost stands on it
 _DOT_EMS = 0.5  # a ghost that would look smaller is a dot
 _GRAVITY = floats([0, 0, 9.81])
 _AROUND = floats([0.7, 0.7, 0.15])  # a drone's box, in radii of the sphere round it
@@ -51,6 +53,8 @@ class Ghost:
             self.mesh.show(None)
         else:
             self.position = line.at(line.center, time) + showing.grid.offsets[env]
+            if not showing.batch.is_gates:
+                self.position += Scope(showing.batch, (env,)).lift(LINE_LEVEL)
             self._size = float(body.group.half_extents[body.index].max())
             self.mesh.show(_posed(line, time, self.position, body, flies=showing.batch.is_gates))
         return True

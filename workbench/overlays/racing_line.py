@@ -14,7 +14,7 @@ from workbench.model.racing.line import Line
 from workbench.model.racing.live import LiveLines
 from workbench.model.words import counted, lap_time
 from workbench.overlays.derived import Scope, ScopeKnobs, zoom_for
-from workbench.overlays.ghost import Ghost
+from workbench.overlays.ghost import LINE_LEVEL, Ghost
 from workbench.overlays.pointing import nearest_on_screen
 from workbench.theme import em, font
 from workbench.view.key import Key, Scale
@@ -97,8 +97,9 @@ class RacingLine(Overlay):
         grid = showing.grid
         labelled = set(painter.cells_in_view(grid, at_least=_LABELLED_EMS).tolist())
         detailed = set(painter.cells_in_view(grid, at_least=_DETAILED_EMS).tolist())
+        detailed |= {0} if showing.batch.is_edited else set()
         for env, line in self.lines.items():
-            is_detailed = env in detailed or showing.batch.is_edited
+            is_detailed = env in detailed
             if line.problem:
                 _fault(painter, line, grid.offsets[env], is_worded=is_detailed)
             elif self.options.values.braking_points and is_detailed:
@@ -151,7 +152,7 @@ class RacingLine(Overlay):
             shades = 1.0, 0.86, 0.62, 0.72
             return joined(bands(edges[k], edges[k + 1], s * colours) for k, s in enumerate(shades))
         scope = Scope(batch, tuple(envs))
-        rim, ribbon = (middle + scope.lift(level) for level in (2.6, 3.0))
+        rim, ribbon = (middle + scope.lift(level) for level in (LINE_LEVEL - 0.4, LINE_LEVEL))
         return joined(
             [
                 bands(rim + 1.35 * left, rim - 1.35 * left, palette.SKY),
