@@ -32,6 +32,7 @@ class LimitsEditor:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.refusals: dict[str, Refusal] = {}
+        self._suited: tuple[Batch, int | None, Limits] | None = None  # every slider asks for it
 
     @property
     def chosen(self) -> Limits | None:
@@ -91,4 +92,6 @@ class LimitsEditor:
         bench = self._bench
         if bench.batch is None:
             return replace(bench.settings, limits=None).limits_in_force()
-        return _suiting(bench.batch, bench.selected)
+        if self._suited is None or self._suited[:2] != (bench.batch, bench.selected):
+            self._suited = bench.batch, bench.selected, _suiting(bench.batch, bench.selected)
+        return self._suited[2]

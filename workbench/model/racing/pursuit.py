@@ -39,8 +39,9 @@ class Pursuit:
 
     def catch_up(self) -> None:
         for _ in range(_BLOCKS_AT_ONCE):
-            if not self.has_caught_up:
-                self._add_block()
+            if self.has_caught_up:
+                break
+            self._add_block()
 
     def ghost_time(self, step: int) -> float | None:
         """How far the ghost is into its lap, in seconds."""
