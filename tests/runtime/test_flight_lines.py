@@ -76,7 +76,9 @@ def check_flown(line, e, course, limits, margin, bar):
         atol=1e-3,
     )
     claimed = loop(line, "tangent", e) * loop(line, "speed", e)[:, None]
-    np.testing.assert_allclose(claimed, velocity, atol=0.01 * np.abs(velocity).max())
+    # The spline rounds off each change of jerk, by a share of what a step does to the velocity.
+    rounding = 0.03 * np.abs(np.diff(claimed, axis=0)).max()
+    np.testing.assert_allclose(claimed, velocity, atol=rounding + 1e-3 * np.abs(velocity).max())
     pushed = loop(line, "acceleration", e) + np.array([0, 0, G])
     assert np.median(np.linalg.norm(pushed - thrust, axis=1)) < 0.02 * G
     force = np.linalg.norm(pushed, axis=1)

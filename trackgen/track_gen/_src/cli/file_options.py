@@ -35,7 +35,7 @@ def add_writing(parser: argparse.ArgumentParser, place: str, about: str) -> None
 def add_knob(group: argparse._ActionsContainer, knob: Knob, remarks: str = "") -> None:
     group.add_argument(
         "--" + knob.name.replace("_", "-"),
-        metavar="|".join(knob.choices or ()) or knob.unit,
+        metavar="|".join(knob.choices or ()) or knob.unit or "X",
         help=(knob.help + remarks).replace("%", "%%"),
     )
 
