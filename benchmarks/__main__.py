@@ -24,6 +24,7 @@ _BENCHMARKS = {
     "scene_speed": True,
     "sim_speed": True,
     "flight_lines": False,
+    "racing_lines": True,
     "files_speed": True,
     "workbench_speed": False,
     "workbench_overlays": True,
