@@ -29,7 +29,12 @@ def scaling(device: str) -> Iterator[Row]:
             spent = seconds(solver.solve, device)
         counts = solver.result.count.numpy()
         points, each = counts[counts > 0].mean(), spent / (counts > 0).sum()
-        yield f"{lap / 1000:g} km", f"{points:,.0f}", f"{1e3 * each:.1f}", f"{1e6 * each / points:.1f}"
+        yield (
+            f"{lap / 1000:g} km",
+            f"{points:,.0f}",
+            f"{1e3 * each:.1f}",
+            f"{1e6 * each / points:.1f}",
+        )
 
 
 def peer(device: str) -> Iterator[Row]:
@@ -53,7 +58,11 @@ def peer(device: str) -> Iterator[Row]:
 
 
 def laps(device: str) -> Iterator[Row]:
-    yield "Autopilot on the line", f"{_LAPS} laps without a touch", "Last lap, against the line's time"
+    yield (
+        "Autopilot on the line",
+        f"{_LAPS} laps without a touch",
+        "Last lap, against the line's time",
+    )
     for name in "f1tenth", "f1tenth-hall", "formula-student", "club":
         env = sim.CarEnv(name, _LAPPED, task={"max_laps": _LAPS}, max_steps=None, device=device)
         pilot, times = env.autopilot(line=True), np.full(_LAPPED, np.nan)

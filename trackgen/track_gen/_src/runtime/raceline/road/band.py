@@ -26,6 +26,11 @@ def add(columns: wp.array[Column], size: int, i: int, j: int, amount: wp.float64
 
 
 @wp.func
+def add_to_right_side(columns: wp.array[Column], i: int, amount: wp.float64) -> None:
+    columns[i][VALUE] = columns[i][VALUE] + amount
+
+
+@wp.func
 def solve(columns: wp.array[Column], size: int) -> None:
     """Replace each right side with its unknown. `REACH` columns of zeros must follow the last."""
     tail = size - REACH

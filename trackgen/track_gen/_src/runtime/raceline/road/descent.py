@@ -10,7 +10,14 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.runtime.raceline.road.band import REACH, VALUE, Column, add, solve
+from track_gen._src.runtime.raceline.road.band import (
+    REACH,
+    VALUE,
+    Column,
+    add,
+    add_to_right_side,
+    solve,
+)
 from track_gen._src.runtime.raceline.road.lap import Lap, Laps, lap_of, measure_edges
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.model import (
@@ -93,7 +100,7 @@ def _give(k: int) -> float:
 @wp.func
 def _add_edge(problem: _Problem, i: int, model: Model, target: float) -> None:
     """Its part of Newton's equations, from which the slacks and prices have been eliminated."""
-    block, slope, columns = _Block(), Row(model.slope), problem.columns
+    block, slope = _Block(), Row(model.slope)
     duals = problem.duals[i]
     for k in range(problem.limits):
         row, price, give = model.limits[k], duals.price[k], _give(k)
@@ -108,9 +115,9 @@ def _add_edge(problem: _Problem, i: int, model: Model, target: float) -> None:
         block += wp.outer(exact, exact)
     places = _places(i, problem.n)
     for a in range(UNKNOWNS):
-        columns[places[a]][VALUE] = columns[places[a]][VALUE] - wp.float64(slope[a])
+        add_to_right_side(problem.columns, places[a], -wp.float64(slope[a]))
         for b in range(a + 1):
-            add(columns, 2 * problem.n, places[a], places[b], block[a, b])
+            add(problem.columns, 2 * problem.n, places[a], places[b], block[a, b])
 
 
 @wp.func
