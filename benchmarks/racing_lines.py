@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.measuring import Row, one_thread, run_parts, seconds
 from track_gen import io, sim
-from track_gen.raceline import CarLimits, RacingLineSolver
+from track_gen.raceline import CarLimits, solver_for
 from track_gen.settings import preset
 
 _TOURING = CarLimits(margin=0.6, grip=12, acceleration=6, braking=12, top_speed=70)
@@ -24,7 +24,7 @@ def scaling(device: str) -> Iterator[Row]:
     for lap in 1500, 3000, 6000, 12000, 24000:
         sizes = {"lap_length_range": (0.9 * lap, 1.1 * lap), "N_max": lap // 4}
         tracks = preset("grand-prix").with_values(num_envs=_TRACKS, device=device, **sizes)
-        solver = RacingLineSolver(tracks.build().result, _TOURING)
+        solver = solver_for(tracks.build().result, _TOURING)
         with one_thread():
             spent = seconds(solver.solve, device)
         counts = solver.result.count.numpy()
@@ -43,7 +43,7 @@ def peer(device: str) -> Iterator[Row]:
     tracks = preset("grand-prix").with_values(num_envs=2, device=device).build().result.view(1, 2)
     (road,) = io.courses_of(tracks)
     assert isinstance(road, io.Road)
-    solver, points = RacingLineSolver(tracks, _TOURING), f"{len(road.center):,}"
+    solver, points = solver_for(tracks, _TOURING), f"{len(road.center):,}"
     yield "`RacingLineSolver`", points, f"{1e3 * seconds(solver.solve, device):.0f} ms"
     try:
         theirs = importlib.import_module("trajectory_planning_helpers")
