@@ -166,7 +166,7 @@ def test_labels_are_short_distinct_and_searchable(panels, config):
     imgui.render()
     assert len({(knob.group, knob.label) for knob in knobs}) == len(knobs)
     for k in knobs:
-        assert re.fullmatch(r"[A-Z][a-z -]+", k.label)
+        assert re.fullmatch(r"[A-Z][a-z -]+|Split-S", k.label)
         assert k in matching(knobs, k.label) and k in matching(knobs, k.name)
 
 

@@ -42,6 +42,13 @@ def test_no_car_starts_again_without_a_collision_in_the_log(make_bench):
         assert ((hits["body"] == body) & (step - 50 < hits["step"]) & (hits["step"] <= step)).any()
 
 
+def test_a_car_on_its_racing_line_is_faster_and_touches_nothing(make_bench):
+    batch = make_bench(HALL, num_envs=2).batch
+    middle, line = (drive(batch, 150, line=on).groups["agents"] for on in (False, True))
+    assert not line["colliding"].any()
+    assert (line["speed"].mean(0) > 1.15 * middle["speed"].mean(0)).all()
+
+
 def cue(app, driver, seconds):
     opening.cue(app.desk, None, driver, seconds, chase=False)
     app.settle()

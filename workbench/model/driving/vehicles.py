@@ -45,6 +45,12 @@ def _model(*names: str) -> str:
 @dataclass(kw_only=True)
 class CarKnobs(VehicleKnobs):
     model: str = _model(*sim.CAR_MODELS)
+    line: bool = knob(
+        False,
+        "Follow the car's own racing line, round any obstacles, and not the centerline.",
+        label="Racing line",
+        structural=True,
+    )
     edges: str = knob(
         EDGES[0], "What stands on the borders.", label="Borders", choices=EDGES, structural=True
     )
@@ -114,7 +120,7 @@ class VehicleRun:
             max_steps=None,
             **arguments,
         )
-        self._pilot: Any = self.env.autopilot()
+        self._pilot = self._new_pilot()
         self._steps, self._ended = 0, np.zeros(len(batch), bool)
 
     def step(self, hands: Hands) -> None:
@@ -142,6 +148,9 @@ class VehicleRun:
     def recording(self) -> Recording:
         return self._referee.recording
 
+    def _new_pilot(self) -> Any:
+        return self.env.autopilot()
+
     def _actions(self, hands: Hands) -> Any:
         raise NotImplementedError
 
@@ -150,6 +159,8 @@ class VehicleRun:
 
 
 class CarRun(VehicleRun):
+    env: sim.CarEnv
+
     def __init__(self, batch: Batch, options: Options[CarKnobs]) -> None:
         edges = options.values.edges
         super().__init__(sim.CarEnv, batch, options, parts=parts_of(batch, edges))
@@ -160,6 +171,9 @@ class CarRun(VehicleRun):
         self.env.reset(spawn_points=self._starts)
         self._referee = Referee(batch.part(), half_extents=(car.length / 2, car.width / 2))
         self.recording.notes["edges"] = edges
+
+    def _new_pilot(self) -> Any:
+        return self.env.autopilot(line=self._options.values.line)
 
     def _actions(self, hands: Hands) -> Any:
         actions = self._pilot.act().numpy()

@@ -23,7 +23,7 @@ def _share(default: float, what: str, label: str) -> float:
 class RaceKnobs(KnobGroup, title="Race"):
     race_slalom: float = _share(0.4, "a slalom of three flags", "Slalom")
     race_hairpin: float = _share(0.5, "a hairpin round a flag", "Hairpin")
-    race_split_s: float = _share(0.55, "a split-S, down through two stacked gates", "Split turn")
+    race_split_s: float = _share(0.55, "a split-S, down through two stacked gates", "Split-S")
     race_ladder: float = _share(0.35, "a ladder, a spiral up through stacked gates", "Ladder")
     race_dive: float = _share(0.4, "a dive gate, which lies flat", "Dive gate")
     race_tunnel: float = _share(0.3, "a tunnel of three or four gates", "Tunnel")
