@@ -24,6 +24,7 @@ def _murmur(word: int) -> int:
 
 
 _GOLDEN, _MIX_1, _MIX_2 = wp.uint32(0x9E3779B9), wp.uint32(0x85EBCA6B), wp.uint32(0xC2B2AE35)
+_UNMIX_1, _UNMIX_2 = wp.uint32(0xA5CB9243), wp.uint32(0x7ED1B41D)  # their inverses, modulo 2**32
 
 
 @wp.func
@@ -40,6 +41,15 @@ def seed_at_epoch(seed: int, epoch: int) -> int:
         return seed
     mixed = murmur(wp.uint32(seed) ^ murmur(wp.uint32(epoch) * _GOLDEN))
     return int(mixed & wp.uint32(0x7FFFFFFF))
+
+
+@wp.func
+def seed_reaching(target: int, epoch: int) -> int:
+    """A seed whose `seed_at_epoch` is `target`, for an `epoch` above 0."""
+    word = wp.uint32(target)
+    word = (word ^ (word >> wp.uint32(16))) * _UNMIX_2
+    word = (word ^ (word >> wp.uint32(13)) ^ (word >> wp.uint32(26))) * _UNMIX_1
+    return int(word ^ (word >> wp.uint32(16)) ^ murmur(wp.uint32(epoch) * _GOLDEN))
 
 
 @wp.func

@@ -49,14 +49,14 @@ class NumpyEnv:
         self._images = images = _image_spaces(native.camera) if native.camera else {}
         self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
 
-    def restart(self, seed: Any, rng: np.random.Generator, mask: Any, points: Any) -> None:
+    def restart(self, seed: Any, rng: np.random.Generator, mask: Any, **start: Any) -> None:
         """Without any seed, the first episodes are random, as Gymnasium's own are."""
         if not self._seeded:
             if seed is None:
                 seed = int(rng.integers(SEED_LIMIT))
             elif isinstance(seed, list | tuple):
                 seed = [int(rng.integers(SEED_LIMIT)) if own is None else own for own in seed]
-        self.native.reset(mask, seed=seed, spawn_points=points)
+        self.native.reset(mask, seed=seed, **start)
         self._seeded |= mask is None or bool(np.all(mask))
 
     def observations(self) -> Any:
@@ -76,7 +76,11 @@ class NumpyEnv:
 
     def facts(self) -> dict[str, NDArray[Any]]:
         facts = {name: getattr(self.native.result, name).numpy().copy() for name in _FACTS}
-        return facts | {"crashed": facts["crashed"] != 0}
+        return facts | {"crashed": facts["crashed"] != 0} | self.courses()
+
+    def courses(self) -> dict[str, NDArray[Any]]:
+        ids, files = self.native.course_ids().numpy().copy(), self.native.course_files()
+        return {"course": ids} | ({"course_file": np.array(files, object)} if files else {})
 
     def pictures(self) -> NDArray[np.uint8] | None:
         return None if self._chase is None else self._chase.render()["rgb"].numpy().copy()
@@ -86,6 +90,10 @@ def row(observations: Any, e: int) -> Any:
     if isinstance(observations, dict):
         return {name: values[e] for name, values in observations.items()}
     return observations[e]
+
+
+def plain_row(facts: Mapping[str, NDArray[Any]], e: int) -> dict[str, Any]:
+    return {name: values.item(e) for name, values in facts.items()}
 
 
 def reset_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:

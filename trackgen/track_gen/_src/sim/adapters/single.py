@@ -7,7 +7,13 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, reset_options, row
+from track_gen._src.sim.adapters.numpy_env import (
+    RENDER_MODES,
+    NumpyEnv,
+    plain_row,
+    reset_options,
+    row,
+)
 from track_gen._src.sim.tasks import car_env, drone_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
@@ -47,11 +53,11 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`options` may hold ``"spawn_points"``."""
-        (points,) = reset_options(options, "spawn_points")
+        """`options` may hold ``"course"`` and ``"spawn_points"``."""
+        course, points = reset_options(options, "course", "spawn_points")
         super().reset(seed=seed)
-        self._env.restart(seed, self.np_random, None, points)
-        return row(self._env.observations(), 0), {}
+        self._env.restart(seed, self.np_random, None, courses=course, spawn_points=points)
+        return row(self._env.observations(), 0), plain_row(self._env.courses(), 0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take one action, and return the observation, reward, terminated, truncated and info."""
@@ -61,7 +67,7 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
             )
         self.native.step(np.asarray(action)[None])
         reward, terminated, truncated = (values.item() for values in self._env.outcome())
-        facts = {name: values.item() for name, values in self._env.facts().items()}
+        facts = plain_row(self._env.facts(), 0)
         return row(self._env.observations(), 0), reward, bool(terminated), bool(truncated), facts
 
     def render(self) -> Any:

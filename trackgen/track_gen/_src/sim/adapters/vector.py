@@ -61,14 +61,15 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """`seed` is one for the batch, or one for each env. `options` may hold "reset_mask" and
-        "spawn_points"."""
-        mask, points = reset_options(options, "reset_mask", "spawn_points")
-        self._env.restart(seed, self.np_random, mask, points)
+        """`seed` is one for the batch, or one for each env. `options` may hold "reset_mask",
+        "course" and "spawn_points"."""
+        mask, courses, points = reset_options(options, "reset_mask", "course", "spawn_points")
+        self._env.restart(seed, self.np_random, mask, courses=courses, spawn_points=points)
         given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
         super().reset(seed=next(given, None))
-        self._ended[slice(None) if mask is None else np.asarray(mask, bool)] = False
-        return self._env.observations(), {}
+        begun = np.ones(self.num_envs, bool) if mask is None else np.asarray(mask, bool)
+        self._ended[begun] = False
+        return self._env.observations(), _masked(self._env.courses(), begun)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Take an action in each env, and treat ended episodes as `autoreset_mode` says."""
@@ -84,7 +85,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             self.native.reset(waiting)
             rewards[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
         ended, facts = terminated | truncated, env.facts()
-        info = _masked(facts, ~waiting)
+        info, everyone = _masked(facts, ~waiting), np.ones(self.num_envs, bool)
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
         elif ended.any():
@@ -94,6 +95,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             info = _masked(facts, ~ended) | {"final_obs": final, "_final_obs": ended.copy()}
             info |= {"final_info": _masked(facts, ended), "_final_info": ended.copy()}
             self.native.reset(ended)
+        info |= _masked(env.courses(), everyone)
         return env.observations(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
@@ -104,7 +106,10 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
 
 def _masked(facts: dict[str, NDArray[Any]], present: NDArray[np.bool_]) -> dict[str, Any]:
     """Gymnasium's layout: under ``"_name"``, which envs have a value under ``"name"``."""
-    values = {name: array * present for name, array in facts.items()}
+    values = {
+        name: np.where(present, array, np.array(None)) if array.dtype == object else array * present
+        for name, array in facts.items()
+    }
     return values | {f"_{name}": present.copy() for name in facts}
 
 

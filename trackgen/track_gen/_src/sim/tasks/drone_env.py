@@ -22,7 +22,6 @@ from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
-from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import STATE_VALUES, put, put_state
 from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
 from track_gen._src.sim.legs import leg_to, nearest_on
@@ -316,11 +315,9 @@ class DroneEnv(RaceEnv[Multirotor]):
                 frames.refresh(ctx=ctx)
         self.gates.judge(self._start, self.vehicle.state.position, self._radii, ctx=ctx)
 
-    def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+    def _prepare(self, ctx: LaunchContext, mask: wp.array[int], renewed: bool) -> None:
         self.gates.reset(mask, ctx=ctx)
-        for geom in self.scene.geoms:
-            if isinstance(geom, CoursePart):
-                geom.refresh(ctx=ctx, mask=mask)
+        self._refresh_parts(ctx, mask)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         radius = self.vehicle.parameters.radius

@@ -25,6 +25,7 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Batched, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.episodes import (
     Limit,
     Task,
@@ -227,6 +228,7 @@ class RaceEnv(Batched, Generic[V]):
         mask: Mask = None,
         *,
         seed: Seeds | None = None,
+        courses: Chosen = None,
         spawn_points: SpawnPoints | None = None,
         stream: StreamLike = None,
         ctx: LaunchContext | None = None,
@@ -237,23 +239,33 @@ class RaceEnv(Batched, Generic[V]):
             seed: Start those envs over: the same seed gives the same episodes, and with
                 `new_courses` the same courses. In a list, each env has a seed of its own, as if it
                 were a batch of one, or None to go on without.
-            spawn_points: From :meth:`spawn_points`: start there, on the present courses.
+            courses: Where to go: an id as in :meth:`course_ids`, or a file's name or path. Give
+                one for all, or one for each env or each selected env; -1 leaves the choice open.
+                An int32 ``wp.array`` with an id for each env can be recorded in a graph.
+            spawn_points: From :meth:`spawn_points`: start there, on the present or chosen courses.
         """
-        ctx = self._context(stream, ctx, mask)
-        if seed is not None or spawn_points is not None:
-            refuse_capture(self.device, "a reset with a seed or spawn_points")
+        ctx = self._context(stream, ctx, mask, courses)
+        choice, on_host = self._seeding.choice, not isinstance(courses, wp.array | None)
+        if seed is not None or spawn_points is not None or on_host:
+            refuse_capture(self.device, "a reset with a seed, spawn_points or courses on the host")
         origins = None if seed is None else origins_of(seed, self.num_envs)
         renew = check_flag("new_courses", self.new_courses) and spawn_points is None
         with ctx.scope():
+            if on_host:
+                ids = choice.from_host(courses, self._masks.on_host(mask))
+                courses = wp.array(ids, dtype=int, device=self.device)
             if spawn_points is not None:
                 write_points(self._poses, spawn_points, self._masks.on_host(mask))
             if origins is not None:
                 self._seeding.reseed(origins, self._masks.on_host(mask), renew)
-        self._seeding.begin(ctx, self._masks(mask, ctx), renew)
-        if self.new_courses:
+        selection = self._masks(mask, ctx)
+        if courses is not None:
+            choice.ask(ctx, selection, courses)
+        self._seeding.begin(ctx, selection, renew)
+        if renewing := self.new_courses or courses is not None:
             self._seeding.renew(ctx)
         starting = self._seeding.starting
-        self._prepare(ctx, starting)
+        self._prepare(ctx, starting, renewing)
         if spawn_points is None:
             run_masked(self.vehicle._table.draw, ctx, starting)  # the start must fit the body
             run_masked(self._spawn, ctx, starting)
@@ -261,7 +273,24 @@ class RaceEnv(Batched, Generic[V]):
         run_masked(self._settle, ctx, starting)
         self._sensors.after_reset(ctx, starting)
         self._gather(ctx, starting)
+        if on_host:
+            choice.check_granted(ctx, ids)
         return self.observe()
+
+    def course_ids(
+        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> wp.array[int]:
+        """Overwrite and return which course each env is on.
+
+        That is its index among the files or in the batch, or else the seed from which a generator
+        with the same knobs makes it.
+        """
+        return self._seeding.choice.ids(self._context(stream, ctx))
+
+    def course_files(self) -> list[str] | None:
+        """The path of each env's course, or None if the courses are not from files."""
+        files = self._seeding.choice.files
+        return [files[index] for index in self.course_ids().numpy()] if files else None
 
     def observe(self) -> wp.array2d[float]:
         """The live ``[num_envs, observation_dim]`` array. Each step and reset senses once."""
@@ -320,9 +349,13 @@ class RaceEnv(Batched, Generic[V]):
     def _advance(self, ctx: LaunchContext, actions: Any) -> None:
         self.vehicle.step(actions, ctx=ctx)
 
-    def _prepare(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+    def _prepare(self, ctx: LaunchContext, mask: wp.array[int], renewed: bool) -> None:
         """Bring the scene up to date for new episodes."""
-        for geom in self.scene.geoms if self.new_courses else ():
+        if renewed:
+            self._refresh_parts(ctx, mask)
+
+    def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        for geom in self.scene.geoms:
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)
 

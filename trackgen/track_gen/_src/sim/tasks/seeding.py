@@ -13,6 +13,7 @@ from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.sim.draws import EPISODE_STREAM
+from track_gen._src.sim.tasks.choice import CourseChoice
 from track_gen._src.sim.tasks.episodes import Episode
 from track_gen._src.sim.tasks.sources import CoursePool
 from track_gen._src.study.settings.seeds import env_seeds, parse_seed
@@ -46,6 +47,7 @@ def _begin(
     renew: int,
     seeds: _Seeds,
     valid: wp.array[int],
+    wanted: wp.array[int],
     episodes: wp.array[Episode],
     starting: wp.array[int],
     stale: wp.array[int],
@@ -54,7 +56,7 @@ def _begin(
     starts = selected(mask, e)
     starting[e] = wp.where(starts, 1, 0)
     used = renew != 0 and episodes[e].steps > 0 and seeds.count[e] > 0
-    stale[e] = wp.where(starts and (valid[e] == 0 or used), 1, 0)
+    stale[e] = wp.where(starts and (valid[e] == 0 or used or wanted[e] >= 0), 1, 0)
     if starts:
         rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
         seeds.episode[e] = wp.randi(rng)
@@ -84,18 +86,29 @@ class Seeding:
             wp.zeros(count, int, device) for _ in range(5)
         )
         self._seeds = filled(_Seeds, own=own, count=begun, episode=self.episode_seeds)
-        args = [None, 0, self._seeds, valid, episodes, self.starting, self._stale]
+        self.choice = CourseChoice(course.generator)
+        args = [
+            None,
+            0,
+            self._seeds,
+            valid,
+            self.choice.wanted,
+            episodes,
+            self.starting,
+            self._stale,
+        ]
         self._begin = loaded_job(_begin, count, args, device)
         self._keep_invalid = loaded_job(_keep_invalid, count, [valid, self._stale], device)
 
     def begin(self, ctx: LaunchContext, mask: wp.array[int] | None, used_too: bool) -> None:
-        """Seed new episodes. Invalid courses are marked for `renew`, and perhaps used ones."""
+        """Seed new episodes. Invalid and unwanted courses are marked, and perhaps used ones."""
         self._begin.set_arg(1, int(used_too))
         run_masked(self._begin, ctx, mask)
 
     def renew(self, ctx: LaunchContext, tries: int = _TRIES_IN_A_RESET) -> None:
         """Replace the marked courses. The mark stays on those that are still invalid."""
         for _ in range(tries):
+            self.choice.steer(ctx, self._stale)
             self._course.regenerate(mask=self._stale, advance=True, stream=ctx.stream, sync=False)
             self._keep_invalid(ctx)
 
@@ -113,6 +126,7 @@ class Seeding:
         self._seeds.count.assign(count)
         self._stale.assign(np.isin(np.arange(len(own)), envs).astype(np.int32))
         if courses_too:
+            self.choice.forget(envs)
             if isinstance(producer := self._course.generator, CoursePool):
                 producer.cut(envs, [*given.values()])
             producer.seeds.set(own[envs], envs)

@@ -34,15 +34,15 @@ _SPECIMENS = 8
 
 
 @wp.kernel(enable_backward=False)
-def _deal(
+def _pick(
     first: int,
     mask: wp.array[int],
     seeds: wp.array[int],
     epoch: wp.array[int],
     turns: wp.array[int],
     usable: wp.array[int],
-    source: wp.array2d[int],
-    target: wp.array2d[int],
+    pins: wp.array[wp.vec2i],
+    dealt_out: wp.array[int],
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
@@ -51,8 +51,21 @@ def _deal(
     if epoch[e] > 0:
         rng = random_stream(seed_at_epoch(seeds[e], epoch[e]), PICK_STREAM)
         pick = wp.randi(rng, 0, usable.shape[0])
-    for k in range(target.shape[1]):
-        target[e, k] = source[usable[pick], k]
+    dealt_out[e] = wp.where(pins[e][0] == epoch[e], pins[e][1], usable[pick])
+
+
+@wp.kernel(enable_backward=False)
+def _deal(
+    first: int,
+    mask: wp.array[int],
+    dealt: wp.array[int],
+    source: wp.array2d[int],
+    target: wp.array2d[int],
+) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        for k in range(target.shape[1]):
+            target[e, k] = source[dealt[e], k]
 
 
 def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
@@ -95,14 +108,20 @@ class CoursePool:
         self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
         self.capacity: Mapping[str, float] = {}
         usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
-        self._jobs = []
+        self.playable = pool.valid.numpy() != 0
+        self.dealt: wp.array[int] = wp.zeros(num_envs, int, device)
+        """The index in `pool` of each env's course."""
+        self.pins: wp.array[wp.vec2i] = wp.full(num_envs, wp.vec2i(-1), wp.vec2i, device)
+        """An epoch, and the index that the env is dealt then."""
+        args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, self.pins, self.dealt]
+        self._jobs = [loaded_job(_pick, num_envs, [None, *args], device)]
         names = columns_of(kind).keys() | _room_for_obstacles(pool, self.result)
         for name in names - {"generation"}:
             if (column := getattr(pool, name)) is not None:
                 source = _words(wp.clone(column, device=device), size)
-                args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, source]
                 target = _words(getattr(self.result, name), num_envs)
-                self._jobs.append(loaded_job(_deal, num_envs, [None, *args, target], device))
+                args = [self.dealt, source, target]
+                self._jobs.append(loaded_job(_deal, num_envs, [None, *args], device))
         self.result.generation = self.seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
 
