@@ -11,6 +11,10 @@ from track_gen.knobs import Knob
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="track files, or folders of them")
+    add_mending(parser)
+
+
+def add_mending(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--width", type=float, metavar="W", help="of the road or gates, for files that give none"
     )

@@ -16,6 +16,7 @@ _COMMANDS = [
     "convert",
     "check",
     "raceline",
+    "evaluate",
     "knobs",
     "stats",
     "sweep",

@@ -23,8 +23,13 @@ from track_gen._src.study.settings.settings import Settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add `[SETTINGS.toml] --preset --like --venue --set --num-envs --seed --device`."""
-    group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
+    group = add_options(parser)
     group.add_argument("settings", nargs="?", type=Path, metavar="SETTINGS.toml", help="to open")
+
+
+def add_options(parser: argparse.ArgumentParser) -> argparse._ActionsContainer:
+    """All but the file, for a command that takes other files too."""
+    group = parser.add_argument_group("settings", "The file overrides the preset, options both.")
     group.add_argument("--preset", metavar="NAME", help=", ".join(PRESETS))
     group.add_argument(
         "--like", nargs="+", type=Path, metavar="FILE", help="tracks to make relatives of"
@@ -42,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_venue(group, "to stay within")
     group.add_argument("--venue-start", metavar="X,Y,DEG", help="where laps start, and which way")
     group.add_argument("--venue-ceiling", type=float, metavar="M", help="to stay under")
+    return group
 
 
 def add_venue(parser: argparse._ActionsContainer, purpose: str) -> None:
@@ -89,9 +95,17 @@ def from_arguments(arguments: argparse.Namespace, **defaults: Any) -> Settings:
 
     Raises SettingsError, whose message is fit to show as it is.
     """
-    entries = [Entry(name, value, "default") for name, value in defaults.items()]
+    return settings_from(arguments, None, defaults)
+
+
+def settings_from(
+    arguments: argparse.Namespace, start: Settings | None, defaults: dict[str, Any]
+) -> Settings:
+    """`start` gives the knobs that the options begin with."""
+    given = (start.values() if start else {}) | defaults
+    entries = [Entry(name, value, "default") for name, value in given.items()]
     contents = read(arguments.settings) if arguments.settings else Contents()
-    kind, seed = contents.kind or "tracks", contents.seed or 0
+    kind, seed = contents.kind or (start.kind if start else "tracks"), contents.seed or 0
     if arguments.preset is not None:
         found, origin = find_preset(arguments.preset), f"--preset {arguments.preset}"
         if contents.kind not in (None, found.kind):

@@ -40,7 +40,7 @@ from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, recor
 from track_gen._src.sim.tasks.fitting import (
     Room,
     check_multirotor,
-    common_fit,
+    chosen_fit,
     multirotor_for,
 )
 from track_gen._src.sim.tasks.observations import Block, blocks_in
@@ -244,7 +244,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         home, count, device = self.course.result, self.num_envs, self.device
         if not all(room.least > 0 for room in rooms):
             raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
-        fit = common_fit(rooms, multirotor_for) if vehicle is None else None
+        fit = chosen_fit(vehicle, rooms, multirotor_for)
         self.scale = fit.scale if fit else 1.0
         vehicle = MULTIROTOR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
         bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)

@@ -84,6 +84,7 @@ class RaceEnv(Batched, Generic[V]):
     scene: WarpScene
     scale: float
     """The vehicle's size, where it was scaled to fit the courses, and otherwise 1."""
+    _awake: wp.array[int] | None = None
     _spawn: Job
     _settle: Job
     _judge: Job
@@ -116,7 +117,7 @@ class RaceEnv(Batched, Generic[V]):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         names, options = choose(observe, self._usual_blocks, **sensors)
-        self._wanted = names
+        self._wanted, self._randomize = names, randomize
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
@@ -219,7 +220,7 @@ class RaceEnv(Batched, Generic[V]):
         ctx = self._context(stream, ctx)
         self._advance(ctx, actions)
         self._judge(ctx)
-        self._sensors.after_step(ctx)
+        self._sensors.after_step(ctx, self._awake)
         self._gather(ctx, None)
         return self.result
 
@@ -358,6 +359,18 @@ class RaceEnv(Batched, Generic[V]):
         for geom in self.scene.geoms:
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)
+
+    def _park(self, envs: NDArray[np.intp]) -> None:
+        """End these envs for good, so that a step spends next to nothing on them.
+
+        They lose their courses, and neither move nor sense.
+        """
+        self._awake = self.course.result.valid
+        awake = self._awake.numpy().copy()
+        awake[envs] = 0
+        self._awake.assign(awake)
+        for stage in self.vehicle._stages:
+            stage.set_arg(0, self._awake)
 
     def _checked_task(self, given: Task | Mapping[str, Any] | None) -> Task:
         changes = dataclasses.asdict(given) if isinstance(given, Task) else given

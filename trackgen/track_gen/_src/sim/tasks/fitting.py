@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
@@ -35,6 +36,12 @@ class ScaledModel(NamedTuple):
         return repr(self.model) + (f" scaled to {self.scale:.2g}" if self.scale < 1 else "")
 
 
+def room_of(widths: NDArray[Any], file: str = "", is_map: bool = False) -> Room:
+    # Rounded, so that a road of just 3 m is never a hair under that.
+    usual, least = (float(f"{size:.4g}") for size in (np.median(widths), widths.min()))
+    return Room(usual, least, file, is_map)
+
+
 def rooms_of(batch: Track | GateSequence) -> list[Room]:
     """Of its valid courses, or failing that of any."""
     if isinstance(batch, Track):
@@ -45,10 +52,8 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
     origins, rooms = getattr(batch, "courses", ()), []
     for e in np.flatnonzero(batch.valid.numpy() if batch.valid.numpy().any() else count).tolist():
         row, file = rows[e, : count[e]], str(origins[e].path or "") if origins else ""
-        # Rounded, so that a road of just 3 m is never a hair under that.
-        usual, least = (float(f"{size:.4g}") for size in (np.median(row), row.min()))
         is_map = bool(origins) and origins[e].format == "f1tenth"
-        rooms.append(Room(usual, least, file, is_map))
+        rooms.append(room_of(row, file, is_map))
     return [room for room in rooms if np.isfinite(room.least)]
 
 
@@ -84,6 +89,15 @@ def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]) ->
             "Give each kind an environment of its own, or choose one with vehicle="
         )
     return small
+
+
+def chosen_fit(
+    vehicle: object, rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]
+) -> ScaledModel | None:
+    """None if `vehicle` gives parameters of its own."""
+    if vehicle is None:
+        return common_fit(rooms, fit_for)
+    return vehicle if isinstance(vehicle, ScaledModel) else None
 
 
 def check_car(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -> None:

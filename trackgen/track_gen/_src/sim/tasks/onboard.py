@@ -53,7 +53,7 @@ class OnboardSensors:
     def __init__(
         self, vehicle: Vehicle[Any, Any], options: Mapping[str, Any], seeds: wp.array[int]
     ) -> None:
-        scene, body = vehicle.scene, vehicle.state
+        scene, body, self.options = vehicle.scene, vehicle.state, options
 
         def built(name: str, *args: Any, **keywords: Any) -> Any:
             return _KINDS[name](*args, **keywords, **options[name]) if name in options else None
@@ -69,10 +69,10 @@ class OnboardSensors:
                     sensor.ranges, 0, len(sensor.directions), 0, sensor.max_range
                 )
 
-    def after_step(self, ctx: LaunchContext) -> None:
+    def after_step(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self.imu:
             self.imu.sample(ctx=ctx)
-        self._look(ctx, None)
+        self._look(ctx, mask)
 
     def after_reset(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         for sensor in (self.lidar, self.probes, self.imu, self.camera):

@@ -131,7 +131,7 @@ class Car(Vehicle[CarState, CarParams]):
             usual = ~scene.select(geom for geom in scene.geoms if _is_ground(geom))
             chosen = usual if solids is None else scene.select(solids)
             self._surroundings = filled(Surroundings, scene=scene.data, solids=chosen)
-            self._stages = [self._job(advance_among_solids, self._surroundings, *args)]
+            self._stages = [self._job(advance_among_solids, None, self._surroundings, *args)]
         outputs = state, on_device(SpawnPoses, self._spawned)
         self._place = self._job(_place, None, None, None, 0, self._draws, cars, roads, *outputs)
         self.reset()

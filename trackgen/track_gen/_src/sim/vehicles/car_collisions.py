@@ -6,6 +6,7 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads
+from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.search.data import Hit, SceneData
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.sim.vehicles.car_model import CarParams
@@ -170,6 +171,7 @@ _step = stepping_by(_among_solids)
 @wp.kernel(enable_backward=False)
 def advance_among_solids(
     first: int,
+    mask: wp.array[int],
     world: Surroundings,
     actions: wp.array2d[float],
     cars: KnobArray[CarParams],
@@ -177,4 +179,6 @@ def advance_among_solids(
     roads: Roads,
     state: OnDevice[CarState],
 ) -> None:
-    _step(first + wp.tid(), world, actions, cars, dt, roads, state)
+    e = first + wp.tid()
+    if selected(mask, e):
+        _step(e, world, actions, cars, dt, roads, state)

@@ -42,6 +42,7 @@ class MultirotorState(BodyState):
 @wp.kernel(enable_backward=False)
 def _advance(
     first: int,
+    mask: wp.array[int],
     actions: wp.array2d[float],
     drones: KnobArray[MultirotorParams],
     dt: float,
@@ -49,6 +50,8 @@ def _advance(
     travels: wp.array[FreeMove],
 ) -> None:
     e = first + wp.tid()
+    if not selected(mask, e):
+        return
     target = wp.vec4()
     for k in range(4):
         target[k] = 0.5 * (action_at(actions, e, k) + 1.0)
@@ -70,8 +73,12 @@ def _advance(
 
 
 @wp.kernel(enable_backward=False)
-def _arrive(first: int, travels: wp.array[FreeMove], state: OnDevice[MultirotorState]) -> None:
+def _arrive(
+    first: int, mask: wp.array[int], travels: wp.array[FreeMove], state: OnDevice[MultirotorState]
+) -> None:
     e = first + wp.tid()
+    if not selected(mask, e):
+        return
     state.position[e] = travels[e].end
     state.velocity[e] = travels[e].velocity
     state.contact[e] = travels[e].geom
@@ -146,9 +153,9 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         state, drones = on_device(MultirotorState, self.state), self._table.array
         travels: wp.array[FreeMove] = wp.zeros(self.num_envs, FreeMove, self.device)
         self._stages = [
-            self._job(_advance, self.actions, drones, self.dt, state, travels),
+            self._job(_advance, None, self.actions, drones, self.dt, state, travels),
             *([collision_job(scene, solids, self.dt, travels)] if scene else []),
-            self._job(_arrive, travels, state),
+            self._job(_arrive, None, travels, state),
         ]
         spawned = on_device(SpawnPoses, self._spawned)
         self._place = self._job(_place, None, None, None, 0, self._draws, drones, state, spawned)

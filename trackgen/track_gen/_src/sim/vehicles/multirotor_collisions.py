@@ -3,6 +3,7 @@
 import warp as wp
 
 from track_gen._src.core.execution.job import Job
+from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import SceneData
@@ -35,9 +36,16 @@ def _rubbed(velocity: wp.vec3, normal: wp.vec3, friction: float) -> wp.vec3:
 
 @wp.kernel(enable_backward=False)
 def _collide(
-    first: int, scene: SceneData, shared: ContactSettings, dt: float, travels: wp.array[FreeMove]
+    first: int,
+    mask: wp.array[int],
+    scene: SceneData,
+    shared: ContactSettings,
+    dt: float,
+    travels: wp.array[FreeMove],
 ) -> None:
     e = first + wp.tid()
+    if not selected(mask, e):
+        return
     travel, settings = travels[e], shared
     settings.radius = travel.radius
     step = step_sphere(scene, e, travel.start, (travel.end - travel.start) / dt, dt, settings)
@@ -51,4 +59,6 @@ def _collide(
 
 def collision_job(scene: WarpScene, solids: Solids, dt: float, travels: wp.array[FreeMove]) -> Job:
     settings = contact_settings(1.0, gap="auto", friction=_FRICTION, geoms=scene.select(solids))
-    return loaded_job(_collide, len(travels), [scene.data, settings, dt, travels], scene.device)
+    return loaded_job(
+        _collide, len(travels), [None, scene.data, settings, dt, travels], scene.device
+    )

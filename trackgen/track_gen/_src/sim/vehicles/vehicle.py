@@ -84,6 +84,7 @@ class Vehicle(Batched, Generic[S, P]):
 
     action_dim: ClassVar[int]
     _stages: list[Job]
+    """In a scene, the first argument of each is a mask of the vehicles that move."""
     _place: Job
 
     def __init__(

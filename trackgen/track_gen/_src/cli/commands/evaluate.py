@@ -1,0 +1,150 @@
+"""Have a policy drive each course once, and say how it did.
+
+The courses are track files, or those of some settings; by default, those that the policy was
+trained on. Each run starts from rest on the line. Its time is set against the racing line's from
+the same start.
+"""
+
+import argparse
+import copy
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from track_gen import io
+from track_gen._src.cli.file_options import add_mending, read_courses, remark, shown
+from track_gen._src.cli.options import add_json, add_scheduler, positive_int, positive_seconds
+from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.policy_options import add_policy, aside, policy_from
+from track_gen._src.cli.sampling import add_sample, sample_of
+from track_gen._src.core.checks import get_device
+from track_gen._src.study.settings.entries import blamed_on
+from track_gen._src.study.settings.seeds import parse_seed
+from track_gen.settings import Settings, SettingsError
+
+if TYPE_CHECKING:
+    from track_gen.policy import Evaluation, Outcome, Policy
+
+_LISTED = 40
+_OF_SETTINGS = (
+    *("preset", "like", "set", "n", "num_envs", "seed"),
+    *("venue", "venue_width", "venue_layers", "venue_start", "venue_ceiling"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="track files, folders of them, or a settings file"
+    )
+    add_policy(parser)
+    add_mending(parser)
+    add_sample(parser, "valid courses to generate", 64, positional=False)
+    parser.add_argument(
+        "--laps", type=positive_int, default=1, metavar="N", help="to drive; the last is timed (1)"
+    )
+    parser.add_argument(
+        "--time-limit",
+        type=positive_seconds,
+        metavar="S",
+        help="in simulated seconds (default: enough at a fifth of the autopilot's pace)",
+    )
+    parser.add_argument("--noise-seed", default="0", metavar="S", help="of the sensors' noise (0)")
+    parser.add_argument("--no-line", action="store_true", help="skip the racing line, for speed")
+    add_scheduler(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from track_gen.policy import evaluate  # few commands need the simulation
+
+    with blamed_on("--noise-seed"):
+        seed = parse_seed(arguments.noise_seed)
+    with blamed_on("--device"):
+        device = arguments.device and get_device(arguments.device)
+    policy = policy_from(arguments)
+    courses, count = _courses(arguments, policy)
+    with progress_bar("Driving", "courses") as report:
+        found = aside(
+            lambda: evaluate(
+                policy,
+                courses,
+                count=count,
+                laps=arguments.laps,
+                line=not arguments.no_line,
+                seed=seed,
+                time_limit=arguments.time_limit,
+                device=device,
+                scheduler=arguments.scheduler,
+                progress=report,
+            )
+        )
+    for outcome in found.courses:
+        for problem in outcome.course.problems[:1]:
+            remark("warning", f"{outcome.name} is not driven: {problem}")
+    if arguments.json:
+        print_json(found.as_record())
+    else:
+        _print(found)
+    return 0
+
+
+def _courses(
+    arguments: argparse.Namespace, policy: "Policy"
+) -> tuple[Settings | list[io.Road | io.GateCourse], int | None]:
+    given = [name for name in _OF_SETTINGS if getattr(arguments, name) not in (None, [])]
+    stored = [file for file in arguments.files if io.is_settings_file(file)]
+    if stored and len(arguments.files) > 1:
+        raise SettingsError(f"{stored[0]} holds settings, so it must be the only FILE")
+    if arguments.files and not stored:
+        if given:
+            option = "-n" if given[0] == "n" else "--" + given[0].replace("_", "-")
+            raise SettingsError(f"{option} is for generated courses, but track files are given")
+        return read_courses(arguments), None
+    if arguments.width is not None or arguments.close:
+        raise SettingsError("--width and --close are for track files, but none is given")
+    arguments = copy.copy(arguments)
+    arguments.settings = Path(stored[0]) if stored else None
+    is_open = not (stored or arguments.preset or arguments.like)
+    return sample_of(arguments, policy.trained_on if is_open else None)
+
+
+def _print(found: "Evaluation") -> None:
+    from track_gen.policy import ENDINGS
+
+    listed = list(found.courses)
+    if len(listed) > _LISTED:
+        listed = [outcome for outcome in listed if not outcome.finished][:_LISTED]
+    if listed:
+        rows = (
+            [shown(o.name), *(n or math.nan for n in (o.lap_time, o.line_time, o.pace)), _story(o)]
+            for o in listed
+        )
+        print_table(["course", "lap (s)", "line (s)", "pace", "outcome"], rows)
+        others = len(found) - len(listed)
+        print(f"... and {others:,} more, which --json lists\n" * bool(others))
+    rate = f" ({found.finish_rate:.0%})" if found.valid.any() else ""
+    done, valid = int(found.finished.sum()), int(found.valid.sum())
+    print(shown(f"{found.policy} finished {done:,} of {valid:,} valid courses{rate}."))
+    for ending, times in found.endings().items():
+        if ending != "finished":
+            print(f"  {times:,} x {ENDINGS[ending]}")
+    if np.isfinite(found.pace).any():
+        print(f"Its median pace is {np.nanmedian(found.pace):.0%} of the racing line's.")
+    if vehicles := sorted({outcome.vehicle for outcome in found.courses} - {""}):
+        print(f"Vehicle: {', '.join(vehicles[:4])}{', ...' * (len(vehicles) > 4)}")
+
+
+def _story(outcome: "Outcome") -> str:
+    from track_gen.policy import ENDINGS
+
+    words = ENDINGS[outcome.ending]
+    if outcome.ending in ("finished", "invalid", "no_room"):
+        return words
+    x, y, _ = np.round(outcome.position + outcome.course.shift, 1) + 0
+    gate = "" if outcome.gate is None else f" with gate {outcome.gate} due"
+    return (
+        f"{words}{gate}, {outcome.distance:.1f} m into the lap at ({x:.1f}, {y:.1f}), "
+        f"after {outcome.time:.1f} s at {outcome.speed:.1f} m/s"
+    )

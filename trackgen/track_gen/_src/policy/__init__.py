@@ -1,0 +1,1 @@
+"""A user's policy: loading it, and finding out where it fails."""

@@ -1,0 +1,132 @@
+"""A policy, and the environment that it expects."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen._src.core.results import GateSequence
+from track_gen._src.io.courses.batches import batch_of
+from track_gen._src.policy.courses import resolved
+from track_gen._src.policy.errors import PolicyError, foreign_code, in_one_line
+from track_gen._src.policy.networks import Function
+from track_gen._src.sim.tasks.car_env import CarEnv
+from track_gen._src.sim.tasks.drone_env import DroneEnv
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.sources import Courses
+from track_gen._src.study.settings.settings import Settings
+
+_BLOCK = 128
+"""Rows in each call. A matrix product rounds differently for different numbers of rows."""
+_ACTIONS = {2: "steering and throttle", 4: "one for each rotor"}
+
+Driver = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """What `load_policy` returns. Calling it turns a batch of observations into actions."""
+
+    name: str
+    env: Mapping[str, Any] = field(default_factory=dict)
+    """The keyword arguments of the environment that it expects."""
+    trained_on: Settings | None = None
+    """The settings of its training courses, if they are known."""
+    files: tuple[Path, ...] = ()
+    """Those that it was read from."""
+    _function: Function | None = field(default=None, repr=False)
+    _inputs: int | None = field(default=None, repr=False)
+    _pace: float = field(default=1.0, repr=False)
+    _identity: str = field(default="", repr=False)
+    """It differs between policies that may drive differently."""
+
+    @property
+    def is_autopilot(self) -> bool:
+        """Whether it is the environment's own autopilot, which reads no observations."""
+        return self._function is None
+
+    def __call__(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        """`[n, action_dim]` actions for `[n, observation_dim]` observations."""
+        if self._function is None:
+            raise PolicyError("the autopilot reads the course, not observations: use driver(env)")
+        with foreign_code(f"the policy {self.name} failed", self.files):
+            return np.asarray(self._function(observations), np.float32)
+
+    def make_env(
+        self, courses: Courses, num_envs: int | None = None, **overrides: Any
+    ) -> CarEnv | DroneEnv:
+        """A `CarEnv` or a `DroneEnv` on `courses`, with this policy's arguments."""
+        source = resolved(courses)
+        source = batch_of(source) if isinstance(source, list) else source
+        is_gates = isinstance(source, GateSequence) or getattr(source, "kind", "") == "gates"
+        try:
+            arguments = copy.deepcopy(dict(self.env)) | overrides  # a geom serves one scene only
+            return (DroneEnv if is_gates else CarEnv)(source, num_envs, **arguments)
+        except (TypeError, ValueError) as error:
+            raise PolicyError(f"the env of {self.name} cannot be built: {error}") from None
+
+    def driver(self, env: RaceEnv[Any]) -> Driver:
+        """A function for `env.step(drive())`. Given some envs' numbers, it acts for those alone.
+
+        Raises:
+            PolicyError: Now or at any step, if the policy does not fit `env`, raises an exception,
+                or gives actions that are not numbers.
+        """
+        if self._function is None:
+            pilot = env.autopilot(self._pace)
+            return lambda envs=None: pilot.act()
+        if self._inputs not in (None, env.observation_dim):
+            raise PolicyError(
+                f"the policy {self.name} takes {self._inputs} values, but {self._observed(env)}"
+            )
+        actions = np.zeros((env.num_envs, env.action_dim), np.float32)
+
+        def drive(envs: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+            envs, seen = np.arange(env.num_envs) if envs is None else envs, env.observe().numpy()
+            for at in range(0, len(envs), _BLOCK):
+                some = envs[at : at + _BLOCK]
+                block = seen[some.take(np.arange(_BLOCK), mode="wrap")]
+                actions[some] = self._checked(block, env)[: len(some)]
+            return actions
+
+        return drive
+
+    def _checked(self, block: NDArray[np.float32], env: RaceEnv[Any]) -> NDArray[np.float32]:
+        assert self._function is not None
+        try:
+            given = self._function(block)
+        except (Exception, SystemExit) as error:
+            is_of_shape = isinstance(error, IndexError) or any(
+                word in str(error).lower() for word in ("shape", "dimension", "size", "unpack")
+            )
+            hint = f"; {self._observed(env)}" * is_of_shape
+            said = in_one_line(error, self.files)
+            raise PolicyError(f"the policy {self.name} raised {said}{hint}") from error
+        wanted = len(block), env.action_dim
+        try:
+            actions = np.asarray(given.detach() if hasattr(given, "detach") else given, np.float32)
+            found = f"the shape {actions.shape}" if actions.ndim else f"{given!r:.60}"
+        except (TypeError, ValueError, RuntimeError):
+            actions, found = np.empty(0, np.float32), f"a {type(given).__name__} that is no array"
+        if actions.shape != wanted:
+            raise PolicyError(
+                f"the policy {self.name} must return actions of the shape {wanted} for "
+                f"observations of the shape {block.shape}: {_ACTIONS[env.action_dim]}; got {found}"
+            )
+        if not np.isfinite(actions).all():
+            row, column = np.argwhere(~np.isfinite(actions))[0]
+            value = "NaN" if np.isnan(actions[row, column]) else "infinity"
+            raise PolicyError(f"the policy {self.name} returned {value} for action {column}")
+        return actions
+
+    def _observed(self, env: RaceEnv[Any]) -> str:
+        blocks = ", ".join(
+            f"{name} {at.stop - at.start} [{at.start}:{at.stop}]"
+            for name, at in env.observation_layout.items()
+        )
+        advice = "" if self.env else ". These are the env's defaults: --env gives it others"
+        return f"the observation has {env.observation_dim} values: {blocks}{advice}"

@@ -1,0 +1,180 @@
+"""Drives one heat to its end."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen._src.io.courses.batches import batch_of
+from track_gen._src.policy.heats import Heat, arguments_for, in_words
+from track_gen._src.policy.line_times import line_times
+from track_gen._src.policy.outcomes import Outcome, Trace
+from track_gen._src.policy.policy import Policy
+from track_gen._src.policy.stewards import CarSteward, DroneSteward
+from track_gen._src.sim.tasks.car_env import CarEnv
+
+_REPORT_SECONDS = 0.05
+_TIME_TO_SPARE = 2  # times the env's automatic limit: a slow policy is not a failing one
+
+Envs = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What all the heats of an evaluation share."""
+
+    policy: Policy
+    laps: int
+    line: bool
+    trace: bool
+    observe_every: int
+    """0 keeps no observations."""
+    seed: int
+    time_limit: float | None
+    device: str
+
+
+class _Log:
+    """Rows of the envs that are still running, sorted by env at the end."""
+
+    def __init__(self) -> None:
+        self._envs: list[Envs] = []
+        self._rows: list[NDArray[np.float32]] = []
+
+    def add(self, envs: Envs, *columns: NDArray[Any]) -> None:
+        self._envs.append(envs)
+        self._rows.append(np.column_stack([column[envs] for column in columns]).astype(np.float32))
+
+    def by_env(self, count: int) -> list[NDArray[np.float32] | None]:
+        if not self._envs:
+            return [None] * count
+        envs = np.concatenate(self._envs)
+        rows = np.concatenate(self._rows)[np.argsort(envs, kind="stable")]
+        return [*np.split(rows, np.cumsum(np.bincount(envs, minlength=count))[:-1])]
+
+
+def run_heat(
+    rules: Rules, report: Callable[[int], object] | None, heat: Heat
+) -> tuple[list[Outcome], dict[str, slice]]:
+    """The outcomes, and the observation's layout. `report` gets the number that have ended."""
+    run = _Run(rules, heat)
+    reported = time.monotonic()
+    while len(run.running):
+        run.step()
+        if report and time.monotonic() - reported > _REPORT_SECONDS:
+            report(len(heat.courses) - len(run.running))
+            reported = time.monotonic()
+    return run.outcomes(), dict(run.env.observation_layout)
+
+
+class _Run:
+    def __init__(self, rules: Rules, heat: Heat) -> None:
+        self._rules, self._heat, count = rules, heat, len(heat.courses)
+        self.env = env = rules.policy.make_env(
+            batch_of(heat.courses, rules.device),
+            seed=[rules.seed] * count,  # each env is seeded as if it were alone
+            **arguments_for(rules.policy, heat, rules.laps),
+        )
+        self._drive = rules.policy.driver(env)
+        self._lines = line_times(env, rules.laps == 1) if rules.line else np.full(count, np.nan)
+        self._steward = (
+            CarSteward(env, heat.courses)
+            if isinstance(env, CarEnv)
+            else DroneSteward(env, heat.courses)
+        )
+        self._limits = env.step_limits().numpy() * float(_TIME_TO_SPARE)
+        if rules.time_limit is not None:
+            self._limits[:] = math.ceil(round(rules.time_limit / env.dt, 6))
+        env.max_steps = None
+        self._covered = self._steward.covered()
+        self._furthest, self._marks = self._covered.copy(), self._covered.copy()
+        self._marked_at, self._steps = np.zeros(count), 0
+        self._ended: dict[int, Outcome] = {}
+        self._traces, self._observations = _Log(), _Log()
+        self.running: Envs = np.arange(count)
+        self._keep_trace()
+
+    def step(self) -> None:
+        env, running, every = self.env, self.running, self._rules.observe_every
+        if every and self._steps % every == 0:
+            self._observations.add(running, env.observe().numpy())
+        before = env.vehicle.state.velocity.numpy().copy()
+        result = env.step(self._drive(running))
+        self._steps += 1
+        self._covered = covered = self._steward.covered()
+        self._keep_trace()
+        self._furthest = np.maximum(self._furthest, covered)
+        gained = covered >= self._marks + self._steward.stride
+        self._marks[gained], self._marked_at[gained] = covered[gained], self._steps
+        done = result.done.numpy() != 0
+        turned = self._steward.turned_back(self._furthest - covered)
+        stalled = (self._steps - self._marked_at) * env.dt >= self._steward.patience
+        over = (done | turned | stalled | (self._steps >= self._limits))[running]
+        if not over.any():
+            return
+        for e in running[over].tolist():
+            if done[e]:
+                ending = self._verdict(e)
+            elif turned[e]:
+                ending = "wrong_way"
+            else:
+                ending = self._steward.stall(e) if stalled[e] else "timeout"
+            self._ended[e] = self._outcome(e, ending, math.hypot(*before[e]))
+        self.running = running[~over]
+        env._park(running[over])
+
+    def outcomes(self) -> list[Outcome]:
+        count = len(self._heat.courses)
+        logs = zip(self._traces.by_env(count), self._observations.by_env(count), strict=True)
+        return [
+            replace(self._ended[e], trace=self._trace(rows), observations=seen)
+            for e, (rows, seen) in enumerate(logs)
+        ]
+
+    def _verdict(self, e: int) -> str:
+        env = self.env
+        if env.result.truncated.numpy()[e]:
+            return "no_room"
+        lapped = env._episodes.current.numpy()["crossings"][e] > self._rules.laps
+        crashed = env.result.crashed.numpy()[e] and (env.task.end_on_contact or not lapped)
+        return self._steward.crash(e) if crashed else "finished"
+
+    def _outcome(self, e: int, ending: str, speed: float) -> Outcome:
+        env, finished = self.env, ending == "finished"
+        covered, length = float(self._covered[e]), float(self._steward.lengths[e])
+        x, y, z = env.vehicle.state.position.numpy()[e].tolist()
+        return Outcome(
+            self._heat.courses[e],
+            ending,
+            lap_time=float(env.result.lap_time.numpy()[e]) if finished else None,
+            line_time=None if np.isnan(self._lines[e]) else float(self._lines[e]),
+            time=round(self._steps * env.dt, 9),
+            position=(x, y, z),
+            distance=length if finished else covered % length,
+            progress=1.0 if finished else min(max(covered / length / self._rules.laps, 0.0), 1.0),
+            speed=speed,
+            gate=self._steward.gate(e),
+            vehicle=in_words(self._heat.vehicle),
+        )
+
+    def _keep_trace(self) -> None:
+        if self._rules.trace:
+            vehicle = self.env.vehicle
+            self._traces.add(
+                self.running,
+                vehicle.state.position.numpy(),
+                vehicle.state.orientation.numpy(),
+                np.linalg.norm(vehicle.state.velocity.numpy(), axis=1),
+                self._covered % self._steward.lengths,
+                vehicle.actions.numpy().clip(-1, 1),
+            )
+
+    def _trace(self, rows: NDArray[np.float32] | None) -> Trace | None:
+        if rows is None:
+            return None
+        times = (np.arange(len(rows)) * self.env.dt).astype(np.float32)
+        return Trace(times, rows[:, :3], rows[:, 3:7], rows[:, 7], rows[:, 8], rows[:, 9:])
