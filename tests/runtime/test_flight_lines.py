@@ -215,6 +215,17 @@ def test_a_line_without_room_says_where_and_keeps_its_points():
     assert np.linalg.norm(pinch - gates.position.numpy()[3]) < 0.6
 
 
+def test_gates_that_are_no_course_get_no_line():
+    gates = gates_at(np.random.default_rng(0).uniform(1, 9, (5, 4, 3)), np.ones((5, 4, 3)), 0.5)
+    gates.position[1:2].fill_(np.nan)
+    gates.position[5:6].fill_(1e30)
+    gates.half_size[9:10].zero_()
+    gates.count[3:4].fill_(1)
+    line = FlightLineSolver(gates).result
+    assert (line.count.numpy() > 0).tolist() == [False] * 4 + [True]
+    assert not line.valid.numpy()[:4].any() and np.isnan(line.lap_time.numpy()[:4]).all()
+
+
 def test_a_course_solves_only_what_it_regenerates(device):
     generator = preset("lsy").with_values(num_envs=130, device=str(device)).build()
     generator.result.valid[2:3].zero_()

@@ -33,6 +33,8 @@ def among_poles():
     [
         (lambda: "drone-race", {}),
         (lambda: "drone-race", {"randomize": {"mass": (1.5, 2.8), "drag": (0.0, 0.3)}}),
+        (lambda: "drone-arena", {"dt": 0.005, "max_steps": 9000}),
+        (lambda: "drone-race", {"vehicle": {"max_thrust": 5.8}}),
         (lambda: "gates", {}),
         (lambda: there_and_back([0, 6, 12]), {}),
         (among_poles, {}),

@@ -6,7 +6,12 @@ from track_gen._src.core.knobs import Values
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.sim.vehicles.multirotor import MultirotorState
-from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, inertia_of, thrusts_for
+from track_gen._src.sim.vehicles.multirotor_model import (
+    MultirotorParams,
+    inertia_of,
+    lift_with,
+    thrusts_for,
+)
 
 
 @wp.struct
@@ -39,7 +44,9 @@ def rotors_for(
     change += wp.quat_rotate_inv(body, wp.cross(swing, demand.bend))
     inertia = inertia_of(drone)
     torque = wp.cw_mul(inertia, change) + wp.cross(spin, wp.cw_mul(inertia, spin))
-    total = wp.clamp(drone.mass * force.z, 0.6 * drone.max_thrust, 3.8 * drone.max_thrust)
+    total = wp.clamp(
+        drone.mass * force.z, 0.6 * drone.max_thrust, drone.mass * lift_with(drone, 0.89)
+    )
     # Yaw gets only what roll and pitch leave.
     level = thrusts_for(drone, total, wp.vec3(torque.x, torque.y, 0.0))
     left = wp.clamp(wp.min(wp.min(level), drone.max_thrust - wp.max(level)), 0.0, 0.125 * total)

@@ -9,9 +9,7 @@ from track_gen._src.sim.body import heading_of, wrapped
 from track_gen._src.sim.on_line import Path, motion_at
 from track_gen._src.sim.pilots.attitude import Demand
 from track_gen._src.sim.vehicles.multirotor import MultirotorState
-from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
-
-_MOST_STEERING, _MOST_PACING = 0.6 * GRAVITY, 0.4 * GRAVITY
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, lift_with, racing_agility
 
 
 @wp.func
@@ -50,7 +48,7 @@ def follow(
 ) -> Demand:
     """At `leeway` from the line, the drone is down to half its pace, and heeds `warning`."""
     here, velocity, body = motion_at(path, place), state.velocity[e], state.orientation[e]
-    rate, miss = 1.0 / (0.2 * drone.motor_lag + 2.0 * dt), here.position - state.position[e]
+    rate, miss = racing_agility(drone, dt), here.position - state.position[e]
     astray = wp.pow(wp.min(wp.length(miss) / leeway, 1.0e3), 4.0)
     allowed = pace / (1.0 + astray)
     back = _at_most(miss * (0.15 * rate), 0.5 * wp.sqrt(GRAVITY * wp.length(miss)))
@@ -62,12 +60,14 @@ def follow(
     going = wp.clamp(going, 0.0, pace / (1.0 + astray / 100.0))
     squared = going * going  # the line's accelerations go as this
 
+    most = lift_with(drone, 1.0)
+    sideways = wp.min(wp.sqrt(wp.max(most * most - GRAVITY * GRAVITY, 0.0)), 1.5 * GRAVITY)
     resisted = wp.vec3(0.0, 0.0, GRAVITY) + velocity * (drone.drag / drone.mass)
-    steering = _at_most((here.velocity * going + back - velocity) * (0.28 * rate), _MOST_STEERING)
+    steering = _at_most((here.velocity * going + back - velocity) * (0.28 * rate), 0.4 * sideways)
     thrust = here.acceleration * squared + resisted + steering
-    pacing = _at_most(here.velocity * ((allowed - going) * 0.15 * rate), _MOST_PACING)
+    pacing = _at_most(here.velocity * ((allowed - going) * 0.15 * rate), 0.27 * sideways)
     if allowed > going:
-        pacing *= _share_within(thrust, pacing, 3.6 * drone.max_thrust / drone.mass)
+        pacing *= _share_within(thrust, pacing, lift_with(drone, 0.77))
 
     # Tilting takes time, so the attitude loop is told how the thrust is about to turn.
     lift = wp.length_sq(state.motor_command[e]) * drone.max_thrust / drone.mass

@@ -1,6 +1,5 @@
 """The multirotor: its parameters, and its equations of motion."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -42,10 +41,10 @@ class MultirotorParams(WatchedKnobs, title="Multirotor"):
         """Limits for a line that the autopilot can hold, with something left for corrections.
 
         Args:
-            opening: The side of the smallest gate, if that leaves little room for a margin.
+            opening: The side of the smallest gate. By default the margin is two radii.
             dt: The time from one action to the next.
         """
-        half = math.inf if opening is None else 0.5 * check_positive("opening", opening)
+        half = 3.0 * self.radius if opening is None else 0.5 * check_positive("opening", opening)
         values = usable_limits(values_of(self), half, check_positive("dt", dt))
         return DroneLimits(**{name: values[k] for k, name in enumerate(DroneLimits.declared())})
 
@@ -101,9 +100,22 @@ def agility_of(drone: Values[MultirotorParams], dt: float) -> float:
 
 
 @wp.func
+def racing_agility(drone: Values[MultirotorParams], dt: float) -> float:
+    """The same if it drives the motors hard, as far as their torque and their lag allow."""
+    torque = 2.6 * wp.sqrt(drone.arm * drone.max_thrust / wp.max(drone.inertia_x, drone.inertia_y))
+    return wp.min(1.0 / wp.max(0.2 * drone.motor_lag + 2.0 * dt, 0.7 * drone.motor_lag), torque)
+
+
+@wp.func
+def lift_with(drone: Values[MultirotorParams], share: float) -> float:
+    """The thrust over the mass, with this share of what the rotors have beyond hovering."""
+    return wp.lerp(GRAVITY, 4.0 * drone.max_thrust / drone.mass, share)
+
+
+@wp.func
 def leeway_for(radius: float, half: float) -> float:
     """How far the autopilot may stray from its line, through openings of this half size."""
-    return wp.clamp(0.5 * (half - radius), 0.0, radius)
+    return wp.clamp(0.5 * (half - radius), 0.0, wp.max(radius, 0.2 * half))
 
 
 @wp.func
@@ -114,7 +126,7 @@ def usable_limits(drone: Values[MultirotorParams], half: float, dt: float) -> wp
     return wp.vec4(
         drone.radius + leeway_for(drone.radius, half),
         wp.clamp(1.0 + _USED * spare, 1.02, 100.0),
-        0.22 * agility_of(drone, dt),
+        wp.min(0.22 * agility_of(drone, dt), 0.13 * racing_agility(drone, dt)),
         wp.clamp(top_speed, 0.1, 100.0),
     )
 

@@ -116,11 +116,13 @@ def plan_lines(
         air = survey(site, e, gates, desks.gates[worker], desks.vias[worker], desks.boxes[worker])
         margin = float(limits.margin)  # type: ignore[arg-type]  # kernels see None as NaN
         air.margin = wp.where(wp.isnan(margin), 0.25 * air.opening, margin)
-        air.margin = wp.max(air.margin, _LEAST_MARGIN * air.opening)
+        # No line keeps a margin of a whole opening, so a larger one changes nothing.
+        air.margin = wp.clamp(air.margin, _LEAST_MARGIN * air.opening, air.opening)
         count, length, lap_time, cramped = int(0), float(0.0), float(wp.nan), int(-1)
+        lap = _lap_at(desks, worker, 0, wp.max(SPANS_PER_GATE * gates, LEAST_SPANS))
         if gates > 1 and air.opening > 0.0:
-            lap = _lap_at(desks, worker, 0, wp.max(SPANS_PER_GATE * gates, LEAST_SPANS))
             lap.step = sketch(air, limits, lap, desks.curves[worker], desks.times[worker])
+        if lap.step > 0.0:
             step, verdict, pinch = descend(
                 air, limits, lap, _lap_at(desks, worker, 1, lap.n), equations
             )

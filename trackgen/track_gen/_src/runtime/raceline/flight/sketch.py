@@ -128,7 +128,10 @@ def sketch(
     curves: wp.array[Curve],
     times: wp.array[float],
 ) -> float:
-    """Writes the lap's points and passes, and returns a guess at the time of a span."""
+    """Writes the lap's points and passes, and returns a guess at the time of a span.
+
+    That is 0 if the gates are not all numbers.
+    """
     gates, n = air.gate_count, lap.n
     acceleration = GRAVITY * wp.sqrt(limits.thrust * limits.thrust - 1.0)
     total = float(0.0)
@@ -161,6 +164,8 @@ def sketch(
         for piece in range(PIECES):
             times[gate * PIECES + piece] = total
             total += _piece_time(curves[gate], piece, acceleration, cruise)
+    if not (total > 0.0 and total < wp.inf):
+        return 0.0
     times[gates * PIECES] = total
     for gate in range(gates):
         begin, finish = _span_at(times, gates, n, gate), _span_at(times, gates, n, gate + 1)
