@@ -49,7 +49,7 @@ def dynamics(vehicle: sim.Vehicle[Any, Any], low: Any, high: Any) -> Callable[[]
 
 def racing(env: sim.CarEnv | sim.DroneEnv) -> Callable[[], object]:
     """The autopilot's action, a step, and a reset of the envs whose turn it is."""
-    pilot = env.autopilot(line=False) if isinstance(env, sim.DroneEnv) else env.autopilot()
+    pilot = env.autopilot(line=False)
     turns = np.arange(ENVS) % EPISODE == np.arange(EPISODE)[:, None]
     arrays: list[wp.array[int]] = [wp.array(row, dtype=int, device=env.device) for row in turns]
     masks = itertools.cycle(arrays)

@@ -59,6 +59,13 @@ class CarKnobs(VehicleKnobs):
 @dataclass(kw_only=True)
 class DroneKnobs(VehicleKnobs):
     model: str = _model(*sim.MULTIROTOR_MODELS)
+    line: bool = knob(
+        True,
+        "Fly the drone's own racing line, and not the course's guide. Gates that sway have none.",
+        label="Racing line",
+        structural=True,
+        when=lambda drone: not drone.sway,
+    )
     sway: float = knob(
         0.0,
         "How far the gates swing to either side, in openings.",
@@ -149,7 +156,7 @@ class VehicleRun:
         return self._referee.recording
 
     def _new_pilot(self) -> Any:
-        return self.env.autopilot()
+        raise NotImplementedError
 
     def _actions(self, hands: Hands) -> Any:
         raise NotImplementedError
@@ -202,6 +209,9 @@ class DroneRun(VehicleRun):
         self._referee = Referee(self._gates, half_extents=radius, frame_thickness=batch.bar)
         (group,) = self.recording.groups.values()
         group.shape, group.half_extents[:] = "box", half_extents(self.env)
+
+    def _new_pilot(self) -> Any:
+        return self.env.autopilot(line=self._options.values.line and not self._options.values.sway)
 
     def _actions(self, hands: Hands) -> Any:
         """The keys ask the autopilot for a velocity, as they would a camera drone."""

@@ -328,7 +328,7 @@ class RaceEnv(Batched, Generic[V]):
         """Host copies of the poses in which the present episodes began."""
         return self.vehicle.spawn_points()
 
-    def autopilot(self, pace: float = 1.0) -> Autopilot:
+    def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``."""
         raise NotImplementedError
 
