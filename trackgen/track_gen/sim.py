@@ -16,6 +16,7 @@ from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
+from track_gen._src.sim.tasks.state.snapshot import EnvState, StateError
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState
@@ -39,6 +40,7 @@ __all__ = [
     "ContactSettings",
     "Contacts",
     "DroneEnv",
+    "EnvState",
     "FlowStatus",
     "GateEvents",
     "GateMotion",
@@ -56,6 +58,7 @@ __all__ = [
     "RaceEnv",
     "SphereContacts",
     "SphereStep",
+    "StateError",
     "Task",
     "Transition",
     "Vehicle",

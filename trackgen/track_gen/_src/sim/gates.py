@@ -199,6 +199,7 @@ class MovingGates(Batched):
         """`[num_envs * stride]`, in m/s² in the world frame: each gate's, live."""
         self.events = allocate(GateEvents, count, 1, device)
         swings, moved = wp.zeros(slots, _Swing, device), on_device(GateSequence, self.result)
+        self._swings = swings
         home = on_device(GateSequence, gates), rows_of(gates, layout)
         args = [values_of(self.motion), draws_of(seed, count, device), *home, swings]
         args += [self.velocity, self.acceleration, moved]

@@ -49,6 +49,12 @@ class NumpyEnv:
         self._images = images = _image_spaces(native.camera) if native.camera else {}
         self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_chase": self._chase is not None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _chase=_chase_camera(saved["native"]) if saved["_chase"] else None)
+
     def restart(self, seed: Any, rng: np.random.Generator, mask: Any, **start: Any) -> None:
         """Without any seed, the first episodes are random, as Gymnasium's own are."""
         if not self._seeded:
@@ -73,6 +79,11 @@ class NumpyEnv:
         result = self.native.result
         ends = result.terminated.numpy() != 0, result.truncated.numpy() != 0
         return result.reward.numpy().copy(), *ends
+
+    def ended(self) -> NDArray[np.bool_]:
+        """The envs whose last step ended an episode, and that have not been reset since."""
+        stepped = self.native._episodes.current.numpy()["steps"] > 0
+        return np.asarray(stepped & (self.native.result.done.numpy() != 0))
 
     def facts(self) -> dict[str, NDArray[Any]]:
         facts = {name: getattr(self.native.result, name).numpy().copy() for name in _FACTS}

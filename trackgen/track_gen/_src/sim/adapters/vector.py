@@ -53,7 +53,6 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, num_envs)
         self.action_space = batch_space(env.action_space, num_envs)
-        self._ended = np.zeros(num_envs, bool)
 
     def reset(
         self,
@@ -68,12 +67,11 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
         super().reset(seed=next(given, None))
         begun = np.ones(self.num_envs, bool) if mask is None else np.asarray(mask, bool)
-        self._ended[begun] = False
         return self._env.observations(), _masked(self._env.courses(), begun)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Take an action in each env, and treat ended episodes as `autoreset_mode` says."""
-        env, waiting = self._env, self._ended
+        env, waiting = self._env, self._env.ended()
         if waiting.any() and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(
                 f"env {waiting.argmax()} has ended, and autoreset is disabled: "
@@ -86,9 +84,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             rewards[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
         ended, facts = terminated | truncated, env.facts()
         info, everyone = _masked(facts, ~waiting), np.ones(self.num_envs, bool)
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._ended = ended
-        elif ended.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             last, final = env.observations(), np.full(self.num_envs, None, object)
             for e in np.flatnonzero(ended).tolist():
                 final[e] = row(last, e)

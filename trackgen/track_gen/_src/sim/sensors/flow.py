@@ -149,12 +149,14 @@ class PoseHistory:
     def __init__(self, scene: WarpScene, carrier: Any, depth: wp.array3d[float]) -> None:
         count, device = scene.num_scenes, scene.device
         places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
+        ends = {}
         for geom in scene.geoms:
             if isinstance(geom, PosedGeom | Frames):
                 slots, shared = len(geom._data.bodies), len(geom._data.count) < count
                 stride = slots // count if isinstance(geom, Frames) else slots * shared
                 places[geom.index] = size, stride
                 size += slots * count if shared else slots
+                ends[geom.index] = size
         check_size("optical flow's poses", size)
         self._depth: Any = depth
         self.past: Any = filled(
@@ -165,6 +167,14 @@ class PoseHistory:
             known=wp.zeros(count, int, device),
             depth=wp.clone(depth),
         )
+        self.by_env, self.across_envs = {"camera": self.past.now[:count]}, {}
+        """The parts of the last poses that have as many for each env, and by geom the others."""
+        for index, end in ends.items():
+            start, stride = places[index].tolist()
+            if stride:
+                self.by_env[f"geom{index}"] = self.past.now[start:end]
+            else:
+                self.across_envs[index] = self.past.now[start:end]
         self._remember = loaded_job(
             _remember, count, [None, scene.data, carrier, self.past], device
         )

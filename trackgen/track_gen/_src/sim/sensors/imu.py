@@ -128,7 +128,8 @@ class Imu(Batched):
             spin=body.angular_velocity,
         )
         args = [bodies, values_of(self.errors), self.dt, draws_of(seed, count, device)]
-        args += [wp.zeros(count, _Memory, device), self.bias, self.readings]
+        self._memory = wp.zeros(count, _Memory, device)
+        args += [self._memory, self.bias, self.readings]
         self._sample = loaded_job(_sample, count, [None, 0, *args], device)
         self._restart = loaded_job(_sample, count, [None, 1, *args], device)
         self.reset()

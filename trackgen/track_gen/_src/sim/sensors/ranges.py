@@ -106,6 +106,7 @@ class RangeSensor(Mounted):
         self.ranges: wp.array2d[float] = wp.full((count, len(directions)), math.inf, float, device)
         """`[num_envs, rays]`, in metres from the sensor: the live result. A miss is infinite."""
         keys, draws = wp.zeros(count, int, device), draws_of(seed, count, device)
+        self._keys = keys
         rays: wp.array[wp.vec3] = wp.array(directions, dtype=wp.vec3, device=device)
         seen, walls, self._sweep = scene.select(geoms), 0, None
         # A GPU does better with a thread for each ray.

@@ -215,9 +215,11 @@ class CarEnv(RaceEnv[Car]):
             blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
         return blocks
 
-    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        if self._lines is not None and mask is not None:
+    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        if self._lines is not None:
             self._lines.update(ctx, mask)
+
+    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self._describe_line is not None:
             run_masked(self._describe_line, ctx, mask)
         super()._gather(ctx, mask)

@@ -143,7 +143,8 @@ class CarLines:
         self._stale: wp.array[int] = wp.zeros(count, int, device)
         seen = car._roads, car._table.array, scene.data, scene.select(geoms) if geoms else 0
         limits = view_of(self.solver._table, float, (count, len(CarLimits.declared())))
-        own = wp.zeros(count, wp.uint32, device), boxes, limits, self._stale
+        self.marks = wp.zeros(count, wp.uint32, device)
+        own = self.marks, boxes, limits, self._stale
         self._review = loaded_job(_review, count, [None, *seen, *own], device)
         self.update(LaunchContext.for_call(device), None)
 

@@ -1,5 +1,6 @@
 """Multirotors that fly through gates."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -46,6 +47,7 @@ from track_gen._src.sim.tasks.fitting import (
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.sources import Courses
 from track_gen._src.sim.tasks.starts import start_multirotors
+from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
 from track_gen._src.sim.vehicles.parameters import Ranges
@@ -202,6 +204,9 @@ class DroneEnv(RaceEnv[Multirotor]):
             "gate_motion", GateMotion(), gate_motion if self._moving else {"sway": 0}
         )
         super().__init__(courses, num_envs, **options)
+        own = {"gate_motion": copy.copy(self._motion) if self._moving else None}
+        self._recipe |= own
+        self._design |= as_json(own)
 
     def autopilot(self, pace: float = 1.0, *, line: bool | None = None) -> MultirotorAutopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``.
@@ -299,9 +304,11 @@ class DroneEnv(RaceEnv[Multirotor]):
             blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
         return blocks
 
-    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        if self._lines is not None and mask is not None:
+    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        if self._lines is not None:
             self._lines.update(ctx)
+
+    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self._describe_line is not None:
             run_masked(self._describe_line, ctx, mask)
         super()._gather(ctx, mask)

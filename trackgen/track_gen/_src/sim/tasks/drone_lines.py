@@ -98,7 +98,8 @@ class DroneLines(FlightLineSolver):
         (gates, drone), count, device = self._subjects, self._num_envs, self._device
         self._stale: wp.array[int] = wp.zeros(count, int, device)
         course = on_device(GateSequence, gates), self._rows
-        own = wp.zeros(count, wp.uint32, device), self._table, self._stale
+        self.marks = wp.zeros(count, wp.uint32, device)
+        own = self.marks, self._table, self._stale
         self._review = self._job(_review, *course, drone._table.array, drone.dt, *own)
         self.update(LaunchContext.for_call(device))
 

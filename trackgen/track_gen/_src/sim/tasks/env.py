@@ -1,8 +1,11 @@
 """What the environments share: their arguments, and the order of a step and of a reset."""
 
+import copy
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -37,9 +40,13 @@ from track_gen._src.sim.tasks.episodes import (
 )
 from track_gen._src.sim.tasks.fitting import Room, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
-from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose
+from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
 from track_gen._src.sim.tasks.seeding import Seeding, Seeds, origins_of
 from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, specimens_of
+from track_gen._src.sim.tasks.state import transfer
+from track_gen._src.sim.tasks.state.design import as_json
+from track_gen._src.sim.tasks.state.recipe import HostBatch, kept
+from track_gen._src.sim.tasks.state.snapshot import EnvState
 from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import Vehicle
 
@@ -118,6 +125,9 @@ class RaceEnv(Batched, Generic[V]):
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         names, options = choose(observe, self._usual_blocks, **sensors)
         self._wanted, self._randomize = names, randomize
+        parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
+        fixed = {"vehicle": vehicle, "randomize": randomize, "dt": dt, "observe": names, **options}
+        self._recipe = kept(fixed | {"parts": parts, "scenery": scenery})
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
@@ -136,6 +146,8 @@ class RaceEnv(Batched, Generic[V]):
 
         rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
+        self._truth = {"truth": truth["state"].source}
+        self._truth |= {name: truth[name].source for name in truth.keys() & {"raceline"}}
         self._limits: wp.array[int] = wp.zeros(count, int, self.device)
         self._list_limits = self._job(list_limits, self._episodes, self._limits)
         for name in randomize or ():
@@ -149,6 +161,16 @@ class RaceEnv(Batched, Generic[V]):
                 raise ValueError(
                     f"observe: {unknown_name(name, [*blocks, *SENSOR_BLOCKS], 'block')}"
                 )
+        self._design = as_json(
+            {
+                "vehicle": self.vehicle.parameters,
+                "randomize": randomize or {},
+                "dt": self.dt,
+                **in_full(kept(options)),
+                "observe": names,
+                "scene": [geom.name for geom in self.scene.geoms],
+            }
+        )
         self._observation = Observation(truth | onboard.blocks, names)
         self._privileged = Observation(truth, truth)
         self.reset()
@@ -273,6 +295,7 @@ class RaceEnv(Batched, Generic[V]):
         self.vehicle.reset(starting, spawn_points=self._poses, ctx=ctx)
         run_masked(self._settle, ctx, starting)
         self._sensors.after_reset(ctx, starting)
+        self._update_lines(ctx, starting)
         self._gather(ctx, starting)
         if on_host:
             choice.check_granted(ctx, ids)
@@ -328,6 +351,45 @@ class RaceEnv(Batched, Generic[V]):
         """Host copies of the poses in which the present episodes began."""
         return self.vehicle.spawn_points()
 
+    def get_state(self, mask: Mask = None) -> EnvState:
+        """A copy of all that decides how the batch goes on, or only the envs in `mask`."""
+        refuse_capture(self.device, "get_state()")
+        return transfer.take(self, None if mask is None else self._masks.on_host(mask))
+
+    def set_state(
+        self, state: EnvState | str | os.PathLike[str], mask: Mask = None
+    ) -> wp.array2d[float]:
+        """Go back to a state or the file of one, and return :meth:`observe`.
+
+        The state may come from any environment that was built alike, and holds all envs, those in
+        `mask`, or one for them all. What the envs share, such as the task, is restored only if
+        neither call had a mask. A `StateError` leaves the envs as they were.
+        """
+        refuse_capture(self.device, "set_state()")
+        if not isinstance(state, EnvState | str | os.PathLike):
+            raise TypeError(f"state must be an EnvState or a path; got {state!r:.60}")
+        state = state if isinstance(state, EnvState) else EnvState.load(state)
+        transfer.restore(self, state, None if mask is None else self._masks.on_host(mask))
+        return self.observe()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Kernels hold the addresses of their arrays, so a copy is built anew and then restored."""
+        producer = self.course.generator
+        source = self.settings or HostBatch(producer.pool)
+        batch = {"courses": source, "num_envs": self.num_envs, "device": self.device.alias}
+        tuned = producer.config if self.settings else None
+        return {"arguments": self._recipe | batch, "tuned": tuned, "state": self.get_state()}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        arguments = copy.deepcopy(saved["arguments"])
+        if isinstance(arguments["courses"], HostBatch):
+            arguments["courses"] = arguments["courses"].batch()
+        with warnings.catch_warnings(action="ignore"):  # the original gave them
+            type(self).__init__(self, **arguments)
+            if saved["tuned"] is not None:
+                self.course.generator.retune(saved["tuned"])
+        self.set_state(saved["state"])
+
     def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``."""
         raise NotImplementedError
@@ -371,6 +433,10 @@ class RaceEnv(Batched, Generic[V]):
         self._awake.assign(awake)
         for stage in self.vehicle._stages:
             stage.set_arg(0, self._awake)
+
+    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        """Solve the racing lines that are out of date, if any are in use."""
+        raise NotImplementedError
 
     def _checked_task(self, given: Task | Mapping[str, Any] | None) -> Task:
         changes = dataclasses.asdict(given) if isinstance(given, Task) else given

@@ -1,7 +1,7 @@
 """The sensors that an environment's vehicle carries."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import warp as wp
@@ -17,6 +17,7 @@ from track_gen._src.sim.vehicles.vehicle import Vehicle
 Options = Mapping[str, Any] | bool | None
 """A sensor's keyword arguments, True for its defaults, or None for no such sensor."""
 SENSOR_BLOCKS = ("lidar", "probes", "imu")
+_SUPPLIED = {"scene", "body", "dt", "seed"}
 _KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera}
 
 
@@ -25,10 +26,10 @@ def _checked_options(name: str, given: Options) -> dict[str, Any] | None:
         return {} if given else None
     if not isinstance(given, Mapping):
         raise TypeError(f"{name} must be a dict of options, True or None; got {given!r:.60}")
-    known = inspect.signature(_KINDS[name]).parameters.keys() - {"scene", "body", "dt", "seed"}
+    known = inspect.signature(_KINDS[name]).parameters.keys() - _SUPPLIED
     for key in given.keys() - known:
         raise ValueError(f"{name}: {unknown_name(key, sorted(known), 'option')}")
-    return dict(given)
+    return {key: [*v] if isinstance(v, Iterator) else v for key, v in given.items()}
 
 
 def choose(
@@ -45,6 +46,16 @@ def choose(
     if not names:
         raise ValueError("observe must name at least one block; got none")
     return names, {name: {} for name in SENSOR_BLOCKS if name in names} | options
+
+
+def in_full(options: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any] | None]:
+    """Every option of every sensor, with its default where none is given."""
+
+    def defaults(name: str) -> dict[str, Any]:
+        known = inspect.signature(_KINDS[name]).parameters.values()
+        return {option.name: option.default for option in known if option.name not in _SUPPLIED}
+
+    return {n: {**defaults(n), **options[n]} if n in options else None for n in _KINDS}
 
 
 class OnboardSensors:

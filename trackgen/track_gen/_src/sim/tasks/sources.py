@@ -1,5 +1,8 @@
 """The courses of an environment: generated from settings, or dealt from a pool."""
 
+import copy
+import functools
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -102,7 +105,10 @@ class CoursePool:
         arrays = (getattr(pool, name) for name in columns_of(kind))
         each = sum(array.capacity for array in arrays if array is not None) // size
         check_free(f"num_envs={num_envs:,}", num_envs * each, device)
-        self.pool, self.size = pool, len(valid)
+        self.pool, self.size = copy.copy(pool), len(valid)
+        for name, array in vars(pool).items():  # the caller's batch may be generated again
+            if isinstance(array, wp.array):
+                setattr(self.pool, name, wp.clone(array, device=device))
         self._turns: wp.array[int] = wp.array(np.arange(num_envs) % self.size, int, device=device)
         self.layout = Layout(num_envs, pool.layout.stride, device)
         self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
@@ -117,13 +123,21 @@ class CoursePool:
         self._jobs = [loaded_job(_pick, num_envs, [None, *args], device)]
         names = columns_of(kind).keys() | _room_for_obstacles(pool, self.result)
         for name in names - {"generation"}:
-            if (column := getattr(pool, name)) is not None:
-                source = _words(wp.clone(column, device=device), size)
+            if (column := getattr(self.pool, name)) is not None:
+                source = _words(column, size)
                 target = _words(getattr(self.result, name), num_envs)
                 args = [self.dealt, source, target]
                 self._jobs.append(loaded_job(_deal, num_envs, [None, *args], device))
         self.result.generation = self.seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Tells this pool from one with other courses, or the same in another order."""
+        pool = self.pool
+        sides = (pool.inner, pool.outer) if isinstance(pool, Track) else (pool.left, pool.right)
+        points = np.nan_to_num([side.numpy() for side in sides])
+        return f"{self.size} courses, {hashlib.blake2b(points.data, digest_size=8).hexdigest()}"
 
     def cut(self, envs: NDArray[np.intp], starts: Sequence[tuple[int, int]]) -> None:
         """Have `envs` begin with other courses. Each has a batch's seed, and its place in that.

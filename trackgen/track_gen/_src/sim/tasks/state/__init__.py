@@ -1,0 +1,1 @@
+"""Keeping and restoring all that decides how an environment goes on."""

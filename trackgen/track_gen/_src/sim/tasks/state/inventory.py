@@ -1,0 +1,102 @@
+"""Every array that a later step can depend on, under the name that it has in a file.
+
+What is missing here is constant, scratch space, or built again from these. A test holds all of an
+environment's arrays against this list. Stored files rely on the names.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import warp as wp
+
+from track_gen._src.core.results.batch import columns_of
+from track_gen._src.scene.geoms.posed import PosedGeom
+from track_gen._src.sim.tasks.sources import CoursePool
+
+Live = dict[str, wp.array[Any]]
+OPTIONAL = ("knobs.", "line.")
+"""Releases differ in their knobs, and racing lines exist only once they are asked for."""
+
+
+def per_env(env: Any) -> Live:
+    """Arrays whose first axis is the env, or a whole number of slots for each."""
+    seeding, vehicle = env._seeding, env.vehicle
+    parts = {
+        "course": _columns(env.course.result),
+        "source": _source(env.course.generator, seeding.choice._dealer),
+        "knobs": _knobs(env.course.generator),
+        "seeds": _members(seeding._seeds, "own", "count", "episode"),
+        "episode": {"current": env._episodes.current, **_columns(env._poses)},
+        "result": _columns(env.result),
+        "vehicle": _columns(vehicle.state),
+        "driving": {"actions": vehicle.actions, "parameters": vehicle._table.array},
+        "spawned": _columns(vehicle._spawned),
+        "observed": {"values": env.observe(), **env._truth},
+        **dict(_sensors(env)),
+    }
+    if (gates := getattr(env, "gates", None)) is not None:
+        parts["gates"] = _columns(gates.result) | _columns(gates.events)
+        parts["swing"] = _members(gates, "_swings", "velocity", "acceleration")
+    if env._lines is not None:
+        solver = getattr(env._lines, "solver", env._lines)
+        parts["line"] = _columns(solver.result) | {"limits": solver._table}
+        parts["line"]["mark"] = env._lines.marks
+    return _flat(parts)
+
+
+def shared(env: Any) -> Live:
+    """Arrays that belong to the batch as a whole."""
+    parts = {"episode": {"max_steps": env._episodes.max_steps}}
+    for geom in posed_geoms(env):
+        parts[f"geom{geom.index}"] = dict(geom._arrays)
+        if (history := env.camera and env.camera._history) and geom.index in history.across_envs:
+            parts[f"geom{geom.index}"]["seen"] = history.across_envs[geom.index]
+    return _flat(parts)
+
+
+def posed_geoms(env: Any) -> list[PosedGeom]:
+    return [geom for geom in env.scene.geoms if isinstance(geom, PosedGeom)]
+
+
+def _source(producer: Any, dealer: Any) -> Live:
+    arrays = _members(dealer, "seeds", "epoch", "wanted", "pins", "own_seeds")
+    if isinstance(producer, CoursePool):
+        arrays |= _members(producer, "_turns", "dealt")
+        if (boxes := getattr(producer.result, "obstacles", None)) is not None:
+            arrays["obstacles"] = boxes
+    return arrays
+
+
+def _knobs(producer: Any) -> Live:
+    arrays: Live = {}
+    for stage, knobs in getattr(producer, "params", {}).items():
+        for name in knobs:
+            arrays[f"{stage}.{name}.next"] = knobs[name]
+            arrays[f"{stage}.{name}.now"] = knobs.in_effect(name)
+    return arrays
+
+
+def _sensors(env: Any) -> Iterator[tuple[str, Live]]:
+    for name in ("lidar", "probes"):
+        if sensor := getattr(env, name):
+            yield name, _members(sensor, "ranges", "_keys")
+    if env.imu:
+        yield "imu", _members(env.imu, "readings", "bias", "_memory")
+    if env.camera:
+        yield "camera", dict(env.camera.images)
+        if history := env.camera._history:
+            yield "flow", {"depth": history._depth, "frames": history.past.known}
+            yield "seen", history.by_env
+
+
+def _columns(record: Any) -> Live:
+    arrays = {name: getattr(record, name) for name in columns_of(type(record))}
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _members(owner: Any, *names: str) -> Live:
+    return {name.lstrip("_"): getattr(owner, name) for name in names}
+
+
+def _flat(parts: dict[str, Live]) -> Live:
+    return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
