@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from track_gen._src.core.checks import check_array
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.recording import racing
 from track_gen._src.recording.files import save
 from track_gen._src.recording.group import Group, Values, on_host
 from track_gen._src.recording.recording import Recording
@@ -43,14 +44,15 @@ def typical_width(courses: Track | GateSequence) -> float:
 
 
 class Recorder:
-    """Records the agents of a bound :class:`~track_gen.course.Course`, and what it says of them.
+    """Records the agents of a bound :class:`~track_gen.course.Course`, or of an environment.
 
-    Call :meth:`capture` after each ``course.step()``, before any reset or regeneration. It only
+    Call :meth:`capture` after each step, before any reset or regeneration. It only
     reads. A regenerated course joins the recording, and its agent moves over to it.
 
     Args:
-        course: With one agent in each env. Of several boxes in an env, any can collide.
-        dt: Seconds from one capture to the next.
+        course: With one agent in each env. Of several boxes in an env, any can collide. Or a
+            `CarEnv` or `DroneEnv`, also inside Gymnasium's or a trainer's wrappers.
+        dt: Seconds from one capture to the next. For an environment, by default its own.
         envs: Those to record; by default all.
         name: Of the agents' group.
         orientation: ``[num_envs]``, read in place, for a course that has none bound.
@@ -58,15 +60,21 @@ class Recorder:
 
     def __init__(
         self,
-        course: Course,
-        dt: float,
+        course: Any,
+        dt: float | None = None,
         *,
         envs: ArrayLike | None = None,
         name: str = "agents",
         orientation: wp.array[wp.quatf] | None = None,
     ) -> None:
+        self._env = env = racing.native_env(course)
+        if env is not None:
+            course, dt = env.course, env.dt if dt is None else dt
         if not isinstance(course, Course):
-            raise TypeError(f"course must be a Course; got {type(course).__name__}")
+            kind = type(course).__name__
+            raise TypeError(f"course must be a Course or an environment; got {kind}")
+        if dt is None:
+            raise TypeError("a Recorder of a Course needs dt, the seconds between captures")
         if not isinstance(course.result, Track | GateSequence):
             kind = type(course.result).__name__
             raise TypeError(f"the course's result must be a Track or a GateSequence; got {kind}")
@@ -99,6 +107,8 @@ class Recorder:
         if time is None:
             time = float(group.time[-1]) + self._dt if len(group) else 0.0
         rows, own = {}, {}
+        if self._env is not None:
+            channels = racing.channels_of(self._env) | channels
         for name, values in channels.items():
             if (row := on_host(values)).shape[:1] != (self._num_envs,):
                 raise ValueError(f"{name} must have {self._num_envs} rows; got {list(row.shape)}")
@@ -115,7 +125,10 @@ class Recorder:
         position = bound["position"].numpy()[self._envs]
         group.append(time, position, self._first_box(bound, "orientation"), env=self._on, **rows)
         group.mark("new course", renewed, self._on)
-        self._mark_events(result.events, renewed)
+        if self._env is None:
+            self._mark_events(result.events, renewed)
+        else:
+            racing.mark_events(group, self._env, self._envs, renewed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what there is so far. Recording can go on."""
@@ -142,7 +155,7 @@ class Recorder:
             group.mark("collision", group["colliding"][-1] > before("colliding"), depth)
 
     def _bound(self) -> dict[str, Any]:
-        arrays = self._course.bound
+        arrays = self._course.bound if self._env is None else vars(self._env.vehicle.state)
         if "position" not in arrays:
             raise RuntimeError("call course.bind(position=...) before recording")
         own = {} if self._orientation is None else {"orientation": self._orientation}
@@ -167,6 +180,8 @@ class Recorder:
         return np.asarray(self._envs * flags.shape[1] + flags.argmax(1))
 
     def _body(self) -> tuple[str, ArrayLike]:
+        if self._env is not None:
+            return racing.body_of(self._env)
         if (plan := self._first_box(self._bound(), "half_extents")) is not None:
             plan = np.abs(np.nan_to_num(plan, posinf=0, neginf=0))
             return "box", np.column_stack([plan, plan.min(1) / 2])
