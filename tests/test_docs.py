@@ -26,8 +26,13 @@ def commands(page, beginning):
     return [shlex.split(line, comments=True) for line in found]
 
 
+def has_its_extras(block):
+    extras = re.findall(r"^(?:import|from) (torch|stable_baselines3|rsl_rl)\b", block, re.MULTILINE)
+    return all(map(find_spec, extras))
+
+
 def run_code(page):
-    runnable = [b for b in blocks(page, "python") if "import torch" not in b or find_spec("torch")]
+    runnable = filter(has_its_extras, blocks(page, "python"))
     code = "\n\n".join(runnable)
     assert "assert" in code
     script = Path("page.py").resolve()  # Warp reads a kernel's source from its file

@@ -1,1 +1,1 @@
-"""The environments in Gymnasium's terms."""
+"""The environments in the terms of Gymnasium and of training libraries."""

@@ -24,25 +24,13 @@ _PICTURE = 320, 240
 class NumpyEnv:
     """Everything that it hands out is a copy, with a row for each env."""
 
-    def __init__(
-        self,
-        build: Callable[..., RaceEnv[Any]],
-        render_mode: str | None,
-        options: Mapping[str, Any],
-        **fixed: Any,
-    ) -> None:
+    def __init__(self, native: RaceEnv[Any], render_mode: str | None, seeded: bool) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(
                 f"render_mode must be 'rgb_array' or None; got {render_mode!r:.60}. "
                 "For a window, use workbench.spy(env)"
             )
-        for name, instead in (("max_steps", "max_episode_steps"), ("num_envs", "make_vec()")):
-            if name in options:
-                raise TypeError(f"{name} is Gymnasium's to set: use {instead}")
-        # A geom belongs to one scene, and Gymnasium makes many envs from the same arguments.
-        geoms = {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
-        self.native = native = build(**{**options, **geoms}, **fixed)
-        self._seeded = options.get("seed") is not None
+        self.native, self._seeded = native, seeded
         self._chase = _chase_camera(native) if render_mode else None
         self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
         vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
@@ -95,6 +83,21 @@ class NumpyEnv:
 
     def pictures(self) -> NDArray[np.uint8] | None:
         return None if self._chase is None else self._chase.render()["rgb"].numpy().copy()
+
+
+def for_gymnasium(
+    build: Callable[..., RaceEnv[Any]],
+    render_mode: str | None,
+    options: Mapping[str, Any],
+    **fixed: Any,
+) -> NumpyEnv:
+    for name, instead in (("max_steps", "max_episode_steps"), ("num_envs", "make_vec()")):
+        if name in options:
+            raise TypeError(f"{name} is Gymnasium's to set: use {instead}")
+    # A geom belongs to one scene, and Gymnasium makes many envs from the same arguments.
+    geoms = {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
+    native = build(**{**options, **geoms}, **fixed)
+    return NumpyEnv(native, render_mode, seeded=options.get("seed") is not None)
 
 
 def row(observations: Any, e: int) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from track_gen._src.sim.adapters.numpy_env import (
     RENDER_MODES,
-    NumpyEnv,
+    for_gymnasium,
     plain_row,
     reset_options,
     row,
@@ -39,7 +39,7 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
     _build: ClassVar[Callable[..., RaceEnv[Any]]]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._env = env = NumpyEnv(
+        self._env = env = for_gymnasium(
             type(self)._build,
             render_mode,
             options,

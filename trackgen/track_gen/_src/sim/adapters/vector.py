@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, reset_options, row
+from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, for_gymnasium, reset_options, row
 from track_gen._src.sim.tasks import car_env, drone_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
@@ -45,7 +45,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             "num_envs": num_envs,
             "max_steps": None if max_episode_steps == -1 else max_episode_steps,
         }
-        self._env = env = NumpyEnv(type(self)._build, render_mode, options, **batch)
+        self._env = env = for_gymnasium(type(self)._build, render_mode, options, **batch)
         self.native, self.num_envs, self.render_mode = env.native, num_envs, render_mode
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
         self.metadata = self.metadata | own

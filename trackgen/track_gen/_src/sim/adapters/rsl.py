@@ -1,0 +1,75 @@
+"""A whole batch as one rsl_rl ``VecEnv``, whose tensors stay on the batch's device."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from rsl_rl.env import VecEnv
+from tensordict import TensorDict
+
+from track_gen._src.runtime.torch import views
+from track_gen._src.sim.tasks.env import RaceEnv
+
+_LOGGED = ("distance", "laps", "crashed")
+
+
+class RslVecEnv(VecEnv):  # type: ignore[misc]
+    """`native` is the batch itself."""
+
+    def __init__(self, native: RaceEnv[Any]) -> None:
+        self.native, self.num_envs, self.num_actions = native, native.num_envs, native.action_dim
+        self.device, self.step_dt = native.device.alias, native.dt
+        self.cfg = dict(native._design)
+        self._stream: Any = "torch" if native.device.is_cuda else None
+        self._result = views(native.result)
+        self._policy, self._privileged = views(native.observe()), views(native.observe_privileged())
+        images = native.camera.images if native.camera else {}
+        self._images = {name: views(image) for name, image in images.items()}
+
+    @property
+    def unwrapped(self) -> "RslVecEnv":
+        return self
+
+    @property
+    def max_episode_length(self) -> Any:
+        return views(self.native.step_limits(self._stream)).clone()
+
+    @property
+    def episode_length_buf(self) -> Any:
+        """Assigning to it ages the episodes, so that they do not all run out of time together."""
+        steps = self.native._episodes.current.numpy()["steps"]
+        return torch.tensor(steps.astype(np.int64), device=self.device)
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, steps: Any) -> None:
+        live = self.native._episodes.current
+        episodes = live.numpy().copy()
+        older = steps.cpu().numpy() - episodes["steps"]
+        episodes["steps"] += older
+        episodes["crossed_at"] += older  # lap times stay true
+        live.assign(episodes)
+
+    def get_observations(self) -> Any:
+        """Copies, because rsl_rl stores an observation only after the next step."""
+        self.native.observe_privileged(self._stream)
+        groups = {"policy": self._policy.clone(), "privileged": self._privileged.clone()}
+        groups |= {name: self._planes(name, image) for name, image in self._images.items()}
+        return TensorDict(groups, batch_size=[self.num_envs])
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, dict[str, Any]]:
+        done, result = self.native.step(actions, self._stream).done, self._result
+        observations = self.get_observations()
+        extras = {"time_outs": result["truncated"] != 0, "final_obs": observations}
+        if (ended := result["done"] != 0).any():
+            extras["log"] = {f"Episode/{name}": result[name][ended].float() for name in _LOGGED}
+            self.native.reset(done, stream=self._stream)
+            observations = self.get_observations()
+        return observations, result["reward"], result["done"], extras
+
+    def _planes(self, name: str, image: Any) -> Any:
+        """Finite floats, with the channels first."""
+        assert self.native.camera is not None
+        planes = image.reshape(*image.shape[:3], -1).permute(0, 3, 1, 2).float()
+        if name == "rgb":
+            return planes / 255
+        return planes.nan_to_num(posinf=self.native.camera.max_depth)
