@@ -4,7 +4,9 @@ import importlib
 import pkgutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
+from pathlib import Path
 
 import warp as wp
 
@@ -18,7 +20,8 @@ wp.config.mode = "debug"  # skips the slow optimizer: nothing runs this code
 def modules_with_kernels() -> list[str]:
     names = []
     for found in pkgutil.walk_packages(track_gen.__path__, "track_gen."):
-        if not found.name.endswith("__main__"):
+        # The others have no kernels, and some need PyTorch, which may not be installed yet.
+        if "import warp" in Path(find_spec(found.name).origin).read_text(encoding="utf-8"):
             importlib.import_module(found.name)
             if wp.get_module(found.name).kernels:
                 names.append(found.name)
