@@ -34,6 +34,7 @@ nav:
       - Knobs: docs/knobs.md
       - Pipelines and plugins: docs/pipelines.md
       - Racing lines: docs/racing-lines.md
+      - Your own policy: docs/policies.md
       - Track files: docs/files.md
   - Training:
       - Training loop: docs/training-loop.md

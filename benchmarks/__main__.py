@@ -33,6 +33,7 @@ _BENCHMARKS = {
     "venues": False,
     "races": False,
     "tuning": False,
+    "policies": True,
 }
 
 

@@ -143,7 +143,7 @@ def test_the_sample_of_version_1(tmp_path):
     assert [row.metrics["length"] for row in rows] == [float(line["length"]) for line in cells]
     damaged = tmp_path / "damaged.csv"
     for old, new, message in [
-        (",v1-", ",v3-", "line 2: .*later TrackGen"),
+        (",v1-", ",v4-", "line 2: .*later TrackGen"),
         ("0.4,8,", "0.4,many,", "line 3: courses must be an integer; got 'many'"),
     ]:
         damaged.write_text(SAMPLE.read_text().replace(old, new))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from track_gen.settings import SettingsError
+from track_gen.settings import Settings, SettingsError
 
 if TYPE_CHECKING:
     from track_gen.policy import Policy
@@ -58,6 +58,12 @@ def optional_policy(arguments: argparse.Namespace) -> "Policy | None":
     if arguments.env or arguments.trained_on:
         raise SettingsError("--env and --trained-on need --policy P")
     return None
+
+
+def starting_point(arguments: argparse.Namespace, policy: "Policy | None") -> Settings | None:
+    """What the policy was trained on, unless the options name other settings."""
+    is_named = arguments.settings or arguments.preset is not None or arguments.like
+    return None if policy is None or is_named else policy.trained_on
 
 
 def aside(work: Callable[[], Result]) -> Result:

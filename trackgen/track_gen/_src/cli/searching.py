@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from track_gen import settings as stored
 from track_gen import tuning
 from track_gen._src.cli.options import add_json, positive_int
+from track_gen._src.cli.settings_options import settings_from
 from track_gen.knobs import unknown_name
 from track_gen.settings import Settings, SettingsError
 
 _SAVED_BATCH_SIZE = 256
 
 
-def add_search(parser: argparse.ArgumentParser, count: int) -> None:
+def add_search(parser: argparse.ArgumentParser, count: int | str) -> None:
+    """`count` is the default of `-n`, or words for one that the command settles later."""
     stored.add_arguments(parser)
     parser.add_argument(
         "--vary",
@@ -29,7 +31,7 @@ def add_search(parser: argparse.ArgumentParser, count: int) -> None:
     parser.add_argument(
         "-n",
         type=positive_int,
-        default=count,
+        default=count if isinstance(count, int) else None,
         metavar="N",
         help=f"fresh seeds to judge a result on; the effort follows it (default: {count})",
     )
@@ -37,12 +39,12 @@ def add_search(parser: argparse.ArgumentParser, count: int) -> None:
 
 
 def search_of(
-    arguments: argparse.Namespace, targets: Sequence[str] = ()
+    arguments: argparse.Namespace, targets: Sequence[str] = (), base: Settings | None = None
 ) -> tuple[Settings, list[tuning.Range]]:
     """Where the search starts, and what it may move."""
     if arguments.n < 16:
         raise SettingsError(f"-n must be 16 or more; got {arguments.n}")
-    settings = stored.from_arguments(arguments, num_envs=_SAVED_BATCH_SIZE)
+    settings = settings_from(arguments, base, {"num_envs": _SAVED_BATCH_SIZE})
     chosen = [] if arguments.vary else tuning.default_ranges(settings, targets)
     chosen += map(tuning.Range.parse, [*(arguments.vary or []), *arguments.also])
     ranges = {entry.name: entry for entry in chosen}

@@ -1,7 +1,5 @@
 """A policy on many courses."""
 
-import functools
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +11,12 @@ from track_gen._src.io.courses.batches import courses_of
 from track_gen._src.io.courses.records import Road
 from track_gen._src.policy.courses import AnyCourses, generated, resolved
 from track_gen._src.policy.errors import PolicyError
-from track_gen._src.policy.heats import heats_of
 from track_gen._src.policy.loading import PolicyLike, load_policy
-from track_gen._src.policy.outcomes import Evaluation, Outcome
-from track_gen._src.policy.running import Rules, run_heat
-from track_gen._src.study.parallel import map_chunks
+from track_gen._src.policy.outcomes import Evaluation
+from track_gen._src.policy.running import Rules, run_all
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import Progress, check_sample
-
-_HEAT, _HEAT_ON_A_CLUSTER = 1024, 128
 
 
 def evaluate(
@@ -72,7 +66,6 @@ def evaluate(
         int(observations) if is_flag else check_count("observations", observations),
         parse_seed(seed),
         Knob(name="time_limit", low=0, low_excluded=True, optional=True).check(time_limit),
-        "cpu",
     )
     courses = loaded.trained_on if courses is None else courses
     if courses is None:
@@ -90,20 +83,6 @@ def evaluate(
         listed, device = courses_of(source), device or source.layout.device
     rules = replace(rules, device=str(device or "cpu"))
 
-    heats = heats_of(loaded, listed, _HEAT if scheduler is None else _HEAT_ON_A_CLUSTER)
-    outcomes = [Outcome(course, "no_room" if course.valid else "invalid") for course in listed]
-    done, layout = len(listed) - sum(len(heat.places) for heat in heats), dict[str, slice]()
-
-    def report_part(ended: int) -> None:
-        report(done + ended, len(listed))
-
-    report_part(0)
-    work = functools.partial(run_heat, rules, report_part if scheduler is None else None)
-    with closing(map_chunks(work, heats, scheduler=scheduler)) as results:
-        for index, (found, columns) in results:
-            for place, outcome in zip(heats[index].places, found, strict=True):
-                outcomes[place] = replace(outcome, course=listed[place])
-            done, layout = done + len(found), columns
-            report_part(0)
+    outcomes, layout = run_all(rules, listed, scheduler, report)
     kind = "tracks" if isinstance(listed[0], Road) else "gates"
     return Evaluation(loaded.name, kind, tuple(outcomes), layout, settings)

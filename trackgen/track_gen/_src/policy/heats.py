@@ -2,17 +2,18 @@
 
 import collections
 import dataclasses
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.io.courses.records import AnyCourse, Road
 from track_gen._src.policy.errors import PolicyError
-from track_gen._src.policy.policy import Policy
 from track_gen._src.scene.solids.furniture import Frames
+from track_gen._src.sim.tasks.car_env import CarEnv
+from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.episodes import Task
 from track_gen._src.sim.tasks.fitting import (
     Room,
@@ -26,9 +27,23 @@ from track_gen._src.sim.tasks.fitting import (
 from track_gen._src.sim.tasks.sources import specimens_of
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS
 from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS
+from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import quietly
 
 _MOST_SLOTS = 400_000  # points in one env's batch, which bounds its memory
+
+
+class Entrant(Protocol):
+    """What a run needs of a `Policy`, which itself starts runs for its metrics."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def env(self) -> Mapping[str, Any]: ...
+    @property
+    def trained_on(self) -> Settings | None: ...
+    def make_env(self, courses: Any, **overrides: Any) -> CarEnv | DroneEnv: ...
+    def driver(self, env: CarEnv | DroneEnv) -> Callable[..., Any]: ...
 
 
 @dataclass(frozen=True)
@@ -41,7 +56,7 @@ class Heat:
     """A `ScaledModel`, or what the policy's arguments give."""
 
 
-def heats_of(policy: Policy, courses: Sequence[AnyCourse], most: int) -> list[Heat]:
+def heats_of(policy: Entrant, courses: Sequence[AnyCourse], most: int) -> list[Heat]:
     """Of the valid courses that have room for the vehicle. Laps in a heat are of like length."""
     is_road = isinstance(courses[0], Road)
     own, groups = _own_vehicle(policy, is_road), collections.defaultdict[Hashable, list[int]](list)
@@ -60,7 +75,7 @@ def heats_of(policy: Policy, courses: Sequence[AnyCourse], most: int) -> list[He
     return heats
 
 
-def arguments_for(policy: Policy, heat: Heat, laps: int) -> dict[str, Any]:
+def arguments_for(policy: Entrant, heat: Heat, laps: int) -> dict[str, Any]:
     """What an evaluation changes in the policy's arguments."""
     task = policy.env.get("task") or {}
     task = dataclasses.asdict(task) if isinstance(task, Task) else task
@@ -83,7 +98,7 @@ def in_words(vehicle: Any) -> str:
     return str(vehicle).replace("'", "") if is_named else "the policy's own"
 
 
-def _own_vehicle(policy: Policy, is_road: bool) -> Any:
+def _own_vehicle(policy: Entrant, is_road: bool) -> Any:
     """The one that it was trained with, if that is known."""
     kind, trained_on = "tracks" if is_road else "gates", policy.trained_on
     if trained_on and trained_on.kind != kind:
@@ -109,7 +124,7 @@ def _rounded(fit: ScaledModel) -> ScaledModel:
     return ScaledModel(fit.model, float(f"{fit.scale:.2g}"))
 
 
-def _middles(policy: Policy) -> dict[str, float]:
+def _middles(policy: Entrant) -> dict[str, float]:
     ranges = policy.env.get("randomize") or {}
     try:
         return {name: float(np.mean(bounds)) for name, bounds in ranges.items()}
@@ -119,7 +134,7 @@ def _middles(policy: Policy) -> dict[str, float]:
         ) from None
 
 
-def _breadth(policy: Policy, vehicle: Any, is_road: bool) -> float:
+def _breadth(policy: Entrant, vehicle: Any, is_road: bool) -> float:
     models: Mapping[str, Any] = CAR_MODELS if is_road else MULTIROTOR_MODELS
     try:
         if isinstance(vehicle, ScaledModel):

@@ -48,6 +48,8 @@ class Trace:
     """`[t]`, in metres round the lap, as `Outcome.distance`."""
     actions: NDArray[np.float32]
     """`[t, action_dim]`: those of the step that led to each row. The first row is zero."""
+    half_extents: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Half of the size of a box to draw the body as, in metres along its own axes."""
 
     @property
     def yaw(self) -> NDArray[np.float32]:

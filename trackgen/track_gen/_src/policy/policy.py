@@ -1,6 +1,7 @@
 """A policy, and the environment that it expects."""
 
 import copy
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen._src.core.results import GateSequence
-from track_gen._src.io.courses.batches import batch_of
+from track_gen._src.core.checks import warn_caller
+from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.io.courses.batches import batch_of, courses_of
 from track_gen._src.policy.courses import resolved
 from track_gen._src.policy.errors import PolicyError, foreign_code, in_one_line
 from track_gen._src.policy.networks import Function
+from track_gen._src.policy.running import Rules, run_all
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.sources import Courses
+from track_gen._src.study.metrics.driven import DRIVEN
 from track_gen._src.study.settings.settings import Settings
 
 _BLOCK = 128
@@ -42,7 +46,12 @@ class Policy:
     _inputs: int | None = field(default=None, repr=False)
     _pace: float = field(default=1.0, repr=False)
     _identity: str = field(default="", repr=False)
-    """It differs between policies that may drive differently."""
+
+    @property
+    def fingerprint(self) -> str:
+        """It differs between policies that may drive differently, so that sweeps can resume."""
+        about = self._identity, self.env, self.trained_on and self.trained_on.values()
+        return hashlib.sha256(repr(about).encode()).hexdigest()
 
     @property
     def is_autopilot(self) -> bool:
@@ -83,6 +92,13 @@ class Policy:
             raise PolicyError(
                 f"the policy {self.name} takes {self._inputs} values, but {self._observed(env)}"
             )
+        first = env.observe().numpy().take(np.arange(_BLOCK), axis=0, mode="wrap")
+        if not np.array_equal(self._checked(first.copy(), env).copy(), self._checked(first, env)):
+            warn_caller(
+                f"the policy {self.name} answers the same observations in two ways: it is random "
+                "or keeps state, so its results will not repeat. Its rows do not stay with one env",
+                UserWarning,
+            )
         actions = np.zeros((env.num_envs, env.action_dim), np.float32)
 
         def drive(envs: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
@@ -94,6 +110,21 @@ class Policy:
             return actions
 
         return drive
+
+    def metrics(
+        self,
+        courses: Track | GateSequence,
+        pace: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> dict[str, NDArray[np.float32]]:
+        """`finished` and `progress` of each course, and perhaps `pace`. NaN where it is invalid."""
+        rules = Rules(self, line=pace, device=str(courses.layout.device))
+        outcomes, _ = run_all(rules, courses_of(courses), None, progress or (lambda *_: None))
+        return {
+            name: np.array([getattr(o, name) if o.course.valid else None for o in outcomes], "f4")
+            for name in DRIVEN
+            if pace or name != "pace"
+        }
 
     def _checked(self, block: NDArray[np.float32], env: RaceEnv[Any]) -> NDArray[np.float32]:
         assert self._function is not None

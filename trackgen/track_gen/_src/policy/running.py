@@ -1,8 +1,10 @@
-"""Drives one heat to its end."""
+"""Drives every course to its end, a heat at a time."""
 
+import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.io.courses.batches import batch_of
-from track_gen._src.policy.heats import Heat, arguments_for, in_words
+from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.policy.heats import Entrant, Heat, arguments_for, heats_of, in_words
 from track_gen._src.policy.line_times import line_times
 from track_gen._src.policy.outcomes import Outcome, Trace
-from track_gen._src.policy.policy import Policy
 from track_gen._src.policy.stewards import CarSteward, DroneSteward
 from track_gen._src.sim.tasks.car_env import CarEnv
+from track_gen._src.study.parallel import map_chunks
 
+_HEAT, _HEAT_ON_A_CLUSTER = 1024, 128
 _REPORT_SECONDS = 0.05
 _TIME_TO_SPARE = 2  # times the env's automatic limit: a slow policy is not a failing one
 
@@ -27,15 +31,15 @@ Envs = NDArray[np.intp]
 class Rules:
     """What all the heats of an evaluation share."""
 
-    policy: Policy
-    laps: int
-    line: bool
-    trace: bool
-    observe_every: int
+    policy: Entrant
+    laps: int = 1
+    line: bool = True
+    trace: bool = False
+    observe_every: int = 0
     """0 keeps no observations."""
-    seed: int
-    time_limit: float | None
-    device: str
+    seed: int = 0
+    time_limit: float | None = None
+    device: str = "cpu"
 
 
 class _Log:
@@ -57,7 +61,32 @@ class _Log:
         return [*np.split(rows, np.cumsum(np.bincount(envs, minlength=count))[:-1])]
 
 
-def run_heat(
+def run_all(
+    rules: Rules,
+    courses: Sequence[AnyCourse],
+    scheduler: Any,
+    report: Callable[[int, int], object],
+) -> tuple[list[Outcome], dict[str, slice]]:
+    """An outcome for each course, and the observation's layout."""
+    heats = heats_of(rules.policy, courses, _HEAT if scheduler is None else _HEAT_ON_A_CLUSTER)
+    outcomes = [Outcome(course, "no_room" if course.valid else "invalid") for course in courses]
+    done, layout = len(courses) - sum(len(heat.places) for heat in heats), dict[str, slice]()
+
+    def report_part(ended: int) -> None:
+        report(done + ended, len(courses))
+
+    report_part(0)
+    work = functools.partial(_run_heat, rules, report_part if scheduler is None else None)
+    with closing(map_chunks(work, heats, scheduler=scheduler)) as results:
+        for index, (found, columns) in results:
+            for place, outcome in zip(heats[index].places, found, strict=True):
+                outcomes[place] = replace(outcome, course=courses[place])
+            done, layout = done + len(found), columns
+            report_part(0)
+    return outcomes, layout
+
+
+def _run_heat(
     rules: Rules, report: Callable[[int], object] | None, heat: Heat
 ) -> tuple[list[Outcome], dict[str, slice]]:
     """The outcomes, and the observation's layout. `report` gets the number that have ended."""
@@ -177,4 +206,5 @@ class _Run:
         if rows is None:
             return None
         times = (np.arange(len(rows)) * self.env.dt).astype(np.float32)
-        return Trace(times, rows[:, :3], rows[:, 3:7], rows[:, 7], rows[:, 8], rows[:, 9:])
+        columns = rows[:, :3], rows[:, 3:7], rows[:, 7], rows[:, 8], rows[:, 9:]
+        return Trace(times, *columns, self._steward.half_extents)

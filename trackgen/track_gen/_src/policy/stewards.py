@@ -23,6 +23,7 @@ class Steward:
 
     patience: float
     stride: float
+    half_extents: tuple[float, float, float]
     lost: str
     """The ending of a vehicle that crashed without a touch."""
 
@@ -54,7 +55,8 @@ class CarSteward(Steward):
 
     def __init__(self, env: CarEnv, courses: Sequence[AnyCourse]) -> None:
         super().__init__(env, courses)
-        self.stride = env.vehicle.parameters.length
+        car = env.vehicle.parameters
+        self.stride, self.half_extents = car.length, (car.length / 2, car.width / 2, car.width / 4)
         self._to_line = env._episodes.current.numpy()["to_line"].astype(float)
 
     def covered(self) -> Numbers:
@@ -70,6 +72,7 @@ class DroneSteward(Steward):
     def __init__(self, env: DroneEnv, courses: Sequence[AnyCourse]) -> None:
         super().__init__(env, courses)
         self.stride, self._gates = 2 * env.vehicle.parameters.radius, env.gates
+        self.half_extents = (env.vehicle.parameters.radius,) * 3
         self._counts = np.array([len(course.points) for course in courses])
         self._arclen = np.zeros((len(courses), self._counts.max() + 1))
         for row, course in zip(self._arclen, courses, strict=True):

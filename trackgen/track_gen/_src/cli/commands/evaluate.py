@@ -17,7 +17,7 @@ from track_gen import io
 from track_gen._src.cli.file_options import add_mending, read_courses, remark, shown
 from track_gen._src.cli.options import add_json, add_scheduler, positive_int, positive_seconds
 from track_gen._src.cli.output import print_json, print_table, progress_bar
-from track_gen._src.cli.policy_options import add_policy, aside, policy_from
+from track_gen._src.cli.policy_options import add_policy, aside, policy_from, starting_point
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.checks import get_device
 from track_gen._src.study.settings.entries import blamed_on
@@ -106,8 +106,7 @@ def _courses(
         raise SettingsError("--width and --close are for track files, but none is given")
     arguments = copy.copy(arguments)
     arguments.settings = Path(stored[0]) if stored else None
-    is_open = not (stored or arguments.preset or arguments.like)
-    return sample_of(arguments, policy.trained_on if is_open else None)
+    return sample_of(arguments, starting_point(arguments, policy))
 
 
 def _print(found: "Evaluation") -> None:

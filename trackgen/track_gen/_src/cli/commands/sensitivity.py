@@ -5,6 +5,7 @@ import argparse
 from track_gen import tuning
 from track_gen._src.cli.options import add_json, positive_int
 from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.policy_options import add_policy, aside, optional_policy, starting_point
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed
 from track_gen._src.study.settings.limits import in_words
@@ -20,16 +21,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--steps", type=positive_int, default=5, metavar="K", help="across each slider (default: 5)"
     )
+    add_policy(parser, required=False)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (settings, count), metric = sample_of(arguments), arguments.metric
+    policy, metric = optional_policy(arguments), arguments.metric
+    settings, count = sample_of(arguments, starting_point(arguments, policy))
     if not 2 <= arguments.steps <= 1000:
         raise SettingsError(f"--steps must be from 2 to 1000; got {arguments.steps}")
     with progress_bar("Trying knobs", "courses") as report:
-        effects = tuning.sensitivity(
-            settings, metric, arguments.vary, count=count, steps=arguments.steps, progress=report
+        effects = aside(
+            lambda: tuning.sensitivity(
+                settings,
+                metric,
+                arguments.vary,
+                count=count,
+                steps=arguments.steps,
+                policy=policy,
+                progress=report,
+            )
         )
     if arguments.json:
         print_json([_record(effect) for effect in effects])

@@ -14,8 +14,10 @@ from track_gen._src.cli.options import (
     input_files,
 )
 from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.policy_options import add_policy, aside, optional_policy, starting_point
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.metrics.driven import DRIVEN
 from track_gen._src.study.settings.limits import in_words
 from track_gen._src.study.tuning.targets import check_metric
 from track_gen.settings import SettingsError
@@ -43,14 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--metrics", nargs="+", default=_SHOWN, metavar="NAME", help="the columns to print"
     )
     add_best_lap(parser)
+    add_policy(parser, required=False)
     add_scheduler(parser)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (settings, count), out = sample_of(arguments), arguments.out
+    policy, out = optional_policy(arguments), arguments.out
+    settings, count = sample_of(arguments, starting_point(arguments, policy))
     shown = [name for entry in arguments.metrics for name in entry.split(",")]
-    shown = list(dict.fromkeys([*shown, *arguments.also_measured]))
+    shown = list(dict.fromkeys([*shown, *arguments.also_measured, *(DRIVEN if policy else ())]))
     for name in shown:
         check_metric(name, settings.kind)
     if out is not None:
@@ -59,15 +63,18 @@ def run(arguments: argparse.Namespace) -> int:
         raise SettingsError("--overwrite needs --out")
     try:
         with progress_bar("Sweeping", "courses") as report:
-            rows = tuning.sweep(
-                settings,
-                arguments.vary,
-                count,
-                also=shown,
-                out=out,
-                overwrite=arguments.overwrite,
-                scheduler=arguments.scheduler,
-                progress=report,
+            rows = aside(
+                lambda: tuning.sweep(
+                    settings,
+                    arguments.vary,
+                    count,
+                    also=shown,
+                    policy=policy,
+                    out=out,
+                    overwrite=arguments.overwrite,
+                    scheduler=arguments.scheduler,
+                    progress=report,
+                )
             )
     except KeyboardInterrupt:
         with suppress(SettingsError):

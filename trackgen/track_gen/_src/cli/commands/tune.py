@@ -14,8 +14,10 @@ from track_gen._src.cli.options import (
     positive_seconds,
 )
 from track_gen._src.cli.output import print_json, print_table, progress_bar
+from track_gen._src.cli.policy_options import add_policy, aside, optional_policy, starting_point
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.tuning.tune import usual_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="F.toml", help="gets the nearest settings")
     add_force(parser)
-    add_search(parser, 2048)
+    add_search(parser, "2048, or 1024 with a policy")
+    add_policy(parser, required=False)
     parser.add_argument(
         "--budget", type=positive_int, metavar="COURSES", help="give up after so many (32 x N)"
     )
@@ -39,7 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (settings, ranges), out = search_of(arguments, arguments.target), arguments.out
+    policy, out = optional_policy(arguments), arguments.out
+    arguments.n = arguments.n or usual_count(policy)
+    settings, ranges = search_of(arguments, arguments.target, starting_point(arguments, policy))
     if out is not None:
         others = [path for path in input_files(arguments) if path is not arguments.settings]
         check_output(out, ".toml", replace=arguments.force, inputs=others)
@@ -48,15 +53,18 @@ def run(arguments: argparse.Namespace) -> int:
     leaders: list[tuning.Trial] = []
     try:
         with progress_bar("Tuning", "courses") as report:
-            tuned = tuning.tune(
-                settings,
-                arguments.target,
-                ranges,
-                count=arguments.n,
-                budget=arguments.budget,
-                seconds=arguments.seconds,
-                progress=report,
-                on_best=leaders.append,
+            tuned = aside(
+                lambda: tuning.tune(
+                    settings,
+                    arguments.target,
+                    ranges,
+                    policy=policy,
+                    count=arguments.n,
+                    budget=arguments.budget,
+                    seconds=arguments.seconds,
+                    progress=report,
+                    on_best=leaders.append,
+                )
             )
     except KeyboardInterrupt:
         if leaders and (changes := leaders[-1].changes):

@@ -26,11 +26,17 @@ class Metric:
     """The kinds of course that have it."""
     on_request: bool = False
     """Whether it is measured only when asked for, because it costs far more than the rest."""
+    of_policy: bool = False
+    """Whether it is the outcome of a policy's run, and so needs a policy."""
 
     @property
     def axis_label(self) -> str:
         """The label with its unit, for a plot."""
         return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+def _outcome(name: str, label: str, help: str) -> Metric:
+    return Metric(name, label, "", help, on_request=True, of_policy=True)
 
 
 _ALL = (
@@ -87,6 +93,9 @@ _ALL = (
         "The time of a flying lap on the racing line, within the vehicle's limits.",
         on_request=True,
     ),
+    _outcome("finished", "Finished", "1 if the policy completes a lap. Its mean is a share."),
+    _outcome("progress", "Progress", "The share of the lap that the policy completes."),
+    _outcome("pace", "Pace", "The racing line's lap time over the policy's, where it finishes."),
 )
 
 METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric in _ALL})
@@ -94,18 +103,24 @@ METRICS: Mapping[str, Metric] = MappingProxyType({metric.name: metric for metric
 
 
 def metric_names(
-    kind: str = "tracks", *, per_batch: bool = False, on_request: bool = False
+    kind: str = "tracks",
+    *,
+    per_batch: bool = False,
+    on_request: bool = False,
+    of_policy: bool = False,
 ) -> tuple[str, ...]:
     """The metrics that are always measured of each of some "tracks" or "gates".
 
     `per_batch` adds those of the whole batch, and `on_request` those that must be asked for.
+    Those that need a policy come with `of_policy` alone.
     """
     if kind not in _KINDS:
         raise ValueError(unknown_name(kind, _KINDS, "kind"))
     return tuple(
         m.name
         for m in _ALL
-        if kind in m.kinds and (per_batch or not m.per_batch) and (on_request or not m.on_request)
+        if kind in m.kinds and (per_batch or not m.per_batch)
+        if (of_policy if m.of_policy else on_request or not m.on_request)
     )
 
 

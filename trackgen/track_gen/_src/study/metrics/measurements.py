@@ -37,6 +37,8 @@ class Measurements:
             raise KeyError(
                 'best_lap needs `limits` in `measure`, or also=["best_lap"] in `evaluate`'
             )
+        if name in METRICS and METRICS[name].of_policy and name not in self.values:
+            raise KeyError(f'{name} needs `policy` and also=["{name}"] in `evaluate`')
         if name not in self.values:
             raise KeyError(unknown_name(name, self.values, "metric of each course:"))
         return self.values[name]

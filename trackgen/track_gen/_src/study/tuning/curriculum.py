@@ -9,6 +9,7 @@ import numpy as np
 
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
+from track_gen._src.study.metrics.driven import check_driver
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import (
@@ -64,6 +65,7 @@ def curriculum(
     If `also` names `best_lap`, each level has it, and all have the same limits.
     """
     check_settings(settings)
+    check_driver(None, also)
     settings = with_one_vehicle(settings, also)
     levels, count = check_count("levels", levels, 2), check_sample(count, 2)
     Knob(name="levels", kind="int", low=2, high=1000).check(levels)

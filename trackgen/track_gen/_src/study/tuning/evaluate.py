@@ -23,6 +23,7 @@ from track_gen._src.generate.pipeline.facades import (
 from track_gen._src.generate.pipeline.registry import registry
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.study.metrics.catalog import requested
+from track_gen._src.study.metrics.driven import Driver, check_driver
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.meter import measure
 from track_gen._src.study.settings.entries import SettingsError
@@ -32,7 +33,7 @@ from track_gen._src.study.settings.settings import Settings
 Progress = Callable[[int, int], object]
 """Called with the work done and the whole. An exception that it raises cancels the work."""
 
-_FIRST_CHUNK = 128
+_FIRST_CHUNK, _DRIVEN_CHUNK = 128, 1024
 _CHUNK_SECONDS = 0.5
 _CHUNK_BYTES = 256e6
 _MEASURED_BYTES = 400  # that are kept of each course, twice over while the parts are joined
@@ -111,17 +112,26 @@ def generate(settings: Settings, count: int | None = None, first: int = 0) -> Tr
             raise SettingsError(str(error)) from None
 
 
+def is_timed(also: Sequence[str]) -> bool:
+    return "best_lap" in requested(also)
+
+
 def with_one_vehicle(settings: Settings, also: Sequence[str]) -> Settings:
     """If `also` has laps timed, the limits are fixed, so that they do not follow the knobs."""
-    return replace(settings, limits=settings.limits_in_force()) if requested(also) else settings
+    return replace(settings, limits=settings.limits_in_force()) if is_timed(also) else settings
 
 
 def _measured(
-    courses: Track | GateSequence, settings: Settings, also: Sequence[str]
+    courses: Track | GateSequence,
+    settings: Settings,
+    also: Sequence[str],
+    policy: Driver | None,
+    progress: Progress | None,
 ) -> Measurements:
-    return measure(
-        courses, settings.limits_in_force() if requested(also) else None, settings.config
-    )
+    limits = settings.limits_in_force() if is_timed(also) else None
+    found = measure(courses, limits, settings.config)
+    driven = policy.metrics(courses, "pace" in requested(also), progress) if policy else {}
+    return replace(found, values={**found.values, **driven})
 
 
 def evaluate(
@@ -130,26 +140,37 @@ def evaluate(
     *,
     first: int = 0,
     also: Sequence[str] = (),
+    policy: Driver | None = None,
     progress: Progress | None = None,
 ) -> Measurements:
     """Generate and measure `count` courses (default: `num_envs`), from env `first` on.
 
     They are made a part at a time, so `count` may be far more courses than fit into memory.
-    `best_lap` is measured only if `also` names it.
+    `best_lap` is measured only if `also` names it. With a `policy` from `load_policy` there are
+    `finished` and `progress` too, and `pace` if `also` names that.
     """
     check_settings(settings)
     count = settings.config.num_envs if count is None else count
     count = check_sample(count)
-    parts, done, size = [], 0, min(count, _FIRST_CHUNK)
+    check_driver(policy, also)
+    # A rollout takes as many steps for few courses as for many.
+    least = min(_DRIVEN_CHUNK, max(envs_that_fit(settings), 1)) if policy else _FIRST_CHUNK // 4
+    parts, done, size = [], 0, min(count, max(_FIRST_CHUNK, least))
+
+    def report(driven: int, _: int) -> None:
+        if progress:
+            progress(done + driven, count)
+
     while done < count:
         start = time.perf_counter()
-        parts.append(_measured(generate(settings, size, first + done), settings, also))
+        courses = generate(settings, size, first + done)
+        parts.append(_measured(courses, settings, also, policy, report))
         done += size
         if progress:
             progress(done, count)
         if done < count:
             in_time = int(size * _CHUNK_SECONDS / (time.perf_counter() - start))
-            size = max(min(in_time, envs_that_fit(settings)), _FIRST_CHUNK // 4)
+            size = max(min(in_time, envs_that_fit(settings)), least)
             size = min(size, count - done)
     return Measurements.joined(parts)
 
@@ -160,7 +181,12 @@ def envs_that_fit(settings: Settings) -> int:
 
 
 def evaluate_together(
-    variants: Sequence[Settings], per_env: Sequence[str], count: int, also: Sequence[str] = ()
+    variants: Sequence[Settings],
+    per_env: Sequence[str],
+    count: int,
+    also: Sequence[str] = (),
+    policy: Driver | None = None,
+    progress: Progress | None = None,
 ) -> list[Measurements]:
     """As `evaluate` of each, in one batch. They differ in the `per_env` knobs alone."""
     seeds = np.tile(env_seeds(variants[0].seed, count), len(variants))
@@ -174,8 +200,8 @@ def evaluate_together(
     for name in per_env:
         stages = [params for params in generator.params.values() if name in params]
         if not stages:  # a plugin may read the knob from its config
-            return [evaluate(variant, count, also=also) for variant in variants]
+            return [evaluate(variant, count, also=also, policy=policy) for variant in variants]
         for params in stages:
             params.set(name, np.repeat([each.config.value(name) for each in variants], count))
-    found = _measured(generator.generate(), variants[0], also)
+    found = _measured(generator.generate(), variants[0], also, policy, progress)
     return [found.take(slice(at, at + count)) for at in range(0, len(seeds), count)]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from track_gen._src.study.metrics.driven import Driver
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import evaluate, varied
@@ -16,6 +17,7 @@ from track_gen._src.study.tuning.space import Point, Space
 from track_gen._src.study.tuning.targets import Target, shortfall, standard_error
 
 _SAFETY = 3.0  # standard errors to keep inside a target, so that it holds on other seeds
+_SAFETY_OF_RUNS = 2.0  # a policy's runs cost too much for more
 _CENTRED = 0.5  # the part of a tolerance to aim for
 _WANTED_YIELD = 0.95
 _YIELD_UNIT = 0.01
@@ -23,7 +25,9 @@ _HOPELESS = 1e30
 _RESTART_AFTER = 12  # generations without gain
 _GIVE_UP_AFTER = 250  # trials without gain
 _SETTLE_AFTER = 60  # likewise, once the goal is met, if with less room than wanted
+_FEWEST, _FEWEST_RUNS = 16, 48  # a run only says yes or no
 _MOST_SLOTS = 4096
+_SLOPE = 10.0  # gives a way off the plateau where a policy finishes every course, or none
 _PULL = 1.0  # toward the start: moving every knob by a fifth weighs as a miss of 1%
 
 
@@ -53,12 +57,15 @@ class Search:
         budget: int,
         on_courses: Callable[[int], object],
         *,
+        policy: Driver | None = None,
         deadline: float = math.inf,
         on_best: Callable[[Trial], object] | None = None,
     ) -> None:
         self._space, self._targets, self._budget, self._deadline = space, targets, budget, deadline
         self._on_courses, self._on_best = on_courses, on_best
-        self._rounds = sorted({min(count, max(count // part, 16)) for part in (32, 8, 2, 1)})
+        self._policy, least = policy, _FEWEST_RUNS if policy else _FEWEST
+        self._safety = _SAFETY_OF_RUNS if policy else _SAFETY
+        self._rounds = sorted({min(count, max(count // part, least)) for part in (32, 8, 2, 1)})
         self._losses: dict[tuple[Any, ...], float] = {}
         self.best: Trial | None = None
         self.courses = 0
@@ -161,7 +168,7 @@ class Search:
                     roomier, {**changes, "N_max": roomier.config.value("N_max")}, point
                 )
             # The margin is that of the last round, so that the rounds' losses compare.
-            loss = self._loss(found, _SAFETY * math.sqrt(size / self._rounds[-1]))
+            loss = self._loss(found, self._safety * math.sqrt(size / self._rounds[-1]))
             leads, hopeful = loss <= to_beat, self._loss(found, -1.0) == 0
             # Once there is a solution, only a full count can tell whether this is another.
             if not (leads or hopeful if done == 0 else hopeful and (leads or self.solved)):
@@ -197,7 +204,9 @@ class Search:
             self.courses = before + done
 
         also = [target.metric for target in self._targets]
-        return evaluate(settings, count, first=first, also=also, progress=report)
+        return evaluate(
+            settings, count, first=first, also=also, policy=self._policy, progress=report
+        )
 
     def _loss(self, found: Measurements, errors: float) -> float:
         """0 if every target holds by that many standard errors; else about 1 for each 5% off."""
@@ -207,13 +216,15 @@ class Search:
             miss = shortfall(target, measured) + margin
             if target.relation == "=":
                 off_centre = abs(measured - target.value) + min(margin, 0)
-                miss = max(miss, off_centre - _CENTRED * target.tolerance * abs(target.value))
+                miss = max(miss, off_centre - _CENTRED * target.slack)
             if math.isnan(miss):
                 return _HOPELESS / 2
             if miss == 0 and target.relation in ("<", ">"):
                 miss = 1e-9
-            unit = _YIELD_UNIT if target.metric == "yield" else target.tolerance * abs(target.value)
+            unit = _YIELD_UNIT if target.metric == "yield" else target.slack
             loss += max(miss, 0) / (unit or target.tolerance)
+            if target.metric == "finished" and miss > 0 and measured in (0, 1):
+                loss += _SLOPE * (1 - found.mean("difficulty" if measured else "progress"))
         if all(target.metric != "yield" for target in self._targets):
             # Nobody wants a goal met by a few survivors. Down to half, the goal comes first.
             loss += 2 * max(_WANTED_YIELD - share_valid, 0)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from track_gen._src.core.checks import check_count
+from track_gen._src.study.metrics.driven import Driver, check_driver
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.axes import Axis, sweepable_knobs
 from track_gen._src.study.tuning.evaluate import Progress, check_settings
@@ -46,14 +47,17 @@ def sensitivity(
     *,
     count: int = 128,
     steps: int = 5,
+    policy: Driver | None = None,
     progress: Progress | None = None,
 ) -> list[Effect]:
     """Take each knob across its slider, on the same `count` seeds. The largest swing comes first.
 
     By default the knobs are all that matter under `settings`, the choice of generator aside.
+    `finished`, `progress` and `pace` need a `policy` from `load_policy`.
     """
     check_settings(settings)
     check_metric(metric, settings.kind)
+    check_driver(policy, [metric], must_matter=True)
     if knobs is None:
         knobs = [knob.name for knob in sweepable_knobs(settings) if knob.name != "generator"]
     axes = [Axis.across(settings, name, check_count("steps", steps, 2)) for name in knobs]
@@ -66,7 +70,12 @@ def sensitivity(
     for axis in axes:
         before = count * sum(len(effect.rows) for effect in effects)
         rows = sweep(
-            settings, [axis], count, also=[metric], progress=functools.partial(report, before)
+            settings,
+            [axis],
+            count,
+            also=[metric],
+            policy=policy,
+            progress=functools.partial(report, before),
         )
         effects.append(_effect(axis.name, metric, rows))
     return sorted(effects, key=lambda effect: -effect.swing)

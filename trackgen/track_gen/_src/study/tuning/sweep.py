@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from track_gen._src.study.metrics.catalog import requested
+from track_gen._src.study.metrics.driven import DRIVEN, Driver, check_driver
 from track_gen._src.study.parallel import map_chunks
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.settings import Settings
@@ -23,6 +24,7 @@ from track_gen._src.study.tuning.evaluate import (
     envs_that_fit,
     evaluate,
     evaluate_together,
+    is_timed,
     varied,
     with_one_vehicle,
 )
@@ -48,6 +50,7 @@ def sweep(
     count: int | None = None,
     *,
     also: Sequence[str] = (),
+    policy: Driver | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     scheduler: Any = None,
@@ -59,12 +62,16 @@ def sweep(
     alone are made in one batch. `out` is a CSV file that gains rows as they finish; those that it
     has already are kept, unless `overwrite` is set. `scheduler` is a Dask address or client.
     If `also` names `best_lap`, every row has it, for the limits in force under `settings`.
+    With a `policy` from `load_policy`, every row has `finished`, `progress` and `pace`.
     """
     check_settings(settings)
     count = settings.config.num_envs if count is None else check_sample(count)
-    also = requested(also)
+    check_driver(policy, also)
+    also = requested([*requested(also), *(DRIVEN if policy else ())])
     settings, grid = with_one_vehicle(settings, also), combinations(settings, axes)
-    points = dict(zip(keys_of(settings, count, grid, is_timed=bool(also)), grid, strict=True))
+    driver = policy.fingerprint if policy else ""
+    keys = keys_of(settings, count, grid, is_timed=is_timed(also), driver=driver)
+    points = dict(zip(keys, grid, strict=True))
     path = None if out is None else Path(out)
     done = _kept(path, points) if path and path.is_file() and not overwrite else {}
     report = progress or (lambda *_: None)
@@ -76,12 +83,14 @@ def sweep(
         name
         for name in grid[0]
         if find_knob(settings, name).per_env and all(point[name] is not None for point in grid)
-        if not (also and settings.kind == "gates")  # a batch has one hall and one size of bar
+        if not (
+            is_timed(also) and settings.kind == "gates"
+        )  # a batch has one hall and one size of bar
     ]
     most = max(min(_BATCH_ENVS, envs_that_fit(settings)) // count, 1)
     chunks = _chunks({k: p for k, p in points.items() if k not in done}, per_env, most)
     work = functools.partial(
-        _measure, settings, per_env, count, also, report_part if scheduler is None else None
+        _measure, settings, per_env, count, also, policy, report_part if scheduler is None else None
     )
     report_part(0, 0)
     started = False
@@ -181,19 +190,23 @@ def _measure(
     per_env: Sequence[str],
     count: int,
     also: Sequence[str],
+    policy: Driver | None,
     progress: Callable[[int, int], None] | None,
     points: Points,
 ) -> list[Row]:
     rows, variants = [], dict[str, Settings]()
-    limits = dataclasses.asdict(settings.limits) if also and settings.limits else {}
+    limits = dataclasses.asdict(settings.limits) if is_timed(also) and settings.limits else {}
     for key, values in points.items():
         if isinstance(variant := varied(settings, values), str):
-            rows.append(refused_row(values, settings.kind, variant, key, limits))
+            rows.append(refused_row(values, settings.kind, variant, key, limits, also))
         else:
             variants[key] = variant
     if len(variants) > 1:
-        found = evaluate_together(list(variants.values()), per_env, count, also)
+        found = evaluate_together(list(variants.values()), per_env, count, also, policy, progress)
     else:
-        found = [evaluate(each, count, also=also, progress=progress) for each in variants.values()]
+        found = [
+            evaluate(each, count, also=also, policy=policy, progress=progress)
+            for each in variants.values()
+        ]
     measured = zip(variants, found, strict=True)
     return rows + [row_of(points[key], each, key, limits) for key, each in measured]

@@ -3,6 +3,7 @@
 The last column, `key`, holds the format's version and a hash of all that decided the row. So a
 row that has its key is whole, and a sweep can tell which rows it has already. Version 2 has
 `best_lap` and the limits that it is for; a sweep without them is still written as version 1.
+Version 3 has a policy's metrics, and may have those of version 2.
 """
 
 import csv
@@ -18,10 +19,11 @@ from typing import Any
 
 from track_gen._src.core.files.faults import Fault, faults_as
 from track_gen._src.core.files.table import Table, Vocabulary, parse_table
-from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.text import plain_name, read_text
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.version import __version__
-from track_gen._src.study.metrics.catalog import metric_names
+from track_gen._src.study.metrics.catalog import metric_names, requested
+from track_gen._src.study.metrics.driven import DRIVEN
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.files import write_atomically
@@ -31,7 +33,7 @@ from track_gen._src.study.settings.settings import Settings
 _KEY = re.compile(r"v(\d+)-[0-9a-f]{16}")
 _COUNT = re.compile(r"\d{1,15}([.,]0{1,2})?")
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+([eE][+-]?\d+)?)$")
-_VERSION, _TIMED_VERSION = "1", "2"
+_VERSION, _TIMED_VERSION, _DRIVEN_VERSION = "1", "2", "3"
 _LIMIT = "limit_"
 _COLUMNS = Vocabulary({"courses": "", "key": ""}, units={}, needs=[{"courses", "key"}])
 
@@ -69,19 +71,35 @@ def row_of(
 
 
 def refused_row(
-    values: Mapping[str, Any], kind: str, problem: str, key: str, limits: Mapping[str, Any]
+    values: Mapping[str, Any],
+    kind: str,
+    problem: str,
+    key: str,
+    limits: Mapping[str, Any],
+    also: Sequence[str],
 ) -> Row:
-    metrics = dict.fromkeys(metric_names(kind, per_batch=True, on_request=bool(limits)), math.nan)
-    spread = dict.fromkeys(metric_names(kind, on_request=bool(limits)), math.nan)
+    metrics = dict.fromkeys((*metric_names(kind, per_batch=True), *also), math.nan)
+    spread = dict.fromkeys((*metric_names(kind), *also), math.nan)
     return Row(values, kind, 0, metrics, spread, problem=problem, key=key, limits=limits)
 
 
 def keys_of(
-    settings: Settings, count: int, points: Iterable[Mapping[str, Any]], *, is_timed: bool = False
+    settings: Settings,
+    count: int,
+    points: Iterable[Mapping[str, Any]],
+    *,
+    is_timed: bool = False,
+    driver: str = "",
 ) -> list[str]:
     base = settings.values() | {"num_envs": count}
-    head = __version__, settings.kind, settings.seed, *[settings.limits] * is_timed
-    version = _TIMED_VERSION if is_timed else _VERSION
+    head = (
+        __version__,
+        settings.kind,
+        settings.seed,
+        *[settings.limits] * is_timed,
+        *[driver] * bool(driver),
+    )
+    version = _DRIVEN_VERSION if driver else _TIMED_VERSION if is_timed else _VERSION
     texts = (repr((head, sorted((base | dict(point)).items()))) for point in points)
     return [f"v{version}-{hashlib.blake2b(t.encode(), digest_size=8).hexdigest()}" for t in texts]
 
@@ -115,12 +133,12 @@ def read_table(path: str | os.PathLike[str]) -> list[Row]:
             raise Fault("is not a sweep's table, whose header has the columns courses and key")
         if table.remarks:
             raise Fault("is a note, which a resumed sweep would lose: remove it", table.remarks[0])
-        is_timed = any(key.startswith(f"v{_TIMED_VERSION}-") for key in table.words("key"))
-        names = [_known_spelling(name, is_timed) for name in table.header.cells]
+        also = _requested(table.words("key"), table.header.cells)
+        names = [_known_spelling(name, also) for name in table.header.cells]
         table = replace(table, columns={name: (i, 1.0) for i, name in enumerate(names)})
         table = _whole_rows(table, len(names))
         try:
-            return _parsed(table, is_timed) if table.rows else []
+            return _parsed(table, also) if table.rows else []
         except KeyError as error:
             raise Fault(f"the column {error} is missing") from None
 
@@ -135,19 +153,27 @@ def _whole_rows(table: Table, width: int) -> Table:
             raise Fault(f"a row must have {width} cells; got {len(cells)}", line)
         if key is None:
             raise Fault(f"key must be as the sweep wrote it; got {written!r:.80}", line)
-        if key[1] not in (_VERSION, _TIMED_VERSION):
+        if key[1] not in (_VERSION, _TIMED_VERSION, _DRIVEN_VERSION):
             raise Fault(f"a row of version {key[1]} needs a later TrackGen", line)
     return table
 
 
-def _known_spelling(column: str, is_timed: bool) -> str:
+def _requested(keys: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
+    """The metrics that the table has, of those that must be asked for."""
+    versions = {key.partition("-")[0].removeprefix("v") for key in keys}
+    if _DRIVEN_VERSION not in versions:
+        return ("best_lap",) * (_TIMED_VERSION in versions)
+    return ("best_lap",) * any(plain_name(name) == "bestlapsd" for name in header) + DRIVEN
+
+
+def _known_spelling(column: str, also: Sequence[str]) -> str:
     """`Min Radius` can only mean `min_radius`."""
     plain = column.lower().replace(" ", "_")
-    return plain if _is_result(plain, is_timed) else column
+    return plain if _is_result(plain, also) else column
 
 
-def _is_result(column: str, is_timed: bool) -> bool:
-    metrics = metric_names("gates", per_batch=True, on_request=is_timed)
+def _is_result(column: str, also: Sequence[str]) -> bool:
+    metrics, is_timed = (*metric_names("gates", per_batch=True), *also), "best_lap" in also
     limits = [_LIMIT + name for group in LIMITS.values() for name in group.declared() if is_timed]
     named = column.removesuffix("_sd") in metrics or column in (
         "courses",
@@ -163,8 +189,8 @@ def _reasons(kind: str) -> Iterable[str]:
 
 
 def _cells(row: Row) -> dict[str, object]:
-    is_timed = bool(row.limits)
-    cells = {"knob:" * _is_result(n, is_timed) + n: _text(v) for n, v in row.values.items()}
+    also = requested(row.metrics)
+    cells = {"knob:" * _is_result(n, also) + n: _text(v) for n, v in row.values.items()}
     cells["courses"] = row.count
     numbers = {**row.metrics, **{f"{name}_sd": value for name, value in row.spread.items()}}
     cells |= {name: "" if math.isnan(value) else value for name, value in numbers.items()}
@@ -185,18 +211,18 @@ def _encoded(lines: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _parsed(table: Table, is_timed: bool) -> list[Row]:
+def _parsed(table: Table, also: Sequence[str]) -> list[Row]:
     kind = "gates" if "gates" in table.columns else "tracks"
-    means = metric_names(kind, per_batch=True, on_request=is_timed)
-    spread = metric_names(kind, on_request=is_timed)
+    means = (*metric_names(kind, per_batch=True), *also)
+    spread = (*metric_names(kind), *also)
     limits = {
         name: table.numbers(_LIMIT + name, most=math.inf, unknown=["auto"])[:, 0].tolist()
         for name in LIMITS[kind].declared()
-        if is_timed
+        if "best_lap" in also
     }
     columns = [*means, *(f"{name}_sd" for name in spread)]
     numbers = table.numbers(*columns, most=math.inf, unknown=["", "nan"]).tolist()
-    knobs = {name: table.words(name) for name in table.columns if not _is_result(name, is_timed)}
+    knobs = {name: table.words(name) for name in table.columns if not _is_result(name, also)}
     if any("," in word for name in means for word in table.words(name)):  # decimal commas
         knobs = {n: [_DECIMAL_COMMA.sub(r"\1.\2", w) for w in words] for n, words in knobs.items()}
     problems, keys = table.words("problem"), table.words("key")

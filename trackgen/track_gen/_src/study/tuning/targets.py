@@ -15,7 +15,7 @@ _FORM = re.compile(r"\s*([\w-]+?)(?:\.p(\d{1,3}))?\s*(>=|<=|==|=|>|<)\s*([^\s<>=
 
 
 def check_metric(name: str, kind: str) -> None:
-    if name not in (names := metric_names(kind, per_batch=True, on_request=True)):
+    if name not in (names := metric_names(kind, per_batch=True, on_request=True, of_policy=True)):
         raise SettingsError(unknown_name(name, names, f"metric of {kind}:"))
 
 
@@ -30,7 +30,7 @@ class Target:
     percentile: float | None = None
     """From 0 to 100, or None for the mean."""
     tolerance: float = 0.05
-    """How far `=` may miss, as a share of `value`."""
+    """How far `=` may miss, as a share of `value`; for `finished`, as a share of the courses."""
 
     def __post_init__(self) -> None:
         if self.metric not in METRICS:
@@ -72,6 +72,11 @@ class Target:
         """What is measured, such as `length` or `length.p90`."""
         return self.metric if self.percentile is None else f"{self.metric}.p{self.percentile:g}"
 
+    @property
+    def slack(self) -> float:
+        """How far `=` may miss, in the metric's own unit."""
+        return self.tolerance * (1 if self.metric == "finished" else abs(self.value))
+
     def measured(self, found: Measurements) -> float:
         """The mean or percentile that this target is about."""
         if self.percentile is None:
@@ -87,7 +92,7 @@ class Target:
 def shortfall(target: Target, measured: float) -> float:
     """How far `measured` lies outside what the target allows; negative inside."""
     if target.relation == "=":
-        return abs(measured - target.value) - target.tolerance * abs(target.value)
+        return abs(measured - target.value) - target.slack
     return target.value - measured if ">" in target.relation else measured - target.value
 
 

@@ -10,6 +10,7 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.knobs.knob import typed
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.study.metrics.driven import Driver, check_driver
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.limits import in_words
@@ -26,6 +27,7 @@ from track_gen._src.study.tuning.space import LAP_RANGE, Range, Space, default_r
 from track_gen._src.study.tuning.targets import Target, check_metric
 
 _BUDGET_IN_COUNTS = 32
+_STEP, _WIDE_STEP = 0.1, 0.25  # a policy affords few trials, which must differ by more than chance
 _LOW_YIELD = 0.9
 _RULES_ON = {
     "length": (LAP_RANGE, "fit_width", "fit_height", "max_barrier", "max_cones"),
@@ -69,7 +71,12 @@ class CourseCounter:
             self._progress(min(self._done, self._total), self._total)
 
     def evaluate(
-        self, settings: Settings, count: int, first: int = 0, also: Sequence[str] = ()
+        self,
+        settings: Settings,
+        count: int,
+        first: int = 0,
+        also: Sequence[str] = (),
+        policy: Driver | None = None,
     ) -> Measurements:
         before = self._done
         return evaluate(
@@ -77,8 +84,13 @@ class CourseCounter:
             count,
             first=first,
             also=also,
+            policy=policy,
             progress=lambda n, _: self.add(before + n - self._done),
         )
+
+
+def usual_count(policy: Driver | None) -> int:
+    return 1024 if policy else 2048
 
 
 def tune(
@@ -86,7 +98,8 @@ def tune(
     targets: Sequence[Target | str],
     knobs: Sequence[Range | str] | None = None,
     *,
-    count: int = 2048,
+    policy: Driver | None = None,
+    count: int | None = None,
     budget: int | None = None,
     seconds: float | None = None,
     progress: Progress | None = None,
@@ -94,11 +107,13 @@ def tune(
 ) -> Tuned:
     """Search `knobs` (default: `default_ranges`) for settings that meet `targets`.
 
-    A result is confirmed on `count` seeds, and then judged on `count` fresh ones. The search ends
-    when the goal is met or comes no nearer, after `budget` courses (default: 32 times `count`), or
-    after `seconds`. Unless time runs out, the same arguments give the same result.
+    A result is confirmed on `count` seeds (default: 2048, or 1024 with a policy), and then judged
+    on `count` fresh ones. The search ends when the goal is met or comes no nearer, after `budget`
+    courses (default: 32 times `count`), or after `seconds`.
+    Unless time runs out, the same arguments give the same result.
 
-    A target for `best_lap` keeps the limits in force at the start, and the result has them.
+    A target for `best_lap` keeps the limits in force at the start, and the result has them. One for
+    `finished`, `progress` or `pace` needs a `policy` from `load_policy`.
     """
     check_settings(settings)
     listed = [targets] if isinstance(targets, Target | str) else targets
@@ -108,6 +123,8 @@ def tune(
     for goal in goals:
         check_metric(goal.metric, settings.kind)
     also = [goal.metric for goal in goals]
+    check_driver(policy, also, must_matter=True)
+    count = usual_count(policy) if count is None else count
     settings, count = with_one_vehicle(settings, also), check_sample(count, 2)
     budget = _BUDGET_IN_COUNTS * count if budget is None else check_count("budget", budget)
     seconds = Knob(name="seconds", low=0, low_excluded=True, optional=True).check(seconds)
@@ -117,13 +134,15 @@ def tune(
         CourseCounter(progress, budget + count),
     )
     deadline = time.monotonic() + (seconds or math.inf)
-    search = Search(space, goals, count, budget, counter.add, deadline=deadline, on_best=on_best)
-    search.run(space.start)
+    search = Search(
+        space, goals, count, budget, counter.add, policy=policy, deadline=deadline, on_best=on_best
+    )
+    search.run(space.start, _WIDE_STEP if policy else _STEP)
     if search.best is None:
         raise SettingsError(f"no values of {', '.join(space.names)} in their ranges can be built")
     search.simplify()
     best = search.best
-    fresh = counter.evaluate(best.settings, count, count, also)
+    fresh = counter.evaluate(best.settings, count, count, also, policy)
     notes = _notes(goals, fresh, best, search, space)
     return Tuned(best.settings, best.changes, goals, fresh, search.trials, tuple(notes))
 
