@@ -7,6 +7,7 @@ import shapely
 from tests.io import shapes
 from tests.io.shapes import bean, table, trackgen, with_widths, written
 from track_gen import TrackGenerator, io, settings
+from track_gen.venue import Venue
 
 HALF_VALID = ["--set", "relax_iters=1", "--seed", "3"]
 
@@ -186,3 +187,32 @@ def test_raceline_flies_a_gate_file_in_its_own_coordinates(tmp_path, capsys):
     for option, message in ("--margin", "no room for margin=0.6"), ("--grip", "grip has no effect"):
         status, _, err = trackgen(capsys, "raceline", path, "--width", 1, option, 0.6)
         assert status == 2 and message in err
+
+
+def test_a_race_has_one_line_however_it_is_asked_for(tmp_path, capsys):
+    hall = Venue([(0, 0), (30, 0), (30, 9), (13, 9), (13, 22), (0, 22)], margin=0.3, ceiling=4.5)
+    races = settings.preset("drone-race").with_values(venue=hall)
+    io.generate(races.with_limits(thrust=2.0), 2, "raceline", tmp_path / "direct")
+    io.generate(races, 2, "npz", tmp_path / "batch")
+    assert (
+        trackgen(
+            capsys, "raceline", tmp_path / "batch", "--thrust", 2, "--out", tmp_path / "later"
+        )[0]
+        == 0
+    )
+    for name in "course_00000.csv", "course_00001.csv":
+        direct, later = (
+            np.loadtxt(tmp_path / way / name, delimiter=";") for way in ("direct", "later")
+        )
+        np.testing.assert_allclose(later, direct, atol=1e-3)
+        assert np.linalg.norm(later[:, 8:11] + [0, 0, 9.81], axis=1).max() < 2.001 * 9.81
+        assert (
+            shapely.Polygon(hall.outline).buffer(-0.6).contains(shapely.LineString(later[:, 2:4]))
+        )
+
+
+def test_raceline_guesses_no_width(tmp_path, capsys):
+    status, _, err = trackgen(
+        capsys, "raceline", written(tmp_path, "x,y\n" + "".join(f"{x},{y}\n" for x, y in bean()))
+    )
+    assert status == 2 and "--width" in err

@@ -146,4 +146,4 @@ def test_convert_draws_the_venue_and_says_when_the_course_is_not_in_it(tmp_path,
     assert (tmp_path / "p.pdf").read_bytes().startswith(b"%PDF")
     assert "Venue 9 x 9 m; the course is NOT WITHIN IT" in printed(tmp_path / "p.pdf")
     assert main([*command, "--format", "obj"]) == 2
-    assert "only a plan shows a venue" in capsys.readouterr().err
+    assert "only a plan and a drone's raceline take a venue" in capsys.readouterr().err

@@ -80,7 +80,7 @@ def assert_obeys(line, e, limits):
 @pytest.mark.parametrize("top_speed", [100.0, 5.0])
 def test_a_ring_is_fastest_on_the_inside(device, top_speed):
     track = make_track(device, [circle(20, 300), circle(20, 300)[::-1]], [2, 2])
-    line = RacingLineSolver(track, {"margin": 0.5, "top_speed": top_speed}).result
+    line = RacingLineSolver(track, CarLimits(margin=0.5, top_speed=top_speed)).result
     speed = min(top_speed, np.sqrt(7 * 18.5))
     np.testing.assert_allclose(line.lap_time.numpy(), 2 * np.pi * 18.5 / speed, rtol=2e-3)
     for e, side in enumerate([1, -1]):
@@ -189,7 +189,7 @@ def test_a_hill_that_the_car_cannot_climb_is_marked():
 def test_similar_tracks_have_similar_lines():
     center = shapes.blob(2, 120)
     track = make_track("cpu", [center, 400 * center + [3000, 0, 0]], [0.1, 40])
-    times = RacingLineSolver(track, {"top_speed": 1e4}).result.lap_time.numpy()
+    times = RacingLineSolver(track, CarLimits(top_speed=1e4)).result.lap_time.numpy()
     assert times[1] == pytest.approx(20 * times[0], rel=1e-3)
 
 
@@ -284,3 +284,9 @@ def test_bad_arguments_are_named():
         RacingLineSolver(track, {"breaking": 3})
     with pytest.raises(ValueError, match=r"obstacles must be .* \[6 \* slots, 7\]"):
         RacingLineSolver(track, obstacles=wp.zeros((4, 7), device="cpu"))
+
+
+def test_the_car_suits_the_road_unless_it_is_given():
+    track = make_track("cpu", [circle(500, 300)], [6])
+    assert RacingLineSolver(track, {"grip": 20}).result.speed.numpy()[0] == pytest.approx(70)
+    assert RacingLineSolver(track, CarLimits(grip=20)).result.speed.numpy()[0] == pytest.approx(8)

@@ -18,10 +18,9 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import Reason
 from track_gen._src.core.version import __version__
-from track_gen._src.generate.pipeline.configs import GateGenConfig
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.io.courses.batches import each_course, numbered
-from track_gen._src.io.courses.records import AnyCourse, GateCourse
+from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.inputs import Inputs
 from track_gen._src.io.manifest import VERSION
@@ -30,7 +29,6 @@ from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.io.write.staging import MANIFEST, Staging, staged
-from track_gen._src.runtime.raceline.flight.site import fitted_box
 from track_gen._src.study.parallel import map_chunks
 from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
@@ -107,7 +105,7 @@ def generate(
         raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
     if "frame_thickness" in chosen.option_names(settings.kind) and not checked.frame_thickness:
         checked = replace(checked, frame_thickness=settings.config.value("gate_frame_thickness"))
-    if settings.limits and "grip" in chosen.option_names(settings.kind):
+    if settings.limits and "margin" in chosen.option_names(settings.kind):
         limits = asdict(settings.limits).items()
         checked = replace(checked, **{n: v for n, v in limits if getattr(checked, n) is None})
     size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
@@ -204,12 +202,12 @@ def _make(chunk: _Chunk) -> tuple[list[_Made], Counter[Reason]]:
     failures = Counter(reason for mask in masks for reason in batch.reasons(mask)[:1])
     envs = np.flatnonzero(valid)[: chunk.most].tolist()
     seeds = env_seeds(chunk.settings.seed, len(valid), chunk.first).tolist()
-    made, venue = [], chunk.settings.config.venue_in_force()
+    config = chunk.settings.config
+    made, venue = [], config.venue_in_force()
     for env, course in zip(envs, each_course(batch, envs), strict=True):
-        course = replace(course, name=f"seed {seeds[env]}", seed=seeds[env], venue=venue)
-        if chosen.name == "raceline" and isinstance(config := chunk.settings.config, GateGenConfig):
-            assert isinstance(course, GateCourse)
-            course = replace(course, limits=fitted_box(config))
+        course = replace(
+            course, name=f"seed {seeds[env]}", seed=seeds[env], venue=venue, _config=config
+        )
         content: AnyCourse | bytes = course
         if chosen._encode:
             with blamed_on(course.name):

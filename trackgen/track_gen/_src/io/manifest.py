@@ -11,7 +11,7 @@ from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.version import __version__
 from track_gen._src.io.errors import blamed_on
-from track_gen._src.io.npz import read_about
+from track_gen._src.io.npz import read_about, settings_from
 from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.study.settings.files import write_atomically
 from track_gen._src.study.settings.seeds import env_seeds
@@ -71,7 +71,7 @@ def load_settings(path: PathLike) -> Settings | None:
             record = read_about(path).value.get("settings")
         else:
             record = _manifest(path).get("settings")
-        return None if record is None else _settings_from(record)
+        return None if record is None else settings_from(record)
 
 
 def remake(manifest: PathLike, index: int) -> Track | GateSequence:
@@ -85,7 +85,7 @@ def remake(manifest: PathLike, index: int) -> Track | GateSequence:
         entry = listed[index] if isinstance(listed[index], dict) else {}
         if "env" not in entry:
             raise Fault(f"entry {index} has no seed, so it cannot be made again")
-        settings = _settings_from(entry.get("settings", record.get("settings")))
+        settings = settings_from(entry.get("settings", record.get("settings")))
         try:
             return settings.with_values(num_envs=1).build(entry["env"]).result
         except (TypeError, ValueError) as error:
@@ -102,10 +102,3 @@ def _manifest(path: Path) -> dict[str, Any]:
             f"is not a manifest of version 1 or {VERSION}; a later one needs a later TrackGen"
         )
     return record
-
-
-def _settings_from(record: Any) -> Settings:
-    try:
-        return Settings.from_record(record)
-    except (LookupError, TypeError, ValueError) as error:
-        raise Fault(f"its settings cannot be used: {error}") from None

@@ -98,8 +98,25 @@ def read_about(path: Path) -> Node:
     return about
 
 
+def settings_from(record: Any) -> Settings:
+    try:
+        return Settings.from_record(record)
+    except (LookupError, TypeError, ValueError) as error:
+        raise Fault(f"its settings cannot be used: {error}") from None
+
+
+def _site(about: Node) -> dict[str, Any]:
+    """What the settings that made a batch say about its place. It opens without them too."""
+    try:
+        config = settings_from(about.value.get("settings")).config
+    except Fault:
+        return {}
+    return {"venue": config.venue_in_force(), "_config": config}
+
+
 def read_npz(path: Path) -> list[AnyCourse]:
-    is_gates = read_about(path).need("kind").text() == "gates"
+    about = read_about(path)
+    is_gates, site = about.need("kind").text() == "gates", _site(about)
     specs = _specs(is_gates)
     arrays = _arrays(path, specs)
     count = arrays.get("count", np.zeros(0))
@@ -130,7 +147,7 @@ def read_npz(path: Path) -> list[AnyCourse]:
             if problems := astray(course):
                 course = replace(course, problems=problems, _rows=None)
         courses.append(
-            replace(course, seed=None if seeds[e] == -1 else seeds[e], **extras.get(e, {}))
+            replace(course, seed=None if seeds[e] == -1 else seeds[e], **site, **extras.get(e, {}))
         )
     return courses
 

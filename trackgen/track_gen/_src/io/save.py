@@ -46,7 +46,7 @@ def save(
         strict: Refuse a course that is too large for lsy's arena, as the commands do. Otherwise it
             is written with a warning, for TrackGen's own environments to fly.
         settings: For an npz file to record.
-        venue: For a plan to show, in place of each course's own `venue`.
+        venue: For a plan to show or a drone's line to stay in, in place of each course's own.
         progress: Called with the courses done and their number. If it raises, nothing is written.
         options: Fields of `ExportOptions`.
     """
@@ -58,8 +58,10 @@ def save(
     if settings is not None and chosen.name != "npz":
         raise FileError(f"only npz records settings; got {chosen.name}")
     if venue is not None:
-        if chosen.name != "plan":
-            raise FileError(f"only a plan shows a venue; got {chosen.name}")
+        if chosen.name != "plan" and not (
+            chosen.name == "raceline" and isinstance(courses[0], GateCourse)
+        ):
+            raise FileError(f"only a plan and a drone's raceline take a venue; got {chosen.name}")
         if not isinstance(venue, Venue):
             raise TypeError(f"venue must be a Venue, as read_venue gives; got {venue!r:.60}")
         courses = [replace(course, venue=venue) for course in courses]

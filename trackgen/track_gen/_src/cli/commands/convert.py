@@ -18,13 +18,14 @@ from track_gen._src.cli.file_options import (
 )
 from track_gen._src.cli.output import progress_bar
 from track_gen._src.cli.settings_options import add_venue, venue_of
-from track_gen.venue import Venue
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading(parser)
     add_writing(parser, "PATH", "the file to write; a folder for f1tenth, or for several tracks")
-    add_venue(parser, "for a plan to show (default: an npz file's own)")
+    add_venue(
+        parser, "for a plan to show, or a drone's line to stay in (default: an npz file's own)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,13 +35,6 @@ def run(arguments: argparse.Namespace) -> int:
         options["settings"] = io.load_settings(courses[0].path or "")
     if venue := venue_of(arguments):
         options["venue"] = venue
-    elif not to_npz:
-        batches = {course.path for course in courses if course.format == "npz" and course.path}
-        stored = {path: io.load_settings(path) for path in batches}
-        venues: dict[object, Venue | None] = {
-            path: made.config.venue_in_force() for path, made in stored.items() if made
-        }
-        courses = [replace(course, venue=venues.get(course.path)) for course in courses]
     # What a batch holds of a failed generation may be no road at all.
     wanted = [course for course in courses if course.valid or course.format != "npz" or to_npz]
     with progress_bar("Writing", "tracks") as progress:

@@ -22,7 +22,9 @@ from track_gen._src.cli.file_options import (
 )
 from track_gen._src.cli.options import add_force, add_json
 from track_gen._src.cli.output import print_json
+from track_gen._src.cli.settings_options import add_venue, venue_of
 from track_gen._src.io.errors import blamed_on
+from track_gen._src.io.read.recognise import check_complete
 from track_gen._src.io.write.flight_lines import flown
 from track_gen._src.io.write.racelines import check_line, solved
 from track_gen.raceline import CarLimits, DroneLimits, RacingLine
@@ -37,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_force(parser)
     add_json(parser)
+    add_venue(parser, "for a drone's line to stay in (default: an npz file's own)")
     cars, drones = (_FORMAT.option_names(kind) for kind in ("tracks", "gates"))
     groups = {
         "limits": [name for name in cars if name in drones],
@@ -51,12 +54,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     given, courses = export_options(arguments), read_courses(arguments)
+    if venue := venue_of(arguments):
+        if any(isinstance(course, io.Road) for course in courses):
+            raise io.FileError("--venue is for gates: a track's line stays within its borders")
+        courses = [dataclasses.replace(course, venue=venue) for course in courses]
+    for course in courses:
+        check_complete(course)
     records = [_record(course, given) for course in courses]
     if arguments.out is not None:
         options = {"force": arguments.force, "keep_invalid": True} | given
         paths = io.save(courses, arguments.out, _FORMAT.name, **options)
         records = [record | {"out": str(path)} for record, path in zip(records, paths, strict=True)]
     for course in courses:
+        if not course.has_width:
+            remark("warning", f"{course.name}: {course.notes[0]}")
         for problem in course.problems:
             remark("warning", f"{course.name}: {problem}")
     if arguments.json:

@@ -143,7 +143,7 @@ def each_course(batch: Track | GateSequence, envs: Iterable[int] | None) -> Iter
             course = replace(course, obstacles=boxes[e, np.isfinite(boxes[e, :, 0])])
         if origins:
             facts = ["name", "format", "path", "offset", "notes", "has_width", "seed", "obstacles"]
-            facts += ["venue"]
+            facts += ["venue", "_config"]
             ours, theirs = rows_of(course), rows_of(origins[e])
             if all(np.array_equal(ours[n], theirs[n].astype(ours[n].dtype)) for n in rows):
                 facts = [field.name for field in dataclasses.fields(course)]  # not edited since

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -70,7 +70,9 @@ class _Course:
     radians.
     """
     venue: Venue | None = field(default=None, repr=False)
-    """The place that a plan shows it in, in the file's coordinates. No format stores it."""
+    """The place that it stands in, in the file's coordinates. Only an npz's settings store it."""
+    _config: Any = field(default=None, repr=False)
+    """The config that generated it, which knows its hall and the thickness of its frames."""
     _file_lines: Array | None = field(default=None, repr=False)
     _rows: Mapping[str, Array] | None = field(default=None, repr=False)
     """Its part of a batch's arrays, if it came from one."""

@@ -27,7 +27,7 @@ def flown(course: GateCourse, options: ExportOptions) -> tuple[FlightLine, Drone
     gates = batch_of([replace(course, problems=(), _rows=None)])
     assert isinstance(gates, GateSequence)
     limits, thickness = {"margin": opening / 4} | given, options.frame_thickness or None
-    solver = FlightLineSolver(gates, limits, thickness=thickness, hall=course.venue)
+    solver = FlightLineSolver(gates, limits, thickness=thickness)
     line = solver.result
     for share in () if "margin" in given else (0.75, 0.5, 0.25):
         if not line.valid.numpy()[0]:
@@ -53,4 +53,5 @@ def trajectory(course: GateCourse, options: ExportOptions) -> bytes:
     rows = np.column_stack([*columns, line.acceleration.numpy(), line.last_gate.numpy()])
     closing = [line.lap_time.numpy()[0], line.length.numpy()[0], *rows[0, 2:]]
     body = rows_text(np.vstack([rows[: line.count.numpy()[0]], closing]), ";", 6)
+    body = body.replace(".000000\n", "\n")  # the last column is a whole number
     return f"# TrackGen {__version__}\n# {_HEADER}\n{body}".encode()

@@ -15,6 +15,7 @@ from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.guide import arc_point
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.raceline.flight.site import hall_of
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.gates import guide_gap_sq, has_via
 from track_gen._src.runtime.shared.records import OnDevice, on_device
@@ -33,7 +34,6 @@ from track_gen._src.sim.tasks.drone_lines import (
     LINE_VALUES,
     DroneLines,
     LinePilot,
-    common_hall,
     describe_lines,
 )
 from track_gen._src.sim.tasks.env import RaceEnv
@@ -229,9 +229,7 @@ class DroneEnv(RaceEnv[Multirotor]):
     def _planned(self) -> DroneLines:
         if self._lines is None:
             thickness, depth = self._frames[0]._given if self._frames else (None, None)
-            hall = (
-                self.settings.config if self.settings else common_hall(self.course.generator.pool)
-            )
+            hall = self.settings.config if self.settings else hall_of(self.course.generator.pool)[0]
             self._lines = DroneLines(
                 self.course.result, self.vehicle, thickness=thickness, depth=depth, hall=hall
             )

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
@@ -79,12 +78,6 @@ def describe_lines(
             there = motion_at(path, place + float(k * _LOOK_STEPS) * dt / path.interval)
             put(out[e], 6 * k, wp.quat_rotate_inv(body, there.position - position))
             put(out[e], 6 * k + 3, wp.quat_rotate_inv(body, there.velocity))
-
-
-def common_hall(pool: GateSequence) -> Any:
-    """The limits in the pool's files, if they all have the same."""
-    halls = [course.limits for course in getattr(pool, "courses", ())]
-    return halls[0] if halls and all(np.array_equal(hall, halls[0]) for hall in halls) else None
 
 
 class DroneLines(FlightLineSolver):

@@ -55,6 +55,18 @@ def fitted_box(config: GateGenConfig) -> NDArray[np.float64]:
     return np.array([-half, half])
 
 
+def hall_of(gates: object) -> tuple[Hall | None, float | None]:
+    """The hall that all of a loaded batch's courses stand in, and their frames' thickness."""
+    courses: list[Any] = list(getattr(gates, "courses", ()))
+    halls = [course.venue or course._config or course.limits for course in courses]
+    same = (
+        np.array_equal(h, halls[0]) if isinstance(h, np.ndarray) else h == halls[0] for h in halls
+    )
+    if not halls or len(set(map(type, halls))) > 1 or not all(same):
+        return None, None
+    return halls[0], getattr(courses[0]._config, "gate_frame_thickness", None) or None
+
+
 def site_of(gates: Any, layout: Layout, bars: wp.vec2, hall: Hall | None) -> Site:
     if isinstance(hall, GateGenConfig):
         hall = hall.venue_in_force() or fitted_box(hall)

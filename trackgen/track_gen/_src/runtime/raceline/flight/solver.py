@@ -10,7 +10,7 @@ from track_gen._src.runtime.raceline.base import LineSolver
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.line import POINTS_PER_SPAN, FlightLine
 from track_gen._src.runtime.raceline.flight.planning import desks_for, most_spans, plan_lines
-from track_gen._src.runtime.raceline.flight.site import Hall, site_of
+from track_gen._src.runtime.raceline.flight.site import Hall, hall_of, site_of
 from track_gen._src.runtime.shared.records import on_device
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job
 
@@ -29,7 +29,7 @@ class FlightLineSolver(LineSolver[DroneLimits]):
         thickness, depth: Of the frames, as for `scene.Frames`.
         hall: A `Venue`, whose own margin is kept as well; the lowest and the highest corner of a
             box; or the config that made the gates, for its venue or its rectangle and its frames'
-            thickness. By default it is open air, or the `limits` in a loaded course's file.
+            thickness. By default it is the one in a loaded course's file, or else open air.
     """
 
     _result: FlightLine
@@ -44,8 +44,10 @@ class FlightLineSolver(LineSolver[DroneLimits]):
         hall: Hall | None = None,
     ) -> None:
         super().__init__(gates, HasGateFrames, DroneLimits(), limits)
+        own_hall, own_thickness = hall_of(gates)
+        hall = own_hall if hall is None else hall
         if thickness is None:
-            thickness = getattr(hall, "gate_frame_thickness", None) or None
+            thickness = getattr(hall, "gate_frame_thickness", None) or own_thickness
         sizes = {"thickness": thickness, "depth": depth}
         bars = wp.vec2(*(0.0 if v is None else check_positive(k, v) for k, v in sizes.items()))
         site = site_of(gates, self._layout, bars, hall)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.checks import check_free
+from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasBand, HasCenterline, Layout, Track, check_source
 from track_gen._src.core.structs import filled
@@ -105,7 +107,7 @@ class RacingLineSolver(LineSolver[CarLimits]):
 
     Args:
         track: Read in place, now and by each `solve`.
-        limits: A `CarLimits`, or a dict of changes to the default ones.
+        limits: A `CarLimits`, or a dict of changes to those that suit the roads' mean width now.
         obstacles: Upright boxes to go round, laid out as `LoadedTracks.obstacles` is, and read in
             place. By default the track's own.
     """
@@ -116,8 +118,8 @@ class RacingLineSolver(LineSolver[CarLimits]):
         limits: CarLimits | Mapping[str, Any] | None = None,
         obstacles: wp.array[Any] | None = None,
     ) -> None:
-        super().__init__(track, HasBand, CarLimits(), limits)
-        check_source(track, HasCenterline, consumer=self._name)
+        check_source(track, HasBand, HasCenterline, consumer="RacingLineSolver")
+        super().__init__(track, HasBand, CarLimits.suiting(_mean_width(track)), limits)
         count, device = self._num_envs, self._device
         boxes = getattr(track, "obstacles", None) if obstacles is None else obstacles
         stride, workers = (
@@ -162,6 +164,12 @@ class RacingLineSolver(LineSolver[CarLimits]):
         line = on_device(RacingLine, self._result)
         self._stages += [quicken, self._job(_publish, None, roads, table, laps, line)]
         self._begin()
+
+
+def _mean_width(track: Track) -> float:
+    refuse_capture(track.inner.device, "building a RacingLineSolver")
+    widths = np.linalg.norm(track.outer.numpy() - track.inner.numpy(), axis=1)
+    return float(widths[known].mean()) if (known := np.isfinite(widths)).any() else 0.0
 
 
 def _check_boxes(boxes: object, num_envs: int, device: wp.Device) -> None:
