@@ -45,6 +45,7 @@ nav:
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
       - Gymnasium: docs/gymnasium.md
+      - Training: docs/training.md
   - API reference: []
   - Project:
       - Performance: docs/performance.md

@@ -19,7 +19,7 @@ from tests.workbench.headless import Headless
 from track_gen import TrackGenConfig, sim
 from track_gen.course import Course
 from track_gen.spawn import Spawner
-from workbench._spy import link, panels
+from workbench._spy import curriculum, link, panels
 from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
@@ -39,9 +39,7 @@ class Watcher(Headless):
     def __init__(self, source, envs, monkeypatch):
         self.watched, self.waiting, self.clock = Watched(source, envs), [], 0.0
         first = self.watched.glimpse()
-        parts = spy_parts(
-            lambda: self.waiting.pop() if self.waiting else None, cameras=bool(first.images)
-        )
+        parts = spy_parts(lambda: self.waiting.pop() if self.waiting else None, first)
         monkeypatch.setattr(harness, "make_parts", lambda: parts)
         batch = SpiedBatch(first)
         super().__init__(Bench(batch.settings, given=batch))
@@ -70,6 +68,24 @@ def watch(monkeypatch):
 
 def lengths(env):
     return env.course.result.length.numpy().copy()
+
+
+def test_the_curriculum_panel_speaks_of_the_watched_envs(watch):
+    env = sim.CarEnv(HALL, 6, curriculum=True)
+    app = watch(env, [5, 2])
+    report = panels.feed_of(app.desk).glimpse.curriculum
+    assert dict(curriculum.shares(report))["Success when fresh"] == "none yet"
+    assert curriculum.record(report, 2) == "first try"
+    ids = env.course_ids().numpy().copy()
+    for _ in range(20):
+        env.step([[0.5, 1.0]] * 3 + [[0.0, 0.0]] * 3)
+    env.reset(courses=ids)
+    app.update()
+    report = panels.feed_of(app.desk).glimpse.curriculum
+    assert [curriculum.record(report, e) for e in (5, 2)] == ["100% of 1", "0% of 1"]
+    assert dict(curriculum.shares(report))["Success when fresh"] == "50%"
+    app.click("curriculum/1")
+    assert app.bench.batch.name(app.bench.selected) == "env 2"
 
 
 def test_a_click_on_a_camera_follows_that_env_until_the_user_flies_off(watch):

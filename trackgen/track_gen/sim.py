@@ -13,6 +13,7 @@ from track_gen._src.sim.sensors.imu import Imu, ImuErrors
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.sensors.ranges import Lidar, Probes
 from track_gen._src.sim.tasks.car_env import CarEnv
+from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumReport
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
@@ -30,6 +31,7 @@ __all__ = [
     "CHANNELS",
     "MAX_CONTACTS",
     "MULTIROTOR_MODELS",
+    "AdaptiveCurriculum",
     "Autopilot",
     "Camera",
     "Car",
@@ -39,6 +41,7 @@ __all__ = [
     "CarState",
     "ContactSettings",
     "Contacts",
+    "CurriculumReport",
     "DroneEnv",
     "EnvState",
     "FlowStatus",

@@ -30,6 +30,7 @@ class Glimpse:
     half_extents: ArrayLike = 0.0
     channels: Rows = field(default_factory=dict)
     images: Rows = field(default_factory=dict)
+    curriculum: sim.CurriculumReport | None = None
     updates: int = 0
     """How often the loop has called `update`."""
     time: float = 0.0
@@ -96,6 +97,7 @@ class Watched:
         glimpse.channels |= gate_channels(env, envs)
         if env.lidar is not None:
             glimpse.channels["lidar_points"] = lidar_points(env.lidar, envs)
+        glimpse.curriculum = env.curriculum.report() if env.curriculum else None
         images = env.camera.images if env.camera else {}
         glimpse.images = {n: images[n].numpy()[envs] for n in sim.CHANNELS if n in images}
         return glimpse

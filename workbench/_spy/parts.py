@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from workbench._spy import panels
+from workbench._spy.curriculum import CurriculumPanel
 from workbench._spy.glimpse import Glimpse
 from workbench._spy.tools import Listening, Spectating
 from workbench.commands import export, helping, project, view
@@ -17,13 +18,14 @@ from workbench.view.layer import Layer
 _SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, LapPanel, RacingPanel)
 
 
-def spy_parts(receive: Callable[[], Glimpse | None], *, cameras: bool) -> list[object]:
+def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[object]:
     return [
         *(part for part in make_parts() if isinstance(part, _SHARED)),
         Listening(receive),
         Spectating(),
         panels.AgentPanel(),
-        *([panels.CamerasPanel()] if cameras else []),
+        *([panels.CamerasPanel()] if first.images else []),
+        *([CurriculumPanel()] if first.curriculum else []),
         export.SCREENSHOT,
         project.QUIT,
         panels.PAUSE,

@@ -50,7 +50,7 @@ def watch(inbox: Inbox, show: str, display: Display) -> None:
     start_warp_quietly()
     batch = SpiedBatch(inbox.first)
     bench = Bench(batch.settings, given=batch)
-    parts = spy_parts(inbox.receive, cameras=bool(inbox.first.images))
+    parts = spy_parts(inbox.receive, inbox.first)
     try:
         opening.switch_on(parts, "lidar," * ("lidar_points" in inbox.first.channels) + show)
     except SettingsError as error:

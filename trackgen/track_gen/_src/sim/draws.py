@@ -13,6 +13,7 @@ Seed = int | wp.array[int]
 # Renumbering a purpose would change every rollout that users have a seed of.
 PARAMETER_STREAM, SPAWN_STREAM, LIDAR_STREAM, IMU_STREAM = 101, 102, 103, 104
 GATE_STREAM, PICK_STREAM, START_STREAM, EPISODE_STREAM = 105, 106, 107, 108
+CURRICULUM_STREAM, VARIATION_STREAM = 109, 110
 
 
 @wp.struct

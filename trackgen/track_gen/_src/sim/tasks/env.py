@@ -29,6 +29,7 @@ from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Batched, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.tasks.choice import Chosen
+from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
 from track_gen._src.sim.tasks.episodes import (
     Limit,
     Task,
@@ -71,6 +72,8 @@ class RaceEnv(Batched, Generic[V]):
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
             scenery is level ground.
         new_courses: Whether an env that has taken a step gets another course at its next reset.
+        curriculum: True to replay and vary the courses with the most left to learn, or a dict with
+            the shares of `fresh` and `varied` courses and the `size` of its memory.
         max_steps: Where an episode is truncated, or None. ``"auto"`` leaves time for a slow lap
             of each env's own course, or for the task's laps, and is at least 2,000.
         dt: The time that a step takes.
@@ -79,6 +82,7 @@ class RaceEnv(Batched, Generic[V]):
     Attributes:
         course: The `Course`, whose `result` is the live batch.
         settings: What generates it, or None for a pool.
+        curriculum: The :class:`AdaptiveCurriculum`, or None.
         result: What each step overwrites.
     """
 
@@ -113,6 +117,7 @@ class RaceEnv(Batched, Generic[V]):
         parts: Iterable[Geom] | None = None,
         scenery: Iterable[Geom] | None = None,
         new_courses: bool = True,
+        curriculum: CurriculumOptions = False,
         max_steps: Limit = "auto",
         dt: float | None = None,
         seed: int | None = None,
@@ -122,12 +127,14 @@ class RaceEnv(Batched, Generic[V]):
         task, _ = self._checked_task(task), limit_code(max_steps)
         if not isinstance(new_courses, bool):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
+        if (adapts := curriculum is not False and curriculum is not None) and not new_courses:
+            raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         names, options = choose(observe, self._usual_blocks, **sensors)
         self._wanted, self._randomize = names, randomize
         parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
         fixed = {"vehicle": vehicle, "randomize": randomize, "dt": dt, "observe": names, **options}
-        self._recipe = kept(fixed | {"parts": parts, "scenery": scenery})
+        self._recipe = kept(fixed | {"parts": parts, "scenery": scenery, "curriculum": curriculum})
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
@@ -173,6 +180,9 @@ class RaceEnv(Batched, Generic[V]):
         )
         self._observation = Observation(truth | onboard.blocks, names)
         self._privileged = Observation(truth, truth)
+        taught = producer, self._seeding, self._episodes
+        self.curriculum = AdaptiveCurriculum(curriculum, *taught) if adapts else None
+        self._design["curriculum"] = as_json(self.curriculum and self.curriculum._options)
         self.reset()
         if self._episodes.current.numpy()["blocked"].all():
             names = [geom.name for geom in self.scene.geoms]
@@ -242,6 +252,8 @@ class RaceEnv(Batched, Generic[V]):
         ctx = self._context(stream, ctx)
         self._advance(ctx, actions)
         self._judge(ctx)
+        if self.curriculum:
+            self.curriculum._after_step(ctx)
         self._sensors.after_step(ctx, self._awake)
         self._gather(ctx, None)
         return self.result
@@ -281,12 +293,18 @@ class RaceEnv(Batched, Generic[V]):
                 write_points(self._poses, spawn_points, self._masks.on_host(mask))
             if origins is not None:
                 self._seeding.reseed(origins, self._masks.on_host(mask), renew)
+                if self.curriculum:
+                    self.curriculum._reseeded(origins, self._masks.on_host(mask), renew)
         selection = self._masks(mask, ctx)
         if courses is not None:
             choice.ask(ctx, selection, courses)
+        if self.curriculum:
+            self.curriculum._before_renewal(ctx, selection, renew)
         self._seeding.begin(ctx, selection, renew)
         if renewing := self.new_courses or courses is not None:
             self._seeding.renew(ctx)
+        if self.curriculum:
+            self.curriculum._after_renewal(ctx)
         starting = self._seeding.starting
         self._prepare(ctx, starting, renewing)
         if spawn_points is None:

@@ -18,7 +18,7 @@ from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
 Limit = int | Literal["auto"] | None
 AT_THE_LINE = 0
 _LEAST_AUTO_STEPS = 2000
-_NO_LIMIT, _AUTO_LIMIT = 0, -1
+_NO_LIMIT, AUTO_LIMIT = 0, -1
 _MOST_STEPS = 2_000_000_000
 _SLOWEST_PACE = 0.4  # of the autopilot's: the automatic limit leaves time for that
 _LARGEST_REWARD = 1.0e30
@@ -135,7 +135,7 @@ def write_task(row: wp.array[Any], task: Task) -> None:
 def limit_code(max_steps: Limit) -> int:
     """The checked limit, as `Episodes.max_steps` holds it."""
     if isinstance(max_steps, str) and max_steps == "auto":
-        return _AUTO_LIMIT
+        return AUTO_LIMIT
     if max_steps is None:
         return _NO_LIMIT
     return min(check_count("max_steps", max_steps), _MOST_STEPS)
@@ -164,7 +164,7 @@ def _max_laps(task: Values[GateTask]) -> int:
 
 @wp.func
 def _limit_of(episodes: Episodes, task: Values[GateTask], episode: Episode) -> int:
-    if episodes.max_steps[0] != _AUTO_LIMIT:
+    if episodes.max_steps[0] != AUTO_LIMIT:
         return episodes.max_steps[0]
     # From anywhere, it takes up to a lap to reach the line, where timing begins.
     laps = float(wp.max(_max_laps(task), 1)) + wp.where(int(task.start) == AT_THE_LINE, 0.0, 1.0)

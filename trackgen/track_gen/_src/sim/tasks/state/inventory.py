@@ -37,6 +37,8 @@ def per_env(env: Any) -> Live:
     if (gates := getattr(env, "gates", None)) is not None:
         parts["gates"] = _columns(gates.result) | _columns(gates.events)
         parts["swing"] = _members(gates, "_swings", "velocity", "acceleration")
+    if env.curriculum:
+        parts["curriculum"] = _members(env.curriculum._lessons, "offsets", "origin", "verdict")
     if env._lines is not None:
         solver = getattr(env._lines, "solver", env._lines)
         parts["line"] = _columns(solver.result) | {"limits": solver._table}
@@ -47,6 +49,9 @@ def per_env(env: Any) -> Live:
 def shared(env: Any) -> Live:
     """Arrays that belong to the batch as a whole."""
     parts = {"episode": {"max_steps": env._episodes.max_steps}}
+    if env.curriculum:
+        scores = "entries", "offsets", "learnability", "totals"
+        parts["ledger"] = _members(env.curriculum._ledger, *scores)
     for geom in posed_geoms(env):
         parts[f"geom{geom.index}"] = dict(geom._arrays)
         if (history := env.camera and env.camera._history) and geom.index in history.across_envs:

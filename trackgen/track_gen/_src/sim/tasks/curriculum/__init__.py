@@ -1,0 +1,1 @@
+"""Replaying and varying the courses on which a policy has the most left to learn."""
