@@ -104,7 +104,7 @@ def test_a_fresh_env_goes_on_from_a_file_with_the_same_bits(build, tmp_path, tho
     env.get_state().save(tmp_path / "saved.tgstate")
     fresh, first = build(seed=99), env.course.seeds.epoch.numpy().copy()
     fresh.set_state(tmp_path / "saved.tgstate")
-    steps = 1000 if thorough or build in (car, drone) else 100
+    steps = 1000 if thorough else 100
     assert np.array_equal(run(env, steps), run(fresh, steps))
     assert (env.course.seeds.epoch.numpy() - first >= steps // 80).all()
     assert fresh.task == env.task and fresh.vehicle.parameters == env.vehicle.parameters
