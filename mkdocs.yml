@@ -35,6 +35,7 @@ nav:
       - Pipelines and plugins: docs/pipelines.md
       - Racing lines: docs/racing-lines.md
       - Your own policy: docs/policies.md
+      - Where a policy fails: docs/weaknesses.md
       - Track files: docs/files.md
   - Training:
       - Training loop: docs/training-loop.md

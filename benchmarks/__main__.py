@@ -34,6 +34,7 @@ _BENCHMARKS = {
     "races": False,
     "tuning": False,
     "policies": True,
+    "weaknesses": False,
 }
 
 

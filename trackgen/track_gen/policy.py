@@ -3,20 +3,35 @@
 from track_gen._src.policy.card import describe_policy
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.policy.evaluation import evaluate
+from track_gen._src.policy.explain.explanation import Explanation, explain
+from track_gen._src.policy.explain.unfamiliar import Unfamiliar
+from track_gen._src.policy.explain.weaknesses import FailureRate, Weakness
+from track_gen._src.policy.hardest.results import HardCourse, HardCourses
+from track_gen._src.policy.hardest.search import hardest
 from track_gen._src.policy.loading import load_policy, policy_files, runs_code
 from track_gen._src.policy.outcomes import ENDINGS, Evaluation, Outcome, Trace
 from track_gen._src.policy.policy import Policy
+from track_gen._src.policy.severity import severity
 
 __all__ = [
     "ENDINGS",
     "Evaluation",
+    "Explanation",
+    "FailureRate",
+    "HardCourse",
+    "HardCourses",
     "Outcome",
     "Policy",
     "PolicyError",
     "Trace",
+    "Unfamiliar",
+    "Weakness",
     "describe_policy",
     "evaluate",
+    "explain",
+    "hardest",
     "load_policy",
     "policy_files",
     "runs_code",
+    "severity",
 ]

@@ -17,6 +17,7 @@ _COMMANDS = [
     "check",
     "raceline",
     "evaluate",
+    "hardest",
     "knobs",
     "stats",
     "sweep",

@@ -6,8 +6,8 @@ import shutil
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -100,14 +100,7 @@ def generate(
             left as it was.
     """
     chosen, folder, count = find_format(format), Path(out), check_count("count", count)
-    checked, is_gates = chosen.options_for(settings.kind, options), settings.kind == "gates"
-    if is_gates and chosen.name != "npz" and not settings.config.value("gate_width") > 0:
-        raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
-    if "frame_thickness" in chosen.option_names(settings.kind) and not checked.frame_thickness:
-        checked = replace(checked, frame_thickness=settings.config.value("gate_frame_thickness"))
-    if settings.limits and "margin" in chosen.option_names(settings.kind):
-        limits = asdict(settings.limits).items()
-        checked = replace(checked, **{n: v for n, v in limits if getattr(checked, n) is None})
+    checked, is_gates = options_under(settings, chosen, options), settings.kind == "gates"
     size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
     each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
     firsts = itertools.count(0, each.config.num_envs)
@@ -115,7 +108,7 @@ def generate(
     settings, tried, notes = settings.with_values(num_envs=count), 0, list[str]()
 
     def entry(index: int) -> str:
-        return "batch.npz" if chosen.name == "npz" else numbered(index, is_gates) + chosen.suffix
+        return entry_of(chosen, index, is_gates)
 
     def recorded(made: Iterator[_Made], manifest: TextIO) -> Iterator[tuple[int, _Made]]:
         nonlocal tried
@@ -138,24 +131,57 @@ def generate(
         "settings": settings.as_record(),
         "count": count,
     }
+    with (
+        numbered_folder(folder, chosen, settings, force, inputs) as staging,
+        (staging.draft / MANIFEST).open("w") as manifest,
+        closing(map_chunks(_make, chunks, scheduler=scheduler, ordered=True)) as results,
+    ):
+        manifest.write(json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "tracks": [')
+        made = recorded(_valid_ones(results, each), manifest)
+        if chosen.name == "npz":
+            courses = (replace(_course(one), name=numbered(i, is_gates)) for i, one in made)
+            write_npz(courses, staging.draft / entry(0), settings)
+        else:
+            for index, one in made:
+                _write(staging, chosen, entry(index), one, checked)
+        manifest.write("\n  ]\n}\n")
+    files = zip(*(chosen.files_of(folder / entry(i)) for i in (0, count - 1)), strict=True)
+    return Generated(folder / MANIFEST, count, tried, tuple(notes), tuple(files))
+
+
+def options_under(settings: Settings, chosen: Format, options: Mapping[str, Any]) -> ExportOptions:
+    """The `options` given, checked, with what the settings say in place of the others."""
+    checked, is_gates = chosen.options_for(settings.kind, options), settings.kind == "gates"
+    if is_gates and chosen.name != "npz" and not settings.config.value("gate_width") > 0:
+        raise FileError(f"{chosen.name} needs gates with a size: set gate_width above 0")
+    if "frame_thickness" in chosen.option_names(settings.kind) and not checked.frame_thickness:
+        checked = replace(checked, frame_thickness=settings.config.value("gate_frame_thickness"))
+    if settings.limits and "margin" in chosen.option_names(settings.kind):
+        limits = asdict(settings.limits).items()
+        checked = replace(checked, **{n: v for n, v in limits if getattr(checked, n) is None})
+    return checked
+
+
+def in_its_place(course: AnyCourse, settings: Settings) -> AnyCourse:
+    """The course with the venue and the config that its file must respect."""
+    return replace(course, venue=settings.config.venue_in_force(), _config=settings.config)
+
+
+def entry_of(chosen: Format, index: int, is_gates: bool) -> str:
+    return "batch.npz" if chosen.name == "npz" else numbered(index, is_gates) + chosen.suffix
+
+
+@contextmanager
+def numbered_folder(
+    folder: Path, chosen: Format, settings: Settings, force: bool, inputs: Iterable[PathLike]
+) -> Iterator[Staging]:
+    """Stages numbered courses and their manifest, which take the place of an earlier run's."""
     venue = settings.config.venue
     kept = Inputs([*inputs, venue.path if venue else None])
     with staged(folder, force, kept) as staging:
-        staging.claim([MANIFEST, *chosen._names(entry(0))])
+        staging.claim([MANIFEST, *chosen._names(entry_of(chosen, 0, settings.kind == "gates"))])
         earlier = _files_of_earlier_run(folder)
-        with (
-            (staging.draft / MANIFEST).open("w") as manifest,
-            closing(map_chunks(_make, chunks, scheduler=scheduler, ordered=True)) as results,
-        ):
-            manifest.write(json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "tracks": [')
-            made = recorded(_valid_ones(results, each), manifest)
-            if chosen.name == "npz":
-                courses = (replace(_course(one), name=numbered(i, is_gates)) for i, one in made)
-                write_npz(courses, staging.draft / entry(0), settings)
-            else:
-                for index, one in made:
-                    _write(staging, chosen, entry(index), one, checked)
-            manifest.write("\n  ]\n}\n")
+        yield staging
         stale = [name for name in earlier if not (staging.draft / name).exists()]
         stale = [name for name in stale if folder / name not in kept]
     for name in stale:
@@ -163,8 +189,6 @@ def generate(
             (folder / name).unlink()
             if "/" in name:
                 (folder / name).parent.rmdir()
-    files = zip(*(chosen.files_of(folder / entry(i)) for i in (0, count - 1)), strict=True)
-    return Generated(folder / MANIFEST, count, tried, tuple(notes), tuple(files))
 
 
 def _check_disk(draft: Path, count: int) -> None:
@@ -202,17 +226,15 @@ def _make(chunk: _Chunk) -> tuple[list[_Made], Counter[Reason]]:
     failures = Counter(reason for mask in masks for reason in batch.reasons(mask)[:1])
     envs = np.flatnonzero(valid)[: chunk.most].tolist()
     seeds = env_seeds(chunk.settings.seed, len(valid), chunk.first).tolist()
-    config = chunk.settings.config
-    made, venue = [], config.venue_in_force()
+    made = []
     for env, course in zip(envs, each_course(batch, envs), strict=True):
-        course = replace(
-            course, name=f"seed {seeds[env]}", seed=seeds[env], venue=venue, _config=config
-        )
+        course = replace(course, name=f"seed {seeds[env]}", seed=seeds[env])
+        course = in_its_place(course, chunk.settings)
         content: AnyCourse | bytes = course
         if chosen._encode:
             with blamed_on(course.name):
                 content = chosen._files(course, _ANY_ENTRY, chunk.options)[_ANY_ENTRY]
-        notes = tuple(chosen.notes_for(course)) if venue else ()
+        notes = tuple(chosen.notes_for(course)) if course.venue else ()
         made.append(_Made(chunk.first + env, seeds[env], content, notes))
     return made, failures
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,29 +34,44 @@ class Origin:
     """Its place in the batch of those settings."""
     source: Path | None = None
     """The file that it was read from, if it was not generated."""
+    edits: Sequence[Mapping[str, Any]] = ()
+    """What was done to the generated course since, as `Edit.as_record` gives each step."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """More to record of it, as plain data."""
 
 
 def write_manifest(
-    path: PathLike, format: str, origins: Sequence[Origin], options: Mapping[str, Any] | None = None
+    path: PathLike,
+    format: str,
+    origins: Sequence[Origin],
+    options: Mapping[str, Any] | None = None,
+    search: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write or replace the manifest of courses that were picked, perhaps from several batches."""
+    """Write or replace the manifest of courses that were picked, perhaps from several batches.
+
+    `search` is plain data about how they were picked.
+    """
     first = origins[0].settings if origins else None
     shared = first if all(o.settings is first or o.settings == first for o in origins) else None
     entries = []
     for origin in origins:
         entry: dict[str, Any] = {"file": origin.file, "name": origin.name}
         if (made := origin.settings) is not None:
-            entry |= {"seed": int(env_seeds(made.seed, 1, origin.env)[0]), "env": origin.env}
-            entry |= {} if shared else {"settings": made.as_record()}
+            seed = int(env_seeds(made.seed, 1, origin.env)[0])
+            recipe: dict[str, Any] = {"seed": seed, "env": origin.env}
+            recipe |= {} if shared else {"settings": made.as_record()}
+            # An edited course has no seed of its own, so that no reader takes its parent for it.
+            entry |= {"edited_from": recipe, "edits": [*origin.edits]} if origin.edits else recipe
         elif origin.source is not None:
             entry["source"] = origin.source.name
-        entries.append(entry)
+        entries.append(entry | dict(origin.facts))
     record = {
         "version": VERSION,
         "trackgen": __version__,
         "format": format,
         "options": dict(options or {}),
         "settings": shared and shared.as_record(),
+        **({"search": dict(search)} if search else {}),
         "count": len(entries),
         "tracks": entries,
     }
@@ -83,6 +98,8 @@ def remake(manifest: PathLike, index: int) -> Track | GateSequence:
         if not isinstance(listed, list) or not 0 <= index < len(listed):
             raise Fault(f"index must be below its count of {record.get('count')}; got {index}")
         entry = listed[index] if isinstance(listed[index], dict) else {}
+        if "edits" in entry:
+            raise Fault(f"entry {index} was edited, so no seed gives it: read {entry.get('file')}")
         if "env" not in entry:
             raise Fault(f"entry {index} has no seed, so it cannot be made again")
         settings = settings_from(entry.get("settings", record.get("settings")))

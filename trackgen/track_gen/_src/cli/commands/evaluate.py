@@ -2,14 +2,19 @@
 
 The courses are track files, or those of some settings; by default, those that the policy was
 trained on. Each run starts from rest on the line. Its time is set against the racing line's from
-the same start.
+the same start. The findings say at which kinds of place it fails, and which observations are new
+to it.
 """
 
 import argparse
 import copy
+import functools
 import math
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +22,7 @@ from track_gen import io
 from track_gen._src.cli.file_options import add_mending, read_courses, remark, shown
 from track_gen._src.cli.options import add_json, add_scheduler, positive_int, positive_seconds
 from track_gen._src.cli.output import print_json, print_table, progress_bar
-from track_gen._src.cli.policy_options import add_policy, aside, policy_from, starting_point
+from track_gen._src.cli.policy_options import add_policy, policy_from, starting_point
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.checks import get_device
 from track_gen._src.study.settings.entries import blamed_on
@@ -27,7 +32,8 @@ from track_gen.settings import Settings, SettingsError
 if TYPE_CHECKING:
     from track_gen.policy import Evaluation, Outcome, Policy
 
-_LISTED = 40
+_LISTED, _EXPLAINED = 40, 1024
+_EVERY = 4  # steps, for the observations that are kept
 _OF_SETTINGS = (
     *("preset", "like", "set", "n", "num_envs", "seed"),
     *("venue", "venue_width", "venue_layers", "venue_start", "venue_ceiling"),
@@ -52,12 +58,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--noise-seed", default="0", metavar="S", help="of the sensors' noise (0)")
     parser.add_argument("--no-line", action="store_true", help="skip the racing line, for speed")
+    parser.add_argument("--no-explain", action="store_true", help="do not look for the causes")
     add_scheduler(parser)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from track_gen.policy import evaluate  # few commands need the simulation
+    from track_gen.policy import evaluate, explain  # few commands need the simulation
 
     with blamed_on("--noise-seed"):
         seed = parse_seed(arguments.noise_seed)
@@ -65,28 +72,40 @@ def run(arguments: argparse.Namespace) -> int:
         device = arguments.device and get_device(arguments.device)
     policy = policy_from(arguments)
     courses, count = _courses(arguments, policy)
-    with progress_bar("Driving", "courses") as report:
-        found = aside(
-            lambda: evaluate(
-                policy,
-                courses,
-                count=count,
-                laps=arguments.laps,
-                line=not arguments.no_line,
-                seed=seed,
-                time_limit=arguments.time_limit,
-                device=device,
-                scheduler=arguments.scheduler,
-                progress=report,
-            )
+    drive = functools.partial(
+        evaluate,
+        policy,
+        laps=arguments.laps,
+        seed=seed,
+        time_limit=arguments.time_limit,
+        device=device,
+        scheduler=arguments.scheduler,
+    )
+    kept: dict[str, Any] = {"trace": True, "observations": bool(policy.trained_on) and _EVERY}
+    total = len(courses) if isinstance(courses, list) else count or 0
+    at_once, why = total <= _EXPLAINED and not arguments.no_explain, None
+    with progress_bar("Driving", "courses") as report, redirect_stdout(sys.stderr):
+        line = not arguments.no_line
+        found = part = drive(
+            courses, count=count, line=line, progress=report, **(kept if at_once else {})
         )
+        if not arguments.no_explain:
+            if not at_once:  # the traces of all would not fit into memory
+                remark("note", f"the findings are about the first {_EXPLAINED:,} courses")
+                first = [outcome.course for outcome in found.courses[:_EXPLAINED]]
+                part = drive(first, line=False, progress=report, **kept)
+            why = explain(replace(part, settings=found.settings), policy, progress=report)
     for outcome in found.courses:
         for problem in outcome.course.problems[:1]:
             remark("warning", f"{outcome.name} is not driven: {problem}")
     if arguments.json:
-        print_json(found.as_record())
+        print_json(found.as_record() | {"explanation": why and why.as_record()})
     else:
         _print(found)
+        if why and (why.failures or why.unfamiliar):
+            print("\nWhy:", *(f"  {line}" for line in why.lines()), sep="\n")
+            if policy.trained_on is None and not policy.is_autopilot:
+                print("  With --trained-on, its observations are compared with those of training.")
     return 0
 
 

@@ -1,0 +1,1 @@
+"""Searches for valid courses that a policy fails."""
