@@ -58,6 +58,7 @@ BUILDERS = {
     "car pool": lambda **options: car(pool_of("f1tenth-hall"), **options),
     "race pool": lambda **options: drone(pool_of("lsy-race"), gate_motion=None, **options),
     "boxes": among_boxes,
+    "curriculum": lambda **options: car(curriculum=True, observe="lane", **options),
 }
 every_kind = pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
 
@@ -116,7 +117,7 @@ SCRATCH = [
     r"^env\._lines(\.solver)?\._(stages|review|stale)\b",
     r"^env\.vehicle\._stages\[0\]\._args\[\d\]$",
     r"^env\._(depart\._args\[\d\]|start|radii|limits|privileged\.values)$",
-    r"\.(_masks\._staged|choice\._ids|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
+    r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
     r"^env\._seeding\.(starting|_stale)$",
     # Built again from the course, with unused slots and addresses that are each env's own.
     r"\._data\.(bodies|points|tree)$|\._table\.data\.geoms$",

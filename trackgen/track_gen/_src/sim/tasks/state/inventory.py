@@ -50,7 +50,7 @@ def shared(env: Any) -> Live:
     """Arrays that belong to the batch as a whole."""
     parts = {"episode": {"max_steps": env._episodes.max_steps}}
     if env.curriculum:
-        scores = "entries", "offsets", "learnability", "totals"
+        scores = "entries", "offsets", "learnability", "running_sums", "totals"
         parts["ledger"] = _members(env.curriculum._ledger, *scores)
     for geom in posed_geoms(env):
         parts[f"geom{geom.index}"] = dict(geom._arrays)
