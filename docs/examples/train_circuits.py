@@ -20,6 +20,7 @@ TRACKS = settings.preset("club").with_values(
     circuit_chicanes=0.9,
 )
 INPUTS, STEPS = 24, 2_500_000
+HALF_WIDTH = torch.arange(INPUTS) == 5
 
 
 class RoadDriver(ppo.Driver):
@@ -34,10 +35,16 @@ class RoadDriver(ppo.Driver):
         super().__init__(INPUTS)
         self.register_buffer("mean", torch.zeros(INPUTS))
         self.register_buffer("variance", torch.full((INPUTS,), 100.0))
+        self.register_buffer("ceiling", torch.where(HALF_WIDTH, 0.0, torch.inf))
         self.rollouts = 0
+
+    def forward(self, observation):
+        """A road that is wider than any in training is driven like the widest of those."""
+        return super().forward(torch.minimum(observation, self.ceiling))
 
     def notice(self, observations):
         self.rollouts += 1
+        self.ceiling = torch.maximum(self.ceiling, observations.amax(0))
         weight, shift = 1 / self.rollouts, observations.mean(0) - self.mean
         self.mean += weight * shift
         self.variance.lerp_(observations.var(0) + (1 - weight) * shift.square(), weight)

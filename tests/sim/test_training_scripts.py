@@ -1,0 +1,39 @@
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from track_gen import policy
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "docs/examples")
+    ppo = importlib.import_module("ppo")
+    monkeypatch.setattr(ppo, "ENVS", 16)
+    threads = torch.get_num_threads()
+    yield ppo
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", ["train_circuits.RoadDriver", "train_lidar.LidarDriver"])
+def test_a_saved_driver_acts_as_the_trained_one(examples, tmp_path, name):
+    module, kind = name.split(".")
+    script = importlib.import_module(module)
+    courses = getattr(script, "TRACKS", "f1tenth")
+    driver, env = examples.train(getattr(script, kind), courses, 1024, 0, curriculum=True)
+    examples.save(driver, tmp_path / "driver.onnx", env)
+    saved, seen = policy.load_policy(tmp_path / "driver.onnx"), env.observe().numpy().copy()
+    np.testing.assert_allclose(saved(seen), driver(torch.as_tensor(seen)).detach(), atol=1e-5)
+    assert saved.trained_on.config.half_width == env.settings.config.half_width
+    assert saved.make_env(courses, 2).observation_layout == env.observation_layout
+    if kind == "RoadDriver":
+        column, actions = env.observation_layout["lane"].start + 1, []
+        for half_width in (4, 9, 14):
+            seen[:, column] = half_width
+            actions.append(saved(seen).copy())
+        assert np.array_equal(*actions[1:]) and not np.array_equal(*actions[:2])
