@@ -155,6 +155,7 @@ def test_the_command(capsys):
     seeds = short_laps(8).env_seeds()[tuning.evaluate(short_laps(8)).valid]
     assert [course["seed"] for course in found["courses"]] == seeds[:2].tolist()
     assert "is for generated" in run(f"evaluate {files} --policy autopilot -n 3", 2).err
+    assert "one run" in run(f"evaluate {files} --policy autopilot --env seed=3", 2).err
     assert "--policy P" in run("tune --target finished=0.7", 2).err
     assert "no bearing on length" in run("sensitivity --metric length --policy autopilot", 2).err
 

@@ -20,7 +20,7 @@ from track_gen._src.policy.errors import PolicyError
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.study.settings.files import load
-from track_gen._src.study.settings.presets import preset
+from track_gen._src.study.settings.presets import PRESETS, preset
 from track_gen._src.study.settings.settings import Settings
 
 VERSION = 1
@@ -28,7 +28,7 @@ SUFFIX = ".policy.json"
 SENSORS = ("lidar", "probes", "imu", "camera")
 _GEOMS = ("parts", "scenery")
 _ARGUMENTS = ("observe", "vehicle", "dt", "randomize", "task", "gate_motion", *SENSORS, *_GEOMS)
-_OF_A_RUN = ("num_envs", "new_courses", "max_steps", "seed", "device", "curriculum")
+OF_A_RUN = ("num_envs", "new_courses", "max_steps", "seed", "device", "curriculum")
 _USUAL_GEOMS = {"walls", "road", "frames", "ground", "file obstacles"}
 
 TrainedOn = Settings | str | os.PathLike[str] | None
@@ -54,8 +54,10 @@ def card_of(env: object, trained_on: object = None) -> Card:
         return card_of(_arguments_of(env), trained_on or env.settings)
     if not isinstance(env, Mapping):
         raise PolicyError(f"env must be an environment or a dict of its arguments; got {env!r:.60}")
-    arguments = {name: value for name, value in env.items() if name not in _OF_A_RUN}
+    arguments = {name: value for name, value in env.items() if name not in OF_A_RUN}
     courses = arguments.pop("courses", None)
+    if isinstance(courses, Settings) or (isinstance(courses, str) and courses in PRESETS):
+        trained_on = trained_on or courses
     for name in arguments:
         if name not in _ARGUMENTS:
             raise PolicyError(f"env: {unknown_name(name, _ARGUMENTS, 'argument')}")
@@ -66,7 +68,10 @@ def card_of(env: object, trained_on: object = None) -> Card:
                 arguments[name] = {**options, "mount": Mount(**options["mount"])}
     except (TypeError, ValueError) as error:
         raise PolicyError(f"env: {name}'s mount: {error}") from None
-    return Card(arguments, _settings(trained_on or courses))
+    settings = _settings(trained_on)
+    if settings and settings.config.device != "cpu":  # it may be evaluated where there is no GPU
+        settings = settings.with_values(device="cpu")
+    return Card(arguments, settings)
 
 
 def card_on(function: object) -> Card:
@@ -79,7 +84,7 @@ def card_in(text: str, origin: str | Path) -> Card:
         if not isinstance(record, dict):
             raise Fault('must hold a table with the keys "version", "env" and "trained_on"')
         if (version := record.get("version", VERSION)) != VERSION:
-            raise Fault(f"has version {version!r:.60}, and this TrackGen reads version {VERSION}")
+            raise Fault(f"has version {version!r:.60}, and this TrackGen reads the number {VERSION}")
         for key in record.keys() - (keys := ("version", "env", "trained_on")):
             raise Fault(unknown_name(key, keys, "key"))
         try:
@@ -114,6 +119,10 @@ def describe_policy(
     if callable(target):
         vars(target).update(env_kwargs=dict(card.env), trained_on=card.trained_on)
         return
+    if Path(target).suffix.lower() not in (".onnx", ".zip", ".py"):
+        raise PolicyError(
+            f"target must be a function, or a path that ends in .onnx, .zip or .py; got {target!r}"
+        )
     text, sidecar = card.as_json(), Path(target).with_suffix(SUFFIX)
     try:
         with draft_in(sidecar.parent) as draft:
@@ -154,7 +163,10 @@ def _settings(given: object) -> Settings | None:
         if isinstance(given, str | os.PathLike):
             return load(Path(given)) if Path(given).suffix else preset(str(given))
     except KeyError as error:
-        raise PolicyError(f"trained_on is no record of settings: it fails at {error}") from None
+        raise PolicyError(
+            'trained_on must have a "kind" of "tracks" or "gates", a "seed" and "knobs"; '
+            f"it fails at {error}"
+        ) from None
     except (TypeError, ValueError, AttributeError) as error:
         raise PolicyError(f"trained_on: {error}") from None
     raise PolicyError(

@@ -16,6 +16,7 @@ from typing import Any
 from track_gen._src.core.files.faults import faults_as, size_of
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.policy.card import (
+    OF_A_RUN,
     SENSORS,
     SUFFIX,
     Card,
@@ -108,6 +109,8 @@ def load_policy(
         policy = Policy(name, card.env, card.trained_on, files, source, _identity=uuid.uuid4().hex)
     else:
         raise PolicyError(f"a policy must be a function, {_FORMS}; got {source!r:.60}")
+    for name in sorted(env.keys() & OF_A_RUN) if isinstance(env, Mapping) else ():
+        raise PolicyError(f"env: {name} belongs to one run, so an evaluation chooses it itself")
     card = card_of({} if env is None else env, trained_on).over(Card(policy.env, policy.trained_on))
     return replace(policy, env=card.env, trained_on=card.trained_on)
 
