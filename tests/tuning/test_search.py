@@ -86,9 +86,9 @@ def test_a_goal_holds_on_another_seed(start, metric, value):
 def test_the_verdict_is_from_seeds_that_the_search_never_saw(monkeypatch):
     ends = []
 
-    def spy(settings, count, first, progress):
+    def spy(settings, count, first, **options):
         ends.append(first + count)
-        return tuning.evaluate(settings, count, first=first, progress=progress)
+        return tuning.evaluate(settings, count, first=first, **options)
 
     monkeypatch.setattr(_search, "evaluate", spy)
     tuned = tuning.tune(DEFAULT, "length=7", "scale=1:3", count=32)

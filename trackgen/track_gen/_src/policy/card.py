@@ -84,7 +84,9 @@ def card_in(text: str, origin: str | Path) -> Card:
         if not isinstance(record, dict):
             raise Fault('must hold a table with the keys "version", "env" and "trained_on"')
         if (version := record.get("version", VERSION)) != VERSION:
-            raise Fault(f"has version {version!r:.60}, and this TrackGen reads the number {VERSION}")
+            raise Fault(
+                f"has version {version!r:.60}, and this TrackGen reads the number {VERSION}"
+            )
         for key in record.keys() - (keys := ("version", "env", "trained_on")):
             raise Fault(unknown_name(key, keys, "key"))
         try:

@@ -17,7 +17,6 @@ from track_gen._src.core.files.faults import faults_as, size_of
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.policy.card import (
     OF_A_RUN,
-    SENSORS,
     SUFFIX,
     Card,
     TrainedOn,
@@ -113,12 +112,6 @@ def load_policy(
         raise PolicyError(f"env: {name} belongs to one run, so an evaluation chooses it itself")
     card = card_of({} if env is None else env, trained_on).over(Card(policy.env, policy.trained_on))
     return replace(policy, env=card.env, trained_on=card.trained_on)
-
-
-def autopilot_like(policy: Policy, pace: float = 1.0) -> Policy:
-    """The autopilot in the vehicle and the scene of `policy`. It needs none of its sensors."""
-    env = {name: value for name, value in policy.env.items() if name not in (*SENSORS, "observe")}
-    return load_policy(f"{_AUTOPILOT}:{pace:g}", env=env, trained_on=policy.trained_on)
 
 
 def policy_files(name: str | os.PathLike[str]) -> tuple[Path, ...]:
