@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import warp as wp
 
-from tests.generation.races import EVERYTHING, gaps, openings_passed, races
+from tests.generation.races import EVERYTHING, axes_of, gaps, guide, openings_passed, races
 from tests.runtime.shapes import bits_of, loop, on
 from track_gen import GateSequence, Layout, io
 from track_gen.course import Course
@@ -142,6 +142,33 @@ def test_races_are_flown_clear_and_at_the_limits(limits):
         assert (np.abs(loop(line, "center", e)[:, :2]) < room - 0.998 * margin).all()
         passed = loop(line, "last_gate", e)
         assert np.unique(passed).tolist() == list(range(len(courses[e].position)))
+
+
+def rounding(course, gate, leg):
+    """How often a leg goes backwards through a gate, and its turns about a flag's pole."""
+    x, y, z = ((leg - course.position[gate]) @ axes_of(course.forward[gate]).T).T
+    half, side = course.half_size[gate], course.flag[gate]
+    backwards = (x[:-1] > 1e-4) & (x[1:] <= 1e-4) & (np.maximum(abs(y), abs(z))[1:] < half)
+    bearing = np.unwrap(np.arctan2(y - side * (half + 0.075), x))
+    return backwards.sum(), side * (bearing[-1] - bearing[0]) / (2 * np.pi)
+
+
+@pytest.mark.parametrize("limits", [{}, {"margin": 0.1, "thrust": 6, "body_rate": 20}])
+def test_gates_and_flags_are_rounded_as_the_guide_rounds_them(limits):
+    settings, batch, courses = races(24)
+    line = FlightLineSolver(batch, limits, hall=settings.config).result
+    assert line.valid.numpy().all()
+    for e, course in enumerate(courses):
+        points, passed = loop(line, "center", e), loop(line, "last_gate", e)
+        for leg, guided in enumerate(guide(course)):
+            ends = [leg, (leg + 1) % len(course.position)]
+            start, end = course.position[ends]
+            for gate in ends:
+                (backwards, turns), (allowed, wanted) = (
+                    rounding(course, gate, np.vstack([start, way, end]))
+                    for way in (points[passed == leg], guided)
+                )
+                assert backwards <= allowed and abs(turns - wanted) < 0.01, (e, leg, gate)
 
 
 @pytest.mark.parametrize("size", [8, 150])

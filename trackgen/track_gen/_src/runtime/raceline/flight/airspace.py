@@ -5,6 +5,8 @@ import warp as wp
 from track_gen._src.geometry.gates import Opening
 from track_gen._src.runtime.raceline.flight.spline import Span, piece_of, position_on, velocity_on
 
+ENDLESS = 1.0e5
+"""The half height of what cannot be flown over."""
 _REFINEMENTS, _MOST_PIECES = 5, 32.0
 
 
@@ -16,6 +18,8 @@ class Box:
     half: wp.vec3
     padding: float
     """Kept free all round it, besides the line's margin."""
+    flag: int
+    """The gate whose pole it is, or -1. The legs to and from a flag may not fly over it."""
 
 
 @wp.struct
@@ -24,6 +28,10 @@ class Via:
 
     point: wp.vec3
     forward: wp.vec3
+    pole: float
+    """How far to the left of the first gate's middle its pole stands, or 0 for a frame."""
+    rounding: wp.vec4
+    """The sum of `rounding_of` along the guide, which `sketch` fills in."""
 
 
 @wp.struct

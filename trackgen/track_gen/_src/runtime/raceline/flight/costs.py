@@ -3,7 +3,9 @@
 import warp as wp
 
 from track_gen._src.core.knobs import Values
+from track_gen._src.geometry.loops import after
 from track_gen._src.runtime.raceline.flight.airspace import (
+    ENDLESS,
     Airspace,
     ahead_of,
     closest_to,
@@ -12,6 +14,7 @@ from track_gen._src.runtime.raceline.flight.airspace import (
 from track_gen._src.runtime.raceline.flight.banded import Equations, Term, add_term
 from track_gen._src.runtime.raceline.flight.effort import add_effort, effort_of, room_in
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.raceline.flight.rounding import cuts_in, is_guided, rounding_of
 from track_gen._src.runtime.raceline.flight.spline import (
     Span,
     bounds_of,
@@ -26,6 +29,7 @@ from track_gen._src.runtime.raceline.flight.spline import (
 _FELT_FROM = 0.4  # openings beyond the margin
 _SOFT_BELOW = 0.01  # of that
 _MOST_SLIDE = 6  # spans by which a gate's place on the lap may change in one step
+_CUT_COST = 1.0e4  # more than any step gains
 
 
 @wp.struct
@@ -52,6 +56,8 @@ class Verdict:
     shortfall: float
     pinch: float
     """By how much the margin is broken at most, and at which place."""
+    cuts: int
+    """The sum of `cuts_in` over the legs."""
     sound: bool
     """Whether it is within the drone's limits, and crosses the gates' planes in turn."""
 
@@ -78,6 +84,7 @@ class _Sink:
 def cost_of(verdict: Verdict, n: int, step: float, weights: Weights) -> wp.float64:
     barriers = verdict.effort * wp.float64(weights.effort.x)
     barriers += verdict.crowding * wp.float64(weights.crowding.x)
+    barriers += wp.float64(_CUT_COST * float(verdict.cuts))
     return barriers + wp.float64(2 * n) * wp.log(wp.float64(step))
 
 
@@ -106,6 +113,27 @@ def _press(sink: _Sink, before: Verdict, i: int, u: float, room: float, away: wp
 
 
 @wp.func
+def _is_next_to(air: Airspace, lap: Lap, gate: int, span: int) -> bool:
+    """Whether a span is on the leg to a gate, or on the leg from it."""
+    gates, n = air.gate_count, float(lap.n)
+    start = lap.passes[wrap(gate - 1, gates)] - wp.where(gate == 0, n, 0.0)
+    end = lap.passes[after(gate, gates)] + wp.where(gate == gates - 1, n, 0.0)
+    return (float(span) + 0.5 - start + 4.0 * n) % n < end - start
+
+
+@wp.func
+def _cuts(air: Airspace, lap: Lap, leg: int) -> int:
+    due = after(leg, air.gate_count)
+    end = int(wp.floor(lap.passes[due])) + wp.where(due == 0, lap.n, 0)
+    total, last = wp.vec4(), wp.vec3(air.gates[leg].middle)
+    for i in range(int(wp.floor(lap.passes[leg])) + 1, end + 1):
+        point = lap.spans[(i + 4 * lap.n) % lap.n].position
+        total += rounding_of(air, leg, last, point)
+        last = point
+    return cuts_in(air, leg, total + rounding_of(air, leg, last, air.gates[due].middle))
+
+
+@wp.func
 def _keep_off_solids(air: Airspace, lap: Lap, sink: _Sink, before: Verdict) -> Verdict:
     verdict, n, felt = before, lap.n, air.margin + sink.reach
     for i in range(n):
@@ -125,7 +153,9 @@ def _keep_off_solids(air: Airspace, lap: Lap, sink: _Sink, before: Verdict) -> V
         lap.high[node] = wp.max(lap.high[2 * node], lap.high[2 * node + 1])
     for k in range(air.box_count):
         box, at = air.boxes[k], int(1)
-        extent = reach_of(box) + wp.vec3(box.padding)
+        extent, half = reach_of(box) + wp.vec3(box.padding), wp.vec3(air.boxes[k].half)
+        if box.flag >= 0:
+            extent.z = ENDLESS
         while at > 0:
             apart = wp.max(lap.low[at] - box.middle, box.middle - lap.high[at]) - extent
             near = wp.length_sq(wp.max(apart, wp.vec3())) < felt * felt
@@ -133,6 +163,9 @@ def _keep_off_solids(air: Airspace, lap: Lap, sink: _Sink, before: Verdict) -> V
                 at *= 2
             else:
                 if near:
+                    if box.flag >= 0:
+                        is_own = _is_next_to(air, lap, box.flag, at - n)
+                        box.half = wp.vec3(half.x, half.y, wp.where(is_own, ENDLESS, half.z))
                     share, distance, away = closest_to(box, lap.spans[at - n], air.margin)
                     verdict = _press(sink, verdict, at - n, share, distance - air.margin, away)
                 while at % 2 == 1:
@@ -224,6 +257,9 @@ def judge(
             return verdict
         previous = place
         verdict = _go_through(air, lap, gate, sink, verdict)
+    for leg in range(air.gate_count):
+        if is_guided(air, leg):
+            verdict.cuts = verdict.cuts + _cuts(air, lap, leg)
     verdict = _keep_off_solids(air, lap, sink, verdict)
     verdict.sound = True
     return verdict

@@ -11,14 +11,13 @@ from track_gen._src.core.structs import filled
 from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.configs import GateGenConfig
 from track_gen._src.geometry.gates import Opening, floor_under, frame_bar, gate_axes, pole_bar
-from track_gen._src.runtime.raceline.flight.airspace import Airspace, Box, Via
+from track_gen._src.runtime.raceline.flight.airspace import ENDLESS, Airspace, Box, Via
 from track_gen._src.runtime.shared.gates import first_pass, gates_of, has_via, pole_of
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.rows import Rows, rows_of
 
 Hall = Venue | GateGenConfig | ArrayLike
 _OPEN = np.array([[-np.inf] * 3, [np.inf] * 3])
-_WALL_HEIGHT = 1.0e5
 
 
 @wp.struct
@@ -101,6 +100,7 @@ def _upright(middle: wp.vec3, yaw: float, half: wp.vec3, padding: float) -> Box:
     box.axes = wp.quat_to_matrix(wp.quat_from_axis_angle(wp.vec3(0.0, 0.0, 1.0), -yaw))
     box.half = half
     box.padding = padding
+    box.flag = -1
     return box
 
 
@@ -123,11 +123,13 @@ def survey(
         if has_via(course, i):
             via.point = course.via[i] - origin  # type: ignore[index]
             via.forward = course.via_forward[i]  # type: ignore[index]
-        vias[k] = via
         smallest, largest = wp.min(smallest, gate.width), wp.max(largest, gate.width)
         sill = wp.min(sill, course.position[i].z - half)
         thickness = wp.where(site.bars.x > 0.0, site.bars.x, 0.2 * half)
         bars = wp.vec2(thickness, wp.where(site.bars.y > 0.0, site.bars.y, thickness))
+        via.pole = pole.x * (half + 0.5 * thickness)
+        vias[k] = via
+        box.flag = wp.where(pole.x != 0.0, k, -1)
         for bar in range(
             wp.where(pole.x != 0.0, 1, wp.where(first_pass(course, base, k) < k, 0, 4))
         ):
@@ -152,7 +154,7 @@ def survey(
             0.5 * (site.walls[k, 0] + site.walls[k, 1]),
         )
         centre = wp.vec3(foot.x - origin.x, foot.y - origin.y, 0.0)
-        size = wp.vec3(0.5 * wp.length(along), 0.0, _WALL_HEIGHT)
+        size = wp.vec3(0.5 * wp.length(along), 0.0, ENDLESS)
         boxes[count] = _upright(centre, wp.atan2(along.y, along.x), size, site.wall_margin)
         count += 1
     air = Airspace()

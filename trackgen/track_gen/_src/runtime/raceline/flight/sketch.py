@@ -16,6 +16,7 @@ from track_gen._src.runtime.raceline.flight.airspace import (
 )
 from track_gen._src.runtime.raceline.flight.costs import Lap
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
+from track_gen._src.runtime.raceline.flight.rounding import cuts_in, is_guided, rounding_of
 from track_gen._src.runtime.raceline.flight.spline import wrap
 
 PIECES = 16
@@ -102,6 +103,16 @@ def _crowding(air: Airspace, near: int, curve: Curve, most: float) -> float:
 
 
 @wp.func
+def _rounding(air: Airspace, leg: int, curve: Curve) -> wp.vec4:
+    total, last = wp.vec4(), wp.vec3(air.gates[leg].middle)
+    for piece in range(1, 2 * PIECES):
+        point = _point_on(curve, float(piece) / float(2 * PIECES))
+        total += rounding_of(air, leg, last, point)
+        last = point
+    return total + rounding_of(air, leg, last, air.gates[after(leg, air.gate_count)].middle)
+
+
+@wp.func
 def _span_at(times: wp.array[float], gates: int, n: int, gate: int) -> int:
     """The span that goes through a gate. Each leg gets four, and the rest by its time."""
     return 4 * gate + int(
@@ -145,7 +156,7 @@ def sketch(
         near = bring_forward(
             air, middle, reach + wp.length(via.point - middle) * wp.length(via.forward)
         )
-        first = wp.where(wp.length_sq(via.forward) > 0.0, -1, 0)
+        first = wp.where(is_guided(air, gate), -1, 0)
         for choice in range(first, _CURVES):
             curve, cost = _curve(start, via, end, choice), float(0.0)
             for piece in range(PIECES):
@@ -153,6 +164,11 @@ def sketch(
             if cost < least:
                 crowding = _crowding(air, near, curve, (least / cost - 1.0) / _CRAMPED_COST)
                 cost *= 1.0 + _CRAMPED_COST * crowding
+            if choice < 0:
+                via.rounding = _rounding(air, gate, curve)
+                air.vias[gate] = via
+            elif first < 0 and cost < least and cuts_in(air, gate, _rounding(air, gate, curve)) > 0:
+                cost = wp.inf
             if cost < least or choice == first:
                 least = cost
                 curves[gate] = curve
