@@ -108,11 +108,12 @@ def test_gates_have_their_sides_heights_and_headings(tmp_path):
     found = taped(words)
     rows = re.findall(rf"\|(\d+)\|{NUMBER}\|{NUMBER}\|{NUMBER}\|{NUMBER}\|(\d+)°", words)
     assert len(rows) == len(course.position) == len(found) / 2
+    assert "Gate 0, START" in words
     for (number, *figures, heading), centre in zip(rows, course.position, strict=True):
         np.testing.assert_allclose(np.array(figures, float), [*centre, 1.5], atol=0.006)
         left, right = found[f"L{number}"][0], found[f"R{number}"][0]
         np.testing.assert_allclose((left + right) / 2, centre[:2], atol=0.02)
-        way, forward = np.exp(1j * np.radians(int(heading))), course.forward[int(number) - 1]
+        way, forward = np.exp(1j * np.radians(int(heading))), course.forward[int(number)]
         assert abs(way - complex(*forward[:2])) < 0.01
         assert abs(1.5j * way - complex(*(left - right))) < 0.05
 

@@ -25,12 +25,12 @@ class Marks(NamedTuple):
     places: Array
     """`[n, 3]`"""
     numbers: Sequence[int] | None = None
-    """Counted from 0, though the names count from 1. None is all of them in turn."""
+    """Those of the gates that they belong to. Other marks are counted from 1."""
 
     @property
     def names(self) -> list[str]:
-        numbers = range(len(self.places)) if self.numbers is None else self.numbers
-        return [f"{self.letter}{number + 1}" for number in numbers]
+        numbers = range(1, len(self.places) + 1) if self.numbers is None else self.numbers
+        return [f"{self.letter}{number}" for number in numbers]
 
 
 class Table(NamedTuple):
@@ -69,7 +69,7 @@ def degrees(angle: float) -> str:
 
 
 def pass_numbers(passes: Sequence[int]) -> str:
-    return " and ".join(str(gate + 1) for gate in passes)
+    return " and ".join(map(str, passes))
 
 
 def _gates(course: GateCourse) -> Layout:
