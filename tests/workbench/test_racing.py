@@ -7,17 +7,23 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from imgui_bundle import imgui
 
 from track_gen import edit, io, metrics, settings, tuning
 from track_gen.raceline import CarLimits, solver_for
-from workbench import launch
+from track_gen.venue import Venue
+from workbench import launch, palette
 from workbench.dialogs.exports import ExportDialog
+from workbench.kit.panel import panel_named
+from workbench.model.batches.loaded import Sources, load
 from workbench.model.racing import live
-from workbench.model.racing.line import Line
+from workbench.model.racing.limits import automatic_margin, limits_on
+from workbench.model.racing.line import Line, solve
 from workbench.model.racing.pursuit import Pursuit
 from workbench.model.study import autotune, sweeping
 from workbench.overlays.racing_line import RacingLine
 from workbench.project import state, storage
+from workbench.view.painter import Painter
 
 
 def lap_by_the_library(bench, limits):
@@ -227,3 +233,53 @@ def test_a_and_b_are_timed_in_one_car_and_a_search_aims_at_a_lap_time(make_app, 
     study.autotune.apply()
     app.settle()
     assert bench.batch.means["best_lap"] >= goal and bench.settings.limits == car
+
+
+def test_an_overlays_panel_is_in_every_workspace_while_it_is_on(make_app):
+    app = make_app("club", num_envs=1)
+    desk, overlay = app.desk, app.show("raceline", RacingLine)
+    panel = panel_named(desk, "Racing line")
+    for shown in True, False:
+        overlay.shown = shown
+        for workspace in "Debug", "Tune", "Generate":
+            desk.enter(workspace)
+            app.settle()
+            assert panel.is_open(desk) == shown
+
+
+def test_a_race_keeps_its_margin_and_its_hall_when_it_is_edited_or_saved(make_app):
+    hall = Venue([(0, 0), (34, 0), (34, 12), (24, 12), (24, 22), (0, 22)], ceiling=4.5)
+    app = make_app("drone-race", num_envs=2, venue=hall)
+    overlay, bench = app.show("raceline", RacingLine), app.bench
+    made, env, lap = bench.batch, bench.selected, overlay.line.lap_time
+    io.generate(bench.settings, 2, "npz", "saved")
+    loaded = load(Sources((Path("saved/batch.npz"),)), "cpu")["gates"]
+    line = solve(loaded, [env], None)[env]
+    assert loaded.venue == made.venue and hall.clearance(line.center).min() > 0.375
+    assert line.lap_time == pytest.approx(lap, rel=0.01)
+    app.desk.enter("Edit")
+    app.settle()
+    for batch, own in (made, env), (loaded, env), (bench.batch, 0):
+        assert automatic_margin(batch, own) == limits_on(batch, own, None).margin == 0.375
+
+
+def test_the_export_dialog_has_its_size_from_its_first_frame(make_app):
+    app, sizes = make_app("club", num_envs=1), []
+    app.desk.dialog = ExportDialog(app.desk, "selected")
+    for _ in range(5):
+        app.frames()
+        if not (window := imgui.internal.find_window_by_name("###dialog")).hidden:
+            sizes.append(window.size.y)
+    assert len(sizes) > 2 and max(sizes) < 1.05 * sizes[-1]
+
+
+def test_a_flag_is_marked_at_its_pole(make_app, monkeypatch):
+    app, dots = make_app("drone-race", num_envs=1, race_slalom=1.0), []
+    monkeypatch.setattr(Painter, "dots", lambda _, at, colour, *a: dots.append((at, colour)))
+    app.frames()
+    (course,) = io.courses_of(app.bench.batch.result)
+    flags = course.flag != 0
+    poles = np.c_[course.poles[flags, :2], course.position[flags, 2]] + app.bench.grid.offsets[0]
+    marked = [at for at, colour in dots if colour == palette.CONE]
+    assert len(marked) >= 3
+    np.testing.assert_allclose(marked, app.camera.project(poles), atol=3)

@@ -102,5 +102,7 @@ def label(words: str) -> None:
 def aside(words: str) -> None:
     """The end of one."""
     imgui.same_line()
+    # Not at the dialog's edge: that is unknown in its first frame, which would be very tall.
+    edge = imgui.get_style().window_padding.x + em(_WIDTH_EMS)
     with font(0.85):
-        widgets.text(words, palette.MUTED, wrap=True)
+        widgets.text(words, palette.MUTED, wrap=True, edge=edge)

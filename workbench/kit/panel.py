@@ -27,7 +27,16 @@ class Panel:
     def is_open(self, desk: Desk) -> bool:
         homes = homes_of(self.title)
         belongs = desk.preferences.workspace in homes or not homes
-        return desk.preferences.open_panels.get(self.title, self.starts_open and belongs)
+        return desk.preferences.open_panels.get(self.title, belongs and self.is_called_for(desk))
+
+    def is_called_for(self, desk: Desk) -> bool:
+        """Whether it is open in a workspace where the user has not opened or closed it."""
+        return self.starts_open
+
+    def open_everywhere(self, desk: Desk) -> None:
+        """Forgets where it was opened or closed, so that `is_called_for` decides again."""
+        for panels in desk.preferences.panels.values():
+            panels.pop(self.title, None)
 
     def come_forward(self, desk: Desk) -> None:
         """Opens it above the other panels of its dock, in a workspace that has it."""

@@ -41,8 +41,11 @@ def printable(words: str) -> str:
     return words.encode(errors="replace").decode()
 
 
-def text(words: str, colour: Colour = palette.TEXT, *, wrap: bool = False) -> None:
-    imgui.push_text_wrap_pos(0.0 if wrap else -1.0)
+def text(
+    words: str, colour: Colour = palette.TEXT, *, wrap: bool = False, edge: float = 0.0
+) -> None:
+    """It wraps at the window's edge, or else at `edge` pixels from its left."""
+    imgui.push_text_wrap_pos(edge if wrap else -1.0)
     imgui.push_style_color(imgui.Col_.text, packed(colour))
     imgui.text_unformatted(printable(words))
     imgui.pop_style_color()

@@ -103,8 +103,12 @@ class RacingLine(Overlay):
             if line.problem:
                 _fault(painter, line, grid.offsets[env], is_worded=is_detailed)
             elif self.options.values.braking_points and is_detailed:
-                _braking_points(painter, line, grid.offsets[env], showing.batch.width_of(env))
+                bars = _braking_points(
+                    painter, line, grid.offsets[env], showing.batch.width_of(env)
+                )
                 if not showing.batch.is_gates:  # there they would hide the gates' numbers
+                    for middle in bars:
+                        painter.labels.keep_clear(middle, em(0.5))
                     _corner_speeds(painter, line, grid.offsets[env])
             if env in labelled and len(self.lines) > 1 and not line.problem:
                 corner = grid.centres[env] + grid.pitch * np.array([TEXT_EDGE, -TEXT_EDGE, 0])
@@ -180,8 +184,8 @@ def _fault(painter: Painter, line: Line, offset: Floats, *, is_worded: bool) -> 
             painter.tag(pixel - (0, em(0.9)), line.problem, palette.BAD, urgent=True)
 
 
-def _braking_points(painter: Painter, line: Line, offset: Floats, width: float) -> None:
-    """A bar across the line where each zone begins."""
+def _braking_points(painter: Painter, line: Line, offset: Floats, width: float) -> Floats:
+    """A bar across the line where each zone begins. Returns the pixels of their middles."""
     camera, starts = painter.camera, line.braking[:, 0]
     points = line.center[starts] + offset
     reach = np.maximum(2.4 * _ACROSS_ROAD * width, em(0.45) / camera.scale_at(points))
@@ -190,7 +194,7 @@ def _braking_points(painter: Painter, line: Line, offset: Floats, width: float) 
         if camera.viewport.holds(bar).all():
             painter.line(bar, palette.SKY, 0.4)
             painter.line(bar, palette.PAINT, 0.2)
-            painter.labels.keep_clear(bar.mean(0), em(0.5))
+    return np.asarray(camera.project(points))
 
 
 def _corner_speeds(painter: Painter, line: Line, offset: Floats) -> None:

@@ -64,6 +64,9 @@ class Stages(Overlay, Panel):
     def is_ready(self) -> bool:
         return not self._task.pending and bool(len(self.line)) == bool(self.snapshots)
 
+    def is_called_for(self, desk: Desk) -> bool:
+        return self.shown
+
     def go_to(self, index: float) -> None:
         self.options.set("progress", min(max(index / max(len(self.snapshots) - 1, 1), 0.0), 1.0))
 
@@ -86,7 +89,8 @@ class Stages(Overlay, Panel):
     def follow(self, showing: Showing, desk: Desk) -> bool:
         if not self._is_announced:
             self._is_announced = True
-            self.come_forward(desk)
+            self.open_everywhere(desk)
+            desk.in_front.add(self.title)
         if not (snapshots := self.snapshots):
             self.line = np.empty((0, 3))
             return False

@@ -12,7 +12,7 @@ from workbench.overlays.profiles import LapCursor, Profile, Series
 
 
 class LapPanel(Panel, Tool):
-    """It comes forward as a profile is switched on."""
+    """It is open while a profile is on, and comes forward as one is switched on."""
 
     title, place, starts_open = "Lap", "bottom", False
 
@@ -23,11 +23,14 @@ class LapPanel(Panel, Tool):
     def advance(self, desk: Desk, seconds: float) -> bool:
         before, self._profiles = self._profiles, sum(p.shown for p in desk.all(Profile))
         if self._profiles > before:
-            self.set_open(desk, True)
+            self.open_everywhere(desk)
             if desk.timeline.recording is None:
-                self.come_forward(desk)
+                desk.in_front.add(self.title)
         self._cursor.plotted, self._pointed_at = self._pointed_at, None
         return False
+
+    def is_called_for(self, desk: Desk) -> bool:
+        return self._profiles > 0
 
     def draw(self, desk: Desk) -> None:
         plotted = []

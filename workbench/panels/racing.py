@@ -10,6 +10,7 @@ from workbench.kit import plots, widgets
 from workbench.kit.knob_row import knob_row
 from workbench.kit.panel import Panel
 from workbench.kit.tool import Tool
+from workbench.model.racing.limits import automatic_margin
 from workbench.model.racing.line import Line
 from workbench.model.racing.pursuit import Doubles, Stint
 from workbench.model.words import lap_time, metres
@@ -21,7 +22,7 @@ _MOST_SEGMENTS = 400
 
 
 class RacingPanel(Panel, Tool):
-    """It comes forward when the overlay, once switched on, first has a line to plot."""
+    """It is open while the overlay is on, and comes forward when that first has a line to plot."""
 
     title, place, starts_open = "Racing line", "bottom", False
     own_gestures = (("Click a plot", "Go to that place of the agent's lap"),)
@@ -32,9 +33,13 @@ class RacingPanel(Panel, Tool):
     def advance(self, desk: Desk, seconds: float) -> bool:
         if self._overlay.line is not None and not self._has_come:
             self._has_come = True
-            self.come_forward(desk)
+            self.open_everywhere(desk)
+            desk.in_front.add(self.title)
         self._has_come &= self._overlay.shown
         return False
+
+    def is_called_for(self, desk: Desk) -> bool:
+        return self._overlay.shown and self._has_come
 
     def draw(self, desk: Desk) -> None:
         overlay = self._overlay
@@ -125,8 +130,7 @@ def limit_rows(desk: Desk) -> None:
     for knob in knobs:
         automatic = None
         if knob.name == "margin" and batch is not None:
-            width = batch.width_of(desk.bench.selected)
-            automatic = float(f"{width / (4 if batch.is_gates else 8):.3g}")
+            automatic = float(f"{automatic_margin(batch, desk.bench.selected):.3g}")
         knob_row(editor, knob, automatic=automatic)
     tip = "Go back to the vehicle that suits each course"
     if editor.chosen and widgets.button("Suit the course", "limits/reset", tip):

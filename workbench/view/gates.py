@@ -19,6 +19,7 @@ _FRAMES = (palette.ACCENT, palette.BAD)
 _ROUTES = (palette.ROUTE, palette.ROAD_INVALID)
 _SQUARE = floats([[0, 1, 1], [0, -1, 1], [0, -1, -1], [0, 1, -1]])  # forward, left, up
 _BANNER = floats([[0.0, 0.0], [0.9, -0.35], [0.9, -0.45], [0.0, -0.8]])  # away, up
+_DASHES = np.linspace(1, -1, 8)[:, None]  # the ends of each, from the pole across the opening
 _ARROW = floats([[1.0, 0.0], [-0.8, 0.7], [-0.4, 0.0], [-0.8, -0.7]])
 
 
@@ -55,8 +56,24 @@ class Gates(Layer):
         envs = set(painter.cells_in_view(grid, at_least=20) if self._alone is None else ())
         envs |= {showing.selected} & set(painter.cells_in_view(grid, at_least=6))
         for env in envs:
+            _mark_flags(showing, env, painter)
             for gate, pixel in enumerate(number_places(showing, env, painter)):
                 painter.number(pixel, gate, palette.GOOD if gate == 0 else palette.TEXT)
+
+
+def _mark_flags(showing: Showing, env: int, painter: Painter) -> None:
+    """From above a pole has no size. So it gets a disc, and dashes across the side to pass on."""
+    batch = showing.batch
+    flags = np.flatnonzero(np.nan_to_num(batch["flag"][env, : batch.count[env]]))
+    half, axes = batch["half_size"][env, flags, None], _axes(batch["orientation"][env, flags])
+    middles = batch.points[env, flags] + showing.grid.offsets[env]
+    to_pole = batch["flag"][env, flags, None] * (half + batch.bar / 2) * axes[:, 1]
+    across = middles[:, None] + _DASHES * to_pole[:, None]
+    for pixels in painter.camera.project(across):
+        for dash in pixels.reshape(-1, 2, 2):
+            painter.line(dash, palette.CONE, 0.12)
+        painter.dots(pixels[0], palette.SKY, 0.34)
+        painter.dots(pixels[0], palette.CONE, 0.25)
 
 
 def number_places(showing: Showing, env: int, painter: Painter) -> NDArray[np.float64]:

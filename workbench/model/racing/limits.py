@@ -16,7 +16,19 @@ def limits_on(batch: Batch, env: int | None, chosen: Limits | None) -> Limits:
     """Those that were chosen, or else those that suit that course."""
     if not batch.is_loaded:
         return replace(batch.settings, limits=chosen).limits_in_force()
-    return chosen or _suiting(batch, env)
+    limits = chosen or _suiting(batch, env)
+    return replace(limits, margin=automatic_margin(batch, env)) if limits.margin is None else limits
+
+
+def automatic_margin(batch: Batch, env: int | None) -> float:
+    """A quarter of that course's smallest opening, or an eighth of its road's width."""
+    if not batch.is_loaded:
+        config = batch.settings.config
+        return float(config.value("gate_width" if batch.is_gates else "half_width")) / 4
+    if not batch.is_gates:
+        return batch.width_of(env) / 8
+    halves = batch["half_size"][slice(None) if env is None else env]
+    return float(halves[halves > 0].min(initial=batch.width_of(env) / 2)) / 2
 
 
 def _suiting(batch: Batch, env: int | None) -> Limits:

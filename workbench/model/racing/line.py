@@ -74,7 +74,8 @@ def solve(batch: Batch, envs: Sequence[int], chosen: Limits | None) -> dict[int,
     vehicles: dict[tuple[Any, ...], tuple[Limits, list[int]]] = {}
     for env in envs:
         limits = limits_on(batch, env, chosen)
-        vehicles.setdefault(astuple(limits), (limits, []))[1].append(env)
+        venue = batch.courses[env].venue if isinstance(batch, LoadedBatch) else None
+        vehicles.setdefault((*astuple(limits), venue), (limits, []))[1].append(env)
     lines: dict[int, Line | None] = {}
     for limits, own in vehicles.values():
         courses = batch.part(own)
@@ -89,8 +90,9 @@ def solve(batch: Batch, envs: Sequence[int], chosen: Limits | None) -> dict[int,
 
 def _solved(batch: Batch, courses: Any, limits: Limits) -> RacingLine:
     if batch.is_loaded and isinstance(limits, DroneLimits):
-        hall = batch.venue if isinstance(batch, LoadedBatch) else None
-        return FlightLineSolver(courses, limits, thickness=batch.bar, hall=hall).result
+        bar = batch.bar if batch.is_edited else None  # a file's are as `trackgen raceline` has them
+        hall = batch.venue if batch.is_edited else courses.courses[0].venue
+        return FlightLineSolver(courses, limits, thickness=bar, hall=hall).result
     return solver_for(courses, limits, batch.settings.config).result
 
 
