@@ -21,6 +21,7 @@ nav:
       - Projects and exports: docs/projects.md
       - Tuning: docs/tuning.md
       - Shaping by hand: docs/edit-workspace.md
+      - The Policy workspace: docs/policy-workspace.md
       - Command line: docs/cli.md
   - Courses:
       - Generation: docs/generation.md

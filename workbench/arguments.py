@@ -48,6 +48,14 @@ def make_parser() -> argparse.ArgumentParser:
     view.add_argument(
         "--drive", nargs="?", const="autopilot", metavar="DRIVER", help="drive on every course"
     )
+    view.add_argument(
+        "--policy",
+        action="append",
+        default=[],
+        metavar="P",
+        help="have it drive the batch: module:function, an ONNX file, a Stable-Baselines3 zip or "
+        "autopilot; give two to compare them",
+    )
     view.add_argument("--at", type=_time, metavar="T", help="pause the timeline at this time")
     view.add_argument("--chase", action="store_true", help="follow the selected agent")
     view.add_argument(

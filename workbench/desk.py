@@ -11,6 +11,7 @@ from workbench.model.driving.timeline import Timeline
 from workbench.model.editing.editor import Editor
 from workbench.model.filing.exports import Exports
 from workbench.model.filing.files import Files
+from workbench.model.policy.policies import Policies
 from workbench.model.racing.limits import LimitsEditor
 from workbench.model.study.study import Study
 from workbench.model.viewing.preferences import Preferences
@@ -34,9 +35,10 @@ class Desk:
         self.viewpoint = Viewpoint(bench)
         self.editor = Editor(bench, self.viewpoint)
         self.files, self.exports = Files(bench), Exports(bench)
-        self.study = Study(bench, self.exports)
         self.limits = LimitsEditor(bench)
         self.timeline = Timeline()
+        self.policies = Policies(bench, self.timeline)
+        self.study = Study(bench, self.exports, self.policies)
         self.drive = Drive(bench, self.timeline)
         self.hovered: int | None = None
         self.pointer: tuple[float, float] | None = None  # the pixel, while it is over the scene

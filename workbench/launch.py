@@ -26,6 +26,7 @@ from workbench.model.driving import replay
 from workbench.model.filing.browser import unused_path
 from workbench.model.filing.files import Given
 from workbench.model.knobs.outline import Outline
+from workbench.model.policy.policies import LETTERS
 from workbench.model.racing.limits import LimitsEditor
 from workbench.model.viewing.preferences import Preferences
 
@@ -39,6 +40,8 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     arguments = parser.parse_intermixed_args(argv)
     stored.start_warp_quietly()
     try:
+        if len(arguments.policy) > len(LETTERS) or not all(map(str.strip, arguments.policy)):
+            raise SettingsError(f"--policy takes a name, once or twice; got {arguments.policy}")
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
         arguments.settings, arguments.project = given.settings, given.project
         limits = _take_limits(arguments)
@@ -210,7 +213,7 @@ def _starting_point(
 def _show(
     bench: Bench, arguments: argparse.Namespace, display: Display, run: replay.Replay | None
 ) -> int:
-    if display.backend is None and (arguments.export or arguments.project):
+    if display.backend is None and (arguments.export or arguments.project or arguments.policy):
         raise SettingsError(
             f"that needs OpenGL 3.3, in a window or by EGL: {display.why_no_window}"
         )
@@ -259,6 +262,8 @@ def _export(
         Desk(bench, _make_parts(), Preferences()), display.backend, arguments.brief.size
     )
     opening.set_up(studio.desk, arguments, run, studio.settle)
+    studio.settle()
+    opening.check_policies(studio.desk)
     studio.shoot(arguments.brief)
     print(f"Saved {arguments.export}")
 
@@ -281,6 +286,8 @@ def _run_app(
             app.desk.the(Session).guard()
         opening.set_up(app.desk, arguments, run, app.settle)
         app.run(frames)
+        if frames is not None:
+            opening.check_policies(app.desk)
         if path is not None and (bench.problem is None or frames is None):
             app.screenshot(path)
     finally:

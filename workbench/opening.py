@@ -38,8 +38,21 @@ def set_up(
     if arguments.show:
         desk.in_front.add("Overlays")
     cue(desk, replay, arguments.drive, arguments.at, chase=arguments.chase)
+    if arguments.policy:
+        desk.policies.take_names(arguments.policy)
+        for contender in desk.policies.contenders:
+            contender.is_allowed = True
+        if arguments.project is None or arguments.export is None:
+            desk.preferences.enter("Policy")
     if arguments.workspace:
         desk.preferences.enter(arguments.workspace)
+
+
+def check_policies(desk: Desk) -> None:
+    """For a run that nobody watches."""
+    for contender in desk.policies.contenders:
+        if contender.problem:
+            raise SettingsError(f"--policy: {contender.problem}")
 
 
 def switch_on(parts: Sequence[object], wanted: str) -> None:

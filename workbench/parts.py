@@ -8,6 +8,7 @@ from workbench.commands import (
     helping,
     like,
     playback,
+    policy,
     project,
     shaping,
     stars,
@@ -42,15 +43,19 @@ from workbench.panels.files import FilesPanel
 from workbench.panels.knobs import FIND, KnobsPanel
 from workbench.panels.lap import LapPanel
 from workbench.panels.metrics import MetricsPanel
+from workbench.panels.outcomes import OutcomesPanel
 from workbench.panels.overlays import OverlaysPanel
+from workbench.panels.policy import PolicyPanel
 from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.panels.starred import StarredPanel
 from workbench.panels.sweep import SweepPanel
 from workbench.panels.timeline import TimelinePanel
 from workbench.panels.venue import VenuePanel
+from workbench.panels.weaknesses import WeaknessesPanel
 from workbench.project.session import Session
 from workbench.tools.contact_lab import ContactLab
+from workbench.tools.contesting import Contesting
 from workbench.tools.driving import Driving
 from workbench.tools.filing import Filing
 from workbench.tools.navigation import Navigation
@@ -71,6 +76,7 @@ from workbench.view.lab_rig import LabRig
 from workbench.view.legend import Legend
 from workbench.view.moving_gates import MovingGates
 from workbench.view.obstacles import Obstacles
+from workbench.view.outcomes import OutcomeMarks
 from workbench.view.pinned import Pinned
 from workbench.view.points import Points
 from workbench.view.readings import Readings
@@ -99,6 +105,7 @@ def make_parts() -> list[object]:
         Rules(),
         Failures(),
         Stars(),
+        OutcomeMarks(),
         racing_line,
         Sdf(),
         SdfError(),
@@ -125,6 +132,7 @@ def make_parts() -> list[object]:
         Readings(),
         # Tools: earlier ones get the mouse first.
         Session(),
+        Contesting(),
         Navigation(),
         Studying(),
         Replaying(),
@@ -144,10 +152,13 @@ def make_parts() -> list[object]:
         EditedPanel(),
         VenuePanel(),
         DrivePanel(),
+        PolicyPanel(),
+        OutcomesPanel(),
         SelectionPanel(),
         StarredPanel(),
         FilesPanel(),
         OverlaysPanel(),
+        WeaknessesPanel(),
         MetricsPanel(),
         ComparePanel(),
         SweepPanel(),
@@ -171,6 +182,7 @@ def make_parts() -> list[object]:
         *view.COMMANDS,
         *view.ENTER,
         *drive.COMMANDS,
+        *policy.COMMANDS,
         FIRE,
         *playback.COMMANDS,
         *helping.COMMANDS,

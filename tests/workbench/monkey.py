@@ -105,3 +105,4 @@ def keep_it_quick(desk):
     for task in desk.study.autotune.task, desk.study.sweeping.ranking, desk.exports.task:
         if task is not None:
             task.cancel()
+    desk.policies.hunt.cancel()

@@ -9,7 +9,7 @@ from PIL import Image
 from track_gen import io
 from track_gen.edit import Edit
 from track_gen.venue import Venue
-from workbench.commands import shaping
+from workbench.commands import policy, shaping
 from workbench.kit.command import Command
 from workbench.model.document import picks
 from workbench.panels.knobs import KnobsPanel
@@ -222,7 +222,11 @@ def test_every_command_does_what_its_label_says(panels, bench, preset):
     menus = Menus(panels)
     for menu in (edit, view, stars, compare, run, shape, file):
         menu(menus, panels.desk, bench)
-    assert not menus.untried
+    panels.desk.enter("Generate")
+    menus.sets("Policy", lambda: panels.desk.preferences.workspace, "Policy")
+    need_a_policy = {command.label for command in policy.COMMANDS}  # test_policy.py clicks them
+    assert not any(menus.commands[label].enabled(panels.desk) for label in need_a_policy)
+    assert menus.untried == need_a_policy
 
 
 def test_no_two_commands_share_a_shortcut(panels):

@@ -16,6 +16,8 @@ from workbench import launch, palette
 from workbench.dialogs.exports import ExportDialog
 from workbench.kit.panel import panel_named
 from workbench.model.batches.loaded import Sources, load
+from workbench.model.driving.timeline import Timeline
+from workbench.model.policy.policies import Policies
 from workbench.model.racing import live
 from workbench.model.racing.limits import automatic_margin, limits_on
 from workbench.model.racing.line import Line, solve
@@ -172,7 +174,7 @@ def test_panels_time_laps_only_while_they_show_them(make_app):
 def test_a_sweep_in_the_window_keeps_its_car_for_the_row_that_is_taken(make_bench, monkeypatch):
     monkeypatch.setattr(sweeping, "SEEDS", 2)
     bench = make_bench(generator="polar", scale=30.0, half_width=1.2, num_envs=2)
-    swept = sweeping.Sweeping(bench)
+    swept = sweeping.Sweeping(bench, Policies(bench, Timeline()))
     swept.show("best_lap")
     swept.sweep("half_width")
     swept.task.wait()

@@ -15,6 +15,7 @@ STARTS = (
     "--preset club --drive --select 0 --show raceline",
     "--preset gates-3d --show checkpoints,probe",
     "--preset club --workspace edit --show raceline",
+    "--preset f1tenth --policy autopilot:2 --policy autopilot",
     "--preset drone-arena --workspace edit --show raceline",
     "--preset default --workspace tune",
     "bean.csv --show sdf,probe",
@@ -26,9 +27,9 @@ MONKEY = "__import__('tests.workbench.monkey').workbench.monkey"
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_input(open_window, seed, thorough, tmp_path):
-    if seed > 2 and not thorough:
+    if seed > 3 and not thorough:
         pytest.skip("the other seeds run with --thorough")
-    size = (1000, 640) if seed in (0, 1, 2, 9) else (720, 460)  # cramped, and quicker to draw
+    size = (1000, 640) if seed in (0, 1, 2, 3, 9) else (720, 460)  # cramped, and quicker to draw
     Path("bean.csv").write_text(table(with_widths(bean())))
     errors, done, seen = tmp_path / "stderr", [], collections.Counter()
     options = *STARTS[seed % len(STARTS)].split(), "--num-envs", 4, "--size", "{}x{}".format(*size)
@@ -46,6 +47,9 @@ def test_random_input(open_window, seed, thorough, tmp_path):
             if "edit" in options and len(done) % 15 == 0:  # many keys lead out of the workspace
                 window.ask("desk.enter('Edit')")
                 window.frames()
+            if "--policy" in options and len(done) % 15 == 0:
+                window.ask("desk.enter('Policy')")
+                window.frames()
             places = sorted(window.ask("dict(places)").items())
             places = [(n, p) for n, p in places if 0 <= p.x < size[0] and 0 <= p.y < size[1]]
             places += window.ask(f"{MONKEY}.places_on_the_course(desk)")
@@ -58,6 +62,7 @@ def test_random_input(open_window, seed, thorough, tmp_path):
                 window.ask(
                     "dict(dialog=desk.dialog is not None, generating=bench.busy,"
                     " driving=desk.drive.run is not None, changed=bench.history.can_undo,"
+                    " judged=bool(desk.policies.current),"
                     " edited=any(edited.is_work for edited in bench.document.edited))"
                 )
             )
@@ -75,3 +80,4 @@ def test_random_input(open_window, seed, thorough, tmp_path):
         print(f"seed {seed}: {len(done)} inputs; of {len(done) // AT_ONCE} looks: {dict(seen)}")
     assert seen["changed"], "the input has reached the app"
     assert seen["edited"] or "edit" not in options, "and the editor"
+    assert seen["judged"] or "--policy" not in options, "while the policies' outcomes were shown"

@@ -127,4 +127,5 @@ class FilmDialog(FileDialog):
             brief.check()
         except ValueError as error:
             return str(error)
-        return desk.exports.start(lambda report: job.run(project, brief, report))
+        allowed = [each.name for each in desk.policies.contenders if each.is_allowed]
+        return desk.exports.start(lambda report: job.run(project, brief, report, allowed))

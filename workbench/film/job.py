@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.film.brief import Brief
@@ -16,14 +17,18 @@ PROGRESS = "TRACKGEN_FILM_PROGRESS"
 """Set in the other process, which then prints "frames done/total" after each."""
 
 
-def run(project: Project, brief: Brief, report: Report) -> str:
-    """Returns what was done, in words. If `report` raises, the process ends and writes nothing."""
+def run(project: Project, brief: Brief, report: Report, policies: Sequence[str] = ()) -> str:
+    """Returns what was done, in words. If `report` raises, the process ends and writes nothing.
+
+    `policies` are those that the user has let run.
+    """
+    options = [*brief.arguments(), *(f"--policy={name}" for name in policies), "--force"]
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "errors").open("w+") as errors:
         storage.save(project, copy := Path(scratch, f"view{PROJECT_SUFFIX}"))
         environment = os.environ | {PROGRESS: "1"}
         environment.pop("PYOPENGL_PLATFORM", None)  # it finds its own
         with subprocess.Popen(
-            [sys.executable, "-m", "workbench", str(copy), *brief.arguments(), "--force"],
+            [sys.executable, "-m", "workbench", str(copy), *options],
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -6,12 +6,14 @@ from typing import Any
 
 from imgui_bundle import imgui
 
-from track_gen.metrics import METRICS, metric_names
+from track_gen.metrics import METRICS
 from workbench import palette
 from workbench.desk import Desk
 from workbench.kit import widgets
 from workbench.model.jobs.task import Task
 from workbench.model.knobs.labels import metric_label
+from workbench.model.policy.policies import NO_POLICY, OUTCOME_METRICS
+from workbench.model.racing.timing import BEST_LAP
 from workbench.palette import Colour
 from workbench.theme import em, font, rgba
 
@@ -52,18 +54,23 @@ def metric_tip(metric: str) -> str:
 def choose_metric(desk: Desk, plot: str, width: float, *, per_batch: bool = False) -> str:
     """The metric of one of the study's plots, with a dropdown to change it."""
     batch = desk.bench.batch
-    names = metric_names((batch or desk.bench).settings.kind, per_batch=per_batch, on_request=True)
+    names = desk.study.metrics_for((batch or desk.bench).settings.kind, per_batch=per_batch)
     if picked := choose(f"metric/{plot}", desk.study.metric(plot), names, width, metric_label):
         desk.study.plotted[plot] = picked
-    if METRICS[desk.study.metric(plot)].on_request:
+    if desk.study.metric(plot) == BEST_LAP:
         widgets.tooltip(f"{desk.limits.in_words()}\nChange them under Overlays, Racing line.")
     return desk.study.metric(plot)
 
 
 def awaits(desk: Desk, *metrics: str) -> bool:
-    """Whether a plot of these must wait for laps to be timed. If so, this says that instead."""
+    """Whether a plot of these must wait for laps to be timed or driven. If so, this says that."""
     laps = desk.study.laps
-    if laps.has_times or not any(METRICS[name].on_request for name in metrics):
+    if not set(metrics).isdisjoint(OUTCOME_METRICS) and 0 not in desk.policies.current:
+        first = desk.policies.first
+        words = NO_POLICY if first is None else first.problem or f"{first.title} is driving…"
+        widgets.text(words, palette.MUTED, wrap=True)
+        return True
+    if laps.has_times or BEST_LAP not in metrics:
         return False
     share = f" {laps.task.share:.0%}" if laps.task and laps.task.share else ""
     colour = palette.BAD if laps.problem else palette.MUTED

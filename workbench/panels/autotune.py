@@ -5,7 +5,6 @@ import math
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
-from track_gen.metrics import metric_names
 from track_gen.tuning import Trial, Tuned
 from workbench import palette
 from workbench.desk import Desk
@@ -31,7 +30,7 @@ class AutoTunePanel(Panel):
 
 
 def _goals(desk: Desk, tuner: AutoTune) -> None:
-    names = metric_names(desk.bench.settings.kind, per_batch=True, on_request=True)
+    names = desk.study.metrics_for(desk.bench.settings.kind, per_batch=True)
     now = desk.bench.batch.means if desk.bench.batch else {}
     for index, target in enumerate(list(tuner.targets)):
         if picked := choose(f"goal/{index}/metric", target.metric, names, em(9), metric_label):

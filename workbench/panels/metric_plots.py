@@ -143,7 +143,7 @@ def histogram(bench: Bench, name: str, metric: str) -> None:
 
 def scatter(bench: Bench, name: str, x: str, y: str) -> None:
     b, a = _batches(bench, x, y)
-    x_ends, y_ends = (_limits(metric, b, a, reference.files_of(bench)) for metric in (x, y))
+    x_ends, y_ends = (_limits(metric, b, a, reference.files_with(bench, x, y)) for metric in (x, y))
     brushed, some = bench.lens.brushed(b), np.arange(len(b)) < _MOST_DOTS
     layers = [(a, a.valid & some, palette.PINNED, 0.17)] if a else []
     layers.append((b, b.valid & some, palette.ACCENT if brushed is None else palette.LINE, 0.2))

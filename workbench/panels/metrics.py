@@ -4,7 +4,6 @@ import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
-from track_gen.metrics import metric_names
 from workbench import palette
 from workbench.desk import Desk
 from workbench.kit import widgets
@@ -25,7 +24,7 @@ class MetricsPanel(Panel):
         if batch is None:
             widgets.text("No batch yet.", palette.MUTED)
             return
-        _arrangement(bench, batch)
+        _arrangement(bench, batch, desk.study.metrics_for(batch.settings.kind))
         if not batch.valid.any() and bench.lens.partner(batch) is None:
             widgets.text(f"No {batch.noun} is valid, so there is nothing to plot.", palette.MUTED)
             return
@@ -39,8 +38,8 @@ class MetricsPanel(Panel):
                 metric_plots.scatter(bench, "scatter", *map(desk.study.metric, "xy"))
 
 
-def _arrangement(bench: Bench, batch: Batch) -> None:
-    lens, names = bench.lens, metric_names(batch.settings.kind, on_request=True)
+def _arrangement(bench: Bench, batch: Batch, names: list[str]) -> None:
+    lens = bench.lens
     caption("Sort by")
     if picked := choose("sort", lens.sort_by or "number", ["number", *names], em(9), metric_label):
         bench.look(sort_by=picked if picked in names else None)

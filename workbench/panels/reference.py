@@ -24,13 +24,19 @@ def files_of(bench: Bench) -> Batch | None:
     return bench.reference
 
 
+def files_with(bench: Bench, *metrics: str) -> Batch | None:
+    """A policy drives only the batch on screen, so the files lack its outcomes."""
+    files = files_of(bench)
+    return files if files and set(metrics) <= files.metrics.values.keys() else None
+
+
 def _colour(bench: Bench) -> palette.Colour:
     return palette.PINNED if files_of(bench) is bench.lens.pinned else palette.GOOD
 
 
 def values(bench: Bench, metric: str) -> NDArray[np.float64]:
     """Those of the valid files, which a plot's limits must take in."""
-    files = files_of(bench)
+    files = files_with(bench, metric)
     return np.zeros(0) if files is None else files.metrics.of_valid(metric).astype(float)
 
 
@@ -52,7 +58,7 @@ def in_histogram(bench: Bench, metric: str, edges: NDArray[np.float64], top: flo
 
 
 def in_scatter(bench: Bench, x: str, y: str) -> None:
-    if (files := files_of(bench)) is not None:
+    if (files := files_with(bench, x, y)) is not None:
         _dots(bench, files.metrics[x], files.metrics[y])
 
 

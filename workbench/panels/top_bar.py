@@ -36,7 +36,7 @@ def menus(desk: Desk) -> None:
 
 def _workspaces(desk: Desk) -> None:
     """Tabs in the middle of the menu bar."""
-    imgui.set_cursor_pos_x(max(imgui.get_window_width() / 2 - em(9), imgui.get_cursor_pos_x()))
+    imgui.set_cursor_pos_x(max(imgui.get_window_width() / 2 - em(11), imgui.get_cursor_pos_x()))
     for command in view.ENTER:
         is_here = command.checked(desk)
         with widgets.coloured(text=rgba(palette.TEXT if is_here else palette.MUTED)):

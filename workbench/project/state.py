@@ -47,6 +47,8 @@ class Work:
     take: Take | None
     goals: tuple[Target, ...]
     searched: Mapping[str, bool]
+    policies: tuple[str, ...]
+    """Their names alone. Opening a project runs none of them."""
 
 
 @dataclass(kw_only=True)
@@ -71,6 +73,7 @@ class View(KnobGroup):
     brushes: Mapping[str, Any] | None = knob(None, "The highlighted range of each metric.")
     side_by_side: bool = knob(True, "Whether A stands beside B.")
     marks_files: bool = knob(True, "Whether histograms mark the open files.")
+    worst_first: bool = knob(True, "Whether the policies' outcomes sort the grid.")
     workspace: str = knob("", "Its name.")
 
     def check(self) -> None:
@@ -102,6 +105,7 @@ def capture(desk: Desk) -> Project:
         _take(desk),
         tuple(autotune.targets),
         dict(autotune.searched),
+        desk.policies.names,
     )
     return Project(work, _view(desk, has_take=work.take is not None))
 
@@ -117,6 +121,7 @@ def restore_work(desk: Desk, work: Work) -> list[str]:
     desk.study.comparison.unpin()
     desk.study.autotune.targets = list(work.goals)
     desk.study.autotune.searched = dict(work.searched)
+    desk.policies.take_names(work.policies)
     desk.drive.chosen = next((d for d in desk.all(Driver) if d.name == work.driver), None)
     for overlay in desk.all(Overlay):
         overlay.shown = overlay.name in work.overlays
@@ -139,6 +144,7 @@ def restore_view(desk: Desk, project: Project) -> None:
     work, view = project.work, project.view
     desk.preferences.enter(view.workspace)
     bench.look(pinned=work.pinned, **{name: getattr(view, name) for name in _LENS})
+    desk.policies.worst_first = view.worst_first
     bench.select(view.selected)
     if bench.batch is None or bench.grid is None:
         return
@@ -203,6 +209,7 @@ def _view(desk: Desk, *, has_take: bool) -> View:
         chasing=timeline.chasing,
         time=timeline.time if has_take else 0.0,
         speed=timeline.speed,
+        worst_first=desk.policies.worst_first,
         workspace=desk.preferences.workspace,
         **values,
     )

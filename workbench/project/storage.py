@@ -1,7 +1,8 @@
 """The project format: ``project.json``, and beside it the courses, the picture and the recording.
 
 A project file is those in a zip archive. The autosave leaves them in a folder, where a change of
-view need not write the large ones again. Nothing in either is ever run as code.
+view need not write the large ones again. Nothing in either is ever run as code: a policy
+is only named.
 """
 
 import contextlib
@@ -26,6 +27,7 @@ from track_gen.settings import PRESETS, Settings, SettingsError, write_atomicall
 from track_gen.tuning import Target
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.edited import Edited, EditedBatch, course_from, course_record
+from workbench.model.batches.hardest import HardestBatch
 from workbench.model.batches.loaded import LoadedBatch, Sources, load
 from workbench.model.batches.stars import Star, StarredBatch
 from workbench.model.batches.worker import BatchMaker
@@ -84,6 +86,12 @@ class Folder:
                 text = json.dumps(_edited_record(edited))
                 write_atomically(self.path / members[role], text.encode())
                 self._written[role] = edited, members[role]
+        for role, batch in (("shown", work.document.shown), ("pinned", work.pinned)):
+            if isinstance(batch, HardestBatch):
+                members[role := f"hardest-{role}"], is_new = self._member(role, batch, ".npz")
+                if is_new:
+                    io.save(batch.courses, self.path / members[role], "npz")
+                    self._written[role] = batch, members[role]
         if (backdrop := work.document.backdrop) is not None:
             members["picture"], is_new = self._member("picture", backdrop.pixels, ".png")
             if is_new:
@@ -233,6 +241,7 @@ def _encoded(project: Project, folder: Path) -> dict[str, Any]:
         "recording": work.take and work.take.title,
         "goals": [dataclasses.asdict(goal) for goal in work.goals],
         "searched": work.searched,
+        "policies": [_policy_places(name, folder) for name in work.policies],
         "view": dataclasses.asdict(project.view),
     }
 
@@ -243,6 +252,8 @@ def _role(batch: Batch | None) -> str | None:
         return None
     if isinstance(batch, EditedBatch):
         return f"edited/{batch.edited.key}"
+    if isinstance(batch, HardestBatch):
+        return "hardest"
     role = "files" if isinstance(batch, LoadedBatch) else "recording"
     return f"{'stars' if isinstance(batch, StarredBatch) else role}/{batch.settings.kind}"
 
@@ -285,6 +296,28 @@ def _place(path: Path, folder: Path) -> list[str]:
     return [place.as_posix() for place in places]
 
 
+def _policy_places(name: str, folder: Path) -> dict[str, Any]:
+    """A name that begins with a file also gets the places of that file."""
+    file = name if os.path.lexists(name) else name.rpartition(":")[0]
+    if not (os.path.lexists(file) and Path(file).suffix):
+        return {"name": name}
+    return {"name": name, "file": _place(Path(file), folder), "rest": name.removeprefix(file)}
+
+
+def _policy_name(entry: Mapping[str, Any], folder: Path) -> str:
+    """As it was typed, while that still means the same file."""
+    name, rest = str(entry["name"]), str(entry.get("rest", ""))
+    if "\0" in name + rest:
+        raise ValueError("a policy's name holds a null character")
+    places = (os.path.normpath(folder / place) for place in entry.get("file", ()))
+    found = next(filter(os.path.isfile, places), None)
+    return (
+        name
+        if found in (None, os.path.normpath(Path.cwd() / name.removesuffix(rest)))
+        else f"{found}{rest}"
+    )
+
+
 def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path) -> Opened:
     designs = {}
     for entry in index["designs"].values():
@@ -303,8 +336,11 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
         except recording.RecordingError:
             problems.append("its recording is damaged")
 
-    def batch_for(role: str | None) -> Batch | None:
-        source, _, kind = (role or "").partition("/")
+    def batch_for(use: str) -> Batch | None:
+        source, _, kind = (index[use] or "").partition("/")
+        if source == "hardest":
+            courses = io.read(members[f"hardest-{use}"])
+            return HardestBatch([replace(course, path=None) for course in courses], device)
         if source == "stars" and (found := [star for star in stars if star.kind == kind]):
             return StarredBatch(found, device)
         if source == "edited":
@@ -313,7 +349,7 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
             return RecordedBatch(take.recording, Path(take.title))
         return loaded.get(kind) if source == "files" else None
 
-    shown = batch_for(index["shown"])
+    shown = batch_for("shown")
     if index["shown"] and missing and not isinstance(shown, RecordedBatch | EditedBatch):
         take = None  # it was made on other courses than these
     if isinstance(index["pinned"], dict):
@@ -322,7 +358,7 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
     elif "pinned" in members:
         pinned = EditedBatch(_edited_in(members["pinned"]))
     else:
-        pinned = batch_for(index["pinned"])
+        pinned = batch_for("pinned")
     work = Work(
         Document(index["kind"], designs, loaded, stars, shown, edited, _backdrop(index, members)),
         missing,
@@ -334,6 +370,7 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
         take,
         tuple(Target(**goal) for goal in index["goals"]),
         dict(index["searched"]),
+        tuple(_policy_name(entry, folder) for entry in index.get("policies", ())),
     )
     home = Path(index["autosave_of"]) if "autosave_of" in index else None
     return Opened(Project(work, View(**index["view"])), home, problems)

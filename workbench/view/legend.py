@@ -30,7 +30,8 @@ class Legend(Layer):
             step = grid_step(showing.grid, Detail.seen_by(painter.camera))
             words = metres(length) + (f"   ·   grid {metres(step)}" if step else "")
             painter.text((end + em(0.5), y), words, palette.MUTED, (0, 0.5))
-            if not (showing.grid.is_level or showing.batch.is_gates or showing.grid.lens.colour_by):
+            is_tinted = showing.grid.lens.colour_by or showing.grid.lens.standing
+            if not (showing.grid.is_level or showing.batch.is_gates or is_tinted):
                 _height_key(painter, right - em(5), y, *ends(*showing.grid.heights))
 
 

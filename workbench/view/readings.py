@@ -50,3 +50,14 @@ def _keys(showing: Showing, painter: Painter) -> None:
             painter.canvas.add_rect_filled_multi_color(low_corner, high_corner, a, b, b, a)
         x = stops[-1] + em(0.6)
         write(high)
+    elif lens.standing is not None:
+        finished, disputed, failed = palette.OUTCOMES
+        entries = [(finished, "Finished"), (failed, "Failed")]
+        if lens.standing.policies > 1:
+            entries = [(finished, "Both finish"), (disputed, "One fails"), (failed, "Both fail")]
+        for colour, words in entries:
+            painter.line([(x, y), (x + em(1.1), y)], colour, 0.25)
+            x += em(1.5)
+            x = write(words) + em(0.6)
+        if x + em(18) < view.x + view.width:
+            write("+% is the lap time over the racing line's")

@@ -27,6 +27,10 @@ def shaded(showing: Showing, envs: NDArray[np.intp], colours: Floats, darker: fl
         values = batch.metrics[lens.colour_by][envs, None]
         valid = valid & np.isfinite(values)[..., None]
         tints = ramp((values - ends[0]) / (ends[1] - ends[0] or 1))
+    elif lens.standing is not None and lens.standing.batch is batch:
+        valid = valid & np.isfinite(lens.standing.scores[envs, None, None])
+        valid = valid & (darker <= 0 or batch.is_gates)  # asphalt stays, for the paths to show on
+        tints = floats(palette.OUTCOMES)[(2 * lens.standing.failing[envs, None]).astype(int)]
     elif lens.partner(batch) is not None:
         tints = floats(palette.ACCENT)
     if tints is not None:

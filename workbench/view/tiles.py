@@ -17,6 +17,7 @@ from workbench.view.painter import Painter
 _HALF = 0.485  # of the pitch
 TEXT_EDGE = _HALF - 0.018  # clear of the rounded corners
 _WIDEST_SQUARE, _LEAST_CELL = 48, 130  # pixels: of the grid, and of a cell that has one
+_MOST_TINTED = 320  # pixels, of a cell
 _LINE = np.array([(-0.5, 0), (0.5, 0), (0.5, 1), (-0.5, 1)])
 _PIECES = 6  # of a grid line that is seen from low down, where it fades with distance
 
@@ -65,7 +66,7 @@ class Tiles(Layer):
             corners = floats([*detail.centre, grid.floor]) + 3 * (
                 detail.reach * shape[None] + below
             )
-        self.mesh.show(polygons(corners, _ground(showing, grid.envs)))
+        self.mesh.show(polygons(corners, ground_colours(showing, grid.envs, detail)))
         self.lines.show(_grid_lines(showing, detail, step, below) if step else None)
         if showing.selected is None or showing.selected not in grid.envs or grid.is_boundless:
             self.outline.show(None)
@@ -97,9 +98,19 @@ class Tiles(Layer):
                 painter.text(corner, elided(showing.batch.name(env), room), colour)
 
 
-def _ground(showing: Showing, envs: NDArray[np.intp]) -> Floats:
+def ground_colours(showing: Showing, envs: NDArray[np.intp], detail: Detail) -> Floats:
+    """From afar, the ground also shows where a policy fails."""
     valid = palette.TILE if showing.batch.is_gates else palette.GRASS
-    return by_validity(showing.batch, envs, valid, palette.TILE_INVALID)
+    colours = by_validity(showing.batch, envs, valid, palette.TILE_INVALID)
+    standing, is_small = (
+        showing.grid.lens.standing,
+        showing.grid.pitch < _MOST_TINTED * detail.pixel,
+    )
+    if standing and standing.batch is showing.batch and is_small:
+        share = standing.failing[envs, None, None]
+        colours = np.where(share == 1, floats(palette.TILE_FAILED), colours)
+        colours = np.where(share == 0.5, floats(palette.TILE_DISPUTED), colours)
+    return colours
 
 
 def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) -> Shape:
@@ -124,4 +135,4 @@ def _grid_lines(showing: Showing, detail: Detail, step: float, below: Floats) ->
     if pieces > 1:
         light = light * np.clip(2 - 2 * np.hypot(x - centre[0], y - centre[1]) / detail.reach, 0, 1)
     points = np.stack([x, y, np.full_like(x, grid.floor + below[2])], -1)
-    return padded(points, _ground(showing, envs[rows])[:, None] + light[..., None])
+    return padded(points, ground_colours(showing, envs[rows], detail)[:, None] + light[..., None])

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -100,10 +101,10 @@ class Batch:
     def means(self) -> dict[str, float]:
         return self.metrics.summary()
 
-    def set_best_laps(self, times: NDArray[np.float32] | None) -> None:
-        """That metric depends on the vehicle too, so it comes later, and goes again."""
-        values = {name: each for name, each in self.metrics.values.items() if name != "best_lap"}
-        values |= {} if times is None else {"best_lap": times}
+    def set_metrics(self, late: Mapping[str, NDArray[np.float32] | None]) -> None:
+        """Those that depend on a vehicle or a policy too come later, and with None go again."""
+        given = {**self.metrics.values, **late}
+        values = {name: each for name, each in given.items() if each is not None}
         self.metrics = dataclasses.replace(self.metrics, values=values)
         self.means = self.metrics.summary()
 

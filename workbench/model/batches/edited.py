@@ -114,7 +114,7 @@ class Edited:
                 made += f"limits = edit.Limits(min_radius=width, min_gap=width / 2{walls})\n"
                 made += "course = edit.sketch(points, width, limits=limits)"
             case _:
-                head, made = f"import numpy as np\n\n{head}", f"course = {_spelt_out(self.first)}"
+                head, made = f"import numpy as np\n\n{head}", f"course = {spelt_out(self.first)}"
         imports, _, steps = self.draft.as_python("course").partition("\n\n")
         head += "".join(f"{line}\n" for line in imports.splitlines() if line not in head)
         last = f"{self.settings.kind} = io.batch_of([course])"
@@ -194,7 +194,7 @@ def course_from(record: Mapping[str, Any]) -> Course:
     return io.Road(**facts) if "center" in facts else io.GateCourse(**facts)
 
 
-def _spelt_out(course: Course) -> str:
+def spelt_out(course: Course) -> str:
     """For a course that nothing makes again, such as a recording's."""
     lines = [f"io.{type(course).__name__}("]
     for name, value in course_record(course).items():

@@ -11,6 +11,7 @@ from track_gen import edit, io
 from track_gen.knobs import KnobGroup, knob
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.edited import FINEST, FURTHEST, Edited, EditedBatch
+from workbench.model.batches.hardest import HardestBatch
 from workbench.model.batches.stars import StarredBatch
 from workbench.model.document import picks
 from workbench.model.document.backdrop import Backdrop, Pixels
@@ -169,7 +170,7 @@ class Editor:
         if isinstance(shown, StarredBatch):
             stars = [star for star in document.stars if star.kind == document.kind]
             shown = StarredBatch(stars, str(shown.settings.config.device)) if stars else None
-        elif shown not in document.loaded.values():
+        elif shown not in document.loaded.values() and not isinstance(shown, HardestBatch):
             shown = None
         if shown is not None and shown.settings.kind == document.kind:
             document = replace(document, shown=shown)

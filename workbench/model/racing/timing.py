@@ -40,7 +40,7 @@ class LapTimer:
         if (done := self.task) is not None and not done.running:
             self.task, self.problem = None, done.problem
             for batch, times in zip(batches, done.result or (), strict=False):
-                batch.set_best_laps(times)
+                batch.set_metrics({BEST_LAP: times})
                 self._timed.add(batch)
             self._bench.look()
 
@@ -56,7 +56,7 @@ class LapTimer:
             self.task.cancel()
         self._asked, self.task, self.problem = (batches, limits), None, None
         for batch in self._timed - set(batches):
-            batch.set_best_laps(None)
+            batch.set_metrics({BEST_LAP: None})
             self._timed.remove(batch)
         if batches:
             self.task = Task(lambda report: _best_laps(batches, limits, report), self._turn)

@@ -9,15 +9,18 @@ from workbench.model.document.bench import Bench
 from workbench.model.document.document import on_seeds_of
 from workbench.model.jobs.task import Report, Task
 from workbench.model.knobs.labels import metric_label
+from workbench.model.policy.policies import OUTCOME_METRICS, Policies
+from workbench.model.policy.process import Relay
+from workbench.model.racing.timing import BEST_LAP
 
-_SEEDS = 1024
+_SEEDS, _DRIVEN_SEEDS = 1024, 256
 
 
 class AutoTune:
     """`best` follows the search, and `tuned` is its checked result."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, bench: Bench, policies: Policies) -> None:
+        self._bench, self._policies = bench, policies
         self.targets = [Target("compactness", "=", 0.55), Target("yield", ">=", 0.99)]
         self.searched: dict[str, bool] = {}
         """Where the user has overruled the usual choice of knobs."""
@@ -76,11 +79,13 @@ class AutoTune:
             usual.get(name, Range(name)) for name, searched in self.knobs().items() if searched
         ]
         leaders: list[Trial] = []
+        metrics = {target.metric for target in targets}
+        count = _SEEDS if metrics.isdisjoint(OUTCOME_METRICS) else _DRIVEN_SEEDS
+        run = self._policies.runner(metrics)
 
         def work(report: Report) -> Tuned:
-            return tuning.tune(
-                settings, targets, knobs, count=_SEEDS, progress=report, on_best=leaders.append
-            )
+            on_best = Relay(leaders.append)
+            return run(tuning.tune, report, settings, targets, knobs, count=count, on_best=on_best)
 
         self.started_from, self.pursued = settings, targets
         self._leaders, self.task = leaders, Task(work)
@@ -94,7 +99,7 @@ class AutoTune:
         """Sets the knobs to the best so far, as one undo step."""
         if (best := self.best) is not None:
             settings = on_seeds_of(best.settings, self._bench.settings)
-            is_timed = any(METRICS[target.metric].on_request for target in self.pursued)
+            is_timed = any(target.metric == BEST_LAP for target in self.pursued)
             self._bench.adopt(settings if is_timed else self._bench.document.timed(settings))
 
     def _usual(self) -> dict[str, Range]:

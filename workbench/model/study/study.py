@@ -19,6 +19,7 @@ from workbench.model.document.picks import Picks
 from workbench.model.filing.exports import Exports, manifest_beside
 from workbench.model.jobs.task import Report, Task
 from workbench.model.knobs.editing import as_text
+from workbench.model.policy.policies import Policies
 from workbench.model.racing.timing import BEST_LAP, LapTimer
 from workbench.model.study.advising import Advisor
 from workbench.model.study.autotune import AutoTune
@@ -30,22 +31,23 @@ _FIRST_METRICS = {"x": "compactness", "y": "length", "compared": "turning", "swe
 
 
 class Study:
-    def __init__(self, bench: Bench, exports: Exports) -> None:
-        self._bench, self._exports = bench, exports
-        self.comparison, self.sweeping = Comparison(bench), Sweeping(bench)
-        self.autotune, self.advisor = AutoTune(bench), Advisor(bench)
+    def __init__(self, bench: Bench, exports: Exports, policies: Policies) -> None:
+        self._bench, self._exports, self._policies = bench, exports, policies
+        self.comparison, self.sweeping = Comparison(bench), Sweeping(bench, policies)
+        self.autotune, self.advisor = AutoTune(bench, policies), Advisor(bench)
         self.laps = LapTimer(bench)
         self.plotted = dict(_FIRST_METRICS)
         """The metric that each plot was last set to."""
 
+    def metrics_for(self, kind: str, *, per_batch: bool = False) -> list[str]:
+        """Those that can be chosen. The outcomes can while there is a policy."""
+        has_policy = bool(self._policies.contenders)
+        return list(metric_names(kind, per_batch=per_batch, on_request=True, of_policy=has_policy))
+
     def metric(self, plot: str) -> str:
         """What a plot shows: its first metric again, while the batch lacks the chosen one."""
         batch = self._bench.batch
-        known = metric_names(
-            (batch.settings if batch else self._bench.settings).kind,
-            per_batch=True,
-            on_request=True,
-        )
+        known = self.metrics_for((batch or self._bench).settings.kind, per_batch=True)
         return self.plotted[plot] if self.plotted[plot] in known else _FIRST_METRICS[plot]
 
     def remark_on(self, picks: Picks) -> str:

@@ -11,6 +11,7 @@ from track_gen.metrics import METRICS
 from track_gen.settings import Settings
 from workbench.model.document.bench import Bench
 from workbench.model.jobs.task import Report, Task
+from workbench.model.policy.policies import OUTCOME_METRICS, Policies, Runner
 
 SEEDS = 64
 _STEPS = 7
@@ -43,8 +44,8 @@ class Swept:
 class Sweeping:
     """`swept` is the last finished sweep of `knobs`. `refresh` keeps it up with the other knobs."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, bench: Bench, policies: Policies) -> None:
+        self._bench, self._policies = bench, policies
         self.knobs: tuple[str, ...] = ()
         self._also: tuple[str, ...] = ()
         self.task: Task[Swept] | None = None
@@ -52,7 +53,8 @@ class Sweeping:
         self._last: Swept | None = None
         self._asked: tuple[Settings, int] | None = None
         self._seen: tuple[object, ...] = ()
-        self._ranked: tuple[Settings, str] | None = None
+        self._driver: object = None
+        self._ranked: tuple[Settings, str, object] | None = None
         self._choices: tuple[Settings | None, list[str]] = (None, [])
 
     @property
@@ -85,7 +87,9 @@ class Sweeping:
     def refresh(self) -> None:
         """Sweeps again if another knob, the seed, the selection or a timed vehicle has changed."""
         bench, also = self._bench, self._also
-        seen = bench.batch, bench.selected, bench.settings.limits
+        if self._driver != (driver := self._driver_of(*also)):
+            self._driver, self._asked = driver, None
+        seen = bench.batch, bench.selected, bench.settings.limits, driver
         if not self.knobs or self._seen == seen or bench.busy:
             return
         self._seen = seen
@@ -98,7 +102,8 @@ class Sweeping:
             if self.task is not None:
                 self.task.cancel()
             self._last, self._asked = self.swept, (settings, env)
-            self.task = Task(lambda report: _sweep(settings, knobs, also, env, report))
+            run = self._policies.runner(also)
+            self.task = Task(lambda report: _sweep(run, settings, knobs, also, env, report))
 
     def adopt(self, row: tuning.Row) -> None:
         """Sets the knobs to a row's values, as one undo step."""
@@ -117,14 +122,20 @@ class Sweeping:
         if self.ranking is not None:
             self.ranking.cancel()
         settings = self._bench.settings
-        self._ranked = settings, metric
+        self._ranked, run = (
+            (settings, metric, self._driver_of(metric)),
+            self._policies.runner([metric]),
+        )
         self.ranking = Task(
-            lambda report: tuning.sensitivity(settings, metric, count=SEEDS // 2, progress=report)
+            lambda report: run(tuning.sensitivity, report, settings, metric, count=SEEDS // 2)
         )
 
     def is_ranked(self, metric: str) -> bool:
         """Whether `ranking` is about this metric and the present settings."""
-        return self._ranked == (self._bench.settings, metric)
+        return self._ranked == (self._bench.settings, metric, self._driver_of(metric))
+
+    def _driver_of(self, *metrics: str) -> object:
+        return None if set(metrics).isdisjoint(OUTCOME_METRICS) else self._policies.version
 
     def _differs(self, before: Settings) -> bool:
         """Whether more has changed than the swept knobs."""
@@ -134,10 +145,15 @@ class Sweeping:
 
 
 def _sweep(
-    settings: Settings, knobs: tuple[str, ...], also: tuple[str, ...], env: int, report: Report
+    run: Runner,
+    settings: Settings,
+    knobs: tuple[str, ...],
+    also: tuple[str, ...],
+    env: int,
+    report: Report,
 ) -> Swept:
     axes = [_axis(settings, name) for name in knobs]
-    rows = tuning.sweep(settings, axes, SEEDS, also=also, progress=report)
+    rows = run(tuning.sweep, report, settings, axes, SEEDS, also=also)
     thumbnails = [
         None if row.problem else _thumbnail(settings.with_values(**row.values), env)
         for row in (rows if len(axes) == 1 else [])

@@ -20,6 +20,19 @@ class Repeated(Batch):
 
 
 @dataclass(frozen=True, eq=False)
+class Standing:
+    """How the policies fared on each env of a batch. A metric that sorts or colours comes first."""
+
+    batch: Batch
+    policies: int
+    failing: NDArray[np.float64]
+    """The share of the policies that fail."""
+    scores: NDArray[np.float32]
+    """Higher is better, and NaN was not driven."""
+    sorts: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Lens:
     """A metric that the batch lacks, such as `gates` on tracks, is passed over."""
 
@@ -33,6 +46,7 @@ class Lens:
     side_by_side: bool = True
     marks_files: bool = True
     """Whether histograms show the open files beside a generated batch."""
+    standing: Standing | None = None
     aspect: float = 1.0
     """The width over the height of the room that the grid is to fill."""
 
@@ -53,7 +67,10 @@ class Lens:
     def ordered(self, batch: Batch, envs: NDArray[np.intp]) -> NDArray[np.intp]:
         """`envs` as they are laid out. Sorting leaves the invalid ones for last."""
         if self.sort_by is None or self.sort_by not in batch.metrics.values:
-            return envs
+            standing = self.standing
+            if standing is None or not standing.sorts or len(standing.batch) != len(batch):
+                return envs
+            return envs[np.lexsort((standing.scores[envs], -standing.failing[envs]))]
         keys = batch.metrics[self.sort_by][envs] * (-1 if self.descending else 1)
         return envs[np.lexsort((keys, ~batch.valid[envs]))]
 

@@ -26,6 +26,13 @@ WORKSPACES = {
         "Shape the selected course by hand, or sketch a new one",
         ("Editor", "Overlays", "Course", "Edited", "Selection", "Starred"),
     ),
+    "Policy": Workspace(
+        "See where your own policy fails, and why",
+        (
+            *("Knobs", "Overlays", "Policies", "Outcomes", "Starred"),
+            *("Weaknesses", "Timeline", "Metrics", "Sweep", "Auto-tune"),
+        ),
+    ),
 }
 FIRST_WORKSPACE = "Generate"
 

@@ -1,0 +1,41 @@
+"""Outcomes as the window spells them."""
+
+import math
+
+from track_gen.policy import Outcome
+from workbench.model.words import lap_time, metres, number
+
+CRASHES = ("wall", "obstacle", "gate", "ground")
+_LABELS = {
+    "wall": "Hit the wall",
+    "obstacle": "Hit an obstacle",
+    "off_road": "Left the road",
+    "gate": "Hit a gate",
+    "ground": "Hit the ground",
+    "missed_gate": "Missed a gate",
+    "timeout": "Out of time",
+    "no_room": "No room to start",
+    "invalid": "Not driven",
+}
+
+
+def ending_label(ending: str) -> str:
+    return _LABELS.get(ending, ending.replace("_", " ").capitalize())
+
+
+def gap(share: float) -> str:
+    """To the racing line's time."""
+    return "-" if math.isnan(share) else f"{share:+.0%}"
+
+
+def in_words(outcome: Outcome) -> str:
+    if outcome.ending == "invalid":
+        return "Not driven, as it is invalid"
+    if outcome.lap_time is None:
+        where = (
+            f"at {metres(outcome.distance)}" if outcome.gate is None else f"at gate {outcome.gate}"
+        )
+        return f"{ending_label(outcome.ending)} {where}, {number(outcome.speed)} m/s"
+    line = outcome.line_time
+    against = f", {gap(outcome.lap_time / line - 1)} on {lap_time(line)}" if line else ""
+    return f"{lap_time(outcome.lap_time)}{against}"
