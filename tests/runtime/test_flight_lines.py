@@ -281,3 +281,10 @@ def test_a_course_solves_only_what_it_regenerates(device):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         FlightLineSolver(ring(5), **arguments)
+
+
+def test_a_line_that_is_caught_without_room_starts_again_from_the_guide():
+    settings = preset("lsy-race").with_values(num_envs=1)
+    assert FlightLineSolver(
+        settings.build(388).result, hall=settings.config
+    ).result.valid.list() == [1]

@@ -10,7 +10,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.geometry.gates import Opening
 from track_gen._src.runtime.raceline.flight.airspace import Box, Via
 from track_gen._src.runtime.raceline.flight.banded import BAND, Equations
-from track_gen._src.runtime.raceline.flight.costs import Lap
+from track_gen._src.runtime.raceline.flight.costs import Lap, Verdict
 from track_gen._src.runtime.raceline.flight.descent import descend
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.line import (
@@ -20,6 +20,7 @@ from track_gen._src.runtime.raceline.flight.line import (
     nearest_point,
     write_points,
 )
+from track_gen._src.runtime.raceline.flight.rounding import is_guided
 from track_gen._src.runtime.raceline.flight.site import Site, survey
 from track_gen._src.runtime.raceline.flight.sketch import PIECES, Curve, sketch
 from track_gen._src.runtime.raceline.flight.spline import Span
@@ -120,17 +121,26 @@ def plan_lines(
         air.margin = wp.clamp(air.margin, _LEAST_MARGIN * air.opening, air.opening)
         count, length, lap_time, cramped = int(0), float(0.0), float(wp.nan), int(-1)
         lap = _lap_at(desks, worker, 0, wp.max(SPANS_PER_GATE * gates, LEAST_SPANS))
-        if gates > 1 and air.opening > 0.0:
-            lap.step = sketch(air, limits, lap, desks.curves[worker], desks.times[worker])
-        if lap.step > 0.0:
-            step, verdict, pinch = descend(
+        verdict, pinch, asked = Verdict(), wp.vec3(), float(air.margin)
+        # The quickest start may be caught where there is no room, while the guide has some.
+        for attempt in range(wp.where(gates > 1 and air.opening > 0.0, 2, 0)):
+            air.margin = asked
+            curves, times = desks.curves[worker], desks.times[worker]
+            lap.step = sketch(air, limits, lap, curves, times, attempt > 0)
+            if not lap.step > 0.0:
+                break
+            step, found, tightest = descend(
                 air, limits, lap, _lap_at(desks, worker, 1, lap.n), equations
             )
             lap.step = step
+            verdict, pinch = found, tightest
+            if (found.sound and found.shortfall == 0.0) or not is_guided(air, 0):
+                break
+        if lap.step > 0.0:
             cramped = 0
             if verdict.sound:
                 origin = site.gates.position[e * site.rows.stride]
-                count, lap_time = lap.n * POINTS_PER_SPAN, float(lap.n) * step
+                count, lap_time = lap.n * POINTS_PER_SPAN, float(lap.n) * lap.step
                 length = write_points(line, e * stride, lap, gates, origin)
                 cramped = -1
                 if verdict.shortfall > 0.0:

@@ -138,10 +138,11 @@ def sketch(
     lap: Lap,
     curves: wp.array[Curve],
     times: wp.array[float],
+    by_guide: bool,
 ) -> float:
     """Writes the lap's points and passes, and returns a guess at the time of a span.
 
-    That is 0 if the gates are not all numbers.
+    That is 0 if the gates are not all numbers. With `by_guide`, a leg that has a guide takes it.
     """
     gates, n = air.gate_count, lap.n
     acceleration = GRAVITY * wp.sqrt(limits.thrust * limits.thrust - 1.0)
@@ -157,7 +158,7 @@ def sketch(
             air, middle, reach + wp.length(via.point - middle) * wp.length(via.forward)
         )
         first = wp.where(is_guided(air, gate), -1, 0)
-        for choice in range(first, _CURVES):
+        for choice in range(first, wp.where(by_guide and first < 0, 0, _CURVES)):
             curve, cost = _curve(start, via, end, choice), float(0.0)
             for piece in range(PIECES):
                 cost += _piece_time(curve, piece, acceleration, cruise)
