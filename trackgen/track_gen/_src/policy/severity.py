@@ -1,4 +1,4 @@
-"""A measure of a road that ranks real failure better than `difficulty` does."""
+"""A measure of a road's worst place, to rank where drivers fail."""
 
 import numpy as np
 from numpy.typing import NDArray
