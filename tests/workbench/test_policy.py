@@ -16,7 +16,7 @@ from track_gen.edit import Edit
 from workbench.model.document.picks import picks
 from workbench.model.policy import process, stamps
 from workbench.model.policy.policies import NO_POLICY
-from workbench.model.study import sweeping
+from workbench.model.study import autotune, sweeping
 from workbench.project import storage
 from workbench.project.autosave import Autosave
 from workbench.project.session import Session
@@ -271,7 +271,7 @@ def test_the_hardest_can_be_starred_exported_and_saved(make_app, thorough):
     assert bench.batch.equals(first)
 
 
-def test_a_sweep_has_the_outcome_as_a_metric(make_app, monkeypatch):
+def test_a_sweep_has_the_outcome_as_a_metric(make_app, monkeypatch, thorough):
     monkeypatch.setattr(sweeping, "SEEDS", 2)
     monkeypatch.setattr(sweeping, "_STEPS", 2)
     app = make_app("f1tenth", num_envs=1)
@@ -289,6 +289,17 @@ def test_a_sweep_has_the_outcome_as_a_metric(make_app, monkeypatch):
     row = next(row for row in swept.rows if row.metrics["yield"] == 1)
     expected = policy.evaluate("pilot:act", swept.settings.with_values(num_envs=2, **row.values))
     assert row.metrics["progress"] == pytest.approx(expected.progress.mean())
+    if not thorough:
+        return
+    monkeypatch.setattr(autotune, "_DRIVEN_SEEDS", 4)
+    study.autotune.targets = [tuning.Target("progress", ">=", 0.1)]
+    study.autotune.start()
+    study.wait()
+    tuned = study.autotune.tuned
+    assert tuned.met, study.autotune.task.problem
+    assert study.autotune._leaders, "the best so far came back while it searched"
+    fresh = policy.evaluate("pilot:act", tuned.settings.with_values(num_envs=8))
+    np.testing.assert_allclose(tuned.measurements["progress"], fresh.progress[4:], rtol=1e-6)
 
 
 @pytest.mark.window
