@@ -15,13 +15,14 @@ class Contesting(Tool):
     gestures = (("Click a failure", "Replay the seconds before it"),)
 
     def __init__(self) -> None:
-        self._is_busy = False
+        self._is_busy = self._was_busy = False
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         before = desk.bench.batch
         desk.policies.poll(is_shown=desk.preferences.workspace == "Policy")
         if desk.bench.batch is not before and isinstance(desk.bench.batch, HardestBatch):
             desk.viewpoint.frame_batch()
+        self._was_busy = self._is_busy  # the panels are drawn first, and so lag by a frame
         self._is_busy = desk.policies.is_busy or any(
             c.is_allowed and not (c.problem or c.results_on(desk.bench.batch))
             for c in desk.policies.contenders
@@ -40,7 +41,7 @@ class Contesting(Tool):
 
     @property
     def is_ready(self) -> bool:
-        return not self._is_busy
+        return not (self._is_busy or self._was_busy)
 
 
 def replay(desk: Desk, env: int, place: int = 0) -> None:
