@@ -29,7 +29,8 @@ def test_each_way_finds_courses_that_its_manifest_makes_again(way, tmp_path):
     assert policy.evaluate(WEAK, tmp_path, line=False, seed=9).endings() == {"wall": 4}
     assert policy.evaluate("autopilot", tmp_path, line=False).finished.all()
     record = json.loads(manifest.read_text())
-    assert len({entry.get("edited_from", entry)["seed"] for entry in record["tracks"]}) == 4
+    seeds = {entry.get("edited_from", entry)["seed"] for entry in record["tracks"]}
+    assert len(seeds) == 4 and seeds.isdisjoint(settings.env_seeds(HALL.seed, 100_000).tolist())
     for index, entry in enumerate(record["tracks"]):
         assert entry["found_by"] == way and bool(entry["knobs"]) == (way == "knobs")
         if way == "edits":

@@ -64,10 +64,11 @@ def hardest(
 ) -> HardCourses:
     """Search for `n` valid, distinct courses that `policy` fails and the autopilot finishes.
 
-    The settings' seed decides the result, unless the time runs out.
+    The settings' seed decides the result, unless the time runs out. No course shares its seed
+    with the settings' own batch, so training on them leaves an evaluation there untouched.
 
     Args:
-        policy: PolicyLikething that `load_policy` takes.
+        policy: Anything that `load_policy` takes.
         settings: Or a preset's name. Every course keeps their rules and their width.
         seconds: When to stop searching. The last failures are then still confirmed.
         vary: Which of `"seeds"`, `"knobs"` and `"edits"` to search over.

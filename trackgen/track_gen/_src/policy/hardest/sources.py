@@ -12,6 +12,7 @@ from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import varied
 from track_gen._src.study.tuning.space import Point, Space, default_ranges
 
+_FIRST_ENV = 2**30  # beyond any batch, so that what is trained on is not what is tested on
 _GROUP = 16  # courses that try one choice of knobs
 _KNOB_STEP = 0.15  # of a slider
 _BEST_GROUPS = 4
@@ -37,7 +38,7 @@ class Seeds:
     def draw(self, settings: Settings, count: int) -> list[Candidate]:
         self._watch()  # some generators are slow
         self.used += count
-        return generated(settings, self.used - count, count)
+        return generated(settings, _FIRST_ENV + self.used - count, count)
 
 
 class Knobs:
