@@ -210,3 +210,15 @@ def test_a_cluster_gives_the_same_result():
         with pytest.raises(PolicyError, match="returned NaN"):
             evaluate(lambda seen: seen[:, :2] * math.nan, ring(6), line=False, scheduler=client)
     assert spread.as_record() == evaluate(policy, courses, line=False).as_record()
+
+
+def test_a_sweep_resumes_only_while_the_policy_acts_the_same(capsys):
+    speed = "min(3, CAP) + (seen[:, 0] > 6) * CAP"  # no run here is fast enough for the second term
+    Path("mine.py").write_text("import numpy\nCAP = float(numpy.loadtxt('cap'))" + SOURCE.format(speed=speed))
+    save(short_laps(2), "few.toml")
+    line = shlex.split("sweep few.toml --policy mine:drive --vary half_width=1.1 -n 2 --out s.csv")
+    for cap, status, said in (3, 0, ""), (3, 0, "1 of 1 rows"), (2, 2, "acted"), (4, 2, "acted"):
+        Path("cap").write_text(str(cap))
+        assert main(line) == status
+        printed = capsys.readouterr().err
+        assert said in printed and ("reused" in printed) == (said == "1 of 1 rows")

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.io.courses.batches import batch_of, courses_of
+from track_gen._src.policy.conduct import conduct
 from track_gen._src.policy.courses import resolved
 from track_gen._src.policy.errors import PolicyError, foreign_code, in_one_line
 from track_gen._src.policy.networks import Function
@@ -47,10 +48,13 @@ class Policy:
     _pace: float = field(default=1.0, repr=False)
     _identity: str = field(default="", repr=False)
 
-    @property
-    def fingerprint(self) -> str:
-        """It differs between policies that may drive differently, so that sweeps can resume."""
-        about = self._identity, self.env, self.trained_on and self.trained_on.values()
+    def fingerprint(self, choices: Iterable[Settings]) -> str:
+        """A hash of its files, its arguments and its actions, by which a sweep knows it again.
+
+        It is tried on a few courses of the first of `choices` that it can drive.
+        """
+        acts = self._function and conduct(self, self._function, choices)
+        about = self._identity, self.env, self.trained_on and self.trained_on.values(), acts
         return hashlib.sha256(repr(about).encode()).hexdigest()
 
     @property

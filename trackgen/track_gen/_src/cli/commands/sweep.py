@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from track_gen import tuning
+from track_gen._src.cli.file_options import remark
 from track_gen._src.cli.options import (
     add_best_lap,
     add_json,
@@ -82,6 +83,11 @@ def run(arguments: argparse.Namespace) -> int:
                 again = "the same command" + ", without --overwrite," * arguments.overwrite
                 raise KeyboardInterrupt(f"{out} has {kept} rows, and {again} resumes") from None
         raise
+    if reused := sum(row.reused for row in rows):
+        remark(
+            "note",
+            f"{reused:,} of {len(rows):,} rows are reused from {out}; --overwrite measures anew",
+        )
     if arguments.json:
         print_json([dataclasses.asdict(row) for row in rows])
         return 0

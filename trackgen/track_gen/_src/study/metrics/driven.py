@@ -1,6 +1,6 @@
 """The metrics that take a policy. Running one is the business of a later layer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -16,8 +16,7 @@ DRIVEN = tuple(name for name, metric in METRICS.items() if metric.of_policy)
 class Driver(Protocol):
     """What `track_gen.policy.load_policy` returns."""
 
-    @property
-    def fingerprint(self) -> str: ...
+    def fingerprint(self, choices: Iterable[Any]) -> str: ...
 
     def metrics(
         self, courses: Any, pace: bool, progress: Callable[[int, int], object] | None

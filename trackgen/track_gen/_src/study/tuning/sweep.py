@@ -60,7 +60,8 @@ def sweep(
 
     Each has the same `count` seeds (default: `num_envs`). Rows that differ in per-env knobs
     alone are made in one batch. `out` is a CSV file that gains rows as they finish; those that it
-    has already are kept, unless `overwrite` is set. `scheduler` is a Dask address or client.
+    has already are kept and marked `reused`, unless `overwrite` is set.
+    `scheduler` is a Dask address or client.
     If `also` names `best_lap`, every row has it, for the limits in force under `settings`.
     With a `policy` from `load_policy`, every row has `finished`, `progress` and `pace`.
     """
@@ -69,11 +70,12 @@ def sweep(
     check_driver(policy, also)
     also = requested([*requested(also), *(DRIVEN if policy else ())])
     settings, grid = with_one_vehicle(settings, also), combinations(settings, axes)
-    driver = policy.fingerprint if policy else ""
+    variants = (varied(settings, values) for values in ({}, *grid))
+    driver = policy.fingerprint(v for v in variants if isinstance(v, Settings)) if policy else ""
     keys = keys_of(settings, count, grid, is_timed=is_timed(also), driver=driver)
     points = dict(zip(keys, grid, strict=True))
     path = None if out is None else Path(out)
-    done = _kept(path, points) if path and path.is_file() and not overwrite else {}
+    done = _kept(path, points, bool(policy)) if path and path.is_file() and not overwrite else {}
     report = progress or (lambda *_: None)
 
     def report_part(envs: int, _: int) -> None:
@@ -162,17 +164,18 @@ def no_effect(settings: Settings, name: str) -> str:
     )
 
 
-def _kept(path: Path, points: Points) -> dict[str, Row]:
+def _kept(path: Path, points: Points, is_driven: bool) -> dict[str, Row]:
     advice = "choose another file, or replace this one with --overwrite"
     try:
         rows = read_table(path)
     except SettingsError as error:
         raise SettingsError(f"{error}; {advice}") from None
     if others := sum(row.key not in points for row in rows):
-        raise SettingsError(f"{path} has {others} rows of another sweep; {advice}")
+        changed = ", or of this policy when it acted differently" * is_driven
+        raise SettingsError(f"{path} has {others} rows of another sweep{changed}; {advice}")
     if added := rows and rows[0].values.keys() - points[rows[0].key].keys():
         raise SettingsError(f"{path} would lose its column {min(added)!r:.80}; {advice}")
-    return {row.key: dataclasses.replace(row, values=points[row.key]) for row in rows}
+    return {row.key: dataclasses.replace(row, values=points[row.key], reused=True) for row in rows}
 
 
 def _chunks(points: Points, per_env: Sequence[str], most: int) -> Iterator[Points]:

@@ -60,6 +60,8 @@ class Row:
     """A hash of all that decided the row, by which a sweep knows that it has it already."""
     limits: Mapping[str, float | None] = field(default_factory=dict)
     """The vehicle's, if the row has `best_lap`."""
+    reused: bool = field(default=False, compare=False)
+    """Whether the sweep took it from its file, and did not measure it again."""
 
 
 def row_of(
