@@ -214,7 +214,9 @@ def test_a_cluster_gives_the_same_result():
 
 def test_a_sweep_resumes_only_while_the_policy_acts_the_same(capsys):
     speed = "min(3, CAP) + (seen[:, 0] > 6) * CAP"  # no run here is fast enough for the second term
-    Path("mine.py").write_text("import numpy\nCAP = float(numpy.loadtxt('cap'))" + SOURCE.format(speed=speed))
+    Path("mine.py").write_text(
+        "import numpy\nCAP = float(numpy.loadtxt('cap'))" + SOURCE.format(speed=speed)
+    )
     save(short_laps(2), "few.toml")
     line = shlex.split("sweep few.toml --policy mine:drive --vary half_width=1.1 -n 2 --out s.csv")
     for cap, status, said in (3, 0, ""), (3, 0, "1 of 1 rows"), (2, 2, "acted"), (4, 2, "acted"):

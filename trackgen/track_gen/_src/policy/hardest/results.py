@@ -31,7 +31,7 @@ class HardCourse:
     settings: Settings
     """What generated it. They differ from those of the search in `knobs`."""
     env: int
-    """Its place among the seeds of those settings, far beyond their batch: `build(env)` gives it."""
+    """Its place among the seeds of those settings, beyond their batch: `build(env)` gives it."""
     knobs: Mapping[str, Any]
     """The knobs that the search changed."""
     edits: tuple[Edit, ...]
