@@ -16,6 +16,7 @@ from track_gen.edit import Edit
 from workbench.model.document.picks import picks
 from workbench.model.policy import process, stamps
 from workbench.model.policy.policies import NO_POLICY
+from workbench.model.policy.wording import finish_rate
 from workbench.model.study import autotune, sweeping
 from workbench.project import storage
 from workbench.project.autosave import Autosave
@@ -113,7 +114,15 @@ def test_a_policy_follows_the_batch_and_its_failures_replay(make_app):
     app.timeline.set_speed(10)
     until(app, lambda: not app.timeline.playing)
     np.testing.assert_allclose(app.timeline.body_on(env)["position"], crash.position, atol=1e-4)
-    assert app.camera.viewport.holds(app.camera.project(crash.position + bench.grid.offsets[env]))
+    assert app.timeline.body_on(env)["speed"] == pytest.approx(crash.speed)
+    app.settle()
+    cell, pixel = bench.grid.centres[env], app.camera.project(crash.position + bench.grid.offsets[env])
+    assert app.camera.viewport.holds(pixel)
+    policies.worst_first = True
+    app.settle()
+    assert (bench.grid.centres[env] != cell).any()
+    now = app.camera.project(crash.position + bench.grid.offsets[env])
+    np.testing.assert_allclose(now, pixel, atol=1, err_msg="the camera stays with its track")
 
     menus.sets("Watch the policy drive", lambda: policies.replays.is_busy, True)
     settle(app)
@@ -157,11 +166,19 @@ def test_it_reloads_but_not_from_a_half_written_file(make_app):
     settle(app)
     assert policies.current[0].failed.all(), "the version before goes on driving"
 
+    policies.replay(0)
+    until(app, lambda: app.timeline.recording is not None)
     Path("weights.npy").write_bytes(whole)
     until(app, lambda: contender.version)
+    assert app.timeline.recording is None, "that crash was the old version's"
     assert not policies.current[0].failed.any()
     assert contender.reload_problem is None
     until(app, lambda: [is_running(pid) for pid in started()] == [False, False, True])
+
+
+def test_the_finish_rate_is_rounded_but_never_to_all_or_none():
+    rates = {(11, 16): "69%", (999, 1000): "99%", (1, 1000): "1%", (4, 4): "100%", (0, 4): "0%"}
+    assert {counts: finish_rate(*counts) for counts in rates} == rates
 
 
 def test_a_growing_file_is_not_yet_changed():

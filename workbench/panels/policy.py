@@ -15,7 +15,7 @@ from workbench.kit import widgets
 from workbench.kit.panel import Panel
 from workbench.model.policy.contender import Contender, Results
 from workbench.model.policy.policies import LETTERS
-from workbench.model.policy.wording import ending_label, gap
+from workbench.model.policy.wording import ending_label, finish_rate, gap
 from workbench.theme import em, font, packed
 from workbench.view.outcomes import DISPUTED, FAILED, FINISHED, policy_colour
 
@@ -156,9 +156,8 @@ def _headline(desk: Desk, place: int, results: Results, width: float, *, is_fres
     driven, is_pair = int(results.driven.sum()), len(desk.policies.contenders) > 1
     finished, top = driven - int(results.failed.sum()), imgui.get_cursor_pos_y()
     colour = policy_colour(place) if is_pair else FINISHED if finished == driven else palette.TEXT
-    with font(2.1, bold=True):  # rounded down, so that only a clean sheet reads 100%
-        words = f"{100 * finished // driven}%" if driven else "-"
-        widgets.text(words, colour if is_fresh else palette.LINE)
+    with font(2.1, bold=True):
+        widgets.text(finish_rate(finished, driven), colour if is_fresh else palette.LINE)
     if not is_pair:
         imgui.same_line()
     imgui.set_cursor_pos_y(top + em(2.15 if is_pair else 0.9))

@@ -196,9 +196,7 @@ def _view(desk: Desk, *, has_take: bool) -> View:
     values: dict[str, Any] = {name: getattr(bench.lens, name) for name in _LENS}
     if viewpoint.follows is None and (grid := bench.grid) is not None:
         # The cells move with the window's shape, so the target is tied to a course near it.
-        away = np.linalg.norm(grid.centres[grid.envs] - pose.target, axis=1)
-        away[grid.envs == bench.selected] -= grid.span * grid.pitch
-        anchor = int(grid.envs[away.argmin()])
+        anchor = grid.env_near(pose.target, bench.selected)
         x, y, z = (np.array(pose.target) - grid.offsets[anchor]).tolist()
         values |= {"anchor": anchor, "x": x, "y": y, "z": z, "distance": pose.distance}
     return View(

@@ -54,6 +54,7 @@ class VenueTool(Layer, Tool):
         self._desk: Desk | None = None
         self._grip: _Grip | None = None
         self._pinned: tuple[int, Vector] | None = None
+        self._batch: object = None
 
     @property
     def is_ready(self) -> bool:
@@ -189,13 +190,10 @@ class VenueTool(Layer, Tool):
     def follow(self, showing: Showing, desk: Desk) -> bool:
         """A changed outline moves its cell, so the camera moves with it."""
         before, self._pinned = self._pinned, self._cell(desk) if self.editor(desk).mode else None
+        is_new, self._batch = showing.batch is not self._batch, showing.batch
         if before and self._pinned and before[0] == self._pinned[0] and not desk.viewpoint.follows:
-            camera, moved = desk.viewpoint.camera, self._pinned[1] - before[1]
-            if moved.any():
-                camera.pose, camera.goal = (
-                    replace(pose, target=tuple(pose.target + moved))
-                    for pose in (camera.pose, camera.goal)
-                )
+            if is_new:  # the viewpoint itself keeps up with a rearranged batch
+                desk.viewpoint.camera.shift(self._pinned[1] - before[1])
         return False
 
     def _cell(self, desk: Desk) -> tuple[int, Vector] | None:

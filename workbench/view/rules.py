@@ -38,25 +38,26 @@ class Rules(Overlay):
                 room = _CORNERS * [*(side or grid.pitch for side in sides), 0]
                 corners = room + grid.offsets[env] * [1, 1, 0]
                 painter.line(painter.camera.project(corners), palette.MUTED, 0.07, closed=True)
+        kept = palette.TEXT if grid.lens.standing else palette.GOOD  # there, green means finished
         large = painter.cells_in_view(grid, at_least=24)
         for env in painter.cells_in_view(grid, at_least=9) if batch.readings else ():
             worded = env in large and showing.selected in (env, None)
             for name, reading in batch.readings.items():
                 if name in _WORDS and 0 < abs(reading.value[env]) < np.inf:
-                    text, colour = verdict(batch, env, name)
+                    text, colour = verdict(batch, env, name, kept)
                     at = _mark(showing, painter, env, name, reading, colour)
                     if worded and painter.camera.viewport.holds(at):
                         with font(0.85):
                             painter.tag(at - (0, em(0.9)), text, colour)
         if batch.readings and len(painter.cells_in_view(grid, at_least=9)):
-            swatches = (palette.GOOD, "comes nearest its limit"), (palette.BAD, "is broken")
+            swatches = (kept, "comes nearest its limit"), (palette.BAD, "is broken")
             painter.keys.append(
                 Key("Where a rule", swatches, remark="zoom in for figures" * (not len(large)))
             )
 
 
-def verdict(batch: Batch, env: int, name: str) -> tuple[str, Colour]:
-    """One reading in words. Only a valid track has green ones."""
+def verdict(batch: Batch, env: int, name: str, kept: Colour = palette.GOOD) -> tuple[str, Colour]:
+    """One reading in words. Only a valid track has them in the colour `kept`."""
     reading = batch.readings[name]
     value = float(reading.value[env])
     assert not isinstance(reading.limit, tuple)
@@ -64,7 +65,7 @@ def verdict(batch: Batch, env: int, name: str) -> tuple[str, Colour]:
     if reading.broken[env]:
         return f"broken: {words}", palette.BAD
     if batch.valid[env]:
-        return words, palette.GOOD
+        return words, kept
     if name == "corner_radius":
         half_width = float(batch["half_width"][env, reading.first[env]])
         if value < half_width:

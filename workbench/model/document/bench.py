@@ -72,6 +72,7 @@ class Bench:
         self._on_screen = self.document  # as it was when `batch` came
         self._to_select: tuple[Document | None, int] = (None, 0)
         self._worker = Worker()
+        self.at_rearrangement: list[Callable[[Grid, Grid], None]] = []  # before, after
         self.at_close: list[Callable[[], None]] = []
         if self.loaded:
             self.show_loaded(self.loaded_kind)
@@ -315,7 +316,9 @@ class Bench:
         """Changes fields of `lens`: how the batch is sorted, coloured, brushed or compared."""
         self.lens = replace(self.lens, **changes)
         if self.batch is not None and self.grid is not None:
-            self.grid = Grid(self.batch, self.grid.page, self.grid, self.lens)
+            before, self.grid = self.grid, Grid(self.batch, self.grid.page, self.grid, self.lens)
+            for listener in self.at_rearrangement:
+                listener(before, self.grid)
 
     def select(self, env: int | None) -> None:
         if self.batch is not None and env is not None:

@@ -11,6 +11,7 @@ from workbench.model.viewing.camera import TOP_DOWN, Camera
 from workbench.model.viewing.grid import DETAILED_ENVS, Grid
 
 _TILTED = math.radians(48)
+_CLOSE_UP_CELLS = 2  # a view with room for more rows is of the grid, and not of one course
 
 
 class Viewpoint:
@@ -23,6 +24,7 @@ class Viewpoint:
         self._was_level: bool | None = None
         self._fitted: object = None
         self._edited: str | None = None  # the key of the edited course on screen
+        bench.at_rearrangement.append(self._stay_with_the_course)
 
     @property
     def is_top_down(self) -> bool:
@@ -90,6 +92,13 @@ class Viewpoint:
             env = selected if self.follows == "selection" else None
             self.camera.frame(*grid.box(env), fill=0.97 if env is None else 0.9)
         self.camera.glide(seconds)
+
+    def _stay_with_the_course(self, before: Grid, after: Grid) -> None:
+        camera = self.camera
+        in_view = min(camera.viewport[2:]) / camera.scale_of(camera.goal)
+        if self.follows != "batch" and in_view < _CLOSE_UP_CELLS * before.pitch:
+            env = before.env_near(camera.goal.target, self._bench.selected)
+            camera.shift((after.offsets[env] - before.offsets[env]).astype(float))
 
     def _fill_the_view(self, grid: Grid) -> Grid:
         view = self.camera.viewport

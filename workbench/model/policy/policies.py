@@ -108,7 +108,7 @@ class Policies:
             failure = results.evaluation.courses[env].time if results.failed[env] else None
             self._bench.select(env)
             title = f"{self.contenders[place].title} on {results.batch.name(env)}"
-            self.replays.start(self._entries(), [env], title, failure)
+            self.replays.start(self.contenders, self._entries(), [env], title, failure)
 
     @property
     def can_watch(self) -> bool:
@@ -118,7 +118,8 @@ class Policies:
         """Every run of the batch, from the start."""
         if self.can_watch:
             title = " and ".join(self.contenders[place].title for place in self.current)
-            self.replays.start(self._entries(), range(len(self._bench.batch or ())), title)
+            envs = range(len(self._bench.batch or ()))
+            self.replays.start(self.contenders, self._entries(), envs, title)
 
     def poll(self, *, is_shown: bool = True) -> None:
         """While the outcomes are shown, they sort and colour the grid."""
@@ -128,6 +129,8 @@ class Policies:
             contender.poll(batch)
         if problem := self.replays.poll(batch):
             self._bench.tell(problem, is_error=True)
+        if self.replays.end_if_outdated(self.contenders):
+            self._bench.tell("The replay has ended, as its policy has changed")
         current = self.current
         is_awaited = not current and any(contender.task for contender in self.contenders)
         state = current, is_shown, self.worst_first, is_awaited

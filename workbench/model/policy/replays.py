@@ -24,6 +24,7 @@ class _Cue:
     batch: Batch
     title: str
     failure: float | None
+    versions: tuple[tuple[Contender, int], ...]
 
 
 class Replays:
@@ -40,6 +41,7 @@ class Replays:
 
     def start(
         self,
+        contenders: Sequence[Contender],
         entries: Mapping[str, tuple[Contender, Results]],
         envs: Sequence[int],
         title: str,
@@ -60,7 +62,7 @@ class Replays:
 
         if self._making is not None:
             self._making[0].cancel()
-        self._making = Task(record), _Cue(batch, title, failure)
+        self._making = Task(record), _Cue(batch, title, failure, _versions(contenders))
 
     def poll(self, batch: Batch | None) -> str | None:
         """Returns what went wrong, if anything did."""
@@ -76,10 +78,24 @@ class Replays:
         (task, cue), self._making = self._making, None
         if task.result is not None and task.result.groups and cue.batch is batch:
             timeline.show(task.result, cue.batch, cue.title, speed=1.0)
+            timeline.maker = cue
             if cue.failure is not None:
                 timeline.time = max(cue.failure - SECONDS_BEFORE, timeline.span[0])
                 self._pause = task.result, cue.failure + _ROUNDING
         return task.problem
+
+    def end_if_outdated(self, contenders: Sequence[Contender]) -> bool:
+        """A replay lasts as long as the policies that drove it stay, unchanged, in their places."""
+        cue = self._timeline.maker
+        if not isinstance(cue, _Cue) or cue.versions == _versions(contenders[: len(cue.versions)]):
+            return False
+        self._timeline.close()
+        self._timeline.chasing = False
+        return True
+
+
+def _versions(contenders: Sequence[Contender]) -> tuple[tuple[Contender, int], ...]:
+    return tuple((contender, contender.version) for contender in contenders)
 
 
 def _add_group(recording: Recording, name: str, runs: Runs, *, is_drone: bool) -> None:
@@ -95,6 +111,8 @@ def _add_group(recording: Recording, name: str, runs: Runs, *, is_drone: bool) -
     )
     lasts = np.array([at.argmax() for at in steps])
     crashes = np.array([outcome.ending in CRASHES for outcome in outcomes])
+    # The last row of a crash is from after the impact, and an outcome tells the speed before it.
+    speed[lasts[crashes], crashes] = np.array([outcome.speed for outcome in outcomes])[crashes]
     for step, time in enumerate(clock.tolist()):
         channels = {"speed": speed[step] * (step <= lasts), "colliding": crashes & (step >= lasts)}
         group.append(time, position[step], orientation[step], **channels)

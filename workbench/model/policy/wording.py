@@ -28,6 +28,14 @@ def gap(share: float) -> str:
     return "-" if math.isnan(share) else f"{share:+.0%}"
 
 
+def finish_rate(finished: int, driven: int) -> str:
+    """To the nearest per cent, but only a clean sheet reads 100%, and only no finish 0%."""
+    if not driven:
+        return "-"
+    share = finished / driven
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
 def in_words(outcome: Outcome) -> str:
     if outcome.ending == "invalid":
         return "Not driven, as it is invalid"

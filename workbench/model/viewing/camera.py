@@ -145,6 +145,13 @@ class Camera:
         target = self.pose.target + (ahead * dy - right * dx) / self.pixels_per_unit
         self.pose = self.goal = replace(self.pose, target=tuple(target))
 
+    def shift(self, by: Vector) -> None:
+        """Jumps along with what it looks at, and glides on from there."""
+        self.pose, self.goal = (
+            replace(pose, target=tuple((pose.target + by).tolist()))
+            for pose in (self.pose, self.goal)
+        )
+
     def zoom(self, factor: float, pixel: ArrayLike, limits: tuple[float, float]) -> None:
         """Multiplies the distance by `factor`, keeping the ground under `pixel` in its place."""
         distance = min(max(self.goal.distance * factor, limits[0]), limits[1])

@@ -97,6 +97,12 @@ class Grid:
             return int(self._order[cell])
         return None
 
+    def env_near(self, point: ArrayLike, favoured: int | None) -> int:
+        """The env nearest to a scene point. The `favoured` one has a start of one cell."""
+        away = np.linalg.norm(self.centres[self.envs] - np.asarray(point), axis=1)
+        away[self.envs == favoured] -= self.span * self.pitch
+        return int(self.envs[away.argmin()])
+
     def envs_around(self, point: ArrayLike) -> tuple[int, ...]:
         """A block of up to 15 by 15 cells, which moves in steps so that it seldom changes."""
         x, y = (3 * np.round(np.asarray(point)[:2] / self.pitch / 3)).tolist()
