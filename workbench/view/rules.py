@@ -40,7 +40,10 @@ class Rules(Overlay):
                 painter.line(painter.camera.project(corners), palette.MUTED, 0.07, closed=True)
         kept = palette.TEXT if grid.lens.standing else palette.GOOD  # there, green means finished
         large = painter.cells_in_view(grid, at_least=24)
-        for env in painter.cells_in_view(grid, at_least=9) if batch.readings else ():
+        # The key makes framed cells smaller. If that hid the key, the view would never rest.
+        uncovered = painter.camera.clear.height / painter.camera.viewport.height
+        marked = painter.cells_in_view(grid, at_least=9 * uncovered) if batch.readings else ()
+        for env in marked:
             worded = env in large and showing.selected in (env, None)
             for name, reading in batch.readings.items():
                 if name in _WORDS and 0 < abs(reading.value[env]) < np.inf:
@@ -49,7 +52,7 @@ class Rules(Overlay):
                     if worded and painter.camera.viewport.holds(at):
                         with font(0.85):
                             painter.tag(at - (0, em(0.9)), text, colour)
-        if batch.readings and len(painter.cells_in_view(grid, at_least=9)):
+        if len(marked):
             swatches = (kept, "comes nearest its limit"), (palette.BAD, "is broken")
             painter.keys.append(
                 Key("Where a rule", swatches, remark="zoom in for figures" * (not len(large)))
