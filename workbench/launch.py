@@ -6,7 +6,9 @@ import contextlib
 import gc
 import os
 import sys
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from track_gen import settings as stored
@@ -27,6 +29,7 @@ from workbench.model.filing.browser import unused_path
 from workbench.model.filing.files import Given
 from workbench.model.knobs.outline import Outline
 from workbench.model.policy.policies import LETTERS
+from workbench.model.policy.training import trained_on
 from workbench.model.racing.limits import LimitsEditor
 from workbench.model.viewing.preferences import Preferences
 
@@ -45,6 +48,9 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
         arguments.settings, arguments.project = given.settings, given.project
         limits = _take_limits(arguments)
+        names_courses = arguments.settings or arguments.preset or arguments.like
+        names_courses = names_courses or given.project or given.tracks or given.run
+        arguments.trained_on = None if names_courses else trained_on(arguments.policy)
         if given.project is not None:
             recorded, settings, loaded = (
                 None,
@@ -153,13 +159,25 @@ def _brief(arguments: argparse.Namespace, settings: Settings) -> Brief | None:
     return brief
 
 
+def _asked_for(arguments: argparse.Namespace) -> Settings:
+    """A policy's training settings stand in for a settings file, but for their seeds."""
+    if arguments.trained_on is None:
+        return stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trained_on.toml")
+        stored.save(
+            replace(arguments.trained_on.with_values(num_envs=FIRST_BATCH_SIZE), seed=0), path
+        )
+        return stored.from_arguments(argparse.Namespace(**vars(arguments) | {"settings": path}))
+
+
 def _design(arguments: argparse.Namespace, settings: Settings) -> Design:
     """What ``--set`` and ``--venue`` changed counts as the user's own change."""
     base = settings
     with contextlib.suppress(SettingsError):  # a file may be sound only with those changes
         no_venue = {name: None for name in vars(arguments) if name.startswith("venue")}
         unchanged = argparse.Namespace(**vars(arguments) | no_venue | {"set": []})
-        base = stored.from_arguments(unchanged, num_envs=FIRST_BATCH_SIZE)
+        base = _asked_for(unchanged)
     return Design(settings, base, Outline(base).preset)
 
 
@@ -190,19 +208,20 @@ def _starting_point(
     arguments: argparse.Namespace, tracks: tuple[Path, ...], recorded: replay.Replay | None
 ) -> tuple[Settings, dict[str, LoadedBatch]]:
     """The knobs, and the track files. Unless told otherwise, the knobs suit the files."""
-    is_free = not (arguments.settings or arguments.preset or arguments.set or arguments.like)
+    has_base = arguments.settings or arguments.preset or arguments.like or arguments.trained_on
+    is_free = not (has_base or arguments.set)
     if is_free:
         arguments.preset = FIRST_PRESET  # with --set alone, the library's defaults are the base
     if is_free and arguments.venue:
         arguments.preset, is_free = "f1tenth-hall", False
-    settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+    settings = _asked_for(arguments)
     if not tracks and (arguments.width is not None or arguments.close or arguments.reference):
         raise SettingsError("--width, --close and --reference are for track files; got none")
     loaded = load(Sources(tracks, arguments.width, arguments.close), str(settings.config.device))
     shown = loaded.get(settings.kind) or next(iter(loaded.values()), None)
     if shown and is_free:
         arguments.preset = shown.likeliest_preset()
-        settings = stored.from_arguments(arguments, num_envs=FIRST_BATCH_SIZE)
+        settings = _asked_for(arguments)
     elif shown and arguments.reference and settings.kind not in loaded:
         raise SettingsError(f"--reference: the settings make {settings.kind}, but no file has any")
     batch = recorded.batch if recorded else None if arguments.reference else shown

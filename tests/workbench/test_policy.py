@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from tests.workbench.harness import PATIENCE
 from tests.workbench.test_commands import Menus
 from track_gen import io, policy, tuning
 from track_gen.edit import Edit
+from track_gen.settings import preset
+from workbench import launch
 from workbench.model.document.picks import picks
 from workbench.model.policy import process, stamps
 from workbench.model.policy.policies import NO_POLICY
@@ -116,7 +119,10 @@ def test_a_policy_follows_the_batch_and_its_failures_replay(make_app):
     np.testing.assert_allclose(app.timeline.body_on(env)["position"], crash.position, atol=1e-4)
     assert app.timeline.body_on(env)["speed"] == pytest.approx(crash.speed)
     app.settle()
-    cell, pixel = bench.grid.centres[env], app.camera.project(crash.position + bench.grid.offsets[env])
+    cell, pixel = (
+        bench.grid.centres[env],
+        app.camera.project(crash.position + bench.grid.offsets[env]),
+    )
     assert app.camera.viewport.holds(pixel)
     policies.worst_first = True
     app.settle()
@@ -179,6 +185,20 @@ def test_it_reloads_but_not_from_a_half_written_file(make_app):
 def test_the_finish_rate_is_rounded_but_never_to_all_or_none():
     rates = {(11, 16): "69%", (999, 1000): "99%", (1, 1000): "1%", (4, 4): "100%", (0, 4): "0%"}
     assert {counts: finish_rate(*counts) for counts in rates} == rates
+
+
+def test_the_window_opens_on_what_the_policy_was_trained_on(monkeypatch):
+    Path("pilot.policy.json").write_text('{"version": 1, "trained_on": "drone-race"}')
+    designs = []
+    monkeypatch.setattr(launch, "Bench", lambda design, *_: sys.exit(designs.append(design)))
+    for options in ("--set gate_width=1.6", "--preset club"):
+        with pytest.raises(SystemExit):
+            launch.launch(f"--policy autopilot --policy pilot:act {options}".split(), None)
+    trained, named = (design.settings for design in designs)
+    assert trained == preset("drone-race").with_values(num_envs=64, gate_width=1.6)
+    assert named == preset("club").with_values(num_envs=64)
+    (loader,) = started()
+    assert loader != os.getpid()
 
 
 def test_a_growing_file_is_not_yet_changed():

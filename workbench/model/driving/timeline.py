@@ -66,7 +66,9 @@ class Timeline:
         self.recording: Recording | None = None
         self.batch: Batch | None = None
         self.source: Source | None = None
-        self.maker: object = None  # a note by whatever made the recording, which is put aside with it
+        self.maker: object = (
+            None  # a note by whatever made the recording, which is put aside with it
+        )
         self.title = ""
         self.time, self.speed, self.playing = 0.0, 1.0, False
         self.hidden: set[str] = set()  # groups

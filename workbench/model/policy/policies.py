@@ -94,7 +94,7 @@ class Policies:
         for name in names[: len(LETTERS)]:
             kept = [c for c in before if c.name == name and c not in self.contenders]
             self.contenders.append(
-                kept[0] if kept else Contender(name, is_allowed=_is_built_in(name))
+                kept[0] if kept else Contender(name, is_allowed=is_built_in(name))
             )
         for old in set(before) - set(self.contenders):
             old.close()
@@ -177,7 +177,7 @@ def _refuse(job: Callable[..., T], report: Report, *arguments: object, **options
     raise ValueError(NO_POLICY)
 
 
-def _is_built_in(name: str) -> bool:
+def is_built_in(name: str) -> bool:
     try:
         return not runs_code(name) and not policy_files(name)
     except ValueError:

@@ -25,6 +25,10 @@ def courses_of(batch: Batch) -> Courses:
     return list(batch.courses if isinstance(batch, LoadedBatch) else io.courses_of(batch.result))
 
 
+def trained_on(*, policy: Policy, progress: Report) -> Settings | None:
+    return policy.trained_on
+
+
 def drive(courses: Courses, *, policy: Policy, progress: Report) -> Evaluation:
     count = courses.config.num_envs if isinstance(courses, Settings) else len(courses)
     if count > MOST_TRACED:
