@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import math
 from pathlib import Path
 
 from track_gen import settings as stored
@@ -17,6 +18,8 @@ from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.policy_options import add_policy, aside, optional_policy, starting_point
 from track_gen._src.cli.searching import add_search, search_of
 from track_gen._src.core.knobs.knob import typed
+from track_gen._src.study.metrics.measurements import Measurements
+from track_gen._src.study.tuning.targets import count_to_tell, interval
 from track_gen._src.study.tuning.tune import usual_count
 
 
@@ -85,15 +88,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print(tuned: tuning.Tuned, start: stored.Settings) -> None:
     found = tuned.measurements
-    verdict = "Goal met" if tuned.met else "Goal not met"
+    is_unsure = all(goal.met_by(found) or count_to_tell(goal, found) for goal in tuned.targets)
+    verdict = "Goal met" if tuned.met else "Goal not confirmed" if is_unsure else "Goal not met"
     print(f"{verdict} after {tuned.trials} trials. On {len(found):,} fresh seeds:\n")
-    rows = [
-        [str(goal), goal.measured(found), "met" if goal.met_by(found) else "missed"]
-        for goal in tuned.targets
-    ]
+    rows = [_row(goal, found) for goal in tuned.targets]
     if all(goal.metric != "yield" for goal in tuned.targets):
-        rows.append(["(yield)", found.mean("yield"), ""])
-    print_table(["target", "measured", ""], rows)
+        rows.append(["(yield)", found.mean("yield"), "", "", ""])
+    print_table(["target", "measured", "95% interval", "tolerance", ""], rows)
     print()
     if tuned.changes:
         print_table(
@@ -106,12 +107,30 @@ def _print(tuned: tuning.Tuned, start: stored.Settings) -> None:
         print("", *tuned.notes, sep="\n")
 
 
+def _row(goal: tuning.Target, found: Measurements) -> list[str | float]:
+    low, high = interval(goal, found)
+    missed = "too few to tell" if count_to_tell(goal, found) else "missed"
+    return [
+        str(goal),
+        goal.measured(found),
+        f"{low:.4g} to {high:.4g}" if math.isfinite(low) else "",
+        f"+/-{goal.slack:.3g}" * (goal.relation == "="),
+        "met" if goal.met_by(found) else missed,
+    ]
+
+
 def _record(tuned: tuning.Tuned) -> dict[str, object]:
     found = tuned.measurements
     return {
         "met": tuned.met,
         "targets": [
-            {"target": str(goal), "measured": goal.measured(found), "met": goal.met_by(found)}
+            {
+                "target": str(goal),
+                "measured": goal.measured(found),
+                "met": goal.met_by(found),
+                "interval": interval(goal, found),
+                "tolerance": goal.slack if goal.relation == "=" else None,
+            }
             for goal in tuned.targets
         ],
         "changes": tuned.changes,

@@ -11,11 +11,11 @@ from track_gen._src.policy.explain.places import FEATURES
 from track_gen._src.policy.explain.rules import Condition, Rule, Visits, best_rule
 from track_gen._src.policy.explain.visits import visits_by_kind
 from track_gen._src.policy.outcomes import Outcome
+from track_gen._src.study.tuning.targets import wilson
 
 FALSE_ALARMS = 0.05
 """The most that failures at random may give any finding, as a share of evaluations."""
 _MOST_OF_A_KIND = 3
-_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,7 @@ class FailureRate:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval of `share`."""
-        middle, total = self.failed + _Z**2 / 2, self.reached + _Z**2
-        spread = _Z * math.sqrt(self.failed * (1 - self.share) + _Z**2 / 4)
-        return max((middle - spread) / total, 0.0), min((middle + spread) / total, 1.0)
+        return wilson(self.share, self.reached)
 
     def __str__(self) -> str:
         low, high = self.interval

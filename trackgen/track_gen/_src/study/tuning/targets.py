@@ -11,6 +11,7 @@ from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.settings.entries import SettingsError
 
 _RELATIONS = ("=", ">=", "<=", ">", "<")
+_Z = 1.959964
 _FORM = re.compile(r"\s*([\w-]+?)(?:\.p(\d{1,3}))?\s*(>=|<=|==|=|>|<)\s*([^\s<>=]+)\s*")
 
 
@@ -94,6 +95,32 @@ def shortfall(target: Target, measured: float) -> float:
     if target.relation == "=":
         return abs(measured - target.value) - target.slack
     return target.value - measured if ">" in target.relation else measured - target.value
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval of a share of `count` cases."""
+    middle, total = share * count + _Z**2 / 2, count + _Z**2
+    spread = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4)
+    return max((middle - spread) / total, 0.0), min((middle + spread) / total, 1.0)
+
+
+def interval(target: Target, found: Measurements) -> tuple[float, float]:
+    """The 95% interval of the measurement."""
+    measured = target.measured(found)
+    if target.metric in ("yield", "finished") and target.percentile is None:
+        return wilson(measured, len(found) if target.metric == "yield" else int(found.valid.sum()))
+    reach = _Z * standard_error(target, found)
+    return measured - reach, measured + reach
+
+
+def count_to_tell(target: Target, found: Measurements) -> int | None:
+    """If the interval has values that meet the target, about how many seeds would decide it."""
+    (low, high), measured = interval(target, found), target.measured(found)
+    if not (low < high and shortfall(target, min(max(target.value, low), high)) < 0):
+        return None
+    room = max(target.slack * (target.relation == "="), abs(shortfall(target, measured)))
+    reach = max(_Z * standard_error(target, found), (high - low) / 2)
+    return math.ceil(len(found) * max((reach / room) ** 2 if room else 0, 2))
 
 
 def standard_error(target: Target, found: Measurements) -> float:

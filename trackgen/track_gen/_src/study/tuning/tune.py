@@ -24,7 +24,7 @@ from track_gen._src.study.tuning.evaluate import (
 )
 from track_gen._src.study.tuning.search import Search, Trial
 from track_gen._src.study.tuning.space import LAP_RANGE, Range, Space, default_ranges
-from track_gen._src.study.tuning.targets import Target, check_metric
+from track_gen._src.study.tuning.targets import Target, check_metric, count_to_tell, interval
 
 _BUDGET_IN_COUNTS = 32
 _STEP, _WIDE_STEP = 0.1, 0.25  # a policy affords few trials, which must differ by more than chance
@@ -151,13 +151,22 @@ def _notes(
     goals: Sequence[Target], fresh: Measurements, best: Trial, search: Search, space: Space
 ) -> list[str]:
     notes, missed = [], [goal for goal in goals if not goal.met_by(fresh)]
+    unsure = {goal: count for goal in missed if (count := count_to_tell(goal, fresh))}
     for goal in missed:
         measured = goal.measured(fresh)
         if math.isnan(measured):
             notes.append(f"{goal} cannot be judged: too few courses are valid.")
+        elif goal in unsure:
+            low, high = interval(goal, fresh)
+            notes.append(
+                f"{goal} may hold: {len(fresh):,} seeds are too few to tell. They give "
+                f"{measured:.4g}, with a 95% interval of {low:.3g} to {high:.3g}. "
+                f"It takes about -n {unsure[goal]} (count=)"
+                + (", and more time." if search.out_of_time else ".")
+            )
         elif goal.met_by(best.measurements):
             notes.append(f"{goal} held on the tuning seeds, but fresh ones give {measured:.4g}.")
-        elif search.never_moved(goal):
+        elif search.never_moved(goal) and not search.out_of_time:
             notes.append(
                 f"{goal} is out of reach: all {search.trials} trials give {measured:.4g}. "
                 "A sensitivity ranking shows which knobs move it."
@@ -175,7 +184,7 @@ def _notes(
         notes += _rules_in_force(goal, space)
     if LAP_RANGE in best.changes:
         notes.append(f"{LAP_RANGE} is a rule, and was moved to make room for the goal.")
-    if missed:
+    if any(goal not in unsure for goal in missed):
         notes.append(f"The search moved {', '.join(space.names)}; other knobs may get further.")
         if limits := space.at_limits(best._point):
             notes.append(f"A wider range may help for {', '.join(limits)}.")
