@@ -10,6 +10,7 @@ import pytest
 
 from tests.policy.drivers import SOURCE, constant, cruiser, ring, short_laps
 from track_gen import io, tuning
+from track_gen._src.study.tuning.targets import count_to_tell, interval
 from track_gen.cli import main
 from track_gen.policy import PolicyError, evaluate, load_policy
 from track_gen.settings import SettingsError, preset, save
@@ -224,3 +225,36 @@ def test_a_sweep_resumes_only_while_the_policy_acts_the_same(capsys):
         assert main(line) == status
         printed = capsys.readouterr().err
         assert said in printed and ("reused" in printed) == (said == "1 of 1 rows")
+
+
+def test_actions_far_outside_their_range_are_named():
+    [action] = evaluate(constant(1.05, 3), [ring(6), ring(2, name="b")], line=False).clipped
+    assert dataclasses.astuple(action) == (1, "throttle", 3, 3, 1)
+    assert not evaluate("autopilot", ring(6), line=False, time_limit=1).clipped
+
+
+def test_the_command_says_what_it_leaves_out_and_what_it_clips(capsys, monkeypatch):
+    monkeypatch.setattr("track_gen._src.cli.commands.evaluate._LISTED", 1)
+    Path("mine.py").write_text(SOURCE.format(speed=6))
+    files = [str(ring(radius, name=f"r{radius}")) for radius in (12, 2, 2.1)]
+    assert main(["evaluate", *files, "--policy", "mine:drive", "--no-line", "--no-explain"]) == 0
+    printed = capsys.readouterr().out
+    assert "1 more that it did not finish, and 1 that it finished" in printed
+    assert "Action 1 (throttle) ran from" in printed and " to 6, " in printed
+
+
+def test_a_miss_within_chance_is_called_undecided():
+    found = tuning.evaluate(preset("default"), 32)
+    values = {**found.values, "finished": (np.arange(32) < 14).astype("f4")}
+    found = dataclasses.replace(found, valid=np.ones(32, bool), values=values)
+    near, far = tuning.Target.parse("finished=0.5"), tuning.Target.parse("finished>=0.9")
+    assert interval(near, found) == pytest.approx((0.2817, 0.6067), abs=1e-3)
+    assert count_to_tell(near, found) == pytest.approx(1.96**2 * 0.25 / 0.05**2, rel=0.05)
+    assert count_to_tell(far, found) is None
+
+
+def test_tune_says_when_the_seeds_are_too_few(capsys):
+    assert main(shlex.split("tune --target yield=0.85 -n 16 --budget 16")) == 1
+    printed = capsys.readouterr().out
+    assert "+/-0.0425" in printed and "16 seeds are too few to tell" in printed
+    assert "It takes about -n" in printed and "other knobs" not in printed

@@ -1,4 +1,6 @@
+import functools
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -139,3 +141,17 @@ def test_a_zip_of_stable_baselines3_acts_as_its_model_does(algorithm):
     wanted, _ = model.predict(envs.normalize_obs(SEEN), deterministic=True)
     assert np.array_equal(load_policy("run_8_steps.zip")(SEEN), wanted)
     assert evaluate("run_8_steps.zip", ring(6), line=False, time_limit=0.1).courses[0].time == 0.1
+
+
+def test_a_function_that_is_passed_gets_the_file_beside_its_source():
+    Path("mine.py").write_text("def act(o): ...\nclass Net:\n def __call__(self, o): ...")
+    describe_policy("mine.py", {"dt": 0.1})
+    mine = runpy.run_path("mine.py")
+    for function in mine["act"], functools.partial(mine["act"]), mine["Net"]():
+        assert load_policy(function).env == {"dt": 0.1}
+
+
+def test_a_missing_model_gets_no_description():
+    with pytest.raises(PolicyError, match=r"nothere\.onnx is not a file"):
+        describe_policy("nothere.onnx", {})
+    assert not Path("nothere.policy.json").exists()

@@ -1,6 +1,7 @@
 """Your own policy: load it, and see where it fails."""
 
 from track_gen._src.policy.card import describe_policy
+from track_gen._src.policy.clipping import ClippedAction
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.policy.evaluation import evaluate
 from track_gen._src.policy.explain.explanation import Explanation, explain
@@ -15,6 +16,7 @@ from track_gen._src.policy.severity import severity
 
 __all__ = [
     "ENDINGS",
+    "ClippedAction",
     "Evaluation",
     "Explanation",
     "FailureRate",

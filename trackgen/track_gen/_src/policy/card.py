@@ -125,6 +125,8 @@ def describe_policy(
         raise PolicyError(
             f"target must be a function, or a path that ends in .onnx, .zip or .py; got {target!r}"
         )
+    if not Path(target).is_file():
+        raise PolicyError(f"{target} is not a file: save the policy first, and then describe it")
     text, sidecar = card.as_json(), Path(target).with_suffix(SUFFIX)
     try:
         with draft_in(sidecar.parent) as draft:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import inspect
 import os
 import sys
 import types
@@ -102,9 +103,10 @@ def load_policy(
     elif isinstance(source, str | os.PathLike):
         policy = _named(os.fspath(source))
     elif callable(source):
-        card, code = card_on(source), getattr(source, "__code__", None)
+        card, files = card_on(source), _defined_in(source)
+        if files and files[0].suffix == ".py":
+            card = card_beside(files[0]).over(card)
         name = getattr(source, "__name__", type(source).__name__)
-        files = (Path(code.co_filename),) if code else ()
         policy = Policy(name, card.env, card.trained_on, files, source, _identity=uuid.uuid4().hex)
     else:
         raise PolicyError(f"a policy must be a function, {_FORMS}; got {source!r:.60}")
@@ -122,6 +124,16 @@ def policy_files(name: str | os.PathLike[str]) -> tuple[Path, ...]:
 def runs_code(name: str | os.PathLike[str]) -> bool:
     """Whether loading this policy would run code from its files. All but ONNX and autopilot do."""
     return _parsed(os.fspath(name)).kind not in (_AUTOPILOT, "onnx")
+
+
+def _defined_in(function: Function) -> tuple[Path, ...]:
+    """The file of a function, of what it wraps, or of a callable object's class."""
+    while isinstance(function := inspect.unwrap(function), functools.partial):
+        function = function.func
+    code = getattr(
+        function if inspect.isroutine(function) else type(function).__call__, "__code__", None
+    )
+    return (Path(code.co_filename),) if code else ()
 
 
 def _parsed(name: str) -> _Source:

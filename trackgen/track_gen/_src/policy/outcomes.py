@@ -3,7 +3,7 @@
 import collections
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from types import MappingProxyType
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.policy.clipping import ActionTally, ClippedAction
 from track_gen._src.study.settings.settings import Settings
 
 ENDINGS: Mapping[str, str] = MappingProxyType(
@@ -87,6 +88,7 @@ class Outcome:
     """The whole run, if that was asked for."""
     observations: NDArray[np.float32] | None = field(default=None, repr=False)
     """`[steps, observation_dim]`: what the policy saw, if that was asked for."""
+    _asked: ActionTally | None = field(default=None, repr=False)
 
     @property
     def name(self) -> str:
@@ -168,6 +170,11 @@ class Evaluation:
         """The share of the valid courses that it finished; NaN if there are none."""
         return float(self.finished[self.valid].mean()) if self.valid.any() else math.nan
 
+    @property
+    def clipped(self) -> tuple[ClippedAction, ...]:
+        """The actions that were beyond -1.1 or 1.1 in at least 5% of the steps."""
+        return ClippedAction._among([run._asked for run in self.courses if run._asked])
+
     def endings(self) -> dict[str, int]:
         """How many runs ended in each way, commonest first."""
         return dict(collections.Counter(outcome.ending for outcome in self.courses).most_common())
@@ -182,6 +189,7 @@ class Evaluation:
             "finished": int(self.finished.sum()),
             "finish_rate": self.finish_rate if self.valid.any() else None,
             "endings": self.endings(),
+            "clipped": [asdict(action) for action in self.clipped],
             "courses": [outcome.as_record() for outcome in self.courses],
         }
 

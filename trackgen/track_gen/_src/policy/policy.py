@@ -163,5 +163,8 @@ class Policy:
             f"{name} {at.stop - at.start} [{at.start}:{at.stop}]"
             for name, at in env.observation_layout.items()
         )
-        advice = "" if self.env else ". These are the env's defaults: --env gives it others"
+        advice = (
+            ". These are the env's defaults: describe_policy, or --env on the command line, "
+            "gives it others"
+        ) * (not self.env)
         return f"the observation has {env.observation_dim} values: {blocks}{advice}"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from track_gen._src.io.courses.batches import batch_of
 from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.policy.clipping import ActionTallies
 from track_gen._src.policy.heats import Entrant, Heat, arguments_for, heats_of, in_words
 from track_gen._src.policy.line_times import line_times
 from track_gen._src.policy.outcomes import Outcome, Trace
@@ -124,6 +125,7 @@ class _Run:
         self._marked_at, self._steps = np.zeros(count), 0
         self._ended: dict[int, Outcome] = {}
         self._traces, self._observations = _Log(), _Log()
+        self._asked = ActionTallies(count, env.action_dim)
         self.running: Envs = np.arange(count)
         self._keep_trace()
 
@@ -132,7 +134,9 @@ class _Run:
         if every and self._steps % every == 0:
             self._observations.add(running, env.observe().numpy())
         before = env.vehicle.state.velocity.numpy().copy()
-        result = env.step(self._drive(running))
+        actions = self._drive(running)
+        self._asked.add(actions if isinstance(actions, np.ndarray) else actions.numpy())
+        result = env.step(actions)
         self._steps += 1
         self._covered = covered = self._steward.covered()
         self._keep_trace()
@@ -188,6 +192,7 @@ class _Run:
             speed=speed,
             gate=self._steward.gate(e),
             vehicle=in_words(self._heat.vehicle),
+            _asked=self._asked.of(e, self._steps),
         )
 
     def _keep_trace(self) -> None:

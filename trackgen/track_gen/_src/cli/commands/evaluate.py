@@ -140,8 +140,11 @@ def _print(found: "Evaluation") -> None:
             for o in listed
         )
         print_table(["course", "lap (s)", "line (s)", "pace", "outcome"], rows)
-        others = len(found) - len(listed)
-        print(f"... and {others:,} more, which --json lists\n" * bool(others))
+        finished = int(found.finished.sum()) if len(listed) < len(found) else 0
+        failed = len(found) - len(listed) - finished
+        left = [f"{failed:,} more that it did not finish"] * bool(failed)
+        left += [f"{finished:,} that it finished"] * bool(finished)
+        print(f"Not shown: {', and '.join(left)}. --json lists all.\n" * bool(left))
     rate = f" ({found.finish_rate:.0%})" if found.valid.any() else ""
     done, valid = int(found.finished.sum()), int(found.valid.sum())
     print(shown(f"{found.policy} finished {done:,} of {valid:,} valid courses{rate}."))
@@ -152,6 +155,8 @@ def _print(found: "Evaluation") -> None:
         print(f"Its median pace is {np.nanmedian(found.pace):.0%} of the racing line's.")
     if vehicles := sorted({outcome.vehicle for outcome in found.courses} - {""}):
         print(f"Vehicle: {', '.join(vehicles[:4])}{', ...' * (len(vehicles) > 4)}")
+    for action in found.clipped:
+        print(action)
 
 
 def _story(outcome: "Outcome") -> str:
