@@ -76,6 +76,7 @@ def test_the_tutorial_runs(monkeypatch, capsys):
     pytest.importorskip("torch")
     [[script, *options]] = commands(TUTORIAL, "python ")
     monkeypatch.setattr(sys, "argv", [script, *options, "--steps", "1", "--tracks", "2"])
+    monkeypatch.syspath_prepend((ROOT / script).parent)  # as python does for a script
     runpy.run_path(str(ROOT / script), run_name="__main__")
     assert "of 2 unseen tracks" in capsys.readouterr().out
 
