@@ -80,7 +80,7 @@ def test_the_wrong_kind_is_refused(tmp_path, roads, gates):
         io.load_tracks(written(tmp_path, f"gates: {LAP}"))
     with pytest.raises(io.FileError, match="use load_tracks"):
         io.load_gates(io.save(roads[0], tmp_path / "a.csv", "centerline"))
-    with pytest.raises(io.FileError, match="fsds cannot hold gates; these can: togt"):
+    with pytest.raises(io.FileError, match="fsds cannot hold gates; these can: raceline, togt"):
         io.save(gates, tmp_path, "fsds")
     with pytest.raises(io.FileError, match=r"line 1: orders\[0\] names 'A'"):
         read_one(tmp_path, "orders: [A]", "t.yaml")

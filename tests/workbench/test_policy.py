@@ -130,9 +130,10 @@ def test_a_policy_follows_the_batch_and_its_failures_replay(make_app):
     now = app.camera.project(crash.position + bench.grid.offsets[env])
     np.testing.assert_allclose(now, pixel, atol=1, err_msg="the camera stays with its track")
 
-    menus.sets("Watch the policy drive", lambda: policies.replays.is_busy, True)
+    assert not app.timeline.recording.events("lap")
+    menus.click("Watch the policy drive")
     settle(app)
-    assert len(app.timeline.recording.events("lap")) == expected.finished.sum()
+    assert len(app.timeline.recording.events("lap")) == expected.finished.sum() > 0
     bench.select(None)
     menus.sets("Replay the next failure", lambda: bench.selected, expected.finished.argmin())
 
