@@ -32,8 +32,9 @@ def pytest_generate_tests(metafunc):
 
 
 def bears_on_cuda(test):
-    # A window's process has no stand-in, and working every knob's widget takes too long.
-    if test.get_closest_marker("window") or test.path.name == "test_every_knob.py":
+    # The process of a window or of a policy has no stand-in, and working every knob takes too long.
+    left_out = "workbench/test_policy.py", "workbench/test_every_knob.py"
+    if test.get_closest_marker("window") or test.path.as_posix().endswith(left_out):
         return False
     return (
         {"device", "make_bench"} & set(test.fixturenames)
