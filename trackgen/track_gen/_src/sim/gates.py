@@ -16,7 +16,13 @@ from track_gen._src.core.results.batch import per_env
 from track_gen._src.geometry.gates import frame_touch, passage
 from track_gen._src.runtime.shared.gates import copy_extras, first_pass, pole_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
-from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    live_count,
+    row_start,
+    rows_of,
+    selected,
+)
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.sim.body import Batched, Mask, turned_by
 from track_gen._src.sim.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
@@ -131,7 +137,7 @@ def _judge(
     events.line_share[e] = -1.0
     for k in range(n):
         gate = (due + k) % n
-        i = e * rows.stride + gate
+        i = row_start(rows, e) + gate
         start = wp.quat_rotate_inv(swings[i].last_orientation, starts[e] - swings[i].last_position)
         end = wp.quat_rotate_inv(gates.orientation[i], ends[e] - gates.position[i])
         half = gates.half_size[i]

@@ -7,7 +7,14 @@ from track_gen._src.core.results.sources import members_of
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.road import Road
 from track_gen._src.runtime.shared.index import LoopIndex, Rings
-from track_gen._src.runtime.shared.rows import Rows, by_env, loop_count, rows_of, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    by_env,
+    course_of,
+    loop_count,
+    rows_of,
+    selected,
+)
 
 
 @wp.struct
@@ -24,7 +31,11 @@ class Roads:
 
 
 def roads_of(
-    source: object, layout: Layout, *protocols: type, index: LoopIndex | None = None
+    source: object,
+    layout: Layout,
+    *protocols: type,
+    index: LoopIndex | None = None,
+    agents: int = 1,
 ) -> Roads:
     """The arrays of `source` that were checked against `protocols`, and its centerlines' trees."""
     names = {name for protocol in protocols for name in members_of(protocol)} - {"count"}
@@ -33,20 +44,20 @@ def roads_of(
     lines = {name: by_env(array, layout) for name, array in arrays.items()}
     center = lines.pop("center")
     centers = filled(Rings, points=center) if index is None else index.rings
-    rows = rows_of(source, layout)
+    rows = rows_of(source, layout, agents)
     roads: Roads = filled(Roads, centers=centers, length=length, rows=rows, **lines)
     return roads
 
 
 @wp.func
-def road_of(roads: Roads, e: int) -> Road:
+def road_of(roads: Roads, row: int) -> Road:
     """Its `n` is 0 if the env has no usable road."""
-    road = Road()
+    road, e = Road(), course_of(roads.rows, row)
     if roads.centers.points.shape[0] == 0:
         return road
     road.center = roads.centers.points[e]
     if roads.centers.radius.shape[0] == 0:
-        road.n = loop_count(roads.rows, e)
+        road.n = loop_count(roads.rows, row)
     else:
         road.n = wp.where(selected(roads.rows.valid, e), roads.centers.count[e], 0)
         road.radius = roads.centers.radius[e]

@@ -19,11 +19,13 @@ class Rows:
     valid: wp.array[int]
     generation: wp.array[int]
     stride: int
+    agents: int
+    """If above 1, so many rows in turn share each course, and kernels ask by row."""
 
 
-def rows_of(source: object, layout: Layout) -> Rows:
+def rows_of(source: object, layout: Layout, agents: int = 1) -> Rows:
     arrays = {name: getattr(source, name, None) for name in ("count", "valid", "generation")}
-    rows: Rows = filled(Rows, stride=layout.stride, **arrays)
+    rows: Rows = filled(Rows, stride=layout.stride, agents=agents, **arrays)
     return rows
 
 
@@ -41,8 +43,22 @@ def selected(mask: wp.array[int], e: int) -> bool:
 
 
 @wp.func
-def live_count(rows: Rows, e: int) -> int:
-    """The env's points, held within its row; none if it is invalid."""
+def course_of(rows: Rows, row: int) -> int:
+    if rows.agents > 1:
+        return row // rows.agents
+    return row
+
+
+@wp.func
+def row_start(rows: Rows, row: int) -> int:
+    """Where its course begins in the per-point arrays."""
+    return course_of(rows, row) * rows.stride
+
+
+@wp.func
+def live_count(rows: Rows, row: int) -> int:
+    """Its course's points, held within the stride; none if that is invalid."""
+    e = course_of(rows, row)
     if not selected(rows.valid, e):
         return 0
     if rows.count.shape[0] == 0:

@@ -71,6 +71,25 @@ class SceneData:
     """`[1]`: how many rows of `geoms` are in use."""
     num_scenes: int
     """The number of worlds."""
+    agents: int
+    """If above 1, so many indices in turn are agents in one world. `num_scenes` counts agents."""
+    bodies: int
+    """Then this geom holds the agents' bodies, and none of them finds its own."""
+
+
+@wp.func
+def world_of(scene: SceneData, index: int) -> int:
+    if scene.agents > 1:
+        return index // scene.agents
+    return index
+
+
+@wp.func
+def own_element(scene: SceneData, index: int, geom: int) -> int:
+    """The element of `geom` that is the asker's own body, or -1."""
+    if scene.agents > 1 and geom == scene.bodies:
+        return index % scene.agents
+    return -1
 
 
 @wp.struct

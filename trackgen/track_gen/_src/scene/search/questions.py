@@ -27,6 +27,8 @@ from track_gen._src.scene.search.data import (
     joined,
     missed,
     no_hit,
+    own_element,
+    world_of,
 )
 from track_gen._src.scene.search.fields import (
     cascade_distance,
@@ -49,6 +51,7 @@ from track_gen._src.scene.search.tree import (
 class _Point:
     position: wp.vec3
     geom: int
+    own: int
     skin: float
     exact: bool
     previous: Hit
@@ -62,6 +65,7 @@ class _Cast:
     inverse: wp.vec3
     radius: float
     geom: int
+    own: int
     skin: float
 
 
@@ -128,6 +132,8 @@ def _point_visit(probe: _Point, geom: GeomData, row: int, leaf: int, so_far: Hit
             best = _nearer(probe, 2 * leaf + side, found, best)
         return best
     body = geom.bodies[slot]
+    if body.element == probe.own:
+        return best
     x = (probe.position - body.position) @ body.rotation
     found = missed()
     if geom.kind < MESH:
@@ -174,6 +180,8 @@ def _cast_at_strip(cast: _Cast, geom: GeomData, row: int, leaf: int, so_far: Hit
 @wp.func
 def _cast_at_body(cast: _Cast, geom: GeomData, row: int, leaf: int, best: Hit) -> Hit:
     body = geom.bodies[geom.first[row] + leaf]
+    if body.element == cast.own:
+        return best
     x, direction = (cast.origin - body.position) @ body.rotation, cast.direction @ body.rotation
     found = missed()
     if geom.kind < MESH:
@@ -221,12 +229,13 @@ def next_surface(
     probe.position = point
     probe.exact = exact
     probe.previous = previous
-    best = no_hit(wp.min(limit, FAR))
+    best, world = no_hit(wp.min(limit, FAR)), world_of(scene, index)
     for g in range(_geoms_in(scene, index, point, limit)):
         if (geoms >> g) & 1 == 1:
             probe.geom = g
-            probe.skin = _skin(scene.geoms[g], index)
-            best = _search_point(probe, scene.geoms[g], index, best)
+            probe.own = own_element(scene, index, g)
+            probe.skin = _skin(scene.geoms[g], world)
+            best = _search_point(probe, scene.geoms[g], world, best)
     if best.geom < 0:
         return no_hit(wp.inf)
     best.slope = wp.length(best.normal)
@@ -260,16 +269,17 @@ def cast_sphere(
     cast.direction = direction
     cast.inverse = reciprocal(direction)
     cast.radius = radius
-    best = no_hit(wp.min(limit, FAR))
+    best, world = no_hit(wp.min(limit, FAR)), world_of(scene, index)
     if wp.length_sq(direction) > 0.0:
         for g in range(_geoms_in(scene, index, origin, limit)):
             if (geoms >> g) & 1 == 1:
                 cast.geom = g
-                cast.skin = _skin(scene.geoms[g], index)
+                cast.own = own_element(scene, index, g)
+                cast.skin = _skin(scene.geoms[g], world)
                 if scene.geoms[g].kind >= WALL:
-                    best = _search_strips(cast, scene.geoms[g], index, best)
+                    best = _search_strips(cast, scene.geoms[g], world, best)
                 else:
-                    best = _search_bodies(cast, scene.geoms[g], index, best)
+                    best = _search_bodies(cast, scene.geoms[g], world, best)
     if best.geom < 0:
         return no_hit(wp.inf)
     best.point = origin + direction * best.distance - best.normal * radius

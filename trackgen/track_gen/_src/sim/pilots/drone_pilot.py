@@ -11,7 +11,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.shared.records import OnDevice, no_arrays, on_device
-from track_gen._src.runtime.shared.rows import live_count, rows_of
+from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import first_after, path_of, place_before
@@ -49,10 +49,10 @@ def _fly(
         demand = demand_for(wanted, wp.vec3(), stick.w, drone, velocity, dt)
     elif n == 0:
         demand = demand_for(wp.vec3(), wp.vec3(), 0.0, drone, velocity, dt)
-    elif line.count.shape[0] == 0 or line.count[e] == 0:
+    elif line.count.shape[0] == 0 or line.count[course_of(circuit.rows, e)] == 0:
         demand = fly_leg(circuit, due, pace, drone, state, e, dt)
     else:
-        path, gate = path_of(line, e), e * circuit.rows.stride + due
+        path, gate = path_of(line, course_of(circuit.rows, e)), row_start(circuit.rows, e) + due
         place, speed = place_before(path, n, due, position, velocity), float(pace)
         start, end = first_after(path, before(due, n)), first_after(path, before(due, n) + 1)
         past = wp.dot(position - circuit.gates.position[gate], circuit.gates.forward[gate])

@@ -9,7 +9,7 @@ from track_gen._src.geometry.guide import Arc, arc_point, arc_velocity
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.runtime.shared.gates import has_via
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import Rows, live_count
+from track_gen._src.runtime.shared.rows import Rows, live_count, row_start
 from track_gen._src.sim.body import heading_of, wrapped
 from track_gen._src.sim.legs import bend_of, leg_to, nearest_on, piece_to
 from track_gen._src.sim.pilots.attitude import Demand
@@ -98,7 +98,7 @@ def fly_leg(
     e: int,
     dt: float,
 ) -> Demand:
-    gates, n, base = circuit.gates, live_count(circuit.rows, e), e * circuit.rows.stride
+    gates, n, base = circuit.gates, live_count(circuit.rows, e), row_start(circuit.rows, e)
     position, velocity, rate = state.position[e], state.velocity[e], agility_of(drone, dt)
     i, j = base + before(gate, n), base + gate
     leg, following = (

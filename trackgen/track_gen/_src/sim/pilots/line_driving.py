@@ -23,6 +23,7 @@ from track_gen._src.geometry.road import (
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.rows import row_start
 from track_gen._src.sim.pilots.controls import gravity_on, set_controls
 from track_gen._src.sim.vehicles.car_model import ANGLE, BRAKING, DRIVING, CarParams
 from track_gen._src.sim.vehicles.car_motion import Motion, beat_of, substep, substeps_in, tyre_slope
@@ -122,7 +123,7 @@ def drive_line(
         actions[e, 0] = 0.0
         actions[e, 1] = 0.0
         return
-    base, speed, position = e * paths.rows.stride, wp.max(state.speed[e], 0.0), state.position[e]
+    base, speed, position = row_start(paths.rows, e), wp.max(state.speed[e], 0.0), state.position[e]
     beat, grip, wheelbase = beat_of(car), car.friction * GRAVITY, car.front_axle + car.rear_axle
     here = place_on_line(path, road, state.segment[e], position)
     ahead, course = heading_at(path, here), heading(state.yaw[e] + state.slip[e])

@@ -9,7 +9,16 @@ import warp as wp
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.search.convex import cast_at_piece, piece_of
-from track_gen._src.scene.search.data import FAR, WALL, Bounds, GeomData, Hit, SceneData, no_hit
+from track_gen._src.scene.search.data import (
+    FAR,
+    WALL,
+    Bounds,
+    GeomData,
+    Hit,
+    SceneData,
+    no_hit,
+    world_of,
+)
 from track_gen._src.scene.search.tree import distance_to_bounds, search_by, wall_segment
 from track_gen._src.sim.sensors.mount import Carrier, pose_on
 
@@ -179,7 +188,8 @@ def sweep_walls(
         ranges[e, k] = wp.inf
     if not wp.length_sq(origin) + wp.length_sq(fan.ahead) < FAR * FAR:
         return
+    world = world_of(scene, e)
     for g in range(scene.count[0]):
         if (walls >> g) & 1 == 1:
-            fan.skin = 1.001 * scene.geoms[g].profile[e].x
-            _search(fan, scene.geoms[g], e, no_hit(wp.min(limit, FAR)))
+            fan.skin = 1.001 * scene.geoms[g].profile[world].x
+            _search(fan, scene.geoms[g], world, no_hit(wp.min(limit, FAR)))

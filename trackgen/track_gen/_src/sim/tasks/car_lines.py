@@ -13,7 +13,7 @@ from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
-from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.rows import row_start, selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
@@ -111,7 +111,7 @@ def describe_lines(
         for k in range(row.shape[0]):
             row[k] = 0.0
         return
-    place, base = place_on_line(path, road, state.segment[e], position), e * paths.rows.stride
+    place, base = place_on_line(path, road, state.segment[e], position), row_start(paths.rows, e)
     nose, direction = heading(state.yaw[e]), heading_at(path, place)
     row[0] = cross2(direction, plan(position - center_at(path, place)))
     row[1] = wp.dot(nose, direction)

@@ -19,7 +19,13 @@ from track_gen._src.runtime.raceline.flight.site import hall_of
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.gates import guide_gap_sq, has_via
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import Rows, live_count, rows_of, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    live_count,
+    row_start,
+    rows_of,
+    selected,
+)
 from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Frames
@@ -78,7 +84,7 @@ def _settle(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    n, base = live_count(circuit.rows, e), row_start(circuit.rows, e)
     target, best = int(0), float(wp.inf)
     for gate in range(n):
         leg = leg_to(circuit.gates, base, n, gate)
@@ -121,7 +127,7 @@ def _judge(
     episodes: Episodes,
 ) -> None:
     e = first + wp.tid()
-    n, base = live_count(circuit.rows, e), e * circuit.rows.stride
+    n, base = live_count(circuit.rows, e), row_start(circuit.rows, e)
     episode, outcome = episodes.current[e], Outcome()
     if n > 0:
         centres, target, position = (
@@ -165,7 +171,7 @@ def _describe(
     for k in range(4):
         row[STATE_VALUES + k] = state.motor_command[e][k]
     for k in range(_GATES_AHEAD):
-        i = e * circuit.rows.stride + (circuit.events.target[e] + k) % wp.max(n, 1)
+        i = row_start(circuit.rows, e) + (circuit.events.target[e] + k) % wp.max(n, 1)
         at = STATE_VALUES + 4 + k * _GATE_VALUES
         put(row, at, wp.quat_rotate_inv(body, circuit.gates.position[i] - state.position[e]))
         put(row, at + 3, wp.quat_rotate_inv(body, circuit.gates.forward[i]))

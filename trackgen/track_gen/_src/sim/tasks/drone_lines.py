@@ -13,7 +13,7 @@ from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
 from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import Rows, live_count, selected
+from track_gen._src.runtime.shared.rows import Rows, course_of, live_count, row_start, selected
 from track_gen._src.sim.body import put
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import motion_at, path_of, place_before
@@ -39,7 +39,7 @@ def _review(
     """A line is stale once a hash of its gates and its limits has changed."""
     e = first + wp.tid()
     mark, half = wp.uint32(1), float(wp.inf)
-    for i in range(e * rows.stride, e * rows.stride + live_count(rows, e)):
+    for i in range(row_start(rows, e), row_start(rows, e) + live_count(rows, e)):
         mark = mixed_with(mixed_with(mark, gates.position[i]), gates.left[i])
         half = wp.min(half, gates.half_size[i])
     values, limits = usable_limits(drones[e], half, dt), limits_out[e]
@@ -69,7 +69,11 @@ def describe_lines(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    path, position, body = path_of(line, e), state.position[e], state.orientation[e]
+    path, position, body = (
+        path_of(line, course_of(rows, e)),
+        state.position[e],
+        state.orientation[e],
+    )
     for k in range(LINE_VALUES):
         out[e, k] = 0.0
     if path.count > 0:

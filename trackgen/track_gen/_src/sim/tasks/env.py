@@ -1,12 +1,9 @@
 """What the environments share: their arguments, and the order of a step and of a reset."""
 
-import copy
 import dataclasses
 import functools
-import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import warp as wp
@@ -26,7 +23,7 @@ from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
-from track_gen._src.sim.body import Batched, Mask, SpawnPoints, write_points
+from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
@@ -42,19 +39,16 @@ from track_gen._src.sim.tasks.episodes import (
 from track_gen._src.sim.tasks.fitting import Room, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
+from track_gen._src.sim.tasks.readouts import V
 from track_gen._src.sim.tasks.seeding import Seeding, Seeds, origins_of
 from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, specimens_of
-from track_gen._src.sim.tasks.state import transfer
 from track_gen._src.sim.tasks.state.design import as_json
-from track_gen._src.sim.tasks.state.recipe import HostBatch, kept
-from track_gen._src.sim.tasks.state.snapshot import EnvState
+from track_gen._src.sim.tasks.state.recipe import kept
+from track_gen._src.sim.tasks.state.restorable import Restorable
 from track_gen._src.sim.vehicles.parameters import Ranges
-from track_gen._src.sim.vehicles.vehicle import Vehicle
-
-V = TypeVar("V", bound=Vehicle[Any, Any])
 
 
-class RaceEnv(Batched, Generic[V]):
+class RaceEnv(Restorable[V]):
     """A vehicle on a course in each env. It is built ready for its first :meth:`step`.
 
     :meth:`step` and :meth:`reset` allocate nothing, never wait, and can be recorded in one graph.
@@ -91,7 +85,6 @@ class RaceEnv(Batched, Generic[V]):
     _usual_blocks: ClassVar[tuple[str, ...]]
     _usual_task: ClassVar[type[Task]]
     _assignable = ("new_courses",)
-    vehicle: V
     scene: WarpScene
     scale: float
     """The vehicle's size, where it was scaled to fit the courses, and otherwise 1."""
@@ -155,7 +148,7 @@ class RaceEnv(Batched, Generic[V]):
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
         self._truth = {"truth": truth["state"].source}
         self._truth |= {name: truth[name].source for name in truth.keys() & {"raceline"}}
-        self._limits: wp.array[int] = wp.zeros(count, int, self.device)
+        self._limits = wp.zeros(count, int, self.device)
         self._list_limits = self._job(list_limits, self._episodes, self._limits)
         for name in randomize or ():
             truth[name] = Block(*self.vehicle._table.column(name), 1)
@@ -214,36 +207,6 @@ class RaceEnv(Batched, Generic[V]):
     def max_steps(self, given: Limit) -> None:
         refuse_capture(self.device, "a change of max_steps")
         self._episodes.max_steps.fill_(limit_code(given))
-
-    @property
-    def dt(self) -> float:
-        """The seconds that a step takes."""
-        return float(self.vehicle.dt)
-
-    @property
-    def action_dim(self) -> int:
-        """The number of actions that each env takes in a step."""
-        return self.vehicle.action_dim
-
-    @property
-    def observation_dim(self) -> int:
-        """The number of columns that `observe` returns."""
-        return self._observation.values.shape[1]
-
-    @property
-    def observation_layout(self) -> Mapping[str, slice]:
-        """The columns of each block of :meth:`observe`."""
-        return self._observation.layout
-
-    @property
-    def privileged_layout(self) -> Mapping[str, slice]:
-        """The same for :meth:`observe_privileged`."""
-        return self._privileged.layout
-
-    @property
-    def observation_bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The lowest and the highest value of each column of :meth:`observe`."""
-        return self._observation.low.copy(), self._observation.high.copy()
 
     def step(
         self, actions: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
@@ -318,95 +281,6 @@ class RaceEnv(Batched, Generic[V]):
         if on_host:
             choice.check_granted(ctx, ids)
         return self.observe()
-
-    def course_ids(
-        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
-    ) -> wp.array[int]:
-        """Overwrite and return which course each env is on.
-
-        That is its index among the files or in the batch, or else the seed from which a generator
-        with the same knobs makes it.
-        """
-        return self._seeding.choice.ids(self._context(stream, ctx))
-
-    def course_files(self) -> list[str] | None:
-        """The path of each env's course, or None if the courses are not from files."""
-        files = self._seeding.choice.files
-        return [files[index] for index in self.course_ids().numpy()] if files else None
-
-    def observe(self) -> wp.array2d[float]:
-        """The live ``[num_envs, observation_dim]`` array. Each step and reset senses once."""
-        return self._observation.values
-
-    def observe_privileged(
-        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
-    ) -> wp.array2d[float]:
-        """Overwrite and return the ground truth: every block that is no sensor's, and each
-        randomized parameter."""
-        self._privileged.gather(self._context(stream, ctx), None)
-        return self._privileged.values
-
-    def step_limits(
-        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
-    ) -> wp.array[int]:
-        """Overwrite and return the step at which each env's episode is truncated, or 0."""
-        self._list_limits(self._context(stream, ctx))
-        return self._limits
-
-    def rewards(self) -> wp.array[float]:
-        """The live ``result.reward``."""
-        return self.result.reward
-
-    def terminated(self) -> wp.array[int]:
-        """The live ``result.terminated``."""
-        return self.result.terminated
-
-    def truncated(self) -> wp.array[int]:
-        """The live ``result.truncated``."""
-        return self.result.truncated
-
-    def spawn_points(self) -> dict[str, NDArray[np.float32]]:
-        """Host copies of the poses in which the present episodes began."""
-        return self.vehicle.spawn_points()
-
-    def get_state(self, mask: Mask = None) -> EnvState:
-        """A copy of all that decides how the batch goes on, or only the envs in `mask`."""
-        refuse_capture(self.device, "get_state()")
-        return transfer.take(self, None if mask is None else self._masks.on_host(mask))
-
-    def set_state(
-        self, state: EnvState | str | os.PathLike[str], mask: Mask = None
-    ) -> wp.array2d[float]:
-        """Go back to a state or the file of one, and return :meth:`observe`.
-
-        The state may come from any environment that was built alike, and holds all envs, those in
-        `mask`, or one for them all. What the envs share, such as the task, is restored only if
-        neither call had a mask. A `StateError` leaves the envs as they were.
-        """
-        refuse_capture(self.device, "set_state()")
-        if not isinstance(state, EnvState | str | os.PathLike):
-            raise TypeError(f"state must be an EnvState or a path; got {state!r:.60}")
-        state = state if isinstance(state, EnvState) else EnvState.load(state)
-        transfer.restore(self, state, None if mask is None else self._masks.on_host(mask))
-        return self.observe()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Kernels hold the addresses of their arrays, so a copy is built anew and then restored."""
-        producer = self.course.generator
-        source = self.settings or HostBatch(producer.pool)
-        batch = {"courses": source, "num_envs": self.num_envs, "device": self.device.alias}
-        tuned = producer.config if self.settings else None
-        return {"arguments": self._recipe | batch, "tuned": tuned, "state": self.get_state()}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        arguments = copy.deepcopy(saved["arguments"])
-        if isinstance(arguments["courses"], HostBatch):
-            arguments["courses"] = arguments["courses"].batch()
-        with warnings.catch_warnings(action="ignore"):  # the original gave them
-            type(self).__init__(self, **arguments)
-            if saved["tuned"] is not None:
-                self.course.generator.retune(saved["tuned"])
-        self.set_state(saved["state"])
 
     def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``."""

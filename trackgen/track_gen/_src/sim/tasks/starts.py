@@ -25,7 +25,7 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.gates import guide_at, has_via
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
-from track_gen._src.runtime.shared.rows import Rows, live_count, selected
+from track_gen._src.runtime.shared.rows import Rows, live_count, row_start, selected
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData, no_hit
 from track_gen._src.scene.search.questions import cast_sphere, next_surface
 from track_gen._src.sim.body import turned_by
@@ -136,7 +136,12 @@ def start_multirotors(
     e = first + wp.tid()
     if not selected(mask, e):
         return
-    n, base, task, radius = live_count(rows, e), e * rows.stride, episodes.task[0], drones[e].radius
+    n, base, task, radius = (
+        live_count(rows, e),
+        row_start(rows, e),
+        episodes.task[0],
+        drones[e].radius,
+    )
     rng, best, sweep = random_stream(seeds[e], START_STREAM), int(-1), float(0.0)
     for k in range(base, base + n):
         sweep = wp.max(sweep, wp.length(drift[k]))

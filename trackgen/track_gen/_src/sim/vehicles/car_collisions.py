@@ -165,7 +165,7 @@ def _among_solids(world: Surroundings, stretch: Stretch, start: Motion) -> tuple
     return now, geom
 
 
-_step = stepping_by(_among_solids)
+step_among_solids = stepping_by(_among_solids)
 
 
 @wp.kernel(enable_backward=False)
@@ -181,4 +181,4 @@ def advance_among_solids(
 ) -> None:
     e = first + wp.tid()
     if selected(mask, e):
-        _step(e, world, actions, cars, dt, roads, state)
+        step_among_solids(e, world, actions, cars, dt, roads, state)

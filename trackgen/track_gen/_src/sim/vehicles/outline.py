@@ -20,6 +20,7 @@ from track_gen._src.scene.search.data import (
     SceneData,
     direction_of,
     no_hit,
+    world_of,
 )
 from track_gen._src.scene.search.fields import grid_distance
 from track_gen._src.scene.search.questions import next_surface
@@ -234,15 +235,15 @@ def next_touch(scene: SceneData, e: int, geoms: int, moving: Outline, time: floa
     `distance` is how long it can safely move; or if negative, the gap to the solid that it
     overlaps most. `point` and `normal` are in the outline's axes.
     """
-    outline, best = moving, no_hit(time)
+    outline, best, world = moving, no_hit(time), world_of(scene, e)
     if wp.isfinite(outline.centre) and wp.isfinite(outline.velocity * outline.yaw_rate):
         for g in range(scene.count[0]):
             if (geoms >> g) & 1 == 1:
                 outline.geom = g
                 outline.skin = 0.0
                 if scene.geoms[g].kind >= WALL:
-                    outline.skin = scene.geoms[g].profile[e].x
-                best = _search(outline, scene.geoms[g], e, best)
+                    outline.skin = scene.geoms[g].profile[world].x
+                best = _search(outline, scene.geoms[g], world, best)
     return best
 
 
