@@ -1,4 +1,4 @@
-"""Searches of a closed polyline in logarithmic time.
+"""Searches of a polyline in logarithmic time.
 
 A node is a run of ``size`` segments, a power of two, that starts at a multiple of ``size``. The run
 stays within a radius of its chord, and that radius is all there is to store: it is element
@@ -19,17 +19,19 @@ Gap = Callable[[Any, wp.vec3, wp.vec3], float]
 
 @wp.struct
 class Ring:
-    """One env's loop of `n` points, with the radii of its nodes."""
+    """One env's line of `n` points, with the radii of its nodes."""
 
     points: wp.array[wp.vec3]
     radius: wp.array[float]
     n: int
+    end: int
+    """Where the last segment ends: at 0 on a loop, and on an open line at its own start."""
 
 
 @wp.func
 def vertex(ring: Ring, i: int) -> wp.vec3:
-    """Point `i`; any index past the last point closes the loop."""
-    return ring.points[wp.where(i < ring.n, i, 0)]
+    """Point `i`; any index past the last point gives the `end`."""
+    return ring.points[wp.where(i < ring.n, i, ring.end)]
 
 
 @wp.func
@@ -126,7 +128,7 @@ def nearest_by(gap: Gap) -> Callable[[Ring, Any, float, float], tuple[int, float
                     start += int(late < early) << level
                     waiting = waiting | size
                 elif level == 0:
-                    bound = gap(probe, ring.points[start], ring.points[0])
+                    bound = gap(probe, ring.points[start], ring.points[ring.end])
             if level == 0 and (bound < best or (bound == best and start < found)):
                 found, best = start, bound
             while waiting != 0 and not ((waiting >> level) & 1 == 1 and bounds[level] <= best):

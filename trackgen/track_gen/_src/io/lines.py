@@ -1,4 +1,8 @@
-"""Closed polylines on the host. The first point is not repeated, and only x and y count."""
+"""Polylines on the host, in which only x and y count.
+
+A closed line does not repeat its first point. An open one has as many edges as points all the
+same, and the last has no length.
+"""
 
 from typing import Any
 
@@ -14,12 +18,12 @@ _QUERY = 64
 _MOST_PAIRS = 4_000_000
 
 
-def following(values: Array) -> Array:
-    return np.concatenate([values[1:], values[:1]])
+def following(values: Array, closed: bool = True) -> Array:
+    return np.concatenate([values[1:], values[:1] if closed else values[-1:]])
 
 
-def preceding(values: Array) -> Array:
-    return np.concatenate([values[-1:], values[:-1]])
+def preceding(values: Array, closed: bool = True) -> Array:
+    return np.concatenate([values[-1:] if closed else values[:1], values[:-1]])
 
 
 def norm(vectors: Array) -> Array:
@@ -39,13 +43,13 @@ def cross(a: Array, b: Array) -> Array:
     return np.asarray(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0])
 
 
-def steps(line: Array) -> Array:
-    return norm(following(line) - line)
+def steps(line: Array, closed: bool = True) -> Array:
+    return norm(following(line, closed) - line)
 
 
-def stations(line: Array) -> Array:
+def stations(line: Array, closed: bool = True) -> Array:
     """The distance to each point, and last the length of the loop."""
-    return np.concatenate([[0.0], np.cumsum(steps(line))])
+    return np.concatenate([[0.0], np.cumsum(steps(line, closed))])
 
 
 def area(line: Array) -> float:
@@ -53,16 +57,16 @@ def area(line: Array) -> float:
     return float(cross(line - line[0], following(line) - line[0]).sum() / 2)
 
 
-def turns(line: Array) -> Array:
+def turns(line: Array, closed: bool = True) -> Array:
     """The change of heading at each point, positive to the left."""
-    leaving = following(line) - line
+    leaving = following(line, closed) - line
     arriving = preceding(leaving)
-    return np.asarray(np.arctan2(cross(arriving, leaving), dot(arriving, leaving)))
+    return np.asarray(np.arctan2(cross(arriving, leaving), dot(arriving, leaving) + 0.0))
 
 
-def normals(line: Array) -> Array:
+def normals(line: Array, closed: bool = True) -> Array:
     """Level unit vectors to the left that halve each corner, `[n, 3]`."""
-    leaving = unit((following(line) - line)[:, :2])
+    leaving = unit((following(line, closed) - line)[:, :2])
     along = leaving + preceding(leaving)
     along = unit(np.where(norm(along)[:, None] > 1e-9, along, leaving))
     return np.column_stack([-along[:, 1], along[:, 0], np.zeros(len(line))])
@@ -93,8 +97,8 @@ def distinct(line: Array, tolerance: float) -> Array:
     return kept[: away[-1] + 1 if len(away) else 1]
 
 
-def segments(line: Array) -> Any:
-    return shapely.linestrings(np.stack([line[:, :2], following(line)[:, :2]], 1))
+def segments(line: Array, closed: bool = True) -> Any:
+    return shapely.linestrings(np.stack([line[:, :2], following(line, closed)[:, :2]], 1))
 
 
 def nearest(line: Array, points: Array) -> tuple[Array, Array]:
@@ -106,9 +110,11 @@ def nearest(line: Array, points: Array) -> tuple[Array, Array]:
     return stations(line)[edge] + share * norm(run), norm(offset - run * share[:, None])
 
 
-def meetings(starts: Array, ends: Array, line: Array) -> tuple[Array, Array, Array]:
+def meetings(
+    starts: Array, ends: Array, line: Array, closed: bool = True
+) -> tuple[Array, Array, Array]:
     """Where segments cross `line`: the segment, the edge, and the share of the way along each."""
-    tree = shapely.STRtree(segments(line))
+    tree = shapely.STRtree(segments(line, closed))
     queries = shapely.linestrings(np.stack([starts[:, :2], ends[:, :2]], 1))
     pairs, total = [], 0
     for first in range(0, len(queries), _QUERY):
@@ -116,7 +122,8 @@ def meetings(starts: Array, ends: Array, line: Array) -> tuple[Array, Array, Arr
         if (total := total + pairs[-1].shape[1]) > _MOST_PAIRS:
             raise Fault("is too tangled to be one lap: are its points in driving order?")
     i, j = np.concatenate(pairs, axis=1)
-    ours, theirs, offset = (ends - starts)[i], (following(line) - line)[j], line[j] - starts[i]
+    ours, theirs = (ends - starts)[i], (following(line, closed) - line)[j]
+    offset = line[j] - starts[i]
     slant = cross(ours, theirs)
     slant = np.where(np.abs(slant) > 1e-9 * norm(ours) * norm(theirs), slant, np.inf)
     share, other = cross(offset, theirs) / slant, cross(offset, ours) / slant
@@ -125,10 +132,12 @@ def meetings(starts: Array, ends: Array, line: Array) -> tuple[Array, Array, Arr
     return i[met], j[met], share[met]
 
 
-def crossings(line: Array, other: Array | None = None) -> tuple[Array, Array, Array]:
+def crossings(
+    line: Array, other: Array | None = None, closed: bool = True
+) -> tuple[Array, Array, Array]:
     """The edges `i` of `line` and `j` of `other` (else of itself) that cross, and where."""
-    ahead = following(line)
-    i, j, share = meetings(line, ahead, line if other is None else other)
+    ahead = following(line, closed)
+    i, j, share = meetings(line, ahead, line if other is None else other, closed)
     if other is None:
         apart = (j - i > 1) & (j - i < len(line) - 1)
         i, j, share = i[apart], j[apart], share[apart]

@@ -10,12 +10,15 @@ from track_gen._src.core.results.reasons import GATE_REASONS, TRACK_REASONS, bit
 
 @dataclass(eq=False)
 class Track(Batch):
-    """A batch of closed roads.
+    """A batch of roads, closed unless `open` says otherwise.
 
     Point `i` of env `e` is element `e * stride + i`, and elements from the env's `count` on are
     NaN. The first point is not repeated at the end. The world frame has z up. The three lines at
-    one index are a level cross-section. An invalid road keeps its geometry, and says what failed
-    where.
+    one index are a straight cross-section, which is banked where the borders' heights differ. An
+    invalid road keeps its geometry, and says what failed where.
+
+    On any road, also one that is open or crosses itself, `inner` is on the driver's left unless
+    `winding` is -1.
     """
 
     fail_bits = bits_of(TRACK_REASONS)
@@ -42,7 +45,7 @@ class Track(Batch):
     winding: wp.array[float] = per_env(wp.float32)
     """`[num_envs]` +1 for a counter-clockwise lap seen from above, -1 clockwise, 0 with no area."""
     half_width: wp.array[float] | None = per_point(wp.float32, default=None)
-    """`[num_envs * stride]` distance from the centerline to either border, in metres."""
+    """`[num_envs * stride]` distance from the centerline to either border in plan, in metres."""
     truncated: wp.array[int] | None = per_env(wp.int32, default=None)
     """`[num_envs]` 1 where the loop needed over `N_max` points, and was thinned."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
@@ -51,6 +54,13 @@ class Track(Batch):
     """`[num_envs]` a bit for each failed check. `reasons` puts them into words."""
     fail_index: wp.array[int] | None = per_env(wp.int32, -1, default=None)
     """`[num_envs]` index of the point at which the first reason was found, or -1."""
+    open: wp.array[int] | None = per_env(wp.int32, default=None)
+    """`[num_envs]` 1 where the road runs from its first point to its last, and 0 for a loop."""
+    crossings: wp.array[int] | None = per_env(wp.int32, default=None)
+    """`[num_envs]` number of places where the road passes over or through itself.
+
+    Queries tell levels apart only where it is above 0.
+    """
 
 
 @dataclass(eq=False)

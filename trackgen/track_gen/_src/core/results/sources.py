@@ -97,7 +97,17 @@ class HasGeneration(Protocol):
     """`[num_envs]` a number for each course, such as the epoch at which it was built."""
 
 
-_PER_ENV = {"count": wp.int32, "valid": wp.int32, "generation": wp.int32, "length": wp.float32}
+class HasTopology(Protocol):
+    """How a road joins up. A source without these has closed roads that never cross."""
+
+    open: wp.array[int]
+    """`[num_envs]` 1 where the last point does not join the first."""
+    crossings: wp.array[int]
+    """`[num_envs]` number of places where the road passes over or through itself."""
+
+
+_PER_ENV: dict[str, Any] = {"length": wp.float32}
+_PER_ENV |= dict.fromkeys(("count", "valid", "generation", "open", "crossings"), wp.int32)
 _VECTORS = ("outer", "center", "inner", "tangent", "position", "forward", "left", "right")
 _PER_POINT: dict[str, Any] = dict.fromkeys(_VECTORS, wp.vec3f)
 _PER_POINT |= dict.fromkeys(("arclen", "half_size", "up_half", "half_width"), wp.float32)

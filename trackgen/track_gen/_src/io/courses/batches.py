@@ -170,6 +170,7 @@ def course_from_rows(rows: Mapping[str, Array], **facts: Any) -> AnyCourse:
         if lines.dot(left - right, rows["normal"]).sum() < 0:
             left, right = right, left
         half_width = rows.get("half_width", lines.norm(left - right) / 2).astype(float)
+        facts |= {"closed": not rows.get("open", 0)}
         course = Road(center=center, left=left, right=right, half_width=half_width, **facts)
     problems = []
     if not rows["valid"]:
@@ -206,17 +207,19 @@ def _tangents(points: Array) -> Array:
 
 def _road_rows(road: Road) -> dict[str, Any]:
     inner, outer = (road.left, road.right) if road.winding >= 0 else (road.right, road.left)
-    leaving = lines.unit(lines.following(road.center) - road.center)
+    leaving = lines.unit(lines.following(road.center, road.closed) - road.center)
     return {
         "outer": outer,
         "center": road.center,
         "inner": inner,
         "tangent": lines.unit(leaving + lines.preceding(leaving)),
-        "normal": lines.normals(road.center),
+        "normal": lines.normals(road.center, road.closed),
         "arclen": road.arclen[:-1],
         "length": road.length,
         "winding": road.winding,
         "half_width": road.half_width,
+        "open": int(not road.closed),
+        "crossings": road.crossings,
     }
 
 

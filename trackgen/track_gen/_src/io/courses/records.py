@@ -132,7 +132,7 @@ class FileCones(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Road(_Course):
-    """One closed road, as NumPy arrays of float64. Left and right are the driver's.
+    """One road, as NumPy arrays of float64. Left and right are the driver's.
 
     Its `n` points are in driving order, and the first is not repeated. The course's frame has z up,
     and is the file's frame moved by `offset`.
@@ -145,12 +145,14 @@ class Road(_Course):
     right: Array = field(repr=False)
     """The right border beside each point, `[n, 3]`, in metres in the course's frame."""
     half_width: Array = field(repr=False)
-    """Half of the road's width at each point, `[n]`, in metres."""
+    """Half of the road's width at each point, `[n]`, in metres as seen from above."""
     cones: tuple[Array, Array] | None = field(default=None, repr=False)
     """The left and the right cones in driving order, or None if the file had no cones.
 
     Each side is `[k, 3]` with its own `k`, in metres in the course's frame.
     """
+    closed: bool = True
+    """False for a road that starts at its first point and finishes at its last."""
     _file_cones: FileCones | None = field(default=None, repr=False)
     _drawn: tuple[Array, Array] | None = field(default=None, repr=False)
     """The file's own line, and the widths to its left and right."""
@@ -159,6 +161,31 @@ class Road(_Course):
     def points(self) -> Array:
         """The same as `center`: `[n, 3]`, in metres in the course's frame."""
         return self.center
+
+    @cached_property
+    def arclen(self) -> Array:
+        """Metres along the road to each point, `[n + 1]`, in 3D. The last is its whole length."""
+        legs = np.linalg.norm(lines.following(self.center, self.closed) - self.center, axis=1)
+        return np.concatenate([[0.0], np.cumsum(legs)])
+
+    @property
+    def bank(self) -> Array:
+        """The bank angle at each point, `[n]`, in radians. It is positive if the left is higher."""
+        across = self.left - self.right
+        return np.asarray(np.arctan2(across[:, 2], lines.norm(across)))
+
+    @cached_property
+    def crossings(self) -> int:
+        """The number of places where its centerline passes over or through itself."""
+        if len(self.center) < 3 or not np.isfinite(self.center).all():
+            return 0
+        plan = self.center[:, :2]
+        if shapely.is_simple(
+            shapely.linearrings(plan) if self.closed else shapely.linestrings(plan)
+        ):
+            return 0
+        places = lines.crossings(self.center, closed=self.closed)[2]
+        return max(len(np.unique(places[:, :2].round(4) + 0.0, axis=0)), 1)
 
     @property
     def width(self) -> float:

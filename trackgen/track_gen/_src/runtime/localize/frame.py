@@ -11,7 +11,8 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import HasCenterline
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.road import distance_at, nearest, offsets_from
+from track_gen._src.geometry.locating import nearest, offsets_from
+from track_gen._src.geometry.road import distance_at
 from track_gen._src.runtime.shared.index import LoopIndex, prefetch_next
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of

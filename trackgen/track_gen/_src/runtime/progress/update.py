@@ -4,8 +4,9 @@ import warp as wp
 
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import UNBOUNDED, past, same_frame
+from track_gen._src.geometry.locating import follow, is_on_road, locate
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.road import Place, Road, distance_between, follow, is_on_road, locate
+from track_gen._src.geometry.road import Place, Road, distance_between
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.legs import (
     Mark,

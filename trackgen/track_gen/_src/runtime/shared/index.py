@@ -7,7 +7,7 @@ from track_gen._src.core.results import Layout
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.planar import cross2, plan
 from track_gen._src.geometry.tree import Ring, fit_radii
-from track_gen._src.runtime.shared.rows import Rows, by_env, loop_count, selected
+from track_gen._src.runtime.shared.rows import Rows, by_env, is_open, loop_count, selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 
 
@@ -18,6 +18,7 @@ class Rings:
     points: wp.array2d[wp.vec3]
     radius: wp.array2d[float]
     count: wp.array[int]
+    end: wp.array[int]
     winding: wp.array[float]
 
 
@@ -27,6 +28,7 @@ def ring_of(rings: Rings, e: int) -> Ring:
     ring.points = rings.points[e]
     ring.radius = rings.radius[e]
     ring.n = rings.count[e]
+    ring.end = rings.end[e]
     return ring
 
 
@@ -77,7 +79,8 @@ def _refresh(
         return
     ring = ring_of(rings, e)
     ring.n = loop_count(rows, e)
-    now = _checksum(ring.points, ring.n)
+    ring.end = wp.where(is_open(rows, e), wp.max(ring.n - 1, 0), 0)
+    now = _checksum(ring.points, ring.n) + wp.uint64(ring.end)
     if now == checksum[e]:
         return
     checksum[e] = now
@@ -87,6 +90,7 @@ def _refresh(
         area += cross2(plan(ring.points[i] - origin), plan(ring.points[i + 1] - origin))
     fit_radii(ring, flat)
     rings.count[e] = wp.where(wp.isfinite(area), ring.n, 0)
+    rings.end[e] = ring.end
     rings.winding[e] = wp.sign(area)
 
 
@@ -106,6 +110,7 @@ class LoopIndex:
             points=by_env(points, layout),
             radius=wp.zeros((num_envs, nodes), float, device),
             count=wp.zeros(num_envs, int, device),
+            end=wp.zeros(num_envs, int, device),
             winding=wp.zeros(num_envs, float, device),
         )
         args = [None, rows, flat, self.rings, wp.zeros(num_envs, wp.uint64, device)]

@@ -11,6 +11,8 @@ from track_gen._src.runtime.shared.rows import (
     Rows,
     by_env,
     course_of,
+    crosses_itself,
+    is_open,
     loop_count,
     rows_of,
     selected,
@@ -56,6 +58,8 @@ def road_of(roads: Roads, row: int) -> Road:
     if roads.centers.points.shape[0] == 0:
         return road
     road.center = roads.centers.points[e]
+    road.open = is_open(roads.rows, e)
+    road.crosses = crosses_itself(roads.rows, e)
     if roads.centers.radius.shape[0] == 0:
         road.n = loop_count(roads.rows, row)
     else:

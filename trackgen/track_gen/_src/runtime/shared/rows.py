@@ -5,9 +5,10 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.results import HasGeneration, HasValid, Layout
+from track_gen._src.core.results.sources import HasTopology
 from track_gen._src.core.structs import filled
 
-STATUS = (HasValid, HasGeneration)
+STATUS = (HasValid, HasGeneration, HasTopology)
 """The protocols that are read wherever a source has them."""
 
 
@@ -18,13 +19,16 @@ class Rows:
     count: wp.array[int]
     valid: wp.array[int]
     generation: wp.array[int]
+    open: wp.array[int]
+    crossings: wp.array[int]
     stride: int
     agents: int
     """If above 1, so many rows in turn share each course, and kernels ask by row."""
 
 
 def rows_of(source: object, layout: Layout, agents: int = 1) -> Rows:
-    arrays = {name: getattr(source, name, None) for name in ("count", "valid", "generation")}
+    names = "count", "valid", "generation", "open", "crossings"
+    arrays = {name: getattr(source, name, None) for name in names}
     rows: Rows = filled(Rows, stride=layout.stride, agents=agents, **arrays)
     return rows
 
@@ -78,6 +82,20 @@ def generation_of(rows: Rows, e: int) -> int:
     if rows.generation.shape[0] == 0:
         return 0
     return rows.generation[e]
+
+
+@wp.func
+def is_open(rows: Rows, e: int) -> bool:
+    if rows.open.shape[0] == 0:
+        return False
+    return rows.open[e] != 0
+
+
+@wp.func
+def crosses_itself(rows: Rows, e: int) -> bool:
+    if rows.crossings.shape[0] == 0:
+        return False
+    return rows.crossings[e] > 0
 
 
 @wp.func

@@ -5,13 +5,13 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import HasCenterline
+from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.planar import left_of, plan
 from track_gen._src.geometry.road import (
     Place,
     Road,
     advance,
     center_at,
-    follow,
     next_section,
     place_on,
     span,

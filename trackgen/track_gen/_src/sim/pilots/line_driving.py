@@ -8,6 +8,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
+from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import cross2, heading, plan
 from track_gen._src.geometry.road import (
@@ -16,7 +17,6 @@ from track_gen._src.geometry.road import (
     advance,
     center_at,
     distance_at,
-    follow,
     heading_at,
     place_on,
 )

@@ -12,6 +12,7 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasCenterline
+from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.planar import heading, left_of, plan
 from track_gen._src.geometry.road import (
     Place,
@@ -20,7 +21,6 @@ from track_gen._src.geometry.road import (
     center_at,
     distance_at,
     distance_between,
-    follow,
     half_width_at,
     heading_at,
     left_of_middle,

@@ -6,8 +6,9 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.seeds.hash import mixed_with, murmur
 from track_gen._src.core.warp_internals import view_of
+from track_gen._src.geometry.locating import locate
 from track_gen._src.geometry.planar import cross2, heading, left_of, plan
-from track_gen._src.geometry.road import advance, center_at, heading_at, locate
+from track_gen._src.geometry.road import advance, center_at, heading_at
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver

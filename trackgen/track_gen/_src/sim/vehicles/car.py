@@ -9,7 +9,7 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.results import HasBand, HasCenterline, Track, check_source
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.road import locate
+from track_gen._src.geometry.locating import locate
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of

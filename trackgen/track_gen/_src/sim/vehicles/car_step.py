@@ -9,8 +9,9 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results.batch import per_env
+from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.planar import plan
-from track_gen._src.geometry.road import Road, follow, place_on, slope_at, under
+from track_gen._src.geometry.road import Road, place_on, slope_at, under
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.sim.body import action_at, mean_spin, turned_by

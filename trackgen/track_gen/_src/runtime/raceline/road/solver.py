@@ -11,9 +11,10 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasBand, HasCenterline, Layout, Track, check_source
 from track_gen._src.core.structs import filled
+from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.loops import before
 from track_gen._src.geometry.planar import raised
-from track_gen._src.geometry.road import follow, place_on, under
+from track_gen._src.geometry.road import place_on, under
 from track_gen._src.runtime.raceline.base import LineSolver
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.band import REACH, Column

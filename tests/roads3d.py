@@ -1,0 +1,48 @@
+"""Roads in three dimensions with closed forms, built with NumPy alone."""
+
+import numpy as np
+
+from track_gen import io
+
+
+def ribbon(center, half_width, bank=0.0, closed=True):
+    """`bank` is in radians, and raises the left side. Widths are in plan."""
+    center = np.asarray(center, float)
+    along = (
+        np.roll(center, -1, 0) - np.roll(center, 1, 0) if closed else np.gradient(center, axis=0)
+    )
+    left = np.cross([0, 0, 1], along)
+    left /= np.linalg.norm(left, axis=1, keepdims=True)
+    left[:, 2] = np.tan(bank)
+    half_width = np.full(len(center), half_width, float)
+    across = left * half_width[:, None]
+    return io.Road(
+        center=center,
+        left=center + across,
+        right=center - across,
+        half_width=half_width,
+        closed=closed,
+    )
+
+
+def banked_circle(radius=20.0, half_width=2.0, bank=0.3, n=256):
+    """Counter-clockwise, with the outside raised by the angle `bank`."""
+    t = np.arange(n) * (2 * np.pi / n)
+    return ribbon(np.column_stack([np.cos(t), np.sin(t), 0 * t]) * radius, half_width, -bank)
+
+
+def figure_eight(size=20.0, half_width=1.1, headroom=1.0, n=400, bank=0.0):
+    """It crosses at the origin at a right angle: low a quarter of the way round, then high."""
+    t = (np.arange(n) + 0.25) * (2 * np.pi / n)
+    z = 0.5 * headroom * (1 - np.sin(t))
+    center = np.column_stack([size * np.cos(t), 0.5 * size * np.sin(2 * t), z])
+    return ribbon(center, half_width, -bank * np.cos(t))
+
+
+def stage(length=60.0, half_width=1.1, climb=4.0, n=200, bank=0.0):
+    """An open road that snakes along +x, and climbs."""
+    t = np.linspace(0, 1, n)
+    center = np.column_stack(
+        [length * t, 0.08 * length * np.sin(4 * np.pi * t), climb * t * t * (3 - 2 * t)]
+    )
+    return ribbon(center, half_width, bank * np.sin(4 * np.pi * t), closed=False)
