@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-_NAMES = {2: ("steering", "throttle"), 4: ("rotor 0", "rotor 1", "rotor 2", "rotor 3")}
 _FAR, _OFTEN = 1.1, 0.05
 
 
@@ -14,6 +13,7 @@ _FAR, _OFTEN = 1.1, 0.05
 class ActionTally:
     """What a policy asked for in one run. The arrays have a value for each action."""
 
+    names: tuple[str, ...]
     steps: int
     low: NDArray[np.float32]
     high: NDArray[np.float32]
@@ -23,7 +23,8 @@ class ActionTally:
 class ActionTallies:
     """A tally for each env, kept as they run."""
 
-    def __init__(self, envs: int, actions: int) -> None:
+    def __init__(self, envs: int, names: tuple[str, ...]) -> None:
+        self._names, actions = names, len(names)
         self._low = np.full((envs, actions), np.inf, np.float32)
         self._high, self._beyond = -self._low, np.zeros((envs, actions), np.int64)
 
@@ -33,7 +34,8 @@ class ActionTallies:
         self._beyond += np.abs(actions) > _FAR
 
     def of(self, env: int, steps: int) -> ActionTally:
-        return ActionTally(steps, *(a[env].copy() for a in (self._low, self._high, self._beyond)))
+        own = (a[env].copy() for a in (self._low, self._high, self._beyond))
+        return ActionTally(self._names, steps, *own)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class ClippedAction:
         shares = np.sum([t.beyond for t in tallies], 0) / sum(t.steps for t in tallies)
         return tuple(
             cls(k, name, float(low[k]), float(high[k]), float(shares[k]))
-            for k, name in enumerate(_NAMES[len(shares)])
+            for k, name in enumerate(tallies[0].names)
             if shares[k] >= _OFTEN
         )
 

@@ -27,7 +27,6 @@ from track_gen._src.study.settings.settings import Settings
 
 _BLOCK = 128
 """Rows in each call. A matrix product rounds differently for different numbers of rows."""
-_ACTIONS = {2: "steering and throttle", 4: "one for each rotor"}
 
 Driver = Callable[..., Any]
 
@@ -148,9 +147,11 @@ class Policy:
         except (TypeError, ValueError, RuntimeError):
             actions, found = np.empty(0, np.float32), f"a {type(given).__name__} that is no array"
         if actions.shape != wanted:
+            *others, last = env.vehicle.action_names
+            meaning = "one for each rotor" if "rotor" in last else f"{', '.join(others)} and {last}"
             raise PolicyError(
                 f"the policy {self.name} must return actions of the shape {wanted} for "
-                f"observations of the shape {block.shape}: {_ACTIONS[env.action_dim]}; got {found}"
+                f"observations of the shape {block.shape}: {meaning}; got {found}"
             )
         if not np.isfinite(actions).all():
             row, column = np.argwhere(~np.isfinite(actions))[0]

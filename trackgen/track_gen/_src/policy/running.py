@@ -125,7 +125,7 @@ class _Run:
         self._marked_at, self._steps = np.zeros(count), 0
         self._ended: dict[int, Outcome] = {}
         self._traces, self._observations = _Log(), _Log()
-        self._asked = ActionTallies(count, env.action_dim)
+        self._asked = ActionTallies(count, env.vehicle.action_names)
         self.running: Envs = np.arange(count)
         self._keep_trace()
 

@@ -5,6 +5,7 @@ import warp as wp
 from track_gen._src.core.knobs import Values
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.sim.vehicles.flight_controller import tilt_to
 from track_gen._src.sim.vehicles.multirotor import MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import (
     MultirotorParams,
@@ -26,6 +27,24 @@ class Demand:
 
 
 @wp.func
+def turning_for(body: wp.quat, spin: wp.vec3, demand: Demand) -> wp.vec3:
+    """The angular acceleration, in the body's axes."""
+    tilt, rate = tilt_to(body, demand.thrust), demand.agility
+    swing = demand.thrust / (wp.length_sq(demand.thrust) + 0.01 * GRAVITY * GRAVITY)
+    turn = wp.quat_rotate_inv(body, wp.cross(swing, demand.change))
+    turn.z = demand.yaw_rate
+    change = tilt * (rate * rate) - wp.cw_mul(spin - turn, wp.vec3(1.8, 1.8, 0.5)) * rate
+    return change + wp.quat_rotate_inv(body, wp.cross(swing, demand.bend))
+
+
+@wp.func
+def total_for(drone: Values[MultirotorParams], body: wp.quat, demand: Demand) -> float:
+    """The four thrusts together, with room left to turn."""
+    along = drone.mass * wp.quat_rotate_inv(body, demand.thrust).z
+    return wp.clamp(along, 0.6 * drone.max_thrust, drone.mass * lift_with(drone, 0.89))
+
+
+@wp.func
 def rotors_for(
     drone: Values[MultirotorParams],
     state: OnDevice[MultirotorState],
@@ -33,20 +52,9 @@ def rotors_for(
     demand: Demand,
     dt: float,
 ) -> wp.vec4:
-    body, spin, rate = state.orientation[e], state.angular_velocity[e], demand.agility
-    force = wp.quat_rotate_inv(body, demand.thrust)
-    axis = wp.vec3(-force.y, force.x, 0.0)
-    tilt = wp.normalize(axis) * wp.atan2(wp.length(axis), force.z)
-    swing = demand.thrust / (wp.length_sq(demand.thrust) + 0.01 * GRAVITY * GRAVITY)
-    turn = wp.quat_rotate_inv(body, wp.cross(swing, demand.change))
-    turn.z = demand.yaw_rate
-    change = tilt * (rate * rate) - wp.cw_mul(spin - turn, wp.vec3(1.8, 1.8, 0.5)) * rate
-    change += wp.quat_rotate_inv(body, wp.cross(swing, demand.bend))
-    inertia = inertia_of(drone)
+    body, spin, inertia = state.orientation[e], state.angular_velocity[e], inertia_of(drone)
+    change, total = turning_for(body, spin, demand), total_for(drone, body, demand)
     torque = wp.cw_mul(inertia, change) + wp.cross(spin, wp.cw_mul(inertia, spin))
-    total = wp.clamp(
-        drone.mass * force.z, 0.6 * drone.max_thrust, drone.mass * lift_with(drone, 0.89)
-    )
     # Yaw gets only what roll and pitch leave.
     level = thrusts_for(drone, total, wp.vec3(torque.x, torque.y, 0.0))
     left = wp.clamp(wp.min(wp.min(level), drone.max_thrust - wp.max(level)), 0.0, 0.125 * total)

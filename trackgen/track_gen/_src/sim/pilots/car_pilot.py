@@ -21,6 +21,7 @@ from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.sim.pilots.car_foresight import CarForesight
 from track_gen._src.sim.pilots.controls import gravity_on, set_controls
 from track_gen._src.sim.pilots.line_driving import drive_line
 from track_gen._src.sim.pilots.pilot import Autopilot
@@ -28,6 +29,7 @@ from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import beat_of, tyre_slope
 from track_gen._src.sim.vehicles.car_step import CarState
+from track_gen._src.sim.vehicles.speed_control import ask_for_speed
 
 # Shares of the tyres' grip. Harder braking unloads the rear, and the car may then spin.
 _CORNERING, _BRAKING, _DRIVING = 0.5, 0.25, 0.4
@@ -121,7 +123,13 @@ class CarAutopilot(Autopilot):
         if not isinstance(car, Car) or car.track is None:
             raise ValueError(f"car must be a Car that was given a track; got {car!r:.60}")
         super().__init__(car, pace)
-        seen = car._roads, car._table.array, on_device(CarState, car.state)
+        state = on_device(CarState, car.state)
+        if car._delay:
+            self._before.append(foresight := CarForesight(car, car._delay.queue))
+            state = on_device(CarState, foresight.state)
+        if car.parameters.control == "speed":
+            self._after = [car._job(ask_for_speed, car._table.array, car.dt, state, self.actions)]
+        seen = car._roads, car._table.array, state
         args = [self.pace, car.dt, *seen, self.actions]
         if line is not None:
             if not isinstance(line, RacingLine):

@@ -3,28 +3,30 @@
 import warp as wp
 
 from track_gen._src.core.checks import check_array
-from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.raceline.flight.line import FlightLine
-from track_gen._src.runtime.shared.records import OnDevice, no_arrays, on_device
 from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
+from track_gen._src.runtime.shared.records import OnDevice, allocate, no_arrays, on_device
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import first_after, path_of, place_before
 from track_gen._src.sim.pilots.attitude import rotors_for
+from track_gen._src.sim.pilots.drone_foresight import foresee_flight
+from track_gen._src.sim.pilots.flight_commands import commands_for
 from track_gen._src.sim.pilots.leg_flying import Circuit, demand_for, fly_leg
 from track_gen._src.sim.pilots.line_flying import follow
 from track_gen._src.sim.pilots.lookout import look_out
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import (
+    ROTORS,
     MultirotorParams,
     leeway_for,
 )
+from track_gen._src.sim.vehicles.wind import air_at
 
 
 @wp.kernel(enable_backward=False)
@@ -36,6 +38,7 @@ def _fly(
     line: OnDevice[FlightLine],
     warnings: wp.array[wp.vec3],
     targets: wp.array[int],
+    wind: wp.array[wp.vec3],
     sticks: wp.array[wp.vec4],
     drones: KnobArray[MultirotorParams],
     state: OnDevice[MultirotorState],
@@ -60,9 +63,14 @@ def _fly(
             place, speed = wp.lerp(float(start), float(end), 0.7), float(0.0)
         leeway = wp.max(leeway_for(drone.radius, circuit.gates.half_size[gate]), 0.1 * drone.radius)
         demand = follow(path, place, speed, leeway, warnings[e], drone, state, e, dt)
-    rotors = rotors_for(drone, state, e, demand, dt)
+    air = air_at(wind, e)
+    demand.thrust = demand.thrust - air * (drone.drag / drone.mass)
+    if int(drone.control) == ROTORS:
+        chosen = rotors_for(drone, state, e, demand, dt)
+    else:
+        chosen = commands_for(drone, state, e, demand, air, dt)
     for k in range(4):
-        actions[e, k] = rotors[k]
+        actions[e, k] = wp.clamp(chosen[k], -1.0, 1.0)
 
 
 class MultirotorAutopilot(Autopilot):
@@ -112,20 +120,17 @@ class MultirotorAutopilot(Autopilot):
         circuit = filled(Circuit, drift=drift[0], drift_rate=drift[1])
         circuit.gates, circuit.rows = on_device(GateSequence, gates), rows_of(gates, gates.layout)
         lines = on_device(FlightLine, line) if line else no_arrays(FlightLine)
-        own = self.sticks, drone._table.array, on_device(MultirotorState, drone.state)
+        state = on_device(MultirotorState, drone.state)
+        if drone._delay:
+            known = drone._delay.queue, drone._table.array, drone.wind, circuit, state, target
+            self._soon = allocate(MultirotorState, self.num_envs, 1, self.device)
+            state = on_device(MultirotorState, self._soon)
+            target = wp.zeros(self.num_envs, int, self.device)
+            self._before.append(drone._job(foresee_flight, *known, state, target))
+        own = self.sticks, drone._table.array, state
         warnings: wp.array[wp.vec3] = wp.zeros(self.num_envs, wp.vec3, self.device)
-        self._look = None
         if line is not None and drone.scene is not None:
             looking = [drone.scene.data, *own[1:], warnings]
-            self._look = loaded_job(look_out, self.num_envs, looking, self.device)
-        args = [self.pace, drone.dt, circuit, lines, warnings, target, *own, self.actions]
+            self._before.append(loaded_job(look_out, self.num_envs, looking, self.device))
+        args = [self.pace, drone.dt, circuit, lines, warnings, target, drone.wind, *own, self.actions]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)
-
-    def act(
-        self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
-    ) -> wp.array2d[float]:
-        """Overwrite and return `actions`, for the next step. Can be recorded."""
-        ctx = self._context(stream, ctx)
-        if self._look is not None:
-            self._look(ctx)
-        return super().act(ctx=ctx)

@@ -1,5 +1,6 @@
 """What the autopilots have in common."""
 
+from collections.abc import Callable
 from typing import Any
 
 import warp as wp
@@ -24,11 +25,15 @@ class Autopilot(Batched):
         """What its speeds are multiplied by. It may be changed."""
         self.actions: wp.array2d[float] = wp.zeros(vehicle.actions.shape, float, self.device)
         """`[num_envs, action_dim]`, from -1 to 1: what `act` last chose."""
+        self._before: list[Callable[[LaunchContext], object]] = []
+        self._after: list[Job] = []
 
     def act(
         self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> wp.array2d[float]:
         """Overwrite and return `actions`, for the next step. Can be recorded."""
         self._act.set_arg(0, check_positive("pace", self.pace))
-        self._act(self._context(stream, ctx))
+        ctx = self._context(stream, ctx)
+        for stage in (*self._before, self._act, *self._after):
+            stage(ctx)
         return self.actions

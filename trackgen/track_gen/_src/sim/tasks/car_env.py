@@ -40,7 +40,7 @@ from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, Task, record_step
-from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit
+from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.starts import start_cars
 from track_gen._src.sim.vehicles.car import Car
@@ -184,7 +184,7 @@ class CarEnv(RaceEnv[Car]):
         track = self.course.result
         fit = chosen_fit(vehicle, rooms, car_for)
         self.scale = fit.scale if fit else 1.0
-        vehicle = CAR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
+        vehicle = fitted(vehicle, fit, CAR_MODELS)
         scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)
         self.vehicle = car = Car(

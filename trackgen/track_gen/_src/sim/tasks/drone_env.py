@@ -48,6 +48,7 @@ from track_gen._src.sim.tasks.fitting import (
     Room,
     check_multirotor,
     chosen_fit,
+    fitted,
     multirotor_for,
 )
 from track_gen._src.sim.tasks.observations import Block, blocks_in
@@ -255,7 +256,7 @@ class DroneEnv(RaceEnv[Multirotor]):
             raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
         fit = chosen_fit(vehicle, rooms, multirotor_for)
         self.scale = fit.scale if fit else 1.0
-        vehicle = MULTIROTOR_MODELS[fit.model].scaled(fit.scale) if fit else vehicle
+        vehicle = fitted(vehicle, fit, MULTIROTOR_MODELS)
         bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
         parts = [Frames(bar or None)] if parts is None else list(parts)
         self._frames = [part for part in parts if isinstance(part, Frames)]

@@ -25,6 +25,7 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.sensors.latency import Latency
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
 from track_gen._src.sim.tasks.episodes import (
@@ -58,7 +59,8 @@ class RaceEnv(Restorable[V]):
             or a batch. Files and batches are a pool, from which envs are dealt their courses.
         num_envs, device: By default those of `courses`.
         vehicle: Its parameters, as the vehicle's class takes them. By default the model that
-            suits the courses' size, scaled down if even the small one is too large.
+            suits the courses' size, scaled down if even the small one is too large. A dict changes
+            that one if it has ``"model": "auto"``, or sets only controls, delays and wind.
         randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
         task: A :class:`Task`, or a dict of changes to it.
         observe: The names of the observation's blocks. By default the usual ones and the sensors'.
@@ -173,6 +175,7 @@ class RaceEnv(Restorable[V]):
         )
         self._observation = Observation(truth | onboard.blocks, names)
         self._privileged = Observation(truth, truth)
+        self._latency = self._late_sensing()
         taught = producer, self._seeding, self._episodes
         self.curriculum = AdaptiveCurriculum(curriculum, *taught) if adapts else None
         self._design["curriculum"] = as_json(self.curriculum and self.curriculum._options)
@@ -217,8 +220,12 @@ class RaceEnv(Restorable[V]):
         self._judge(ctx)
         if self.curriculum:
             self.curriculum._after_step(ctx)
+        if self._latency:
+            self._latency.before_step(ctx)
         self._sensors.after_step(ctx, self._awake)
         self._gather(ctx, None)
+        if self._latency:
+            self._latency.after_step(ctx)
         return self.result
 
     def reset(
@@ -278,6 +285,8 @@ class RaceEnv(Restorable[V]):
         self._sensors.after_reset(ctx, starting)
         self._update_lines(ctx, starting)
         self._gather(ctx, starting)
+        if self._latency:
+            self._latency.after_reset(ctx, starting)
         if on_host:
             choice.check_granted(ctx, ids)
         return self.observe()
@@ -300,6 +309,12 @@ class RaceEnv(Restorable[V]):
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         raise NotImplementedError
+
+    def _late_sensing(self) -> Latency | None:
+        if not (longest := self.vehicle._table.cap("sensor_latency")):
+            return None
+        seen = {"values": self.observe(), **(self.camera.images if self.camera else {})}
+        return Latency(seen, self.vehicle._table.column("sensor_latency"), longest, self.dt)
 
     def _advance(self, ctx: LaunchContext, actions: Any) -> None:
         self.vehicle.step(actions, ctx=ctx)

@@ -1,16 +1,17 @@
 """The vehicle that suits some courses, and the refusal of one that cannot get round them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
-from track_gen._src.sim.vehicles.parameters import Ranges
+from track_gen._src.sim.vehicles.parameters import OPERATING, Ranges
 
 _FULL_SIZE_ROAD, _FULL_SIZE_PINCH = 3.0, 2.0
 _SMALLEST_ROAD, _SMALLEST_PINCH, _USUAL_ROAD = 1.2, 0.45, 2.2
@@ -95,9 +96,24 @@ def chosen_fit(
     vehicle: object, rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]
 ) -> ScaledModel | None:
     """None if `vehicle` gives parameters of its own."""
-    if vehicle is None:
+    if vehicle is None or _changes_the_default(vehicle):
         return common_fit(rooms, fit_for)
     return vehicle if isinstance(vehicle, ScaledModel) else None
+
+
+def fitted(vehicle: Any, fit: ScaledModel | None, models: Mapping[str, Any]) -> Any:
+    """`vehicle` as its class takes it, given its `chosen_fit`."""
+    if fit is None:
+        return vehicle
+    changes = vehicle if isinstance(vehicle, Mapping) else {}
+    changes = {name: value for name, value in changes.items() if name != "model"}
+    return changed("vehicle", models[fit.model].scaled(fit.scale), changes)
+
+
+def _changes_the_default(vehicle: object) -> bool:
+    if not isinstance(vehicle, Mapping):
+        return False
+    return vehicle.get("model") == "auto" or (bool(vehicle) and vehicle.keys() <= set(OPERATING))
 
 
 def check_car(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -> None:

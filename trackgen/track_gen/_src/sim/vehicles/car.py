@@ -5,6 +5,7 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.results import HasBand, HasCenterline, Track, check_source
@@ -25,6 +26,7 @@ from track_gen._src.sim.vehicles.car_collisions import Surroundings, advance_amo
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState, advance_freely, stand
 from track_gen._src.sim.vehicles.parameters import Ranges
+from track_gen._src.sim.vehicles.speed_control import hold_speed, roll_on
 from track_gen._src.sim.vehicles.vehicle import Solids, Vehicle
 
 _STEEPEST_GROUND = 0.7  # the cosine of its slope
@@ -79,6 +81,7 @@ class Car(Vehicle[CarState, CarParams]):
     """Single-track cars with tyre slip. The actions are steering, left positive, and throttle.
 
     Negative throttle brakes, and then reverses. Each axle's force stays within its grip.
+    With ``control="speed"`` in the parameters, the second action is a share of `max_speed`.
 
     Args:
         parameters: A name in :data:`CAR_MODELS`, a :class:`CarParams`, or a dict of changes to
@@ -124,7 +127,8 @@ class Car(Vehicle[CarState, CarParams]):
             )
         self.track = track
         state, cars = on_device(CarState, self.state), self._table.array
-        args = self.actions, cars, self.dt, roads, state
+        controls, before = self._controls()
+        args = controls, cars, self.dt, roads, state
         if scene is None:
             self._stages = [self._job(advance_freely, *args)]
         else:
@@ -132,6 +136,18 @@ class Car(Vehicle[CarState, CarParams]):
             chosen = usual if solids is None else scene.select(solids)
             self._surroundings = filled(Surroundings, scene=scene.data, solids=chosen)
             self._stages = [self._job(advance_among_solids, None, self._surroundings, *args)]
+        self._stages[:0] = before
         outputs = state, on_device(SpawnPoses, self._spawned)
         self._place = self._job(_place, None, None, None, 0, self._draws, cars, roads, *outputs)
         self.reset()
+
+    def _controls(self) -> tuple[wp.array2d[float], list[Job]]:
+        """The steering and throttle that reach the wheels, and the stages that work them out."""
+        state, cars = on_device(CarState, self.state), self._table.array
+        actions, stages = self._arriving(roll_on, cars, state)
+        self.action_names = "steering", self.parameters.control
+        if self.parameters.control == "throttle":
+            return actions, stages
+        self._throttled: wp.array2d[float] = wp.zeros(actions.shape, float, self.device)
+        hold = self._job(hold_speed, None, actions, cars, self.dt, state, self._throttled)
+        return self._throttled, [*stages, hold]

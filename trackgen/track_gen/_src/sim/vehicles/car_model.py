@@ -14,7 +14,7 @@ from track_gen._src.core.physics import GRAVITY
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.shared.utility import check_positive
 
-LINEAR, ANGLE = 0, 0  # as kernels see the choices
+LINEAR, ANGLE, SPEED = 0, 0, 1  # as kernels see the choices
 # Shares of the tyres' grip. Braking unloads the rear, and much more of it would spin the car.
 _GRIP, DRIVING, BRAKING = 0.75, 0.55, 0.38
 _Limits: Any = wp.types.vector(len(CarLimits.declared()), wp.float32)
@@ -57,6 +57,23 @@ class CarParams(WatchedKnobs, title="Car"):
     rolling_resistance: float = knob(0.0, "Force against any motion.", low=0.0, unit="N")
     drag: float = knob(0.0, "Drag over speed squared.", low=0.0, unit="kg/m")
     downforce: float = knob(0.0, "Downforce over speed squared.", low=0.0, unit="kg/m")
+    control: str = knob(
+        "throttle", "What the second action asks for.", choices=("throttle", "speed")
+    )
+    speed_lag: float = knob(
+        0.21,
+        "Time constant of gaining the speed that is asked for.",
+        low=0.0,
+        unit="s",
+        when=lambda car: car.control == "speed",
+    )
+    braking_lag: float = knob(
+        0.053, "The same in slowing.", low=0.0, unit="s", when=lambda car: car.control == "speed"
+    )
+    action_delay: float = knob(0.0, "From an action to its effect.", low=0.0, high=2.0, unit="s")
+    sensor_latency: float = knob(
+        0.0, "The age of an environment's observations.", low=0.0, high=2.0, unit="s"
+    )
 
     @property
     def turning_radius(self) -> float:

@@ -170,7 +170,7 @@ def _unhindered(nothing: int, stretch: Stretch, start: Motion) -> tuple[Motion, 
     return now, -1
 
 
-_step = stepping_by(_unhindered)
+step_freely = stepping_by(_unhindered)
 
 
 @wp.kernel(enable_backward=False)
@@ -182,4 +182,4 @@ def advance_freely(
     roads: Roads,
     state: OnDevice[CarState],
 ) -> None:
-    _step(first + wp.tid(), 0, actions, cars, dt, roads, state)
+    step_freely(first + wp.tid(), 0, actions, cars, dt, roads, state)

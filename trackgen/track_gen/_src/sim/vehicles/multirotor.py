@@ -6,6 +6,7 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.physics import GRAVITY
@@ -15,9 +16,11 @@ from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.body import action_at
-from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
+from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, draws_of, episode_stream
+from track_gen._src.sim.vehicles.controlled_flight import advance_controlled, hover
 from track_gen._src.sim.vehicles.multirotor_collisions import FreeMove, collision_job
 from track_gen._src.sim.vehicles.multirotor_model import (
+    ACTION_NAMES,
     MULTIROTOR_MODELS,
     Flight,
     MultirotorParams,
@@ -26,6 +29,7 @@ from track_gen._src.sim.vehicles.multirotor_model import (
 )
 from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import BodyState, Solids, Vehicle
+from track_gen._src.sim.vehicles.wind import STRENGTHS, Wind
 
 
 @dataclass(eq=False)
@@ -121,6 +125,7 @@ def _place(
 class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
     """Rigid bodies with four lagging rotors. An action of -1 stops a rotor, and 1 is full speed.
 
+    With `control` in the parameters, a flight controller takes the actions instead.
     A reset leaves the rotors at the speed for hovering.
 
     Args:
@@ -153,10 +158,33 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         state, drones = on_device(MultirotorState, self.state), self._table.array
         travels: wp.array[FreeMove] = wp.zeros(self.num_envs, FreeMove, self.device)
         self._stages = [
-            self._job(_advance, None, self.actions, drones, self.dt, state, travels),
+            *self._free_flight(seed, travels),
             *([collision_job(scene, solids, self.dt, travels)] if scene else []),
             self._job(_arrive, None, travels, state),
         ]
         spawned = on_device(SpawnPoses, self._spawned)
         self._place = self._job(_place, None, None, None, 0, self._draws, drones, state, spawned)
         self.reset()
+
+    def _free_flight(self, seed: Seed, travels: wp.array[FreeMove]) -> list[Job]:
+        """The stages from the actions to where the drones would go."""
+        table, now, control = self._table, self.state, self.parameters.control
+        actions, stages = self._arriving(hover, table.array)
+        self.action_names, self._air = ACTION_NAMES[control], None
+        if any(map(table.highest, STRENGTHS)):
+            self._air = Wind(table, draws_of(seed, self.num_envs, self.device), self.dt)
+            self._restarts.append(self._air.begin)
+        else:
+            for name in STRENGTHS:
+                table.cap(name)
+        self.wind = self._air.velocity if self._air else None
+        """`[num_envs]`, in m/s in the world frame: the air's velocity in the next step.
+
+        It is None if the drones were built for still air.
+        """
+        given = None, actions, table.array, self.dt
+        if control == "rotors" and not self._air:
+            return [*stages, self._job(_advance, *given, on_device(MultirotorState, now), travels)]
+        body = now.position, now.orientation, now.velocity, now.angular_velocity, now.motor_command
+        stages.append(self._job(advance_controlled, *given, self.wind, *body, travels))
+        return [*stages, self._air.blow] if self._air else stages

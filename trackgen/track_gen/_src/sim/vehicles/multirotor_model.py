@@ -15,6 +15,13 @@ from track_gen._src.runtime.shared.utility import check_positive
 
 _LONGEST_STEP = 0.01
 _USED = 0.62  # of the thrust beyond hovering, by a racing line
+ACTION_NAMES = {
+    "rotors": ("rotor 0", "rotor 1", "rotor 2", "rotor 3"),
+    "rates": ("thrust", "roll rate", "pitch rate", "yaw rate"),
+    "attitude": ("thrust", "roll", "pitch", "yaw rate"),
+    "velocity": ("forward speed", "leftward speed", "upward speed", "yaw rate"),
+}
+ROTORS, RATES, ATTITUDE, VELOCITY = range(4)  # as kernels see the choices
 
 
 @dataclass(kw_only=True)
@@ -31,11 +38,57 @@ class MultirotorParams(WatchedKnobs, title="Multirotor"):
     motor_lag: float = knob(0.03, "Time constant of the motors.", low=0.0, unit="s")
     drag: float = knob(0.0, "Drag over speed.", low=0.0, unit="kg/s")
     radius: float = knob(0.38, "Of the sphere that collides.", above=0.0, unit="m")
+    control: str = knob("rotors", "What the actions ask for.", choices=tuple(ACTION_NAMES))
+    max_body_rate: float = knob(
+        10.0,
+        "The flight controller's fastest roll and pitch.",
+        above=0.0,
+        high=50.0,
+        unit="rad/s",
+        when=lambda drone: drone.control != "rotors",
+    )
+    max_yaw_rate: float = knob(
+        3.0,
+        "Its fastest yaw.",
+        above=0.0,
+        high=50.0,
+        unit="rad/s",
+        when=lambda drone: drone.control != "rotors",
+    )
+    max_tilt: float = knob(
+        1.1,
+        "Its steepest roll and pitch.",
+        above=0.0,
+        high=1.4,
+        unit="rad",
+        when=lambda drone: drone.control in ("attitude", "velocity"),
+    )
+    max_velocity: float = knob(
+        15.0,
+        "Its highest speed along each axis.",
+        above=0.0,
+        unit="m/s",
+        when=lambda drone: drone.control == "velocity",
+    )
+    action_delay: float = knob(0.0, "From an action to its effect.", low=0.0, high=2.0, unit="s")
+    sensor_latency: float = knob(
+        0.0, "The age of an environment's observations.", low=0.0, high=2.0, unit="s"
+    )
+    wind_speed: float = knob(0.0, "Of the steady wind. It acts by drag.", low=0.0, unit="m/s")
+    wind_direction: float = knob(0.0, "Where it blows to, from the world's x.", unit="rad")
+    gust_speed: float = knob(0.0, "Standard deviation along each axis.", low=0.0, unit="m/s")
+    gust_time: float = knob(1.0, "Correlation time of the gusts.", above=0.0, unit="s")
 
     @property
     def hover_action(self) -> float:
-        """The action, on all four rotors, that just carries the weight."""
-        return float(2.0 * (0.25 * self.mass * GRAVITY / self.max_thrust) ** 0.5 - 1.0)
+        """The action, on all four rotors, that just carries the weight.
+
+        With a flight controller it is the first action, and the others are 0.
+        """
+        share = 0.25 * self.mass * GRAVITY / self.max_thrust
+        if self.control == "velocity":
+            return 0.0
+        return float(2.0 * (share**0.5 if self.control == "rotors" else share) - 1.0)
 
     def limits(self, opening: float | None = None, dt: float = 0.02) -> DroneLimits:
         """Limits for a line that the autopilot can hold, with something left for corrections.
@@ -123,17 +176,26 @@ def usable_limits(drone: Values[MultirotorParams], half: float, dt: float) -> wp
     """The fields of `DroneLimits`, in their order. Drag may take half of the thrust's reserve."""
     spare = wp.max(4.0 * drone.max_thrust / (drone.mass * GRAVITY) - 1.0, 0.0)
     top_speed = 0.5 * (1.0 - _USED) * spare * drone.mass * GRAVITY / (drone.drag + 1.0e-12)
+    control, thrust = int(drone.control), 1.0 + _USED * spare
+    body_rate = wp.min(0.22 * agility_of(drone, dt), 0.13 * racing_agility(drone, dt))
+    # A flight controller has to be asked for more than is wanted, to make up for its lag.
+    if control != ROTORS:
+        body_rate = wp.min(body_rate, 0.4 * drone.max_body_rate)
+    if control == ATTITUDE or control == VELOCITY:
+        thrust = wp.min(thrust, 1.0 / wp.cos(0.65 * drone.max_tilt))
+    if control == VELOCITY:
+        top_speed = wp.min(top_speed, 0.6 * drone.max_velocity)
     return wp.vec4(
         drone.radius + leeway_for(drone.radius, half),
-        wp.clamp(1.0 + _USED * spare, 1.02, 100.0),
-        wp.min(0.22 * agility_of(drone, dt), 0.13 * racing_agility(drone, dt)),
+        wp.clamp(thrust, 1.02, 100.0),
+        body_rate,
         wp.clamp(top_speed, 0.1, 100.0),
     )
 
 
 @wp.func
 def thrusts_for(drone: Values[MultirotorParams], total: float, torque: wp.vec3) -> wp.vec4:
-    """The inverse of what `_rates` does with the four thrusts."""
+    """The inverse of what `rates_of` does with the four thrusts."""
     roll, pitch, yaw = torque.x / drone.arm, torque.y / drone.arm, torque.z / drone.torque_ratio
     return 0.25 * wp.vec4(
         total - roll - pitch - yaw,
@@ -144,7 +206,7 @@ def thrusts_for(drone: Values[MultirotorParams], total: float, torque: wp.vec3) 
 
 
 @wp.func
-def _rates(drone: Values[MultirotorParams], now: Flight, motors: wp.vec4) -> Flight:
+def rates_of(drone: Values[MultirotorParams], now: Flight, motors: wp.vec4) -> Flight:
     """The rotors are front right, rear right, rear left and front left."""
     f = wp.cw_mul(motors, motors) * drone.max_thrust
     torque = wp.vec3(
@@ -192,11 +254,11 @@ def fly(
         lag = motors - target
     now = start
     for _ in range(int(steps)):
-        k1 = _rates(drone, now, target + lag)
-        k2 = _rates(drone, _plus(now, k1, 0.5 * h), target + lag * decay)
-        k3 = _rates(drone, _plus(now, k2, 0.5 * h), target + lag * decay)
+        k1 = rates_of(drone, now, target + lag)
+        k2 = rates_of(drone, _plus(now, k1, 0.5 * h), target + lag * decay)
+        k3 = rates_of(drone, _plus(now, k2, 0.5 * h), target + lag * decay)
         lag = lag * (decay * decay)
-        k4 = _rates(drone, _plus(now, k3, h), target + lag)
+        k4 = rates_of(drone, _plus(now, k3, h), target + lag)
         now = _plus(now, _plus(_plus(k1, k4, 1.0), _plus(k2, k3, 1.0), 2.0), h / 6.0)
         now.orientation = wp.normalize(now.orientation)
         now.spin = _limited(now.spin, h)

@@ -1,6 +1,6 @@
 """Each vehicle's own copy of its parameters: nominal, drawn at a reset, or set by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,12 @@ from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.draws import PARAMETER_STREAM, Draws, episode_stream
 
 Ranges = Mapping[str, tuple[float, float]]
+OPERATING = (
+    *("control", "speed_lag", "braking_lag", "action_delay", "sensor_latency"),
+    *("max_body_rate", "max_yaw_rate", "max_tilt", "max_velocity"),
+    *("wind_speed", "wind_direction", "gust_speed", "gust_time"),
+)
+"""The parameters that say how a vehicle is run, and not which vehicle it is."""
 
 
 @wp.kernel(enable_backward=False)
@@ -56,12 +62,33 @@ class ParameterTable:
             column, entry = self._find("randomize", name)
             ends = Knob(name=f"randomize[{name!r}]", kind="range").check(pair)
             bounds[column] = [entry.check(end) for end in ends]
+        self._highest = {
+            name: float(getattr(nominal, name) if np.isnan(bounds[at, 1]) else bounds[at, 1])
+            for name, (at, _) in self._reals.items()
+        }
+        self._rules: dict[str, tuple[Callable[[Any], bool], str]] = {}
         self._randomized = ~np.isnan(bounds[:, 0])
         self._nominal: wp.array[int] = wp.array(_words_in(nominal), dtype=int, device=device)
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
         self.array: wp.array[Any] = view_of(self._words, struct_of(type(nominal)), num_envs)
         inputs: list[Any] = [self._nominal, wp.array(bounds, dtype=wp.vec2, device=device)]
         self.draw = loaded_job(_draw, num_envs, [None, draws, *inputs, self._words], device)
+
+    def highest(self, name: str) -> float:
+        """The most that a reset could give `name` when the table was built."""
+        return self._highest[name]
+
+    def restrict(self, name: str, allows: Callable[[Any], bool], allowed: str) -> None:
+        """From now on, refuse a change to a value that the kernels in use would not heed."""
+        self._rules[name] = allows, allowed
+
+    def cap(self, name: str) -> float:
+        """Refuse values above `highest`, which is returned."""
+        most = self.highest(name)
+        advice = "build it with the highest value that you need, and then lower that"
+        allowed = f"at most {most:g}, which the vehicle was built for: {advice}"
+        self.restrict(name, lambda value: np.float32(value) <= np.float32(most), allowed)
+        return most
 
     def set_nominal(self, nominal: KnobGroup) -> None:
         """What differs from the present nominal values changes in every vehicle, at once."""
@@ -71,6 +98,9 @@ class ParameterTable:
         for name, (column, _) in self._reals.items():
             if differs[column] and self._randomized[column]:
                 raise ValueError(f"{name} is drawn by randomize, so its nominal value is not used")
+        for entry, is_new in zip(device_knobs(type(nominal)), differs, strict=True):
+            if is_new:
+                self._allowed(entry, getattr(nominal, entry.name))
         self._words.assign(np.where(differs, new, self._words.numpy()))
         self._nominal.assign(new)
 
@@ -94,8 +124,15 @@ class ParameterTable:
                     f"{name} must be one number, or one for each of the {len(envs)} selected "
                     f"envs; got shape {list(values.shape)}"
                 )
-            words.view(np.float32)[envs, column] = list(map(entry.check, values.ravel().tolist()))
+            checked = [self._allowed(entry, value) for value in values.ravel().tolist()]
+            words.view(np.float32)[envs, column] = checked
         self._words.assign(words)
+
+    def _allowed(self, entry: Knob, given: object) -> Any:
+        value, rule = entry.check(given), self._rules.get(entry.name)
+        if rule and not rule[0](value):
+            raise ValueError(f"{entry.name} must be {rule[1]}; got {value!r}")
+        return value
 
     def _find(self, where: str, name: str) -> tuple[int, Knob]:
         if name not in self._reals:

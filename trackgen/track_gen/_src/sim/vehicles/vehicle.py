@@ -32,6 +32,7 @@ from track_gen._src.sim.body import (
     write_points,
 )
 from track_gen._src.sim.draws import Seed, draws_of
+from track_gen._src.sim.vehicles.action_delay import ActionDelay
 from track_gen._src.sim.vehicles.parameters import ParameterTable, Ranges
 
 Solids = Iterable[Geom | str] | Geom | str | None
@@ -86,6 +87,8 @@ class Vehicle(Batched, Generic[S, P]):
     _stages: list[Job]
     """In a scene, the first argument of each is a mask of the vehicles that move."""
     _place: Job
+    action_names: tuple[str, ...]
+    """What each action asks for, which depends on `parameters.control`."""
 
     def __init__(
         self,
@@ -113,6 +116,11 @@ class Vehicle(Batched, Generic[S, P]):
         """`[num_envs, action_dim]`, from -1 to 1: the live array that `step` reads."""
         self._table = ParameterTable(parameters, randomize, draws_of(seed, num_envs, self.device))
         watched(parameters, self._table.set_nominal)
+        control = vars(parameters)["control"]
+        self._table.restrict("control", control.__eq__, f"{control!r}, as the vehicle was built")
+        late = self._table.cap("action_delay") > 0
+        self._delay = ActionDelay(self.actions, self._table, self.dt) if late else None
+        self._restarts: list[Job] = []
         self._draws = draws_of(seed, num_envs, self.device)
         self._origin, self._staged, self._spawned = (self._level_poses() for _ in range(3))
         self._observation = wp.zeros((num_envs, STATE_VALUES), float, self.device)
@@ -162,7 +170,8 @@ class Vehicle(Batched, Generic[S, P]):
         self._place.set_arg(1, poses.position)
         self._place.set_arg(2, poses.orientation)
         self._place.set_arg(3, int(bool(sample_states)))
-        run_masked(self._place, ctx, selection)
+        for job in (self._place, *self._restarts):
+            run_masked(job, ctx, selection)
         return self.state
 
     def observe(
@@ -199,6 +208,16 @@ class Vehicle(Batched, Generic[S, P]):
 
     def _job(self, kernel: wp.Kernel, *args: object) -> Job:
         return loaded_job(kernel, self.num_envs, args, self.device)
+
+    def _arriving(self, idle: wp.Kernel, *args: object) -> tuple[wp.array2d[float], list[Job]]:
+        """The actions after their delay, and the stages that bring them there.
+
+        `idle` writes the actions that hold until an episode's first one has arrived.
+        """
+        if (delay := self._delay) is None:
+            return self.actions, []
+        self._restarts += [self._job(idle, None, *args, delay.arrived), delay.forget]
+        return delay.arrived, [delay.pass_on]
 
     def _level_poses(self) -> SpawnPoses:
         poses = allocate(SpawnPoses, self.num_envs, 1, self.device)

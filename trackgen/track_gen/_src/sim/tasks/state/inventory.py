@@ -12,9 +12,10 @@ import warp as wp
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.sim.tasks.sources import CoursePool
+from track_gen._src.sim.vehicles.parameters import OPERATING
 
 Live = dict[str, wp.array[Any]]
-OPTIONAL = ("knobs.", "line.")
+OPTIONAL = ("knobs.", "line.", *(f"driving.parameters.{name}" for name in OPERATING))
 """Releases differ in their knobs, and racing lines exist only once they are asked for."""
 
 
@@ -37,6 +38,12 @@ def per_env(env: Any) -> Live:
     if (gates := getattr(env, "gates", None)) is not None:
         parts["gates"] = _columns(gates.result) | _columns(gates.events)
         parts["swing"] = _members(gates, "_swings", "velocity", "acceleration")
+    if delay := vehicle._delay:
+        parts["delay"] = {"sent": delay.queue.sent, "arrived": delay.arrived}
+    if air := getattr(vehicle, "_air", None):
+        parts["wind"] = _members(air, "velocity", "gusts")
+    if env._latency:
+        parts["latency"] = env._latency.past
     if env.curriculum:
         parts["curriculum"] = _members(env.curriculum._lessons, "offsets", "origin", "verdict")
     if env._lines is not None:
