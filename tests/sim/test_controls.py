@@ -75,7 +75,9 @@ def test_velocity_follows_its_transfer_function_in_the_axes_of_the_heading(model
     for axis, inner in enumerate([tilting, tilting, np.poly1d([lag, 1])]):
         loop = np.poly1d([24 * lag, 0]) * inner + 1
         rise = signal.step(([1], loop.coeffs), T=0.02 * np.arange(101))[1][1:]
-        np.testing.assert_allclose(velocity[:, axis], np.outer(rise, np.eye(3)[axis]) * 0.15, atol=3e-3)
+        np.testing.assert_allclose(
+            velocity[:, axis], np.outer(rise, np.eye(3)[axis]) * 0.15, atol=3e-3
+        )
 
 
 @both_drones
@@ -170,7 +172,9 @@ WINDY = {"wind_speed": (0, 2), "wind_direction": (-3, 3), "gust_speed": (0, 1), 
 
 
 def rough_car(count=4, control="speed", **options):
-    return sim.CarEnv("f1tenth-hall", count, vehicle={"control": control}, randomize=LATE, **options)
+    return sim.CarEnv(
+        "f1tenth-hall", count, vehicle={"control": control}, randomize=LATE, **options
+    )
 
 
 def rough_drone(count=4, control="rates", **options):
@@ -248,9 +252,9 @@ def test_a_policy_is_evaluated_with_the_controls_that_it_was_trained_with(tmp_pa
     path = tmp_path / "climb.py"
     path.write_text("def policy(seen):\n    return 0 * seen[:, :4] + [0, 0, 3, 0]\n")
     policy.describe_policy(path, rough_drone(control="velocity"))
-    env = policy.load_policy(path).make_env("drone-arena", 2)
+    env = policy.load_policy(f"{path}:policy").make_env("drone-arena", 2)
     assert env.vehicle.parameters.control == "velocity" and env.vehicle.wind.numpy().any()
-    (clipped,) = policy.evaluate(path, env.course.result).clipped
+    (clipped,) = policy.evaluate(f"{path}:policy", env.course.result).clipped
     assert clipped.name == "upward speed"
 
 
@@ -265,7 +269,10 @@ def test_controls_alone_keep_the_vehicle_that_suits_the_courses():
         (lambda: sim.Multirotor(1, {"control": "rate"}), "control.*rates"),
         (lambda: sim.Multirotor(1, {"wind_speed": 3}), "drag must be above 0 for wind_speed=3"),
         (lambda: sim.Car(1, {"action_delay": 40}), "action_delay.*2.*40"),
-        (lambda: sim.CarEnv(None, 1, vehicle={"sensor_latency": 0.01}), "half of dt=0.05; got 0.01"),
+        (
+            lambda: sim.CarEnv(None, 1, vehicle={"sensor_latency": 0.01}),
+            "half of dt=0.05; got 0.01",
+        ),
         (lambda: setattr(sim.Car(1).parameters, "control", "speed"), "control must be 'throttle'"),
         (lambda: setattr(sim.Car(1).parameters, "action_delay", 0.1), "at most 0, .* got 0.1"),
         (lambda: sim.Multirotor(1).set_instance_parameters({"gust_speed": 1}), "at most 0, "),

@@ -39,7 +39,8 @@ class CarForesight:
     def __init__(self, car: Car, queue: Queue) -> None:
         self.state = allocate(CarState, car.num_envs, 1, car.device)
         self._copies = [(vars(self.state)[n], vars(car.state)[n]) for n in columns_of(CarState)]
-        controls, soon = wp.zeros_like(car.actions), on_device(CarState, self.state)
+        controls = wp.zeros(car.actions.shape, float, car.device)
+        soon = on_device(CarState, self.state)
         self._drive = car._job(_foresee, queue, car._table.array, car._roads, controls, soon)
 
     def __call__(self, ctx: LaunchContext) -> None:

@@ -6,7 +6,7 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.geometry.gates import gate_axes, passage
 from track_gen._src.geometry.loops import after
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import live_count
+from track_gen._src.runtime.shared.rows import live_count, row_start
 from track_gen._src.sim.pilots.leg_flying import Circuit
 from track_gen._src.sim.vehicles.action_delay import Queue, steps_late
 from track_gen._src.sim.vehicles.flight_controller import fly_on
@@ -49,7 +49,7 @@ def foresee_flight(
     gates, n = circuit.gates, live_count(circuit.rows, e)
     if n > 0:
         due = wp.clamp(targets[e], 0, n - 1)
-        i = e * circuit.rows.stride + due
+        i = row_start(circuit.rows, e) + due
         axes, half = gate_axes(gates.forward[i], gates.left[i], gates.right[i]), gates.half_size[i]
         start = axes @ (state.position[e] - gates.position[i])
         way, _share = passage(start, start + axes @ now.moved, 2.0 * half, half)

@@ -8,8 +8,8 @@ from track_gen._src.core.results import GateSequence
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.raceline.flight.line import FlightLine
-from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.records import OnDevice, allocate, no_arrays, on_device
+from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import first_after, path_of, place_before
@@ -132,5 +132,15 @@ class MultirotorAutopilot(Autopilot):
         if line is not None and drone.scene is not None:
             looking = [drone.scene.data, *own[1:], warnings]
             self._before.append(loaded_job(look_out, self.num_envs, looking, self.device))
-        args = [self.pace, drone.dt, circuit, lines, warnings, target, drone.wind, *own, self.actions]
+        args = [
+            self.pace,
+            drone.dt,
+            circuit,
+            lines,
+            warnings,
+            target,
+            drone.wind,
+            *own,
+            self.actions,
+        ]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)

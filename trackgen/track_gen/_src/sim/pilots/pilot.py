@@ -34,6 +34,7 @@ class Autopilot(Batched):
         """Overwrite and return `actions`, for the next step. Can be recorded."""
         self._act.set_arg(0, check_positive("pace", self.pace))
         ctx = self._context(stream, ctx)
-        for stage in (*self._before, self._act, *self._after):
+        stages: list[Callable[[LaunchContext], object]] = [*self._before, self._act, *self._after]
+        for stage in stages:
             stage(ctx)
         return self.actions

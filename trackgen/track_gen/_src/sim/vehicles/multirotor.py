@@ -172,7 +172,8 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         actions, stages = self._arriving(hover, table.array)
         self.action_names, self._air = ACTION_NAMES[control], None
         if any(map(table.highest, STRENGTHS)):
-            self._air = Wind(table, draws_of(seed, self.num_envs, self.device), self.dt)
+            agents = max(self.scene.data.agents, 1) if self.scene else 1
+            self._air = Wind(table, draws_of(seed, self.num_envs, self.device), self.dt, agents)
             self._restarts.append(self._air.begin)
         else:
             for name in STRENGTHS:

@@ -181,7 +181,7 @@ def usable_limits(drone: Values[MultirotorParams], half: float, dt: float) -> wp
     # A flight controller has to be asked for more than is wanted, to make up for its lag.
     if control != ROTORS:
         body_rate = wp.min(body_rate, 0.4 * drone.max_body_rate)
-    if control == ATTITUDE or control == VELOCITY:
+    if control >= ATTITUDE:
         thrust = wp.min(thrust, 1.0 / wp.cos(0.65 * drone.max_tilt))
     if control == VELOCITY:
         top_speed = wp.min(top_speed, 0.6 * drone.max_velocity)

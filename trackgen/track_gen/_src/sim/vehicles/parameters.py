@@ -87,7 +87,7 @@ class ParameterTable:
         most = self.highest(name)
         advice = "build it with the highest value that you need, and then lower that"
         allowed = f"at most {most:g}, which the vehicle was built for: {advice}"
-        self.restrict(name, lambda value: np.float32(value) <= np.float32(most), allowed)
+        self.restrict(name, lambda value: value <= most * (1 + 1e-6), allowed)
         return most
 
     def set_nominal(self, nominal: KnobGroup) -> None:

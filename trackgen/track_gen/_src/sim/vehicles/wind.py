@@ -25,6 +25,7 @@ def _blow(
     first: int,
     mask: wp.array[int],
     anew: int,
+    agents: int,
     draws: Draws,
     drones: KnobArray[MultirotorParams],
     dt: float,
@@ -38,7 +39,14 @@ def _blow(
     drone, last, gust = drones[e], gusts[e], _Gust()
     rng, kept, push = wp.uint32(last.rng), wp.exp(-dt / drone.gust_time), wp.vec3(last.push)
     if anew != 0:
-        rng, kept, push = episode_stream(draws, e, WIND_STREAM), float(0.0), wp.vec3()
+        leader = e - e % agents  # rivals share the air, so they all take what the first has drawn
+        rng, kept, push = episode_stream(draws, leader, WIND_STREAM), float(0.0), wp.vec3()
+        if e != leader:
+            drone.wind_speed = drones[leader].wind_speed
+            drone.wind_direction = drones[leader].wind_direction
+            drone.gust_speed = drones[leader].gust_speed
+            drone.gust_time = drones[leader].gust_time
+            drones[e] = drone
     for k in range(3):
         push[k] = kept * push[k] + wp.sqrt(1.0 - kept * kept) * wp.randn(rng)
     gust.push = push
@@ -59,7 +67,7 @@ def air_at(wind: wp.array[wp.vec3], e: int) -> wp.vec3:
 class Wind:
     """`blow` moves `velocity` on by a step, and `begin` draws that of a new episode."""
 
-    def __init__(self, table: ParameterTable, draws: Draws, dt: float) -> None:
+    def __init__(self, table: ParameterTable, draws: Draws, dt: float, agents: int) -> None:
         if not table.highest("drag") > 0:
             name = max(STRENGTHS, key=table.highest)
             raise ValueError(
@@ -71,6 +79,6 @@ class Wind:
         count, device = len(table.array), table.array.device
         self.velocity: wp.array[wp.vec3] = wp.zeros(count, wp.vec3, device)
         self.gusts = wp.zeros(count, _Gust, device)
-        args = [draws, table.array, dt, self.gusts, self.velocity]
+        args = [agents, draws, table.array, dt, self.gusts, self.velocity]
         self.blow = loaded_job(_blow, count, [None, 0, *args], device)
         self.begin = loaded_job(_blow, count, [None, 1, *args], device)
