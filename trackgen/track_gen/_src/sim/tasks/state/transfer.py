@@ -29,7 +29,7 @@ class _Mirror:
     def check(self, given: Arrays, first_axis: int) -> None:
         for name, own in self.arrays.items():
             if name not in given:
-                if name.startswith(inventory.OPTIONAL):
+                if name.startswith(inventory.OPTIONAL + inventory.ZERO_IF_ABSENT):
                     continue
                 raise StateError(f"the state does not suit this environment: it lacks {name}")
             got, wanted = (f"{a.dtype} {list(a.shape[first_axis:])}" for a in (given[name], own))
@@ -39,8 +39,11 @@ class _Mirror:
                 )
 
     def write(self, given: Arrays, to: Any, source: Any) -> None:
-        for name in self.arrays.keys() & given.keys():
-            self.arrays[name][to] = given[name][source]
+        for name, own in self.arrays.items():
+            if name in given:
+                own[to] = given[name][source]
+            elif name.startswith(inventory.ZERO_IF_ABSENT):
+                own[to] = 0
         for array, host in self._pairs:
             if not array.device.is_cpu:
                 array.assign(host)
