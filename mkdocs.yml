@@ -46,6 +46,7 @@ nav:
       - Scenes: docs/scenes.md
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
+      - Tasks and your own scenes: docs/tasks.md
       - Gymnasium: docs/gymnasium.md
       - Training: docs/training.md
   - API reference: []

@@ -1,7 +1,8 @@
-"""Gymnasium environments. Importing this registers ``TrackGen/Car-v0`` and ``TrackGen/Drone-v0``.
+"""Gymnasium environments. Importing this registers ``TrackGen/Car-v0``, ``TrackGen/Drone-v0``
+and ``TrackGen/Scene-v0``.
 
-Their keyword arguments are those of :class:`~track_gen.sim.CarEnv` and
-:class:`~track_gen.sim.DroneEnv`.
+Their keyword arguments are those of :class:`~track_gen.sim.CarEnv`,
+:class:`~track_gen.sim.DroneEnv` and :class:`~track_gen.sim.SceneEnv`.
 """
 
 try:
@@ -10,12 +11,12 @@ except ModuleNotFoundError as error:
     message = 'track_gen.gym needs Gymnasium: pip install "trackgen-workbench[gym]"'
     raise ModuleNotFoundError(message, name=error.name) from None
 
-from track_gen._src.sim.adapters.single import CarEnv, DroneEnv
-from track_gen._src.sim.adapters.vector import CarVectorEnv, DroneVectorEnv
+from track_gen._src.sim.adapters.single import CarEnv, DroneEnv, SceneEnv
+from track_gen._src.sim.adapters.vector import CarVectorEnv, DroneVectorEnv, SceneVectorEnv
 
-__all__ = ["CarEnv", "CarVectorEnv", "DroneEnv", "DroneVectorEnv"]
+__all__ = ["CarEnv", "CarVectorEnv", "DroneEnv", "DroneVectorEnv", "SceneEnv", "SceneVectorEnv"]
 
-for _name in ("Car", "Drone"):
+for _name in ("Car", "Drone", "Scene"):
     gymnasium.register(
         f"TrackGen/{_name}-v0",
         entry_point=f"{__name__}:{_name}Env",

@@ -1,5 +1,6 @@
 """Cars, multirotors, their sensors and autopilots, and environments that race them."""
 
+from track_gen._src.sim.clearance import ClearanceSampler, FreePoses
 from track_gen._src.sim.contacts.solver import MAX_CONTACTS
 from track_gen._src.sim.contacts.spheres import Contacts, SphereContacts, contact_settings
 from track_gen._src.sim.contacts.step import ContactSettings, SphereStep, step_sphere
@@ -7,6 +8,12 @@ from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot
 from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
 from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.scenarios.euroc import write_euroc
+from track_gen._src.sim.scenarios.moment import Moment
+from track_gen._src.sim.scenarios.scenario import Scenario
+from track_gen._src.sim.scenarios.stage import Stage
+from track_gen._src.sim.scenarios.target_frame import TargetFrame
+from track_gen._src.sim.scenarios.visual_inertial import VisualInertial
 from track_gen._src.sim.sensors.camera import BACKGROUND, CHANNELS, Camera
 from track_gen._src.sim.sensors.flow import FlowStatus
 from track_gen._src.sim.sensors.imu import Imu, ImuErrors
@@ -17,6 +24,7 @@ from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, C
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
+from track_gen._src.sim.tasks.scene_env import SceneEnv, SceneTask
 from track_gen._src.sim.tasks.state.snapshot import EnvState, StateError
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
@@ -39,18 +47,21 @@ __all__ = [
     "CarEnv",
     "CarParams",
     "CarState",
+    "ClearanceSampler",
     "ContactSettings",
     "Contacts",
     "CurriculumReport",
     "DroneEnv",
     "EnvState",
     "FlowStatus",
+    "FreePoses",
     "GateEvents",
     "GateMotion",
     "GateTask",
     "Imu",
     "ImuErrors",
     "Lidar",
+    "Moment",
     "Mount",
     "MovingGates",
     "Multirotor",
@@ -59,12 +70,19 @@ __all__ = [
     "MultirotorState",
     "Probes",
     "RaceEnv",
+    "Scenario",
+    "SceneEnv",
+    "SceneTask",
     "SphereContacts",
     "SphereStep",
+    "Stage",
     "StateError",
+    "TargetFrame",
     "Task",
     "Transition",
     "Vehicle",
+    "VisualInertial",
     "contact_settings",
     "step_sphere",
+    "write_euroc",
 ]

@@ -19,6 +19,7 @@ from track_gen._src.io.text.tree import parse_json
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.scene_env import SceneEnv
 from track_gen._src.study.settings.files import load
 from track_gen._src.study.settings.presets import PRESETS, preset
 from track_gen._src.study.settings.settings import Settings
@@ -138,6 +139,14 @@ def describe_policy(
 
 def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
     """With every choice that the env made for its courses spelled out."""
+    if isinstance(env, SceneEnv):
+        raise PolicyError("env must be a CarEnv or a DroneEnv, as policies race; got a SceneEnv")
+    if env.scenario is not None:
+        warn_caller(
+            f"the policy will be evaluated without the scenario {type(env.scenario).__name__}: "
+            "only a function's env_kwargs, or env= in load_policy, can hold one",
+            UserWarning,
+        )
     if others := [geom.name for geom in env.scene.geoms if geom.name not in _USUAL_GEOMS]:
         warn_caller(
             f"the policy will be evaluated without {', '.join(others)}: only a function's "

@@ -34,7 +34,7 @@ class NumpyEnv:
         self._chase = _chase_camera(native) if render_mode else None
         self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
         vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
-        self._images = images = _image_spaces(native.camera) if native.camera else {}
+        self._images = images = _image_spaces(native.camera, native.images) if native.camera else {}
         self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,12 +55,12 @@ class NumpyEnv:
 
     def observations(self) -> Any:
         vector = self.native.observe().numpy().copy()
-        if (camera := self.native.camera) is None:
+        if not self._images:
             return vector
-        seen = {name: image.numpy().copy() for name, image in camera.images.items()}
-        for name in seen.keys() & {"depth", "normals", "flow"}:
-            space = self._images[name]
-            np.clip(seen[name], space.low, space.high, out=seen[name])
+        seen = {name: image.numpy().copy() for name, image in self.native.images.items()}
+        for name, space in self._images.items():
+            if space.dtype == np.float32:
+                np.clip(seen[name], space.low, space.high, out=seen[name])
         return {"vector": vector, **seen}
 
     def outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
@@ -123,7 +123,7 @@ def _chase_camera(env: RaceEnv[Any]) -> Camera:
     return Camera(env.scene, env.vehicle.state, *_PICTURE, mount=mount, tile=2 * size)
 
 
-def _image_spaces(camera: Camera) -> dict[str, spaces.Box]:
+def _image_spaces(camera: Camera, live: Mapping[str, Any]) -> dict[str, spaces.Box]:
     far = 100.0 * max(camera.width, camera.height)
     ranges: dict[str, tuple[float, float]] = {
         "rgb": (0, 255),
@@ -133,5 +133,6 @@ def _image_spaces(camera: Camera) -> dict[str, spaces.Box]:
         "flow": (-far, far),
         "flow_status": (0, int(max(FlowStatus))),
     }
-    images = {name: image[:1].numpy()[0] for name, image in camera.images.items()}  # type: ignore[call-overload]
+    images = {name: image[:1].numpy()[0] for name, image in live.items()}
+    ranges |= {name: ranges[name.rpartition("_")[2]] for name in images.keys() - ranges}
     return {n: spaces.Box(*ranges[n], image.shape, image.dtype.type) for n, image in images.items()}

@@ -23,8 +23,7 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
         self._stream: Any = "torch" if native.device.is_cuda else None
         self._result = views(native.result)
         self._policy, self._privileged = views(native.observe()), views(native.observe_privileged())
-        images = native.camera.images if native.camera else {}
-        self._images = {name: views(image) for name, image in images.items()}
+        self._images = {name: views(image) for name, image in native.images.items()}
 
     @property
     def unwrapped(self) -> "RslVecEnv":
@@ -70,6 +69,6 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
         """Finite floats, with the channels first."""
         assert self.native.camera is not None
         planes = image.reshape(*image.shape[:3], -1).permute(0, 3, 1, 2).float()
-        if name == "rgb":
+        if name.endswith("rgb"):
             return planes / 255
         return planes.nan_to_num(posinf=self.native.camera.max_depth)

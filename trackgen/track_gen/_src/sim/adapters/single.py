@@ -14,7 +14,7 @@ from track_gen._src.sim.adapters.numpy_env import (
     reset_options,
     row,
 )
-from track_gen._src.sim.tasks import car_env, drone_env
+from track_gen._src.sim.tasks import car_env, drone_env, scene_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
 
@@ -86,3 +86,9 @@ class DroneEnv(_SingleEnv):
     """``TrackGen/Drone-v0``."""
 
     _build = drone_env.DroneEnv
+
+
+class SceneEnv(_SingleEnv):
+    """``TrackGen/Scene-v0``."""
+
+    _build = scene_env.SceneEnv

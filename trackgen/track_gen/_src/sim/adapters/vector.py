@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, for_gymnasium, reset_options, row
-from track_gen._src.sim.tasks import car_env, drone_env
+from track_gen._src.sim.tasks import car_env, drone_env, scene_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
 
@@ -119,3 +119,9 @@ class DroneVectorEnv(_VectorEnv):
     """``TrackGen/Drone-v0``."""
 
     _build = drone_env.DroneEnv
+
+
+class SceneVectorEnv(_VectorEnv):
+    """``TrackGen/Scene-v0``."""
+
+    _build = scene_env.SceneEnv

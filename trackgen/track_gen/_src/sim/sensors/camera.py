@@ -11,6 +11,7 @@ from track_gen._src.core.checks import check_count, check_free
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.seeds.hash import mixed_with
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.rows import selected
@@ -63,11 +64,20 @@ class _Images:
 @wp.struct
 class _Look:
     colors: wp.array[wp.vec4]
-    """Linear, for each geom. With a w of 1, even elements are blue."""
+    """Linear, for each geom. With a w of 1, even elements are blue; above 1 it is patched."""
     tile: float
     geoms: int
     limit: float
     semantic: int
+
+
+@wp.func
+def _patch_at(point: wp.vec3) -> wp.vec3:
+    """Cubes of random colours, shifted so that no wall at a round number lies between two."""
+    cell = wp.vec3(wp.floor(point.x + 0.371), wp.floor(point.y + 0.371), wp.floor(point.z + 0.371))
+    rng = mixed_with(wp.uint32(1), cell)
+    light, red, blue = wp.randf(rng, 0.15, 0.85), wp.randf(rng, 0.7, 1.3), wp.randf(rng, 0.7, 1.3)
+    return wp.vec3(red, 1.0, blue) * light
 
 
 @wp.func
@@ -81,6 +91,8 @@ def _shade(scene: SceneData, look: _Look, hit: Hit, direction: wp.vec3) -> wp.ve
         color = _BLUE_CONE
     if kind >= WALL and (hit.element // 4) % 2 == 1:
         color *= wp.where(kind == WALL, 0.55, 0.88)
+    if paint.w > 1.5:
+        color = _patch_at(hit.point / look.tile)
     if kind == PLANE:
         cell = wp.floor(hit.point.x / look.tile) + wp.floor(hit.point.y / look.tile)
         contrast = 0.15 / (1.0 + 0.05 * hit.distance / look.tile)  # far tiles would only flicker
@@ -237,7 +249,7 @@ def _palette(scene: WarpScene, given: Mapping[str, Sequence[float]]) -> wp.array
     colors = np.tile([0.7, 0.7, 0.75, 0.0], (MOST_GEOMS, 1))
     for geom in scene.geoms:
         colors[geom.index, :3] = _COLORS.get(type(geom), colors[geom.index, :3])
-        colors[geom.index, 3] = isinstance(geom, Cones)
+        colors[geom.index, 3] = 2 if getattr(geom, "_patterned", False) else isinstance(geom, Cones)
     for name, color in given.items():
         if np.shape(color) != (3,):
             raise ValueError(f"colors[{name!r}] must be three numbers; got {color!r:.60}")

@@ -26,6 +26,14 @@ from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.sensors.latency import Latency
+from track_gen._src.sim.scenarios.scenario import (
+    Scenario,
+    checked_scenario,
+    design_of_scenario,
+    set_up,
+    with_defaults,
+)
+from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
 from track_gen._src.sim.tasks.episodes import (
@@ -46,6 +54,7 @@ from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, s
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.tasks.state.recipe import kept
 from track_gen._src.sim.tasks.state.restorable import Restorable
+from track_gen._src.sim.tasks.verdict import add_verdict
 from track_gen._src.sim.vehicles.parameters import Ranges
 
 
@@ -63,6 +72,7 @@ class RaceEnv(Restorable[V]):
             that one if it has ``"model": "auto"``, or sets only controls, delays and wind.
         randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
         task: A :class:`Task`, or a dict of changes to it.
+        scenario: A :class:`Scenario`, which adds entities, rewards and endings of its own.
         observe: The names of the observation's blocks. By default the usual ones and the sensors'.
         lidar, probes, imu, camera: The sensor's keyword arguments, or True for its defaults.
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
@@ -95,6 +105,7 @@ class RaceEnv(Restorable[V]):
     _settle: Job
     _judge: Job
     _describe: Job
+    _add_verdict: Job | None = None
 
     def __init__(
         self,
@@ -104,6 +115,7 @@ class RaceEnv(Restorable[V]):
         vehicle: Any = None,
         randomize: Ranges | None = None,
         task: Task | Mapping[str, Any] | None = None,
+        scenario: Scenario | None = None,
         observe: Iterable[str] | str | None = None,
         lidar: Options = None,
         probes: Options = None,
@@ -125,11 +137,18 @@ class RaceEnv(Restorable[V]):
         if (adapts := curriculum is not False and curriculum is not None) and not new_courses:
             raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
-        names, options = choose(observe, self._usual_blocks, **sensors)
+        self.scenario = scenario = checked_scenario(scenario)
+        usual, asked = with_defaults(
+            scenario, self._usual_blocks, dt=dt, max_steps=max_steps, **sensors
+        )
+        dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
+        names, options = choose(observe, usual, **asked)
         self._wanted, self._randomize = names, randomize
         parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
         fixed = {"vehicle": vehicle, "randomize": randomize, "dt": dt, "observe": names, **options}
         self._recipe = kept(fixed | {"parts": parts, "scenery": scenery, "curriculum": curriculum})
+        declined = {name: False for name, given in sensors.items() if given is False and scenario}
+        self._recipe = declined | self._recipe | {"scenario": kept(scenario)}
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
@@ -155,9 +174,16 @@ class RaceEnv(Restorable[V]):
         for name in randomize or ():
             truth[name] = Block(*self.vehicle._table.column(name), 1)
         options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
+        self._stage = stage = Stage(self, options, self._seeding.episode_seeds)
+        if scenario:
+            set_up(scenario, stage, [*truth, *SENSOR_BLOCKS])
+        stage._close()
+        if (now := stage._now) is not None:
+            self._add_verdict = self._job(add_verdict, now.reward, now.terminated, self._episodes)
+        truth |= {name: Block(values, 0, values.shape[1]) for name, values in stage.blocks.items()}
         self._sensors = onboard = OnboardSensors(self.vehicle, options, self._seeding.episode_seeds)
         self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
-        self.camera = onboard.camera
+        self.camera, onboard.shutter = onboard.camera, stage._shutter
         for name in names:
             if name not in (blocks := truth | onboard.blocks):
                 raise ValueError(
@@ -170,6 +196,7 @@ class RaceEnv(Restorable[V]):
                 "dt": self.dt,
                 **in_full(kept(options)),
                 "observe": names,
+                "scenario": design_of_scenario(self._recipe["scenario"]),
                 "scene": [geom.name for geom in self.scene.geoms],
             }
         )
@@ -216,8 +243,11 @@ class RaceEnv(Restorable[V]):
     ) -> Transition:
         """Advance every env on `actions`, as the vehicle's ``step`` takes them. It resets none."""
         ctx = self._context(stream, ctx)
-        self._advance(ctx, actions)
+        self._advance(ctx, self._stage._begin_step(ctx, actions))
+        self._stage._end_step(ctx)
         self._judge(ctx)
+        if self._add_verdict:
+            self._add_verdict(ctx)
         if self.curriculum:
             self.curriculum._after_step(ctx)
         if self._latency:
@@ -277,11 +307,13 @@ class RaceEnv(Restorable[V]):
             self.curriculum._after_renewal(ctx)
         starting = self._seeding.starting
         self._prepare(ctx, starting, renewing)
+        self._stage._begin_reset(ctx, starting)
         if spawn_points is None:
             run_masked(self.vehicle._table.draw, ctx, starting)  # the start must fit the body
             run_masked(self._spawn, ctx, starting)
         self.vehicle.reset(starting, spawn_points=self._poses, ctx=ctx)
         run_masked(self._settle, ctx, starting)
+        self._stage._end_reset(ctx, starting)
         self._sensors.after_reset(ctx, starting)
         self._update_lines(ctx, starting)
         self._gather(ctx, starting)

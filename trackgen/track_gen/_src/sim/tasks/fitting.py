@@ -54,7 +54,7 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
     for e in np.flatnonzero(batch.valid.numpy() if batch.valid.numpy().any() else count).tolist():
         row, file = rows[e, : count[e]], str(origins[e].path or "") if origins else ""
         is_map = bool(origins) and origins[e].format == "f1tenth"
-        rooms.append(room_of(row, file, is_map))
+        rooms += [room_of(row, file, is_map)] if len(row) else []
     return [room for room in rooms if np.isfinite(room.least)]
 
 

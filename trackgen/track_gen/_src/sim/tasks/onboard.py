@@ -73,6 +73,8 @@ class OnboardSensors:
         self.probes: Probes | None = built("probes", scene, body, seed=seeds)
         self.imu: Imu | None = built("imu", body, vehicle.dt, seed=seeds)
         self.camera: Camera | None = built("camera", scene, body)
+        self.shutter: wp.array[int] | None = None
+        """If it is set, a step takes frames only in these rows."""
         self.blocks = {"imu": Block(self.imu.readings, 0, 6)} if self.imu else {}
         for name, sensor in (("lidar", self.lidar), ("probes", self.probes)):
             if sensor:
@@ -83,17 +85,19 @@ class OnboardSensors:
     def after_step(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self.imu:
             self.imu.sample(ctx=ctx)
-        self._look(ctx, mask)
+        self._look(ctx, mask, mask if self.shutter is None else self.shutter)
 
     def after_reset(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         for sensor in (self.lidar, self.probes, self.imu, self.camera):
             if sensor:
                 sensor.reset(mask, ctx=ctx)
-        self._look(ctx, mask)
+        self._look(ctx, mask, mask)
 
-    def _look(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+    def _look(
+        self, ctx: LaunchContext, mask: wp.array[int] | None, due: wp.array[int] | None
+    ) -> None:
         for sensor in (self.lidar, self.probes):
             if sensor:
                 sensor.scan(mask, ctx=ctx)
         if self.camera:
-            self.camera.render(mask, ctx=ctx)
+            self.camera.render(due, ctx=ctx)

@@ -11,6 +11,8 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
 from track_gen._src.sim.body import Batched
+from track_gen._src.sim.scenarios.stage import Stage
+from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.tasks.episodes import Transition
 from track_gen._src.sim.tasks.observations import Observation
 from track_gen._src.sim.tasks.seeding import Seeding
@@ -24,6 +26,8 @@ class Readouts(Batched, Generic[V]):
 
     vehicle: V
     result: Transition
+    camera: Camera | None
+    _stage: Stage
     _seeding: Seeding
     _observation: Observation
     _privileged: Observation
@@ -37,8 +41,13 @@ class Readouts(Batched, Generic[V]):
 
     @property
     def action_dim(self) -> int:
-        """The number of actions that each env takes in a step."""
-        return self.vehicle.action_dim
+        """The number of actions that each env takes in a step: none if its scenario steers."""
+        return 0 if self._stage._pilot else self.vehicle.action_dim
+
+    @property
+    def images(self) -> Mapping[str, wp.array3d[Any]]:
+        """The camera's live ``[num_envs, height, width]`` images, and any of the scenario's."""
+        return {**self.camera.images, **self._stage._images} if self.camera else {}
 
     @property
     def observation_dim(self) -> int:

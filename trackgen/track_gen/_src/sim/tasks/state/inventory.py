@@ -11,6 +11,7 @@ import warp as wp
 
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.scene.geoms.posed import PosedGeom
+from track_gen._src.sim.tasks.own_scenes import DealtMesh
 from track_gen._src.sim.tasks.sources import CoursePool
 from track_gen._src.sim.vehicles.parameters import OPERATING
 
@@ -36,7 +37,10 @@ def per_env(env: Any) -> Live:
         "spawned": _columns(vehicle._spawned),
         "observed": {"values": env.observe(), **env._truth},
         **dict(_sensors(env)),
+        "scenario": env._stage._live(),
     }
+    if (goals := getattr(env, "goals", None)) is not None:
+        parts["free"] = _columns(env.sampler.result) | {"goals": goals}
     if (gates := getattr(env, "gates", None)) is not None:
         parts["gates"] = _columns(gates.result) | _columns(gates.events)
         parts["swing"] = _members(gates, "_swings", "velocity", "acceleration")
@@ -69,7 +73,9 @@ def shared(env: Any) -> Live:
 
 
 def posed_geoms(env: Any) -> list[PosedGeom]:
-    return [geom for geom in env.scene.geoms if isinstance(geom, PosedGeom)]
+    """A scenario's entities belong to their envs, and a dealt mesh follows from its course."""
+    posed = (geom for geom in env.scene.geoms if isinstance(geom, PosedGeom))
+    return [g for g in posed if g not in env._stage._entities and not isinstance(g, DealtMesh)]
 
 
 def _source(producer: Any, dealer: Any) -> Live:

@@ -88,6 +88,7 @@ def restore(env: Any, state: EnvState, envs: NDArray[np.intp] | None) -> None:
     rows.write(state._rows, envs, envs if state.num_envs == env.num_envs else slice(None))
     mask = env._masks(np.isin(np.arange(env.num_envs), envs), ctx)
     env._refresh_parts(ctx, mask)
+    env._stage._place_entities(ctx)
     env.course_ids(ctx=ctx)  # a curriculum's report reads them in place
     if not has_lines:
         env._update_lines(ctx, mask)

@@ -1,0 +1,1 @@
+"""Tasks that are added to an environment: the protocol, and ours."""

@@ -1,0 +1,107 @@
+"""The user's meshes as a pool from which envs are dealt their scenes."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import warp as wp
+
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.results import GateSequence, Layout
+from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.scene.geoms.mesh_files import is_one_mesh, triangles_of
+from track_gen._src.scene.geoms.meshes import MeshGeom
+from track_gen._src.scene.geoms.tessellation import Triangles
+from track_gen._src.scene.geoms.volume import mesh_asset
+from track_gen._src.scene.search.data import Asset, GeomData
+
+_SUFFIXES = ".glb", ".obj", ".ply", ".stl"
+
+
+class _Origin(NamedTuple):
+    """What a pool knows of the file that a course came from."""
+
+    path: str
+    name: str
+    format: str = "mesh"
+
+
+class OwnScenes:
+    """Meshes as they were read, because their files may change or be on another machine."""
+
+    def __init__(self, given: Any) -> None:
+        if not (is_one_mesh(given) or isinstance(given, Iterable)):
+            raise TypeError(
+                f"scenes must be mesh files, folders of them, or meshes; got {given!r:.60}"
+            )
+        entries = [
+            m for entry in ([given] if is_one_mesh(given) else given) for m in _opened(entry)
+        ]
+        if not entries:
+            raise ValueError("scenes must hold at least one mesh; got none")
+        self.meshes = [triangles_of(f"scenes[{k}]", entry) for k, entry in enumerate(entries)]
+        from_files = all(isinstance(entry, Path) for entry in entries)
+        self._origins = [_Origin(str(path), path.stem) for path in entries] if from_files else []
+
+    @property
+    def digest(self) -> str:
+        """Tells these scenes from others, or from the same in another order."""
+        digest = hashlib.blake2b(digest_size=8)
+        for vertices, faces in self.meshes:
+            digest.update(vertices.tobytes() + faces.tobytes())
+        return f"{len(self.meshes)} scenes, {digest.hexdigest()}"
+
+    def as_courses(self) -> GateSequence:
+        """A course without gates for each scene, so that scenes are dealt as courses are."""
+        courses = GateSequence.alloc(Layout(len(self.meshes), 1, wp.get_device("cpu")))
+        courses.valid.fill_(1)
+        vars(courses)["courses"] = self._origins
+        return courses
+
+
+def _opened(entry: Any) -> list[Any]:
+    if not isinstance(entry, str | os.PathLike):
+        return [entry]
+    if not (path := Path(entry).expanduser()).exists():
+        raise FileNotFoundError(f"scenes: there is no file or folder {path}")
+    if not path.is_dir():
+        return [path]
+    visible = (file for file in path.iterdir() if not file.name.startswith("."))
+    if not (files := sorted(file for file in visible if file.suffix.lower() in _SUFFIXES)):
+        raise ValueError(f"scenes: {path} has no file that ends in {', '.join(_SUFFIXES)}")
+    return files
+
+
+@wp.kernel(enable_backward=False)
+def _show(first: int, dealt: wp.array[int], shelf: wp.array[Asset], out: wp.array[Asset]) -> None:
+    e = first + wp.tid()
+    out[e] = shelf[dealt[e]]
+
+
+class DealtMesh(MeshGeom):
+    """In each env, the one of `meshes` that the live `dealt` names. Each is stored once."""
+
+    _patterned = True
+
+    def __init__(self, meshes: list[Triangles], dealt: wp.array[int]) -> None:
+        super().__init__(meshes[0], np.arange(len(dealt) + 1), solid=False, name="scene")
+        self._meshes, self._dealt = meshes, dealt
+
+    def refresh(self, ctx: LaunchContext) -> None:
+        self._show(ctx)
+        self._job(ctx)
+
+    def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
+        data = super()._allocate(num_scenes, device)
+        others = [mesh_asset(mesh, False, device) for mesh in self._meshes[1:]]
+        self._shelved = [*self._built.values(), *others]
+        shelf: Any = wp.array([asset for asset, _ in self._shelved], Asset, device=device)
+        self._show = loaded_job(_show, num_scenes, [self._dealt, shelf, data.assets], device)
+        self.refresh(LaunchContext.for_call(device))
+        return data
+
+    def _own_triangles(self, element: int) -> Triangles:
+        return self._meshes[int(self._dealt.numpy()[element])]

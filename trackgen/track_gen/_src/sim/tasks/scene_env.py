@@ -1,0 +1,276 @@
+"""Multirotors in the user's own scenes, with no course."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import warp as wp
+from numpy.typing import ArrayLike
+
+from track_gen._src.core.checks import check_flag
+from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.context import refuse_capture
+from track_gen._src.core.execution.job import Job
+from track_gen._src.core.knobs import Knob, KnobArray, knob
+from track_gen._src.core.knobs.held import WatchedKnobs
+from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.records import OnDevice, on_device
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.search.data import SceneData
+from track_gen._src.scene.solids.component import _listed
+from track_gen._src.scene.solids.parts import CoursePart
+from track_gen._src.sim.body import STATE_VALUES, heading_of, put_state
+from track_gen._src.sim.clearance import ClearanceSampler, FreePoses, Region, box_of
+from track_gen._src.sim.pilots.goal_pilot import GoalPilot
+from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.episodes import Episodes, Outcome, record_step
+from track_gen._src.sim.tasks.fitting import Room
+from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.own_scenes import DealtMesh, OwnScenes
+from track_gen._src.sim.tasks.state.design import as_json
+from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+from track_gen._src.sim.vehicles.parameters import Ranges
+
+_BLOCKS = {"state": STATE_VALUES, "motors": 4}
+_STEP, _ELBOW_ROOM, _LOST_BEYOND = 0.02, 0.3, 1.0
+_ONLY_ON_COURSES = {"parts": None, "curriculum": False, "num_agents": 1}
+
+
+@dataclass(kw_only=True)
+class SceneTask(WatchedKnobs, title="Task"):
+    """What a crash does in a :class:`SceneEnv`. Every other reward comes from its scenario."""
+
+    crash_penalty: float = knob(10.0, "Taken off in each step with a crash.")
+    end_on_contact: bool = knob(True, "Whether a touch ends the episode, as getting lost does.")
+
+
+@wp.kernel(enable_backward=False)
+def _start(
+    first: int,
+    mask: wp.array[int],
+    free: OnDevice[FreePoses],
+    episodes: Episodes,
+    poses: OnDevice[SpawnPoses],
+) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        episode = episodes.current[e]
+        episode.blocked = 1 - free.found[e]
+        episodes.current[e] = episode
+        poses.position[e] = wp.where(free.found[e] != 0, free.position[e], wp.vec3())
+        poses.orientation[e] = free.orientation[e]
+
+
+@wp.kernel(enable_backward=False)
+def _settle(
+    first: int, mask: wp.array[int], state: OnDevice[MultirotorState], goals: wp.array[wp.vec4]
+) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        at = state.position[e]
+        goals[e] = wp.vec4(at.x, at.y, at.z, heading_of(state.orientation[e]))
+
+
+@wp.kernel(enable_backward=False)
+def _judge(
+    first: int,
+    scene: SceneData,
+    region: Region,
+    drones: KnobArray[MultirotorParams],
+    state: OnDevice[MultirotorState],
+    episodes: Episodes,
+) -> None:
+    e = first + wp.tid()
+    outcome, box, at = Outcome(), box_of(scene, region, e), state.position[e]
+    beyond = wp.max(wp.max(box.low - at, at - box.high))
+    outcome.playable = True
+    outcome.touched = state.contact[e] >= 0
+    outcome.lost = beyond > _LOST_BEYOND + drones[e].radius
+    if not (wp.isfinite(at) and wp.isfinite(state.angular_velocity[e])):
+        outcome.lost = True
+    record_step(episodes, e, episodes.current[e], outcome)
+
+
+@wp.kernel(enable_backward=False)
+def _describe(
+    first: int, mask: wp.array[int], state: OnDevice[MultirotorState], out: wp.array2d[float]
+) -> None:
+    e = first + wp.tid()
+    if selected(mask, e):
+        spin = state.angular_velocity[e]
+        put_state(out[e], state.position[e], state.orientation[e], state.velocity[e], spin)
+        for k in range(4):
+            out[e, STATE_VALUES + k] = state.motor_command[e][k]
+
+
+class _InTurn(Job):
+    """Jobs that take the same mask."""
+
+    def __init__(self, *jobs: Job) -> None:
+        self._jobs = jobs
+
+    def set_arg(self, index: int, value: object) -> None:
+        for job in self._jobs:
+            job.set_arg(index, value)
+
+    def __call__(self, ctx: LaunchContext) -> None:
+        for job in self._jobs:
+            job(ctx)
+
+
+class SceneEnv(RaceEnv[Multirotor]):
+    """A multirotor in each of your mesh scenes. Give it a `scenario` for something to do there.
+
+    A scene takes the place of a course in `new_courses`, `reset(courses=...)`, `course_ids` and
+    `course_files`. `RaceEnv` has the other arguments, and `task` may be a `SceneTask`.
+
+    Args:
+        scenes: Mesh files, folders of them, or meshes as `MeshGeom` takes them: one or a list.
+        clearance: The free metres all round a start. By default the drone's radius and 0.3 m.
+        bounds, two_sided: As for :class:`ClearanceSampler`. A drone that is a metre clear of
+            those bounds is lost.
+
+    Attributes:
+        sampler: What draws the starts.
+    """
+
+    _kind, _usual_blocks = "gates", ("state", "motors")
+    _usual_task: ClassVar[Any] = SceneTask
+    _lines = None
+
+    def __init__(
+        self,
+        scenes: Any,
+        num_envs: int | None = None,
+        *,
+        clearance: float | None = None,
+        bounds: ArrayLike | None = None,
+        two_sided: bool = False,
+        **options: Any,
+    ) -> None:
+        for name, usual in _ONLY_ON_COURSES.items():
+            if (given := options.get(name, usual)) != usual:
+                raise ValueError(f"{name} must be {usual} without a course; got {given!r:.60}")
+        self._scenes = scenes if isinstance(scenes, OwnScenes) else OwnScenes(scenes)
+        self._placing: dict[str, Any] = {"clearance": clearance, "bounds": copy.deepcopy(bounds)}
+        self._placing["two_sided"] = check_flag("two_sided", two_sided)
+        super().__init__(self._scenes.as_courses(), num_envs, **options)
+        self._recipe |= self._placing
+        self._design |= as_json({"scenes": self._scenes.digest, **self._placing})
+
+    def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
+        """A new autopilot, which flies straight to `goals`: ``env.step(pilot.act())``."""
+        if check_flag("line", line):
+            raise ValueError("line must be False without a course; got True")
+        return GoalPilot(self.vehicle, self.goals, pace)
+
+    def rotate_scene(self) -> wp.array2d[float]:
+        """Begin an episode in every env, in the scene after its present one."""
+        refuse_capture(self.device, "rotate_scene()")
+        return self.reset(courses=(self.course_ids().numpy() + 1) % len(self._scenes.meshes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        batch = {"scenes": self._scenes, "num_envs": self.num_envs, "device": self.device.alias}
+        return {"arguments": self._recipe | batch, "state": self.get_state()}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        with warnings.catch_warnings(action="ignore"):  # the original gave them
+            type(self).__init__(self, **copy.deepcopy(saved["arguments"]))
+        self.set_state(saved["state"])
+
+    def _build(
+        self,
+        rooms: Sequence[Room],
+        vehicle: Any,
+        randomize: Ranges | None,
+        dt: float | None,
+        parts: Any,
+        scenery: Any,
+    ) -> dict[str, Block]:
+        count, device, seeds = self.num_envs, self.device, self._seeding.episode_seeds
+        self._mesh = DealtMesh(self._scenes.meshes, self.course.generator.dealt)
+        self.scene, self.scale = WarpScene(count, device).add(self._mesh), 1.0
+        for geom in _listed(scenery, "scenery"):
+            if isinstance(geom, CoursePart):
+                raise ValueError(f"scenery must need no course, as a PlaneGeom; got {geom!r}")
+            self.scene.add(geom)
+        self.vehicle = drone = Multirotor(
+            count,
+            "crazyflie" if vehicle is None else vehicle,
+            dt=_STEP if dt is None else dt,
+            seed=seeds,
+            randomize=randomize,
+            scene=self.scene,
+        )
+        self._episodes.dt = drone.dt
+        self._largest_radius = radius = max(
+            (randomize or {}).get("radius", [drone.parameters.radius])
+        )
+        placing = dict(self._placing)
+        clearance = radius + _ELBOW_ROOM if (given := placing.pop("clearance")) is None else given
+        Knob(name="clearance", low=radius, low_excluded=True).check(clearance)
+        self.sampler = ClearanceSampler(self.scene, clearance, seed=seeds, **placing)
+        self._check_room()
+        self.goals: wp.array[wp.vec4] = wp.zeros(count, wp.vec4, device)
+        """`[num_envs]`: the position and yaw that the autopilot flies to. At first, the start's."""
+        state, region = on_device(MultirotorState, drone.state), self.sampler._region
+        free, poses = on_device(FreePoses, self.sampler.result), on_device(SpawnPoses, self._poses)
+        truth = wp.zeros((count, sum(_BLOCKS.values())), float, device)
+        self._spawn = _InTurn(
+            self.sampler._sample, self._job(_start, None, free, self._episodes, poses)
+        )
+        self._settle = self._job(_settle, None, state, self.goals)
+        world = self.scene.data, region, drone._table.array
+        self._judge = self._job(_judge, *world, state, self._episodes)
+        self._describe = self._job(_describe, None, state, truth)
+        return blocks_in(truth, _BLOCKS)
+
+    def _check_room(self) -> None:
+        """Of every scene, so that none fails only once it is dealt."""
+        meshes, bounds = self._scenes.meshes, self._placing["bounds"]
+        if np.ndim(bounds) > 2:
+            raise ValueError(f"bounds must be one low and one high corner; got {bounds!r:.60}")
+        dealt = self.course.generator.dealt
+        first, empty = dealt.numpy().copy(), set(range(len(meshes)))
+        for start in range(0, len(meshes), self.num_envs):
+            dealt.assign(shown := (np.arange(self.num_envs) + start) % len(meshes))
+            self._mesh.refresh(LaunchContext.for_call(self.device))
+            trial = ClearanceSampler(
+                self.scene,
+                self.sampler.clearance,
+                bounds=bounds,
+                two_sided=self._placing["two_sided"],
+                tries=1024,
+            )
+            empty -= set(shown[trial.sample().found.numpy() != 0].tolist())
+        dealt.assign(first)
+        self._mesh.refresh(LaunchContext.for_call(self.device))
+        for k in sorted(empty)[:1]:
+            name = (self._seeding.choice.files or [f"scenes[{k}]"] * len(meshes))[k]
+            size = " x ".join(f"{side:.3g}" for side in np.ptp(meshes[k][0], axis=0))
+            raise ValueError(
+                f"{name}, of {size} m, has no place with a clearance of "
+                f"{self.sampler.clearance:.3g} m. If it is open ground, give bounds. If its faces "
+                "do not look at the free space, pass two_sided=True"
+            )
+
+    def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        self._mesh.refresh(ctx)
+
+    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        """There are none."""
+
+    def _sensor_defaults(self, name: str) -> dict[str, Any]:
+        nose = Mount((0.3 * self.vehicle.parameters.radius, 0.0, 0.0))
+        defaults: dict[str, dict[str, Any]] = {
+            "lidar": {"rays": 64},
+            "camera": {"mount": nose, "tile": 0.25},
+        }
+        return defaults.get(name, {})
