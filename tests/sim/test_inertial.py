@@ -89,6 +89,8 @@ def test_each_env_takes_a_frame_every_stride():
         assert ((env.images["depth"].numpy() != before).any((1, 2)) == is_new).all()
     with pytest.raises(ValueError, match="actions must be None"):
         env.step(np.zeros((2, 4)))
+    with pytest.raises(ValueError, match="sensor_latency"):
+        indoors(vehicle={"sensor_latency": 0.02})
 
 
 @pytest.mark.parametrize("vehicle", ["crazyflie", "x500"])

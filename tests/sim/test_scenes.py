@@ -215,8 +215,10 @@ def test_gymnasium_takes_our_scenarios(scenario):
     assert ("target_depth" in seen) == isinstance(scenario, sim.TargetFrame)
 
 
-def test_the_target_is_reached_in_a_straight_line_and_pays_what_was_gained():
-    env = target_env(num_envs=48, max_steps=500, scenario=sim.TargetFrame(turn=90))
+@pytest.mark.parametrize("vehicle", [None, {"control": "velocity", "action_delay": 0.04}])
+def test_the_target_is_reached_in_a_straight_line_and_pays_what_was_gained(vehicle):
+    env = target_env(num_envs=48, max_steps=500, scenario=sim.TargetFrame(turn=90), vehicle=vehicle)
+    assert env.vehicle.parameters.mass == sim.MULTIROTOR_MODELS["crazyflie"].mass
     target = env.observe_privileged().numpy()[:, env.privileged_layout["target"]].copy()
     away, yaw = np.linalg.norm(target[:, :3], axis=1), np.abs(target[:, 3])
     assert (away >= 0.5).all() and (away <= 2.0001).all() and 1.2 < yaw.max() <= np.pi / 2

@@ -102,6 +102,8 @@ class Stage:
     def take_frames_when(self, due: wp.array[int]) -> None:
         """Have a step take a camera frame only in the rows where `due` is not 0."""
         self._check_camera("take_frames_when")
+        if late := self.env.vehicle._table.highest("sensor_latency"):
+            raise ValueError(f"sensor_latency must be 0 if frames skip steps; got {late:g}")
         self._shutter = self.env.vehicle._masks(due, LaunchContext.for_call(self._device))
 
     def camera(self, name: str, body: HasPose) -> Camera:

@@ -25,7 +25,6 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
-from track_gen._src.sim.sensors.latency import Latency
 from track_gen._src.sim.scenarios.scenario import (
     Scenario,
     checked_scenario,
@@ -34,6 +33,7 @@ from track_gen._src.sim.scenarios.scenario import (
     with_defaults,
 )
 from track_gen._src.sim.scenarios.stage import Stage
+from track_gen._src.sim.sensors.latency import Latency
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
 from track_gen._src.sim.tasks.episodes import (

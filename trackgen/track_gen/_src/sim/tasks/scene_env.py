@@ -30,12 +30,12 @@ from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, record_step
-from track_gen._src.sim.tasks.fitting import Room
+from track_gen._src.sim.tasks.fitting import Room, ScaledModel, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.own_scenes import DealtMesh, OwnScenes
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
-from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
 from track_gen._src.sim.vehicles.parameters import Ranges
 
 _BLOCKS = {"state": STATE_VALUES, "motors": 4}
@@ -169,7 +169,7 @@ class SceneEnv(RaceEnv[Multirotor]):
         """A new autopilot, which flies straight to `goals`: ``env.step(pilot.act())``."""
         if check_flag("line", line):
             raise ValueError("line must be False without a course; got True")
-        return GoalPilot(self.vehicle, self.goals, pace)
+        return GoalPilot(self.vehicle, self.course.result, self.goals, pace)
 
     def rotate_scene(self) -> wp.array2d[float]:
         """Begin an episode in every env, in the scene after its present one."""
@@ -201,9 +201,10 @@ class SceneEnv(RaceEnv[Multirotor]):
             if isinstance(geom, CoursePart):
                 raise ValueError(f"scenery must need no course, as a PlaneGeom; got {geom!r}")
             self.scene.add(geom)
+        fit = chosen_fit(vehicle, [Room(1.0, 1.0, "", False)], lambda _: ScaledModel("crazyflie"))
         self.vehicle = drone = Multirotor(
             count,
-            "crazyflie" if vehicle is None else vehicle,
+            fitted(vehicle, fit, MULTIROTOR_MODELS),
             dt=_STEP if dt is None else dt,
             seed=seeds,
             randomize=randomize,
