@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from track_gen import edit, io, settings
+from track_gen._src.io.courses.inspection import inspected
 from track_gen.venue import Venue
 
 
@@ -45,7 +46,9 @@ def rectangle():
 
 def figure_of_eight():
     t = np.linspace(0, 2 * np.pi, 400, endpoint=False) + 1
-    return road_through(np.column_stack([80 * np.sin(t), 30 * np.sin(2 * t)]), 1.5)
+    road = road_through(np.column_stack([80 * np.sin(t), 30 * np.sin(2 * t)]), 1.5)
+    flat = {name: getattr(road, name) * [1, 1, 0] for name in ("center", "left", "right")}
+    return inspected(replace(road, **flat, notes=(), _drawn=None))
 
 
 def surveyed():

@@ -91,14 +91,6 @@ def test_a_road_that_is_broken_elsewhere_stays_editable():
     assert new.problems[0].position == pytest.approx((0, 0), abs=1.5)
 
 
-def test_an_open_road_stays_open_at_its_gap():
-    road = road_through(rounded([(0, 0), (100, 0), (100, 40), (0, 40)], 8.0)[:-40], 1.5)
-    (gap,) = road.problems
-    new = edit.shift(edit.reverse(edit.drag(road, at(road, 50, 0), (50, 4), 20)), (7, 0))
-    assert kinds(new) == ["open"]
-    assert new.problems[0].position == pytest.approx(np.add(gap.position, (7, 0)))
-
-
 def test_cones_stay_where_the_road_does_and_line_it_where_it_moved(tmp_path):
     road = reloaded("formula-student", "fssim")
     corner = edit.measure(road, 100)

@@ -30,6 +30,13 @@ def eight(count=200, size=60.0):
     return evenly(size * np.c_[np.sin(angle), np.sin(2 * angle) / 2], count)
 
 
+def tangle():
+    """An eight whose stretches cross at 10 degrees, too flat an angle for a bridge."""
+    angle = np.linspace(0, 2 * np.pi, 4000, endpoint=False) + 1.0
+    x = np.sin(angle)
+    return evenly(100 * np.c_[x, np.sin(2 * angle) * (0.044 + x**2 / 2)], 600)
+
+
 def evenly(loop, count):
     places = np.arange(count) / count
     points = shapely.line_interpolate_point(shapely.LinearRing(loop), places, normalized=True)

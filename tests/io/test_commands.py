@@ -111,7 +111,7 @@ def test_check_reports_the_facts(tmp_path, capsys):
 
 
 def test_check_says_no_with_the_place(tmp_path, capsys):
-    path = written(tmp_path, table(with_widths(np.add(shapes.eight(), [30, 5]))))
+    path = written(tmp_path, table(with_widths(np.add(shapes.tangle(), [30, 5]))))
     status, out, _ = trackgen(capsys, "check", path)
     assert status == 1
     assert "crosses itself, at (30.00, 5.00)" in out
@@ -126,7 +126,6 @@ def test_check_says_no_with_the_place(tmp_path, capsys):
 def test_convert(tmp_path, capsys):
     path = written(tmp_path, table(bean()[:-9], "x,y"))
     command = ["convert", path, "--format", "pacsim", "--out", tmp_path / "t.yaml"]
-    assert "the road is open" in trackgen(capsys, *command)[2]
     assert "--width" in trackgen(capsys, *command, "--close")[2]
     status, _, err = trackgen(capsys, *command, "--close", "--width", 3)
     assert status == 0

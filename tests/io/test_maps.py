@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -115,6 +117,8 @@ def test_a_map_with_thin_walls_from_its_png_and_yaml_alone(tmp_path, mode, negat
 
 def test_a_map_of_a_figure_of_eight_is_whole_and_has_its_crossing(tmp_path):
     eight = read_one(tmp_path, table(with_widths(np.add(shapes.eight(), [30, -20]))))
+    flat = {name: getattr(eight, name) * [1, 1, 0] for name in ("center", "left", "right")}
+    eight = replace(eight, **flat, _drawn=None)
     (folder,) = io.save(eight, tmp_path / "eight", "f1tenth", keep_invalid=True)
     (again,) = io.read(folder / "eight_map.yaml")
     (problem,) = again.problems

@@ -49,7 +49,7 @@ def test_curves_in_pieces_join_and_a_page_is_taken_for_1_to_1000(tmp_path):
 
 def test_what_is_no_track_says_so(tmp_path):
     arch = read(tmp_path, '<path d="M100 100C100 0 300 0 300 100"/>', width=4.0)
-    assert [problem.kind for problem in arch.problems] == ["open"]
+    assert arch.valid and not arch.closed
     with pytest.raises(io.FileError, match=r"got two that are open, cross or lie apart.*--venue"):
         read(tmp_path, '<circle cx="50" cy="50" r="34"/><circle cx="150" cy="50" r="34"/>')
     (tmp_path / "e.svg").write_text('<!DOCTYPE svg [<!ENTITY a "b">]><svg>&a;</svg>')

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from tests.io.club_maps import painted, save_map
-from tests.io.shapes import bean, eight, gap_between, table, with_widths
+from tests.io.shapes import bean, gap_between, table, tangle, with_widths
 from tests.workbench.harness import Panels, fingerprint
 from tests.workbench.test_command_line import NoOpenGL, run, share_of
 from track_gen import io
@@ -20,7 +20,7 @@ from workbench.parts import make_parts
 from workbench.tools.filing import Filing
 from workbench.view.layer import Overlay
 
-LOOPS = {"bean": bean(), "big": bean(size=80, centre=(500, -300)), "eight": eight()}
+LOOPS = {"bean": bean(), "big": bean(size=80, centre=(500, -300)), "eight": tangle()}
 GATES = [[0, 0, 1], [6, 0, 1], [6, 5, 2], [0, 5, 1]]
 
 
@@ -152,11 +152,11 @@ def test_opening_mending_and_exporting_through_the_menus(bench):
         panels.click("file/line.csv")
         panels.click("dialog/confirm")
         panels.desk.files.wait()
-        assert [f.reason.name for f in bench.batch.failures] == ["open"] and bench.batch.advice
+        assert not bench.batch.courses[0].closed and bench.batch.advice
 
         panels.key("mod_ctrl", "e")
         panels.click("dialog/confirm")
-        assert "line is open" in panels.desk.dialog.browser.message
+        assert "line has no width" in panels.desk.dialog.browser.message
         panels.click("dialog/close")
         panels.desk.the(Filing).advance(panels.desk, 0.0)
         panels.frames(3)

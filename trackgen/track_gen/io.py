@@ -2,6 +2,7 @@
 
 from track_gen._src.core.files.faults import LIMITS
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of, courses_of
+from track_gen._src.io.courses.levels import Bridge
 from track_gen._src.io.courses.records import GateCourse, Problem, Road
 from track_gen._src.io.courses.rules import RULES, Rules, breaches
 from track_gen._src.io.errors import FileError
@@ -27,6 +28,7 @@ __all__ = [
     "RULES",
     "SUFFIXES",
     "VENUE_SUFFIXES",
+    "Bridge",
     "ExportOptions",
     "FileError",
     "Format",

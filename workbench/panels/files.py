@@ -3,6 +3,7 @@
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
+from track_gen import io
 from workbench import palette
 from workbench.commands import export, tracks
 from workbench.desk import Desk
@@ -57,7 +58,8 @@ def _assumptions(desk: Desk) -> None:
     """Only those that some file leaves room for."""
     files, sources = desk.files, desk.files.sources
     batches = desk.bench.loaded.values()
-    if sources.close or any(f.reason.name == "open" for batch in batches for f in batch.failures):
+    courses = (course for batch in batches for course in batch.courses)
+    if sources.close or any(isinstance(c, io.Road) and not c.closed for c in courses):
         if imgui.checkbox("Join the ends of open roads", sources.close)[0]:
             files.assume(close=not sources.close)
         widgets.mark("files/close")

@@ -72,22 +72,29 @@ def normals(line: Array, closed: bool = True) -> Array:
     return np.column_stack([-along[:, 1], along[:, 0], np.zeros(len(line))])
 
 
-def sample(values: Array, at: Array, wanted: Array) -> Array:
-    """Rows of `values`, which stand at the `stations` `at`, at other distances round the loop."""
-    closed = np.concatenate([values, values[:1]])
-    return np.column_stack([np.interp(wanted % at[-1], at, column) for column in closed.T])
+def sample(values: Array, at: Array, wanted: Array, closed: bool = True) -> Array:
+    """Rows of `values`, which stand at the `stations` `at`, at other distances along the line."""
+    whole = np.concatenate([values, following(values, closed)[-1:]])
+    wanted = wanted % at[-1] if closed else wanted
+    return np.column_stack([np.interp(wanted, at, column) for column in whole.T])
 
 
-def resampled(line: Array, count: int) -> Array:
-    at = stations(line)
-    return sample(line, at, np.arange(count) * (at[-1] / count))
+def resampled(line: Array, count: int, closed: bool = True) -> Array:
+    at = stations(line, closed)
+    return sample(line, at, np.arange(count) * (at[-1] / (count - (not closed))), closed)
 
 
-def smoothed(values: Array, sigma: float) -> Array:
-    """A Gaussian blur round the loop; `sigma` is in points."""
+def smoothed(values: Array, sigma: float, closed: bool = True) -> Array:
+    """A Gaussian blur along the line, which leaves its ends in place; `sigma` is in points."""
     from scipy.ndimage import gaussian_filter1d
 
-    return np.asarray(gaussian_filter1d(values, min(sigma, len(values) / 8), axis=0, mode="wrap"))
+    sigma = min(sigma, len(values) / 8)
+    if closed:
+        return np.asarray(gaussian_filter1d(values, sigma, axis=0, mode="wrap"))
+    more = int(4 * sigma) + 1
+    room = [(more, more)] + [(0, 0)] * (values.ndim - 1)
+    longer = np.pad(values, room, "reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(longer, sigma, axis=0)[more:-more])
 
 
 def distinct(line: Array, tolerance: float) -> Array:
@@ -101,11 +108,11 @@ def segments(line: Array, closed: bool = True) -> Any:
     return shapely.linestrings(np.stack([line[:, :2], following(line, closed)[:, :2]], 1))
 
 
-def nearest(line: Array, points: Array) -> tuple[Array, Array]:
+def nearest(line: Array, points: Array, closed: bool = True) -> tuple[Array, Array]:
     """For each point, how far round `line` its nearest place is, and the distance to it."""
-    tree = shapely.STRtree(segments(line))
+    tree = shapely.STRtree(segments(line, closed))
     edge = tree.nearest(shapely.points(points[:, :2]))
-    run, offset = (following(line) - line)[edge, :2], points[:, :2] - line[edge, :2]
+    run, offset = (following(line, closed) - line)[edge, :2], points[:, :2] - line[edge, :2]
     share = np.clip(dot(offset, run) / np.maximum(dot(run, run), 1e-300), 0, 1)
     return stations(line)[edge] + share * norm(run), norm(offset - run * share[:, None])
 
@@ -139,7 +146,7 @@ def crossings(
     ahead = following(line, closed)
     i, j, share = meetings(line, ahead, line if other is None else other, closed)
     if other is None:
-        apart = (j - i > 1) & (j - i < len(line) - 1)
+        apart = (j - i > 1) & (j - i < len(line) - closed)
         i, j, share = i[apart], j[apart], share[apart]
     return i, j, line[i] + (ahead - line)[i] * share[:, None]
 

@@ -25,8 +25,8 @@ from track_gen._src.core.results.batch import Column, columns_of
 from track_gen._src.core.version import __version__
 from track_gen._src.io import lines
 from track_gen._src.io.courses.batches import course_from_rows, rows_of
+from track_gen._src.io.courses.inspection import astray
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
-from track_gen._src.io.courses.roads import astray
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node, parse_json

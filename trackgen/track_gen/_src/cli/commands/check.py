@@ -6,6 +6,7 @@ for one track, and a list of them for several.
 
 import argparse
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _record(course: io.Road | io.GateCourse, problems: list[io.Problem]) -> dict[str, Any]:
     measurable = course.has_width and len(course.points) > 1 and 0 < course.length < np.inf
+    is_open = isinstance(course, io.Road) and not course.closed
     return {
         "file": str(course.path),
         "name": course.name,
@@ -49,12 +51,39 @@ def _record(course: io.Road | io.GateCourse, problems: list[io.Problem]) -> dict
         "points": len(course.points),
         "length": round(course.length, 6),
         "min_width": round(course.min_width, 6) if measurable else None,
-        "direction": _DIRECTIONS[course.winding],
+        "direction": "start to finish" if is_open else _DIRECTIONS[course.winding],
+        **(_relief(course) if isinstance(course, io.Road) else {}),
         "offset": course.offset,
         "valid": course.valid,
         "problems": [dataclasses.asdict(problem) for problem in problems],
         "notes": course.notes,
     }
+
+
+def _relief(road: io.Road) -> dict[str, Any]:
+    def most(values: Any) -> float:
+        return round(float(np.abs(np.nan_to_num(values)).max(initial=0.0)), 6)
+
+    return {
+        "closed": road.closed,
+        "height_range": most(road.center[:, 2] - road.center[:, 2].min(initial=np.inf)),
+        "max_grade": most(road.grade),
+        "max_bank": most(road.bank),
+        "max_twist": most(road.twist),
+        "bridges": [dataclasses.asdict(bridge) for bridge in road.bridges],
+    }
+
+
+def _relief_rows(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if height := record.get("height_range"):
+        yield "height", f"{height:.4g} m from low to high, grade up to {record['max_grade']:.1%}"
+    if record.get("max_bank"):
+        bank, twist = np.degrees([record["max_bank"], record["max_twist"]])
+        yield "bank", f"up to {bank:.3g} degrees, twist up to {twist:.2g} degrees per metre"
+    for bridge in record.get("bridges", ()):
+        place = "at ({:z.1f}, {:z.1f})".format(*bridge["position"])
+        angle = np.degrees(bridge["angle"])
+        yield "bridge", f"{place}, {bridge['headroom']:.3g} m of headroom, {angle:.0f} degrees"
 
 
 def _print(record: dict[str, Any], problems: list[io.Problem]) -> None:
@@ -65,6 +94,7 @@ def _print(record: dict[str, Any], problems: list[io.Problem]) -> None:
         ("length", f"{record['length']:.6g} m"),
         ("min_width", width),
         ("direction", record["direction"]),
+        *_relief_rows(record),
         *[("gates", record["points"])] * (record["kind"] == "gates"),
         *(("note", note) for note in record["notes"]),
         ("problems", len(problems) or "none"),

@@ -8,8 +8,9 @@ import shapely
 from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import in_driving_order, road_between
+from track_gen._src.io.courses.ends import Request, joined
+from track_gen._src.io.courses.inspection import inspected
 from track_gen._src.io.courses.records import FileCones, Road, offset_for
-from track_gen._src.io.courses.roads import Request, inspected
 from track_gen._src.io.lines import Array
 
 LARGEST_GAP = 5.0
@@ -52,7 +53,11 @@ def road_from_cones(layout: ConeLayout, request: Request) -> Road:
         start = orange.mean(0)
     left, right = (np.roll(side, -lines.norm(side - start).argmin(), 0) for side in (left, right))
     road = replace(road_between(left, right, start, offset), cones=(left, right))
-    road = inspected(road, request, _opening(road, left, right, layout.closed))
+    if (gap := _opening(road, left, right, layout.closed)) and not request.close:
+        message = f"the road is open: there is a gap of {gap[0]:.1f} m"
+        road = replace(road, problems=(road.problem_at("open", message, gap[1]),))
+    else:
+        road = inspected(replace(road, notes=(joined(gap[0]),) if gap else ()))
     if layout.others:
         note = f"left out {layout.others} cone(s) that mark neither a border nor the start"
         road = replace(road, notes=(*road.notes, note))

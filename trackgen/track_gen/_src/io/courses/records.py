@@ -12,6 +12,7 @@ import shapely
 from track_gen._src.core.venue import Venue
 from track_gen._src.io import lines
 from track_gen._src.io.courses.guide import by_way_of, frame_gaps
+from track_gen._src.io.courses.levels import Bridge, Overlay, overlays
 from track_gen._src.io.lines import Array
 
 _FAR = 10_000.0
@@ -24,7 +25,7 @@ class Problem:
     """Something wrong with a course, and its place."""
 
     kind: str
-    """A short name for the cause, such as `"crossing"` or `"open"`."""
+    """A short name for the cause, such as `"crossing"` or `"overlap"`."""
     message: str
     """The cause, in words."""
     position: tuple[float, float]
@@ -174,18 +175,42 @@ class Road(_Course):
         across = self.left - self.right
         return np.asarray(np.arctan2(across[:, 2], lines.norm(across)))
 
+    @property
+    def grade(self) -> Array:
+        """The rise over the run from each point to the next, `[n]`. It is positive uphill."""
+        return self._per_metre(self.center[:, 2])
+
+    @property
+    def twist(self) -> Array:
+        """The change of `bank` from each point to the next, `[n]`, in radians per metre."""
+        return self._per_metre(self.bank)
+
+    def _per_metre(self, values: Array) -> Array:
+        run = lines.steps(self.center, self.closed)
+        rates = (lines.following(values, self.closed) - values) / np.where(run > 0, run, np.inf)
+        return np.asarray(rates if self.closed else np.r_[rates[:-1], rates[-2:-1]])
+
     @cached_property
+    def _overlays(self) -> list[Overlay]:
+        return overlays(self.center, self.left, self.right, self.closed)
+
+    @property
+    def bridges(self) -> tuple[Bridge, ...]:
+        """The places where it passes above itself, in driving order."""
+        if not len(self.center) or not np.ptp(self.center[:, 2]) > 0:
+            return ()
+        found = []
+        for overlay in self._overlays:
+            if overlay.headroom > 0:
+                x, y = (overlay.place + self.offset).tolist()
+                lower, upper = overlay.points[:: 1 if overlay.rise[0] > 0 else -1]
+                found.append(Bridge((x, y), overlay.headroom, overlay.angle, lower, upper))
+        return tuple(found)
+
+    @property
     def crossings(self) -> int:
-        """The number of places where its centerline passes over or through itself."""
-        if len(self.center) < 3 or not np.isfinite(self.center).all():
-            return 0
-        plan = self.center[:, :2]
-        if shapely.is_simple(
-            shapely.linearrings(plan) if self.closed else shapely.linestrings(plan)
-        ):
-            return 0
-        places = lines.crossings(self.center, closed=self.closed)[2]
-        return max(len(np.unique(places[:, :2].round(4) + 0.0, axis=0)), 1)
+        """The number of places where it passes over or through itself."""
+        return sum(overlay.crosses or overlay.headroom > 0 for overlay in self._overlays)
 
     @property
     def width(self) -> float:
@@ -199,7 +224,13 @@ class Road(_Course):
         if any(problem.kind in ("crossing", "open") for problem in self.problems):
             return across
         for ours, theirs in (self.left, self.right), (self.right, self.left):
-            across = np.minimum(across, lines.nearest(theirs, ours)[1])
+            facing, gap = lines.nearest(theirs, ours, self.closed)
+            if self.crossings:  # the border of another pass is not in the way
+                at = lines.stations(theirs, self.closed)
+                apart = np.abs(facing - at[:-1])
+                apart = np.minimum(apart, at[-1] - apart) if self.closed else apart
+                gap = np.where(apart < 2 * across, gap, np.inf)
+            across = np.minimum(across, gap)
         return across
 
     @property
@@ -208,12 +239,20 @@ class Road(_Course):
         return float(self.clearance.min())
 
     def outline(self) -> "shapely.Geometry":
-        """The road seen from above, as a shapely polygon in metres in the course's frame."""
+        """The road seen from above, as a shapely polygon in metres in the course's frame.
+
+        That of an open road ends at its start and its finish.
+        """
         sides = [side[:, :2] for side in (self.left, self.right)]
-        inner, outer = sorted(sides, key=lambda side: abs(lines.area(side)))
-        if (ring := shapely.Polygon(outer, [inner])).is_valid:
-            return ring
-        corners = np.stack([*sides, *(lines.following(side) for side in sides[::-1])], 1)
+        if self.closed:
+            inner, outer = sorted(sides, key=lambda side: abs(lines.area(side)))
+            plain = shapely.Polygon(outer, [inner])
+        else:
+            plain = shapely.Polygon(np.vstack([sides[1], sides[0][::-1]]))
+        if plain.is_valid:
+            return plain
+        corners = np.stack([*sides, *(lines.following(s, self.closed) for s in sides[::-1])], 1)
+        corners = corners if self.closed else corners[:-1]
         return shapely.union_all(shapely.convex_hull(shapely.multipoints(corners)))
 
 

@@ -1,13 +1,14 @@
-"""A road from a line and its widths, and what can be wrong with a road."""
+"""A road from a line and its widths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import shapely
 
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
-from track_gen._src.io.courses.records import Problem, Road, offset_for
+from track_gen._src.io.courses.bridging import bridged
+from track_gen._src.io.courses.ends import Request, ends_of
+from track_gen._src.io.courses.records import Road, offset_for
 from track_gen._src.io.lines import Array
 
 _WIDTHS_IN_A_LAP = 450  # of a real circuit
@@ -16,15 +17,6 @@ _MOST_HALVINGS = 8
 _OF_THE_WIDTH = ("overlap", "astray")
 _MOST_ADDED_POINTS = 20_000
 _LONGEST_LOOP = 16  # half-widths of centerline; a longer one is two stretches that overlap
-_MOST_REPORTED = 20
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the caller says about the file."""
-
-    width: float | None = None
-    close: bool = False
 
 
 def road_from_line(
@@ -32,11 +24,13 @@ def road_from_line(
     widths: Array | None,
     request: Request,
     *,
+    bank: Array | None = None,
     file_lines: list[int] | None = None,
     repeats_start: bool = False,
     is_center: bool = False,
+    says_open: bool = False,
 ) -> Road:
-    """`widths` are to the left and right of `line`.
+    """`widths` are to the left and right of `line`, in plan, and `bank` raises the left.
 
     `repeats_start` is for formats in which a closed line ends on its first point.
     `is_center` keeps `line` as the centerline, which otherwise runs midway between the borders.
@@ -47,24 +41,35 @@ def road_from_line(
     kept = lines.distinct(line, tolerance)
     if len(kept) < 3:
         raise Fault(f"a track needs at least 3 different points; got {len(kept)}")
-    closed = lines.norm(line[-1] - line[0]) <= tolerance
-    line, steps = line[kept], lines.steps(line[kept])
-    longest = 0.0 if repeats_start else 1.5 * steps[:-1].max()
-    is_open = not closed and steps[-1] > max(2.5 * np.median(steps[:-1]), longest)
-
+    lap = float(lines.steps(line).sum())
+    guess = min(lap / _WIDTHS_IN_A_LAP, max(_WIDEST_GUESS, 3e-4 * lap))
+    ends = ends_of(
+        line[kept],
+        request.width or guess if widths is None else float(np.median(widths.sum(1))),
+        request,
+        returns=bool(lines.norm(line[-1] - line[0]) <= tolerance),
+        repeats_start=repeats_start,
+        says_open=says_open,
+    )
+    kept = kept[: ends.count]
+    line, slope = line[kept], np.zeros(len(kept)) if bank is None else np.tan(bank[kept])
     numbers = None if file_lines is None else np.array(file_lines)[kept]
 
     def road_of(widths: Array, mitred: bool) -> Road:
-        road, last = _widened(line, widths, mitred, is_center, offset, numbers)
-        return inspected(road, request, (float(steps[-1]), last) if is_open else None)
+        road, source = _widened(line, widths, slope, mitred, is_center, ends.closed)
+        road = replace(
+            road,
+            offset=offset,
+            notes=road.notes + ends.notes,
+            _file_lines=None if numbers is None else numbers[source],
+        )
+        return bridged(road, is_flat=not np.ptp(line[:, 2]))
 
     if widths is not None:
         return road_of(widths[kept], False)
     if request.width:
         return road_of(np.full((len(line), 2), request.width / 2), True)
     # A guess must never be the cause of a problem, so it narrows until the line has room for it.
-    lap = float(steps.sum())
-    guess = min(lap / _WIDTHS_IN_A_LAP, max(_WIDEST_GUESS, 3e-4 * lap))
     for halvings in range(_MOST_HALVINGS + 1):
         road = road_of(np.full((len(line), 2), guess / 2 / 2**halvings), True)
         problems = tuple(p for p in road.problems if p.kind not in _OF_THE_WIDTH)
@@ -74,42 +79,40 @@ def road_from_line(
 
 
 def _widened(
-    line: Array,
-    widths: Array,
-    mitred: bool,
-    is_center: bool,
-    offset: tuple[float, float],
-    file_lines: Array | None,
-) -> tuple[Road, int]:
-    """The road, and which of its points the last one of `line` has become."""
-    steps = lines.steps(line)
-    check_proportions(float(np.median(widths.sum(1))), float(steps.sum()))
+    line: Array, widths: Array, slope: Array, mitred: bool, is_center: bool, closed: bool
+) -> tuple[Road, Array]:
+    """The road, and for each of its points the one of `line` that it is or follows."""
+    steps = lines.steps(line, closed)
+    check_proportions(float(np.median(widths.sum(1))), float(lines.steps(line).sum()))
     source, share = _subdivided(steps, widths.sum(1))
-    line, widths = (v[source] + (lines.following(v) - v)[source] * share for v in (line, widths))
+    line, widths, slope = (
+        v[source] + (lines.following(v) - v)[source] * share for v in (line, widths, slope[:, None])
+    )
     reach = widths
     if mitred:  # a drawn line has real corners, where the road would otherwise be pinched
-        reach = widths / np.maximum(np.cos(lines.turns(line) / 2), 0.7)[:, None]
-    normals = lines.normals(line)
-    left, right = line + normals * reach[:, :1], line - normals * reach[:, 1:]
+        reach = widths / np.maximum(np.cos(lines.turns(line, closed) / 2), 0.7)[:, None]
+    across = lines.normals(line, closed) + slope * [0, 0, 1]
+    left, right = line + across * reach[:, :1], line - across * reach[:, 1:]
     center, half_width = (left + right) / 2, widths.mean(1)
     if is_center:
         center = line
     elif (widths[:, 0] != widths[:, 1]).any():  # then the middle too can loop inside a corner
-        center, _ = trimmed(center, line, half_width)
-    (left, cut_left), (right, cut_right) = (trimmed(b, line, half_width) for b in (left, right))
+        center, _ = trimmed(center, line, half_width, closed)
+    (left, cut_left), (right, cut_right) = (
+        trimmed(border, line, half_width, closed) for border in (left, right)
+    )
     cuts = cut_left + cut_right
     road = Road(
         center=center,
         left=left,
         right=right,
         half_width=half_width,
-        offset=offset,
+        closed=closed,
         _drawn=(line, reach),
         notes=(f"trimmed {cuts} loop(s) where a corner is tighter than the road is wide",)
         * bool(cuts),
-        _file_lines=None if file_lines is None else file_lines[source],
     )
-    return road, int(np.searchsorted(source, len(steps) - 1))
+    return road, source
 
 
 def check_proportions(width: float, lap: float) -> None:
@@ -118,52 +121,6 @@ def check_proportions(width: float, lap: float) -> None:
             f"a road {width:.4g} m wide cannot make a lap of {lap:.4g} m: are all its columns "
             "in metres, and under the right names?"
         )
-
-
-def inspected(road: Road, request: Request, gap: tuple[float, int] | None) -> Road:
-    """`road` with its problems. `gap` is the size of an opening, and the point before it."""
-    if gap and not request.close:
-        message = f"the road is open: there is a gap of {gap[0]:.{1 if gap[0] > 9 else 2}f} m"
-        return replace(road, problems=(road.problem_at("open", message, gap[1]),))
-    notes = (f"closed a gap of {gap[0]:.1f} m with a straight",) if gap else ()
-    return replace(road, problems=_overlaps(road), notes=road.notes + notes)
-
-
-def _overlaps(road: Road) -> tuple[Problem, ...]:
-    """One problem for each place; a crossing also makes the borders cross four times."""
-    reversals = np.flatnonzero(np.abs(lines.turns(road.center)) > np.radians(160))
-    overlap = "overlap", "the road overlaps itself"
-    found = [
-        ("crossing", "the road crosses itself", lines.crossings(road.center)),
-        ("reversal", "the road doubles back", (reversals, reversals, road.center[reversals])),
-        (*overlap, lines.crossings(road.left)),
-        (*overlap, lines.crossings(road.right)),
-        (*overlap, lines.crossings(road.left, road.right)),
-    ]
-    problems: list[Problem] = []
-    taken: list[Array] = []
-    apart = 4 * road.width
-    for kind, message, (edges, _, places) in found:
-        fresh = np.ones(len(edges), bool)
-        for place in taken:
-            fresh &= lines.norm(places - place) > apart
-        while fresh.any() and len(problems) < _MOST_REPORTED:
-            k = int(fresh.argmax())
-            problems.append(road.problem_at(kind, message, edges[k], places[k]))
-            taken.append(places[k])
-            fresh &= lines.norm(places - places[k]) > apart
-    return tuple(problems) or astray(road)
-
-
-def astray(road: Road) -> tuple[Problem, ...]:
-    """The first place where the centerline is not between the borders, if there is one."""
-    sides = [shapely.Polygon(side[:, :2]) for side in (road.left, road.right)]
-    in_left, in_right = (shapely.contains_xy(side, *road.center.T[:2]) for side in sides)
-    edges = [lines.crossings(road.center, side)[0] for side in (road.left, road.right)]
-    off = np.concatenate([np.flatnonzero(in_left == in_right), *edges])
-    if not len(off):
-        return ()
-    return (road.problem_at("astray", "the centerline is not between the borders", off.min()),)
 
 
 def _subdivided(steps: Array, widths: Array) -> tuple[Array, Array]:
@@ -175,12 +132,14 @@ def _subdivided(steps: Array, widths: Array) -> tuple[Array, Array]:
     return source, (within / parts[source])[:, None]
 
 
-def trimmed(border: Array, line: Array, half_width: Array) -> tuple[Array, int]:
+def trimmed(
+    border: Array, line: Array, half_width: Array, closed: bool = True
+) -> tuple[Array, int]:
     """Cuts off the loops in which a border runs backwards, inside corners that are too tight."""
-    n, at = len(line), lines.stations(line)
-    i, j, places = lines.crossings(border)
+    n, at = len(line), lines.stations(line, closed)
+    i, j, places = lines.crossings(border, None, closed)
     span = at[j + 1] - at[i]
-    wraps = span > at[-1] / 2
+    wraps = (span > at[-1] / 2) & closed
     first, last = np.where(wraps, j, i), np.where(wraps, i + n, j)
     span = np.where(wraps, at[-1] - at[j] + at[i + 1], span)
     backwards = lines.dot(lines.following(border) - border, lines.following(line) - line) <= 0

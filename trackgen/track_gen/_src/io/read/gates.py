@@ -7,8 +7,8 @@ import numpy as np
 
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
+from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import GateCourse, Problem, offset_for
-from track_gen._src.io.courses.roads import Request
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node
 

@@ -9,8 +9,9 @@ import numpy as np
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.core.files.text import checked_number, to_number
 from track_gen._src.io import lines
+from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
-from track_gen._src.io.courses.roads import Request, road_from_line
+from track_gen._src.io.courses.roads import road_from_line
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node
 
@@ -25,6 +26,7 @@ def road_from_degrees(
     widths: Array | None = None,
     file_lines: list[int] | None = None,
     *,
+    bank: Array | None = None,
     repeats_start: bool = False,
 ) -> Road:
     """`places` are longitude, latitude and height. x runs east and y north."""
@@ -46,7 +48,9 @@ def road_from_degrees(
         )
         raise Fault(message, file_lines[k] if file_lines else None)
     line = np.column_stack([east, polar * np.cos(lat[0]) - outward * np.sin(lat[0]), places[:, 2]])
-    road = road_from_line(line, widths, request, file_lines=file_lines, repeats_start=repeats_start)
+    road = road_from_line(
+        line, widths, request, bank=bank, file_lines=file_lines, repeats_start=repeats_start
+    )
     note = f"the origin is at latitude {places[0, 1]:.7f}, longitude {places[0, 0]:.7f}; y is north"
     return replace(road, notes=(*road.notes, note))
 

@@ -12,8 +12,8 @@ from track_gen._src.core.files.archive import is_archive
 from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.core.files.text import read_text
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of
+from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
-from track_gen._src.io.courses.roads import Request
 from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.npz import read_npz
 from track_gen._src.io.read.cones import read_fssim, read_pacsim

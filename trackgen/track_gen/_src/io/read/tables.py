@@ -9,14 +9,18 @@ from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.core.files.table import METRES, RADIANS, Row, Table, Vocabulary, parse_table
 from track_gen._src.core.files.text import plain_name, to_number
 from track_gen._src.io.courses.cones import ConeLayout, Points, road_from_cones
+from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
-from track_gen._src.io.courses.roads import Request, road_from_line
+from track_gen._src.io.courses.roads import road_from_line
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.geo import road_from_degrees
 
 # Comments that we write above a centerline's header.
 IS_CENTER = "TrackGen: this line is the centerline even where the two widths differ"
 IS_NARROWED = "TrackGen: the widths are narrowed to pass obstacles"
+IS_OPEN = "TrackGen: this road is open, so do not join its ends"
+
+_STEEPEST_BANK = math.radians(70)
 
 _DEGREES = {unit: math.degrees(size) for unit, size in RADIANS.items()}
 _COLUMNS = Vocabulary(
@@ -27,6 +31,7 @@ _COLUMNS = Vocabulary(
         "right": "wtrright wright rightwidth widthright wr",
         "left": "wtrleft wleft leftwidth widthleft wl",
         "width": "wtr w totalwidth trackwidth",
+        "bank": "banking bankangle bankingangle",
         "lat": "latitude",
         "lon": "lng long longitude",
         "tag": "conetype type color colour class",
@@ -35,7 +40,7 @@ _COLUMNS = Vocabulary(
     },
     units={
         **dict.fromkeys(["x", "y", "z", "right", "left", "width"], METRES),
-        **dict.fromkeys(["direction", "psi"], RADIANS),
+        **dict.fromkeys(["direction", "psi", "bank"], RADIANS),
         **dict.fromkeys(["lat", "lon"], _DEGREES),
     },
     needs=[{"x", "y"}, {"lat", "lon"}],
@@ -65,23 +70,30 @@ def read_csv(text: str, request: Request) -> Road:
             return _cones(table, request)
     elif of_cones and "direction" in table.columns:
         raise Fault("has the columns of a cone file, but no tag column for their colours")
-    widths, notes = _widths(table), []
+    widths, bank, notes = _widths(table), _bank(table), []
     if "tag" in table.columns and widths is None:
         notes.append("read the rows as one line, as its tag column names no cone colour")
     if "x" in table.columns and "y" in table.columns:
         line = _positions(table, "x", "y")
         road = road_from_line(
-            line, widths, request, file_lines=table.lines(), is_center=IS_CENTER in text
+            line,
+            widths,
+            request,
+            bank=bank,
+            file_lines=table.lines(),
+            is_center=IS_CENTER in text,
+            says_open=IS_OPEN in text,
         )
     else:
-        road = road_from_degrees(_positions(table, "lon", "lat"), request, widths, table.lines())
+        places = _positions(table, "lon", "lat")
+        road = road_from_degrees(places, request, widths, table.lines(), bank=bank)
     if "psi" in table.columns and widths is None:
         return replace(road, format="raceline")
     if table.unused:
         notes.append(f"left out the columns {', '.join(map(repr, table.unused)):.200}")
     if "width" in table.columns and not table.header:
         notes.append("took the third column for the width; if it is the height, add a header x,y,z")
-    kind = "xy" if widths is None else "centerline"
+    kind = "xy" if widths is None else "centerline" if bank is None else "banked"
     return replace(road, format=kind, notes=(*road.notes, *notes))
 
 
@@ -140,6 +152,20 @@ def _widths(table: Table) -> Array | None:
         hint = "" if table.header else ". If that column is no width, add a header such as x,y,z"
         raise Fault(f"a width must be above 0; got the row {cells!r:.80}{hint}", line)
     return widths
+
+
+def _bank(table: Table) -> Array | None:
+    if "bank" not in table.columns:
+        return None
+    bank = table.numbers("bank")[:, 0]
+    if (bad := np.abs(bank) > _STEEPEST_BANK).any():
+        k, most = int(bad.argmax()), _STEEPEST_BANK
+        raise Fault(
+            f"banking must be within ±{most:.2f} rad ({math.degrees(most):.0f} degrees); got "
+            f"{table.words('bank')[k]!r:.40}. Name a column of degrees banking_deg",
+            table.rows[k].line,
+        )
+    return bank
 
 
 def _cones(table: Table, request: Request) -> Road:

@@ -9,9 +9,10 @@ from PIL import Image
 
 from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.io import lines
+from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.obstacles import covered_by, past_obstacles
 from track_gen._src.io.courses.records import Road
-from track_gen._src.io.courses.roads import Request, road_from_line, trimmed
+from track_gen._src.io.courses.roads import road_from_line, trimmed
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.tables import IS_CENTER, IS_NARROWED
 from track_gen._src.io.text.spelling import decimals_for, rows_text, yaml_bytes

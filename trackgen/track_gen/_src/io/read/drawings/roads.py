@@ -8,8 +8,10 @@ import shapely
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import road_between
+from track_gen._src.io.courses.ends import Request
+from track_gen._src.io.courses.inspection import inspected
 from track_gen._src.io.courses.records import Road, offset_for
-from track_gen._src.io.courses.roads import Request, inspected, road_from_line
+from track_gen._src.io.courses.roads import road_from_line
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.drawings.svg import read_svg
 
@@ -39,7 +41,7 @@ def read_svg_road(text: str, request: Request) -> Road:
     if len(outlines) == 1:
         road = road_from_line(outlines[0], None, request, repeats_start=True)
     else:
-        road = inspected(_between(outlines), request, None)
+        road = inspected(_between(outlines))
     return replace(road, format="svg", notes=(*notes, *road.notes))
 
 

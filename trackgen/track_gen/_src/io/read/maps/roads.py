@@ -11,9 +11,10 @@ from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.core.files.text import read_text
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import road_along
+from track_gen._src.io.courses.ends import Request
+from track_gen._src.io.courses.inspection import inspected
 from track_gen._src.io.courses.obstacles import boxes_over
 from track_gen._src.io.courses.records import Road, offset_for
-from track_gen._src.io.courses.roads import Request, inspected
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.lap_road import plan_of
 from track_gen._src.io.read.maps.laps import Lap, Sheet, Survey, survey
@@ -44,7 +45,7 @@ def read_map(root: Node, path: Path, request: Request) -> list[Road]:
         notes += [f"{what.format(len(places))} {named}"] * bool(places)
     name, guide, roads = path.stem.removesuffix("_map"), _centerline_beside(path), []
     for number, lap in enumerate(found.laps, 1):
-        road = inspected(_road(lap, walls, in_metres, resolution, guide), request, None)
+        road = inspected(_road(lap, walls, in_metres, resolution, guide))
         road = _with_junctions(road, lap, found, in_metres, resolution)
         which = [f"ring {number} of the map's {len(found.laps)}"] * (len(found.laps) > 1)
         own_name = name if number == 1 else f"{name}_{number}"
