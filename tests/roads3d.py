@@ -46,3 +46,15 @@ def stage(length=60.0, half_width=1.1, climb=4.0, n=200, bank=0.0):
         [length * t, 0.08 * length * np.sin(4 * np.pi * t), climb * t * t * (3 - 2 * t)]
     )
     return ribbon(center, half_width, bank * np.sin(4 * np.pi * t), closed=False)
+
+
+def skidpad(radius=9.125, half_width=1.5, n=61):
+    """Formula Student's: in along +y, twice round to the right, twice to the left, and out.
+
+    All of it is on one level, and no two laps share a point.
+    """
+    t = np.arange(2 * n + 1) * (4 * np.pi / (2 * n + 1))
+    right = radius * np.column_stack([1 - np.cos(t), np.sin(t), 0 * t])
+    straight = np.arange(15.0)[:, None] * [0, 1, 0]
+    center = np.vstack([straight - [0, 15, 0], right, right * [-1, 1, 1], straight])
+    return ribbon(center, half_width, closed=False)

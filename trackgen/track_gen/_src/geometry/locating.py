@@ -32,8 +32,11 @@ from track_gen._src.geometry.tree import (
     nearest_of_run,
     next_within,
     plan_gap,
+    space_gap,
 )
 
+ONE_LEVEL = 0.05
+"""Two passes are on one level if their heights differ by less than this share of the width."""
 _ON_ROAD = 0.55
 """How far from the centerline the road may reach, as a share of its width."""
 
@@ -112,6 +115,32 @@ def _aside(road: Road, i: int, point: wp.vec2) -> float:
 
 
 @wp.func
+def slide(road: Road, start: int, point: wp.vec3, flat: bool, steps: int) -> int:
+    """The segment closest to `point` on the pass of `start`, at most `steps` away from it.
+
+    It is closest in space or, if `flat`, in plan view.
+    """
+    keep, last = wp.vec3(1.0, 1.0, wp.where(flat, 0.0, 1.0)), segment_count(road) - 1
+    first = wp.clamp(start, 0, last)
+    found, best, way = int(first), float(wp.inf), int(0)
+    while way < 2:
+        i, reached, moves = int(first), float(wp.inf), int(0)
+        while moves <= wp.min(steps, last):
+            a, b = road.center[i] - point, road.center[next_section(road, i)] - point
+            gap = space_gap(wp.vec3(), wp.cw_mul(a, keep), wp.cw_mul(b, keep))
+            if not gap <= 1.0001 * reached:  # neighbours tie at the point that they share
+                break
+            reached = gap
+            if gap < best:
+                found = i
+                best = gap
+            i = wp.min(wp.where(way == 0, next_section(road, i), previous_section(road, i)), last)
+            moves += 1
+        way += 1
+    return found
+
+
+@wp.func
 def on_its_level(road: Road, closest: int, point: wp.vec3) -> int:
     """The segment that `point` belongs to, given the `closest` one in plan view.
 
@@ -161,7 +190,10 @@ def nearest(road: Road, point: wp.vec3, around: int, window: int) -> Place:
     If `around` is a segment, only those within `window` of it count.
     """
     i = int(-1)
-    if around >= 0 and around < road.n and window < road.n // 2:
+    is_warm = around >= 0 and around < road.n
+    if is_warm and road.crosses:  # a window may be wide enough to hold the other pass
+        i = slide(road, around, point, False, window)
+    elif is_warm and window < road.n // 2:
         first, count = (around - window + road.n) % road.n, 2 * window + 1
         if road.open:
             first = wp.clamp(around - window, 0, road.n - 2)
@@ -173,9 +205,9 @@ def nearest(road: Road, point: wp.vec3, around: int, window: int) -> Place:
         i = nearest_of_run(road.center, road.n, point, 0, segment_count(road))
     if i < 0:
         return place_on(-1, 0.0)
-    if road.crosses and around < 0:
+    if road.crosses and not is_warm:
         # From the edge of a wide road, the centerline of a low bridge is nearer than its own.
-        i = on_its_level(road, i, point)
+        i = slide(road, on_its_level(road, i, point), point, False, road.n)
     i = wp.min(i, segment_count(road) - 1)
     fraction = fraction_along(point, road.center[i], road.center[next_section(road, i)])
     if fraction >= 1.0 and not (road.open and i == road.n - 2):

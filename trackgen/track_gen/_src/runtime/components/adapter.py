@@ -16,6 +16,7 @@ class Adapter(Component, Generic[U]):
     """A component that drives one utility."""
 
     optional: tuple[type, ...] = STATUS
+    topology = "any"  # its utility refuses what it cannot take
     utility: U = None  # type: ignore[assignment]
     """The utility, once attached."""
 

@@ -154,7 +154,7 @@ class DiscCollision(_Collision[DiscChecker]):
         self._own = discs, count, valid
         self._gather: Job | None = None
         if discs is not None:
-            self.optional, self.topology = (), "any"
+            self.optional = ()
         elif count is None and valid is None:
             self.requires = (HasGateFrames,)
         else:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
+import warp as wp
+
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.results import Layout, check_source
@@ -130,7 +132,7 @@ class ComponentContext:
         requires, optional = declared(component, "requires"), declared(component, "optional")
         if not (requires or optional):
             return self._layout
-        return check_source(
+        layout = check_source(
             target,
             *requires,
             optional=optional,
@@ -138,3 +140,14 @@ class ComponentContext:
             topology=declared(component, "topology"),
             fallback=self._layout,
         )
+        flags = getattr(target, "open", None)
+        if declared(component, "topology") == "closed" and isinstance(flags, wp.array):
+            with self._ctx.scope():
+                envs = flags.numpy().nonzero()[0]
+            if len(envs):
+                raise ValueError(
+                    f"{declared(component, 'name')!r} has topology='closed', and needs closed "
+                    f"loops; got an open road in env {envs[0]}. If it reads the source's `open`, "
+                    "declare topology='any'"
+                )
+        return layout

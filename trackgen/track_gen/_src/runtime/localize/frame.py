@@ -12,10 +12,10 @@ from track_gen._src.core.results import HasCenterline
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.locating import nearest, offsets_from
-from track_gen._src.geometry.road import distance_at
+from track_gen._src.geometry.road import cross_slope_at, distance_at
 from track_gen._src.runtime.shared.index import LoopIndex, prefetch_next
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
-from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.roads import Roads, centerlines_of, road_of
 from track_gen._src.runtime.shared.rows import generation_of
 from track_gen._src.runtime.shared.utility import Utility, call_context, run_masked
 
@@ -25,13 +25,21 @@ class TrackFrame(Record):
     """``[num_envs]`` arrays: NaN, with a `segment` of -1, without a position or a valid track."""
 
     s: wp.array[float] = per_env(wp.float32, math.nan)
-    """`[num_envs]`, in metres along the line: its nearest point, from 0 to less than a lap."""
+    """`[num_envs]`, in metres along the line: its nearest point, from 0 to less than a lap.
+
+    On an open road it reaches the length at the finish, and stands still beyond either end.
+    """
     n: wp.array[float] = per_env(wp.float32, math.nan)
-    """`[num_envs]`, in metres: the level offset from there, positive to the driver's right."""
+    """`[num_envs]`, in metres: the offset from there along the bank, to the driver's right."""
     n_up: wp.array[float] = per_env(wp.float32, math.nan)
     """`[num_envs]`, in metres: the offset above the road's surface, square to it."""
     segment: wp.array[int] = per_env(wp.int32, -1)
     """`[num_envs]`: the point of the line at which the nearest segment starts."""
+    bank: wp.array[float] = per_env(wp.float32, math.nan, default=None)
+    """`[num_envs]`, in radians: the bank there, positive if the driver's left is higher.
+
+    It is 0 for a source without borders, and None only on an instance built by hand.
+    """
 
 
 @wp.struct
@@ -56,17 +64,20 @@ def _query(
         memory.generation[e] = generation_of(roads.rows, e)
         last = -1
     segment, s, n, n_up = int(-1), float(wp.nan), float(wp.nan), float(wp.nan)
+    bank = float(wp.nan)
     if road.n > 0 and wp.isfinite(point):
         prefetch_next(roads.centers, e)
         place = nearest(road, point, last, memory.window)
         if place.segment >= 0:
             segment, s = int(place.segment), distance_at(road, place)
             n, n_up = offsets_from(road, place, point)
+            bank = wp.atan(cross_slope_at(road, place))
     memory.segment[e] = segment
     frame.s[e] = s
     frame.n[e] = n
     frame.n_up[e] = n_up
     frame.segment[e] = segment
+    frame.bank[e] = bank
 
 
 @wp.kernel(enable_backward=False)
@@ -79,6 +90,8 @@ def _forget(first: int, mask: wp.array[int], memory: _Memory) -> None:
 class TrackLocalizer(Utility[TrackFrame]):
     """Finds, for one point in each env, the nearest place on the centerline in 3D.
 
+    Where a road crosses itself, that is on the pass whose surface is nearest.
+
     Args:
         track: Read in place, as it is at each query.
         warm_window: Look only this many segments either side of the last answer. That keeps an
@@ -86,6 +99,8 @@ class TrackLocalizer(Utility[TrackFrame]):
             :meth:`reset` it. A change of the track's `generation` does so by itself.
         position: To :meth:`bind` at once.
     """
+
+    topology = "any"
 
     def __init__(
         self,
@@ -111,7 +126,7 @@ class TrackLocalizer(Utility[TrackFrame]):
         ctx = LaunchContext.for_call(device)
         if (generation := getattr(track, "generation", None)) is not None:
             ctx.copy(memory.generation, generation)
-        roads = roads_of(track, self._layout, HasCenterline, index=self._index)
+        roads = centerlines_of(track, self._layout, self._name, self._index)
         self._query = self._job(_query, None, roads, memory, on_device(TrackFrame, self._result))
         self._forget = self._job(_forget, None, memory)
         self._refresh(ctx, None)

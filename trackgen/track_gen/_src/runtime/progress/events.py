@@ -17,9 +17,9 @@ class ProgressEvents(Record):
     checkpoint_passed: wp.array[int] = per_env(wp.int32, -1)
     """`[num_envs]`: the last checkpoint that this step passed, or -1."""
     next_checkpoint: wp.array[int] = per_env(wp.int32)
-    """`[num_envs]`: the target from now on."""
+    """`[num_envs]`: the target from now on. The finish of an open course stays the target."""
     laps: wp.array[int] = per_env(wp.int32)
-    """`[num_envs]`: how often every checkpoint has been passed."""
+    """`[num_envs]`: how often every checkpoint has been passed; or 1 from a finish on."""
     progress: wp.array[int] = per_env(wp.int32)
     """`[num_envs]`: the number of checkpoints passed since the reset."""
     wrong_way: wp.array[int] = per_env(wp.int32)
@@ -29,7 +29,7 @@ class ProgressEvents(Record):
     dist_to_next: wp.array[float] = per_env(wp.float32)
     """`[num_envs]`, in metres: the distance in space to the target's centre.
 
-    It is 0 in an invalid env, and NaN without a position or without checkpoints.
+    It is 0 in an invalid env or after a finish, and NaN without a position or without checkpoints.
     """
     reversing: wp.array[int] = per_env(wp.int32, default=None)
     """`[num_envs]`: 1 if this step lowered `lap_distance`."""

@@ -2,7 +2,8 @@
 
 It is on the leg from the last opening that it went through to the next. Its share of that leg is
 the ratio of its distances to the two openings, which is 1 and 0 exactly where the leg changes. So
-the distance has no jumps however sharp the course, and flying in circles earns nothing.
+the distance has no jumps however sharp the course, and flying in circles earns nothing. On an
+open course, the leg from the finish back to the start has no length.
 """
 
 import warp as wp
@@ -10,7 +11,7 @@ import warp as wp
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import Opening, in_line, past, seen_from
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.tree import space_gap
+from track_gen._src.geometry.tree import Ring, space_gap, vertex
 from track_gen._src.runtime.localize.line import spline_at
 from track_gen._src.runtime.progress.openings import opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet
@@ -46,25 +47,30 @@ def _changes_side(opening: Opening, start: wp.vec3, end: wp.vec3) -> int:
 
 
 @wp.func
-def _length(centres: wp.array[wp.vec3], n: int, leg: int) -> wp.float64:
-    return wp.float64(wp.length(centres[after(leg, n)] - centres[leg]))
+def _length(centres: Ring, leg: int) -> wp.float64:
+    return wp.float64(wp.length(vertex(centres, leg + 1) - centres.points[leg]))
 
 
 @wp.func
-def legs_length(centres: wp.array[wp.vec3], n: int, first: int, legs: int) -> wp.float64:
+def legs_length(centres: Ring, first: int, legs: int) -> wp.float64:
     total = wp.float64(0.0)
     for k in range(legs):
-        total += _length(centres, n, (first + k) % n)
+        total += _length(centres, (first + k) % centres.n)
     return total
 
 
 @wp.func
 def nearest_leg(
-    ring: OnDevice[CheckpointSet], base: int, gates: OnDevice[GateSequence], n: int, point: wp.vec3
+    ring: OnDevice[CheckpointSet],
+    base: int,
+    gates: OnDevice[GateSequence],
+    centres: Ring,
+    point: wp.vec3,
 ) -> int:
     """By the line through the centres; but close to an opening, by its side of that."""
+    n = centres.n
     leg, best = int(0), float(wp.inf)
-    for piece in range(n * _PIECES):
+    for piece in range(wp.where(centres.end == 0, n, n - 1) * _PIECES):
         i, t = piece // _PIECES, float(piece % _PIECES) / float(_PIECES)
         a, _along = spline_at(gates, base, n, i, t)
         b, _onward = spline_at(gates, base, n, i, t + 1.0 / float(_PIECES))
@@ -82,36 +88,35 @@ def nearest_leg(
 def along_leg(
     ring: OnDevice[CheckpointSet],
     base: int,
-    centres: wp.array[wp.vec3],
-    n: int,
+    centres: Ring,
     leg: int,
     point: wp.vec3,
 ) -> wp.float64:
     rear = _gap(opening_of(ring, base + leg), point)
-    front = _gap(opening_of(ring, base + after(leg, n)), point)
+    front = _gap(opening_of(ring, base + after(leg, centres.n)), point)
     share = wp.where(rear > 0.0, rear / (rear + front), 0.0)
-    return _length(centres, n, leg) * wp.float64(wp.where(wp.isfinite(share), share, 0.5))
+    return _length(centres, leg) * wp.float64(wp.where(wp.isfinite(share), share, 0.5))
 
 
 @wp.func
 def change_legs(
     ring: OnDevice[CheckpointSet],
     base: int,
-    centres: wp.array[wp.vec3],
-    n: int,
+    centres: Ring,
     mark: Mark,
     start: wp.vec3,
     end: wp.vec3,
 ) -> Mark:
+    n = centres.n
     leg, behind = wp.min(mark.leg, n - 1), wp.float64(mark.behind)
     moves = int(0)
     while moves < n and _changes_side(opening_of(ring, base + after(leg, n)), start, end) > 0:
-        behind += _length(centres, n, leg)
+        behind += _length(centres, leg)
         leg = after(leg, n)
         moves += 1
     while moves < n and _changes_side(opening_of(ring, base + leg), start, end) < 0:
         leg = before(leg, n)
-        behind -= _length(centres, n, leg)
+        behind -= _length(centres, leg)
         moves += 1
     moved = Mark()
     moved.leg = leg
@@ -123,18 +128,18 @@ def change_legs(
 def doubled_back(
     ring: OnDevice[CheckpointSet],
     base: int,
-    centres: wp.array[wp.vec3],
-    n: int,
+    centres: Ring,
     gate: int,
     point: wp.vec3,
 ) -> bool:
     """Whether an agent that came back out of `gate` is making for the next, as at a hairpin."""
-    opening, here = opening_of(ring, base + gate), wp.length(point - centres[gate])
-    to_next = wp.length(point - centres[after(gate, n)])
-    to_last = wp.length(point - centres[before(gate, n)])
+    n = centres.n
+    opening, here = opening_of(ring, base + gate), wp.length(point - centres.points[gate])
+    to_next = wp.length(point - centres.points[after(gate, n)])
+    to_last = wp.length(point - centres.points[before(gate, n)])
     if to_next < wp.min(0.25 * wp.min(here, to_last), opening.width):  # even if the legs coincide
         return True
     behind, onward = here + to_last, here + to_next
-    behind -= float(_length(centres, n, before(gate, n)))
-    onward -= float(_length(centres, n, gate))
+    behind -= float(_length(centres, before(gate, n)))
+    onward -= float(_length(centres, gate))
     return _gap(opening, point) > 0.25 * opening.width and onward < 0.5 * behind

@@ -22,6 +22,7 @@ class ProgressTracker(Utility[ProgressEvents]):
 
     An agent is taken to move in a straight line between updates, and is credited with every
     target on that line. An invalid env stands still, and one whose `generation` changes is reset.
+    On an open course, passing the last checkpoint completes the one lap, and progress ends there.
 
     Args:
         checkpoints: Read in place.
@@ -30,6 +31,8 @@ class ProgressTracker(Utility[ProgressEvents]):
             appears on it, or up to a tenth of its width past it, passes it by moving forwards.
             ``"ahead"`` is the first checkpoint in front of wherever the agent appears.
     """
+
+    topology = "any"
 
     def __init__(
         self,

@@ -4,9 +4,9 @@ import warp as wp
 
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import UNBOUNDED, past, same_frame
-from track_gen._src.geometry.locating import follow, is_on_road, locate
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.road import Place, Road, distance_between
+from track_gen._src.geometry.road import Place, Road
+from track_gen._src.geometry.tree import Ring
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.legs import (
     Mark,
@@ -16,11 +16,19 @@ from track_gen._src.runtime.progress.legs import (
     legs_length,
     nearest_leg,
 )
+from track_gen._src.runtime.progress.on_road import find, first_beyond, is_on_the_way, move
 from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import road_of
-from track_gen._src.runtime.shared.rows import Rows, generation_of, live_count, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    crosses_itself,
+    generation_of,
+    is_open,
+    live_count,
+    selected,
+)
 
 _GRACE = 0.1
 """How many widths past its first target an agent may start, and still be credited with it."""
@@ -68,45 +76,64 @@ class Lap:
 
 
 @wp.func
-def _first_beyond(places: wp.array[Place], n: int, here: Place) -> int:
-    """The first checkpoint that lies further along the road than `here`."""
-    for k in range(n):
-        if float(places[k].segment - here.segment) + places[k].fraction > here.fraction:
-            return k
-    return 0
+def _centres(lap: Lap, e: int, n: int) -> Ring:
+    centres = Ring()
+    centres.points = lap.centres[e]
+    centres.n = n
+    centres.end = wp.where(is_open(lap.rows, e), n - 1, 0)
+    return centres
 
 
 @wp.func
-def _first_ahead(lap: Lap, e: int, n: int, k: int, point: wp.vec3) -> int:
-    """It is `k`, but close to a checkpoint that one's own plane has the last word."""
-    base = e * lap.rows.stride
-    if stands_at(opening_of(lap.ring, base + before(k, n)), point, -0.5, _ON_THE_LINE, 0.0):
-        return before(k, n)
+def _next_target(lap: Lap, e: int, n: int, k: int) -> int:
+    """The finish of an open course stays the target."""
+    if k + 1 < n:
+        return k + 1
+    return wp.where(is_open(lap.rows, e), n - 1, 0)
+
+
+@wp.func
+def _first_ahead(lap: Lap, e: int, n: int, behind: int, point: wp.vec3) -> int:
+    """The one after `behind`, but close to a checkpoint that one's own plane has the last word."""
+    base, k = e * lap.rows.stride, _next_target(lap, e, n, behind)
+    if behind >= 0 and stands_at(
+        opening_of(lap.ring, base + behind), point, -0.5, _ON_THE_LINE, 0.0
+    ):
+        return behind
     if stands_at(opening_of(lap.ring, base + k), point, _ON_THE_LINE, 0.5, 0.0):
-        return after(k, n)
+        return _next_target(lap, e, n, k)
     return k
 
 
 @wp.func
-def _moved_on_road(road: Road, agent: Agent, point: wp.vec3) -> tuple[Place, wp.float64]:
+def _moved_on_road(
+    road: Road, agent: Agent, target: Place, point: wp.vec3
+) -> tuple[Place, wp.float64]:
     """The agent's new place, and its lap distance there."""
     if road.n == 0:
         return agent.place, agent.distance
     if agent.has_last == 0:
-        return locate(road, point), agent.distance
-    place = follow(road, agent.place, point)
-    if not is_on_road(road, place, point):
-        found = locate(road, point)
-        if is_on_road(road, found, point):  # it has joined another stretch
-            return found, agent.distance
-    return place, agent.distance + distance_between(road, agent.place, place)
+        return find(road, target, point), agent.distance
+    place, gain = move(road, agent.place, target, point)
+    return place, agent.distance + gain
+
+
+@wp.func
+def _is_on_its_pass(guide: Guide, e: int, k: int, agent: Agent, now: Place, point: wp.vec3) -> bool:
+    """Whether checkpoint `k`, which the agent crosses in plan view, is not on another pass."""
+    if not crosses_itself(guide.roads.rows, e):
+        return True
+    step = wp.length(point - agent.last)
+    return is_on_the_way(road_of(guide.roads, e), guide.places[e, k], agent.place, now, step)
 
 
 @wp.func
 def _put_on_leg(lap: Lap, e: int, n: int, leg: int, point: wp.vec3, distance: wp.float64) -> Mark:
     mark = Mark()
     mark.leg = leg
-    mark.behind = distance - along_leg(lap.ring, e * lap.rows.stride, lap.centres[e], n, leg, point)
+    mark.behind = distance - along_leg(
+        lap.ring, e * lap.rows.stride, _centres(lap, e, n), leg, point
+    )
     return mark
 
 
@@ -114,12 +141,12 @@ def _put_on_leg(lap: Lap, e: int, n: int, leg: int, point: wp.vec3, distance: wp
 def _moved_on_legs(
     lap: Lap, e: int, n: int, agent: Agent, point: wp.vec3
 ) -> tuple[Mark, wp.float64]:
-    base, centres = e * lap.rows.stride, lap.centres[e]
+    base, centres = e * lap.rows.stride, _centres(lap, e, n)
     if agent.has_last == 0:
-        leg = nearest_leg(lap.ring, base, lap.gates, n, point)
+        leg = nearest_leg(lap.ring, base, lap.gates, centres, point)
         return _put_on_leg(lap, e, n, leg, point, agent.distance), agent.distance
-    mark = change_legs(lap.ring, base, centres, n, agent.mark, agent.last, point)
-    return mark, mark.behind + along_leg(lap.ring, base, centres, n, mark.leg, point)
+    mark = change_legs(lap.ring, base, centres, agent.mark, agent.last, point)
+    return mark, mark.behind + along_leg(lap.ring, base, centres, mark.leg, point)
 
 
 @wp.func
@@ -136,10 +163,12 @@ def _is_due(lap: Lap, e: int, n: int, due: wp.vec2i, k: int) -> bool:
 
 
 @wp.func
-def _out_of_turn(lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: wp.vec3) -> int:
-    """The lowest checkpoint crossed, other than the ``due[1]`` from ``due[0]`` on."""
+def _out_of_turn(
+    lap: Lap, e: int, n: int, due: wp.vec2i, start: wp.vec3, end: wp.vec3, first: int
+) -> int:
+    """The lowest checkpoint crossed from `first` on, but not the ``due[1]`` from ``due[0]`` on."""
     step = wp.length(end - start)
-    for k in range(n):
+    for k in range(first, n):
         slot = e * lap.rows.stride + k
         if in_reach(lap.ring, slot, end, step) and (k - due[0] + n) % n >= due[1]:
             direction, _when = crossing(opening_of(lap.ring, slot), start, end)
@@ -170,20 +199,23 @@ def update(
         target = 0
         agent.start = 0
     passes, backwards, stray, reversing = int(0), int(0), int(-1), int(0)
-    moving = n > 0 and wp.isfinite(point)
+    has_finish, latest = is_open(lap.rows, e), int(-1)
+    moving = n > 0 and wp.isfinite(point) and not (has_finish and agent.laps > 0)
     if moving:
         has_road = guide.places.shape[0] > 0
         place, mark, distance = Place(), Mark(), wp.float64(0.0)
         if has_road:
-            place, distance = _moved_on_road(road_of(guide.roads, e), agent, point)
+            place, distance = _moved_on_road(
+                road_of(guide.roads, e), agent, guide.places[e, target], point
+            )
         else:
             mark, distance = _moved_on_legs(lap, e, n, agent, point)
         if agent.spawned == 0:
             if lap.from_ahead != 0:
-                target = after(mark.leg, n)
+                behind = wp.where(has_finish and mark.leg == n - 1, -1, mark.leg)
                 if has_road:
-                    target = _first_beyond(guide.places[e], n, place)
-                target = _first_ahead(lap, e, n, target, point)
+                    behind = first_beyond(guide.places[e], n, place) - 1
+                target = _first_ahead(lap, e, n, behind, point)
             agent.spawned = 1
             agent.start = target
             opening = opening_of(lap.ring, base + target)
@@ -193,6 +225,8 @@ def update(
             while passes < n:
                 opening = opening_of(lap.ring, base + target)
                 direction, when = crossing(opening, agent.last, point)
+                if direction != 0 and not _is_on_its_pass(guide, e, target, agent, place, point):
+                    direction = 0
                 if agent.owed > 0:
                     now = past(opening, point)
                     if now >= 0.0 and now > past(opening, agent.last):
@@ -209,20 +243,24 @@ def update(
                 if direction <= 0 or when < reached - 1.0e-5:
                     break
                 passes += 1
+                latest = int(target)
+                if has_finish and target == n - 1:
+                    agent.laps = 1
+                    break
                 reached, target = when, after(target, n)
                 agent.laps += wp.where(target == agent.start, 1, 0)
             agent.progress += passes
             step, relocated = wp.length(point - agent.last), bool(False)
-            latest = before(target, n)
+            latest = wp.where(passes > 0, latest, before(target, n))
             if agent.progress > 0 and not has_road and mark.leg != latest:
                 # The gate that it passed last tells the leg better than the crossings did.
-                centres, lag = lap.centres[e], (latest - mark.leg + n) % n
+                centres, lag = _centres(lap, e, n), (latest - mark.leg + n) % n
                 if passes > 0 or (
-                    lag == 1 and doubled_back(lap.ring, base, centres, n, latest, point)
+                    lag == 1 and doubled_back(lap.ring, base, centres, latest, point)
                 ):
                     placed = _put_on_leg(lap, e, n, latest, point, distance)
                     if lag <= passes + wp.where(agent.progress > passes, 1, 0):
-                        skipped = legs_length(centres, n, mark.leg, lag)
+                        skipped = legs_length(centres, mark.leg, lag)
                         agent.arrears += float(mark.behind + skipped - placed.behind)
                     mark, relocated = placed, True
             gain = float(distance - agent.distance)
@@ -234,7 +272,10 @@ def update(
                 distance += wp.float64(repaid)
             # Less than this is the rounding of an agent that moves straight across the road.
             reversing = wp.where(float(agent.distance - distance) > 1.0e-3 * step, 1, 0)
-            stray = _out_of_turn(lap, e, n, wp.vec2i(due, wp.max(passes, 1)), agent.last, point)
+            in_turn = wp.vec2i(due, wp.max(passes, 1))
+            stray = _out_of_turn(lap, e, n, in_turn, agent.last, point, 0)
+            while stray >= 0 and not _is_on_its_pass(guide, e, stray, agent, place, point):
+                stray = _out_of_turn(lap, e, n, in_turn, agent.last, point, stray + 1)
         agent.place = place
         agent.mark = mark
         agent.distance = distance
@@ -246,9 +287,10 @@ def update(
     remaining = wp.where(selected(lap.rows.valid, e), wp.nan, 0.0)
     if n > 0:
         remaining = wp.length(lap.ring.position[base + target] - point)
+        remaining = wp.where(has_finish and agent.laps > 0, 0.0, remaining)
     events.passed[e] = wp.min(passes, 1)
     events.num_passed[e] = passes
-    events.checkpoint_passed[e] = wp.where(passes > 0, before(target, n), -1)
+    events.checkpoint_passed[e] = wp.where(passes > 0, latest, -1)
     events.next_checkpoint[e] = target
     events.dist_to_next[e] = remaining
     events.laps[e] = agent.laps

@@ -11,8 +11,14 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout, check_source
 from track_gen._src.core.results.batch import Batch, per_env, per_point
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.road import Place, borders_at, center_at, measure, place_on
-from track_gen._src.geometry.tree import direction_at
+from track_gen._src.geometry.road import (
+    Place,
+    borders_at,
+    center_at,
+    direction_from,
+    measure,
+    place_on,
+)
 from track_gen._src.runtime.shared.index import LoopIndex, Rings
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.resample import capacity_for, start_walk, walk_to
@@ -20,7 +26,9 @@ from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import (
     STATUS,
     Rows,
+    crosses_itself,
     generation_of,
+    is_open,
     nowhere,
     selected,
 )
@@ -41,9 +49,10 @@ def _copy_of(guide: Guide) -> Guide:
     def clones(struct: object, *names: str) -> dict[str, object]:
         return {name: wp.clone(getattr(struct, name)) for name in names}
 
-    centers = filled(Rings, **clones(guide.roads.centers, "points", "radius", "count"))
+    centers = filled(Rings, **clones(guide.roads.centers, "points", "radius", "count", "end"))
     lines = clones(guide.roads, "inner", "outer", "tangent", "arclen", "length")
-    roads = filled(Roads, centers=centers, **lines)
+    rows = filled(Rows, **clones(guide.roads.rows, "open", "crossings"))
+    roads = filled(Roads, centers=centers, rows=rows, **lines)
     copy: Guide = filled(Guide, roads=roads, **clones(guide, "places"))
     return copy
 
@@ -74,6 +83,8 @@ class CheckpointSet(Batch):
     """`[num_envs]`: progress stands still where this is 0."""
     generation: wp.array[int] | None = per_env(wp.int32, default=None)
     """`[num_envs]`: progress starts again where this changes."""
+    open: wp.array[int] | None = per_env(wp.int32, default=None)
+    """`[num_envs]`: 1 where the last checkpoint is a finish, at which progress ends."""
 
     def __post_init__(self) -> None:
         self._guide: Guide | None = None
@@ -118,9 +129,11 @@ def _sample(
     e = first + wp.tid()
     if not selected(mask, e):
         return
+    guide.roads.rows.open[e] = int(is_open(rows, e))
+    guide.roads.rows.crossings[e] = int(crosses_itself(rows, e))
     road, capacity = road_of(guide.roads, e), guide.places.shape[1]
     guide.roads.length[e] = measure(road)
-    walk = start_walk(road.center, road.n, spacing, capacity)
+    walk = start_walk(road.center, road.n, spacing, capacity, road.open)
     out.count[e] = walk.count
     report.truncated[e] = walk.truncated
     report.step[e] = float(walk.step)
@@ -133,7 +146,7 @@ def _sample(
         out.position[slot] = center_at(road, place)
         out.left[slot] = inner
         out.right[slot] = outer
-        out.tangent[slot] = direction_at(road.center, road.n, place.segment, 1)
+        out.tangent[slot] = direction_from(road, place.segment, 1)
         out.up_half[slot] = _BIG
         guide.places[e, k] = place
     for slot in range(e * capacity + walk.count, (e + 1) * capacity):
@@ -147,12 +160,16 @@ def _sample(
 class CheckpointSampler(Utility[CheckpointSet]):
     """Lays cross-sections at equal distances along the centerline, from its first point on.
 
+    On an open road, the first is the start line and the last is the finish.
+
     Args:
         track: Read in place, on construction and by each :meth:`sample`.
         spacing: Adjusted in each env so that a whole number of checkpoints, 3 or more, fits.
         max_checkpoints: Slots for each env. By default, half as many again as the longest valid
             track now needs, which is read back once.
     """
+
+    topology = "any"
 
     def __init__(self, track: HasBand, spacing: float, max_checkpoints: int | None = None) -> None:
         super().__init__(track, HasBand)
@@ -167,7 +184,8 @@ class CheckpointSampler(Utility[CheckpointSet]):
         self._index = LoopIndex(track.center, self._rows, layout, flat=True)
         self._result = ring = CheckpointSet.alloc(Layout(num_envs, slots, device))
         roads = roads_of(track, layout, HasBand, index=self._index)
-        roads.rows = Rows()  # the trees' counts tell which envs were valid
+        # The trees' counts tell which envs were valid.
+        roads.rows = filled(Rows, open=ring.open, crossings=wp.zeros(num_envs, int, device))
         roads.tangent = wp.zeros((num_envs, layout.stride), wp.vec3, device)
         roads.arclen = wp.zeros((num_envs, layout.stride), float, device)
         roads.length = wp.zeros(num_envs, float, device)

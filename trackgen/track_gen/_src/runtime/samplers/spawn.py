@@ -12,11 +12,25 @@ from track_gen._src.core.results import GateSequence, HasCenterline, HasGateFram
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import after
-from track_gen._src.geometry.road import facing, orientation_at, place_at, right_of, surface_at
+from track_gen._src.geometry.planar import raised
+from track_gen._src.geometry.road import (
+    RUN_OFF,
+    Place,
+    Road,
+    cross_slope_at,
+    facing,
+    half_width_at,
+    heading_at,
+    orientation_at,
+    place_at,
+    place_on,
+    right_of,
+    surface_at,
+)
 from track_gen._src.runtime.localize.line import spline_at
 from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
-from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.roads import Roads, centerlines_of, road_of
 from track_gen._src.runtime.shared.rows import Rows, by_env, live_count, nowhere, selected
 from track_gen._src.runtime.shared.utility import Utility, run_masked
 
@@ -32,7 +46,8 @@ class SpawnPoses(Record):
     orientation: wp.array[wp.quatf] = per_env(wp.quatf)
     """`[num_envs]`, an xyzw quaternion from the body's axes to the world's.
 
-    The body's x is along the course, slope included, and its y is level and to the left.
+    The body's x is along the course, slope included, and its y is to the left: along the bank
+    on a road, and level between gates.
     """
 
 
@@ -67,6 +82,24 @@ def _leg_at(points: wp.array[wp.vec3], n: int, distance: float) -> tuple[int, fl
     return 0, 0.0
 
 
+@wp.func
+def _pose_on(road: Road, distance: float, offset: float) -> tuple[wp.vec3, wp.quat]:
+    along = float(distance)
+    if road.open:
+        room = wp.vec2(0.0, road.length / float(road.n))  # without borders there is no run-off
+        if road.inner.shape[0] > 0:
+            room.x = RUN_OFF * half_width_at(road, Place())
+            room.y = 2.0 * half_width_at(road, place_on(road.n - 2, 1.0))
+        along = wp.clamp(distance, -room.x, wp.max(road.length - room.y, 0.5 * road.length))
+    place = place_at(road, along)
+    point = surface_at(road, place, offset)
+    if road.open and along < 0.0:
+        ahead = raised(heading_at(road, place), 0.0)
+        roll = wp.quat_from_axis_angle(wp.vec3(1.0, 0.0, 0.0), wp.atan(cross_slope_at(road, place)))
+        return point + ahead * along, facing(ahead) * roll
+    return point, orientation_at(road, place)
+
+
 @wp.kernel(enable_backward=False)
 def _spawn(
     first: int,
@@ -86,8 +119,7 @@ def _spawn(
     road, n = road_of(roads, e), live_count(gates.rows, e)
     point, orientation = nowhere(), wp.quat_identity()
     if road.n > 0 and wp.isfinite(distance):
-        place = place_at(road, distance)
-        point, orientation = surface_at(road, place, offset), orientation_at(road, place)
+        point, orientation = _pose_on(road, distance, offset)
     elif n > 0 and wp.isfinite(distance):
         leg, t = _leg_at(gates.position[e], n, distance)
         base = e * gates.rows.stride
@@ -116,6 +148,7 @@ class Spawner(Utility[SpawnPoses]):
         orientation: wp.array[wp.quatf] | None = None,
     ) -> None:
         on_gates = hasattr(source, "forward")
+        self.topology = "closed" if on_gates else "any"
         super().__init__(source, HasGateFrames if on_gates else HasCenterline)
         self._result = allocate(SpawnPoses, self._num_envs, 1, self._device)
         for name, array in (("position", position), ("orientation", orientation)):
@@ -129,7 +162,7 @@ class Spawner(Utility[SpawnPoses]):
             centres = by_env(arrays.position, self._layout)
             gates = filled(_Gates, rows=self._rows, position=centres, arrays=arrays)
         else:
-            roads = roads_of(source, self._layout, HasCenterline)
+            roads = centerlines_of(source, self._layout, self._name)
         poses = on_device(SpawnPoses, self._result)
         self._spawn = self._job(_spawn, None, None, None, None, wp.vec3(), poses, roads, gates)
 
@@ -146,8 +179,9 @@ class Spawner(Utility[SpawnPoses]):
         """Pose all envs, or those in `mask`: by default on the start line, facing forwards.
 
         Each amount is a number or a ``[num_envs]`` float32 array. `distance` is along the course
-        and wraps round, so a negative one is before the line. `offset` is to the right, and
-        `height` straight up.
+        and wraps round, so a negative one is before the line. On an open road it is held between
+        the middle of the run-off behind the start and one width short of the finish. `offset` is to
+        the right in plan view, and `height` straight up from the surface.
         """
         ctx = self._masked_context(stream, ctx, mask)
         constants = wp.vec3()

@@ -1,4 +1,4 @@
-"""Equal steps round a loop in space, for props and checkpoints."""
+"""Equal steps along a line in space, for props and checkpoints."""
 
 import math
 
@@ -19,6 +19,7 @@ class Walk:
 
     count: int
     truncated: int
+    open: bool
     step: wp.float64
     segment: int
     fraction: float
@@ -32,18 +33,24 @@ def _span(points: wp.array[wp.vec3], n: int, i: int) -> wp.float64:
 
 
 @wp.func
-def start_walk(points: wp.array[wp.vec3], n: int, spacing: float, capacity: int) -> Walk:
-    """Snap `spacing` so that the ring closes. A loop without a length gets no stops."""
+def start_walk(
+    points: wp.array[wp.vec3], n: int, spacing: float, capacity: int, open: bool = False
+) -> Walk:
+    """Snap `spacing` so that a loop closes, or that an `open` line has a stop at each end.
+
+    A line without a length gets no stops.
+    """
     perimeter = wp.float64(0.0)
-    for i in range(n):
+    for i in range(n - int(open)):
         perimeter += _span(points, n, i)
     walk = Walk()
+    walk.open = open
     walk.step = wp.float64(wp.nan)
     if perimeter > wp.float64(0.0) and wp.isfinite(perimeter):
-        wanted = wp.round(float(perimeter) / spacing)
+        wanted = wp.round(float(perimeter) / spacing) + float(int(open))
         walk.count = int(wp.clamp(wanted, 3.0, float(capacity)))
         walk.truncated = wp.where(wanted > float(capacity), 1, 0)
-        walk.step = perimeter / wp.float64(walk.count)
+        walk.step = perimeter / wp.float64(walk.count - int(open))
     return walk
 
 
@@ -53,17 +60,21 @@ def walk_to(walk: Walk, points: wp.array[wp.vec3], n: int, stop: int) -> Walk:
     goal = wp.float64(stop) * walk.step
     segment, behind = int(walk.segment), wp.float64(walk.behind)
     span = _span(points, n, segment)
-    while behind + span <= goal and segment < n - 1:
+    while behind + span <= goal and segment < n - 1 - int(walk.open):
         behind += span
         segment += 1
         span = _span(points, n, segment)
     moved = Walk()
     moved.count = walk.count
     moved.truncated = walk.truncated
+    moved.open = walk.open
     moved.step = walk.step
     moved.segment = segment
     moved.behind = behind
     moved.fraction = wp.where(span > wp.float64(0.0), float((goal - behind) / span), 0.0)
+    if walk.open and stop == walk.count - 1:
+        moved.segment = n - 2
+        moved.fraction = 1.0
     return moved
 
 

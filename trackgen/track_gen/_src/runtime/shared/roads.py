@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._src.core.results import Layout
+from track_gen._src.core.results import HasBand, HasCenterline, Layout, check_source
 from track_gen._src.core.results.sources import members_of
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.road import Road
@@ -49,6 +49,16 @@ def roads_of(
     rows = rows_of(source, layout, agents)
     roads: Roads = filled(Roads, centers=centers, length=length, rows=rows, **lines)
     return roads
+
+
+def centerlines_of(
+    source: object, layout: Layout, consumer: str, index: LoopIndex | None = None
+) -> Roads:
+    """The roads of a source with `HasCenterline`. They are banked only if it has borders too."""
+    if any(getattr(source, name, None) is None for name in members_of(HasBand)):
+        return roads_of(source, layout, HasCenterline, index=index)
+    check_source(source, HasBand, consumer=consumer, topology="any")
+    return roads_of(source, layout, HasCenterline, HasBand, index=index)
 
 
 @wp.func

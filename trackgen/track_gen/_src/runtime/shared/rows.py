@@ -29,6 +29,8 @@ class Rows:
 def rows_of(source: object, layout: Layout, agents: int = 1) -> Rows:
     names = "count", "valid", "generation", "open", "crossings"
     arrays = {name: getattr(source, name, None) for name in names}
+    if arrays["open"] is None and not layout.closed:
+        arrays["open"] = wp.ones(layout.num_envs, int, layout.device)
     rows: Rows = filled(Rows, stride=layout.stride, agents=agents, **arrays)
     return rows
 

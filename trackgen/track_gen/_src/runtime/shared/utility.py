@@ -59,7 +59,7 @@ class Utility(Generic[R]):
     """Reads a batch in place, and overwrites one result."""
 
     topology = "closed"
-    """The kind of course that it accepts."""
+    """``"any"`` if it also accepts open courses."""
     _result: R
 
     def __init__(self, source: object, protocol: type | Layout) -> None:
@@ -67,7 +67,9 @@ class Utility(Generic[R]):
         if isinstance(protocol, Layout):
             self._layout = protocol
         else:
-            self._layout = check_source(source, protocol, optional=STATUS, consumer=self._name)
+            self._layout = check_source(
+                source, protocol, optional=STATUS, consumer=self._name, topology=self.topology
+            )
         self._device, self._num_envs = self._layout.device, self._layout.num_envs
         refuse_capture(self._device, f"building a {self._name}")
         self._rows = rows_of(source, self._layout)

@@ -71,6 +71,8 @@ class CourseScene(Component):
     result: WarpScene = None  # type: ignore[assignment]
     """The scene, with a world for each env, once the component is attached to a course."""
 
+    topology = "any"
+
     def __init__(
         self,
         parts: Iterable[Geom] | None = None,
