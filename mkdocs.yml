@@ -47,6 +47,7 @@ nav:
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
       - Tasks and your own scenes: docs/tasks.md
+      - Controls and sensing: docs/controls.md
       - Gymnasium: docs/gymnasium.md
       - Training: docs/training.md
   - API reference: []

@@ -27,8 +27,8 @@ def training(device: str) -> Iterator[Row]:
                 start = time.process_time()
                 driver, _ = ppo.train(script.RoadDriver, script.TRACKS, _STEPS, seed, **options)
                 spent = time.process_time() - start
-                times, lengths = ppo.laps(driver, script.TRACKS, _TRACKS, _TEST_SEED)
-            lapped, speed = np.isfinite(times).sum(), np.nanmean(lengths / times)
+                times, tracks = ppo.laps(driver, script.TRACKS, _TRACKS, _TEST_SEED)
+            lapped, speed = np.isfinite(times).sum(), np.nanmean(tracks.length.numpy() / times)
             name = "Curriculum" if curriculum else "Plain"
             yield name, str(seed), str(lapped), f"{speed:.1f}", f"{spent:.0f}"
 

@@ -25,6 +25,7 @@ from workbench.model.probing.solids import Solids
 from workbench.overlays.checkpoints import Checkpoints
 from workbench.overlays.frames import Frames
 from workbench.overlays.heightfield import Heightfield
+from workbench.overlays.landmarks import LandmarksInView
 from workbench.overlays.probe import Probe
 from workbench.overlays.profiles import Curvature, LapCursor, Speed
 from workbench.overlays.props import Props
@@ -122,6 +123,7 @@ def make_parts() -> list[object]:
         SolidProbe(solids),
         MovingGates(),
         LidarRays(),
+        LandmarksInView(),
         Bodies(),
         LabRig(),
         CameraChannels(),

@@ -26,8 +26,10 @@ def network(inputs, outputs):
 
 
 class Driver(nn.Module):
-    """From observations to a car's controls. A subclass says what it sees, and how it drives."""
+    """From observations to a vehicle's controls. A subclass says what it sees, and how it acts."""
 
+    env_id, courses_are = "TrackGen/Car-v0", "tracks"
+    first_action = (0.0, -0.2)  # straight ahead, at an easy pace
     car: dict  # the environment's arguments
     in_training: Mapping = MappingProxyType({})  # and those that only training adds
     crash_penalty: float
@@ -35,26 +37,30 @@ class Driver(nn.Module):
 
     def __init__(self, inputs):
         super().__init__()
-        self.actor, self.critic = network(inputs, 2), network(inputs, 1)
-        self.log_spread = nn.Parameter(torch.full((2,), -0.9))
-        with torch.no_grad():  # start straight ahead, at an easy pace
+        outputs = len(self.first_action)
+        self.actor, self.critic = network(inputs, outputs), network(inputs, 1)
+        self.log_spread = nn.Parameter(torch.full((outputs,), -0.9))
+        with torch.no_grad():
             self.actor[-1].weight *= 0.05
-            self.actor[-1].bias[:] = torch.tensor([0.0, -0.2])
+            self.actor[-1].bias[:] = torch.tensor(self.first_action)
 
     def features(self, observation):
         """The networks' inputs, near 1 in size."""
         raise NotImplementedError
 
     def controls(self, action, speed):
-        """Steering and throttle, from the actor's steering and pace."""
+        """The environment's actions, from the actor's."""
         raise NotImplementedError
+
+    def speed(self, observation):
+        return observation[:, 0]
 
     def notice(self, observations):
         """Called with each rollout's observations, once it has been learned from."""
 
     def forward(self, observation):
         action = self.actor(self.features(observation))
-        return self.controls(action.clamp(-1, 1), observation[:, 0])
+        return self.controls(action.clamp(-1, 1), self.speed(observation))
 
     def explore(self, x):
         policy = torch.distributions.Normal(self.actor(x), self.log_spread.exp(), False)
@@ -68,7 +74,7 @@ def collect(envs, driver, seen, ended, spy):
     for _ in range(HORIZON):
         policy, value = driver.explore(driver.features(seen))
         action = policy.sample()
-        controls = driver.controls(action.clamp(-1, 1), seen[:, 0])
+        controls = driver.controls(action.clamp(-1, 1), driver.speed(seen))
         observation, reward, terminated, truncated, _ = envs.step(controls.numpy())
         reward = driver.reward_scale * torch.as_tensor(reward)
         alive = torch.as_tensor(~terminated)
@@ -110,7 +116,7 @@ def train(kind, courses, steps, seed, *, curriculum=False, watch=False, say=prin
     driver, rounds = kind(), max(steps // (ENVS * HORIZON), 1)
     options = {**driver.car, **driver.in_training, "curriculum": curriculum}
     options["task"] = {"crash_penalty": driver.crash_penalty}
-    envs = gymnasium.make_vec("TrackGen/Car-v0", ENVS, courses=courses, **options)
+    envs = gymnasium.make_vec(driver.env_id, ENVS, courses=courses, **options)
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
     optimizer = torch.optim.Adam(driver.parameters(), 1e-3)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.05, rounds)
@@ -127,16 +133,17 @@ def train(kind, courses, steps, seed, *, curriculum=False, watch=False, say=prin
             driver.notice(batch[0])
             schedule.step()
             if done % 20 == 0:
-                speed, episodes = batch[0][:, 0].mean(), f"{envs.episode_count:,} episodes ended"
+                speed = driver.speed(batch[0]).mean()
+                episodes = f"{envs.episode_count:,} episodes ended"
                 say(f"{done * ENVS * HORIZON:>9,} steps: {speed:.1f} m/s, {episodes}")
     return driver, envs.unwrapped.native
 
 
 @torch.no_grad()
 def laps(driver, courses, tracks, seed):
-    """The times and lengths of laps from a standing start. A crash or a stall has the time NaN."""
+    """The times of laps from a standing start, and their courses. A crash or a stall gives NaN."""
     options = driver.car | {"task": {"start": "line", "max_laps": 1}, "new_courses": False}
-    envs = gymnasium.make_vec("TrackGen/Car-v0", tracks, courses=courses, seed=seed, **options)
+    envs = gymnasium.make_vec(driver.env_id, tracks, courses=courses, seed=seed, **options)
     observation, _ = envs.reset()
     times, racing = np.full(tracks, np.nan), np.ones(tracks, bool)
     while racing.any():
@@ -145,7 +152,7 @@ def laps(driver, courses, tracks, seed):
         lapped = racing & terminated & ~info["crashed"]
         times[lapped] = info["lap_time"][lapped]
         racing &= ~terminated & ~truncated
-    return times, envs.unwrapped.native.course.result.length.numpy()
+    return times, envs.unwrapped.native.course.result
 
 
 def save(driver, path, env):
@@ -197,4 +204,4 @@ def main(kind, description, *, courses, steps, out=None):
     times, _ = laps(driver, args.courses, args.tracks, args.seed + 1)
     lapped = times[np.isfinite(times)]
     pace = f", in {lapped.mean():.1f} s on average" if len(lapped) else ""
-    say(f"lapped {len(lapped)} of {args.tracks} unseen tracks{pace}")
+    say(f"lapped {len(lapped)} of {args.tracks} unseen {kind.courses_are}{pace}")

@@ -52,12 +52,17 @@ def among_boxes(**options):
     return car(scenery=iter([scene.Ground(), boxes(), own]), observe=seen, **options)
 
 
+LATE = {"action_delay": 0.07, "sensor_latency": 0.05}
+WINDY = {"control": "rates", "gust_speed": 1.0}
+MARKS = {"landmarks": {"count": 4}, "observe": ("state", "landmarks")}
 BUILDERS = {
     "car": car,
     "drone": drone,
     "car pool": lambda **options: car(pool_of("f1tenth-hall"), **options),
     "race pool": lambda **options: drone(pool_of("lsy-race"), gate_motion=None, **options),
     "boxes": among_boxes,
+    "late car": lambda **options: car(vehicle=LATE | {"control": "speed"}, **MARKS, **options),
+    "windy drone": lambda **options: drone(vehicle=LATE | WINDY, **MARKS, **options),
     "curriculum": lambda **options: car(curriculum=True, observe="lane", **options),
 }
 every_kind = pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
@@ -116,6 +121,7 @@ SCRATCH = [
     r"\.generator\.program\._(steps|taps|work)\b",
     r"^env\._lines(\.solver)?\._(stages|review|stale)\b",
     r"^env\.vehicle\._stages\[0\]\._args\[\d\]$",
+    r"^env\.vehicle\.(_throttled|_stages\[1\]\._args\[10\])$",
     r"^env\._(depart\._args\[\d\]|start|radii|limits|privileged\.values)$",
     r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
     r"^env\._seeding\.(starting|_stale)$",
@@ -179,7 +185,7 @@ def test_copies_go_on_alike_and_apart(build):
 
 
 def test_a_copy_is_built_with_every_argument():
-    env = drone()
+    env = drone(landmarks=True)
     named = {*inspect.signature(sim.RaceEnv).parameters, "gate_motion"}
     in_the_state = {"task", "max_steps", "new_courses", "seed"}
     assert named - in_the_state == env.__getstate__()["arguments"].keys()

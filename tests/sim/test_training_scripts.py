@@ -20,16 +20,20 @@ def examples(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("name", ["train_circuits.RoadDriver", "train_lidar.LidarDriver"])
+@pytest.mark.parametrize(
+    "name", ["train_circuits.RoadDriver", "train_lidar.LidarDriver", "train_gates.GatePilot"]
+)
 def test_a_saved_driver_acts_as_the_trained_one(examples, tmp_path, name):
     module, kind = name.split(".")
     script = importlib.import_module(module)
-    courses = getattr(script, "TRACKS", "f1tenth")
+    courses = getattr(script, "TRACKS", "drone-arena" if kind == "GatePilot" else "f1tenth")
     driver, env = examples.train(getattr(script, kind), courses, 1024, 0, curriculum=True)
     examples.save(driver, tmp_path / "driver.onnx", env)
     saved, seen = policy.load_policy(tmp_path / "driver.onnx"), env.observe().numpy().copy()
     np.testing.assert_allclose(saved(seen), driver(torch.as_tensor(seen)).detach(), atol=1e-5)
-    assert saved.trained_on.config.half_width == env.settings.config.half_width
+    size = "gate_width" if kind == "GatePilot" else "half_width"
+    assert getattr(saved.trained_on.config, size) == getattr(env.settings.config, size)
+    assert saved.make_env(courses, 2).vehicle.parameters == env.vehicle.parameters
     assert saved.make_env(courses, 2).observation_layout == env.observation_layout
     if kind == "RoadDriver":
         column, actions = env.observation_layout["lane"].start + 1, []

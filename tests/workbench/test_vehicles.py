@@ -7,11 +7,13 @@ import shapely
 from track_gen import recording, sim
 from track_gen.settings import SettingsError
 from workbench import opening
+from workbench.model.arrays import rotations
 from workbench.model.driving.drive import Hands
 from workbench.model.driving.racing import lidar_points
 from workbench.model.driving.senses import Seat, Viewer
 from workbench.model.driving.timeline import Body
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
+from workbench.overlays.landmarks import LandmarksInView
 from workbench.overlays.sensors import CameraChannels, LidarRays
 from workbench.view.moving_gates import MovingGates
 from workbench.view.pictures import coloured
@@ -136,6 +138,24 @@ def test_the_lidar_ends_on_the_borders_or_the_cones_at_any_step(make_app):
     cue(app, "car", 0.5)
     hits = lidar.points[np.isfinite(lidar.points).all(1)]
     assert 10 < len(hits) < 360 and edges.distance(shapely.points(hits[:, :2])).max() < 0.06
+
+
+def test_landmarks_stand_on_the_borders_ahead(make_app):
+    app = make_app(HALL)
+    landmarks = app.show("landmarks.count=5", LandmarksInView)
+    cue(app, "car", 1.0)
+    edges = borders(app.bench.batch, app.bench.selected)
+    assert len(landmarks.points) == 5 and set(landmarks.kinds) == {1, 2}
+    assert edges.distance(shapely.points(landmarks.points[:, :2])).max() < 5e-3
+
+
+def test_delay_holds_a_car_back_and_wind_tilts_a_drone(make_bench):
+    (cars,) = drive(make_bench(HALL, num_envs=2).batch, 7, delay=0.2).groups.values()
+    assert not cars["speed"][:5].any() and cars["speed"][5:].all()
+    hands = Hands(env=0)
+    (drones,) = drive(make_bench(ARENA, num_envs=2).batch, 150, hands, wind=5.0).groups.values()
+    up = rotations(drones["orientation"][-1, 0])[2]
+    np.testing.assert_allclose(up[:2] / up[2], [-5 * 0.03, 0], atol=2e-3)
 
 
 def test_lidar_points_follow_the_mount():

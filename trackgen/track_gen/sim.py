@@ -17,6 +17,7 @@ from track_gen._src.sim.scenarios.visual_inertial import VisualInertial
 from track_gen._src.sim.sensors.camera import BACKGROUND, CHANNELS, Camera
 from track_gen._src.sim.sensors.flow import FlowStatus
 from track_gen._src.sim.sensors.imu import Imu, ImuErrors
+from track_gen._src.sim.sensors.landmarks import LandmarkKind, Landmarks
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.sensors.ranges import Lidar, Probes
 from track_gen._src.sim.tasks.car_env import CarEnv
@@ -60,6 +61,8 @@ __all__ = [
     "GateTask",
     "Imu",
     "ImuErrors",
+    "LandmarkKind",
+    "Landmarks",
     "Lidar",
     "Moment",
     "Mount",

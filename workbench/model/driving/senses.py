@@ -1,6 +1,6 @@
-"""A lidar and a camera for any body on the timeline, at any step."""
+"""A lidar, a landmark sensor and a camera for any body on the timeline, at any step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,6 +93,36 @@ class Scanner(Vantage):
         self.move_to(body)
         self._lidar.scan()
         return np.asarray(lidar_points(self._lidar)[0])
+
+
+class Spotter(Vantage):
+    """A landmark sensor without errors. A road has cones for it, even if it was driven in walls."""
+
+    def __init__(self, seat: Seat, count: int, fov: float, reach: float) -> None:
+        super().__init__(replace(seat, edges="cones"))
+        on_road = not seat.batch.is_gates
+        self.height = max(1.6 * seat.half_extents[1], 0.02 * seat.batch.width) * on_road
+        self._sensor = sim.Landmarks(
+            self.scene,
+            self,
+            count,
+            fov=fov,
+            max_range=reach,
+            noise=0.0,
+            range_noise=0.0,
+            miss_rate=0.0,
+            mount=sim.Mount((0.0, 0.0, self.height)),
+        )
+        self.edges = self.scene["cones"].triangles() if on_road else None
+
+    def spot(self, body: Body) -> tuple[Floats, NDArray[np.int_]]:
+        """Where the landmarks are in the world, and their kinds."""
+        self.move_to(body)
+        found = self._sensor.scan().numpy()[0]
+        found = found[found[:, 3] > 0]
+        axes = rotations(self.orientation.numpy()[0])
+        points = body["position"] + (found[:, :3] + floats([0, 0, self.height])) @ axes
+        return floats(points), found[:, 3].astype(int)
 
 
 class Viewer(Vantage):

@@ -21,6 +21,7 @@ from workbench.model.knobs.editing import Options
 
 TO_SUIT = "to suit"
 _GRAVITY = 9.81
+_DRAG = 0.03 * _GRAVITY  # over the mass
 _HAND_CORNERING, _HAND_POWER = 0.7, 0.3  # shares of the grip: a key is all or nothing
 _HAND_TURN = 0.5  # in units of sqrt(g / opening)
 
@@ -35,11 +36,28 @@ class VehicleKnobs(KnobGroup):
         high=5.0,
         slider=(0.2, 2),
     )
+    delay: float = knob(
+        0.0,
+        "From each action to its effect. The autopilot allows for it.",
+        label="Action delay",
+        low=0.0,
+        high=2.0,
+        slider=(0, 0.3),
+        unit="s",
+        structural=True,
+    )
 
 
 def _model(*names: str) -> str:
     help = "Left to suit the courses, it is scaled down if even the small one is too large."
     return knob(TO_SUIT, help, label="Model", choices=(TO_SUIT, *names), structural=True)
+
+
+def _air(label: str, help: str, most: float) -> float:
+    help += " Each m/s through the air pushes with 3% of the weight."
+    return knob(
+        0.0, help, label=label, low=0, high=50, slider=(0, most), unit="m/s", structural=True
+    )
 
 
 @dataclass(kw_only=True)
@@ -75,6 +93,8 @@ class DroneKnobs(VehicleKnobs):
         slider=(0, 1.5),
         structural=True,
     )
+    wind: float = _air("Wind", "A steady wind along the x axis.", 10)
+    gusts: float = _air("Gusts", "Their standard deviation along each axis.", 5)
 
 
 class CarDriver(Driver):
@@ -119,9 +139,11 @@ class VehicleRun:
             raise ValueError(f"no {batch.noun} is valid")
         self._options, self._valid, model = options, batch.valid, options.values.model
         # An environment takes only valid courses. Stand-ins keep the numbers, and are not shown.
+        courses = batch.part(np.where(batch.valid, np.arange(len(batch)), batch.valid.argmax()))
+        vehicle = {"model": "auto" if model == TO_SUIT else model}
         self.env: sim.RaceEnv[Any] = kind(
-            batch.part(np.where(batch.valid, np.arange(len(batch)), batch.valid.argmax())),
-            vehicle=None if model == TO_SUIT else model,
+            courses,
+            vehicle=vehicle | self._conditions(courses, vehicle),
             task={"start": "line", "start_noise": 0.0, "end_on_contact": False},
             new_courses=False,
             max_steps=None,
@@ -154,6 +176,10 @@ class VehicleRun:
     @property
     def recording(self) -> Recording:
         return self._referee.recording
+
+    def _conditions(self, courses: Any, vehicle: dict[str, Any]) -> dict[str, Any]:
+        """Changes to the vehicle's parameters."""
+        return {"action_delay": self._options.values.delay}
 
     def _new_pilot(self) -> Any:
         raise NotImplementedError
@@ -209,6 +235,13 @@ class DroneRun(VehicleRun):
         self._referee = Referee(self._gates, half_extents=radius, frame_thickness=batch.bar)
         (group,) = self.recording.groups.values()
         group.shape, group.half_extents[:] = "box", half_extents(self.env)
+
+    def _conditions(self, courses: Any, vehicle: dict[str, Any]) -> dict[str, Any]:
+        changes, knobs = super()._conditions(courses, vehicle), self._options.values
+        if knobs.wind or knobs.gusts:  # which need a drag that suits the drone's mass
+            mass = sim.DroneEnv(courses, 1, vehicle=vehicle).vehicle.parameters.mass
+            changes |= {"wind_speed": knobs.wind, "gust_speed": knobs.gusts, "drag": _DRAG * mass}
+        return changes
 
     def _new_pilot(self) -> Any:
         return self.env.autopilot(line=self._options.values.line and not self._options.values.sway)

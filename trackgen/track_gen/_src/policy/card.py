@@ -26,7 +26,7 @@ from track_gen._src.study.settings.settings import Settings
 
 VERSION = 1
 SUFFIX = ".policy.json"
-SENSORS = ("lidar", "probes", "imu", "camera")
+SENSORS = ("lidar", "probes", "imu", "camera", "landmarks")
 _GEOMS = ("parts", "scenery")
 _ARGUMENTS = ("observe", "vehicle", "dt", "randomize", "task", "gate_motion", *SENSORS, *_GEOMS)
 OF_A_RUN = ("num_envs", "new_courses", "max_steps", "seed", "device", "curriculum")
@@ -147,7 +147,8 @@ def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
             "only a function's env_kwargs, or env= in load_policy, can hold one",
             UserWarning,
         )
-    if others := [geom.name for geom in env.scene.geoms if geom.name not in _USUAL_GEOMS]:
+    usual = _USUAL_GEOMS | ({"cones"} if env.landmarks and env._recipe["parts"] is None else set())
+    if others := [geom.name for geom in env.scene.geoms if geom.name not in usual]:
         warn_caller(
             f"the policy will be evaluated without {', '.join(others)}: only a function's "
             "env_kwargs, or env= in load_policy, can hold parts and scenery",

@@ -33,7 +33,9 @@ from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.scene.solids.component import build_scene
+from track_gen._src.scene.solids.furniture import Cones
 from track_gen._src.scene.solids.ground import Ground
+from track_gen._src.scene.solids.strips import Road as Paving
 from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
@@ -185,6 +187,7 @@ class CarEnv(RaceEnv[Car]):
         fit = chosen_fit(vehicle, rooms, car_for)
         self.scale = fit.scale if fit else 1.0
         vehicle = fitted(vehicle, fit, CAR_MODELS)
+        parts = [Cones(), Paving()] if parts is None and self._seeks_landmarks else parts
         scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)
         self.vehicle = car = Car(
@@ -233,6 +236,11 @@ class CarEnv(RaceEnv[Car]):
         defaults: dict[str, dict[str, Any]] = {
             "lidar": ranging | {"rays": 64, "noise": 0.01 * self.scale},
             "probes": ranging,
+            "landmarks": {
+                "mount": Mount((0.0, 0.0, 0.8 * car.width)),
+                "max_range": 20.0 * self.scale,
+                "noise": 0.01 * self.scale,
+            },
             "camera": {
                 "mount": Mount((0.2 * car.length, 0, 0.8 * car.width)),
                 "tile": 2 * car.length,

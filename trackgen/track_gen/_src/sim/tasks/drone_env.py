@@ -335,6 +335,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         radius = self.vehicle.parameters.radius
         defaults: dict[str, dict[str, Any]] = {
             "lidar": {"rays": 64, "max_range": 30.0 * self.scale, "noise": 0.01 * self.scale},
+            "landmarks": {"max_range": 20.0 * self.scale, "noise": 0.01 * self.scale},
             "probes": {"max_range": 30.0 * self.scale},
             "camera": {"mount": Mount((0.3 * radius, 0.0, 0.0)), "tile": 2.5 * radius},
         }

@@ -74,7 +74,7 @@ class RaceEnv(Restorable[V]):
         task: A :class:`Task`, or a dict of changes to it.
         scenario: A :class:`Scenario`, which adds entities, rewards and endings of its own.
         observe: The names of the observation's blocks. By default the usual ones and the sensors'.
-        lidar, probes, imu, camera: The sensor's keyword arguments, or True for its defaults.
+        lidar, probes, imu, camera, landmarks: The sensor's arguments, or True for its defaults.
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
             scenery is level ground.
         new_courses: Whether an env that has taken a step gets another course at its next reset.
@@ -121,6 +121,7 @@ class RaceEnv(Restorable[V]):
         probes: Options = None,
         imu: Options = None,
         camera: Options = None,
+        landmarks: Options = None,
         parts: Iterable[Geom] | None = None,
         scenery: Iterable[Geom] | None = None,
         new_courses: bool = True,
@@ -137,12 +138,14 @@ class RaceEnv(Restorable[V]):
         if (adapts := curriculum is not False and curriculum is not None) and not new_courses:
             raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
+        sensors["landmarks"] = landmarks
         self.scenario = scenario = checked_scenario(scenario)
         usual, asked = with_defaults(
             scenario, self._usual_blocks, dt=dt, max_steps=max_steps, **sensors
         )
         dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
         names, options = choose(observe, usual, **asked)
+        self._seeks_landmarks = "landmarks" in options
         self._wanted, self._randomize = names, randomize
         parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
         fixed = {"vehicle": vehicle, "randomize": randomize, "dt": dt, "observe": names, **options}
@@ -184,6 +187,7 @@ class RaceEnv(Restorable[V]):
         self._sensors = onboard = OnboardSensors(self.vehicle, options, self._seeding.episode_seeds)
         self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
         self.camera, onboard.shutter = onboard.camera, stage._shutter
+        self.landmarks = onboard.landmarks
         for name in names:
             if name not in (blocks := truth | onboard.blocks):
                 raise ValueError(

@@ -10,15 +10,16 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.imu import Imu
+from track_gen._src.sim.sensors.landmarks import Landmarks
 from track_gen._src.sim.sensors.ranges import Lidar, Probes
 from track_gen._src.sim.tasks.observations import Block
 from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 Options = Mapping[str, Any] | bool | None
 """A sensor's keyword arguments, True for its defaults, or None for no such sensor."""
-SENSOR_BLOCKS = ("lidar", "probes", "imu")
+SENSOR_BLOCKS = ("lidar", "probes", "imu", "landmarks")
 _SUPPLIED = {"scene", "body", "dt", "seed"}
-_KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera}
+_KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera, "landmarks": Landmarks}
 
 
 def _checked_options(name: str, given: Options) -> dict[str, Any] | None:
@@ -75,7 +76,10 @@ class OnboardSensors:
         self.camera: Camera | None = built("camera", scene, body)
         self.shutter: wp.array[int] | None = None
         """If it is set, a step takes frames only in these rows."""
+        self.landmarks: Landmarks | None = built("landmarks", scene, body, seed=seeds)
         self.blocks = {"imu": Block(self.imu.readings, 0, 6)} if self.imu else {}
+        if self.landmarks:
+            self.blocks["landmarks"] = Block(self.landmarks._values, 0, 4 * self.landmarks.count)
         for name, sensor in (("lidar", self.lidar), ("probes", self.probes)):
             if sensor:
                 self.blocks[name] = Block(
@@ -88,7 +92,7 @@ class OnboardSensors:
         self._look(ctx, mask, mask if self.shutter is None else self.shutter)
 
     def after_reset(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
-        for sensor in (self.lidar, self.probes, self.imu, self.camera):
+        for sensor in (self.lidar, self.probes, self.imu, self.camera, self.landmarks):
             if sensor:
                 sensor.reset(mask, ctx=ctx)
         self._look(ctx, mask, mask)
@@ -96,7 +100,7 @@ class OnboardSensors:
     def _look(
         self, ctx: LaunchContext, mask: wp.array[int] | None, due: wp.array[int] | None
     ) -> None:
-        for sensor in (self.lidar, self.probes):
+        for sensor in (self.lidar, self.probes, self.landmarks):
             if sensor:
                 sensor.scan(mask, ctx=ctx)
         if self.camera:

@@ -100,6 +100,8 @@ def _sensors(env: Any) -> Iterator[tuple[str, Live]]:
     for name in ("lidar", "probes"):
         if sensor := getattr(env, name):
             yield name, _members(sensor, "ranges", "_keys")
+    if env.landmarks:
+        yield "landmarks", _members(env.landmarks, "detections", "ids", "_keys")
     if env.imu:
         yield "imu", _members(env.imu, "readings", "bias", "_memory")
     if env.camera:
