@@ -49,8 +49,12 @@ class Driver(nn.Module):
         raise NotImplementedError
 
     def controls(self, action, speed):
-        """The environment's actions, from the actor's."""
+        """Steering and throttle, from the actor's steering and pace."""
         raise NotImplementedError
+
+    def act(self, action, observation):
+        """The environment's actions, from the actor's. A vehicle that is no car overrides this."""
+        return self.controls(action, self.speed(observation))
 
     def speed(self, observation):
         return observation[:, 0]
@@ -60,7 +64,7 @@ class Driver(nn.Module):
 
     def forward(self, observation):
         action = self.actor(self.features(observation))
-        return self.controls(action.clamp(-1, 1), self.speed(observation))
+        return self.act(action.clamp(-1, 1), observation)
 
     def explore(self, x):
         policy = torch.distributions.Normal(self.actor(x), self.log_spread.exp(), False)
@@ -74,7 +78,7 @@ def collect(envs, driver, seen, ended, spy):
     for _ in range(HORIZON):
         policy, value = driver.explore(driver.features(seen))
         action = policy.sample()
-        controls = driver.controls(action.clamp(-1, 1), driver.speed(seen))
+        controls = driver.act(action.clamp(-1, 1), seen)
         observation, reward, terminated, truncated, _ = envs.step(controls.numpy())
         reward = driver.reward_scale * torch.as_tensor(reward)
         alive = torch.as_tensor(~terminated)

@@ -8,35 +8,48 @@ import torch
 
 from track_gen import sim
 
-DRONE = {"model": "x500", "control": "rates", "max_body_rate": 3.0, "max_yaw_rate": 1.0}
+DRONE = {"model": "x500", "control": "rates", "max_body_rate": 3.0}
 HOVER = sim.MultirotorParams(control="rates").hover_action
 
 
+def gate_heading(observation):
+    """The cosine and sine of the due gate's direction, about the body's z."""
+    x, y = observation[:, 21:22], observation[:, 22:23]
+    length = (x * x + y * y + 1e-9).sqrt()
+    return x / length, y / length
+
+
 class GatePilot(ppo.Driver):
+    """A drone flies as well sideways as forwards. So this one never yaws, and it sees and acts in
+    its own axes turned to face the way of its gate, which leaves it much less to learn."""
+
     env_id, courses_are = "TrackGen/Drone-v0", "courses"
     # The flight controller keeps its own pace, so the policy can act at half the usual rate.
     car = {"observe": ("state", "gates"), "vehicle": DRONE, "dt": 0.04}  # noqa: RUF012
     in_training = {"max_episode_steps": 400}  # noqa: RUF012
-    first_action = (0.0, 0.0, 0.0, 0.0)
+    first_action = (0.0, 0.0, 0.0)
     crash_penalty, reward_scale = 10.0, 0.05
 
     def __init__(self):
-        super().__init__(21)
+        super().__init__(24)
 
     def features(self, observation):
-        """All in the body's axes, so that neither the place nor the heading matters."""
         rotation, spin = observation[:, 3:12].reshape(-1, 3, 3), observation[:, 15:18]
         velocity = (observation[:, 12:15, None] * rotation).sum(1)
-        due, following = observation[:, 18:24], observation[:, 28:34]
-        # The way to the gate is finer when it is short.
-        way = due[:, :3] / (0.5 * due[:, :3].square().sum(1, keepdim=True) + 0.1) ** 0.25
-        onward = (following[:, :3] - due[:, :3]) / 6
-        motion = [2 * rotation[:, 2], velocity / 2, spin / 3]
-        return torch.cat([*motion, way, due[:, 3:], onward, following[:, 3:]], dim=1)
+        gate, normal = observation[:, 18:21], observation[:, 21:24]
+        aside = gate - normal * (gate * normal).sum(1, keepdim=True)
+        aside = 2 * aside / (aside.square().sum(1, keepdim=True) + 1).sqrt()  # finer when small
+        onward = (observation[:, 28:31] - gate) / 6, observation[:, 31:34]
+        motion = 3 * rotation[:, 2] - torch.tensor([0.0, 0.0, 2.5]), velocity / 2, spin / 3
+        x, y, z = torch.stack([*motion, gate / 3, normal, aside, *onward], dim=1).unbind(2)
+        cos, sin = gate_heading(observation)
+        return torch.cat([cos * x + sin * y, cos * y - sin * x, z], dim=1)
 
-    def controls(self, action, speed):
+    def act(self, action, observation):
         """An action of 0 hovers."""
-        return torch.cat([HOVER + 0.8 * action[:, :1], action[:, 1:]], dim=1)
+        (thrust, roll, pitch), (cos, sin) = action.split(1, dim=1), gate_heading(observation)
+        rates = cos * roll - sin * pitch, sin * roll + cos * pitch, 0 * thrust
+        return torch.cat([HOVER + 0.8 * thrust, *rates], dim=1).clamp(-1, 1)
 
     def speed(self, observation):
         return observation[:, 12:15].square().sum(1).sqrt()
