@@ -28,7 +28,8 @@ class GatePilot(ppo.Driver):
     car = {"observe": ("state", "gates"), "vehicle": DRONE, "dt": 0.04}  # noqa: RUF012
     in_training = {"max_episode_steps": 400}  # noqa: RUF012
     first_action = (0.0, 0.0, 0.0)
-    crash_penalty, reward_scale = 10.0, 0.05
+    # A crash already forfeits the gates to come. A harsher one teaches it to hover and wait.
+    crash_penalty, reward_scale = 1.0, 0.05
 
     def __init__(self):
         super().__init__(24)

@@ -19,7 +19,13 @@ Options = Mapping[str, Any] | bool | None
 """A sensor's keyword arguments, True for its defaults, or None for no such sensor."""
 SENSOR_BLOCKS = ("lidar", "probes", "imu", "landmarks")
 _SUPPLIED = {"scene", "body", "dt", "seed"}
-_KINDS: Mapping[str, type] = {"lidar": Lidar, "probes": Probes, "imu": Imu, "camera": Camera, "landmarks": Landmarks}
+_KINDS: Mapping[str, type] = {
+    "lidar": Lidar,
+    "probes": Probes,
+    "imu": Imu,
+    "camera": Camera,
+    "landmarks": Landmarks,
+}
 
 
 def _checked_options(name: str, given: Options) -> dict[str, Any] | None:
