@@ -96,10 +96,11 @@ def _run(track: Track, half_width: wp.array[float], config: TrackGenConfig) -> t
         return wp.array(ptr=start, dtype=dtype, shape=shape, strides=strides, device=device)
 
     line = {"xy": of_center(0, wp.vec2), "z": of_center(8, float), "count": track.count}
+    borders = {"outer": track.outer.reshape(shape), "inner": track.inner.reshape(shape)}
     inputs = [
         rules_of(UniformKnobs(config, layout)),
         filled(Loop, **line, half_width=half_width.reshape(shape)),
-        filled(Road, outer=track.outer.reshape(shape), inner=track.inner.reshape(shape)),
+        filled(Road, **borders, open=track.open, crossings=track.crossings),
         wp.empty(shape, float, device),
     ]
     readings = wp.full((layout.num_envs, COUNT), wp.vec3(wp.nan, 0, 0), wp.vec3, device)

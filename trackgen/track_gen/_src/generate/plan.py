@@ -34,12 +34,34 @@ class PlanError(ValueError):
 
 @wp.struct
 class Loop:
-    """One closed line for each env. `z` and `half_width` are empty where nothing gives them."""
+    """One line for each env. `z`, `half_width` and `lean` are empty where nothing gives them."""
 
     xy: wp.array2d[wp.vec2]
     count: wp.array[int]
     z: wp.array2d[float]
     half_width: wp.array2d[float]
+    lean: wp.array2d[float]
+    """How far the left border is above the centerline."""
+    open: int
+    """1 if the lines end at their last points, and 0 if they are closed."""
+
+
+def changed(loop: Loop, **members: object) -> Loop:
+    """The same lines, with some members replaced."""
+    kept = {name: getattr(loop, name) for name in member_names(Loop)}
+    copy: Loop = filled(Loop, **(kept | members))
+    return copy
+
+
+@wp.func
+def ahead(loop: Loop, e: int, i: int) -> int:
+    """The next point. An open line's last point is its own."""
+    return wp.where(i + 1 == loop.count[e], i * loop.open, i + 1)
+
+
+@wp.func
+def behind(loop: Loop, e: int, i: int) -> int:
+    return wp.where(i == 0, (loop.count[e] - 1) * (1 - loop.open), i - 1)
 
 
 @wp.struct

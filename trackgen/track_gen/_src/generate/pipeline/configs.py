@@ -25,6 +25,7 @@ from track_gen._src.generate.generators.hull import HullKnobs
 from track_gen._src.generate.generators.like import LikeKnobs
 from track_gen._src.generate.generators.polar import PolarKnobs
 from track_gen._src.generate.generators.repulsive import RepulsiveKnobs
+from track_gen._src.generate.generators.stadium import StadiumKnobs
 from track_gen._src.generate.generators.voronoi import VoronoiKnobs, VoronoiLoopKnobs
 from track_gen._src.generate.pipeline.batch_knobs import (
     AUTO_SLOTS,
@@ -41,6 +42,8 @@ from track_gen._src.generate.plan import Stage
 from track_gen._src.generate.race.knobs import RACE, RaceKnobs
 from track_gen._src.generate.race.stages import refuse_unflyable
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
+from track_gen._src.generate.spatial.fitting import refuse_misfits
+from track_gen._src.generate.spatial.knobs import BankKnobs, BridgeKnobs, ClosedKnobs, OpenKnobs
 from track_gen._src.generate.stages.direction import DirectionKnobs
 from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._src.generate.stages.gate_frames import FrameKnobs
@@ -54,7 +57,17 @@ from track_gen._src.generate.venue.gate_checks import refuse_cramped_gates
 from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs, venue_and_margin
 from track_gen._src.generate.venue.room import refuse_cramped_track
 
-_LAST_GROUPS = ("Venue", "Rules", "Sampling", "Relaxation", "Elevation", "Validity")
+_LAST_GROUPS = (
+    "Venue",
+    "Rules",
+    "Sampling",
+    "Relaxation",
+    "Elevation",
+    "Banking",
+    "Bridges",
+    "Open road",
+    "Validity",
+)
 
 
 class _AutoSpacing(float):
@@ -85,6 +98,7 @@ class _Config(
     FitKnobs,
     VenueKnobs,
     LikeKnobs,
+    StadiumKnobs,
     CircuitKnobs,
     RepulsiveKnobs,
     WalkerKnobs,
@@ -240,6 +254,10 @@ class _Config(
             return f"with generator={RACE!r}"
         if name == "direction":
             return "where the venue's start gives the heading"
+        if entry.group == "Bridges":
+            return "with bridges=0"
+        if name == "turning_tol":
+            return "on a road that is open or has bridges"
         if name in self._used():
             return why_idle(self, entry)
         source = f" and gate_source={self.gate_source!r}" if isinstance(self, GateGenConfig) else ""
@@ -280,7 +298,9 @@ class _Config(
 
     def _stage_groups(self) -> list[KnobGroup]:
         groups = (
-            group for group in (ElevationKnobs, FrameKnobs, RuleKnobs) if isinstance(self, group)
+            group
+            for group in (ElevationKnobs, BankKnobs, FrameKnobs, RuleKnobs)
+            if isinstance(self, group)
         )
         return [group(**self._values_for(group)) for group in groups]
 
@@ -329,7 +349,17 @@ def _names(*groups: type[KnobGroup]) -> set[str]:
 
 
 @dataclass(kw_only=True)
-class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _Config):
+class TrackGenConfig(
+    ValidityKnobs,
+    OpenKnobs,
+    ClosedKnobs,
+    BridgeKnobs,
+    BankKnobs,
+    RuleKnobs,
+    SupplyKnobs,
+    VoronoiLoopKnobs,
+    _Config,
+):
     """The settings of a batch of tracks. `docs/knobs.md` lists the fields."""
 
     def check(self) -> None:
@@ -340,6 +370,10 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _C
                 "or the preset drone-race"
             )
         super().check()
+        in_force = [
+            name for name in ("venue", *_names(RuleKnobs)) if getattr(self, name) is not None
+        ]
+        refuse_misfits(self.closed, self.bridges, self.banking, self.generator, in_force)
         if self._ruled():
             narrowest = self.half_width * (1.0 - self.width_variation)
             refuse_contradictions(self, FitKnobs() if self.venue else self, narrowest)
@@ -360,6 +394,8 @@ class TrackGenConfig(ValidityKnobs, RuleKnobs, SupplyKnobs, VoronoiLoopKnobs, _C
     def _used(self) -> set[str]:
         # Even a generator that takes no scale has its w_floor multiplied by it.
         used = super()._used() | _names(*_LINE_GROUPS, ValidityKnobs, RuleKnobs, ScaleKnobs)
+        used |= _names(ClosedKnobs, OpenKnobs, BridgeKnobs, BankKnobs)
+        used -= {"turning_tol"} if self.bridges or not self.closed else set()
         used |= _names(*[SupplyKnobs] * bool(self.venue))
         used -= {"venue_effort"} if self.generator == "external" else set()
         return used - _names(*(_RelaxSwitch, RelaxKnobs) * self._laid_out())
@@ -429,6 +465,7 @@ class GateGenConfig(
             HullKnobs,
             WalkerKnobs,
             CircuitKnobs,
+            StadiumKnobs,
             StationKnobs,
         )
         idle = (_names(*curves, *_LINE_GROUPS) | {"z_control_points"}) - self._used()

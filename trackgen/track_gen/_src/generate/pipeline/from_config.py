@@ -7,6 +7,7 @@ from track_gen._src.generate.pipeline.configs import Config, GateGenConfig, Trac
 from track_gen._src.generate.pipeline.spec import PipelineSpec
 from track_gen._src.generate.race.knobs import RACE, RaceKnobs
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs
+from track_gen._src.generate.spatial.knobs import BankKnobs, BridgeKnobs, OpenKnobs
 from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._src.generate.stages.gate_frames import FrameKnobs
 from track_gen._src.generate.stages.gate_layout import SeparationKnobs
@@ -21,7 +22,7 @@ def to_pipeline_spec(cfg: TrackGenConfig) -> PipelineSpec:
     _check(cfg, TrackGenConfig)
     checks = [("default", picked(cfg, ValidityKnobs, GradeKnobs))]
     rules = picked(cfg, RuleKnobs, FitKnobs, *(VenueKnobs, SupplyKnobs) * bool(cfg.venue))
-    return presets.track(**_shared(cfg), **_line(cfg), checks=checks, rules=rules)
+    return presets.track(**_shared(cfg), **_line(cfg), **_shape(cfg), checks=checks, rules=rules)
 
 
 def to_gate_pipeline_spec(cfg: GateGenConfig) -> PipelineSpec:
@@ -83,6 +84,18 @@ def _shared(cfg: Config) -> dict[str, Any]:
         "retries": cfg.retries,
         "direction": "native" if cfg._start_is_fixed() else cfg.direction,
     }
+
+
+def _shape(cfg: TrackGenConfig) -> dict[str, Any]:
+    shape: dict[str, Any] = {}
+    if not cfg.closed:
+        shape |= {"closed": False, "cut": ("default", picked(cfg, OpenKnobs))}
+    if cfg.banking != "none":
+        bank = dict(picked(cfg, BankKnobs))
+        shape["bank"] = bank.pop("banking"), bank
+    if cfg.bridges:
+        shape["bridges"] = picked(cfg, BridgeKnobs)
+    return shape
 
 
 def _line(cfg: Config) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a pipeline promises about every course it can make, for sizing other buffers."""
 
 from track_gen._src.generate.pipeline.resolve import Resolved
+from track_gen._src.generate.spatial.fitting import SPATIAL_KINDS
 from track_gen._src.generate.stages.external import ExternalKnobs
 from track_gen._src.generate.stages.resample import host_spacing
 from track_gen._src.generate.stages.width import WidthKnobs
@@ -12,6 +13,8 @@ _HEADROOM = 1.5
 def capacity_of(resolved: Resolved) -> dict[str, float]:
     if resolved.spec.family != "track" or resolved.host(WidthKnobs).width_variation:
         return {}
+    if any(bound.stage.kind in SPATIAL_KINDS for bound in resolved.stages):
+        return {}  # its climb, bank and ramps can be changed at any time
     given = next((g for g in resolved.stages[0].groups if isinstance(g, ExternalKnobs)), None)
     if given and given.with_half_width:
         return {}

@@ -54,12 +54,22 @@ def track(
     retries: int = 0,
     direction: str = "native",
     rules: Mapping[str, Any] | None = None,
+    closed: bool = True,
+    cut: _Choice = "default",
+    bank: _Choice | None = None,
+    bridges: Mapping[str, Any] | None = None,
 ) -> PipelineSpec:
     """Roads. `relax="auto"` relaxes all but external centerlines; None never does.
 
     `rules` maps names such as `min_corner_radius` to values, and raises the default `n_max`
     to what they need. It also takes `venue` and the knobs that go with that.
+
+    `closed=False` makes open roads, and `cut` holds their knobs. `bank` is "curvature" or
+    "random". `bridges` maps that knob, and those such as `bridge_headroom`, to values.
     """
+    batch = BatchSpec(num_envs, device, n_max, closed, scale, on_invalid, None, retries)
+    if closed and cut != "default":
+        raise PlanError(f"cut={cut!r} would have no effect with closed=True")
     rules, venue = split_rules(_in_force(rules))
     source, method = _ref("generator", generator).name, "steered" if rules else "xpbd"
     chain = _Chain(registry, "track")
@@ -74,16 +84,25 @@ def track(
         chain.add("resize", "rules")
     chain.add_line(spacing, width, half_width, relax, method)
     chain.add("uniform", "arc_length", {"direction": direction})
+    if not closed:
+        chain.add("cut", cut)
+    if bridges:
+        chain.add("splice", "default")
     chain.add("frames", "central")
     chain.add("offset", "normal")
     chain.add("elevation", elevation, {"z_base": z_base})
-    chain.add_checks(checks, {})
+    if not closed:
+        chain.add("climb", "default")
+    if bank is not None:
+        chain.add("bank", bank)
+    if bridges:
+        chain.add("ramps", "default", bridges)
+    chain.add_checks(checks, {}, spatial=not closed or bank is not None or bool(bridges))
     if rules or venue:
         chain.add("rules", "default", rules)
     if venue:
         chain.add("venue", "default", venue)
     chain.add("lift", "elevated")
-    batch = BatchSpec(num_envs, device, n_max, True, scale, on_invalid, None, retries)
     spec = chain.spec(batch, randomize)
     if rules or venue:
         resolved = resolve(spec)
@@ -255,11 +274,15 @@ class _Chain:
         if relax is not None:
             self.add("relax", relax)
 
-    def add_checks(self, checks: Sequence[_Choice], params: Mapping[str, Any]) -> None:
+    def add_checks(
+        self, checks: Sequence[_Choice], params: Mapping[str, Any], *, spatial: bool = False
+    ) -> None:
         single = isinstance(checks, str | StageRef) or any(isinstance(c, Mapping) for c in checks)
         choices: Any = [checks] if single else checks
         for check in choices:
-            self.add("validity", check, params)
+            ref = _ref("validity", check)
+            name = "spatial" if spatial and ref.name == "default" else ref.name
+            self.add("validity", dataclasses.replace(ref, name=name), params)
 
     def spec(self, batch: BatchSpec, randomize: _Ranges) -> PipelineSpec:
         spec = PipelineSpec(batch, self._refs, registry=self._registry).with_randomize(randomize)

@@ -15,12 +15,15 @@ from track_gen._src.generate.generators import (
     like,
     polar,
     repulsive,
+    stadium,
     voronoi,
 )
 from track_gen._src.generate.pipeline.plugins import GeneratorSpec, generator_spec_of, stage_of
 from track_gen._src.generate.plan import PlanError, Stage
 from track_gen._src.generate.race import stages as race
 from track_gen._src.generate.rules import checks, halls, sizing, steering
+from track_gen._src.generate.spatial import banking, opening, ramps, splicing
+from track_gen._src.generate.spatial import checks as spatial_checks
 from track_gen._src.generate.stages import (
     elevation,
     external,
@@ -39,8 +42,9 @@ from track_gen._src.generate.venue import gate_checks, layout, relatives, walled
 from track_gen._src.generate.venue import gate_layout as venue_gates
 
 _BUILT_IN = (
-    *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, like, external),
+    *(bezier, hull, polar, voronoi, checkpoint, repulsive, circuit, stadium, like, external),
     *(resample, width, relax, uniform, inflate, elevation, validity),
+    *(opening, splicing, banking, ramps, spatial_checks),
     *(gate_layout, gate_frames, gate_validity, race),
     *(sizing, steering, checks, halls),
     *(layout, relatives, walled, venue_checks, venue_gates, gate_checks),

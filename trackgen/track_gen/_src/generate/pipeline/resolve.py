@@ -16,6 +16,7 @@ from track_gen._src.generate.pipeline.removed_knobs import unknown_knob
 from track_gen._src.generate.pipeline.spec import RANDOMIZE, PipelineSpec, StageRef
 from track_gen._src.generate.plan import PlanError, Stage
 from track_gen._src.generate.race.knobs import MOST_IN_ELEMENTS, RACE, RaceKnobs
+from track_gen._src.generate.spatial.fitting import SPATIAL_KINDS, refuse_misfits
 from track_gen._src.generate.stages.gate_layout import OrderKnobs, StationKnobs
 from track_gen._src.generate.stages.gate_validity import GateValidityKnobs
 from track_gen._src.generate.stages.resample import AUTO_SPACING
@@ -24,9 +25,10 @@ G = TypeVar("G", bound=KnobGroup)
 
 # The kinds of stage in their order. `?` is optional, `*` may also repeat, and `+` only repeat.
 _LINE = "resample width relax* uniform?"
+_ROAD = "cut? splice? frames offset elevation* climb? bank? ramps?"
 _GATES = "order? fit? separate elevation? ceiling? gate_frames validity+ hall?"
 _GRAMMARS = {
-    "track": f"generator resize? {_LINE} frames offset elevation* validity+ rules? venue? lift",
+    "track": f"generator resize? {_LINE} {_ROAD} validity+ rules? venue? lift",
     "anchors": f"anchors normalize? {_GATES}",
     "stations": f"generator stations {_GATES}",
     "relaxed_stations": f"generator {_LINE} stations {_GATES}",
@@ -145,12 +147,11 @@ def resolve(spec: PipelineSpec) -> Resolved:
     """Check everything that can be checked without a device."""
     if not isinstance(spec, PipelineSpec):
         raise TypeError(f"spec must be a PipelineSpec; got {type(spec).__name__}")
-    if not spec.batch.closed:
-        raise PlanError("closed must be True: every stage works on loops")
     stages = tuple(_bind(spec, ref) for ref in spec.stages if ref.kind != RANDOMIZE)
     _check_order(spec, stages)
     draws = tuple(_draw(ref, stages) for ref in spec.stages if ref.kind == RANDOMIZE)
     resolved = Resolved(spec, stages, draws)
+    _check_shape(resolved)
     for bound in stages:
         if bound.stage.check:
             bound.stage.check(resolved)
@@ -232,6 +233,33 @@ def _check_order(spec: PipelineSpec, stages: Sequence[BoundStage]) -> None:
             raise PlanError(f"a {spec.family} pipeline needs a {kind} stage")
         if kinds.count(kind) > 1 and rule not in "*+":
             raise PlanError(f"a pipeline takes one {kind} stage; got {kinds.count(kind)}")
+
+
+def _check_shape(resolved: Resolved) -> None:
+    """The stages of an open, banked or bridged road need one another."""
+    closed, kinds = resolved.spec.batch.closed, {bound.stage.kind for bound in resolved.stages}
+    if not closed and resolved.spec.family == "gates":
+        raise PlanError("closed must be True for gate courses; got False")
+    for kind in ("cut", "climb"):
+        if (kind in kinds) == closed:
+            need = f"False with a {kind} stage" if closed else f"True without a {kind} stage"
+            raise PlanError(
+                f"closed must be {need}; got {closed}. presets.track(closed=False) makes open roads"
+            )
+    if "splice" in kinds and "ramps" not in kinds:
+        raise PlanError("a pipeline with a splice stage needs a ramps stage")
+    if not kinds & SPATIAL_KINDS:
+        return
+    for bound in resolved.of_kind("validity"):
+        if bound.stage.name != "spatial":
+            raise PlanError(
+                f"stage {bound.id!r} must be 'spatial' to check a road that is open, banked or "
+                f"bridged; got {bound.stage.name!r}"
+            )
+    values = {name: value for bound in resolved.stages for name, value in bound.values().items()}
+    in_force = {name for name, value in values.items() if value is not None}
+    shape = closed, values.get("bridges", 0), values.get("banking", "none")
+    refuse_misfits(*shape, resolved.stages[0].stage.name, in_force)
 
 
 def _draw(ref: StageRef, stages: Sequence[BoundStage]) -> Draw:

@@ -111,7 +111,7 @@ class BatchSpec:
     n_max: int
     """The slots for each track's points."""
     closed: bool = True
-    """Must be true, as every stage works on loops."""
+    """False for open roads, whose pipeline has a `cut` and a `climb` stage."""
     scale: float = 1.0
     """Multiplies x and y."""
     on_invalid: str = "keep"

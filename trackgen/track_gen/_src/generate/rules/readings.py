@@ -26,9 +26,9 @@ _STEADY = 1.1 / 0.9  # a radius within 10% of some value
 
 
 @wp.func
-def _lap(loop: Loop, e: int) -> wp.vec3:
+def _lap(loop: Loop, e: int, edges: int) -> wp.vec3:
     lap, n = wp.float64(0.0), loop.count[e]
-    for i in range(n):
+    for i in range(edges):
         edge, rise = loop.xy[e, after(i, n)] - loop.xy[e, i], loop.z[e, after(i, n)] - loop.z[e, i]
         lap += wp.float64(wp.length(wp.vec3(edge.x, edge.y, rise)))
     return reading(float(lap), 0, 0)
@@ -61,7 +61,26 @@ def _start_straight(bend: wp.array[float], n: int, flat: float, pitch: float) ->
 
 
 @wp.func
-def _narrowest_gap(loop: Loop, e: int, gap: float, pitch: float) -> wp.vec3:
+def _point(line: wp.array[wp.vec2], n: int, edges: int, i: int) -> wp.vec2:
+    return line[wp.where(edges < n, wp.clamp(i, 0, edges), (i + 2 * n) % n)]
+
+
+@wp.func
+def _is_waist(line: wp.array[wp.vec2], n: int, edges: int, i: int, j: int, pitch: float) -> bool:
+    """Whether two stretches are nearest here, and are not just closing in to cross."""
+    here = segment_distance_sq(line[i], line[j], line[after(j, n)])
+    for k in range(25):
+        other = j + k % 5 - 2
+        start, end = _point(line, n, edges, other), _point(line, n, edges, other + 1)
+        if segment_distance_sq(_point(line, n, edges, i + k // 5 - 2), start, end) < here:
+            return False
+    return here > pitch * pitch
+
+
+@wp.func
+def _narrowest_gap(
+    loop: Loop, e: int, gap: float, pitch: float, edges: int, crosses: bool
+) -> wp.vec3:
     """Two points are on different stretches if a half turn across `gap` fits between them."""
     line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
     widest, per_edge = 2.0 * largest(widths, n), 1.0 / longest_edge(line, n)
@@ -69,12 +88,13 @@ def _narrowest_gap(loop: Loop, e: int, gap: float, pitch: float) -> wp.vec3:
     narrowest = reading(wp.inf, 0, 0)
     for i in range(n):
         k = int(half_turn)
-        while k <= n - half_turn:
+        while k <= wp.where(edges < n, edges - 1 - i, n - half_turn):
             j = (i + k) % n
             distance = wp.sqrt(segment_distance_sq(line[i], line[j], line[after(j, n)]))
             between = distance - widths[i] - wp.max(widths[j], widths[after(j, n)])
             if between < narrowest.x:
-                narrowest = reading(between, i, j)
+                if not crosses or _is_waist(line, n, edges, i, j, pitch):
+                    narrowest = reading(between, i, j)
             k += 1 + edges_within(distance - widest - narrowest.x, per_edge, n)
     return narrowest
 
@@ -85,6 +105,14 @@ def _greater(best: wp.vec3, other: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def _count_of(counts: wp.array[int], e: int) -> int:
+    """A batch that was built by hand may lack the array."""
+    if counts.shape[0] > 0:
+        return counts[e]
+    return 0
+
+
+@wp.func
 def take_readings(
     all_rules: Rules, loop: Loop, road: Road, e: int, bend: wp.array[float], out: wp.array[wp.vec3]
 ) -> int:
@@ -92,11 +120,19 @@ def take_readings(
     rules, room, n = all_rules.rules[e], half_room(all_rules.fit[e]), loop.count[e]
     for i in range(n):
         bend[i] = curvature_at(loop.xy[e], n, i)
-    pitch = perimeter(loop.xy[e], n) / float(n)
-    flat, limits = flat_curvature(rules, pitch * float(n)), lap_limits(rules)
-    out[LAP] = _lap(loop, e)
+    lap, edges, crosses = perimeter(loop.xy[e], n), int(n), _count_of(road.crossings, e) > 0
+    if _count_of(road.open, e) != 0:
+        lap -= wp.length(loop.xy[e, 0] - loop.xy[e, n - 1])
+        edges = n - 1
+        bend[0] = 0.0
+        bend[n - 1] = 0.0
+    pitch = lap / float(edges)
+    flat, limits = flat_curvature(rules, pitch * float(edges)), lap_limits(rules)
+    out[LAP] = _lap(loop, e, edges)
     out[FIT] = _nearest_wall(road, e, n, room)
     out[RADIUS] = _tightest_corner(bend, n)
+    if edges < n:  # no straight or turn runs on from the finish to the start
+        bend[n - 1] = wp.inf
     out[STRAIGHT] = wp.vec3()
     for i in range(n):
         out[STRAIGHT] = _greater(out[STRAIGHT], straight_from(bend, n, i, pitch, flat))
@@ -104,7 +140,7 @@ def take_readings(
     out[GAP] = wp.vec3(wp.nan, 0.0, 0.0)
     out[CONSTANT] = wp.vec3(wp.nan, 0.0, 0.0)
     if given(rules.min_gap, 0.0) > 0.0:
-        out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch)
+        out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch, edges, crosses)
     if given(rules.max_constant_radius, 0.0) > 0.0:
         out[CONSTANT] = wp.vec3()
         for i in range(n):

@@ -190,6 +190,8 @@ def _elevate(
             z[i] = z[i] + knobs.z_base
         return
     length = perimeter(line, n)
+    if loop.open != 0 and n > 0:
+        length -= wp.length(line[0] - line[n - 1])
     if is_track and int(knobs.z_profile) != _NOISE:
         count = knobs.z_control_points
         for k in range(count):
@@ -217,7 +219,8 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
 class GradeKnobs(KnobGroup, title="Validity"):
     z_valid_grade: float = knob(
         0.0,
-        "Steepest valid slope, as rise over run. 0 allows any.",
+        "Steepest valid slope, as rise over run. 0 allows any. On a road that is open, banked or "
+        "bridged, it holds along the borders too.",
         label="Slope limit",
         low=0.0,
         slider=(0.0, 2.0),

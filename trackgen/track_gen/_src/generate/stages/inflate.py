@@ -2,8 +2,17 @@
 
 import warp as wp
 
-from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
-from track_gen._src.geometry.loops import after, before, signed_area
+from track_gen._src.generate.plan import (
+    Knobs,
+    Loop,
+    Stage,
+    Step,
+    Workspace,
+    ahead,
+    behind,
+    generation_kernel,
+)
+from track_gen._src.geometry.loops import signed_area
 from track_gen._src.geometry.planar import left_of, plan, raised
 
 
@@ -20,6 +29,8 @@ class Road:
     length: wp.array[float]
     winding: wp.array[float]
     truncated: wp.array[int]
+    open: wp.array[int]
+    crossings: wp.array[int]
 
 
 @generation_kernel
@@ -29,7 +40,10 @@ def _frames(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
         return
     line, n, normal = loop.xy[e], loop.count[e], road.normal[e]
     for i in range(n):
-        normal[i] = raised(left_of(wp.normalize(line[after(i, n)] - line[before(i, n)])), 0.0)
+        along = line[ahead(loop, e, i)] - line[behind(loop, e, i)]
+        normal[i] = raised(left_of(wp.normalize(along)), 0.0)
+    road.open[e] = loop.open
+    road.crossings[e] = 0  # until a later stage has counted them
 
 
 @generation_kernel
@@ -75,10 +89,14 @@ def _lift(first: int, active: wp.array[int], loop: Loop, road: Road) -> None:
     _lift_line(center, loop.z[e], n)
     _lift_line(road.inner[e], loop.z[e], n)
     _lift_line(road.outer[e], loop.z[e], n)
+    for i in range(wp.where(loop.lean.shape[0] > 0, n, 0)):
+        rise = wp.vec3(0.0, 0.0, wp.where(road.winding[e] < 0.0, -1.0, 1.0) * loop.lean[e, i])
+        road.inner[e, i] = road.inner[e, i] + rise
+        road.outer[e, i] = road.outer[e, i] - rise
     travelled = wp.float64(0.0)
     for i in range(n):
-        following = center[after(i, n)]
-        road.tangent[e, i] = wp.normalize(following - center[before(i, n)])
+        following = center[ahead(loop, e, i)]
+        road.tangent[e, i] = wp.normalize(following - center[behind(loop, e, i)])
         road.arclen[e, i] = float(travelled)
         travelled += wp.float64(wp.length(following - center[i]))
     road.length[e] = float(travelled)
@@ -101,5 +119,5 @@ def _stage(kind: str, name: str, kernel: wp.Kernel, help: str) -> Stage:
 STAGES = (
     _stage("frames", "central", _frames, "Normals, by central differences."),
     _stage("offset", "normal", _offset, "The two borders, in plan view."),
-    _stage("lift", "elevated", _lift, "Heights, 3D tangents and arc lengths."),
+    _stage("lift", "elevated", _lift, "Heights, banking, 3D tangents and arc lengths."),
 )

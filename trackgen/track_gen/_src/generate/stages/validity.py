@@ -24,6 +24,14 @@ from track_gen._src.generate.plan import (
 )
 from track_gen._src.generate.stages.elevation import GradeKnobs, too_steep_at
 from track_gen._src.generate.stages.inflate import Road
+from track_gen._src.generate.stages.quads import (
+    borders_cross,
+    is_convex,
+    keep_first,
+    lies_behind,
+    narrows,
+    section_at,
+)
 from track_gen._src.geometry.loops import (
     after,
     curvature_at,
@@ -32,12 +40,11 @@ from track_gen._src.geometry.loops import (
     longest_edge,
     perimeter,
 )
-from track_gen._src.geometry.planar import cross2, plan, segment_distance_sq, segments_cross
+from track_gen._src.geometry.planar import cross2
 
 _GENERATOR, _TURNING, _FINITE, _THICKNESS, _W_FLOOR, _BORDER, _GRADE, _TRUNCATION, _NARROW = list(
     Track.fail_bits.values()
 )[:9]
-_LEAST_WIDTH = 0.9002  # the promised 0.9, and room for rounding
 
 
 @dataclass(kw_only=True)
@@ -69,72 +76,10 @@ class ValidityKnobs(KnobGroup, title="Validity"):
 
 
 @wp.struct
-class _Limits:
+class Limits:
     validity: KnobArray[ValidityKnobs]
     grade: KnobArray[GradeKnobs]
     scale: KnobArray[ScaleKnobs]
-
-
-@wp.struct
-class _Section:
-    center: wp.vec2
-    inner: wp.vec2
-    outer: wp.vec2
-    half_width: float
-
-
-@wp.func
-def _section(loop: Loop, road: Road, e: int, i: int) -> _Section:
-    inner, outer = plan(road.inner[e, i]), plan(road.outer[e, i])
-    return _Section(loop.xy[e, i], inner, outer, loop.half_width[e, i])  # type: ignore[call-arg]
-
-
-@wp.func
-def _behind(a: _Section, b: _Section, side: float) -> bool:
-    """Whether all of `a` lies behind the line through `b`. `side` is +1 if inner is left."""
-    across = (b.inner - b.outer) * side
-    return cross2(across, a.inner - b.outer) > 0.0 and cross2(across, a.outer - b.outer) > 0.0
-
-
-@wp.func
-def _borders_cross(a: _Section, b: _Section, c: _Section, d: _Section) -> bool:
-    return (
-        segments_cross(a.inner, b.inner, c.inner, d.inner)
-        or segments_cross(a.inner, b.inner, c.outer, d.outer)
-        or segments_cross(a.outer, b.outer, c.inner, d.inner)
-        or segments_cross(a.outer, b.outer, c.outer, d.outer)
-    )
-
-
-@wp.func
-def _room_from_border(point: wp.vec2, a: wp.vec2, b: wp.vec2, r_a: float, r_b: float) -> float:
-    """The least of distance² - r² along a border's edge, as the radius r goes from end to end."""
-    edge, offset, widening = b - a, point - a, r_b - r_a
-    bend = wp.max(wp.length_sq(edge) - widening * widening, 1.0e-36)
-    t = wp.clamp((wp.dot(offset, edge) + r_a * widening) / bend, 0.0, 1.0)
-    radius = r_a + widening * t
-    return wp.length_sq(offset - edge * t) - radius * radius
-
-
-@wp.func
-def _narrows(point: _Section, a: _Section, b: _Section) -> bool:
-    """Whether a section and the quad from `a` to `b` bring a border too near the centerline."""
-    radius, r_a = _LEAST_WIDTH * point.half_width, _LEAST_WIDTH * a.half_width
-    r_b = _LEAST_WIDTH * b.half_width
-    to_center = wp.min(
-        segment_distance_sq(point.inner, a.center, b.center),
-        segment_distance_sq(point.outer, a.center, b.center),
-    )
-    to_borders = wp.min(
-        _room_from_border(point.center, a.inner, b.inner, r_a, r_b),
-        _room_from_border(point.center, a.outer, b.outer, r_a, r_b),
-    )
-    return wp.min(to_center - radius * radius, to_borders) < 0.0
-
-
-@wp.func
-def _keep_first(place: int, failed: bool, i: int) -> int:
-    return wp.where(place < 0 and failed, i, place)
 
 
 @wp.func
@@ -148,11 +93,11 @@ def _check_quads(loop: Loop, road: Road, e: int, thickness: float) -> wp.vec3i:
     per_edge = 1.0 / longest
     tight, crossed, narrow = int(-1), int(-1), int(-1)
     for i in range(n):
-        a, b = _section(loop, road, e, i), _section(loop, road, e, after(i, n))
+        a, b = section_at(loop, road, e, i), section_at(loop, road, e, after(i, n))
         bend = wp.abs(curvature_at(line, n, i))
-        tight = _keep_first(tight, bend * thickness * a.half_width > 1.0, i)
-        crossed = _keep_first(crossed, not (_behind(a, b, side) and _behind(b, a, -side)), i)
-        narrow = _keep_first(narrow, _narrows(a, a, b), i)
+        tight = keep_first(tight, bend * thickness * a.half_width > 1.0, i)
+        crossed = keep_first(crossed, not is_convex(a, b, side), i)
+        narrow = keep_first(narrow, narrows(a, a, b), i)
 
         middle = 0.5 * (a.center + b.center)
         j = i + 1
@@ -161,14 +106,18 @@ def _check_quads(loop: Loop, road: Road, e: int, thickness: float) -> wp.vec3i:
             if spare > 0.0:  # and so it stays, for as many edges as fit into the spare distance
                 j += 1 + edges_within(spare, per_edge, n)
                 continue
-            c, d = _section(loop, road, e, j), _section(loop, road, e, after(j, n))
+            c, d = section_at(loop, road, e, j), section_at(loop, road, e, after(j, n))
             apart = wp.min(j - i, n - (j - i))
             if float(apart) >= half_turn:
                 gap = thickness * (a.half_width + c.half_width)
-                tight = _keep_first(tight, wp.length(c.center - a.center) < gap, i)
-            if apart > 1 and crossed < 0 and not (_behind(a, c, side) and _behind(b, c, side)):
-                crossed = _keep_first(crossed, _borders_cross(a, b, c, d), i)
-            narrow = _keep_first(narrow, _narrows(a, c, d) or _narrows(c, a, b), i)
+                tight = keep_first(tight, wp.length(c.center - a.center) < gap, i)
+            if (
+                apart > 1
+                and crossed < 0
+                and not (lies_behind(a, c, side) and lies_behind(b, c, side))
+            ):
+                crossed = keep_first(crossed, borders_cross(a, b, c, d), i)
+            narrow = keep_first(narrow, narrows(a, c, d) or narrows(c, a, b), i)
             j += 1
         if tight >= 0 and crossed >= 0 and narrow >= 0:
             break
@@ -188,12 +137,45 @@ def _full_turns(line: wp.array[wp.vec2], n: int) -> int:
     return wp.abs(halves) // 2
 
 
+@wp.func
+def check_points(
+    gave_up: wp.array[int], limits: Limits, loop: Loop, road: Road, verdict: Verdict, e: int
+) -> bool:
+    """The tests of single points. Returns whether there is a road to test further."""
+    n, floor = loop.count[e], limits.validity[e].w_floor * limits.scale[e].scale * 0.99999
+    missing, thin = wp.where(n < 3, 0, -1), int(-1)
+    for i in range(n):
+        total = road.inner[e, i] + road.outer[e, i] + wp.vec3(loop.z[e, i])
+        missing = keep_first(missing, not wp.isfinite(wp.length_sq(total)), i)
+        thin = keep_first(thin, not loop.half_width[e, i] > floor, i)
+    record_failure(verdict, e, _GENERATOR, wp.where(gave_up[e] != 0, 0, -1))
+    record_failure(verdict, e, _FINITE, missing)
+    if missing >= 0:
+        return False
+    record_failure(verdict, e, _TRUNCATION, wp.where(road.truncated[e] != 0, n - 1, -1))
+    record_failure(verdict, e, _W_FLOOR, thin)
+    return True
+
+
+@wp.func
+def record_overlaps(verdict: Verdict, e: int, places: wp.vec3i) -> None:
+    record_failure(verdict, e, _THICKNESS, places[0])
+    record_failure(verdict, e, _BORDER, places[1])
+    record_failure(verdict, e, _NARROW, places[2])
+
+
+@wp.func
+def check_turning(loop: Loop, verdict: Verdict, e: int, tolerance: float, crossed: int) -> None:
+    if wp.tau * float(wp.abs(_full_turns(loop.xy[e], loop.count[e]) - 1)) > tolerance:
+        record_failure(verdict, e, _TURNING, wp.max(crossed, 0))
+
+
 @generation_kernel
 def _validity(
     first: int,
     active: wp.array[int],
     gave_up: wp.array[int],
-    limits: _Limits,
+    limits: Limits,
     loop: Loop,
     road: Road,
     verdict: Verdict,
@@ -201,36 +183,28 @@ def _validity(
     e = first + wp.tid()
     if active[e] == 0:
         return
-    knobs, n = limits.validity[e], loop.count[e]
-    floor = knobs.w_floor * limits.scale[e].scale * 0.99999
-    missing, thin = wp.where(n < 3, 0, -1), int(-1)
-    for i in range(n):
-        total = road.inner[e, i] + road.outer[e, i] + wp.vec3(loop.z[e, i])
-        missing = _keep_first(missing, not wp.isfinite(wp.length_sq(total)), i)
-        thin = _keep_first(thin, not loop.half_width[e, i] > floor, i)
-    record_failure(verdict, e, _GENERATOR, wp.where(gave_up[e] != 0, 0, -1))
-    record_failure(verdict, e, _FINITE, missing)
-    if missing >= 0:
+    if not check_points(gave_up, limits, loop, road, verdict, e):
         return
-    record_failure(verdict, e, _TRUNCATION, wp.where(road.truncated[e] != 0, n - 1, -1))
-    record_failure(verdict, e, _W_FLOOR, thin)
+    knobs = limits.validity[e]
     places = _check_quads(loop, road, e, 1.0 - knobs.relax_tol)
-    record_failure(verdict, e, _THICKNESS, places[0])
-    record_failure(verdict, e, _BORDER, places[1])
-    record_failure(verdict, e, _NARROW, places[2])
-    if wp.tau * float(wp.abs(_full_turns(loop.xy[e], n) - 1)) > knobs.turning_tol:
-        record_failure(verdict, e, _TURNING, wp.max(places[1], 0))
+    record_overlaps(verdict, e, places)
+    check_turning(loop, verdict, e, knobs.turning_tol, places[1])
     record_failure(verdict, e, _GRADE, too_steep_at(loop, e, limits.grade[e]))
 
 
-def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
-    limits = filled(
-        _Limits,
+def limits_of(knobs: Knobs) -> Limits:
+    limits: Limits = filled(
+        Limits,
         validity=knobs.device(ValidityKnobs),
         grade=knobs.device(GradeKnobs),
         scale=knobs.device(ScaleKnobs),
     )
-    return [work.job(_validity, work.gave_up, limits, work.loop, work.columns(Road), work.verdict)]
+    return limits
+
+
+def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
+    track = work.loop, work.columns(Road), work.verdict
+    return [work.job(_validity, work.gave_up, limits_of(knobs), *track)]
 
 
 STAGES = (
