@@ -25,16 +25,23 @@ LOOPS = [
     {"style_sampling": True, "rad_range": (0.1, 0.2)},
     *GENERATORS,
     {"generator": "circuit"},
+    {"generator": "stadium"},
     {"generator": "like"},
     COARSE,
     COARSE | {"repulsive_stall_area_tol": 0.0, "repulsive_w_len": 10.0},
     {"half_width": 0.2},
     TANGLED | {"relax_enable": False, "num_envs": 32},
 ]
+SPATIAL = [
+    {"closed": False},
+    {"banking": "curvature", "bank_angle": 30.0},
+    {"banking": "random"},
+    {"bridges": 1, "half_width": 0.05},
+]
 HALL = {"venue": Venue([(0, 0), (5, 0), (5, 5), (0, 5)])}
 # Each knob must show and take effect in at least one of these.
 SITUATIONS = {
-    "default": [{}, *PROFILES, *LOOPS, CROSSED, *RULED, HALL],
+    "default": [{}, *PROFILES, *LOOPS, CROSSED, *RULED, *SPATIAL, HALL],
     "gates": [
         {},
         *PROFILES,

@@ -344,7 +344,11 @@ def _cross(
         fits = bool(True)
         if cut.pull > 0.0:
             fits = _splice(loop, e, cut, needs.pitch, spliced[e])
-        elif settings.may_grow and growings < _GROWINGS and wp.min(wp.min(needs.room), needs.lap.y) == wp.inf:
+        elif (
+            settings.may_grow
+            and growings < _GROWINGS
+            and wp.min(wp.min(needs.room), needs.lap.y) == wp.inf
+        ):
             fits = _grow(loop, e, spliced[e])
             growings += 1
         else:
