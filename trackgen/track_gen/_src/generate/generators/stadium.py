@@ -4,6 +4,7 @@ Two circles give a paperclip or an egg, three a tri-oval or a triangle, and four
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import warp as wp
 
@@ -22,7 +23,7 @@ from track_gen._src.geometry.splines import b_spline_at
 
 _HEADINGS, _POINTS = 720, 128
 _EASINGS = 6
-_Circles = wp.types.matrix((4, 3), float)
+_Circles: Any = wp.types.matrix((4, 3), float)
 
 
 @dataclass(kw_only=True)
@@ -55,7 +56,7 @@ class StadiumKnobs(KnobGroup, title="Stadium"):
 
 
 @wp.func
-def _circles(seed: int, knobs: Values[StadiumKnobs]) -> _Circles:  # type: ignore[valid-type]
+def _circles(seed: int, knobs: Values[StadiumKnobs]) -> _Circles:
     """A row of (x, y, radius) for each. The first two are the ends, and stand on the x axis."""
     state, variety = random_stream(seed, SHAPE_STREAM), knobs.stadium_variety
     reach = (knobs.stadium_elongation - 1.0) * wp.exp(variety * wp.randf(state, -0.9, 0.9))
@@ -107,7 +108,7 @@ def _stadium(
             start = i
     for i in range(count):
         place = float(start) + float(i) * float(_POINTS) / float(count)
-        canvas.raw.xy[e, i] = b_spline_at(line, _POINTS, wp.mod(place, float(_POINTS)))
+        canvas.raw.xy[e, i] = b_spline_at(line, _POINTS, place % float(_POINTS))
     canvas.raw.count[e] = count
     canvas.control.count[e] = _POINTS
     finish_normalised(canvas, e)

@@ -1,5 +1,7 @@
 """The new piece of road that joins two points of a line, with no jump in curvature."""
 
+from typing import Any
+
 import warp as wp
 
 from track_gen._src.generate.plan import Loop
@@ -7,14 +9,14 @@ from track_gen._src.generate.spatial.lines import bend_at, heading_at
 from track_gen._src.geometry.planar import cross2, left_of, segments_cross
 
 _SAMPLES = 24
-_Coefficients = wp.types.matrix((6, 2), float)
+_Coefficients: Any = wp.types.matrix((6, 2), float)
 
 
 @wp.struct
 class Link:
     """A quintic, by its coefficients in rising order."""
 
-    powers: _Coefficients  # type: ignore[valid-type]
+    powers: _Coefficients
     length: float
     bend: float
     """Its greatest curvature."""
@@ -64,7 +66,8 @@ def link_between(loop: Loop, e: int, start: int, end: int, sense: float, pull: f
     powers[4] = -15.0 * chord + 8.0 * v0 + 7.0 * v1 + 1.5 * a0 - a1
     powers[5] = 6.0 * chord - 3.0 * v0 - 3.0 * v1 - 0.5 * a0 + 0.5 * a1
     link = Link()
-    link.powers = powers
+    for k in range(12):
+        link.powers[k // 2, k % 2] = powers[k // 2, k % 2]
     length, bend = float(0.0), float(0.0)
     for k in range(_SAMPLES):
         t = (float(k) + 0.5) / float(_SAMPLES)
