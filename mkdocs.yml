@@ -46,6 +46,7 @@ nav:
       - Scenes: docs/scenes.md
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
+      - Races: docs/races.md
       - Tasks and your own scenes: docs/tasks.md
       - Controls and sensing: docs/controls.md
       - Gymnasium: docs/gymnasium.md

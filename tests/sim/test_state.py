@@ -121,7 +121,7 @@ SCRATCH = [
     r"\.generator\.program\._(steps|taps|work)\b",
     r"^env\._lines(\.solver)?\._(stages|review|stale)\b",
     r"^env\.vehicle\._stages\[0\]\._args\[\d\]$",
-    r"^env\.vehicle\.(_throttled|_stages\[1\]\._args\[10\])$",
+    r"^env\.vehicle\.(_throttled|_driven_by|_travels)$",
     r"^env\._(depart\._args\[\d\]|start|radii|limits|privileged\.values)$",
     r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
     r"^env\._seeding\.(starting|_stale)$",

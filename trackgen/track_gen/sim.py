@@ -25,8 +25,11 @@ from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, C
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
+from track_gen._src.sim.tasks.race.race import Race
+from track_gen._src.sim.tasks.race.rules import RaceRules, Standings
 from track_gen._src.sim.tasks.scene_env import SceneEnv, SceneTask
 from track_gen._src.sim.tasks.state.snapshot import EnvState, StateError
+from track_gen._src.sim.tasks.vehicle_types import VehicleTypes
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState
@@ -72,18 +75,22 @@ __all__ = [
     "MultirotorParams",
     "MultirotorState",
     "Probes",
+    "Race",
     "RaceEnv",
+    "RaceRules",
     "Scenario",
     "SceneEnv",
     "SceneTask",
     "SphereContacts",
     "SphereStep",
     "Stage",
+    "Standings",
     "StateError",
     "TargetFrame",
     "Task",
     "Transition",
     "Vehicle",
+    "VehicleTypes",
     "VisualInertial",
     "contact_settings",
     "step_sphere",

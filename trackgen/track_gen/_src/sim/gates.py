@@ -6,7 +6,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._src.core.checks import check_array
+from track_gen._src.core.checks import check_array, check_count
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob, Values, knob
@@ -158,9 +158,9 @@ def _judge(
 
 
 @wp.kernel(enable_backward=False)
-def _clear(first: int, mask: wp.array[int], events: OnDevice[GateEvents]) -> None:
+def _clear(first: int, mask: wp.array[int], agents: int, events: OnDevice[GateEvents]) -> None:
     e = first + wp.tid()
-    if selected(mask, e):
+    if selected(mask, e // agents):
         events.passed[e] = -1
         events.hit[e] = -1
         events.target[e] = 0
@@ -173,6 +173,7 @@ class MovingGates(Batched):
     Args:
         motion: A :class:`GateMotion`, or a dict of changes to it.
         thickness, depth: Of the frames, as for :class:`~track_gen.scene.Frames`.
+        num_agents: How many fly each course. `events` and `judge` have a row for each.
 
     Attributes:
         result: The live gates. Build a scene from them, and refresh its frames after each step.
@@ -187,6 +188,7 @@ class MovingGates(Batched):
         thickness: float | None = None,
         depth: float | None = None,
         seed: Seed = 0,
+        num_agents: int = 1,
     ) -> None:
         if not isinstance(gates, GateSequence):
             raise TypeError(f"gates must be a GateSequence; got {gates!r:.60}")
@@ -203,7 +205,9 @@ class MovingGates(Batched):
         """`[num_envs * stride]`, in m/s in the world frame: each gate's, live."""
         self.acceleration: wp.array[wp.vec3] = wp.zeros(slots, wp.vec3, device)
         """`[num_envs * stride]`, in m/s² in the world frame: each gate's, live."""
-        self.events = allocate(GateEvents, count, 1, device)
+        self.num_agents = check_count("num_agents", num_agents)
+        flyers = count * self.num_agents
+        self.events = allocate(GateEvents, flyers, 1, device)
         swings, moved = wp.zeros(slots, _Swing, device), on_device(GateSequence, self.result)
         self._swings = swings
         home = on_device(GateSequence, gates), rows_of(gates, layout)
@@ -213,13 +217,13 @@ class MovingGates(Batched):
         args = [
             bar,
             moved,
-            rows_of(self.result, layout),
+            rows_of(self.result, layout, self.num_agents),
             swings,
             on_device(GateEvents, self.events),
         ]
-        self._judge = loaded_job(_judge, count, [None, None, None, *args], device)
-        self._clear = loaded_job(_clear, count, [None, args[-1]], device)
-        self._radii: wp.array[float] = wp.zeros(count, float, device)
+        self._judge = loaded_job(_judge, flyers, [None, None, None, *args], device)
+        self._clear = loaded_job(_clear, flyers, [None, self.num_agents, args[-1]], device)
+        self._radii: wp.array[float] = wp.zeros(flyers, float, device)
         self.reset()
 
     @property
@@ -266,7 +270,7 @@ class MovingGates(Batched):
             radius = self._radii
         given = ("start", start, wp.vec3f), ("end", end, wp.vec3f), ("radius", radius, wp.float32)
         for k, (name, array, dtype) in enumerate(given):
-            check_array(name, array, dtype, self.num_envs, self.device)
+            check_array(name, array, dtype, len(self._radii), self.device)
             self._judge.set_arg(k, array)
         self._judge(ctx)
         return self.events

@@ -18,11 +18,12 @@ from track_gen._src.study.settings.seeds import SEED_LIMIT
 
 RENDER_MODES = ["rgb_array"]
 _FACTS = ("distance", "laps", "lap_time", "best_lap_time", "crashed")
+_STANDINGS = ("position", "overtakes", "overtaken", "hit", "hit_by")
 _PICTURE = 320, 240
 
 
 class NumpyEnv:
-    """Everything that it hands out is a copy, with a row for each env."""
+    """Everything that it hands out is a copy, with a row for each agent."""
 
     def __init__(self, native: RaceEnv[Any], render_mode: str | None, seeded: bool) -> None:
         if render_mode not in (None, *RENDER_MODES):
@@ -75,11 +76,15 @@ class NumpyEnv:
 
     def facts(self) -> dict[str, NDArray[Any]]:
         facts = {name: getattr(self.native.result, name).numpy().copy() for name in _FACTS}
+        if race := self.native.race:
+            facts |= {name: getattr(race.standings, name).numpy().copy() for name in _STANDINGS}
+            facts["finished"] = race.standings.finished.numpy() != 0
         return facts | {"crashed": facts["crashed"] != 0} | self.courses()
 
     def courses(self) -> dict[str, NDArray[Any]]:
         ids, files = self.native.course_ids().numpy().copy(), self.native.course_files()
-        return {"course": ids} | ({"course_file": np.array(files, object)} if files else {})
+        named = {"course": ids} | ({"course_file": np.array(files, object)} if files else {})
+        return {name: values.repeat(self.native.num_agents) for name, values in named.items()}
 
     def pictures(self) -> NDArray[np.uint8] | None:
         return None if self._chase is None else self._chase.render()["rgb"].numpy().copy()
@@ -120,7 +125,8 @@ def _chase_camera(env: RaceEnv[Any]) -> Camera:
     body = env.vehicle.parameters
     size = body.length if isinstance(body, CarParams) else 2 * body.radius
     mount = Mount((-size, 0.0, size), pitch=15.0)
-    return Camera(env.scene, env.vehicle.state, *_PICTURE, mount=mount, tile=2 * size)
+    assert env.vehicle.scene is not None
+    return Camera(env.vehicle.scene, env.vehicle.state, *_PICTURE, mount=mount, tile=2 * size)
 
 
 def _image_spaces(camera: Camera, live: Mapping[str, Any]) -> dict[str, spaces.Box]:

@@ -8,6 +8,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from track_gen._src.runtime.torch import views
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
 from track_gen._src.sim.tasks.env import RaceEnv
 
 _LOGGED = ("distance", "laps", "crashed")
@@ -17,7 +18,8 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
     """`native` is the batch itself."""
 
     def __init__(self, native: RaceEnv[Any]) -> None:
-        self.native, self.num_envs, self.num_actions = native, native.num_envs, native.action_dim
+        check_rows_end_together(native)
+        self.native, self.num_envs, self.num_actions = native, native.num_rows, native.action_dim
         self.device, self.step_dt = native.device.alias, native.dt
         self.cfg = dict(native._design)
         self._stream: Any = "torch" if native.device.is_cuda else None
@@ -56,6 +58,7 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
         return TensorDict(groups, batch_size=[self.num_envs])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, dict[str, Any]]:
+        check_rows_end_together(self.native)
         done, result = self.native.step(actions, self._stream).done, self._result
         observations = self.get_observations()
         extras = {"time_outs": result["truncated"] != 0, "final_obs": observations}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
 from track_gen._src.sim.adapters.numpy_env import NumpyEnv, plain_row, reset_options, row
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.study.settings.seeds import SEED_LIMIT, parse_seed
@@ -18,9 +19,10 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
     """`native` is the batch itself."""
 
     def __init__(self, native: RaceEnv[Any], render_mode: str | None) -> None:
+        check_rows_end_together(native)
         self._env = env = NumpyEnv(native, render_mode, seeded=True)
-        self.native, self.render_mode, self.num_envs = native, render_mode, native.num_envs
-        super().__init__(native.num_envs, env.observation_space, env.action_space)
+        self.native, self.render_mode, self.num_envs = native, render_mode, native.num_rows
+        super().__init__(native.num_rows, env.observation_space, env.action_space)
         self.metadata["render_fps"] = round(1 / native.dt)
         self._seed: int | None = None
         self._actions: Any = None
@@ -29,11 +31,14 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """One for the batch, because with `seed + e` two runs would share most of their envs."""
         self._seed = int(np.random.randint(SEED_LIMIT)) if seed is None else parse_seed(seed)
-        return [self._seed] * self.native.num_envs
+        return [self._seed] * self.native.num_rows
 
     def reset(self) -> Any:
         courses = [reset_options(options, "course")[0] for options in self._options]
-        chosen = courses if any(course is not None for course in courses) else None
+        agents = self.native.num_agents
+        if any(course != courses[k - k % agents] for k, course in enumerate(courses)):
+            raise ValueError(f"options: the agents of a race must have one course; got {courses}")
+        chosen = courses[::agents] if any(course is not None for course in courses) else None
         self.native.reset(seed=self._seed, courses=chosen)
         self._seed = None
         self._reset_options()
@@ -44,6 +49,7 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, NDArray[Any], NDArray[np.bool_], list[dict[str, Any]]]:
+        check_rows_end_together(self.native)
         result = self.native.step(self._actions)
         rewards, terminated, truncated = self._env.outcome()
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]

@@ -39,6 +39,11 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
     _build: ClassVar[Callable[..., RaceEnv[Any]]]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        if (agents := options.get("num_agents", 1)) != 1:
+            raise ValueError(
+                f"num_agents must be 1 in gymnasium.make(); got {agents!r:.60}. "
+                "For several, use make_vec() or track_gen.pettingzoo"
+            )
         self._env = env = for_gymnasium(
             type(self)._build,
             render_mode,

@@ -8,13 +8,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
 from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, for_gymnasium, reset_options, row
 from track_gen._src.sim.tasks import car_env, drone_env, scene_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
 
 class _VectorEnv(VectorEnv[Any, Any, Any]):
-    """`native` is the batch itself.
+    """`native` is the batch itself. With `num_agents`, each agent counts as an env.
 
     Args:
         max_episode_steps: As `max_steps` of the native environment. -1 is no limit, as None is.
@@ -46,13 +47,14 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             "max_steps": None if max_episode_steps == -1 else max_episode_steps,
         }
         self._env = env = for_gymnasium(type(self)._build, render_mode, options, **batch)
-        self.native, self.num_envs, self.render_mode = env.native, num_envs, render_mode
+        check_rows_end_together(env.native)
+        self.native, self.num_envs, self.render_mode = env.native, env.native.num_rows, render_mode
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
         self.metadata = self.metadata | own
         self.single_observation_space = env.observation_space
         self.single_action_space = env.action_space
-        self.observation_space = batch_space(env.observation_space, num_envs)
-        self.action_space = batch_space(env.action_space, num_envs)
+        self.observation_space = batch_space(env.observation_space, self.num_envs)
+        self.action_space = batch_space(env.action_space, self.num_envs)
 
     def reset(
         self,
@@ -66,11 +68,12 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self._env.restart(seed, self.np_random, mask, courses=courses, spawn_points=points)
         given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
         super().reset(seed=next(given, None))
-        begun = np.ones(self.num_envs, bool) if mask is None else np.asarray(mask, bool)
+        begun = self.native._seeding.starting_agents.numpy() != 0
         return self._env.observations(), _masked(self._env.courses(), begun)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Take an action in each env, and treat ended episodes as `autoreset_mode` says."""
+        check_rows_end_together(self.native)
         env, waiting = self._env, self._env.ended()
         if waiting.any() and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(

@@ -21,6 +21,7 @@ from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.sim.agents import agents_in
 from track_gen._src.sim.pilots.car_foresight import CarForesight
 from track_gen._src.sim.pilots.controls import gravity_on, set_controls
 from track_gen._src.sim.pilots.line_driving import drive_line
@@ -134,12 +135,16 @@ class CarAutopilot(Autopilot):
         if line is not None:
             if not isinstance(line, RacingLine):
                 raise TypeError(f"line must be a RacingLine or None; got {line!r:.60}")
-            if (layout := line.layout).num_envs != car.num_envs or layout.device != car.device:
+            agents, tracks = agents_in(car.scene), len(car.track.length)
+            if (layout := line.layout).num_envs != tracks or layout.device != car.device:
                 raise ValueError(
-                    f"line must have {car.num_envs} envs on {car.device}; "
+                    f"line must have {tracks} envs on {car.device}; "
                     f"got {layout.num_envs} on {layout.device}"
                 )
-            args += [roads_of(line, layout, HasCenterline), on_device(RacingLine, line)]
+            args += [
+                roads_of(line, layout, HasCenterline, agents=agents),
+                on_device(RacingLine, line),
+            ]
         self._act = loaded_job(
             _drive if line is None else drive_line, car.num_envs, args, car.device
         )

@@ -11,6 +11,7 @@ from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.shared.records import OnDevice, allocate, no_arrays, on_device
 from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.sim.agents import agents_in
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import first_after, path_of, place_before
 from track_gen._src.sim.pilots.attitude import rotors_for
@@ -106,19 +107,21 @@ class MultirotorAutopilot(Autopilot):
             gates = gates.result
         if not isinstance(gates, GateSequence):
             raise TypeError(f"gates must be a GateSequence or MovingGates; got {gates!r:.60}")
-        check_array("gates.count", gates.count, wp.int32, self.num_envs, self.device)
+        agents = agents_in(drone.scene)
+        check_array("gates.count", gates.count, wp.int32, self.num_envs // agents, self.device)
         check_array("target", target, wp.int32, self.num_envs, self.device)
         if line is not None:
             if not isinstance(line, FlightLine):
                 raise TypeError(f"line must be a FlightLine or None; got {line!r:.60}")
-            check_array("line.count", line.count, wp.int32, self.num_envs, self.device)
+            check_array("line.count", line.count, wp.int32, self.num_envs // agents, self.device)
         self.sticks: wp.array[wp.vec4] = wp.full(self.num_envs, wp.nan, wp.vec4, self.device)
         """`[num_envs]`: a velocity in m/s in the world frame, then a yaw rate in rad/s.
 
         It is NaN at first. Where you write numbers, the autopilot flies them and ignores the gates.
         """
         circuit = filled(Circuit, drift=drift[0], drift_rate=drift[1])
-        circuit.gates, circuit.rows = on_device(GateSequence, gates), rows_of(gates, gates.layout)
+        circuit.gates = on_device(GateSequence, gates)
+        circuit.rows = rows_of(gates, gates.layout, agents)
         lines = on_device(FlightLine, line) if line else no_arrays(FlightLine)
         state = on_device(MultirotorState, drone.state)
         if drone._delay:

@@ -18,11 +18,12 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import CONE, MOST_GEOMS, PLANE, WALL, Hit, SceneData
+from track_gen._src.scene.search.data import CONE, MOST_GEOMS, PLANE, WALL, Hit, SceneData, world_of
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.scene.solids.furniture import Cones, Frames, Obstacles
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road, Walls
+from track_gen._src.sim.agents import AgentBodies
 from track_gen._src.sim.body import HasPose, Mask
 from track_gen._src.sim.sensors.flow import FramePoses, Lens, PoseHistory, flow_at, ray_through
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
@@ -44,6 +45,7 @@ _COLORS = {
     Cones: (1.0, 0.85, 0.1),
     Frames: (1.0, 0.5, 0.1),
     Obstacles: (0.8, 0.25, 0.2),
+    AgentBodies: (0.65, 0.2, 0.75),
     PlaneGeom: _GRASS,
     Ground: _GRASS,
 }
@@ -140,7 +142,7 @@ def _render(
     if out.normals.shape[0] > 0:
         out.normals[e, row, column] = hit.normal
     if out.flow.shape[0] > 0:
-        flow, status = flow_at(past, lens, e, column, row, hit)
+        flow, status = flow_at(past, lens, e, world_of(scene, e), column, row, hit)
         out.flow[e, row, column] = flow
         out.flow_status[e, row, column] = wp.uint32(status)
 

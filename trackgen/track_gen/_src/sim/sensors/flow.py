@@ -13,8 +13,9 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import MOST_GEOMS, Hit, SceneData
+from track_gen._src.scene.search.data import MOST_GEOMS, Hit, SceneData, world_of
 from track_gen._src.scene.solids.furniture import Frames
+from track_gen._src.sim.agents import AgentBodies, agents_in
 from track_gen._src.sim.sensors.mount import Carrier, pose_on
 
 VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED = range(5)
@@ -44,7 +45,7 @@ class _Pose:
 class FramePoses:
     """Poses at this frame and at the one before: first the cameras', then what can move.
 
-    Element `i` of geom `g` in env `e` is at ``places[g][0] + e * places[g][1] + i``.
+    Element `i` of geom `g` in world `w` is at ``places[g][0] + w * places[g][1] + i``.
     """
 
     now: wp.array[_Pose]
@@ -82,13 +83,17 @@ def _remember(
     past.known[e] = wp.min(past.known[e] + 1, 2)
     origin, turn = pose_on(carrier, e)
     _push(past, e, wp.quat_to_matrix(turn), origin)
+    world = world_of(scene, e)
+    for other in range(world * wp.max(scene.agents, 1), e):
+        if selected(mask, other):  # that one remembers their world
+            return
     for g in range(scene.count[0]):
         if past.places[g][0] > 0:
             geom = scene.geoms[g]
-            row = wp.min(e, geom.count.shape[0] - 1)
+            row = wp.min(world, geom.count.shape[0] - 1)
             for leaf in range(geom.count[row]):
                 body = geom.bodies[geom.first[row] + leaf]
-                slot = past.places[g][0] + e * past.places[g][1] + body.element
+                slot = past.places[g][0] + world * past.places[g][1] + body.element
                 _push(past, slot, body.rotation, body.position)
 
 
@@ -117,7 +122,7 @@ def _was_hidden(
 
 @wp.func
 def flow_at(
-    past: FramePoses, lens: Lens, e: int, column: int, row: int, hit: Hit
+    past: FramePoses, lens: Lens, e: int, world: int, column: int, row: int, hit: Hit
 ) -> tuple[wp.vec2, int]:
     if hit.geom < 0:
         return wp.vec2(), MISS
@@ -125,7 +130,7 @@ def flow_at(
         return wp.vec2(), VALID
     point, normal, place = wp.vec3(hit.point), wp.vec3(hit.normal), past.places[hit.geom]
     if place[0] > 0:
-        slot = place[0] + e * place[1] + hit.element
+        slot = place[0] + world * place[1] + hit.element
         now, before = past.now[slot], past.before[slot]
         if wp.length_sq(before.rotation[0]) > 0.0:  # else it has only just appeared
             point = before.position + before.rotation @ ((point - now.position) @ now.rotation)
@@ -149,13 +154,13 @@ class PoseHistory:
     def __init__(self, scene: WarpScene, carrier: Any, depth: wp.array3d[float]) -> None:
         count, device = scene.num_scenes, scene.device
         places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
-        ends = {}
+        ends, worlds = {}, count // agents_in(scene)
         for geom in scene.geoms:
-            if isinstance(geom, PosedGeom | Frames):
-                slots, shared = len(geom._data.bodies), len(geom._data.count) < count
-                stride = slots // count if isinstance(geom, Frames) else slots * shared
+            if isinstance(geom, PosedGeom | Frames | AgentBodies):
+                slots, shared = len(geom._data.bodies), len(geom._data.count) < worlds
+                stride = slots * shared if isinstance(geom, PosedGeom) else slots // worlds
                 places[geom.index] = size, stride
-                size += slots * count if shared else slots
+                size += slots * worlds if shared else slots
                 ends[geom.index] = size
         check_size("optical flow's poses", size)
         self._depth: Any = depth

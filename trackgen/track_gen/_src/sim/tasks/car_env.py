@@ -44,6 +44,8 @@ from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, Task, record_step
 from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.race.cars import CarRace
+from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.starts import start_cars
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
@@ -152,6 +154,8 @@ class CarEnv(RaceEnv[Car]):
     _kind, _usual_courses, _usual_task = "tracks", "f1tenth", Task
     _usual_blocks = ("motion", "lane", "preview")
 
+    _models = CAR_MODELS
+
     _lines: CarLines | None = None
     _describe_line: Job | None = None
 
@@ -191,32 +195,38 @@ class CarEnv(RaceEnv[Car]):
         scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)
         self.vehicle = car = Car(
-            self.num_envs,
+            self.num_rows,
             vehicle,
             dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
-            seed=self._seeding.episode_seeds,
+            seed=self._seeding.agent_seeds,
             randomize=randomize,
             track=track,
-            scene=self.scene,
+            scene=self._scene_for_agents(CarRace.body),
         )
-        check_car(car.parameters, randomize, rooms)
+        for parameters in self._types or [car.parameters]:
+            check_car(parameters, randomize, rooms)
         self._episodes.dt = car.dt
         roads, state = car._roads, on_device(CarState, car.state)
-        truth = wp.zeros((self.num_envs, sum(_BLOCKS.values())), float, self.device)
+        truth = wp.zeros((self.num_rows, sum(_BLOCKS.values())), float, self.device)
         cars, poses = car._table.array, on_device(SpawnPoses, self._poses)
-        start = self._seeding.episode_seeds, self._episodes, car._surroundings, cars
+        start = self._seeding.agent_seeds, self._episodes, car._surroundings, cars
         self._spawn = self._job(start_cars, None, *start, roads, poses)
         self._settle = self._job(_settle, None, roads, state, cars, self._episodes)
         self._judge = self._job(_judge, roads, state, self._episodes)
         self._describe = self._job(_describe, None, roads, state, cars, truth)
         blocks = blocks_in(truth, _BLOCKS)
         if "raceline" in self._wanted:
-            ahead: wp.array2d[float] = wp.zeros((self.num_envs, LINE_VALUES), float, self.device)
+            ahead: wp.array2d[float] = wp.zeros((self.num_rows, LINE_VALUES), float, self.device)
             line = self.racing_line()
-            paths = roads_of(line, line.layout, HasCenterline), on_device(RacingLine, line)
+            centres = roads_of(line, line.layout, HasCenterline, agents=self.num_agents)
+            paths = centres, on_device(RacingLine, line)
             self._describe_line = self._job(describe_lines, None, roads, *paths, state, cars, ahead)
             blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
         return blocks
+
+    def _new_race(self, rules: RaceRules, nearest: int) -> CarRace:
+        start = self._seeding.agent_seeds, on_device(SpawnPoses, self._poses)
+        return CarRace(self.vehicle, self._episodes, rules, nearest, *start)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:

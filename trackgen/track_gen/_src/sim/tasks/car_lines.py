@@ -19,12 +19,14 @@ from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, SPHERE, Body, SceneData
+from track_gen._src.sim.agents import AgentBodies
 from track_gen._src.sim.pilots.line_driving import place_on_line, value_on_line
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams, usable_limits
 from track_gen._src.sim.vehicles.car_step import CarState
 
 _LOOKS = 8
+_ROOM = 1 << 0 | 1 << 6  # the limits of which more is safer: the margin and the turning radius
 LINE_VALUES = 4 + 3 * _LOOKS
 
 
@@ -65,12 +67,18 @@ def _review(
     stale_out[e] = 0
     if not selected(mask, e):
         return
-    road, car, boxes, placed = road_of(roads, e), cars[e], boxes_out[e], int(0)
+    start, boxes, placed = e * roads.rows.agents, boxes_out[e], int(0)
+    road, longest = road_of(roads, start), float(cars[start].length)
     mark, narrowest = wp.uint32(1), float(wp.inf)
     for i in range(road.n):
         mark = mixed_with(mixed_with(mark, road.inner[i]), road.outer[i])
         narrowest = wp.min(narrowest, wp.length(road.outer[i] - road.inner[i]))
-    limits = usable_limits(car, narrowest)
+    limits = usable_limits(cars[start], narrowest)
+    for rival in range(start + 1, start + roads.rows.agents):  # one line must suit them all
+        own, longest = usable_limits(cars[rival], narrowest), wp.max(longest, cars[rival].length)
+        for k in range(limits_out.shape[1]):
+            is_room = (_ROOM >> k) & 1 == 1
+            limits[k] = wp.where(is_room, wp.max(limits[k], own[k]), wp.min(limits[k], own[k]))
     for k in range(limits_out.shape[1]):
         limits_out[e, k] = limits[k]
         mark = murmur(mark ^ wp.cast(limits[k], wp.uint32))
@@ -80,7 +88,7 @@ def _review(
         for leaf in range(wp.where((geoms >> g) & 1 == 1, geom.count[row], 0)):
             centre, half, yaw = _upright_box(geom.kind, geom.bodies[geom.first[row] + leaf])
             above = centre.z - center_at(road, locate(road, centre)).z
-            if above - half.z < car.length and above + half.z > 0.0 and placed < boxes.shape[0]:
+            if above - half.z < longest and above + half.z > 0.0 and placed < boxes.shape[0]:
                 for k in range(3):
                     boxes[placed, k] = centre[k]
                     boxes[placed, 3 + k] = half[k]
@@ -136,8 +144,9 @@ class CarLines:
 
     def __init__(self, car: Car, scene: WarpScene) -> None:
         assert car.track is not None
-        count, device = car.num_envs, car.device
+        count, device = scene.num_scenes, car.device
         geoms = [geom for geom in scene.geoms if geom._kind in (BOX, SPHERE, CAPSULE, CONE)]
+        geoms = [geom for geom in geoms if not isinstance(geom, AgentBodies)]
         slots = sum(map(_most_bodies, geoms))
         boxes: wp.array3d[float] = wp.full((count, max(slots, 1), 7), wp.nan, float, device)
         self.solver = _Unsolved(car.track, obstacles=boxes.reshape((-1, 7)) if slots else None)

@@ -52,6 +52,8 @@ from track_gen._src.sim.tasks.fitting import (
     multirotor_for,
 )
 from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.race.drones import DroneRace
+from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.sources import Courses
 from track_gen._src.sim.tasks.starts import start_multirotors
 from track_gen._src.sim.tasks.state.design import as_json
@@ -196,6 +198,7 @@ class DroneEnv(RaceEnv[Multirotor]):
 
     _kind, _usual_courses, _usual_task = "gates", "drone-arena", GateTask
     _usual_blocks = ("state", "motors", "gates")
+    _models = MULTIROTOR_MODELS
 
     def __init__(
         self,
@@ -251,7 +254,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         parts: Any,
         scenery: Any,
     ) -> dict[str, Block]:
-        home, count, device = self.course.result, self.num_envs, self.device
+        home, count, device = self.course.result, self.num_rows, self.device
         if not all(room.least > 0 for room in rooms):
             raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
         fit = chosen_fit(vehicle, rooms, multirotor_for)
@@ -262,7 +265,12 @@ class DroneEnv(RaceEnv[Multirotor]):
         self._frames = [part for part in parts if isinstance(part, Frames)]
         thickness, depth = self._frames[0]._given if self._frames else (None, None)
         self.gates = gates = MovingGates(
-            home, self._motion, thickness=thickness, depth=depth, seed=self._seeding.episode_seeds
+            home,
+            self._motion,
+            thickness=thickness,
+            depth=depth,
+            seed=self._seeding.episode_seeds,
+            num_agents=self.num_agents,
         )
         self.scene = build_scene(gates.result, parts, scenery=() if scenery is None else scenery)
         if scenery is None:
@@ -273,16 +281,17 @@ class DroneEnv(RaceEnv[Multirotor]):
             count,
             vehicle,
             dt=_STEP * math.sqrt(self.scale) if dt is None else dt,
-            seed=self._seeding.episode_seeds,
+            seed=self._seeding.agent_seeds,
             randomize=randomize,
-            scene=self.scene,
+            scene=self._scene_for_agents(DroneRace.body),
         )
-        check_multirotor(drone.parameters, randomize, rooms)
+        for parameters in self._types or [drone.parameters]:
+            check_multirotor(parameters, randomize, rooms)
         self._episodes.dt = drone.dt
         circuit = _Circuit()
         circuit.gates, circuit.rows = (
             on_device(GateSequence, gates.result),
-            rows_of(home, home.layout),
+            rows_of(home, home.layout, self.num_agents),
         )
         circuit.velocity, circuit.events = gates.velocity, on_device(GateEvents, gates.events)
         state, position = on_device(MultirotorState, drone.state), drone.state.position
@@ -308,6 +317,11 @@ class DroneEnv(RaceEnv[Multirotor]):
             self._describe_line = self._job(describe_lines, None, *line, state, drone.dt, ahead)
             blocks["raceline"] = Block(ahead, 0, LINE_VALUES)
         return blocks
+
+    def _new_race(self, rules: RaceRules, nearest: int) -> DroneRace:
+        start = self._seeding.agent_seeds, on_device(SpawnPoses, self._poses)
+        site = *start, self.course.result, self.gates
+        return DroneRace(self.vehicle, self._episodes, rules, nearest, *site)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:

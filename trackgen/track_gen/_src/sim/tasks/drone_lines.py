@@ -42,7 +42,13 @@ def _review(
     for i in range(row_start(rows, e), row_start(rows, e) + live_count(rows, e)):
         mark = mixed_with(mixed_with(mark, gates.position[i]), gates.left[i])
         half = wp.min(half, gates.half_size[i])
-    values, limits = usable_limits(drones[e], half, dt), limits_out[e]
+    agents = drones.shape[0] // marks.shape[0]
+    values, limits = usable_limits(drones[e * agents], half, dt), limits_out[e]
+    for rival in range(e * agents + 1, (e + 1) * agents):  # one line must suit them all
+        own = usable_limits(drones[rival], half, dt)
+        margin = wp.max(values[0], own[0])
+        values = wp.min(values, own)
+        values[0] = margin
     limits.margin = values[0]
     limits.thrust = values[1]
     limits.body_rate = values[2]

@@ -23,6 +23,7 @@ from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
+from track_gen._src.sim.agents import AgentBodies, SharedScene
 from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.scenarios.scenario import (
@@ -48,18 +49,23 @@ from track_gen._src.sim.tasks.episodes import (
 from track_gen._src.sim.tasks.fitting import Room, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
+from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Rules, checked_entry
+from track_gen._src.sim.tasks.race.masks import RaceMasks
+from track_gen._src.sim.tasks.race.race import Race
+from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.readouts import V
 from track_gen._src.sim.tasks.seeding import Seeding, Seeds, origins_of
 from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, specimens_of
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.tasks.state.recipe import kept
 from track_gen._src.sim.tasks.state.restorable import Restorable
+from track_gen._src.sim.tasks.vehicle_types import VehicleTypes, checked_types, roomiest
 from track_gen._src.sim.tasks.verdict import add_verdict
 from track_gen._src.sim.vehicles.parameters import Ranges
 
 
 class RaceEnv(Restorable[V]):
-    """A vehicle on a course in each env. It is built ready for its first :meth:`step`.
+    """A vehicle, or several, on a course in each env. It is built ready for a :meth:`step`.
 
     :meth:`step` and :meth:`reset` allocate nothing, never wait, and can be recorded in one graph.
 
@@ -70,6 +76,11 @@ class RaceEnv(Restorable[V]):
         vehicle: Its parameters, as the vehicle's class takes them. By default the model that
             suits the courses' size, scaled down if even the small one is too large. A dict changes
             that one if it has ``"model": "auto"``, or sets only controls, delays and wind.
+        vehicle_types: Instead of `vehicle`, a list of them. Each reset draws one for each agent.
+        num_agents: How many race on each course. Whatever is a vehicle's, from the actions to the
+            rewards, then has a row for each, at ``env * num_agents + agent``.
+        race: A :class:`RaceRules`, or a dict of changes to it.
+        nearest_rivals: How many of them the block ``"rivals"`` describes. By default up to three.
         randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
         task: A :class:`Task`, or a dict of changes to it.
         scenario: A :class:`Scenario`, which adds entities, rewards and endings of its own.
@@ -89,6 +100,9 @@ class RaceEnv(Restorable[V]):
         course: The `Course`, whose `result` is the live batch.
         settings: What generates it, or None for a pool.
         curriculum: The :class:`AdaptiveCurriculum`, or None.
+        race: The :class:`Race`, or None with one agent.
+        vehicle_types: The :class:`VehicleTypes`, or None.
+        num_rows: ``num_envs * num_agents``.
         result: What each step overwrites.
     """
 
@@ -96,6 +110,7 @@ class RaceEnv(Restorable[V]):
     _usual_courses: ClassVar[str]
     _usual_blocks: ClassVar[tuple[str, ...]]
     _usual_task: ClassVar[type[Task]]
+    _models: ClassVar[Mapping[str, Any]]
     _assignable = ("new_courses",)
     scene: WarpScene
     scale: float
@@ -113,6 +128,10 @@ class RaceEnv(Restorable[V]):
         num_envs: int | None = None,
         *,
         vehicle: Any = None,
+        vehicle_types: Sequence[Any] | None = None,
+        num_agents: int = 1,
+        race: Rules = None,
+        nearest_rivals: int | None = None,
         randomize: Ranges | None = None,
         task: Task | Mapping[str, Any] | None = None,
         scenario: Scenario | None = None,
@@ -140,9 +159,10 @@ class RaceEnv(Restorable[V]):
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         sensors["landmarks"] = landmarks
         self.scenario = scenario = checked_scenario(scenario)
-        usual, asked = with_defaults(
-            scenario, self._usual_blocks, dt=dt, max_steps=max_steps, **sensors
-        )
+        entry = checked_entry(num_agents, race, nearest_rivals)
+        self._types = checked_types(vehicle_types, vehicle, self._models)
+        own_blocks = (*self._usual_blocks, *(RACE_BLOCKS if entry.agents > 1 else ()))
+        usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **sensors)
         dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
         names, options = choose(observe, usual, **asked)
         self._seeks_landmarks = "landmarks" in options
@@ -152,13 +172,17 @@ class RaceEnv(Restorable[V]):
         self._recipe = kept(fixed | {"parts": parts, "scenery": scenery, "curriculum": curriculum})
         declined = {name: False for name, given in sensors.items() if given is False and scenario}
         self._recipe = declined | self._recipe | {"scenario": kept(scenario)}
+        self._recipe |= kept({"vehicle_types": self._types or None, **entry.arguments()})
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
         self.course, self.new_courses = Course(producer), new_courses
-        count = self.num_envs
-        self.result = allocate(Transition, count, 1, self.device)
-        self._poses = allocate(SpawnPoses, count, 1, self.device)
+        count, self.num_agents = self.num_envs, entry.agents
+        self.num_rows = rows = count * entry.agents
+        if entry.agents > 1:
+            self._masks = RaceMasks(count, entry.agents, self.device)
+        self.result = allocate(Transition, rows, 1, self.device)
+        self._poses = allocate(SpawnPoses, rows, 1, self.device)
         self._episodes = episodes_for(self.result)
         self.task, self.max_steps = task, max_steps
         self._seeding = Seeding(self.course, self._episodes.current)
@@ -169,22 +193,30 @@ class RaceEnv(Restorable[V]):
         self._seeding.reseed(origins, np.arange(count), seed is not None and not in_order)
 
         rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
+        vehicle = roomiest(self._types) if self._types else vehicle
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
+        self.race = self._new_race(entry.rules, entry.nearest) if entry.agents > 1 else None
+        seeds = self._seeding.agent_seeds
+        self.vehicle_types = (
+            VehicleTypes(self.vehicle, self._types, entry.agents, seeds) if self._types else None
+        )
+        truth |= self.race._blocks if self.race else {}
+        truth |= {"vehicle_type": self.vehicle_types._block} if self.vehicle_types else {}
         self._truth = {"truth": truth["state"].source}
         self._truth |= {name: truth[name].source for name in truth.keys() & {"raceline"}}
-        self._limits = wp.zeros(count, int, self.device)
+        self._limits = wp.zeros(rows, int, self.device)
         self._list_limits = self._job(list_limits, self._episodes, self._limits)
         for name in randomize or ():
             truth[name] = Block(*self.vehicle._table.column(name), 1)
         options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
-        self._stage = stage = Stage(self, options, self._seeding.episode_seeds)
+        self._stage = stage = Stage(self, options, seeds)
         if scenario:
             set_up(scenario, stage, [*truth, *SENSOR_BLOCKS])
         stage._close()
         if (now := stage._now) is not None:
             self._add_verdict = self._job(add_verdict, now.reward, now.terminated, self._episodes)
         truth |= {name: Block(values, 0, values.shape[1]) for name, values in stage.blocks.items()}
-        self._sensors = onboard = OnboardSensors(self.vehicle, options, self._seeding.episode_seeds)
+        self._sensors = onboard = OnboardSensors(self.vehicle, options, seeds)
         self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
         self.camera, onboard.shutter = onboard.camera, stage._shutter
         self.landmarks = onboard.landmarks
@@ -195,7 +227,9 @@ class RaceEnv(Restorable[V]):
                 )
         self._design = as_json(
             {
+                "num_agents": entry.agents,
                 "vehicle": self.vehicle.parameters,
+                "vehicle_types": self._types[1:],
                 "randomize": randomize or {},
                 "dt": self.dt,
                 **in_full(kept(options)),
@@ -252,6 +286,8 @@ class RaceEnv(Restorable[V]):
         self._judge(ctx)
         if self._add_verdict:
             self._add_verdict(ctx)
+        if self.race:
+            self.race._after_step(ctx)
         if self.curriculum:
             self.curriculum._after_step(ctx)
         if self._latency:
@@ -275,6 +311,7 @@ class RaceEnv(Restorable[V]):
         """Begin an episode in all envs, or those in `mask`, and return :meth:`observe`.
 
         Args:
+            mask: With several agents it may have a row for each, and any of them selects its env.
             seed: Start those envs over: the same seed gives the same episodes, and with
                 `new_courses` the same courses. In a list, each env has a seed of its own, as if it
                 were a batch of one, or None to go on without.
@@ -294,7 +331,7 @@ class RaceEnv(Restorable[V]):
                 ids = choice.from_host(courses, self._masks.on_host(mask))
                 courses = wp.array(ids, dtype=int, device=self.device)
             if spawn_points is not None:
-                write_points(self._poses, spawn_points, self._masks.on_host(mask))
+                write_points(self._poses, spawn_points, self._rows_of(self._masks.on_host(mask)))
             if origins is not None:
                 self._seeding.reseed(origins, self._masks.on_host(mask), renew)
                 if self.curriculum:
@@ -309,20 +346,24 @@ class RaceEnv(Restorable[V]):
             self._seeding.renew(ctx)
         if self.curriculum:
             self.curriculum._after_renewal(ctx)
-        starting = self._seeding.starting
+        starting, rows = self._seeding.starting, self._seeding.starting_agents
         self._prepare(ctx, starting, renewing)
-        self._stage._begin_reset(ctx, starting)
+        self._stage._begin_reset(ctx, rows)
+        if self.vehicle_types:
+            run_masked(self.vehicle_types._draw, ctx, rows)
         if spawn_points is None:
-            run_masked(self.vehicle._table.draw, ctx, starting)  # the start must fit the body
-            run_masked(self._spawn, ctx, starting)
-        self.vehicle.reset(starting, spawn_points=self._poses, ctx=ctx)
-        run_masked(self._settle, ctx, starting)
-        self._stage._end_reset(ctx, starting)
-        self._sensors.after_reset(ctx, starting)
+            run_masked(self.vehicle._table.draw, ctx, rows)  # the start must fit the body
+            run_masked(self.race._grid if self.race else self._spawn, ctx, starting)
+        self.vehicle.reset(rows, spawn_points=self._poses, ctx=ctx)
+        run_masked(self._settle, ctx, rows)
+        if self.race:
+            self.race._after_reset(ctx, starting, rows)
+        self._stage._end_reset(ctx, rows)
+        self._sensors.after_reset(ctx, rows)
         self._update_lines(ctx, starting)
-        self._gather(ctx, starting)
+        self._gather(ctx, rows)
         if self._latency:
-            self._latency.after_reset(ctx, starting)
+            self._latency.after_reset(ctx, rows)
         if on_host:
             choice.check_granted(ctx, ids)
         return self.observe()
@@ -342,6 +383,18 @@ class RaceEnv(Restorable[V]):
     ) -> dict[str, Block]:
         """Make the scene, the vehicle and the jobs, and return the blocks of ground truth."""
         raise NotImplementedError
+
+    def _new_race(self, rules: RaceRules, nearest: int) -> Race:
+        raise NotImplementedError
+
+    def _scene_for_agents(self, body: int) -> WarpScene:
+        """The scene with an index for each row."""
+        if self.num_agents == 1:
+            return self.scene
+        return SharedScene(self.scene, AgentBodies(body, self.num_agents))
+
+    def _rows_of(self, envs: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.arange(self.num_rows).reshape(self.num_envs, -1)[envs].ravel()
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         raise NotImplementedError
@@ -370,11 +423,13 @@ class RaceEnv(Restorable[V]):
 
         They lose their courses, and neither move nor sense.
         """
-        self._awake = self.course.result.valid
-        awake = self._awake.numpy().copy()
-        awake[envs] = 0
-        self._awake.assign(awake)
-        for stage in self.vehicle._stages:
+        valid = self.course.result.valid
+        self._awake = self.race.standings.racing if self.race else valid
+        for array, ended in ((valid, envs), (self._awake, self._rows_of(envs))):
+            awake = array.numpy().copy()
+            awake[ended] = 0
+            array.assign(awake)
+        for stage in () if self.race else self.vehicle._stages:
             stage.set_arg(0, self._awake)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
@@ -386,7 +441,7 @@ class RaceEnv(Restorable[V]):
         return changed("task", self._usual_task() if given is None else self._task, changes)
 
     def _job(self, kernel: wp.Kernel, *args: object) -> Job:
-        return loaded_job(kernel, self.num_envs, args, self.device)
+        return loaded_job(kernel, self.num_rows, args, self.device)
 
     def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         run_masked(self._describe, ctx, mask)

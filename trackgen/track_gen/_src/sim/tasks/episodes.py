@@ -14,6 +14,7 @@ from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.road import Place
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
+from track_gen._src.runtime.shared.rows import selected
 
 Limit = int | Literal["auto"] | None
 AT_THE_LINE = 0
@@ -50,7 +51,10 @@ class GateTask(Task):
 
 @dataclass(eq=False)
 class Transition(Record):
-    """Live ``[num_envs]`` arrays about the last step. A reset leaves them as they are."""
+    """Live ``[num_envs]`` arrays about the last step. A reset leaves them as they are.
+
+    With several agents they have a row for each, and `done` waits for the end of the race.
+    """
 
     reward: wp.array[float] = per_env(wp.float32)
     """`[num_envs]`: what the step earned, which is always finite."""
@@ -113,6 +117,8 @@ class Episodes:
     max_steps: wp.array[int]
     dt: float
     out: OnDevice[Transition]
+    racing: wp.array[int]
+    """With several agents, 0 for one whose episode has ended while its race goes on."""
 
 
 def episodes_for(result: Transition) -> Episodes:
@@ -163,6 +169,11 @@ def _max_laps(task: Values[GateTask]) -> int:
 
 
 @wp.func
+def has_finished(task: Values[GateTask], episode: Episode) -> bool:
+    return _max_laps(task) > 0 and episode.crossings > _max_laps(task)
+
+
+@wp.func
 def _limit_of(episodes: Episodes, task: Values[GateTask], episode: Episode) -> int:
     if episodes.max_steps[0] != AUTO_LIMIT:
         return episodes.max_steps[0]
@@ -193,12 +204,16 @@ def _timed(before: Episode, share: float, dt: float) -> Episode:
 
 
 @wp.func
-def _bounded(reward: float) -> float:
+def bounded_reward(reward: float) -> float:
     return wp.clamp(reward, -_LARGEST_REWARD, _LARGEST_REWARD)
 
 
 @wp.func
 def record_step(episodes: Episodes, e: int, before: Episode, judged: Outcome) -> None:
+    if not selected(episodes.racing, e):
+        episodes.out.reward[e] = 0.0
+        episodes.out.crashed[e] = 0
+        return
     episode = before
     outcome = judged
     task = episodes.task[0]
@@ -210,16 +225,16 @@ def record_step(episodes: Episodes, e: int, before: Episode, judged: Outcome) ->
     if outcome.crossed:
         episode = _timed(episode, outcome.crossed_after, episodes.dt)
     crashed, new_laps = outcome.touched or outcome.lost, wp.max(outcome.laps - episode.laps, 0)
-    reward = _bounded(task.progress_reward * outcome.gained)
-    reward += _bounded(task.lap_reward * float(new_laps))
-    reward += _bounded(task.gate_reward * float(outcome.gates))
-    reward -= _bounded(wp.where(crashed, task.crash_penalty, 0.0))
+    reward = bounded_reward(task.progress_reward * outcome.gained)
+    reward += bounded_reward(task.lap_reward * float(new_laps))
+    reward += bounded_reward(task.gate_reward * float(outcome.gates))
+    reward -= bounded_reward(wp.where(crashed, task.crash_penalty, 0.0))
     episode.steps = episode.steps + 1
     episode.laps = episode.laps + new_laps
     episode.distance = episode.distance + wp.float64(outcome.gained)
     episode.earned = episode.earned + wp.float64(reward)
     episodes.current[e] = episode
-    finished = _max_laps(task) > 0 and episode.crossings > _max_laps(task)
+    finished = has_finished(task, episode)
     ended = finished or outcome.lost or (outcome.touched and int(task.end_on_contact) != 0)
     limit = _limit_of(episodes, task, episode)
     cut = not ended and (not outcome.playable or (limit != _NO_LIMIT and episode.steps >= limit))

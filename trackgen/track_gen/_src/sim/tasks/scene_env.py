@@ -40,7 +40,7 @@ from track_gen._src.sim.vehicles.parameters import Ranges
 
 _BLOCKS = {"state": STATE_VALUES, "motors": 4}
 _STEP, _ELBOW_ROOM, _LOST_BEYOND = 0.02, 0.3, 1.0
-_ONLY_ON_COURSES = {"parts": None, "curriculum": False, "num_agents": 1}
+_ONLY_ON_COURSES = {"vehicle_types": None, "parts": None, "curriculum": False, "num_agents": 1}
 
 
 @dataclass(kw_only=True)
@@ -143,6 +143,7 @@ class SceneEnv(RaceEnv[Multirotor]):
 
     _kind, _usual_blocks = "gates", ("state", "motors")
     _usual_task: ClassVar[Any] = SceneTask
+    _models = MULTIROTOR_MODELS
     _lines = None
 
     def __init__(

@@ -12,7 +12,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
-from track_gen._src.sim.draws import EPISODE_STREAM
+from track_gen._src.sim.draws import AGENT_STREAM, EPISODE_STREAM
 from track_gen._src.sim.tasks.choice import CourseChoice
 from track_gen._src.sim.tasks.episodes import Episode
 from track_gen._src.sim.tasks.sources import CoursePool
@@ -38,6 +38,9 @@ class _Seeds:
     own: wp.array[int]
     count: wp.array[int]
     episode: wp.array[int]
+    agent: wp.array[int]
+    """This and `starting` have a row for each agent."""
+    starting: wp.array[int]
 
 
 @wp.kernel(enable_backward=False)
@@ -53,15 +56,21 @@ def _begin(
     stale: wp.array[int],
 ) -> None:
     e = first + wp.tid()
-    starts = selected(mask, e)
+    starts, agents = selected(mask, e), episodes.shape[0] // valid.shape[0]
     starting[e] = wp.where(starts, 1, 0)
-    used = renew != 0 and episodes[e].steps > 0 and seeds.count[e] > 0
+    used = renew != 0 and episodes[e * agents].steps > 0 and seeds.count[e] > 0
     stale[e] = wp.where(starts and (valid[e] == 0 or used or wanted[e] >= 0), 1, 0)
     if starts:
         rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
         seeds.episode[e] = wp.randi(rng)
         seeds.count[e] = seeds.count[e] + 1
-        episodes[e] = Episode()
+    for agent in range(agents):
+        row = e * agents + agent
+        seeds.starting[row] = starting[e]
+        if starts:
+            own = random_stream(seed_at_epoch(seeds.episode[e], agent), AGENT_STREAM)
+            seeds.agent[row] = wp.where(agent == 0, seeds.episode[e], wp.randi(own))
+            episodes[row] = Episode()
 
 
 @wp.kernel(enable_backward=False)
@@ -77,6 +86,7 @@ class Seeding:
     Attributes:
         episode_seeds: Of the present episodes.
         starting: The mask of the envs in which the last `begin` began one.
+        agent_seeds, starting_agents: The same two with a row for each agent.
     """
 
     def __init__(self, course: Course, episodes: wp.array[Episode]) -> None:
@@ -85,7 +95,12 @@ class Seeding:
         own, begun, self.episode_seeds, self.starting, self._stale = (
             wp.zeros(count, int, device) for _ in range(5)
         )
-        self._seeds = filled(_Seeds, own=own, count=begun, episode=self.episode_seeds)
+        self.agent_seeds, self.starting_agents = (
+            array if len(episodes) == count else wp.zeros(len(episodes), int, device)
+            for array in (self.episode_seeds, self.starting)
+        )
+        by_agent = {"agent": self.agent_seeds, "starting": self.starting_agents}
+        self._seeds = filled(_Seeds, own=own, count=begun, episode=self.episode_seeds, **by_agent)
         self.choice = CourseChoice(course.generator)
         args = [
             None,

@@ -38,13 +38,13 @@ from track_gen._src.sim.vehicles.car_step import attitude
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.outline import Outline, around_centre, next_touch, outline_of
 
-_TRIES, _TRIES_AS_ASKED = 96, 8
-_TOUCHING, _CRAMPED, _GOOD = 0, 1, 2
+TRIES, _TRIES_AS_ASKED = 96, 8
+TOUCHING, _CRAMPED, GOOD = 0, 1, 2
 _SECONDS_TO_DODGE = 0.5
 
 
 @wp.func
-def _begin_at(
+def begin_at(
     episodes: Episodes,
     poses: OnDevice[SpawnPoses],
     e: int,
@@ -71,12 +71,12 @@ def _is_free(world: Surroundings, e: int, body: Outline, margin: float, ahead: f
 
 
 @wp.func
-def _car_grade(world: Surroundings, e: int, car: Values[CarParams], body: Outline) -> int:
+def car_grade(world: Surroundings, e: int, car: Values[CarParams], body: Outline) -> int:
     if around_centre(world.scene, e, world.solids, body, body.half.y).distance <= 0.0:
-        return _TOUCHING
+        return TOUCHING
     if _is_free(world, e, body, 0.1 * car.width, car.length):
-        return _GOOD
-    return wp.where(_is_free(world, e, body, 0.02 * car.width, 0.0), _CRAMPED, _TOUCHING)
+        return GOOD
+    return wp.where(_is_free(world, e, body, 0.02 * car.width, 0.0), _CRAMPED, TOUCHING)
 
 
 @wp.kernel(enable_backward=False)
@@ -95,8 +95,8 @@ def start_cars(
         return
     road, task, car = road_of(roads, e), episodes.task[0], cars[e]
     rng, best = random_stream(seeds[e], START_STREAM), int(-1)
-    _begin_at(episodes, poses, e, wp.vec3(), 0.0, -1, True)
-    for attempt in range(wp.where(road.n > 0, _TRIES, 0)):
+    begin_at(episodes, poses, e, wp.vec3(), 0.0, -1, True)
+    for attempt in range(wp.where(road.n > 0, TRIES, 0)):
         share, noise = wp.randf(rng), float(task.start_noise)
         if int(task.start) == AT_THE_LINE:  # then beside the line's middle, and then behind it
             share *= -wp.max(float(attempt - 3 * _TRIES_AS_ASKED), 0.0) * 0.25 * car.length
@@ -111,13 +111,54 @@ def start_cars(
         position = surface_at(road, place, middle - room * wp.randf(rng, -1.0, 1.0))
         yaw = wp.atan2(direction.y, direction.x) + noise * wp.randf(rng, -0.5, 0.5)
         axes = wp.quat_to_matrix(attitude(yaw, slope_at(road, place, plan(position))))
-        grade = _car_grade(world, e, car, outline_of(car, position, axes))
+        grade = car_grade(world, e, car, outline_of(car, position, axes))
         if grade > best:
             best = grade
-            _begin_at(episodes, poses, e, position, yaw, -1, grade == _TOUCHING)
+            begin_at(episodes, poses, e, position, yaw, -1, grade == TOUCHING)
             episodes.current[e].crossings = wp.where(share == 0.0, 1, 0)
-        if grade == _GOOD:
+        if grade == GOOD:
             break
+
+
+@wp.func
+def sweep_of(drift: wp.array[wp.vec3], base: int, n: int) -> float:
+    """The speed of the fastest gate."""
+    sweep = float(0.0)
+    for k in range(base, base + n):
+        sweep = wp.max(sweep, wp.length(drift[k]))
+    return sweep
+
+
+@wp.func
+def on_leg(
+    gates: OnDevice[GateSequence], base: int, n: int, gate: int, t: float
+) -> tuple[wp.vec3, wp.vec3]:
+    """A point on the way to `gate`, and the way's direction there."""
+    leg = leg_to(gates, base, n, gate)
+    position, slope = arc_point(leg, t), arc_velocity(leg, t)
+    if has_via(gates, base + before(gate, n)):
+        position, slope = guide_at(gates, base, n, before(gate, n), t)
+    return position, slope
+
+
+@wp.func
+def drone_grade(
+    scene: SceneData,
+    e: int,
+    solids: int,
+    position: wp.vec3,
+    slope: wp.vec3,
+    radius: float,
+    sweep: float,
+    dt: float,
+) -> int:
+    least = 1.02 * radius + 2.0 * sweep * dt
+    wanted = wp.max(1.5 * radius + sweep * _SECONDS_TO_DODGE, least)
+    clear = next_surface(scene, e, position, wanted, solids, True, no_hit(-wp.inf)).distance
+    if clear >= wanted:
+        ahead = cast_sphere(scene, e, position, wp.normalize(slope), radius, radius, solids)
+        return wp.where(ahead.geom < 0, GOOD, _CRAMPED)
+    return wp.where(clear > least, _CRAMPED, TOUCHING)
 
 
 @wp.kernel(enable_backward=False)
@@ -142,31 +183,21 @@ def start_multirotors(
         episodes.task[0],
         drones[e].radius,
     )
-    rng, best, sweep = random_stream(seeds[e], START_STREAM), int(-1), float(0.0)
-    for k in range(base, base + n):
-        sweep = wp.max(sweep, wp.length(drift[k]))
-    least = 1.02 * radius + 2.0 * sweep * episodes.dt
-    wanted = wp.max(1.5 * radius + sweep * _SECONDS_TO_DODGE, least)
-    _begin_at(episodes, poses, e, wp.vec3(0.0, 0.0, 2.0 * radius), 0.0, -1, True)
-    for attempt in range(wp.where(n > 0, _TRIES, 0)):
+    rng, best, sweep = random_stream(seeds[e], START_STREAM), int(-1), sweep_of(drift, base, n)
+    begin_at(episodes, poses, e, wp.vec3(0.0, 0.0, 2.0 * radius), 0.0, -1, True)
+    for attempt in range(wp.where(n > 0, TRIES, 0)):
         gate = wp.where(int(task.start) == AT_THE_LINE, 0, wp.randi(rng, 0, n))
-        leg, t = leg_to(gates, base, n, gate), float(0.5)
+        t = float(0.5)
         room = wp.max(gates.half_size[base + gate] - radius, 0.0) * task.start_noise
         if attempt >= _TRIES_AS_ASKED:  # anywhere on the leg, and ever further from it
             t = wp.randf(rng, 0.1, 0.95)
-            room += 4.0 * gates.half_size[base + gate] * float(attempt) / float(_TRIES)
-        position, slope = arc_point(leg, t), arc_velocity(leg, t)
-        if has_via(gates, base + before(gate, n)):
-            position, slope = guide_at(gates, base, n, before(gate, n), t)
+            room += 4.0 * gates.half_size[base + gate] * float(attempt) / float(TRIES)
+        position, slope = on_leg(gates, base, n, gate, t)
         position += wp.sample_unit_sphere(rng) * room
         yaw = wp.atan2(slope.y, slope.x) + task.start_noise * wp.randf(rng, -1.0, 1.0)
-        clear = next_surface(scene, e, position, wanted, ALL_GEOMS, True, no_hit(-wp.inf)).distance
-        grade = wp.where(clear > least, _CRAMPED, _TOUCHING)
-        if clear >= wanted:
-            ahead = cast_sphere(scene, e, position, wp.normalize(slope), radius, radius, ALL_GEOMS)
-            grade = wp.where(ahead.geom < 0, _GOOD, _CRAMPED)
+        grade = drone_grade(scene, e, ALL_GEOMS, position, slope, radius, sweep, episodes.dt)
         if grade > best:
             best = grade
-            _begin_at(episodes, poses, e, position, yaw, gate, grade == _TOUCHING)
-        if grade == _GOOD:
+            begin_at(episodes, poses, e, position, yaw, gate, grade == TOUCHING)
+        if grade == GOOD:
             break

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from track_gen._src.sim.tasks.episodes import Episodes, _bounded
+from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.sim.tasks.episodes import Episodes, bounded_reward
 
 
 @wp.kernel(enable_backward=False)
@@ -11,9 +12,9 @@ def add_verdict(
 ) -> None:
     i = first + wp.tid()
     episode, out = episodes.current[i], episodes.out
-    if episode.blocked != 0:
+    if episode.blocked != 0 or not selected(episodes.racing, i):
         return
-    extra = wp.where(wp.isnan(reward[i]), 0.0, _bounded(reward[i]))
+    extra = wp.where(wp.isnan(reward[i]), 0.0, bounded_reward(reward[i]))
     episode.earned = episode.earned + wp.float64(extra)
     episodes.current[i] = episode
     out.reward[i] = out.reward[i] + extra

@@ -20,6 +20,7 @@ from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road
+from track_gen._src.sim.agents import agents_in, without_agents
 from track_gen._src.sim.body import heading_of
 from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen._src.sim.vehicles.car_collisions import Surroundings, advance_among_solids
@@ -112,28 +113,30 @@ class Car(Vehicle[CarState, CarParams]):
     ) -> None:
         nominal = model_of("parameters", CAR_MODELS, parameters)
         self._roads = roads = Roads()
+        agents = agents_in(scene)
         if track is not None:
             layout = check_source(track, HasBand, HasCenterline, optional=STATUS, consumer="Car")
-            self._roads = roads = roads_of(track, layout, HasBand, HasCenterline)
+            self._roads = roads = roads_of(track, layout, HasBand, HasCenterline, agents=agents)
         device = track.center.device if track is not None and device is None else device
         super().__init__(num_envs, CarState, nominal, dt, device, seed, randomize, scene, solids)
-        if track is not None and (len(track.length), track.length.device) != (
+        if track is not None and (len(track.length) * agents, track.length.device) != (
             num_envs,
             self.device,
         ):
             raise ValueError(
-                f"track must have {num_envs} envs on {self.device}; "
+                f"track must have {num_envs // agents} envs on {self.device}; "
                 f"got {len(track.length)} on {track.length.device}"
             )
         self.track = track
         state, cars = on_device(CarState, self.state), self._table.array
         controls, before = self._controls()
+        self._driven_by = controls
         args = controls, cars, self.dt, roads, state
         if scene is None:
             self._stages = [self._job(advance_freely, *args)]
         else:
             usual = ~scene.select(geom for geom in scene.geoms if _is_ground(geom))
-            chosen = usual if solids is None else scene.select(solids)
+            chosen = without_agents(scene, usual if solids is None else scene.select(solids))
             self._surroundings = filled(Surroundings, scene=scene.data, solids=chosen)
             self._stages = [self._job(advance_among_solids, None, self._surroundings, *args)]
         self._stages[:0] = before

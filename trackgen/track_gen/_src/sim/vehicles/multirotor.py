@@ -157,6 +157,7 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         )
         state, drones = on_device(MultirotorState, self.state), self._table.array
         travels: wp.array[FreeMove] = wp.zeros(self.num_envs, FreeMove, self.device)
+        self._travels = travels
         self._stages = [
             *self._free_flight(seed, travels),
             *([collision_job(scene, solids, self.dt, travels)] if scene else []),

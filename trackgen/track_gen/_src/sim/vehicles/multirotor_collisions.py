@@ -7,6 +7,7 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import SceneData
+from track_gen._src.sim.agents import without_agents
 from track_gen._src.sim.contacts.spheres import contact_settings
 from track_gen._src.sim.contacts.step import ContactSettings, step_sphere
 from track_gen._src.sim.vehicles.vehicle import Solids
@@ -58,7 +59,8 @@ def _collide(
 
 
 def collision_job(scene: WarpScene, solids: Solids, dt: float, travels: wp.array[FreeMove]) -> Job:
-    settings = contact_settings(1.0, gap="auto", friction=_FRICTION, geoms=scene.select(solids))
+    geoms = without_agents(scene, scene.select(solids))
+    settings = contact_settings(1.0, gap="auto", friction=_FRICTION, geoms=geoms)
     return loaded_job(
         _collide, len(travels), [None, scene.data, settings, dt, travels], scene.device
     )

@@ -1,6 +1,6 @@
 """Each vehicle's own copy of its parameters: nominal, drawn at a reset, or set by hand."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ def _draw(
     mask: wp.array[int],
     draws: Draws,
     nominal: wp.array[int],
+    types: wp.array[int],
     ranges: wp.array[wp.vec2],
     words_out: wp.array2d[int],
 ) -> None:
@@ -37,11 +38,14 @@ def _draw(
     if not selected(mask, e):
         return
     state = episode_stream(draws, e, PARAMETER_STREAM)
-    for k in range(nominal.shape[0]):
+    start = int(0)
+    if types.shape[0] > 0:
+        start = types[e] * ranges.shape[0]
+    for k in range(ranges.shape[0]):
         share = wp.randf(state)  # for every column, so that one range never shifts another's draw
         low, high = ranges[k].x, ranges[k].y
         drawn = wp.clamp(low + (high - low) * share, low, high)
-        words_out[e, k] = wp.where(wp.isnan(low), nominal[k], wp.cast(drawn, wp.int32))
+        words_out[e, k] = wp.where(wp.isnan(low), nominal[start + k], wp.cast(drawn, wp.int32))
 
 
 def _words_in(group: KnobGroup) -> list[int]:
@@ -69,9 +73,10 @@ class ParameterTable:
         self._rules: dict[str, tuple[Callable[[Any], bool], str]] = {}
         self._randomized = ~np.isnan(bounds[:, 0])
         self._nominal: wp.array[int] = wp.array(_words_in(nominal), dtype=int, device=device)
+        self._types: wp.array[int] | None = None
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
         self.array: wp.array[Any] = view_of(self._words, struct_of(type(nominal)), num_envs)
-        inputs: list[Any] = [self._nominal, wp.array(bounds, dtype=wp.vec2, device=device)]
+        inputs: list[Any] = [self._nominal, None, wp.array(bounds, dtype=wp.vec2, device=device)]
         self.draw = loaded_job(_draw, num_envs, [None, draws, *inputs, self._words], device)
 
     def highest(self, name: str) -> float:
@@ -90,19 +95,30 @@ class ParameterTable:
         self.restrict(name, lambda value: value <= most * (1 + 1e-6), allowed)
         return most
 
+    def use_types(self, table: Sequence[KnobGroup], types: wp.array[int]) -> None:
+        """From now on, each row is renewed from the entry that the live `types` names."""
+        words = [word for entry in table for word in _words_in(entry)]
+        self._nominal, self._types = wp.array(words, dtype=int, device=types.device), types
+        self.draw.set_arg(2, self._nominal)
+        self.draw.set_arg(3, types)
+
     def set_nominal(self, nominal: KnobGroup) -> None:
-        """What differs from the present nominal values changes in every vehicle, at once."""
+        """What differs from the present nominal values changes at once, in the first type."""
         refuse_capture(self._words.device, "a change of parameters")
         new = np.array(_words_in(nominal), np.int32)
-        differs = new != self._nominal.numpy()
+        table = self._nominal.numpy().reshape(-1, len(new)).copy()
+        differs = new != table[0]
         for name, (column, _) in self._reals.items():
             if differs[column] and self._randomized[column]:
                 raise ValueError(f"{name} is drawn by randomize, so its nominal value is not used")
         for entry, is_new in zip(device_knobs(type(nominal)), differs, strict=True):
             if is_new:
                 self._allowed(entry, getattr(nominal, entry.name))
+        if self._types is not None:
+            differs = differs & (self._types.numpy() == 0)[:, None]
+        table[0] = new
         self._words.assign(np.where(differs, new, self._words.numpy()))
-        self._nominal.assign(new)
+        self._nominal.assign(table.ravel())
 
     def column(self, name: str) -> tuple[wp.array2d[float], int]:
         """The live table as floats, and where `name` is in it."""

@@ -67,18 +67,27 @@ def learnability(entry: Entry, totals: Totals) -> float:
 
 @wp.kernel(enable_backward=False)
 def note_verdicts(first: int, valid: wp.array[int], episodes: Episodes, lessons: Lessons) -> None:
-    """The first crash or lap decides, however long the env is stepped after it."""
+    """The first crash or lap of any agent decides, however long the env is stepped after it."""
     e = first + wp.tid()
     if lessons.verdict[e] > _SURVIVING:
         return
-    out, verdict = episodes.out, int(_SURVIVING)
-    if valid[e] == 0 or episodes.current[e].blocked != 0:
+    out, verdict, agents = (
+        episodes.out,
+        int(_SURVIVING),
+        episodes.current.shape[0] // valid.shape[0],
+    )
+    crashed, laps, truncated = int(0), int(0), int(0)
+    for row in range(e * agents, (e + 1) * agents):
+        crashed += out.crashed[row]
+        laps += out.laps[row]
+        truncated += out.truncated[row]
+    if valid[e] == 0 or episodes.current[e * agents].blocked != 0:
         verdict = _UNPLAYABLE
-    elif out.crashed[e] != 0:
+    elif crashed > 0:
         verdict = _FAILED
-    elif out.laps[e] > 0:
+    elif laps > 0:
         verdict = _LAPPED
-    elif out.truncated[e] != 0 and episodes.max_steps[0] == AUTO_LIMIT:
+    elif truncated == agents and episodes.max_steps[0] == AUTO_LIMIT:
         verdict = _FAILED  # that limit leaves time for a slow lap
     lessons.verdict[e] = verdict
 

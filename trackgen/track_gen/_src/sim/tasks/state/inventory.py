@@ -50,6 +50,15 @@ def per_env(env: Any) -> Live:
         parts["wind"] = _members(air, "velocity", "gusts")
     if env._latency:
         parts["latency"] = env._latency.past
+    if race := env.race:
+        parts["seeds"]["agent"] = seeding.agent_seeds
+        parts["race"] = _columns(race.standings) | _members(
+            race._field, "size", "head_start", "ahead_of"
+        )
+        parts["race"] |= {f"seen.{name}": block.source for name, block in race._blocks.items()}
+        parts["bodies"] = _members(race._bodies._data, "count", "tree", "bodies")
+    if types := env.vehicle_types:
+        parts["types"] = _members(types, "present", "_chosen") | {"seen": types._block.source}
     if env.curriculum:
         parts["curriculum"] = _members(env.curriculum._lessons, "offsets", "origin", "verdict")
     if env._lines is not None:

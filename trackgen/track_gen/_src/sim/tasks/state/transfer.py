@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs.held import changed
 from track_gen._src.runtime.shared.utility import run_masked
+from track_gen._src.sim.tasks.race.entry import checked_rules
 from track_gen._src.sim.tasks.state import inventory
 from track_gen._src.sim.tasks.state.design import as_json, check_design, design_of
 from track_gen._src.sim.tasks.state.snapshot import Arrays, EnvState, StateError
@@ -64,6 +65,7 @@ def take(env: Any, envs: NDArray[np.intp] | None) -> EnvState:
         return EnvState(len(envs), design_of(env), {n: a[envs] for n, a in rows.items()}, {}, {})
     shared = _Mirror(inventory.shared(env)).arrays
     rules = {"task": env.task, "vehicle": env.vehicle.parameters, "new_courses": env.new_courses}
+    rules |= {"race": env.race.rules} if env.race else {}
     rows, shared = ({name: a.copy() for name, a in part.items()} for part in (rows, shared))
     return EnvState(env.num_envs, design_of(env), rows, shared, as_json(rules))
 
@@ -101,12 +103,15 @@ def _restore_shared(env: Any, state: EnvState, ctx: LaunchContext) -> None:
     shared.check(state._shared, 0)
     try:
         task, new_courses = changed("task", env.task, rules["task"]), bool(rules["new_courses"])
+        race = env.race and checked_rules(rules["race"], env.race.rules, env.num_agents)
         env.vehicle._table.set_nominal(saved := changed("vehicle", nominal, rules["vehicle"]))
     except (KeyError, TypeError, ValueError) as error:
         raise StateError(f"the state's task or vehicle is damaged: {error}") from None
     vars(nominal).update(dataclasses.asdict(saved))
     if task != env.task:
         env.task = task
+    if race and race != env.race.rules:
+        env.race.rules = race
     env.new_courses = new_courses
     shared.write(state._shared, ..., ...)
     for geom in inventory.posed_geoms(env):

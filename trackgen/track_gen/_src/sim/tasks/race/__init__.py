@@ -1,0 +1,1 @@
+"""Several vehicles on each course: their grid, their rules and their standings."""
