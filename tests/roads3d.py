@@ -58,3 +58,31 @@ def skidpad(radius=9.125, half_width=1.5, n=61):
     straight = np.arange(15.0)[:, None] * [0, 1, 0]
     center = np.vstack([straight - [0, 15, 0], right, right * [-1, 1, 1], straight])
     return ribbon(center, half_width, closed=False)
+
+
+def switchback():
+    """It climbs 3 m round a hairpin whose legs are 0.8 m apart."""
+    t, leg = np.linspace(-np.pi / 2, np.pi / 2, 14)[1:-1], np.linspace(-15, 0, 25)
+    bend = 1.4 * np.column_stack([np.cos(t), np.sin(t)])
+    plan = np.vstack([np.c_[leg, 0 * leg - 1.4], bend, np.c_[leg[::-1], 0 * leg + 1.4]])
+    run = np.r_[0, np.linalg.norm(np.diff(plan, axis=0), axis=1).cumsum()]
+    return ribbon(np.c_[plan, 400 + 3 * run / run[-1]], 1.0, closed=False)
+
+
+def on_road(road, n=600, inset=0.02):
+    """Random points of the surface, between the cross-sections' own corners."""
+    rng = np.random.default_rng(0)
+    i = rng.integers(len(road.center) - (not road.closed), size=n)
+    j, along = (i + 1) % len(road.center), rng.random((n, 1))
+    left, right = (side[i] + (side[j] - side[i]) * along for side in (road.left, road.right))
+    return left + (right - left) * rng.uniform(inset, 1 - inset, (n, 1))
+
+
+def twist_of(road):
+    """The most by which two flat triangles can miss the twisted surface of a cell."""
+    across = (road.left - road.right)[:, 2]
+    sides = [
+        np.linalg.norm(np.diff(side[:, :2], axis=0), axis=1) for side in (road.left, road.right)
+    ]
+    fanned = abs(np.diff(road.center[:, 2]) * (sides[0] - sides[1]) / (sides[0] + sides[1]))
+    return (abs(np.diff(across)) / 4 + fanned / 2).max()

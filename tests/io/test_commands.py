@@ -43,7 +43,7 @@ def test_generate_knows_every_format(tmp_path, capsys, format):
     names |= {name.replace(".yaml", ".sdf") for name in names if format == "fssim"}
     names |= {name.replace(".pdf", ".svg") for name in names}
     assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *names}
-    if format not in ("obj", "glb", "usd", "mjcf", "plan", "raceline"):
+    if format not in ("obj", "stl", "glb", "usd", "mjcf", "opendrive", "plan", "raceline"):
         assert [course.valid for course in io.read(tmp_path)] == [True, True]
     if size := {"f1tenth": 2.2, "eufs": 3.5, "togt": 1.5, "lsy": 0.4}.get(format):
         assert io.read(tmp_path)[0].min_width == pytest.approx(size, rel=0.05)

@@ -10,6 +10,7 @@ import shapely
 import trimesh
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from tests import roads3d
 from tests.io.club_maps import painted, save_map
 from tests.scene import oracles
 from track_gen import io, scene, settings
@@ -52,8 +53,97 @@ def test_in_mujoco_a_ball_rests_on_the_road_and_the_walls_stop_it(tmp_path, hill
             assert road.outline().contains(shapely.Point(place[:2]))
     if is_hilly:  # a convex hull of the whole road would catch it in the infield
         infield = shapely.Polygon(road.outline().interiors[0]).buffer(-1.5)
+        model, data = ball_on(io.save(road, tmp_path / "bare.xml", "mjcf", ground="off")[0])
         place, touched = throw(model, data, [*infield.representative_point().coords[0], 5], 0, 1.5)
         assert not touched
+
+
+def test_in_mujoco_a_ball_rests_on_a_bank_on_both_levels_of_a_bridge_and_on_the_ground(tmp_path):
+    bank, bridge = roads3d.banked_circle(8, bank=0.3, n=60), roads3d.figure_eight(10, n=80)
+    model, data = ball_on(io.save(bank, tmp_path / "bank.xml", "mjcf")[0])
+    model.geom_friction[-1] = 1, 0.3, 0.3
+    for aside in -1.0, 1.0:
+        resting = [8 + aside, 0.1, aside * np.tan(0.3) + RADIUS / np.cos(0.3)]
+        place, touched = throw(model, data, resting, 0, 0.5)
+        assert touched == {"road"} and place == pytest.approx(resting, abs=0.02)
+    assert throw(model, data, [11, 0, 1], 0, 0.5)[1] == {"hills"}
+    assert throw(model, data, [0, 0, 0], 0, 0.5)[1] == {"ground"}
+    model, data = ball_on(io.save(bridge, tmp_path / "bridge.xml", "mjcf")[0])
+    for height in 0, 1:
+        place, touched = throw(model, data, [0, 0, height + RADIUS + 0.05], 0, 0.5)
+        assert touched == {"road"} and place == pytest.approx([0, 0, height + RADIUS], abs=0.005)
+    model.opt.gravity = 0
+    assert not throw(model, data, [1.5, 1.5, 0.4], [-6, -6, 0], 0.5)[1], "it passes beneath"
+
+
+def exported_triangles(road, path):
+    """`[n, 3, 3]`, with z up, as another program reads them."""
+    io.save(road, path, path.suffix[1:])
+    if path.suffix == ".usd":
+        stage = Usd.Stage.Open(str(path))
+        meshes = [UsdGeom.Mesh(prim) for prim in stage.Traverse() if prim.IsA(UsdGeom.Mesh)]
+        pairs = ((m.GetPointsAttr().Get(), m.GetFaceVertexIndicesAttr().Get()) for m in meshes)
+        return np.vstack([np.array(v)[np.array(f)] for v, f in pairs]).reshape(-1, 3, 3)
+    triangles = trimesh.load_mesh(path).triangles
+    return triangles[..., [0, 2, 1]] * (1, -1, 1) if path.suffix == ".glb" else triangles
+
+
+def heights_below(triangles, points):
+    """Of the first triangle straight below each point."""
+    spans = (triangles[:, 1:] - triangles[:, :1]).swapaxes(1, 2)
+    kept = abs(np.linalg.det(spans[:, :2])) > 1e-9
+    spans, corners = spans[kept], triangles[kept, 0]
+    uv = np.einsum(
+        "tij,ptj->pti", np.linalg.inv(spans[:, :2]), (points[:, None] - corners)[..., :2]
+    )
+    z = corners[:, 2] + (uv * spans[:, 2]).sum(2)
+    return np.where((uv.min(2) >= 0) & (uv.sum(2) <= 1) & (z < points[:, 2:]), z, -np.inf).max(1)
+
+
+@pytest.mark.parametrize(
+    "road",
+    [roads3d.figure_eight(10, n=80, bank=0.2), roads3d.stage(30, n=60, bank=0.1)],
+    ids=["bridge", "stage"],
+)
+def test_every_export_has_the_heights_of_the_road_and_of_the_ground(tmp_path, road):
+    batch, surface = io.batch_of([road]), roads3d.on_road(road, 60, inset=0.05)
+    world = scene.build_scene(batch, [scene.Walls(), scene.Road(), scene.Ground()])
+    beside = np.vstack([road.center[::4] + k * (road.left - road.right)[::4] for k in (-1.3, 0.9)])
+    eyes = np.vstack([np.add(surface, (0, 0, 0.3)), np.add(beside, (0.01, 0.02, 2))])
+    down = np.tile([0.0, 0.0, -1.0], (len(eyes), 1))
+    hits = world.cast_rays(eyes, down)
+    heights, is_wall = hits.point.numpy()[:, 2], hits.geom.numpy() == 0
+    assert (hits.element.numpy()[hits.geom.numpy() == 2] > 0).sum() > 10, "embankments are seen"
+    tolerance = 0.003 + roads3d.twist_of(road)
+    np.testing.assert_allclose(heights[:60], surface[:, 2], atol=tolerance)
+    model = mujoco.MjModel.from_xml_path(str(io.save(road, tmp_path / "t.xml", "mjcf")[0]))
+    data, colliding, hit = mujoco.MjData(model), np.uint8([0, 0, 0, 1, 0, 0]), np.int32([0])
+    mujoco.mj_forward(model, data)
+    found = [
+        [eye[2] - mujoco.mj_ray(model, data, eye, down[0], colliding, 1, -1, hit) for eye in eyes]
+    ]
+    for suffix in "obj", "stl", "glb", "usd":
+        found.append(heights_below(exported_triangles(road, tmp_path / f"t.{suffix}"), eyes))
+    for theirs in np.array(found):
+        np.testing.assert_allclose(theirs[~is_wall], heights[~is_wall], atol=0.005)
+
+
+def test_ground_is_written_where_the_road_is_not_flat_or_on_request(tmp_path, roads):
+    def names(road, **options):
+        (path,) = io.save(road, tmp_path / "t.glb", "glb", edges="none", force=True, **options)
+        return set(trimesh.load_scene(path).geometry)
+
+    bank = roads3d.banked_circle(n=40)
+    assert names(roads[0]) == names(bank, ground="off") == {"road"}
+    assert names(roads[0], ground="on") == {"road", "ground"}
+    assert names(bank) == {"road", "ground", "hills"}
+
+
+def test_stl_keeps_its_digits_far_from_the_origin(tmp_path):
+    road = replace(roads3d.banked_circle(n=40), offset=(500_000.0, 5_000_000.0))
+    mesh = trimesh.load_mesh(io.save(road, tmp_path / "t.stl", "stl")[0])
+    gaps = np.linalg.norm(mesh.vertices - (road.left + road.shift)[:, None], axis=2).min(1)
+    assert gaps.max() < 1e-4
 
 
 def test_in_mujoco_a_gate_is_open_and_its_frame_solid(tmp_path, gates):
@@ -88,6 +178,8 @@ def test_exports_have_the_solids_of_the_scene(tmp_path, hall, source, edges):
     e = int(np.flatnonzero(batch.valid.numpy())[-1])
     (course,), options = io.courses_of(batch, [e]), {"edges": edges} if edges == "cones" else {}
     world = scene.build_scene(batch, [scene.Cones(), scene.Road()] if options else None)
+    if source == "hills":
+        options["ground"] = "off"
     size, rng, n = course.width if edges else course.min_width, np.random.default_rng(0), 150
 
     # From above the road, or from within the gates, towards all that the file or the scene has.
@@ -170,7 +262,13 @@ def test_usd_has_metres_z_up_and_triangle_colliders(tmp_path, hilly):
     assert pose[0, :2] @ (ahead - pose[3, :2]) > 0.9 * np.linalg.norm(ahead - pose[3, :2])
     with pytest.raises(io.FileError, match="is a mesh"):
         io.read(tmp_path / "t.usd")
-    assert [prim.GetName() for prim in meshes] == ["road", "wall_left", "wall_right"]
+    assert [prim.GetName() for prim in meshes] == [
+        "road",
+        "wall_left",
+        "wall_right",
+        "ground",
+        "hills",
+    ]
     for prim in meshes:
         assert prim.HasAPI(UsdPhysics.CollisionAPI)
         assert UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get() == "none"
@@ -185,7 +283,9 @@ def test_meshes_are_closed_and_wound_outwards(tmp_path, roads, hilly, format, ed
     for road in hilly, *{road.winding: road for road in roads[:5]}.values():
         (path,) = io.save(road, tmp_path / f"t.{format}", format, edges=edges, force=True)
         loaded = trimesh.load_scene(path, split_objects=True, group_material=False)
-        assert len(loaded.geometry) == {"walls": 3, "cones": 4, "none": 1}[edges]
+        assert len(loaded.geometry) == {"walls": 3, "cones": 4, "none": 1}[edges] + 2 * (
+            road is hilly
+        )
         for mesh in loaded.geometry.values():
             assert mesh.is_winding_consistent
             assert mesh.is_volume

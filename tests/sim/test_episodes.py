@@ -87,11 +87,8 @@ def test_the_ground_lies_just_under_every_course(kind, device):
         batch = env.course.result
         points = (batch.center if kind is sim.CarEnv else batch.position).numpy().reshape(4, -1, 3)
         lowest = np.nanmin(points[..., 2], axis=1) - (0.0 if kind is sim.CarEnv else 0.75)
-        floor = (
-            -env.scene["ground"]
-            .query_sdf(np.zeros((4, 3)), scene_indices=range(4), distance_only=True)
-            .numpy()
-        )
+        afar = np.tile([500.0, 0.0, 0.0], (4, 1))  # beyond the embankments
+        floor = -env.scene["ground"].query_sdf(afar, scene_indices=range(4))[0].numpy()
         assert (floor <= lowest).all() and (floor > np.minimum(lowest, 0) - 1.51).all()
         floors += floor.tolist()
         env.step(idle(env))

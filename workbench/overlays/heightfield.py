@@ -41,7 +41,7 @@ class Heightfield(Derived[HeightField]):
         asked = knobs[0].resolution
         most = _MOST_TEXELS if asked else min(_MOST_TEXELS, _MOST_IN_ONE * len(scope))
         res = fields.resolution_for(scope.courses, scope.width, asked, most)
-        return HeightFieldBaker(scope.courses, res).result
+        return HeightFieldBaker(scope.courses, res, level="lower").result
 
     def draw(self, showing: Showing, scope: Scope, made: HeightField) -> None:
         res, low, high = made.res, made.lo.numpy()[:, None, None], made.hi.numpy()[:, None, None]

@@ -19,6 +19,7 @@ from track_gen._src.runtime.shared.utility import check_positive, loaded_job, ru
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import (
     FAR,
+    GROUND,
     MESH,
     PLANE,
     Bounds,
@@ -61,7 +62,8 @@ def box_of(scene: SceneData, region: Region, e: int) -> Bounds:
     for g in range(scene.count[0]):
         geom = scene.geoms[g]
         row = wp.min(world_of(scene, e), geom.count.shape[0] - 1)
-        if (region.around >> g) & 1 == 1 and geom.kind != PLANE and geom.count[row] > 0:
+        endless = geom.kind == PLANE or geom.kind == GROUND
+        if (region.around >> g) & 1 == 1 and not endless and geom.count[row] > 0:
             root = geom.tree[2 * geom.first[row]]
             low, high = wp.min(low, root.low), wp.max(high, root.high)
     return bounds_of(low, high)
@@ -182,7 +184,9 @@ class ClearanceSampler(Batched):
         if check_count("tries", tries) > _MOST_TRIES:
             raise ValueError(f"tries must be at most {_MOST_TRIES:,}; got {tries:,}")
         # Geoms that come later are avoided, but do not widen the box.
-        bounded = scene.select(geom for geom in scene.geoms if geom._kind != PLANE) & chosen
+        bounded = (
+            scene.select(geom for geom in scene.geoms if geom._kind not in (PLANE, GROUND)) & chosen
+        )
         if bounds is None and not bounded:
             raise ValueError(f"bounds must be given if there are only planes; got {scene}")
         self._region: Any = filled(Region, around=bounded)

@@ -46,7 +46,7 @@ _YAML = re.compile(
     _FLAGS,
 )
 _JSON = re.compile(r"\s*\{")
-_MESHES = (".obj", ".glb", ".gltf", ".usd", ".usda", ".usdc", ".usdz")
+_MESHES = (".obj", ".stl", ".glb", ".gltf", ".usd", ".usda", ".usdc", ".usdz")
 _XML = re.compile(r"\s*<")
 
 
@@ -157,6 +157,8 @@ def _f1tenth_track(folder: Path) -> Path | None:
 def _read_file(path: Path, request: Request) -> list[AnyCourse]:
     if path.suffix.lower() in _MESHES:
         raise Fault("is a mesh, which cannot be read as a course: export npz to read one back")
+    if path.suffix.lower() == ".xodr":
+        raise Fault("is OpenDRIVE, which is written but not read: export npz to read a course back")
     if is_archive(path):
         return read_npz(path)
     if beside := about_picture(path):

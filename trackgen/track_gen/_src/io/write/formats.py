@@ -16,6 +16,7 @@ from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.write import centerlines, cones, flight_lines, gates, meshes, racelines
 from track_gen._src.io.write.mjcf import mjcf
+from track_gen._src.io.write.opendrive.document import opendrive
 from track_gen._src.io.write.options import ExportOptions
 
 _TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
@@ -28,7 +29,7 @@ _FSSIM = cones.fssim_names, cones.fssim
 _FLAT = ("raceline", "f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _LINES = ("centerline", *_CONES)
-_GEOMETRY = ("edges", "wall_height", "frame_thickness")
+_GEOMETRY = ("edges", "wall_height", "ground", "frame_thickness")
 _OF_GATES, _OF_BOTH = ("frame_thickness", "thrust", "body_rate"), ("paper", "margin", "top_speed")
 _LIMITS = (*_CAR, *_OF_GATES)
 
@@ -164,9 +165,11 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
             Format("togt", "TOGT-Planner gates", ".yaml", _GATES, (), gates.togt),
             Format("lsy", "lsy_drone_racing gates", ".toml", _GATES, (), gates.lsy),
             Format("obj", "OBJ mesh", ".obj", _BOTH, _GEOMETRY, meshes.obj),
+            Format("stl", "STL mesh", ".stl", _BOTH, _GEOMETRY, meshes.stl),
             Format("glb", "glTF mesh", ".glb", _BOTH, _GEOMETRY, meshes.glb),
             Format("usd", "USD for Isaac Lab", ".usd", _BOTH, _GEOMETRY, meshes.usd),
             Format("mjcf", "MuJoCo model", ".xml", _BOTH, _GEOMETRY, mjcf),
+            Format("opendrive", "OpenDRIVE road", ".xodr", _TRACKS, (), opendrive),
             Format(
                 "plan",
                 "A plan to lay it out from, as PDF and SVG",

@@ -1,4 +1,4 @@
-"""OBJ, glTF and USD."""
+"""OBJ, STL, glTF and USD."""
 
 from typing import Any
 
@@ -19,6 +19,14 @@ def obj(course: AnyCourse, options: ExportOptions) -> bytes:
     digits = decimals_for(course.length / 1000)
     text = scene.export(file_type="obj", include_color=False, digits=digits, header=None)
     return str(text).encode()
+
+
+def stl(course: AnyCourse, options: ExportOptions) -> bytes:
+    """One mesh with z up. Far from the origin it is text, as binary STL has too few digits."""
+    mesh = _scene(course, options, np.eye(4)).to_mesh()
+    if any(course.offset):
+        return str(mesh.export(file_type="stl_ascii")).encode()
+    return bytes(mesh.export(file_type="stl"))
 
 
 def glb(course: AnyCourse, options: ExportOptions) -> bytes:

@@ -8,7 +8,7 @@ from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import decimals_for, listed, printable
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.solids import solids_of, start_heading
+from track_gen._src.io.write.solids import is_flat, solids_of, start_heading
 
 _HIDDEN = "3"  # the group that MuJoCo's viewers leave out
 
@@ -43,9 +43,10 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
         SubElement(
             body, "geom", name=look, mesh=look, rgba=rgba, group="0", contype="0", conaffinity="0"
         )
-        if name == "road" and _is_level(course):  # one plane has no seams for a wheel to catch on
-            level = spaced([0, 0, start[2]])
-            SubElement(body, "geom", name="road", type="plane", size="0 0 1", pos=level)
+        # One plane has no seams for a wheel to catch on.
+        if name == "ground" or (name == "road" and is_flat(course)):
+            level = spaced([0, 0, solid.vertices[:, 2].max()])
+            SubElement(body, "geom", name=name, type="plane", size="0 0 1", pos=level)
             continue
         pieces = solid.vertices[solid.pieces]
         middles = pieces.mean(1).round(decimals)
@@ -58,7 +59,3 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
             SubElement(body, "geom", name=piece, mesh=piece, pos=spaced(middles[k]))
     indent(model)
     return bytes(tostring(model, encoding="utf-8")) + b"\n"
-
-
-def _is_level(course: AnyCourse) -> bool:
-    return bool(np.ptp(course.points[:, 2]) <= 1e-7 * course.length)

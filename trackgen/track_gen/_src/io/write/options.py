@@ -27,6 +27,11 @@ class ExportOptions(KnobGroup, title="Export"):
         high=1e4,
         unit="m",
     )
+    ground: str = knob(
+        "auto",
+        "Whether there is ground under the road; auto for only where the road is not flat.",
+        choices=("auto", "on", "off"),
+    )
     frame_thickness: float = knob(
         0.0,
         "Of a gate's bars; 0 for the settings' own, or without settings a tenth of the opening.",

@@ -15,11 +15,13 @@ from track_gen._src.scene.search.data import BOX, CONE
 from track_gen._src.scene.solids import strips
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Cones, Frames
+from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.parts import CoursePart
 
 Painted = tuple[str, tuple[float, float, float], Solid]
 
 _ASPHALT, _CONCRETE, _GATE = (0.22, 0.23, 0.25), (0.82, 0.82, 0.8), (0.85, 0.2, 0.25)
+_GRASS = 0.42, 0.56, 0.36
 _BLUE, _YELLOW, _ORANGE = (0.05, 0.25, 0.85), (0.98, 0.82, 0.08), (1.0, 0.42, 0.05)
 
 
@@ -37,14 +39,34 @@ def solids_of(course: AnyCourse, options: ExportOptions) -> list[Painted]:
     slab, edges = strips.Road(), list[Painted]()
     if options.edges == "walls":
         _build(course, slab, walls := strips.Walls(options.wall_height or None))
-        left, right = walls._solids(0)[:: course.winding or 1]
+        left, right = walls._solids(0)[:: -1 if course.winding < 0 else 1]
         edges = [("wall_left", _CONCRETE, left), ("wall_right", _CONCRETE, right)]
     elif options.edges == "cones":
         _build(course, slab, cones := Cones())
         edges = _cones(cones._bodies(0), course)
     else:
         _build(course, slab)
-    return [("road", _ASPHALT, slab._solids(0)[0]), *edges, *boxes]
+    solids = [("road", _ASPHALT, slab._solids(0)[0]), *edges, *boxes]
+    if options.ground == "on" or (options.ground == "auto" and not is_flat(course)):
+        solids += _ground(course, solids[0][2])
+    return [painted for painted in solids if len(painted[2].faces)]
+
+
+def is_flat(course: AnyCourse) -> bool:
+    lines = [course.left, course.right] if isinstance(course, Road) else [course.points]
+    return bool(np.ptp(np.vstack(lines)[:, 2]) <= 1e-7 * course.length)
+
+
+def _ground(road: Road, slab: Solid) -> list[Painted]:
+    """The embankments, and a plate that reaches a little beyond them in place of the plane."""
+    _build(road, ground := Ground())
+    hills = ground._solids(0)[1:]
+    plan = np.vstack([solid.vertices[:, :2] for solid in (slab, *hills)])
+    low, high, depth = plan.min(0), plan.max(0), 0.1 * road.width
+    centre = np.r_[(low + high) / 2, ground.level() - depth]
+    half = np.r_[(high - low) / 2 + max(0.1 * (high - low).max(), road.width), depth]
+    plate = convex_bodies(BOX, centre[None], np.eye(3), half)
+    return [("ground", _GRASS, plate), *(("hills", _GRASS, earth) for earth in hills)]
 
 
 def _build(course: AnyCourse, *parts: CoursePart) -> None:
@@ -84,5 +106,5 @@ def _boxes(obstacles: Array, wall_height: float) -> Painted:
 def start_heading(course: AnyCourse) -> float:
     if isinstance(course, GateCourse):
         return float(course.yaw[0])
-    x, y, _ = lines.normals(course.center)[0]
+    x, y, _ = lines.normals(course.center, course.closed)[0]
     return float(np.arctan2(-x, y))

@@ -12,7 +12,7 @@ from track_gen._src.runtime.components.component import Component
 from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.localize.line import CourseLine
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSampler, CheckpointSet
-from track_gen._src.runtime.samplers.heightfield import HeightFieldBaker
+from track_gen._src.runtime.samplers.heightfield import HeightFieldBaker, check_level
 from track_gen._src.runtime.samplers.props import PropSampler
 from track_gen._src.runtime.shared.grids import check_grid
 from track_gen._src.runtime.shared.resample import slots_for
@@ -122,17 +122,19 @@ class HeightFieldBake(Adapter[HeightFieldBaker]):
         resolution: int,
         *,
         padding: float | None = None,
+        level: str | None = None,
         size_hi: float | str | None = "auto",
         reference_resolution: int = 128,
         name: str = "heightfield",
     ) -> None:
         self.name = name
         self.resolution, self.padding = check_grid(resolution, padding)
+        self.level = check_level(level)
         self._advice = GridAdvice(size_hi, reference_resolution)
 
     def attach(self, source: Any, cc: ComponentContext) -> None:
         self._advice.warn(self.name, "resolution", self.resolution, cc)
-        self._wrap(HeightFieldBaker(source, self.resolution, self.padding))
+        self._wrap(HeightFieldBaker(source, self.resolution, self.padding, level=self.level))
 
     def on_generate(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         self.utility.bake(ctx=ctx, mask=mask)

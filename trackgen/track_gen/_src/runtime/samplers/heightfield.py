@@ -2,14 +2,26 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
+from track_gen._src.core.knobs import Knob
 from track_gen._src.core.results import HasBand
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.geometry.road import centerline, height_beside
-from track_gen._src.geometry.tree import nearest_in_plan
+from track_gen._src.geometry.locating import ONE_LEVEL
+from track_gen._src.geometry.planar import plan, segment_fraction
+from track_gen._src.geometry.road import (
+    Road,
+    centerline,
+    half_width_at,
+    height_beside,
+    next_section,
+    place_on,
+    previous_section,
+)
+from track_gen._src.geometry.tree import nearest_in_plan, next_within, plan_gap
 from track_gen._src.runtime.shared.grids import (
     TILE,
     GridFrame,
@@ -26,6 +38,8 @@ from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import Utility, run_masked
 
+_LEVELS = {None: 0, "upper": 1, "lower": -1}
+
 
 @dataclass(eq=False)
 class HeightField(Record):
@@ -41,9 +55,42 @@ class HeightField(Record):
     """Texels along each side."""
 
 
+@wp.func
+def _aside(road: Road, i: int, point: wp.vec2) -> float:
+    return plan_gap(point, road.center[i], road.center[next_section(road, i)])
+
+
+@wp.func
+def _on_level(road: Road, point: wp.vec2, widest: float, level: int, beside: float) -> float:
+    """The height of the highest or the lowest pass over `point`, or `beside` if there is none.
+
+    Without a `level` it is NaN on a bridge.
+    """
+    lowest, highest = float(wp.inf), float(-wp.inf)
+    i = next_within(centerline(road), point, widest, 0)
+    while i < road.n:
+        aside, j = _aside(road, i, point), next_section(road, i)
+        along = segment_fraction(point, plan(road.center[i]), plan(road.center[j]))
+        neighbours = wp.min(_aside(road, previous_section(road, i), point), _aside(road, j, point))
+        if aside <= wp.min(neighbours, half_width_at(road, place_on(i, along))):
+            lowest = wp.min(lowest, height_beside(road, i, point))
+            highest = wp.max(highest, height_beside(road, i, point))
+        i = next_within(centerline(road), point, widest, i + 1)
+    if lowest > highest:
+        return beside
+    if level == 0 and highest - lowest > 2.0 * ONE_LEVEL * widest:
+        return wp.nan
+    return wp.where(level < 0, lowest, highest)
+
+
 @wp.kernel(enable_backward=False)
 def _bake(
-    first: int, mask: wp.array[int], roads: Roads, grids: Grids, height_out: wp.array[float]
+    first: int,
+    mask: wp.array[int],
+    roads: Roads,
+    grids: Grids,
+    level: int,
+    height_out: wp.array[float],
 ) -> None:
     item = first + wp.tid()
     tiles = tiles_a_side(grids) * tiles_a_side(grids)
@@ -54,31 +101,64 @@ def _bake(
     gap = float(0.0)
     if road.n > 0:
         _i, gap = nearest_in_plan(centerline(road), tile.middle, wp.inf, 0.0)
-    _distances, segments = nearest_in_tile(centerline(road), tile, gap)
+    distances, segments = nearest_in_tile(centerline(road), tile, gap)
+    widest = float(0.0)
+    for i in range(wp.where(road.crosses, road.n, 0)):
+        widest = wp.max(widest, 0.5 * wp.length(plan(road.outer[i] - road.inner[i])))
     for y in range(wp.min(TILE, grids.res - tile.y)):
         for x in range(wp.min(TILE, grids.res - tile.x)):
             k, z = y * TILE + x, float(wp.nan)
             if road.n > 0:
-                z = height_beside(road, segments[k], tile.middle + texel_offset(tile, k))
+                point = tile.middle + texel_offset(tile, k)
+                z = height_beside(road, segments[k], point)
+                if distances[k] < widest * widest:
+                    z = _on_level(road, point, widest, level, z)
             height_out[(e * grids.res + tile.y + y) * grids.res + tile.x + x] = z
 
 
+def check_level(level: str | None) -> str | None:
+    if level is not None:
+        Knob(name="level", kind="choice", choices=("upper", "lower")).check(level)
+    return level
+
+
 class HeightFieldBaker(Utility[HeightField]):
-    """Gives each texel, on the road or off it, the height of the nearest place on the centerline.
+    """Gives each texel the height of the road's surface, or off the road of the border beside it.
 
     The grid has `resolution` texels a side, at least 8. It covers the outer border and `padding`
     round it: by default a tenth of the longer side. It is baked once on construction.
+
+    A grid cannot hold both levels of a bridge, so `level` says which it has: `"upper"` or
+    `"lower"`. Without it, construction refuses a bridge, and a later bake leaves NaN at one.
     """
 
-    def __init__(self, track: HasBand, resolution: int, padding: float | None = None) -> None:
+    topology = "any"
+
+    def __init__(
+        self,
+        track: HasBand,
+        resolution: int,
+        padding: float | None = None,
+        *,
+        level: str | None = None,
+    ) -> None:
         super().__init__(track, HasBand)
         frame = GridFrame(track, self._rows, self._layout, *check_grid(resolution, padding))
         height = wp.empty(self._num_envs * frame.res**2, float, self._device)
         self._result = HeightField(height, frame.lo, frame.hi, frame.res)
         self._index = LoopIndex(track.center, self._rows, self._layout, flat=True)
-        args = roads_of(track, self._layout, HasBand, index=self._index), frame.grids, height
+        roads = roads_of(track, self._layout, HasBand, index=self._index)
+        args = roads, frame.grids, _LEVELS[check_level(level)], height
         self._bakes = frame.fit, self._job(_bake, None, *args, slots=frame.tiles)
         self.bake()
+        crossings = getattr(track, "crossings", None)
+        if level is None and crossings is not None and crossings.numpy().any():
+            holes = np.isnan(height.numpy().reshape(self._num_envs, -1))
+            if len(bridged := np.flatnonzero(holes.any(1) & ~holes.all(1))):
+                raise ValueError(
+                    f"a heightfield has one height at each place, but env {bridged[0]} has a "
+                    'bridge: pass level="upper" or level="lower"'
+                )
 
     def bake(
         self,

@@ -12,8 +12,10 @@ from track_gen._src.scene.search.data import (
     BOX,
     CONE,
     FAR,
+    GROUND,
     MESH,
     PLANE,
+    ROAD,
     WALL,
     Body,
     Bounds,
@@ -23,7 +25,8 @@ from track_gen._src.scene.search.tree import MOST_LEAVES, set_leaf
 from track_gen._src.scene.table import GeomTable
 
 # Of one element, with its two boxes of the tree. A body also has the pose that it came from.
-_STRIP_BYTES, _BODY_BYTES = 72, 200
+_STRIP_BYTES, _BODY_BYTES = {WALL: 64, ROAD: 72, GROUND: 96}, 200
+_STRIP_POINTS = {WALL: 1, ROAD: 2, GROUND: 4}
 
 
 @wp.func
@@ -74,14 +77,17 @@ class Geom(Queries):
 
         Returns `[n, 3]` vertices, in metres in the world's frame, and `[m, 3]` faces.
         """
-        table, _ = self._target()
-        if not 0 <= scene_index < table.num_scenes:
-            last = table.num_scenes - 1
-            raise ValueError(f"scene_index must be from 0 to {last}; got {scene_index}")
+        self._check_scene(scene_index)
         return merged(self._solids(scene_index))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
+
+    def _check_scene(self, scene_index: int) -> None:
+        table, _ = self._target()
+        if not 0 <= scene_index < table.num_scenes:
+            last = table.num_scenes - 1
+            raise ValueError(f"scene_index must be from 0 to {last}; got {scene_index}")
 
     def _solids(self, scene_index: int) -> list[Solid]:
         """Its elements in one scene, as closed meshes."""
@@ -102,14 +108,15 @@ class Geom(Queries):
     def _check_room(self, leaves: int, device: wp.Device) -> None:
         if leaves > MOST_LEAVES:
             raise ValueError(f"{self!r} can hold {MOST_LEAVES:,} elements in all; got {leaves:,}")
-        each = _STRIP_BYTES if self._kind >= WALL else _BODY_BYTES
+        each = _STRIP_BYTES.get(self._kind, _BODY_BYTES)
         check_room(f"{self!r}, with a capacity of {leaves:,},", leaves, each * leaves, device)
 
     def _new_data(self, rows: int, leaves: int, device: wp.Device, **arrays: Any) -> GeomData:
         self._check_room(leaves, device)
         # Slots that no element reaches are never touched, and on the CPU cost no memory.
         if self._kind >= WALL:
-            arrays["points"] = wp.empty(leaves * (1 if self._kind == WALL else 2), wp.vec3, device)
+            arrays["points"] = wp.empty(leaves * _STRIP_POINTS[self._kind], wp.vec3, device)
+            arrays["standing"] = wp.empty(leaves if self._kind == WALL else 0, int, device)
             arrays["run"] = wp.ones(rows, int, device)
             arrays["profile"] = wp.zeros(rows, wp.vec2, device)
         else:

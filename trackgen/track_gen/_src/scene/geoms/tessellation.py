@@ -39,15 +39,35 @@ def _skin(near: Any, far: Any) -> Any:
     return np.stack(corners, -1)[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
-def tube(sections: Any) -> Solid:
-    """The loop through `[n, corners, 3]` convex cross-sections, with a piece after each."""
+def tube(sections: Any, closed: bool = True) -> Solid:
+    """Through `[n, corners, 3]` convex cross-sections, with a piece between each two.
+
+    It is a loop, or else has a lid on each end.
+    """
     vertices = sections.reshape(-1, 3)
     near = np.arange(len(vertices)).reshape(sections.shape[:2])
     far = np.roll(near, -1, 0)
-    faces = _skin(near, far)
+    if closed:
+        faces = _skin(near, far)
+    else:
+        near, far = near[:-1], far[:-1]
+        lid = np.array([(0, k + 1, k) for k in range(1, sections.shape[1] - 1)])
+        faces = np.vstack([_skin(near, far), near[0][lid], far[-1][lid[:, ::-1]]])
     a, b, c = (vertices - vertices[0])[faces.T]
     faces_out = (np.cross(a, b) * c).sum() >= 0
     return Solid(vertices, faces if faces_out else faces[:, ::-1], np.hstack([near, far]))
+
+
+def together(solids: list[Solid]) -> Solid:
+    """One solid of several, whose pieces have equally many corners."""
+    if not solids:
+        return Solid(np.zeros((0, 3)), np.zeros((0, 3), int), np.zeros((0, 0), int))
+    starts = np.cumsum([0, *(len(solid.vertices) for solid in solids)])
+    return Solid(
+        np.vstack([solid.vertices for solid in solids]),
+        np.vstack([solid.faces + start for solid, start in zip(solids, starts, strict=False)]),
+        np.vstack([solid.pieces + start for solid, start in zip(solids, starts, strict=False)]),
+    )
 
 
 def convex_bodies(kind: int, positions: Any, rotations: Any, sizes: Any) -> Solid:

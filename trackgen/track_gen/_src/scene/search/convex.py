@@ -8,6 +8,7 @@ import warp as wp
 from track_gen._src.scene.search.data import (
     BOX,
     CONE,
+    GROUND,
     PLANE,
     ROAD,
     WALL,
@@ -21,7 +22,10 @@ _MOST_STEPS = 40
 
 @wp.struct
 class Piece:
-    """A shape of size `a`; or a wall or triangle with edges `a` and `b`, grown by `skin`."""
+    """A shape of size `a`; or a wall or triangle with edges `a` and `b`, grown by `skin`.
+
+    A triangle of the ground is the top of a column.
+    """
 
     kind: int
     a: wp.vec3
@@ -123,6 +127,32 @@ def _sheet(x: wp.vec3, edge: wp.vec3, height: float) -> wp.vec4:
 
 
 @wp.func
+def _curtain(x: wp.vec3, edge: wp.vec3) -> wp.vec3:
+    """The offset from the upright sheet that hangs from `edge`."""
+    along = (x.x * edge.x + x.y * edge.y) / wp.max(edge.x * edge.x + edge.y * edge.y, 1.0e-30)
+    offset = x - edge * wp.clamp(along, 0.0, 1.0)
+    return wp.where(offset.z < 0.0, wp.vec3(offset.x, offset.y, 0.0), offset)
+
+
+@wp.func
+def _column(x: wp.vec3, a: wp.vec3, b: wp.vec3) -> wp.vec4:
+    """All that lies beneath a triangle. Its sides are buried, so depth counts from the top."""
+    normal = wp.cross(a, b)
+    way = wp.sign(normal.z)
+    u, v = way * (x.x * b.y - x.y * b.x), way * (a.x * x.y - a.y * x.x)
+    up = wp.normalize(normal) * way
+    seam = 1.0e-6 * (wp.length_sq(a) + wp.length_sq(b))
+    if up.z > 1.0e-6 and wp.abs(normal.z) > seam and wp.dot(x, up) <= 0.0:
+        if u >= -seam and v >= -seam and u + v <= wp.abs(normal.z) + seam:
+            return joined(up, wp.dot(x, up))
+    top = _triangle(x, a, b)
+    side = _shorter(_shorter(_curtain(x, a), _curtain(x, b)), _curtain(x - a, b - a))
+    if side.z == 0.0 and wp.length_sq(side) < top.w * top.w:
+        return _away(side, wp.vec3(0.0, 0.0, 1.0))
+    return top
+
+
+@wp.func
 def piece_distance(piece: Piece, x: wp.vec3) -> wp.vec4:
     if piece.kind == WALL:
         return _sheet(x, piece.a, piece.b.z) - wp.vec4(0.0, 0.0, 0.0, piece.skin)
@@ -132,6 +162,8 @@ def piece_distance(piece: Piece, x: wp.vec3) -> wp.vec4:
         return _box(x, piece.a)
     if piece.kind == PLANE:
         return wp.vec4(0.0, 0.0, 1.0, x.z)
+    if piece.kind == GROUND:
+        return _column(x, piece.a, piece.b)
     if piece.kind == CONE:
         return _cone(x, piece.a.x, piece.a.z)
     # A sphere is a capsule of no height.

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-BOX, SPHERE, PLANE, CAPSULE, CONE, MESH, VOLUME, WALL, ROAD = range(9)
+BOX, SPHERE, PLANE, CAPSULE, CONE, MESH, VOLUME, WALL, ROAD, GROUND = range(10)
 """The kinds of geom. Those before MESH are convex, and those from WALL on are strips."""
 
 MOST_GEOMS = 31
@@ -46,6 +46,7 @@ class GeomData:
 
     A leaf is a body, a wall's segment, or the two triangles of road between two cross-sections.
     A strip has two `points` for each cross-section, and its tree bounds the core without the skin.
+    The ground has four, as `columns` tells.
     """
 
     kind: int
@@ -56,9 +57,11 @@ class GeomData:
     assets: wp.array[Asset]
     points: wp.array[wp.vec3]
     profile: wp.array[wp.vec2]
-    """For each scene, how far a strip's skin lies from its core, and the core's height."""
+    """For each scene, how far a strip's skin lies from its core, and a wall's or plane's height."""
     run: wp.array[int]
     """For each scene, how many leaves of one wall come before as many of the other."""
+    standing: wp.array[int]
+    """Where `run` is 0 the walls have gaps, and this has each leaf's element."""
 
 
 @wp.struct

@@ -6,6 +6,12 @@ selection from `WarpScene.select` or `ALL_GEOMS`.
 
 import warp as wp
 
+from track_gen._src.scene.search.columns import (
+    column_count,
+    column_element,
+    column_of,
+    ray_at_column,
+)
 from track_gen._src.scene.search.convex import (
     Piece,
     cast_at_piece,
@@ -15,6 +21,7 @@ from track_gen._src.scene.search.convex import (
 )
 from track_gen._src.scene.search.data import (
     FAR,
+    GROUND,
     MESH,
     ROAD,
     VOLUME,
@@ -131,6 +138,12 @@ def _point_visit(probe: _Point, geom: GeomData, row: int, leaf: int, so_far: Hit
             found = piece_distance(_strip_piece(geom, row, 2 * slot + side), x)
             best = _nearer(probe, 2 * leaf + side, found, best)
         return best
+    if geom.kind == GROUND:
+        for k in range(column_count(leaf)):
+            start, piece = column_of(geom, row, leaf, k)
+            found = piece_distance(piece, probe.position - start)
+            best = _nearer(probe, column_element(leaf, k), found, best)
+        return best
     body = geom.bodies[slot]
     if body.element == probe.own:
         return best
@@ -178,6 +191,21 @@ def _cast_at_strip(cast: _Cast, geom: GeomData, row: int, leaf: int, so_far: Hit
 
 
 @wp.func
+def _cast_at_ground(cast: _Cast, geom: GeomData, row: int, leaf: int, so_far: Hit) -> Hit:
+    best = so_far
+    for k in range(column_count(leaf)):
+        start, piece = column_of(geom, row, leaf, k)
+        x, found = cast.origin - start, missed()
+        if leaf > 0 and cast.radius == 0.0:
+            found = ray_at_column(piece, x, cast.direction, best.distance)
+        else:
+            found = cast_at_piece(piece, x, cast.direction, cast.radius, best.distance)
+        if found.w < best.distance:
+            best = _found(cast.geom, column_element(leaf, k), found)
+    return best
+
+
+@wp.func
 def _cast_at_body(cast: _Cast, geom: GeomData, row: int, leaf: int, best: Hit) -> Hit:
     body = geom.bodies[geom.first[row] + leaf]
     if body.element == cast.own:
@@ -204,6 +232,7 @@ def _cast_at_body(cast: _Cast, geom: GeomData, row: int, leaf: int, best: Hit) -
 
 _search_point = search_by(_point_bound, _point_visit)
 _search_strips = search_by(_cast_bound, _cast_at_strip)
+_search_ground = search_by(_cast_bound, _cast_at_ground)
 _search_bodies = search_by(_cast_bound, _cast_at_body)
 
 
@@ -276,7 +305,9 @@ def cast_sphere(
                 cast.geom = g
                 cast.own = own_element(scene, index, g)
                 cast.skin = _skin(scene.geoms[g], world)
-                if scene.geoms[g].kind >= WALL:
+                if scene.geoms[g].kind == GROUND:
+                    best = _search_ground(cast, scene.geoms[g], world, best)
+                elif scene.geoms[g].kind >= WALL:
                     best = _search_strips(cast, scene.geoms[g], world, best)
                 else:
                     best = _search_bodies(cast, scene.geoms[g], world, best)

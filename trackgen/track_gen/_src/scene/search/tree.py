@@ -71,6 +71,8 @@ def run_for(width: float, spacing: float) -> int:
 def wall_segment(geom: GeomData, row: int, leaf: int) -> int:
     """A leaf's element: twice its cross-section, and 1 more on the outer border."""
     run = geom.run[row]
+    if run == 0:
+        return geom.standing[geom.first[row] + leaf]
     within = leaf & (2 * run - 1)
     before = (leaf - within) >> 1
     length = wp.min(run, (geom.count[row] >> 1) - before)

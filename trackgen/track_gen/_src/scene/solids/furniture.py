@@ -11,9 +11,17 @@ from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, La
 from track_gen._src.core.seeds.hash import murmur
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.gates import frame_bar, gate_axes, pole_bar
-from track_gen._src.geometry.loops import after
+from track_gen._src.geometry.locating import ONE_LEVEL
 from track_gen._src.geometry.planar import plan, segment_distance_sq
-from track_gen._src.geometry.road import borders_at, next_section, place_on, under
+from track_gen._src.geometry.road import (
+    Road,
+    borders_at,
+    next_section,
+    place_on,
+    previous_section,
+    segment_count,
+    under,
+)
 from track_gen._src.runtime.shared.gates import first_pass, gates_of, pole_of
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.resample import (
@@ -37,6 +45,7 @@ from track_gen._src.scene.solids.parts import (
     sized,
     survey,
 )
+from track_gen._src.scene.solids.passes import extents, may_overlap, road_between
 
 _TRIES = 20
 
@@ -69,17 +78,19 @@ def _stand_cones(
     spacing, radius = sized(given.x, 0.75 * width), sized(given.y, 0.04 * width)
     size = wp.vec3(radius, 0.0, sized(given.z, 3.0 * radius))
     inner, outer = road.inner, road.outer
-    inside = start_walk(inner, n, spacing, slots // 2)
-    outside = start_walk(outer, n, spacing, slots // 2)
+    inside = start_walk(inner, n, spacing, slots // 2, road.open)
+    outside = start_walk(outer, n, spacing, slots // 2, road.open)
     geom.first[e] = e * slots
-    geom.count[e] = inside.count + outside.count
     truncated_out[e] = inside.truncated | outside.truncated
     # The two rows take turns in step along the lap, which keeps the tree's boxes small.
     inner_is_right = wp.where(inner_side(road) < 0.0, 1, 0)
     i, o, side, run = int(0), int(0), int(0), run_for(width, spacing)
-    for leaf in range(inside.count + outside.count):
+    placed, sizes = int(0), wp.vec2()
+    if may_overlap(road):
+        sizes = extents(road)
+    for turn in range(inside.count + outside.count):
         element, place = int(0), wp.vec3()
-        if leaf % run == 0:
+        if turn % run == 0:
             side = wp.where(inside.segment <= outside.segment, 0, 1)
         if o == outside.count or (i < inside.count and side == 0):
             inside = walk_to(inside, inner, n, i)
@@ -89,8 +100,16 @@ def _stand_cones(
             outside = walk_to(outside, outer, n, o)
             element, place = 2 * o + 1 - inner_is_right, point_at(outer, n, outside)
             o += 1
-        cone = _body(element, place, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0), size)
-        place_body(geom, e, leaf, cone)
+        in_the_way = float(wp.inf)
+        if may_overlap(road):
+            in_the_way = road_between(road, sizes, place, -radius, -ONE_LEVEL * width, size.z)
+        if not wp.isfinite(in_the_way):
+            cone = _body(element, place, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0), size)
+            geom.bodies[e * slots + placed] = cone
+            placed += 1
+    geom.count[e] = placed
+    for leaf in range(placed):
+        place_body(geom, e, leaf, geom.bodies[e * slots + leaf])
     fit_branches(geom, e)
 
 
@@ -100,6 +119,7 @@ class Cones(CoursePart):
     Even elements are on the left border. By default `spacing` is three quarters of each env's mean
     road width, `radius` a twenty-fifth of it, and `height` three radii. `max_cones` is the room on
     each border: by default the track's point capacity, or what `spacing` may need if that is more.
+    A cone that would stand on another pass of the road is left out.
     """
 
     _kind = CONE
@@ -139,11 +159,28 @@ class _ObstacleRules:
 
 
 @wp.func
-def _clear_of(line: wp.array[wp.vec3], n: int, point: wp.vec3, reach: float) -> bool:
-    for i in range(n):
-        if segment_distance_sq(plan(point), plan(line[i]), plan(line[after(i, n)])) < reach * reach:
+def _is_within(road: Road, line: wp.array[wp.vec3], i: int, point: wp.vec3, reach: float) -> bool:
+    end = line[next_section(road, i)]
+    return segment_distance_sq(plan(point), plan(line[i]), plan(end)) < reach * reach
+
+
+@wp.func
+def _clear_of(road: Road, line: wp.array[wp.vec3], point: wp.vec3, reach: float) -> bool:
+    for i in range(road.n):  # noqa: SIM110
+        if _is_within(road, line, i, point, reach):
             return False
     return True
+
+
+@wp.func
+def _passes_near(road: Road, point: wp.vec3, reach: float) -> int:
+    """How often the centerline comes within `reach`, seen from above."""
+    passes = int(0)
+    for i in range(road.n):
+        if _is_within(road, road.center, i, point, reach):
+            behind = previous_section(road, i)
+            passes += int(behind == i or not _is_within(road, road.center, behind, point, reach))
+    return passes
 
 
 @wp.kernel(enable_backward=False)
@@ -168,13 +205,13 @@ def _scatter(
         keep_off = wp.where(rules.clear_start < 0.0, 2.0 * width, rules.clear_start) + corner
         for k in range(slots):
             for _ in range(_TRIES):
-                station = (float(k) + wp.randf(state)) / float(slots) * float(n)
-                i = wp.min(int(station), n - 1)
+                station = (float(k) + wp.randf(state)) / float(slots) * float(segment_count(road))
+                i = wp.min(int(station), segment_count(road) - 1)
                 j, place = next_section(road, i), place_on(i, station - float(i))
                 pass_inside = wp.randf(state) < 0.5
                 a, b = borders_at(road, place)
                 free, far = wp.where(pass_inside, a, b), wp.where(pass_inside, b, a)
-                least, most = rules.gap + corner, wp.length(far - free) - 0.5 * side
+                least, most = rules.gap + corner, wp.length(plan(far - free)) - 0.5 * side
                 left = wp.normalize(wp.vec3(far.x - free.x, far.y - free.y, 0.0))
                 spot = free + left * (least + (most - least) * wp.randf(state))
                 foot = under(road, place, plan(spot))
@@ -183,13 +220,16 @@ def _scatter(
                     apart = wp.length(plan(geom.bodies[base + other].position - foot))
                     fine = fine and apart >= rules.gap + 2.0 * corner
                 if fine and pass_inside:
-                    fine = _clear_of(inner, n, foot, least)
+                    fine = _clear_of(road, inner, foot, least)
                 elif fine:
-                    fine = _clear_of(outer, n, foot, least)
+                    fine = _clear_of(road, outer, foot, least)
+                if fine and road.crosses:
+                    fine = _passes_near(road, foot, 0.5 * extents(road).y + corner) <= 1
                 if fine:
                     # Upright, and sunk so far that no corner stands clear of a slope.
                     ahead = inner[j] + outer[j] - inner[i] - outer[i]
                     grade = wp.min(wp.abs(ahead.z) / wp.max(wp.length(plan(ahead)), 1.0e-18), 1.0)
+                    grade += wp.abs(far.z - free.z) / wp.length(plan(far - free))
                     sunk = wp.vec3(0.0, 0.0, 0.5 * grade * side)
                     centre = foot + wp.vec3(0.0, 0.0, half.z) - sunk
                     forward = wp.vec3(left.y, -left.x, 0.0)
@@ -207,7 +247,8 @@ class Obstacles(CoursePart):
     """Up to `count` boxes spread along each lap, which always leave a way past.
 
     Seen from above, each box is at least `gap` from the whole of one border and from every other
-    box. Where no such place turns up, the box is left out; `counts` says how many there are.
+    box, and none is at a crossing. Where no such place turns up, the box is left out; `counts` says
+    how many there are.
 
     Args:
         size, height: A box's side and height. By default a cube, a fifth of the mean road width.

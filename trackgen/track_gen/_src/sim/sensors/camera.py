@@ -18,7 +18,16 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import CONE, MOST_GEOMS, PLANE, WALL, Hit, SceneData, world_of
+from track_gen._src.scene.search.data import (
+    CONE,
+    GROUND,
+    MOST_GEOMS,
+    PLANE,
+    WALL,
+    Hit,
+    SceneData,
+    world_of,
+)
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.scene.solids.furniture import Cones, Frames, Obstacles
 from track_gen._src.scene.solids.ground import Ground
@@ -91,11 +100,11 @@ def _shade(scene: SceneData, look: _Look, hit: Hit, direction: wp.vec3) -> wp.ve
     color = wp.vec3(paint.x, paint.y, paint.z)
     if kind == CONE and paint.w > 0.0 and hit.element % 2 == 0:
         color = _BLUE_CONE
-    if kind >= WALL and (hit.element // 4) % 2 == 1:
+    if kind >= WALL and kind != GROUND and (hit.element // 4) % 2 == 1:
         color *= wp.where(kind == WALL, 0.55, 0.88)
     if paint.w > 1.5:
         color = _patch_at(hit.point / look.tile)
-    if kind == PLANE:
+    if kind == PLANE or kind == GROUND:  # noqa: SIM109
         cell = wp.floor(hit.point.x / look.tile) + wp.floor(hit.point.y / look.tile)
         contrast = 0.15 / (1.0 + 0.05 * hit.distance / look.tile)  # far tiles would only flicker
         color *= 1.0 + wp.where(cell == 2.0 * wp.floor(0.5 * cell), contrast, -contrast)

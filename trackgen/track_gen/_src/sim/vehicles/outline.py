@@ -4,9 +4,11 @@ import warp as wp
 
 from track_gen._src.core.knobs import Values
 from track_gen._src.geometry.planar import plan
+from track_gen._src.scene.search.columns import column_count, column_of
 from track_gen._src.scene.search.data import (
     BOX,
     CONE,
+    GROUND,
     MESH,
     PLANE,
     ROAD,
@@ -131,12 +133,12 @@ def _meet(
 
 
 @wp.func
-def _meet_plane(outline: Outline, body: Body, so_far: Hit) -> Hit:
-    near, up = Hit(), body.rotation @ wp.vec3(0.0, 0.0, 1.0)
+def _meet_plane(outline: Outline, origin: wp.vec3, up: wp.vec3, so_far: Hit) -> Hit:
+    near = Hit()
     near.normal = up @ outline.axes
     for k in range(3):
         near.point[k] = -wp.sign(near.normal[k]) * outline.half[k]
-    near.distance = wp.dot(outline.centre - body.position, up) + wp.dot(near.point, near.normal)
+    near.distance = wp.dot(outline.centre - origin, up) + wp.dot(near.point, near.normal)
     return _earlier(outline, near, _closing(outline, near.normal), so_far)
 
 
@@ -209,9 +211,17 @@ def _visit(outline: Outline, geom: GeomData, row: int, leaf: int, so_far: Hit) -
             spans = wp.matrix_from_rows(across, along, along - across)
             best = _meet(outline, TRIANGLE, start, spans, outline.skin, best)
         return best
+    if geom.kind == GROUND:
+        for k in range(column_count(leaf)):
+            start, top = column_of(geom, row, leaf, k)
+            if leaf == 0:
+                return _meet_plane(outline, start, wp.vec3(0.0, 0.0, 1.0), best)
+            spans = wp.matrix_from_rows(top.a, top.b, top.b - top.a)
+            best = _meet(outline, TRIANGLE, start, spans, 0.0, best)
+        return best
     body = geom.bodies[slot]
     if geom.kind == PLANE:
-        return _meet_plane(outline, body, best)
+        return _meet_plane(outline, body.position, body.rotation @ wp.vec3(0.0, 0.0, 1.0), best)
     if geom.kind == MESH:
         return _meet_mesh(outline, geom.assets[body.element], body, best)
     if geom.kind == VOLUME:

@@ -1,0 +1,1 @@
+"""OpenDRIVE, the road format of CARLA, esmini and SUMO."""

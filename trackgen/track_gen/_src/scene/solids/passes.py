@@ -1,0 +1,129 @@
+"""Where one pass of a road meets another, on a bridge or on one level, and where a road ends."""
+
+import warp as wp
+
+from track_gen._src.geometry.locating import ONE_LEVEL
+from track_gen._src.geometry.planar import cross2, plan, raised, segment_fraction
+from track_gen._src.geometry.road import RUN_OFF, Road, direction_from, next_section
+
+_SEAM = 1.0e-3  # of a width: cells overlap by this, so that no point falls between two
+
+
+@wp.func
+def run_off(road: Road, end: int) -> wp.vec3:
+    """From the first or the last cross-section of an open road to the far edge of its run-off."""
+    away = wp.where(end == 0, -1.0, 1.0) * wp.normalize(plan(direction_from(road, end, 1)))
+    return raised(away * (RUN_OFF * wp.length(plan(road.outer[end] - road.inner[end]))), 0.0)
+
+
+@wp.func
+def cell_count(road: Road) -> int:
+    """A cell lies between two cross-sections. An open road's first and last are its run-offs."""
+    return wp.where(road.open and road.n > 0, road.n + 1, road.n)
+
+
+@wp.func
+def section_of(road: Road, k: int) -> int:
+    """The point of the road that cell `k` starts at, or is the run-off of."""
+    if road.open:
+        return wp.clamp(k - 1, 0, road.n - 1)
+    return wp.where(k < road.n, k, 0)
+
+
+@wp.func
+def moved_out(road: Road, k: int, point: wp.vec3) -> wp.vec3:
+    """A point of `section_of(k)`, moved to the start of cell `k`."""
+    if road.open and (k == 0 or k > road.n):
+        return point + run_off(road, section_of(road, k))
+    return point
+
+
+@wp.func
+def edge_of(road: Road, k: int) -> tuple[wp.vec3, wp.vec3]:
+    """The inner and the outer corner at which cell `k` starts."""
+    i = section_of(road, k)
+    return moved_out(road, k, road.inner[i]), moved_out(road, k, road.outer[i])
+
+
+@wp.func
+def extents(road: Road) -> wp.vec2:
+    """The longest step of a border, and the greatest width, in plan."""
+    step, width = float(1.0e-30), float(0.0)
+    for i in range(road.n):
+        j = next_section(road, i)
+        step = wp.max(step, wp.length_sq(plan(road.inner[j] - road.inner[i])))
+        step = wp.max(step, wp.length_sq(plan(road.outer[j] - road.outer[i])))
+        width = wp.max(width, wp.length_sq(plan(road.outer[i] - road.inner[i])))
+    return wp.vec2(wp.sqrt(step), wp.sqrt(width))
+
+
+@wp.func
+def next_cell(road: Road, sizes: wp.vec2, point: wp.vec2, reach: float, first: int) -> int:
+    """The first cell from `first` on that may lie within `reach`. `sizes` are the `extents`."""
+    k, cells = int(first), cell_count(road)
+    near = reach + sizes.x + sizes.y * wp.where(road.open, 0.5 + RUN_OFF, 0.5)
+    while k < cells:
+        i = section_of(road, k)
+        slack = wp.length(0.5 * plan(road.inner[i] + road.outer[i]) - point) - near
+        if slack <= 0.0:
+            return k
+        k += 1 + int(wp.min(slack / sizes.x, float(cells)))
+    return cells
+
+
+@wp.func
+def _height_in(road: Road, k: int, point: wp.vec2, margin: float) -> float:
+    """The surface of cell `k`, if `point` is on it or within `margin` of a border. Else NaN."""
+    a, b = edge_of(road, k)
+    c, d = edge_of(road, k + 1)
+    rear = cross2(point - plan(a), wp.normalize(plan(b - a)))
+    front = cross2(plan(c) - point, wp.normalize(plan(d - c)))
+    if wp.abs(rear) + wp.abs(front) > wp.abs(rear + front) + _SEAM * wp.length(b - a):
+        return wp.nan
+    if wp.abs(rear + front) > wp.length(c - a) + wp.length(d - b) or rear + front == 0.0:
+        return wp.nan
+    along = wp.clamp(rear / (rear + front), 0.0, 1.0)
+    inner, outer = wp.lerp(a, c, along), wp.lerp(b, d, along)
+    width = wp.length(plan(outer - inner))
+    across = wp.dot(point - plan(inner), plan(outer - inner)) / width
+    if across < -margin or across > width + margin:
+        return wp.nan
+    return wp.lerp(inner.z, outer.z, segment_fraction(point, plan(inner), plan(outer)))
+
+
+@wp.func
+def road_between(
+    road: Road, sizes: wp.vec2, point: wp.vec3, margin: float, low: float, high: float
+) -> float:
+    """How far above `point` the lowest surface is, of those from `low` to `high` above it.
+
+    It is infinite if there is none. The road counts as `margin` wider on each side.
+    """
+    found, spot = float(wp.inf), plan(point)
+    k = next_cell(road, sizes, spot, wp.max(margin, 0.0), 0)
+    while k < cell_count(road):
+        above = _height_in(road, k, spot, margin) - point.z
+        if above >= low and above <= high:
+            found = wp.min(found, above)
+        k = next_cell(road, sizes, spot, wp.max(margin, 0.0), k + 1)
+    return found
+
+
+@wp.func
+def least_headroom(road: Road, width: float) -> float:
+    """From a border up to the surface of a bridge over it. Infinite without a bridge."""
+    least = float(wp.inf)
+    if road.crosses:
+        sizes = extents(road)
+        margin = 0.5 * wp.max(sizes.x - width, 0.0)  # so that no step leaps over the bridge
+        for corner in range(2 * road.n):
+            point = wp.where(corner % 2 == 0, road.inner[corner // 2], road.outer[corner // 2])
+            above = road_between(road, sizes, point, margin, ONE_LEVEL * width, least)
+            least = wp.min(least, above)
+    return least
+
+
+@wp.func
+def may_overlap(road: Road) -> bool:
+    """Whether it can run over itself. An open road's run-off may, even if the road does not."""
+    return road.crosses or road.open
