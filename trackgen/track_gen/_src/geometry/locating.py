@@ -37,6 +37,8 @@ from track_gen._src.geometry.tree import (
 
 ONE_LEVEL = 0.05
 """Two passes are on one level if their heights differ by less than this share of the width."""
+_BENEATH = 4.0
+"""Depth below a surface counts so many times, as what is under a bridge is not on it."""
 _ON_ROAD = 0.55
 """How far from the centerline the road may reach, as a share of its width."""
 
@@ -92,9 +94,10 @@ def _width(road: Road, i: int) -> float:
 
 @wp.func
 def surface_gap(road: Road, i: int, point: wp.vec3) -> float:
-    """About how far `point` is from the surface of segment `i`."""
+    """About how far `point` is from the surface of segment `i`, with depth weighed more."""
     aside = plan_gap(plan(point), road.center[i], road.center[next_section(road, i)])
     above = point.z - height_beside(road, i, plan(point))
+    above *= wp.where(above < 0.0, _BENEATH, 1.0)
     return wp.length(wp.vec2(wp.max(aside - 0.5 * _width(road, i), 0.0), above))
 
 

@@ -148,6 +148,13 @@ def direction_from(road: Road, i: int, step: int) -> wp.vec3:
 
 
 @wp.func
+def run_off(road: Road, end: int) -> wp.vec3:
+    """From the first or the last cross-section of an open road to the far side of its run-off."""
+    away = wp.normalize(plan(direction_from(road, end, 1))) * wp.where(end == 0, -1.0, 1.0)
+    return raised(away * (RUN_OFF * wp.length(plan(road.outer[end] - road.inner[end]))), 0.0)
+
+
+@wp.func
 def measure(road: Road) -> float:
     """Fill in `tangent` and `arclen` from the centerline alone, and return the length of a lap."""
     total, into = wp.float64(0.0), direction_from(road, 0, -1)

@@ -1,5 +1,8 @@
 """Boxes against the road."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
@@ -17,17 +20,21 @@ from track_gen._src.runtime.collision.sdf import (
 )
 from track_gen._src.runtime.collision.segments import Band, query_segments
 from track_gen._src.runtime.collision.swept_boxes import sweep_borders
+from track_gen._src.runtime.shared.cells import CellIndex
 from track_gen._src.runtime.shared.grids import GridFrame, check_grid
 from track_gen._src.runtime.shared.index import LoopIndex
 from track_gen._src.runtime.shared.records import allocate, on_device
-from track_gen._src.runtime.shared.rows import by_env
+from track_gen._src.runtime.shared.rows import by_env, has_topology
 from track_gen._src.runtime.shared.utility import call_context, check_choice, run_masked
 
 METHODS = ("segments", "sdf")
 
 
 class CollisionChecker(BoxChecker[BoxContact]):
-    """Tells whether boxes are inside the outer border and outside the inner one, in plan view.
+    """Tells whether boxes are wholly on the road, in plan view.
+
+    An open road includes the run-off at each end. Where a road crosses itself, a box is checked
+    against the level whose surface is nearest to its position.
 
     Args:
         track: Read in place.
@@ -41,6 +48,8 @@ class CollisionChecker(BoxChecker[BoxContact]):
         swept: Also follow each box from one query to the next; see :class:`Sweep`.
         teleport_distance: A move this long or longer is a jump, and is not followed.
     """
+
+    topology = "any"
 
     def __init__(
         self,
@@ -63,20 +72,29 @@ class CollisionChecker(BoxChecker[BoxContact]):
         self._allocate((BoxContact, SweptBoxContact), self._max_boxes, swept, teleport_distance)
         self._copies: list[Job] = []
         lines = [track.inner, track.outer]
+        seen: Any = track
         if method == "sdf":
             lines = [self._baked_copy(line) for line in lines]
+            if has_topology(self._rows):
+                center = self._baked_copy(track.center)
+                seen = SimpleNamespace(center=center, inner=lines[0], outer=lines[1])
+        self._cells = CellIndex(seen, self._rows, self._layout)
+        cells = self._cells.cells
         self._borders = [LoopIndex(line, self._rows, self._layout, flat=True) for line in lines]
         inner, outer = (border.rings for border in self._borders)
         band = filled(Band, inner=inner, outer=outer, rows=self._rows)
-        self._sweep_with(sweep_borders, None, None, None, band)
+        self._sweep_with(sweep_borders, None, None, None, band, cells)
         self._field: DistanceField | None = None
-        kernel, args = query_segments, [band]
+        kernel, args = query_segments, [band, cells]
         if method == "sdf":
             res, padding = check_grid(sdf_resolution, sdf_padding, "sdf_")
             frame = GridFrame(track, self._rows, self._layout, res, padding)
             self._field = allocate(DistanceField, self._num_envs, res * res, self._device, res=res)
             self._field.lo, self._field.hi = frame.lo, frame.hi
-            kernel, args = query_sdf, [band, frame.grids, on_device(DistanceField, self._field)]
+            kernel, args = (
+                query_sdf,
+                [band, cells, frame.grids, on_device(DistanceField, self._field)],
+            )
             self._bakes = (
                 frame.fit,
                 self._job(measure_width, None, band, self._field.road_width),
@@ -117,7 +135,7 @@ class CollisionChecker(BoxChecker[BoxContact]):
         *,
         ctx: LaunchContext | None = None,
     ) -> BoxContact:
-        """Check the bound boxes or, if none are bound, the given ones. Only xy and yaw count."""
+        """Check the bound boxes or, if none are bound, the given ones. Only the yaw counts."""
         ctx = call_context(self._device, stream, ctx)
         self._inputs.feed(self._query, ctx, self, position, orientation, half_extents)
         if self._field is None:
@@ -145,6 +163,7 @@ class CollisionChecker(BoxChecker[BoxContact]):
             run_masked(job, ctx, mask)
         for border in self._borders:
             border.refresh(ctx, mask)
+        self._cells.refresh(ctx, mask)
         if self._field is not None:
             for job in self._bakes:
                 run_masked(job, ctx, mask)

@@ -8,7 +8,7 @@ import warp as wp
 from track_gen._src.core.checks import check_array, check_count
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.core.results import Layout
+from track_gen._src.core.results import HasBand, Layout, check_source
 from track_gen._src.geometry.planar import plan
 from track_gen._src.runtime.collision.boxes import (
     BoxChecker,
@@ -20,8 +20,10 @@ from track_gen._src.runtime.collision.boxes import (
 )
 from track_gen._src.runtime.collision.sweeps import Sweep
 from track_gen._src.runtime.collision.swept_boxes import sweep_discs
+from track_gen._src.runtime.shared.cells import share_level
 from track_gen._src.runtime.shared.records import OnDevice, Record, on_device, per_slot
-from track_gen._src.runtime.shared.rows import Rows, by_env, live_count
+from track_gen._src.runtime.shared.roads import Roads, roads_of
+from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, live_count
 from track_gen._src.runtime.shared.utility import call_context, check_positive
 
 
@@ -60,6 +62,7 @@ def _query(
     discs: wp.array2d[wp.vec3],
     rows: Rows,
     radius: float,
+    roads: Roads,
     contact: OnDevice[DiscContact],
 ) -> None:
     slot = first + wp.tid()
@@ -70,7 +73,9 @@ def _query(
         centre = plan(discs[e, i])
         gap = outside_sq(box, to_local(box, centre))
         if gap < best and wp.isfinite(centre):
-            found, best = i, gap
+            if wp.sqrt(gap) <= radius:
+                if share_level(roads, e, position[slot], discs[e, i]):
+                    found, best = i, gap
     hit = wp.sqrt(best) <= radius
     nearest = wp.vec2(wp.nan, wp.nan)
     if hit:
@@ -95,6 +100,8 @@ class DiscChecker(BoxChecker[DiscContact]):
         count: How many of each env's discs are real, read in place.
         position, orientation, half_extents: All three, to :meth:`bind_inputs` at once.
         valid: Read in place; an env where it is 0 has no discs.
+        track: The roads that the discs stand by, read in place. Where one crosses itself, a box
+            then passes under or over the discs of another level.
         swept: Also follow each box from one query to the next; see :class:`Sweep`.
         teleport_distance: A move this long or longer is a jump, and is not followed.
     """
@@ -113,6 +120,7 @@ class DiscChecker(BoxChecker[DiscContact]):
         half_extents: wp.array[wp.vec2f] | None = None,
         *,
         valid: wp.array[int] | None = None,
+        track: HasBand | None = None,
         swept: bool = False,
         teleport_distance: float | None = None,
     ) -> None:
@@ -125,8 +133,15 @@ class DiscChecker(BoxChecker[DiscContact]):
         self._take_boxes(max_boxes)
         self._inputs.bind_if_given(position, orientation, half_extents)
         self._allocate((DiscContact, SweptDiscContact), self._max_boxes, swept, teleport_distance)
-        self._sweep_with(sweep_discs, None, None, None, by_env(discs, layout), radius)
-        args = by_env(discs, layout), self._rows, radius, on_device(DiscContact, self._result)
+        roads = Roads() if track is None else _roads_beside(track, layout)
+        self._sweep_with(sweep_discs, None, None, None, by_env(discs, layout), radius, roads)
+        args = (
+            by_env(discs, layout),
+            self._rows,
+            radius,
+            roads,
+            on_device(DiscContact, self._result),
+        )
         boxes = self._max_boxes
         self._query = self._job(_query, None, None, None, boxes, *args, slots=boxes)
 
@@ -145,6 +160,16 @@ class DiscChecker(BoxChecker[DiscContact]):
         self._query(ctx)
         self._sweep(ctx, position, orientation, half_extents)
         return self._result
+
+
+def _roads_beside(track: HasBand, discs: Layout) -> Roads:
+    layout = check_source(track, HasBand, optional=STATUS, consumer="DiscChecker", topology="any")
+    if (layout.num_envs, layout.device) != (discs.num_envs, discs.device):
+        raise ValueError(
+            f"DiscChecker: track must have {discs.num_envs} envs on {discs.device}, as the discs "
+            f"have; got {layout.num_envs} on {layout.device}"
+        )
+    return roads_of(track, layout, HasBand)
 
 
 def _layout_of(discs: object, num_envs: int | None, count: object) -> Layout:

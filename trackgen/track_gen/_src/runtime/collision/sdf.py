@@ -1,7 +1,8 @@
 """The baked back end: a signed distance grid for each env.
 
 No square grid of bounded size resolves every road: a real circuit is hundreds of widths across. So
-a query reads the grid where that is accurate, and searches the baked borders everywhere else.
+a query reads the grid where that is accurate, and searches the baked borders everywhere else. It
+always searches a road that is open or crosses itself.
 """
 
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 import warp as wp
 
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.geometry.planar import plan
-from track_gen._src.geometry.tree import nearest_in_plan
+from track_gen._src.geometry.planar import plan, raised
+from track_gen._src.geometry.road import Road
+from track_gen._src.geometry.tree import nearest_in_plan, plan_gap
 from track_gen._src.runtime.collision.boxes import (
     INNER,
     OUTER,
@@ -23,16 +25,21 @@ from track_gen._src.runtime.collision.boxes import (
 )
 from track_gen._src.runtime.collision.segments import (
     Band,
+    has_cells,
     has_road,
     on_road,
     report_exactly,
     report_nearest,
     signed_distance,
 )
+from track_gen._src.runtime.collision.strips import distance_on_level, report_on_level
+from track_gen._src.runtime.shared.cells import Cells, Level, cell_of, edge_of, is_covered, level_of
 from track_gen._src.runtime.shared.grids import (
     TEXELS,
     TILE,
     Grids,
+    Tile,
+    TileReals,
     nearest_in_tile,
     texel_offset,
     tile_of,
@@ -40,7 +47,14 @@ from track_gen._src.runtime.shared.grids import (
 )
 from track_gen._src.runtime.shared.index import ring_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, per_slot
-from track_gen._src.runtime.shared.rows import Rows, loop_count, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    crosses_itself,
+    is_open,
+    is_plain_loop,
+    loop_count,
+    selected,
+)
 
 TEXELS_ACROSS = 10
 """A grid is read if so many texels span the narrowest part of its road."""
@@ -58,7 +72,7 @@ class DistanceField(Record):
     distance: wp.array[float] = per_slot(wp.float32)
     """`[num_envs * res * res]`, in metres: to the nearer border, positive on the road.
 
-    It is NaN for an env without a valid track.
+    It is NaN for an env without a valid track, and where `crosses` is 1.
     """
     boundary: wp.array[wp.int8] = per_slot(wp.int8, -1)
     """`[num_envs * res * res]`: 0 if that is the inner border, and 1 if the outer."""
@@ -67,9 +81,14 @@ class DistanceField(Record):
     hi: wp.array[wp.vec2f] = per_env(wp.vec2f)
     """`[num_envs]`, in metres in the world's xy: the outer corner of the last texel."""
     road_width: wp.array[float] = per_env(wp.float32)
-    """`[num_envs]`, in metres: the least distance from the inner border's points to the outer."""
+    """`[num_envs]`, in metres: the least distance from the inner border's points to the outer.
+
+    On a road that crosses itself, it is the narrowest cross-section.
+    """
     res: int = 0
     """Texels along each side."""
+    crosses: wp.array[int] = per_env(wp.int32, default=None)
+    """`[num_envs]`: 1 where the road crosses itself, so that one flat grid cannot describe it."""
 
 
 @wp.kernel(enable_backward=False)
@@ -96,13 +115,37 @@ def measure_width(first: int, mask: wp.array[int], band: Band, width_out: wp.arr
         inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
         width = float(wp.inf)
         for i in range(inner.n):
-            _segment, width = nearest_in_plan(outer, plan(inner.points[i]), width, 0.0)
+            if crosses_itself(band.rows, e):  # the borders meet
+                width = wp.min(width, wp.length(plan(outer.points[i] - inner.points[i])))
+            else:
+                _segment, width = nearest_in_plan(outer, plan(inner.points[i]), width, 0.0)
     width_out[e] = width
+
+
+@wp.func
+def _with_run_offs(road: Road, border: int, tile: Tile, known: TileReals) -> TileReals:
+    """Each texel's squared distance to a border that goes on round the run-offs."""
+    nearest = TileReals(known)
+    side = int(0)
+    while side < 4:
+        i = wp.where(side < 2, -1, road.n - 1)
+        a, b = edge_of(cell_of(road, i), i, border + 2 * (side % 2))
+        middle = raised(tile.middle, 0.0)
+        for k in range(TEXELS):
+            gap = plan_gap(texel_offset(tile, k), a - middle, b - middle)
+            nearest[k] = wp.min(nearest[k], gap * gap)
+        side += 1
+    return nearest
 
 
 @wp.kernel(enable_backward=False)
 def bake_sdf(
-    first: int, mask: wp.array[int], band: Band, grids: Grids, field: OnDevice[DistanceField]
+    first: int,
+    mask: wp.array[int],
+    band: Band,
+    cells: Cells,
+    grids: Grids,
+    field: OnDevice[DistanceField],
 ) -> None:
     item = first + wp.tid()
     tiles = tiles_a_side(grids) * tiles_a_side(grids)
@@ -112,7 +155,10 @@ def bake_sdf(
     tile = tile_of(grids, e, item - e * tiles)
     corner = (e * grids.res + tile.y) * grids.res + tile.x
     columns, rows = wp.min(TILE, grids.res - tile.x), wp.min(TILE, grids.res - tile.y)
-    if not has_road(band, e):
+    crosses, has_ends = crosses_itself(cells.roads.rows, e), is_open(cells.roads.rows, e)
+    if item == e * tiles:
+        field.crosses[e] = int(crosses)
+    if crosses or not has_road(band, e) or (has_ends and not has_cells(band, cells, e)):
         for k in range(TEXELS):
             if k % TILE < columns and k // TILE < rows:
                 field.distance[corner + k // TILE * grids.res + k % TILE] = wp.nan
@@ -123,6 +169,11 @@ def bake_sdf(
     _j, gap = nearest_in_plan(outer, tile.middle, inner_gap, 0.0)
     to_inner, _inner_segments = nearest_in_tile(inner, tile, gap)
     to_outer, _outer_segments = nearest_in_tile(outer, tile, gap)
+    level = Level()
+    if has_ends:
+        level = level_of(cells, e, raised(tile.middle, 0.0))
+        to_inner = _with_run_offs(level.road, INNER, tile, to_inner)
+        to_outer = _with_run_offs(level.road, OUTER, tile, to_outer)
     # Snake through the tile. The sign cannot change between neighbours whose clear discs overlap.
     sign, last = float(1.0), float(-wp.inf)
     pitch = 1.1 * wp.max(tile.cell.x, tile.cell.y)
@@ -134,7 +185,10 @@ def bake_sdf(
             distance = wp.sqrt(wp.where(is_inner, to_inner[k], to_outer[k]))
             if distance + last <= pitch:
                 point = tile.middle + texel_offset(tile, k)
-                sign = wp.where(on_road(inner, outer, point), 1.0, -1.0)
+                if has_ends:
+                    sign = wp.where(is_covered(level, point), 1.0, -1.0)
+                else:
+                    sign = wp.where(on_road(inner, outer, point), 1.0, -1.0)
             last = distance
             field.distance[corner + y * grids.res + x] = sign * distance
             field.boundary[corner + y * grids.res + x] = wp.int8(wp.where(is_inner, INNER, OUTER))
@@ -211,7 +265,17 @@ def _lowest_on_edge(
 
 
 @wp.func
-def _lowest_on_outline(band: Band, e: int, box: Box, known: float, tolerance: float) -> float:
+def _exact_value(band: Band, e: int, level: Level, point: wp.vec2) -> float:
+    """`level` has no road on a plain loop."""
+    if level.road.n > 0:
+        return distance_on_level(level, point)
+    return signed_distance(band, e, point)
+
+
+@wp.func
+def _lowest_on_outline(
+    band: Band, e: int, level: Level, box: Box, known: float, tolerance: float
+) -> float:
     """The true field's, or `known` if that is lower. It falls no faster than one moves."""
     lowest = float(known)
     k = int(0)
@@ -222,7 +286,7 @@ def _lowest_on_outline(band: Band, e: int, box: Box, known: float, tolerance: fl
         least_step = wp.max(2.0 * tolerance, length / float(_MOST_STEPS))
         along = float(least_step)
         while along < length:
-            value = signed_distance(band, e, box.centre + corner + side * (along / length))
+            value = _exact_value(band, e, level, box.centre + corner + side * (along / length))
             lowest = wp.min(lowest, value)
             along += wp.max(value - lowest, least_step)
         k += 1
@@ -231,14 +295,23 @@ def _lowest_on_outline(band: Band, e: int, box: Box, known: float, tolerance: fl
 
 @wp.func
 def _report_from_borders(
-    contact: OnDevice[BoxContact], slot: int, box: Box, band: Band, e: int, road_width: float
+    contact: OnDevice[BoxContact],
+    slot: int,
+    box: Box,
+    band: Band,
+    e: int,
+    level: Level,
+    road_width: float,
 ) -> None:
     """As the exact back end, but a box that is out always has a depth, as it has on the grid."""
-    touches = report_exactly(contact, slot, box, band, e)
+    if level.road.n > 0:
+        touches = report_on_level(contact, slot, box, level)
+    else:
+        touches = report_exactly(contact, slot, box, band, e)
     if contact.oob[slot] != 0 and contact.distance[slot] <= 0.0:
-        lowest = wp.min(contact.distance[slot], signed_distance(band, e, box.centre))
+        lowest = wp.min(contact.distance[slot], _exact_value(band, e, level, box.centre))
         if touches:
-            lowest = _lowest_on_outline(band, e, box, lowest, _TOLERANCE * road_width)
+            lowest = _lowest_on_outline(band, e, level, box, lowest, _TOLERANCE * road_width)
         contact.distance[slot] = wp.min(lowest, -_HAIR)
 
 
@@ -250,6 +323,7 @@ def query_sdf(
     half_extents: wp.array[wp.vec2],
     max_boxes: int,
     band: Band,
+    cells: Cells,
     grids: Grids,
     field: OnDevice[DistanceField],
     contact: OnDevice[BoxContact],
@@ -264,11 +338,18 @@ def query_sdf(
     if not (has_road(band, e) and is_finite(box)):
         report_nothing(contact, slot, box)
         return
+    if not is_plain_loop(cells.roads.rows, e):
+        if has_cells(band, cells, e):
+            level = level_of(cells, e, position[slot])
+            _report_from_borders(contact, slot, box, band, e, level, level.reach)
+        else:
+            report_nothing(contact, slot, box)
+        return
     extent = wp.cw_div(wp.max(wp.abs(corner_offset(box, 0)), wp.abs(corner_offset(box, 1))), cell)
     low, high = centre - extent, centre + extent
     on_grid = wp.min(low.x, low.y) >= 0.0 and wp.max(high.x, high.y) <= float(res - 1)
     if not (on_grid and float(TEXELS_ACROSS) * wp.max(cell.x, cell.y) <= field.road_width[e]):
-        _report_from_borders(contact, slot, box, band, e, field.road_width[e])
+        _report_from_borders(contact, slot, box, band, e, Level(), field.road_width[e])
         return
     lowest = _read(field.distance, base, res, centre).x
     place = wp.vec2(centre)

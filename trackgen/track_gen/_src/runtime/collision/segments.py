@@ -26,9 +26,11 @@ from track_gen._src.runtime.collision.boxes import (
     report_nothing,
     to_local,
 )
+from track_gen._src.runtime.collision.strips import report_on_level
+from track_gen._src.runtime.shared.cells import Cells, level_of
 from track_gen._src.runtime.shared.index import Rings, prefetch_next, ring_of
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import Rows, selected
+from track_gen._src.runtime.shared.rows import Rows, is_plain_loop, selected
 
 _nearest_to_box = nearest_by(box_gap)
 
@@ -53,6 +55,12 @@ class _Foot:
 @wp.func
 def has_road(band: Band, e: int) -> bool:
     return selected(band.rows.valid, e) and band.inner.count[e] > 0 and band.outer.count[e] > 0
+
+
+@wp.func
+def has_cells(band: Band, cells: Cells, e: int) -> bool:
+    """`has_road`, where that is no plain loop."""
+    return has_road(band, e) and cells.roads.centers.count[e] > 0
 
 
 @wp.func
@@ -186,6 +194,7 @@ def query_segments(
     half_extents: wp.array[wp.vec2],
     max_boxes: int,
     band: Band,
+    cells: Cells,
     contact: OnDevice[BoxContact],
 ) -> None:
     slot = first + wp.tid()
@@ -194,4 +203,9 @@ def query_segments(
         prefetch_next(band.inner, e)
         prefetch_next(band.outer, e)
     box = make_box(position[slot], orientation[slot], half_extents[slot])
-    report_exactly(contact, slot, box, band, e)
+    if is_plain_loop(cells.roads.rows, e):
+        report_exactly(contact, slot, box, band, e)
+    elif has_cells(band, cells, e) and is_finite(box):
+        report_on_level(contact, slot, box, level_of(cells, e, position[slot]))
+    else:
+        report_nothing(contact, slot, box)

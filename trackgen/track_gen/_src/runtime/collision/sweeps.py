@@ -45,6 +45,8 @@ class Pose:
 
     position: wp.vec3
     axis: wp.vec2
+    height: float
+    """Of a box, whose `position` is in plan view."""
     generation: int
     known: int
 

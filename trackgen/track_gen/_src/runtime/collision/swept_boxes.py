@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._src.geometry.planar import cross2, left_of, plan, segment_distance_sq
+from track_gen._src.geometry.planar import cross2, left_of, plan, raised, segment_distance_sq
 from track_gen._src.geometry.tree import Ring, next_within, vertex
 from track_gen._src.runtime.collision.boxes import (
     INNER,
@@ -14,11 +14,24 @@ from track_gen._src.runtime.collision.boxes import (
     to_local,
     turned,
 )
-from track_gen._src.runtime.collision.segments import Band, has_road
+from track_gen._src.runtime.collision.segments import Band, has_cells, has_road
 from track_gen._src.runtime.collision.sweeps import Sweep, Touch, Trail, move_to, no_touch, report
+from track_gen._src.runtime.shared.cells import (
+    HAIR,
+    Cells,
+    bare_piece,
+    cell_of,
+    edge_count,
+    edge_of,
+    is_on_level,
+    level_of,
+    next_cell,
+    share_level,
+)
 from track_gen._src.runtime.shared.index import ring_of
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.rows import live_count
+from track_gen._src.runtime.shared.roads import Roads
+from track_gen._src.runtime.shared.rows import is_plain_loop, live_count
 
 _MOST_STEPS = 4000
 
@@ -28,14 +41,16 @@ class _Motion:
     start: Box
     shift: wp.vec2
     turn: float
+    heights: wp.vec2
     known: bool
 
 
 @wp.func
-def _motion_of(trail: Trail, slot: int, box: Box) -> _Motion:
-    centre = wp.vec3(box.centre.x, box.centre.y, 0.0)
-    before = move_to(trail, slot, centre, box.axis, is_finite(box))
+def _motion_of(trail: Trail, slot: int, box: Box, height: float) -> _Motion:
     motion = _Motion()
+    motion.heights = wp.vec2(trail.last[slot].height, height)
+    before = move_to(trail, slot, raised(box.centre, 0.0), box.axis, is_finite(box))
+    trail.last[slot].height = height
     motion.start.centre = plan(before.position)
     motion.start.axis = before.axis
     motion.start.half = box.half
@@ -96,6 +111,36 @@ def _along_border(motion: _Motion, ring: Ring, boundary: int, so_far: Touch) -> 
     return best
 
 
+@wp.func
+def _centre_at(motion: _Motion, time: float) -> wp.vec3:
+    height = wp.lerp(motion.heights.x, motion.heights.y, time)
+    return raised(motion.start.centre + motion.shift * time, height)
+
+
+@wp.func
+def _along_cells(motion: _Motion, cells: Cells, e: int) -> Touch:
+    """A border counts if it belongs to the level that the box is on when it gets there."""
+    best, anywhere = no_touch(), level_of(cells, e, _centre_at(motion, 0.5))
+    middle = plan(anywhere.spot)
+    reach = 0.5 * wp.length(motion.shift) + wp.length(motion.start.half)
+    i = next_cell(anywhere, middle, reach, -2)
+    while i < anywhere.road.n:
+        cell = cell_of(anywhere.road, i)
+        for k in range(edge_count(anywhere.road, i)):
+            a, b = edge_of(cell, i, k)
+            touch = _earlier(motion, a, b, 0.0, k % 2, best)
+            if touch.time < best.time:
+                level = level_of(cells, e, _centre_at(motion, touch.time))
+                piece = wp.vec2(0.0, wp.where(is_on_level(level, i), 0.0, 1.0))
+                while piece.y < 1.0:
+                    piece = bare_piece(level, i, a, b, piece.y, HAIR)
+                    if piece.x < 1.0:
+                        start, end = a + (b - a) * piece.x, a + (b - a) * piece.y
+                        best = _earlier(motion, start, end, 0.0, k % 2, best)
+        i = next_cell(anywhere, middle, reach, i)
+    return best
+
+
 @wp.kernel(enable_backward=False)
 def sweep_borders(
     first: int,
@@ -103,14 +148,18 @@ def sweep_borders(
     orientation: wp.array[wp.quat],
     half_extents: wp.array[wp.vec2],
     band: Band,
+    cells: Cells,
     trail: Trail,
     out: OnDevice[Sweep],
 ) -> None:
     slot = first + wp.tid()
     e = slot // trail.slots
     box = make_box(position[slot], orientation[slot], half_extents[slot])
-    motion, touch = _motion_of(trail, slot, box), no_touch()
-    if motion.known and has_road(band, e):
+    motion, touch = _motion_of(trail, slot, box, position[slot].z), no_touch()
+    if motion.known and not is_plain_loop(cells.roads.rows, e):
+        if has_cells(band, cells, e):
+            touch = _along_cells(motion, cells, e)
+    elif motion.known and has_road(band, e):
         touch = _along_border(motion, ring_of(band.inner, e), INNER, touch)
         touch = _along_border(motion, ring_of(band.outer, e), OUTER, touch)
     report(out, slot, touch)
@@ -124,16 +173,20 @@ def sweep_discs(
     half_extents: wp.array[wp.vec2],
     discs: wp.array2d[wp.vec3],
     radius: float,
+    roads: Roads,
     trail: Trail,
     out: OnDevice[Sweep],
 ) -> None:
     slot = first + wp.tid()
     e = slot // trail.slots
     box = make_box(position[slot], orientation[slot], half_extents[slot])
-    motion, touch = _motion_of(trail, slot, box), no_touch()
+    motion, touch = _motion_of(trail, slot, box, position[slot].z), no_touch()
     reach = 1.001 * (radius + wp.length(box.half))
     for i in range(wp.where(motion.known, live_count(trail.rows, e), 0)):
         disc = discs[e, i]
         if segment_distance_sq(plan(disc), motion.start.centre, box.centre) <= reach * reach:
-            touch = _earlier(motion, disc, disc, radius, i, touch)
+            met = _earlier(motion, disc, disc, radius, i, touch)
+            if met.time < touch.time:
+                if share_level(roads, e, _centre_at(motion, met.time), disc):
+                    touch = met
     report(out, slot, touch)

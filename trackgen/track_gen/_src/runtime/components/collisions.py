@@ -124,7 +124,8 @@ class DiscCollision(_Collision[DiscChecker]):
     """Boxes against discs, by a :class:`~track_gen.collision.DiscChecker`.
 
     The discs are the gates' posts, gate `i`'s left one at ``2 * i`` and its right one next, unless
-    `discs` (with `count` and `valid`, if wanted) gives arrays of your own to read in place.
+    `discs` (with `count` and `valid`, if wanted) gives arrays of your own to read in place. On
+    a track with a bridge, a box meets only those of its own level.
     """
 
     posts: wp.array[wp.vec3f] | None = None
@@ -178,6 +179,7 @@ class DiscCollision(_Collision[DiscChecker]):
                 layout.num_envs,
                 count,
                 valid=valid,
+                track=source if isinstance(source, HasBand) else None,
                 **self._sweep,
             )
         )

@@ -205,9 +205,10 @@ def update(
         has_road = guide.places.shape[0] > 0
         place, mark, distance = Place(), Mark(), wp.float64(0.0)
         if has_road:
-            place, distance = _moved_on_road(
-                road_of(guide.roads, e), agent, guide.places[e, target], point
-            )
+            road, due_at = road_of(guide.roads, e), Place()
+            if road.crosses:  # only then is it worth a read from memory
+                due_at = guide.places[e, target]
+            place, distance = _moved_on_road(road, agent, due_at, point)
         else:
             mark, distance = _moved_on_legs(lap, e, n, agent, point)
         if agent.spawned == 0:

@@ -10,11 +10,25 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results import HasBand
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.road import next_section
 from track_gen._src.geometry.tree import direction_at
+from track_gen._src.runtime.shared.cells import CellIndex, Cells, bare_piece, level_on
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device, per_slot
-from track_gen._src.runtime.shared.resample import capacity_for, point_at, start_walk, walk_to
-from track_gen._src.runtime.shared.rows import Rows, by_env, loop_count, nowhere, selected
+from track_gen._src.runtime.shared.resample import Walk, capacity_for, point_at, start_walk, walk_to
+from track_gen._src.runtime.shared.roads import road_of
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    by_env,
+    crosses_itself,
+    is_open,
+    loop_count,
+    nowhere,
+    selected,
+)
 from track_gen._src.runtime.shared.utility import Utility, check_choice, check_positive, run_masked
+
+_VERGE = 0.05
+"""How far inside the border of another pass a prop may stand, in widths."""
 
 
 @dataclass(eq=False)
@@ -40,11 +54,27 @@ class PropSet(Record):
     """`[num_envs]`, in metres along the border from one prop to the next."""
 
 
+@wp.func
+def _is_in_the_way(cells: Cells, e: int, border: wp.array[wp.vec3], start: Walk, end: Walk) -> bool:
+    """Whether another pass on the same level covers any of the border between two stops."""
+    road = road_of(cells.roads, e)
+    for i in range(start.segment, wp.min(end.segment + 1, road.n)):
+        a, b = border[i], border[next_section(road, i)]
+        first = wp.where(i == start.segment, wp.min(start.fraction, 0.9999), 0.0)
+        level = level_on(road, i, a + (b - a) * first)
+        level.reach = cells.reach[e]
+        bare = bare_piece(level, i, a, b, first, _VERGE)
+        if bare.x > first or bare.y < wp.where(i == end.segment, end.fraction, 1.0):
+            return True
+    return False
+
+
 @wp.kernel(enable_backward=False)
 def _sample(
     first: int,
     mask: wp.array[int],
     rows: Rows,
+    cells: Cells,
     borders: wp.array2d[wp.vec3],
     spacing: float,
     capacity: int,
@@ -56,34 +86,40 @@ def _sample(
         return
     border = borders[e]
     n = loop_count(rows, e)
-    walk = start_walk(border, n, spacing, capacity)
-    props.count[e] = walk.count
+    walk = start_walk(border, n, spacing, capacity, is_open(rows, e))
     props.truncated[e] = walk.truncated
     props.step[e] = float(walk.step)
-    for k in range(capacity):
-        point, tangent, length = nowhere(), plan(nowhere()), float(wp.nan)
-        if k < walk.count:
-            walk = walk_to(walk, border, n, k)
-            point, length = point_at(border, n, walk), float(walk.step)
-            along = direction_at(border, n, walk.segment, 1)
-            if pieces:
-                end = border[0]
-                if k + 1 < walk.count:
-                    end = point_at(border, n, walk_to(walk, border, n, k + 1))
-                along = end - point
-                point, length = point + 0.5 * along, wp.length(along)
-            tangent = wp.normalize(plan(along))
-        slot = e * capacity + k
+    slot = int(e * capacity)
+    for k in range(walk.count - int(pieces and walk.open)):
+        walk = walk_to(walk, border, n, k)
+        reached = walk_to(walk, border, n, k + int(pieces))
+        if crosses_itself(rows, e):
+            if _is_in_the_way(cells, e, border, walk, reached):
+                continue
+        point, length = point_at(border, n, walk), float(walk.step)
+        along = direction_at(border, n, walk.segment, 1)
+        if pieces:
+            along = wp.where(k + 1 < walk.count, point_at(border, n, reached), border[0]) - point
+            point, length = point + 0.5 * along, wp.length(along)
+        tangent = wp.normalize(plan(along))
         props.position[slot] = point
         props.tangent[slot] = tangent
         props.length[slot] = length
-        props.yaw[slot] = wp.nan
-        if k < walk.count:
-            props.yaw[slot] = wp.atan2(tangent.y, tangent.x)
+        props.yaw[slot] = wp.atan2(tangent.y, tangent.x)
+        slot += 1
+    props.count[e] = slot - e * capacity
+    for spare in range(slot, (e + 1) * capacity):
+        props.position[spare] = nowhere()
+        props.tangent[spare] = plan(nowhere())
+        props.length[spare] = wp.nan
+        props.yaw[spare] = wp.nan
 
 
 class PropSampler(Utility[PropSet]):
     """Places props at equal distances round one border, from its first point on.
+
+    An open road has one at each end. Where a road runs over its own border on one level, the props
+    that would stand in the way are left out.
 
     Args:
         track: Read in place, on construction and by each :meth:`sample`.
@@ -93,6 +129,8 @@ class PropSampler(Utility[PropSet]):
         max_props: Slots for each env. By default, half as many again as the longest valid
             border now needs, which is read back once.
     """
+
+    topology = "any"
 
     def __init__(
         self,
@@ -109,7 +147,8 @@ class PropSampler(Utility[PropSet]):
         slots = capacity_for("max_props", max_props, track, boundary, self._layout, spacing)
         self._max_props = slots
         self._result = allocate(PropSet, self._num_envs, slots, self._device)
-        args = self._rows, by_env(border, self._layout), spacing, slots, pieces
+        self._cells = CellIndex(track, self._rows, self._layout)
+        args = self._rows, self._cells.cells, by_env(border, self._layout), spacing, slots, pieces
         self._sample = self._job(_sample, None, *args, on_device(PropSet, self._result))
         self.sample()
 
@@ -126,5 +165,7 @@ class PropSampler(Utility[PropSet]):
         mask: wp.array[int] | None = None,
     ) -> PropSet:
         """Place the props of all envs, or of those in `mask`, on the track as it is now."""
-        run_masked(self._sample, self._masked_context(stream, ctx, mask), mask)
+        ctx = self._masked_context(stream, ctx, mask)
+        self._cells.refresh(ctx, mask)
+        run_masked(self._sample, ctx, mask)
         return self._result

@@ -8,9 +8,11 @@ from track_gen._src.core.checks import check_count, check_free
 from track_gen._src.core.results import HasBand, Layout
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.road import run_off
 from track_gen._src.geometry.tree import Ring, next_within, vertex
 from track_gen._src.runtime.shared.records import check_size
-from track_gen._src.runtime.shared.rows import Rows, by_env, loop_count, selected
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.rows import Rows, selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job
 
 TILE = 8
@@ -101,8 +103,7 @@ def nearest_in_tile(ring: Ring, tile: Tile, gap: float) -> tuple[TileReals, Tile
 def _fit(
     first: int,
     mask: wp.array[int],
-    rows: Rows,
-    outer: wp.array2d[wp.vec3],
+    roads: Roads,
     padding: float,
     grids: Grids,
 ) -> None:
@@ -110,8 +111,16 @@ def _fit(
     if not selected(mask, e):
         return
     lo, hi = wp.vec2(wp.inf, wp.inf), wp.vec2(-wp.inf, -wp.inf)
-    for i in range(loop_count(rows, e)):
-        lo, hi = wp.min(lo, plan(outer[e, i])), wp.max(hi, plan(outer[e, i]))
+    road = road_of(roads, e)
+    for i in range(road.n):
+        outer = plan(road.outer[i])
+        lo, hi = wp.min(lo, outer), wp.max(hi, outer)
+        if road.open or road.crosses:  # the outer border does not enclose the rest
+            inner, beyond = plan(road.inner[i]), wp.vec2()
+            if road.open and (i == 0 or i == road.n - 1):
+                beyond = plan(run_off(road, i))
+            lo = wp.min(lo, wp.min(inner, outer) + wp.min(beyond, wp.vec2()))
+            hi = wp.max(hi, wp.max(inner, outer) + wp.max(beyond, wp.vec2()))
     pad = wp.where(padding > 0.0, padding, AUTO_PADDING * wp.max(hi.x - lo.x, hi.y - lo.y))
     usable = pad > 0.0 and wp.isfinite(hi - lo)
     grids.lo[e] = wp.where(usable, lo - wp.vec2(pad, pad), wp.vec2(-1.0, -1.0))
@@ -143,5 +152,7 @@ class GridFrame:
         self.lo: wp.array[wp.vec2] = wp.zeros(num_envs, wp.vec2, device)
         self.hi: wp.array[wp.vec2] = wp.zeros(num_envs, wp.vec2, device)
         self.grids: Grids = filled(Grids, lo=self.lo, hi=self.hi, res=res)
-        args = [None, rows, by_env(track.outer, layout), padding or 0.0, self.grids]
+        roads = roads_of(track, layout, HasBand)
+        roads.rows = rows
+        args = [None, roads, padding or 0.0, self.grids]
         self.fit = loaded_job(_fit, num_envs, args, device)

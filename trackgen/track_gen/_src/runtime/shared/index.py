@@ -7,7 +7,14 @@ from track_gen._src.core.results import Layout
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.planar import cross2, plan
 from track_gen._src.geometry.tree import Ring, fit_radii
-from track_gen._src.runtime.shared.rows import Rows, by_env, is_open, loop_count, selected
+from track_gen._src.runtime.shared.rows import (
+    Rows,
+    by_env,
+    is_open,
+    is_plain_loop,
+    loop_count,
+    selected,
+)
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 
 
@@ -71,11 +78,12 @@ def _refresh(
     mask: wp.array[int],
     rows: Rows,
     flat: bool,
+    plain_loops: bool,
     rings: Rings,
     checksum: wp.array[wp.uint64],
 ) -> None:
     e = first + wp.tid()
-    if not selected(mask, e):
+    if not selected(mask, e) or (is_plain_loop(rows, e) and not plain_loops):
         return
     ring = ring_of(rings, e)
     ring.n = loop_count(rows, e)
@@ -98,10 +106,18 @@ class LoopIndex:
     """A tree over each env's `points`, for searches in space or, if `flat`, in plan view.
 
     Nothing tells a utility that its source was overwritten. So :meth:`refresh` takes a checksum of
-    every point of each loop, and rebuilds the trees of those that changed.
+    every point of each loop, and rebuilds the trees of those that changed. Without `plain_loops`,
+    it does so only for roads that are open or cross themselves.
     """
 
-    def __init__(self, points: wp.array[wp.vec3], rows: Rows, layout: Layout, flat: bool) -> None:
+    def __init__(
+        self,
+        points: wp.array[wp.vec3],
+        rows: Rows,
+        layout: Layout,
+        flat: bool,
+        plain_loops: bool = True,
+    ) -> None:
         num_envs, device = layout.num_envs, layout.device
         # Rows a power of two apart would compete for the same few cache sets.
         nodes = (1 << (layout.stride - 1).bit_length()) + 16
@@ -113,7 +129,7 @@ class LoopIndex:
             end=wp.zeros(num_envs, int, device),
             winding=wp.zeros(num_envs, float, device),
         )
-        args = [None, rows, flat, self.rings, wp.zeros(num_envs, wp.uint64, device)]
+        args = [None, rows, flat, plain_loops, self.rings, wp.zeros(num_envs, wp.uint64, device)]
         self._job = loaded_job(_refresh, num_envs, args, device)
 
     def refresh(self, ctx: LaunchContext, mask: wp.array[int] | None = None) -> None:

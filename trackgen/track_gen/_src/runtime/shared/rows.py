@@ -35,6 +35,11 @@ def rows_of(source: object, layout: Layout, agents: int = 1) -> Rows:
     return rows
 
 
+def has_topology(rows: Rows) -> bool:
+    """Whether the source can hold anything but plain loops."""
+    return rows.open is not None or rows.crossings is not None
+
+
 def by_env(array: wp.array[Any], layout: Layout) -> Any:
     """A flat per-point array, viewed with one row for each env."""
     return array.reshape((layout.num_envs, array.shape[0] // layout.num_envs))
@@ -98,6 +103,12 @@ def crosses_itself(rows: Rows, e: int) -> bool:
     if rows.crossings.shape[0] == 0:
         return False
     return rows.crossings[e] > 0
+
+
+@wp.func
+def is_plain_loop(rows: Rows, row: int) -> bool:
+    """Whether its road is closed, and never crosses itself."""
+    return not (is_open(rows, row) or crosses_itself(rows, row))
 
 
 @wp.func
