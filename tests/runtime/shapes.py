@@ -97,10 +97,10 @@ def circle(radius, n):
     return radius * np.c_[np.cos(angle), np.sin(angle), 0 * angle]
 
 
-def assorted(device):
+def assorted(device, hills=0.3):
     """Both windings, hills, varying widths, and counts on either side of a power of two."""
     counts = (64, 65, 127, 90, 33, 300)
-    centers = [blob(seed, n, hills=0.3 * (seed >= 2)) for seed, n in enumerate(counts)]
+    centers = [blob(seed, n, hills=hills * (seed >= 2)) for seed, n in enumerate(counts)]
     widths = [0.1 + 0.04 * (e % 3 > 0) * np.cos(3 * c[:, 0]) for e, c in enumerate(centers)]
     return make_track(device, centers, widths)
 

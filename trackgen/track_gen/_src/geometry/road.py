@@ -302,20 +302,71 @@ def _curvature(road: Road, i: int) -> float:
 
 
 @wp.func
+def overrun(road: Road, place: Place, point: wp.vec2) -> float:
+    """How far `point` is beyond an open road's finish, or if negative before its start; else 0."""
+    at_start = road.open and place.segment == 0 and place.fraction <= 0.0
+    if not (at_start or is_at_finish(road, place)):
+        return 0.0
+    past = wp.dot(point - plan(center_at(road, place)), heading_at(road, place))
+    return wp.where(at_start, wp.min(past, 0.0), wp.max(past, 0.0))
+
+
+@wp.func
+def center_ahead(road: Road, start: Place, place: Place, distance: float) -> wp.vec2:
+    """The centerline at `place`, which is `distance` after `start`, seen from above.
+
+    Beyond an open road's finish it runs straight on.
+    """
+    point = plan(center_at(road, place))
+    if not is_at_finish(road, place):
+        return point
+    beyond = distance - float(distance_between(road, start, place))
+    return point + heading_at(road, place) * wp.max(beyond, 0.0)
+
+
+@wp.func
+def drawn_onto(road: Road, place: Place, point: wp.vec2) -> wp.vec2:
+    """`point`, moved in from beyond an end or a banked border, where the surface has a kink."""
+    within = point - heading_at(road, place) * overrun(road, place, point)
+    if not _is_banked(road, place.segment):
+        return within
+    inner, outer = borders_at(road, place)
+    across = plan(outer - inner)
+    share = wp.dot(within - plan(inner), across) / wp.max(wp.length_sq(across), 1.0e-30)
+    return within + across * (wp.clamp(share, 0.002, 0.998) - share)
+
+
+@wp.func
+def _lift(road: Road, i: int, share: float) -> float:
+    """How far the bank raises the surface above the centerline, `share` of the way across."""
+    return wp.lerp(road.inner[i].z, road.outer[i].z, share) - road.center[i].z
+
+
+@wp.func
+def _twist(road: Road, i: int, share: float) -> float:
+    """How fast that grows about cross-section `i`."""
+    rear, front = previous_section(road, i), next_section(road, i)
+    run = span(road, i) + wp.where(rear == i, 0.0, span(road, rear))
+    return (_lift(road, front, share) - _lift(road, rear, share)) / wp.max(run, 1.0e-20)
+
+
+@wp.func
 def slope_at(road: Road, place: Place, point: wp.vec2) -> wp.vec2:
-    """The gradient of the height. A bend's inside is shorter, and so steeper."""
+    """The gradient of the height. A bend's inside is shorter, and so steeper.
+
+    It has no steps at the cross-sections, where the strip itself has kinks.
+    """
     tangent, i = _between(road.tangent, road, place), place.segment
     rise, sideways = float(tangent.z), wp.vec2()
     if _is_banked(road, i):
         inner, outer = borders_at(road, place)
         share, j = _share_across(inner, outer, point), next_section(road, i)
-        rear = wp.lerp(road.inner[i].z, road.outer[i].z, share) - road.center[i].z
-        front = wp.lerp(road.inner[j].z, road.outer[j].z, share) - road.center[j].z
-        rise += (front - rear) * wp.length(tangent) / wp.max(span(road, i), 1.0e-20)
+        twist = wp.lerp(_twist(road, i, share), _twist(road, j, share), place.fraction)
+        rise += twist * wp.length(tangent)
         if share > 0.0 and share < 1.0:
             across = plan(outer - inner)
             sideways = across * ((outer.z - inner.z) / wp.length_sq(across))
-    if rise == 0.0:
+    if rise == 0.0 or wp.abs(overrun(road, place, point)) > 0.01 * span(road, i):
         return sideways
     left = wp.dot(point - plan(center_at(road, place)), left_of(wp.normalize(plan(tangent))))
     bend = wp.lerp(_curvature(road, i), _curvature(road, next_section(road, i)), place.fraction)

@@ -88,6 +88,7 @@ def _text(road: Road, line: RacingLine) -> str:
     count, length = line.count.numpy()[0], float(line.length.numpy()[0])
     arrays = line.arclen, line.center, line.tangent, line.curvature, line.speed
     arclen, center, tangent, curvature, speed = (a.numpy()[:count].astype(float) for a in arrays)
+    runs = np.diff(arclen, append=length if road.closed else np.inf)
     rows = np.column_stack(
         [
             arclen,
@@ -95,10 +96,10 @@ def _text(road: Road, line: RacingLine) -> str:
             np.arctan2(tangent[:, 1], tangent[:, 0]).round(7) % math.tau,
             curvature,
             speed,
-            (lines.following(speed) ** 2 - speed**2) / (2 * np.diff(arclen, append=length)),
+            (lines.following(speed, closed=road.closed) ** 2 - speed**2) / (2 * runs),
         ]
     )
-    body = rows_text(np.vstack([rows, [length, *rows[0, 1:]]]), ";", 7)
+    body = rows_text(np.vstack([rows, [length, *rows[0, 1:]]]) if road.closed else rows, ";", 7)
     digest = hashlib.sha1(body.encode(), usedforsecurity=False).hexdigest()
     header = "s_m; x_m; y_m; psi_rad; kappa_radpm; vx_mps; ax_mps2"
     return f"# TrackGen {__version__}\n# {digest}\n# {header}\n{body}"

@@ -8,12 +8,30 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import anchor
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob
-from track_gen._src.core.results import Centerline, HasCenterline, Layout, check_source
+from track_gen._src.core.physics import GRAVITY
+from track_gen._src.core.results import HasBand, HasCenterline, Layout, check_source
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import cross2, plan
-from track_gen._src.runtime.shared.records import OnDevice, on_device
-from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, loop_count, rows_of
+from track_gen._src.geometry.road import Road, next_section, previous_section, segment_count, span
+from track_gen._src.geometry.traction import center_slope, fastest_square, traction_on
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
+from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, is_open, loop_count, rows_of
 from track_gen._src.runtime.shared.utility import call_context, check_positive
+
+
+@wp.func
+def _average_between_ends(
+    raw: wp.array[float], base: int, n: int, window: int, out: wp.array[float]
+) -> None:
+    total, first, last = wp.float64(0.0), int(0), int(0)
+    for i in range(n):
+        while last < n and last - i <= window:
+            total += wp.float64(raw[base + last])
+            last += 1
+        if i - first > window:
+            total -= wp.float64(raw[base + first])
+            first += 1
+        out[base + i] = float(total / wp.float64(last - first))
 
 
 @wp.kernel(enable_backward=False)
@@ -33,7 +51,12 @@ def _curvature(
         into, onward = center[i] - center[before(i, n)], center[after(i, n)] - center[i]
         turn = wp.atan2(cross2(plan(into), plan(onward)), wp.dot(into, onward))
         raw[base + i] = turn / wp.max(0.5 * (wp.length(into) + wp.length(onward)), 1.0e-12)
-    if window > 0 and n > 0:
+    if is_open(rows, e) and n > 0:
+        raw[base] = raw[base + 1]
+        raw[base + n - 1] = raw[base + n - 2]
+        if window > 0:
+            _average_between_ends(raw, base, n, window, kappa_out)
+    elif window > 0 and n > 0:
         # The window may be longer than the loop. Doubles keep the running sum from drifting.
         taps, total = 2 * window + 1, wp.float64(0.0)
         tail = (n - window % n) % n
@@ -49,43 +72,45 @@ def _curvature(
 
 
 @wp.func
-def _span(line: OnDevice[Centerline], base: int, n: int, e: int, i: int) -> float:
-    if i + 1 < n:
-        return line.arclen[base + i + 1] - line.arclen[base + i]
-    return line.length[e] - line.arclen[base + i]
+def _steady_square(road: Road, i: int, bend: float, lateral: float) -> float:
+    """The highest squared speed at which the car neither slides nor leaves the road."""
+    rear, front = previous_section(road, i), next_section(road, i)
+    slope, change = center_slope(road, i), center_slope(road, front) - center_slope(road, rear)
+    if slope == wp.vec2() and change == wp.vec2():
+        return lateral / wp.abs(bend)
+    run = wp.max(span(road, i) + wp.where(rear == i, 0.0, span(road, rear)), 1.0e-12)
+    ahead = plan(road.tangent[i])
+    in_plan = bend / wp.pow(wp.max(wp.length(ahead), 0.1), 3.0)
+    traction = traction_on(slope, change / run, wp.normalize(ahead), in_plan)
+    return fastest_square(traction, lateral / GRAVITY, 0.0)
 
 
 @wp.kernel(enable_backward=False)
 def _speeds(
-    first: int,
-    line: OnDevice[Centerline],
-    rows: Rows,
-    kappa: wp.array[float],
-    limits: wp.vec4,
-    speed_out: wp.array[float],
+    first: int, roads: Roads, kappa: wp.array[float], limits: wp.vec4, speed_out: wp.array[float]
 ) -> None:
     e = first + wp.tid()
-    lateral = limits[0]
-    accelerate = limits[1]
-    brake = limits[2]
-    cap = limits[3]
-    n, base = loop_count(rows, e), e * rows.stride
-    # Squared speeds until the end. Nothing lowers the slowest point, so each pass starts there.
-    slowest = int(0)
+    road, rows = road_of(roads, e), roads.rows
+    n, base, slowest = road.n, e * rows.stride, int(0)
+    # Squared speeds until the end.
     for i in range(n):
-        speed_out[base + i] = wp.min(lateral / wp.abs(kappa[base + i]), cap * cap)
+        steady = _steady_square(road, i, kappa[base + i], limits[0])
+        speed_out[base + i] = wp.min(steady, limits[3] * limits[3])
         if speed_out[base + i] < speed_out[base + slowest]:
             slowest = i
-    ahead, behind = int(slowest), int(slowest)
-    for _ in range(n):
-        reachable = speed_out[base + ahead] + 2.0 * accelerate * _span(line, base, n, e, ahead)
-        ahead = after(ahead, n)
-        speed_out[base + ahead] = wp.min(speed_out[base + ahead], reachable)
-    for _ in range(n):
-        following = speed_out[base + behind]
-        behind = before(behind, n)
-        stoppable = following + 2.0 * brake * _span(line, base, n, e, behind)
-        speed_out[base + behind] = wp.min(speed_out[base + behind], stoppable)
+    if road.open and n > 0:
+        speed_out[base] = 0.0
+    # On the flat one lap each way from the slowest point settles it. A hill may reach further.
+    for way in range(wp.min(n, 2)):
+        i, steps, lowered = int(wp.where(road.open, way * (n - 1), slowest)), int(0), bool(False)
+        while steps < segment_count(road) or (lowered and steps < 3 * n and not road.open):
+            j = wp.where(way == 0, after(i, n), before(i, n))
+            run, climb = span(road, wp.where(way == 0, i, j)), road.center[j].z - road.center[i].z
+            reached = speed_out[base + i] + 2.0 * limits[1 + way] * run - 2.0 * GRAVITY * climb
+            lowered = wp.max(reached, 0.0) < speed_out[base + j]
+            speed_out[base + j] = wp.clamp(reached, 0.0, speed_out[base + j])
+            i = j
+            steps += 1
     for i in range(rows.stride):
         speed_out[base + i] = wp.where(i < n, wp.sqrt(speed_out[base + i]), wp.nan)
 
@@ -136,11 +161,19 @@ def speed_profile(
 ) -> wp.array[float]:
     """The highest speed at each point that keeps within all four limits, lap after lap.
 
-    The limits are on sideways acceleration, speeding up, braking and speed. `kappa` defaults to
-    ``curvature(track, window)``. Unused slots and invalid envs are NaN. With both `kappa` and
-    `out`, nothing is allocated and the call can be recorded.
+    The limits are on sideways acceleration, speeding up, braking and speed, all on level ground.
+    Gravity adds to them on grades and banks. The sideways limit grows with the load on the tyres,
+    so it is higher in a dip, and none is left where a crest would throw the car. Only a source with
+    borders has banks. On an open road the profile starts from rest, and is free at the finish. It
+    is 0 where a climb or a camber is too much for the car.
+
+    `kappa` defaults to ``curvature(track, window)``. Unused slots and invalid envs are NaN. With
+    both `kappa` and `out`, nothing is allocated and the call can be recorded.
     """
-    layout = check_source(track, HasCenterline, optional=STATUS, consumer="speed_profile")
+    known = (
+        (HasCenterline, HasBand) if getattr(track, "inner", None) is not None else (HasCenterline,)
+    )
+    layout = check_source(track, *known, optional=STATUS, consumer="speed_profile")
     limits = wp.vec4(
         check_positive("a_lat_max", a_lat_max),
         Knob(name="a_accel", low=0).check(a_accel),
@@ -153,7 +186,7 @@ def speed_profile(
     kappa = curvature(track, window, ctx) if kappa is None else _output("kappa", kappa, layout)
     out = _output("out", out, layout)
     _check_apart("kappa", kappa, out)
-    args = [on_device(Centerline, track, HasCenterline), rows_of(track, layout), kappa, limits, out]
+    args = [roads_of(track, layout, *known), kappa, limits, out]
     anchor(ctx.stream, args)
     Job(_speeds, layout.num_envs, args, layout.device)(ctx)
     return out

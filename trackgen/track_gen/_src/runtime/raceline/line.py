@@ -9,10 +9,11 @@ from track_gen._src.core.results.batch import Batch, per_env, per_point
 
 @dataclass(eq=False)
 class RacingLine(Batch):
-    """A batch of closed lines, with the speeds of a flying lap along them.
+    """A batch of lines, with the speeds of a flying lap along them.
 
     It is laid out as a `Track` is, and serves wherever a `Centerline` does. Point 0 is on the start
     line. A line that could not keep its margin is invalid, but keeps its points and speeds.
+    On an open road the line starts from rest, and ends on the finish line.
     """
 
     center: wp.array[wp.vec3f] = per_point(wp.vec3f)
@@ -42,3 +43,7 @@ class RacingLine(Batch):
     """`[num_envs]` a point at which there was no room for the line, or -1."""
     generation: wp.array[int] = per_env(wp.int32)
     """`[num_envs]` epoch of the course that each line belongs to."""
+    open: wp.array[int] | None = per_env(wp.int32, default=None, kw_only=True)
+    """`[num_envs]` 1 where the line runs from its first point to its last, and 0 for a loop."""
+    crossings: wp.array[int] | None = per_env(wp.int32, default=None, kw_only=True)
+    """`[num_envs]` above 0 where its road passes over or through itself."""

@@ -3,15 +3,19 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.geometry.loops import after, before
+from track_gen._src.geometry.loops import after
 from track_gen._src.geometry.planar import cross2, left_of, plan, segment_fraction
 from track_gen._src.geometry.road import (
     Place,
     Road,
     advance,
     borders_at,
+    drawn_onto,
     heading_at,
     next_section,
+    previous_section,
+    segment_count,
+    slope_at,
     span,
 )
 from track_gen._src.runtime.raceline.road.lap import (
@@ -20,6 +24,7 @@ from track_gen._src.runtime.raceline.road.lap import (
     Laps,
     Station,
     Survey,
+    edge_count,
     lap_of,
     point_on,
 )
@@ -37,9 +42,27 @@ _LEAST_ROOM = 1.0e-3
 
 
 @wp.func
+def _pitch_of(road: Road, lap: Lap) -> float:
+    return road.length / float(edge_count(lap))
+
+
+@wp.func
+def _sloped(road: Road, place: Place, level: Station) -> Station:
+    """With the surface's gradient, from a quarter of the width to either side."""
+    station, reach = level, 0.25 * level.high
+    left = slope_at(road, place, drawn_onto(road, place, point_on(station, reach)))
+    right = slope_at(road, place, drawn_onto(road, place, point_on(station, -reach)))
+    station.slope = 0.5 * (left + right)
+    station.twist = (left - right) / wp.max(2.0 * reach, 1.0e-20)
+    return station
+
+
+@wp.func
 def _place_stations(road: Road, lap: Lap) -> None:
-    place, pitch = Place(), road.length / float(lap.n)
+    place, pitch = Place(), _pitch_of(road, lap)
     for i in range(lap.n):
+        if i == edge_count(lap):
+            place = advance(road, place, road.length)
         inner, outer = borders_at(road, place)
         station = Station()
         station.middle = 0.5 * (inner + outer)
@@ -47,14 +70,16 @@ def _place_stations(road: Road, lap: Lap) -> None:
         station.high = wp.length(outer - inner)
         station.low = -station.high
         station.segment = place.segment
+        if not lap.level:
+            station = _sloped(road, place, station)
         lap.stations[i] = station
         place = advance(road, place, pitch)
     # The normals of a hairpin meet at its apex, just where the line wants to be. Smoothed, they
-    # meet beyond it. The first station stays on the start line.
+    # meet beyond it. The first station stays on the start line, and the last on a finish.
     pull = wp.min(wp.pow(0.6 * lap.half_width / pitch, 2.0), 1.0) * 0.25
     for _ in range(_SMOOTHING_PASSES):
         last = wp.vec2(lap.stations[0].left)
-        for i in range(1, lap.n):
+        for i in range(1, edge_count(lap)):
             station = lap.stations[i]
             left = wp.vec2(station.left)
             station.left = wp.normalize(
@@ -93,11 +118,11 @@ def _segments_about(road: Road, station: Station, reach: float) -> tuple[int, in
     """The first and the number of those within `reach` along the road."""
     first, last, count = int(station.segment), int(station.segment), int(1)
     behind, ahead = float(0.0), float(0.0)
-    while behind < reach and count + 2 <= road.n:
-        first = before(first, road.n)
+    while behind < reach and count + 2 <= road.n and not (road.open and first == 0):
+        first = previous_section(road, first)
         behind += span(road, first)
         count += 1
-    while ahead < reach and count < road.n:
+    while ahead < reach and count < road.n and not (road.open and last == segment_count(road) - 1):
         last = next_section(road, last)
         ahead += span(road, last)
         count += 1
@@ -155,7 +180,7 @@ def _draw_in(lap: Lap, i: int, side: float, limit: float) -> None:
 @wp.func
 def _keep_off(road: Road, lap: Lap, border: wp.array[wp.vec3], side: float, margin: float) -> None:
     """Hold the stations, and then the edges between them, `margin` from one border."""
-    pitch = road.length / float(lap.n)
+    pitch = _pitch_of(road, lap)
     for i in range(lap.n):
         station = lap.stations[i]
         width = wp.where(side > 0.0, station.high, -station.low)
@@ -164,7 +189,7 @@ def _keep_off(road: Road, lap: Lap, border: wp.array[wp.vec3], side: float, marg
         room = _room(border, road.n, wp.vec2i(first, count), station, side, margin)
         _draw_in(lap, i, side, side * room)
         lap.offsets[i] = side * room
-    for i in range(lap.n):
+    for i in range(edge_count(lap)):
         j = after(i, lap.n)
         here, there = lap.stations[i], lap.stations[j]
         first, count = _segments_about(road, here, pitch + 2.0 * lap.half_width)
@@ -185,7 +210,7 @@ def _keep_off(road: Road, lap: Lap, border: wp.array[wp.vec3], side: float, marg
 @wp.func
 def _keep_in_order(lap: Lap) -> None:
     """Stop short of where two stations cross, since the line would run backwards there."""
-    for i in range(lap.n):
+    for i in range(edge_count(lap)):
         j = after(i, lap.n)
         here, there = lap.stations[i], lap.stations[j]
         turn, step = cross2(here.left, there.left), plan(there.middle - here.middle)
@@ -193,6 +218,16 @@ def _keep_in_order(lap: Lap) -> None:
             side, share = wp.sign(turn), (1.0 - _LEAST_ADVANCE) / wp.abs(turn)
             _draw_in(lap, i, side, side * wp.max(cross2(step, there.left) * share, 0.0))
             _draw_in(lap, j, side, side * wp.max(cross2(step, here.left) * share, 0.0))
+
+
+@wp.func
+def _begin_in_the_middle(lap: Lap) -> None:
+    """Where a car is set down on an open road."""
+    station = lap.stations[0]
+    if station.low < station.high:
+        middle, sliver = wp.clamp(0.0, station.low, station.high), _LEAST_ROOM * lap.half_width
+        _draw_in(lap, 0, 1.0, middle + sliver)
+        _draw_in(lap, 0, -1.0, middle - sliver)
 
 
 @wp.func
@@ -224,10 +259,14 @@ def lay_corridor(
         return
     road, survey, inner_side = road_of(roads, e), Survey(), float(0.0)
     survey.blocked = -1
+    survey.open = road.open
+    level = bool(True)
     for i in range(road.n):
         across = plan(road.inner[i] - road.outer[i])
         survey.half_width += 0.5 * wp.length(across) * span(road, i) / road.length
         inner_side += cross2(plan(road.tangent[i]), across)
+        level = level and road.inner[i].z == road.outer[i].z and road.tangent[i].z == 0.0
+    survey.level = level
     if survey.half_width > 0.0 and wp.isfinite(survey.half_width + inner_side):
         wanted = wp.min(road.length / (_PITCH * survey.half_width), float(road.n))
         survey.n = wp.max(int(wanted), FEWEST_STATIONS)
@@ -241,5 +280,7 @@ def lay_corridor(
             border = wp.where(k == 0, road.inner, road.outer)
             _keep_off(road, lap, border, wp.sign(inner_side) * float(1 - 2 * k), survey.margin)
         _keep_in_order(lap)
+        if lap.open:
+            _begin_in_the_middle(lap)
         survey.blocked = start_inside(lap)
         laps.surveys[e] = survey

@@ -52,6 +52,7 @@ _BOLDNESS = 0.98
 _MOST_SWING = 0.4
 """How far one step may turn an edge, in radians."""
 _STEERING_GIVE = 1.0e-4
+_LEAST_BENDING = 0.01  # over the half width
 
 
 @wp.struct
@@ -139,7 +140,8 @@ def _step_lengths(problem: _Problem, lap: Lap, target: float) -> tuple[float, fl
             primal = wp.max(primal, -slacks[k] / slack)
             dual = wp.max(dual, -prices[k] / price)
         swing = wp.abs(wp.dot(lap.edges[i].swing, wp.vec2(moves[1], moves[3])))
-        primal = wp.max(primal, wp.max(swing / _MOST_SWING, -2.0 * moves[2] / lap.squares[i]))
+        slowing = -2.0 * moves[2] / wp.max(lap.squares[i], 1.0e-30)
+        primal = wp.max(primal, wp.max(swing / _MOST_SWING, slowing))
         duals.slack_step = slacks
         duals.price_step = prices
         problem.duals[i] = duals
@@ -214,6 +216,8 @@ def _improve(lap: Lap, car: Values[CarLimits], racing: bool, scratch: Scratch, w
         bending += edge.curvature * edge.curvature * edge.length
         kept[i] = lap.offsets[i]
         lap.squares[i] = lap.squares[i] * _FIRST_EFFORT
+    if lap.open:  # it may be quite straight
+        bending = wp.max(bending, _LEAST_BENDING / lap.half_width)
     # With a mean cost of 1 for an edge, the same tolerances suit every track and car.
     _descend(problem, lap, car, racing, float(lap.n) / wp.where(racing, time, bending))
     fastest_speeds(lap, car)

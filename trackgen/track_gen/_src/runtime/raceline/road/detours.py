@@ -8,11 +8,21 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.geometry.locating import locate
 from track_gen._src.geometry.loops import after, before
 from track_gen._src.geometry.planar import cross2, heading, left_of, plan, segment_distance_sq
+from track_gen._src.geometry.road import Road, under
 from track_gen._src.geometry.tree import origin_gap_sq
 from track_gen._src.runtime.raceline.road.corridor import start_inside
-from track_gen._src.runtime.raceline.road.lap import Lap, Laps, Station, lap_of, point_on
+from track_gen._src.runtime.raceline.road.lap import (
+    Lap,
+    Laps,
+    Station,
+    edge_count,
+    lap_of,
+    point_on,
+)
+from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import selected
 
 _LANES = 64
@@ -21,6 +31,7 @@ _Costs: Any = wp.types.vector(_LANES, wp.float32)
 _CLOSED = 1.0e3
 _STRAYING, _SQUEEZING = 0.02, 0.003
 """The costs of being a corridor's width from the line, and of a gap of that width, for an edge."""
+_SAME_LEVEL, _FLUSH = 0.1, 0.02  # in half widths
 
 
 @wp.struct
@@ -62,10 +73,25 @@ def _is_near(a: wp.vec2, b: wp.vec2, half: wp.vec2, reach: float) -> bool:
 
 
 @wp.func
+def _is_on_level(road: Road, lap: Lap, station: Station, box: wp.array[float]) -> bool:
+    """Whether a box that is near in plan view stands on this stretch, or reaches up through it."""
+    if not road.crosses:
+        return True
+    foot = wp.vec3(box[0], box[1], box[2] - box[5])
+    height = station.middle.z + wp.dot(station.slope, plan(foot - station.middle))
+    if foot.z < height and box[2] + box[5] > height + _FLUSH * lap.half_width:
+        return True
+    nearest = wp.abs(foot.z - under(road, locate(road, foot), plan(foot)).z)
+    return wp.abs(foot.z - height) < nearest + _SAME_LEVEL * lap.half_width
+
+
+@wp.func
 def _close_lanes(
-    lap: Lap, i: int, boxes: wp.array2d[float], start: int, slots: int, margin: float
+    road: Road, lap: Lap, i: int, boxes: wp.array2d[float], start: int, slots: int, margin: float
 ) -> Lanes:
     here, there, closed = lap.stations[i], lap.stations[after(i, lap.n)], Lanes()
+    if i == edge_count(lap):
+        return closed
     widest = wp.max(wp.max(here.high, -here.low), wp.max(there.high, -there.low))
     # With this much more, no corner fits between two lanes.
     between = wp.max(here.high - here.low, there.high - there.low) / float(_LANES - 1)
@@ -76,7 +102,8 @@ def _close_lanes(
             break
         centre, half = wp.vec2(box[0], box[1]), wp.vec2(box[3], box[4])
         within = widest + reach + wp.length(half)
-        if segment_distance_sq(centre, plan(here.middle), plan(there.middle)) < within * within:
+        apart = segment_distance_sq(centre, plan(here.middle), plan(there.middle))
+        if apart < within * within and _is_on_level(road, lap, here, box):
             ahead = heading(box[6])
             for lane in range(_LANES):
                 a = _turned_back(point_on(here, _lane(here, lane)) - centre, ahead)
@@ -110,7 +137,7 @@ def _choose_way(lap: Lap, closed: wp.array[Lanes], came_from: wp.array[Lanes], s
     home = int(wp.round(_share(lap, start) * float(_LANES - 1)))
     costs, i, unit = _Costs(wp.inf), int(start), 1.0 / float(_LANES - 1)
     costs[home] = 0.0
-    for _ in range(lap.n):
+    for _ in range(edge_count(lap)):
         lanes, reached, origins = closed[i], _Costs(wp.inf), Lanes()
         j, low = after(i, lap.n), int(0)
         while low < _LANES:
@@ -128,11 +155,13 @@ def _choose_way(lap: Lap, closed: wp.array[Lanes], came_from: wp.array[Lanes], s
         came_from[i] = origins
         costs = reached - _Costs(wp.min(reached))
         i = j
-    return wp.where(costs[home] < 0.5 * _CLOSED, home, int(wp.argmin(costs)))
+    return wp.where(costs[home] < 0.5 * _CLOSED and not lap.open, home, int(wp.argmin(costs)))
 
 
 @wp.func
-def _go_round(laps: Laps, e: int, boxes: wp.array2d[float], detours: Detours, worker: int) -> None:
+def _go_round(
+    road: Road, laps: Laps, e: int, boxes: wp.array2d[float], detours: Detours, worker: int
+) -> None:
     lap = lap_of(laps, e)
     survey = laps.surveys[e]
     n, slots = lap.n, boxes.shape[0] // laps.surveys.shape[0]
@@ -144,7 +173,7 @@ def _go_round(laps: Laps, e: int, boxes: wp.array2d[float], detours: Detours, wo
     # The search starts in the middle of the longest clear stretch, where any lane will do.
     start, longest, clear, hindered = int(0), int(0), int(0), bool(False)
     for i in range(n):
-        closed[i] = _close_lanes(lap, i, boxes, e * slots, slots, survey.margin)
+        closed[i] = _close_lanes(road, lap, i, boxes, e * slots, slots, survey.margin)
         is_clear = closed[i] == Lanes()
         hindered = hindered or not is_clear
         clear = wp.where(is_clear, clear + 1, 0)
@@ -152,8 +181,10 @@ def _go_round(laps: Laps, e: int, boxes: wp.array2d[float], detours: Detours, wo
             start, longest = i - clear // 2, clear
     if not hindered:
         return
+    start = wp.where(lap.open, 0, start)
     lane = _choose_way(lap, closed, came_from, start)
-    for k in range(n):
+    gaps[n - 1] = wp.vec2i(0, _LANES - 1)
+    for k in range(n - edge_count(lap), n):
         i = (start - 1 - k + n) % n
         low, high = _gap_about(closed[i], lane)
         gaps[i] = wp.vec2i(low, high)
@@ -175,10 +206,15 @@ def _go_round(laps: Laps, e: int, boxes: wp.array2d[float], detours: Detours, wo
 
 @wp.kernel(enable_backward=False)
 def go_round(
-    first: int, mask: wp.array[int], boxes: wp.array2d[float], laps: Laps, detours: Detours
+    first: int,
+    mask: wp.array[int],
+    roads: Roads,
+    boxes: wp.array2d[float],
+    laps: Laps,
+    detours: Detours,
 ) -> None:
     """Narrow each corridor to the gaps between its obstacles."""
     worker = first + wp.tid()
     for e in range(worker, laps.surveys.shape[0], detours.gaps.shape[0]):
         if selected(mask, e) and laps.surveys[e].n > 0:
-            _go_round(laps, e, boxes, detours, worker)
+            _go_round(road_of(roads, e), laps, e, boxes, detours, worker)

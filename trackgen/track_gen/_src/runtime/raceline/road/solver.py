@@ -30,12 +30,14 @@ from track_gen._src.runtime.raceline.road.lap import (
     Survey,
     chord,
     lap_of,
+    lift_on,
     measure_edges,
     point_on,
+    run_of,
 )
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.model import Model
-from track_gen._src.runtime.raceline.road.speeds import fastest_speeds, run_of, time_along
+from track_gen._src.runtime.raceline.road.speeds import fastest_speeds, first_slide, time_along
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import generation_of, nowhere, selected
@@ -43,11 +45,13 @@ from track_gen._src.runtime.shared.utility import loaded_job
 
 _WORKERS = 64, 4096
 """The most envs that are worked on at once, on a CPU and on a GPU."""
-_BYTES_OF_A_POINT, _BYTES_OF_WORK = 120, 900
+_BYTES_OF_A_POINT, _BYTES_OF_WORK = 160, 900
 
 
 @wp.func
 def _direction(lap: Lap, i: int) -> wp.vec3:
+    if lap.open and i == lap.n - 1:
+        return wp.vec3()
     return wp.normalize(raised(chord(lap, i), lap.edges[i].rise))
 
 
@@ -71,12 +75,15 @@ def _publish(
         point = point_on(station, lap.offsets[i])
         place = follow(road, place_on(station.segment, 0.0), raised(point, 0.0))
         line.center[base + i] = under(road, place, point)
-        station.middle = wp.vec3(station.middle.x, station.middle.y, line.center[base + i].z)
+        height = line.center[base + i].z - lift_on(station, lap.offsets[i])
+        station.middle = wp.vec3(station.middle.x, station.middle.y, height)
         lap.stations[i] = station
     if n > 0:
         measure_edges(lap)
         stalled = fastest_speeds(lap, car)
         failed = wp.where(failed < 0, stalled, failed)
+        if failed < 0 and not lap.level:
+            failed = first_slide(lap, car)
     for i in range(n):
         edge = lap.edges[i]
         if failed < 0 and not wp.abs(edge.curvature) * car.turning_radius <= 1.0:
@@ -98,19 +105,21 @@ def _publish(
     line.length[e] = float(distance)
     line.lap_time[e] = wp.where(n > 0, float(time), wp.nan)
     line.count[e] = n
+    line.open[e] = int(road.open)  # type: ignore[index]
+    line.crossings[e] = int(road.crosses)  # type: ignore[index]
     line.valid[e] = wp.where(n > 0 and failed < 0, 1, 0)
     line.fail_index[e] = failed
     line.generation[e] = generation_of(roads.rows, e)
 
 
 class RacingLineSolver(LineSolver[CarLimits]):
-    """The fastest line that it can find round each track, and the speeds along it.
+    """The fastest line that it can find along each track, and the speeds along it.
 
     Args:
         track: Read in place, now and by each `solve`.
         limits: A `CarLimits`, or a dict of changes to those that suit the roads' mean width now.
         obstacles: Upright boxes to go round, laid out as `LoadedTracks.obstacles` is, and read in
-            place. By default the track's own.
+            place. By default the track's own. At a crossing, each counts on its own level.
     """
 
     def __init__(
@@ -159,7 +168,7 @@ class RacingLineSolver(LineSolver[CarLimits]):
             _check_boxes(boxes, count, device)
             lanes = filled(Detours, closed=rows(Lanes), came_from=rows(Lanes), gaps=rows(wp.vec2i))
             self._stages += [
-                loaded_job(go_round, workers, [None, boxes, laps, lanes], device),
+                loaded_job(go_round, workers, [None, roads, boxes, laps, lanes], device),
                 straighten,
             ]
         line = on_device(RacingLine, self._result)
