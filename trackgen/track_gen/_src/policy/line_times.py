@@ -33,6 +33,8 @@ def line_times(env: CarEnv | DroneEnv, standing: bool) -> Numbers:
         run_up = np.linalg.norm(center[:, 0] - env.vehicle.state.position.numpy(), axis=1)
         speed = np.sqrt(2 * drive * run_up)
     behind = np.isfinite(times) & (speed < flying[:, 0, 0])
+    if line.open is not None:  # such a line starts from rest
+        behind &= line.open.numpy() == 0
     with np.errstate(invalid="ignore", divide="ignore"):
         for here in range(int(count.max())):
             if not (behind := behind & (here < count)).any():

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.io.courses.batches import batch_of
-from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.io.courses.records import AnyCourse, Road
 from track_gen._src.policy.clipping import ActionTallies
 from track_gen._src.policy.heats import Entrant, Heat, arguments_for, heats_of, in_words
 from track_gen._src.policy.line_times import line_times
@@ -109,6 +109,8 @@ class _Run:
             seed=[rules.seed] * count,  # each env is seeded as if it were alone
             **arguments_for(rules.policy, heat, rules.laps),
         )
+        self._loops = np.array([not isinstance(c, Road) or c.closed for c in heat.courses])
+        self._laps = np.where(self._loops, rules.laps, 1)
         self._drive = rules.policy.driver(env)
         self._lines = line_times(env, rules.laps == 1) if rules.line else np.full(count, np.nan)
         self._steward = (
@@ -172,7 +174,7 @@ class _Run:
         env = self.env
         if env.result.truncated.numpy()[e]:
             return "no_room"
-        lapped = env._episodes.current.numpy()["crossings"][e] > self._rules.laps
+        lapped = env._episodes.current.numpy()["crossings"][e] > self._laps[e]
         crashed = env.result.crashed.numpy()[e] and (env.task.end_on_contact or not lapped)
         return self._steward.crash(e) if crashed else "finished"
 
@@ -187,13 +189,18 @@ class _Run:
             line_time=None if np.isnan(self._lines[e]) else float(self._lines[e]),
             time=round(self._steps * env.dt, 9),
             position=(x, y, z),
-            distance=length if finished else covered % length,
-            progress=1.0 if finished else min(max(covered / length / self._rules.laps, 0.0), 1.0),
+            distance=length if finished else float(self._along()[e]),
+            progress=1.0 if finished else min(max(covered / length / int(self._laps[e]), 0.0), 1.0),
             speed=speed,
             gate=self._steward.gate(e),
             vehicle=in_words(self._heat.vehicle),
             _asked=self._asked.of(e, self._steps),
         )
+
+    def _along(self) -> NDArray[np.float64]:
+        """From the start line, within a lap."""
+        covered, lengths = self._covered, self._steward.lengths
+        return np.where(self._loops, covered % lengths, np.clip(covered, 0, lengths))
 
     def _keep_trace(self) -> None:
         if self._rules.trace:
@@ -203,7 +210,7 @@ class _Run:
                 vehicle.state.position.numpy(),
                 vehicle.state.orientation.numpy(),
                 np.linalg.norm(vehicle.state.velocity.numpy(), axis=1),
-                self._covered % self._steward.lengths,
+                self._along(),
                 vehicle.actions.numpy().clip(-1, 1),
             )
 

@@ -18,13 +18,15 @@ from track_gen._src.geometry.road import (
     center_at,
     distance_at,
     heading_at,
+    is_at_finish,
     place_on,
 )
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import row_start
-from track_gen._src.sim.pilots.controls import gravity_on, set_controls
+from track_gen._src.sim.pilots.controls import pull_on, set_controls
+from track_gen._src.sim.vehicles.car_footing import is_upright
 from track_gen._src.sim.vehicles.car_model import ANGLE, BRAKING, DRIVING, CarParams
 from track_gen._src.sim.vehicles.car_motion import Motion, beat_of, substep, substeps_in, tyre_slope
 from track_gen._src.sim.vehicles.car_step import CarState
@@ -63,7 +65,12 @@ def _delay_of(car: Values[CarParams], dt: float) -> float:
 
 @wp.func
 def _foreseen(
-    car: Values[CarParams], state: OnDevice[CarState], e: int, push: float, time: float
+    car: Values[CarParams],
+    state: OnDevice[CarState],
+    e: int,
+    push: float,
+    gravity: wp.vec3,
+    time: float,
 ) -> Motion:
     """The car's motion after `time`, if the steering stays as it is."""
     motion, steps = Motion(), substeps_in(car, 0.5 * time)
@@ -73,18 +80,23 @@ def _foreseen(
     hold = wp.where(int(car.steering_input) == ANGLE, motion.steering / car.max_steering, 0.0)
     action = wp.vec2(hold, wp.clamp(push * car.mass / car.drive_force, -1.0, 1.0))
     for _ in range(steps):
-        motion = substep(car, motion, action, gravity_on(state, e), time / float(steps))
+        motion = substep(car, motion, action, gravity, time / float(steps))
     return motion
 
 
 @wp.func
 def _steering_for(
-    car: Values[CarParams], bend: float, push: float, state: OnDevice[CarState], e: int, dt: float
+    car: Values[CarParams],
+    bend: float,
+    push: float,
+    gravity: wp.vec3,
+    state: OnDevice[CarState],
+    e: int,
+    dt: float,
 ) -> float:
     """The angle for a steady turn under this load transfer, less what will differ from that."""
     wheelbase, beat = car.front_axle + car.rear_axle, beat_of(car)
     speed = wp.max(state.speed[e], 0.5 * GRAVITY * beat)
-    gravity = gravity_on(state, e)
     weight = -gravity.z + car.downforce * speed * speed / car.mass
     shift, slope = push * car.mass_height / weight, tyre_slope(car) * weight
     front = 1.0 / (slope.x * wp.max(1.0 - shift / car.rear_axle, 0.2))
@@ -94,7 +106,7 @@ def _steering_for(
     slip = wp.asin(wp.clamp(car.rear_axle * bend, -0.9, 0.9)) - rear * side
 
     delay = _delay_of(car, dt)
-    soon = _foreseen(car, state, e, push, delay)
+    soon = _foreseen(car, state, e, push, gravity, delay)
     sliding = wp.atan2(soon.velocity.y, wp.max(soon.velocity.x, 0.1 * speed)) - soon.turned - slip
     gain = 1.5 * wheelbase / speed + 0.09 * beat
     angle = steady + gain * (bend * wp.max(state.speed[e], 0.0) - soon.yaw_rate) + 1.25 * sliding
@@ -103,6 +115,15 @@ def _steering_for(
     response = 1.0 / (1.0 / (quickness * delay) + wheelbase / speed)
     share = wp.where(int(car.steering_input) == ANGLE, 1.4, 0.85)
     return soon.steering + (angle - soon.steering) / (1.0 + share * gain * response)
+
+
+@wp.func
+def _along_surface(bend: float, gravity: wp.vec3, state: OnDevice[CarState], e: int) -> float:
+    """What is left to steer of a curvature seen from above, where the surface turns the car too."""
+    up = wp.quat_rotate_inv(state.orientation[e], wp.vec3(0.0, 0.0, 1.0))
+    speed_sq = state.speed[e] * state.speed[e]
+    hollow = (-gravity.z - GRAVITY * up.z) / wp.max(speed_sq, 1.0e-2)
+    return (bend * wp.pow(1.0 - up.x * up.x, 1.5) + hollow * up.y) / up.z
 
 
 @wp.kernel(enable_backward=False)
@@ -124,7 +145,7 @@ def drive_line(
         actions[e, 1] = 0.0
         return
     base, speed, position = row_start(paths.rows, e), wp.max(state.speed[e], 0.0), state.position[e]
-    beat, grip, wheelbase = beat_of(car), car.friction * GRAVITY, car.front_axle + car.rear_axle
+    beat, wheelbase = beat_of(car), car.front_axle + car.rear_axle
     here = place_on_line(path, road, state.segment[e], position)
     ahead, course = heading_at(path, here), heading(state.yaw[e] + state.slip[e])
     aside, astray = cross2(ahead, plan(position - center_at(path, here))), cross2(ahead, course)
@@ -134,19 +155,24 @@ def drive_line(
     bend = value_on_line(line.curvature, base, path, advance(path, here, speed * lag))
     reach = 1.1 * wheelbase + speed * (0.05 * beat + 1.4 * dt + 0.9 * lag)
     bend -= (wp.clamp(aside / reach, -1.2, 1.2) + 2.35 * astray) / reach
-    most = 1.05 * grip / wp.max(speed * speed, 1.0e-6)
-    bend = wp.clamp(bend, -most, most)
+    gravity = pull_on(road, car, state, e)
+    if not is_upright(state.orientation[e]):
+        bend = _along_surface(bend, gravity, state, e)
+    grip = -car.friction * gravity.z
+    square = wp.max(speed * speed, 1.0e-6)
+    bend = wp.clamp(bend, (gravity.y - 1.05 * grip) / square, (gravity.y + 1.05 * grip) / square)
 
     step = wp.max(speed * 1.8 * dt, 0.1 * wheelbase)
     now = pace * pace * _square_at(line, base, path, here)
     soon = pace * pace * _square_at(line, base, path, advance(path, here, step))
     push = 0.5 * (soon - now) / step + (wp.sqrt(now) - speed) / (dt + 0.05 * beat)
-    gravity = gravity_on(state, e)
+    if is_at_finish(path, here):
+        push = -speed / (dt + 0.05 * beat)
     push -= gravity.x
     side, bold = (bend * speed * speed - gravity.y) / grip, _OVERSHOOT * wp.max(pace * pace, 1.0)
     spare = wp.sqrt(wp.max(1.0 - side * side, 0.01))
     push = grip * wp.clamp(
         push / grip, -wp.min(spare, bold * BRAKING), wp.min(spare, bold * DRIVING)
     )
-    angle = _steering_for(car, bend, push, state, e, dt)
+    angle = _steering_for(car, bend, push, gravity, state, e, dt)
     set_controls(actions, e, car, state, angle, push, dt)

@@ -15,15 +15,18 @@ from track_gen._src.core.results import HasCenterline
 from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.planar import heading, left_of, plan
 from track_gen._src.geometry.road import (
+    RUN_OFF,
     Place,
     Road,
     advance,
-    center_at,
+    center_ahead,
     distance_at,
     distance_between,
     half_width_at,
     heading_at,
+    is_at_finish,
     left_of_middle,
+    overrun,
     place_on,
 )
 from track_gen._src.runtime.raceline.line import RacingLine
@@ -41,7 +44,7 @@ from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
-from track_gen._src.sim.tasks.episodes import Episodes, Outcome, Task, record_step
+from track_gen._src.sim.tasks.episodes import Episode, Episodes, Outcome, Task, record_step
 from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.race.cars import CarRace
@@ -87,6 +90,21 @@ def _settle(
         episodes.current[e] = episode
 
 
+@wp.func
+def _on_open_road(
+    road: Road, place: Place, position: wp.vec3, episode: Episode, judged: Outcome
+) -> Outcome:
+    """Its finish is the one line and the one lap. The run-off before its start is road."""
+    outcome, past = judged, overrun(road, place, plan(position))
+    outcome.arrived = is_at_finish(road, place)
+    outcome.laps = wp.where(outcome.arrived, 1, 0)
+    outcome.crossed = outcome.arrived and episode.laps == 0
+    outcome.crossed_after = outcome.gained / wp.max(outcome.gained + past, 1.0e-30)
+    if -past > 2.0 * RUN_OFF * half_width_at(road, place):
+        outcome.lost = True
+    return outcome
+
+
 @wp.kernel(enable_backward=False)
 def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episodes) -> None:
     e = first + wp.tid()
@@ -105,6 +123,8 @@ def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episod
         outcome.crossed_after = float(line - episode.distance) / outcome.gained
         outcome.touched = state.contact[e] >= 0
         outcome.lost = not wp.abs(left) <= half_width_at(road, place)
+        if road.open:
+            outcome = _on_open_road(road, place, state.position[e], episode, outcome)
         episode.place = place
     record_step(episodes, e, episode, outcome)
 
@@ -138,10 +158,17 @@ def _describe(
     row[_LANE + 2] = wp.dot(nose, direction)
     row[_LANE + 3] = wp.dot(nose, left_of(direction))
     row[_LAP] = distance_at(road, place) / road.length
-    k = int(0)
+    k, start, reach = (
+        int(0),
+        place_on(place.segment, place.fraction),
+        overrun(road, place, plan(position)),
+    )
+    reach = wp.max(reach, 0.0)
     while k < _PREVIEW:  # a for loop would be unrolled
-        place = advance(road, place, float(k + 1) * 0.5 * cars[e].length)
-        offset = plan(center_at(road, place) - position)
+        step = float(k + 1) * 0.5 * cars[e].length
+        place = advance(road, place, step)
+        reach += step
+        offset = center_ahead(road, start, place, reach) - plan(position)
         row[_AHEAD + 2 * k] = wp.dot(offset, nose)
         row[_AHEAD + 2 * k + 1] = wp.dot(offset, left_of(nose))
         k += 1
@@ -149,7 +176,10 @@ def _describe(
 
 class CarEnv(RaceEnv[Car]):
     """A car on each track, rewarded for distance along it. It is lost once its centre is off the
-    road. :class:`RaceEnv` has the arguments; the default courses are ``"f1tenth"``."""
+    road, and done at the finish of an open one.
+
+    :class:`RaceEnv` has the arguments; the default courses are ``"f1tenth"``.
+    """
 
     _kind, _usual_courses, _usual_task = "tracks", "f1tenth", Task
     _usual_blocks = ("motion", "lane", "preview")

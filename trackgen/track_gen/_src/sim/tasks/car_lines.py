@@ -8,7 +8,15 @@ from track_gen._src.core.seeds.hash import mixed_with, murmur
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.geometry.locating import locate
 from track_gen._src.geometry.planar import cross2, heading, left_of, plan
-from track_gen._src.geometry.road import advance, center_at, heading_at
+from track_gen._src.geometry.road import (
+    advance,
+    center_ahead,
+    center_at,
+    heading_at,
+    overrun,
+    place_on,
+    under,
+)
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
@@ -87,7 +95,8 @@ def _review(
         row = wp.min(e, geom.count.shape[0] - 1)
         for leaf in range(wp.where((geoms >> g) & 1 == 1, geom.count[row], 0)):
             centre, half, yaw = _upright_box(geom.kind, geom.bodies[geom.first[row] + leaf])
-            above = centre.z - center_at(road, locate(road, centre)).z
+            foot = centre - wp.vec3(0.0, 0.0, half.z)
+            above = centre.z - under(road, locate(road, foot), plan(centre)).z
             if above - half.z < longest and above + half.z > 0.0 and placed < boxes.shape[0]:
                 for k in range(3):
                     boxes[placed, k] = centre[k]
@@ -126,9 +135,13 @@ def describe_lines(
     row[1] = wp.dot(nose, direction)
     row[2] = cross2(direction, nose)
     row[3] = value_on_line(line.speed, base, path, place)
+    start = place_on(place.segment, place.fraction)
+    reach = wp.max(overrun(path, place, plan(position)), 0.0)
     for at in range(4, row.shape[0], 3):
-        place = advance(path, place, float(at // 3) * 0.5 * cars[e].length)
-        offset = plan(center_at(path, place) - position)
+        step = float(at // 3) * 0.5 * cars[e].length
+        place = advance(path, place, step)
+        reach += step
+        offset = center_ahead(path, start, place, reach) - plan(position)
         row[at] = wp.dot(offset, nose)
         row[at + 1] = wp.dot(offset, left_of(nose))
         row[at + 2] = value_on_line(line.speed, base, path, place)

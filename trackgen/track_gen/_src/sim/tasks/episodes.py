@@ -17,7 +17,7 @@ from track_gen._src.runtime.shared.records import OnDevice, Record, on_device
 from track_gen._src.runtime.shared.rows import selected
 
 Limit = int | Literal["auto"] | None
-AT_THE_LINE = 0
+AT_THE_LINE, _ANYWHERE = 0, 1
 _LEAST_AUTO_STEPS = 2000
 _NO_LIMIT, AUTO_LIMIT = 0, -1
 _MOST_STEPS = 2_000_000_000
@@ -29,7 +29,11 @@ _LARGEST_REWARD = 1.0e30
 class Task(WatchedKnobs, title="Task"):
     """Where an episode starts, what it earns, and what ends it."""
 
-    start: str = knob("anywhere", "On the start line, or anywhere.", choices=("line", "anywhere"))
+    start: str = knob(
+        "auto",
+        "On the start line, or anywhere. Auto is anywhere on a loop, and the line of an open road.",
+        choices=("line", "anywhere", "auto"),
+    )
     start_noise: float = knob(
         0.3, "Scatter of the starting pose, as a share of the room.", low=0.0, high=1.0
     )
@@ -59,7 +63,7 @@ class Transition(Record):
     reward: wp.array[float] = per_env(wp.float32)
     """`[num_envs]`: what the step earned, which is always finite."""
     terminated: wp.array[int] = per_env(wp.int32)
-    """`[num_envs]`: 1 after a crash, or after the last of the task's `max_laps`."""
+    """`[num_envs]`: 1 after a crash, the last of `max_laps`, or an open road's finish."""
     truncated: wp.array[int] = per_env(wp.int32)
     """`[num_envs]`: 1 at the time limit unless terminated, or without a course or room to start."""
     done: wp.array[int] = per_env(wp.int32)
@@ -71,7 +75,7 @@ class Transition(Record):
     distance: wp.array[float] = per_env(wp.float32)
     """`[num_envs]`, in metres along the course: the episode's progress."""
     laps: wp.array[int] = per_env(wp.int32)
-    """`[num_envs]`: the whole laps from where the episode began."""
+    """`[num_envs]`: the whole laps from where the episode began. An open road's finish gives 1."""
     episode_return: wp.array[float] = per_env(wp.float32)
     """`[num_envs]`: the sum of the episode's rewards."""
     lap_time: wp.array[float] = per_env(wp.float32)
@@ -160,6 +164,13 @@ class Outcome:
     """The share of the step that it took to reach the line."""
     touched: bool
     lost: bool
+    arrived: bool
+    """At the finish of an open road."""
+
+
+@wp.func
+def starts_at_line(task: Values[GateTask], is_open: bool) -> bool:
+    return int(task.start) == AT_THE_LINE or (is_open and int(task.start) != _ANYWHERE)
 
 
 @wp.func
@@ -234,7 +245,7 @@ def record_step(episodes: Episodes, e: int, before: Episode, judged: Outcome) ->
     episode.distance = episode.distance + wp.float64(outcome.gained)
     episode.earned = episode.earned + wp.float64(reward)
     episodes.current[e] = episode
-    finished = has_finished(task, episode)
+    finished = outcome.arrived or has_finished(task, episode)
     ended = finished or outcome.lost or (outcome.touched and int(task.end_on_contact) != 0)
     limit = _limit_of(episodes, task, episode)
     cut = not ended and (not outcome.playable or (limit != _NO_LIMIT and episode.steps >= limit))

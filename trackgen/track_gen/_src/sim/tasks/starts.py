@@ -11,8 +11,10 @@ from track_gen._src.core.results import GateSequence
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.guide import arc_point, arc_velocity
 from track_gen._src.geometry.loops import before
-from track_gen._src.geometry.planar import plan
+from track_gen._src.geometry.planar import plan, raised
 from track_gen._src.geometry.road import (
+    RUN_OFF,
+    Place,
     center_at,
     half_width_at,
     heading_at,
@@ -31,10 +33,10 @@ from track_gen._src.scene.search.questions import cast_sphere, next_surface
 from track_gen._src.sim.body import turned_by
 from track_gen._src.sim.draws import START_STREAM
 from track_gen._src.sim.legs import leg_to
-from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Episodes
+from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episode, Episodes, starts_at_line
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
+from track_gen._src.sim.vehicles.car_footing import attitude
 from track_gen._src.sim.vehicles.car_model import CarParams
-from track_gen._src.sim.vehicles.car_step import attitude
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.outline import Outline, around_centre, next_touch, outline_of
 
@@ -98,8 +100,12 @@ def start_cars(
     begin_at(episodes, poses, e, wp.vec3(), 0.0, -1, True)
     for attempt in range(wp.where(road.n > 0, TRIES, 0)):
         share, noise = wp.randf(rng), float(task.start_noise)
-        if int(task.start) == AT_THE_LINE:  # then beside the line's middle, and then behind it
+        back = float(0.0)
+        if starts_at_line(task, road.open):  # then beside the line's middle, and then behind it
             share *= -wp.max(float(attempt - 3 * _TRIES_AS_ASKED), 0.0) * 0.25 * car.length
+            if road.open:
+                back = wp.min(-share, RUN_OFF * half_width_at(road, Place()))
+                share = 0.0
             share = share / road.length - wp.floor(share / road.length)
         place = place_at(road, share * road.length)
         direction, half_width = heading_at(road, place), half_width_at(road, place)
@@ -109,6 +115,7 @@ def start_cars(
             room, noise = wp.max(half_width - 0.6 * car.width, 0.0), float(0.0)
         middle = left_of_middle(road, place, center_at(road, place))
         position = surface_at(road, place, middle - room * wp.randf(rng, -1.0, 1.0))
+        position -= raised(direction * back, 0.0)
         yaw = wp.atan2(direction.y, direction.x) + noise * wp.randf(rng, -0.5, 0.5)
         axes = wp.quat_to_matrix(attitude(yaw, slope_at(road, place, plan(position))))
         grade = car_grade(world, e, car, outline_of(car, position, axes))

@@ -89,7 +89,7 @@ class Car(Vehicle[CarState, CarParams]):
             the model under its key ``"model"``.
         seed: Of what resets draw.
         randomize: Parameters that each reset draws uniformly, as ``{"friction": (0.8, 1.1)}``.
-        track: With one track for each env, whose height and slope the car follows. It is read in
+        track: With one track for each env, whose hills and banks the car feels. It is read in
             place; reset the cars whose tracks change. Without one the ground is level.
         scene: With one scene for each env. Its solids stop the body, which is a box.
         solids: The geoms, or their names, that do so. By default all but roads, the ground

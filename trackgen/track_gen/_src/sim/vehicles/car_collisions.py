@@ -27,6 +27,7 @@ from track_gen._src.sim.vehicles.outline import (
 )
 
 _FRICTION = 0.3
+_FROM_ABOVE = 0.7  # the sine of the steepest face that a falling car comes to rest on
 _MOST_MOVES, _MOST_IMPULSES = 64, 20
 
 
@@ -130,7 +131,7 @@ def _feel_forward(
         touch = next_touch(world.scene, stretch.env, world.solids, outline, left)
         if touch.distance < 0.0:
             geom = touch.geom
-            if wp.length(plan(touch.normal)) < 1.0e-3:
+            if wp.length(plan(touch.normal)) < wp.where(stretch.flies, _FROM_ABOVE, 1.0e-3):
                 break
             now = _rebuffed(world, stretch, now, outline, touch)
             velocity, yaw_rate = wp.vec2(now.velocity), float(now.yaw_rate)

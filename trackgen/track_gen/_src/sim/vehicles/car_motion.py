@@ -15,6 +15,7 @@ from track_gen._src.sim.vehicles.car_model import ANGLE, LINEAR, CarParams
 # panic stop goes straight on instead of spinning.
 _BRAKE_BIAS = 1.25
 _LONGEST_STEP, _LONGEST_IN_BEATS = 0.01, 0.055
+_LIGHTEST = 1.0e-6 * GRAVITY  # the least load, at the moment of leaving a crest
 _CREEP, _REST = 1.0e-4, 1.0e-7  # in wheelbases a beat
 
 
@@ -180,6 +181,7 @@ def _speeds_after(
         coasting = plan(start) * wp.max(1.0 - drag / (1.0 + 0.5 * drag), 0.0) + plan(gravity) * h
         free = wp.vec3(coasting.x, coasting.y, start.z)
         weight = -car.mass * gravity.z + car.downforce * airspeed * airspeed
+        weight = wp.max(weight, _LIGHTEST * car.mass)
         demand = _demand(car, throttle, speeds.x, free.x, h)
         force = car.mass * ((end.x - start.x) / h - gravity.x)
         if attempt == 0:

@@ -1,4 +1,4 @@
-"""A car's state, and its step along a road that may climb and fall."""
+"""A car's state, and its step along a road that may climb, fall and bank, or through the air."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +9,20 @@ import warp as wp
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results.batch import per_env
-from track_gen._src.geometry.locating import follow
-from track_gen._src.geometry.planar import plan
-from track_gen._src.geometry.road import Road, place_on, slope_at, under
+from track_gen._src.geometry.planar import plan, raised
+from track_gen._src.geometry.road import Road
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
-from track_gen._src.sim.body import action_at, mean_spin, turned_by
+from track_gen._src.sim.body import action_at, mean_spin
+from track_gen._src.sim.vehicles.car_footing import (
+    attitude,
+    footing,
+    hollow_under,
+    is_upright,
+    normal_of,
+    rise_of,
+    yaw_on,
+)
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import (
     Motion,
@@ -30,9 +38,12 @@ _SUBSTEPS_IN_A_STRETCH = 5
 
 @dataclass(eq=False)
 class CarState(BodyState):
-    """Live ``[num_envs]`` arrays. The position is on the ground, below the centre of mass.
+    """Live ``[num_envs]`` arrays. The position is level with the tyres' feet, below the centre
+    of mass.
 
-    A step starts from the position and the five numbers here. The body's other arrays follow.
+    A step starts from the position and the five numbers here. The body's other arrays follow. In
+    flight, it also takes the tilt from `orientation`, and the speed along the body's z from
+    `velocity`.
     """
 
     yaw: wp.array[float] = per_env(wp.float32)
@@ -50,6 +61,8 @@ class CarState(BodyState):
     """`[num_envs]`, in radians from the body's x: the front wheel's angle, positive to the left."""
     segment: wp.array[int] = per_env(wp.int32)
     """`[num_envs]`: the last point of its track's centerline that it is past."""
+    airborne: wp.array[int] = per_env(wp.int32)
+    """`[num_envs]`: 1 while the car is in flight, and 0 while it is on the ground."""
 
 
 @wp.struct
@@ -63,64 +76,116 @@ class Stretch:
     axes: wp.mat33
     """From the plane's to the world's."""
     gravity: wp.vec3
-    """In the plane's axes."""
+    """In the plane's axes. On the ground, z includes the load from the road's curving."""
     substeps: int
     h: float
+    flies: bool
 
 
 @wp.func
-def attitude(yaw: float, rise: wp.vec2) -> wp.quat:
-    """Of a car that heads for `yaw`, seen from above, on ground with the gradient `rise`."""
-    if rise.x == 0.0 and rise.y == 0.0:
-        return turned_by(yaw)
-    slope = seen_along(direction_at(yaw), rise)
-    pitch = wp.quat_from_axis_angle(wp.vec3(0.0, 1.0, 0.0), -wp.atan(slope.x))
-    roll = wp.atan(slope.y / wp.sqrt(1.0 + slope.x * slope.x))
-    return turned_by(yaw) * pitch * wp.quat_from_axis_angle(wp.vec3(1.0, 0.0, 0.0), roll)
-
-
-@wp.func
-def footing(road: Road, segment: int, at: wp.vec3) -> tuple[int, wp.vec3, wp.vec2]:
-    """The road's segment, surface and gradient at `at`, seen from above. Level without a road."""
-    if road.n == 0:
-        return segment, at, wp.vec2()
-    place = follow(road, place_on(segment, 0.0), at)
-    return place.segment, under(road, place, plan(at)), slope_at(road, place, plan(at))
+def _set_down(e: int, position: wp.vec3, rise: wp.vec2, state: OnDevice[CarState]) -> None:
+    orientation = attitude(state.yaw[e], rise)
+    velocity = direction_at(state.slip[e]) * state.speed[e]
+    state.position[e] = position
+    state.orientation[e] = orientation
+    state.velocity[e] = wp.quat_rotate(orientation, wp.vec3(velocity.x, velocity.y, 0.0))
+    state.airborne[e] = 0
 
 
 @wp.func
 def stand(road: Road, e: int, at: wp.vec3, state: OnDevice[CarState]) -> None:
     """Put the car on its road at `at`, and derive the body's pose and velocity."""
     segment, position, rise = footing(road, state.segment[e], at)
-    orientation = attitude(state.yaw[e], rise)
-    velocity = direction_at(state.slip[e]) * state.speed[e]
     state.segment[e] = segment
-    state.position[e] = position
-    state.orientation[e] = orientation
-    state.velocity[e] = wp.quat_rotate(orientation, wp.vec3(velocity.x, velocity.y, 0.0))
+    _set_down(e, position, rise, state)
 
 
 @wp.func
-def _plane_under(road: Road, e: int, state: OnDevice[CarState], time: float) -> wp.mat33:
-    """Halfway through the next `time`. The slope at the start would feed energy into a dip."""
-    ahead = direction_at(state.yaw[e] + state.slip[e]) * (0.5 * time * state.speed[e])
-    ahead *= wp.length(plan(wp.normalize(state.velocity[e])))
-    halfway = state.position[e] + wp.vec3(ahead.x, ahead.y, 0.0)
-    _segment, _surface, rise = footing(road, state.segment[e], halfway)
-    return wp.quat_to_matrix(attitude(state.yaw[e], rise))
+def _set_travel(e: int, velocity: wp.vec2, state: OnDevice[CarState]) -> None:
+    """`velocity` is in the body's axes."""
+    way = wp.sign(velocity.x)
+    state.slip[e] = wp.atan2(velocity.y * way, wp.abs(velocity.x))
+    state.speed[e] = wp.length(velocity) * way
+
+
+@wp.func
+def _on_the_ground(road: Road, given: Stretch, state: OnDevice[CarState]) -> Stretch:
+    """With the plane that is halfway along it. That at the start would feed energy into a dip."""
+    stretch, e = given, int(given.env)
+    segment, yaw, rise = int(state.segment[e]), float(state.yaw[e]), wp.vec2()
+    travel = raised(direction_at(state.slip[e]) * state.speed[e], 0.0)
+    if not is_upright(state.orientation[e]):
+        _segment, _surface, rise = footing(road, segment, stretch.origin)
+    axes = wp.quat_to_matrix(attitude(yaw, rise))
+    halfway = stretch.origin + axes @ travel * (0.5 * stretch.h * float(stretch.substeps))
+    segment, halfway, next_rise = footing(road, segment, halfway)
+    curving = float(0.0)
+    if not (rise == wp.vec2() and next_rise == wp.vec2()):
+        axes = wp.quat_to_matrix(attitude(yaw_on(axes, 0.0, next_rise), next_rise))
+        curving = hollow_under(road, segment, halfway, axes @ travel, stretch.car)
+    stretch.axes = axes
+    stretch.gravity = wp.vec3(0.0, 0.0, -GRAVITY) @ axes - wp.vec3(0.0, 0.0, curving)
+    return stretch
 
 
 @wp.func
 def _take_up(road: Road, stretch: Stretch, end: Motion, state: OnDevice[CarState]) -> None:
-    e, ahead = stretch.env, direction_at(end.turned)
-    nose, velocity = stretch.axes @ wp.vec3(ahead.x, ahead.y, 0.0), seen_along(ahead, end.velocity)
-    way = wp.sign(velocity.x)
-    state.yaw[e] = wp.atan2(nose.y, nose.x)
-    state.yaw_rate[e] = end.yaw_rate
-    state.slip[e] = wp.atan2(velocity.y * way, wp.abs(velocity.x))
-    state.speed[e] = wp.length(velocity) * way
-    state.steering[e] = end.steering
-    stand(road, e, stretch.origin + stretch.axes @ wp.vec3(end.moved.x, end.moved.y, 0.0), state)
+    e, at = int(stretch.env), stretch.origin + stretch.axes @ raised(end.moved, 0.0)
+    segment, position, rise = footing(road, state.segment[e], at)
+    state.segment[e] = segment
+    state.yaw[e] = yaw_on(stretch.axes, end.turned, rise)
+    _set_travel(e, seen_along(direction_at(end.turned), end.velocity), state)
+    _set_down(e, position, rise, state)
+
+
+@wp.func
+def _without_grip(given: Values[CarParams]) -> Values[CarParams]:
+    car = given
+    car.friction = 0.0
+    return car
+
+
+@wp.func
+def _in_flight(given: Stretch, state: OnDevice[CarState]) -> tuple[Stretch, float]:
+    """One substep in the body's own plane, which is first moved along its normal.
+
+    Also returns the speed along that at the end.
+    """
+    stretch, e, car = given, int(given.env), _without_grip(given.car)
+    up = wp.quat_rotate(state.orientation[e], wp.vec3(0.0, 0.0, 1.0))
+    stretch.car = car
+    stretch.substeps = 1
+    stretch.flies = True
+    stretch.axes = wp.quat_to_matrix(attitude(state.yaw[e], rise_of(up)))
+    stretch.gravity = wp.vec3(0.0, 0.0, -GRAVITY) @ stretch.axes
+    rising = wp.dot(state.velocity[e], up)
+    drag = stretch.h * car.drag * wp.length(state.velocity[e]) / car.mass
+    then = rising / (1.0 + drag) + stretch.gravity.z * stretch.h
+    stretch.origin = stretch.origin + up * (0.5 * (rising + then) * stretch.h)
+    return stretch, then
+
+
+@wp.func
+def _fly_or_land(
+    road: Road, stretch: Stretch, end: Motion, rising: float, state: OnDevice[CarState]
+) -> None:
+    """A landing takes all of the speed into the surface, and none of that along it."""
+    e, at = int(stretch.env), stretch.origin + stretch.axes @ raised(end.moved, 0.0)
+    velocity = stretch.axes @ raised(end.velocity, rising)
+    segment, surface, rise = footing(road, state.segment[e], at)
+    depth, lands = surface.z - at.z, bool(False)
+    if depth >= 0.0:  # its speed pays for the way back up
+        square = wp.max(wp.length_sq(velocity) - 2.0 * GRAVITY * depth, 0.0)
+        at, velocity = surface, wp.normalize(velocity) * wp.sqrt(square)
+        lands = wp.dot(velocity, normal_of(rise)) <= 0.0
+    tilt = wp.where(lands, rise, rise_of(stretch.axes @ wp.vec3(0.0, 0.0, 1.0)))
+    state.segment[e] = segment
+    state.yaw[e] = yaw_on(stretch.axes, end.turned, tilt)
+    _set_travel(e, plan(wp.quat_rotate_inv(attitude(state.yaw[e], tilt), velocity)), state)
+    _set_down(e, at, tilt, state)
+    if not lands:
+        state.velocity[e] = velocity
+        state.airborne[e] = 1
 
 
 def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> Callable[..., None]:
@@ -136,24 +201,37 @@ def stepping_by(cover: Callable[[Any, Stretch, Motion], tuple[Motion, int]]) -> 
         roads: Roads,
         state: OnDevice[CarState],
     ) -> None:
-        road, stretch, left = road_of(roads, e), Stretch(), substeps_in(cars[e], dt)
-        stretch.env = e
-        stretch.car = cars[e]
-        stretch.action = wp.vec2(action_at(actions, e, 0), action_at(actions, e, 1))
-        stretch.h = dt / float(left)
-        before, contact = wp.quat(state.orientation[e]), int(-1)
+        road, left = road_of(roads, e), substeps_in(cars[e], dt)
+        before, contact, h = wp.quat(state.orientation[e]), int(-1), dt / float(left)
         while left > 0:
+            stretch, rising, flies = Stretch(), float(0.0), state.airborne[e] != 0
+            stretch.env = e
+            stretch.car = cars[e]
+            stretch.action = wp.vec2(action_at(actions, e, 0), action_at(actions, e, 1))
+            stretch.h = h
             stretch.substeps = wp.min(left, _SUBSTEPS_IN_A_STRETCH)
             stretch.origin = state.position[e]
-            stretch.axes = _plane_under(road, e, state, stretch.h * float(stretch.substeps))
-            stretch.gravity = wp.vec3(0.0, 0.0, -GRAVITY) @ stretch.axes
+            if not flies:
+                stretch = _on_the_ground(road, stretch, state)
+                downforce = cars[e].downforce * state.speed[e] * state.speed[e] / cars[e].mass
+                flies = stretch.gravity.z > downforce
+            if flies:
+                stretch, rising = _in_flight(stretch, state)
             start = Motion()
             start.velocity = direction_at(state.slip[e]) * state.speed[e]
             start.yaw_rate = state.yaw_rate[e]
             start.steering = state.steering[e]
             end, geom = cover(world, stretch, start)
             contact = wp.where(geom >= 0, geom, contact)
-            _take_up(road, stretch, end, state)
+            state.yaw_rate[e] = end.yaw_rate
+            state.steering[e] = end.steering
+            if flies:
+                if geom >= 0 and end.velocity == wp.vec2():  # it has come down on a solid
+                    stretch.origin = state.position[e]
+                    rising = 0.0
+                _fly_or_land(road, stretch, end, rising, state)
+            else:
+                _take_up(road, stretch, end, state)
             left -= stretch.substeps
         tilting = mean_spin(before, state.orientation[e], dt)
         state.angular_velocity[e] = wp.vec3(tilting.x, tilting.y, state.yaw_rate[e])
