@@ -109,6 +109,8 @@ class Episode:
     """One more than the gate that a drone was set down before, or 0."""
     blocked: int
     """1 if there was no room to start."""
+    arrived: int
+    """1 once a car has reached the finish of an open road."""
 
 
 @wp.struct
@@ -181,7 +183,7 @@ def _max_laps(task: Values[GateTask]) -> int:
 
 @wp.func
 def has_finished(task: Values[GateTask], episode: Episode) -> bool:
-    return _max_laps(task) > 0 and episode.crossings > _max_laps(task)
+    return episode.arrived != 0 or (_max_laps(task) > 0 and episode.crossings > _max_laps(task))
 
 
 @wp.func
@@ -242,10 +244,11 @@ def record_step(episodes: Episodes, e: int, before: Episode, judged: Outcome) ->
     reward -= bounded_reward(wp.where(crashed, task.crash_penalty, 0.0))
     episode.steps = episode.steps + 1
     episode.laps = episode.laps + new_laps
+    episode.arrived = episode.arrived | int(outcome.arrived)
     episode.distance = episode.distance + wp.float64(outcome.gained)
     episode.earned = episode.earned + wp.float64(reward)
     episodes.current[e] = episode
-    finished = outcome.arrived or has_finished(task, episode)
+    finished = has_finished(task, episode)
     ended = finished or outcome.lost or (outcome.touched and int(task.end_on_contact) != 0)
     limit = _limit_of(episodes, task, episode)
     cut = not ended and (not outcome.playable or (limit != _NO_LIMIT and episode.steps >= limit))

@@ -23,7 +23,7 @@ from track_gen._src.scene.search.data import BOX, GeomData
 from track_gen._src.scene.search.tree import fit_branches
 from track_gen._src.sim.agents import clear_bodies, show_body
 from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
-from track_gen._src.sim.tasks.episodes import AT_THE_LINE
+from track_gen._src.sim.tasks.episodes import starts_at_line
 from track_gen._src.sim.tasks.race.grid import block_together, draw_order
 from track_gen._src.sim.tasks.race.race import Race
 from track_gen._src.sim.tasks.race.rules import Field
@@ -31,8 +31,9 @@ from track_gen._src.sim.tasks.starts import GOOD, TOUCHING, TRIES, begin_at, car
 from track_gen._src.sim.traffic.cars import collide_cars
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
+from track_gen._src.sim.vehicles.car_footing import attitude
 from track_gen._src.sim.vehicles.car_model import CarParams
-from track_gen._src.sim.vehicles.car_step import CarState, attitude
+from track_gen._src.sim.vehicles.car_step import CarState
 from track_gen._src.sim.vehicles.outline import outline_of
 
 _SPACING = 1.5  # from one car's centre to the next, in the sum of their radii
@@ -74,7 +75,7 @@ def _form_grid(
     along = wp.lerp(wp.min(needed, road.length), 0.999 * road.length, wp.randf(rng))
     if road.open:
         along = wp.max(along - needed, 0.0) * _OPEN_STARTS
-    along = wp.where(int(task.start) == AT_THE_LINE, 0.0, along)
+    along = wp.where(starts_at_line(task, road.open), 0.0, along)
     side, way = wp.where(wp.randf(rng) < 0.5, -1.0, 1.0), wp.where(road.open, 1.0, -1.0)
     for slot in range(start, start + field.agents):
         row, best = int(order[slot]), int(-1)

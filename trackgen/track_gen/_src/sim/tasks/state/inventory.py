@@ -18,7 +18,7 @@ from track_gen._src.sim.vehicles.parameters import OPERATING
 Live = dict[str, wp.array[Any]]
 OPTIONAL = ("knobs.", "line.", *(f"driving.parameters.{name}" for name in OPERATING))
 """Releases differ in their knobs, and racing lines exist only once they are asked for."""
-ZERO_IF_ABSENT = ("course.open", "course.crossings", "vehicle.airborne")
+ZERO_IF_ABSENT = ("course.open", "course.crossings", "vehicle.airborne", "episode.current.arrived")
 """What the first states did not store."""
 
 
