@@ -137,9 +137,9 @@ def array(values):
         (lambda: (SAMPLE.parent / "batch-v1.npz").read_bytes(), "zip archive, but not a TrackGen"),
         (
             lambda: rewritten(
-                "recording.json", lambda t: json.dumps(json.loads(t) | {"version": 2})
+                "recording.json", lambda t: json.dumps(json.loads(t) | {"version": 3})
             ),
-            "version 2",
+            "version 3",
         ),
         (lambda: rewritten("group0/time.npy", lambda _: None), "'time' is missing"),
         (lambda: rewritten("group0/time.npy", lambda _: array(np.array([{}]))), "allow_pickle"),

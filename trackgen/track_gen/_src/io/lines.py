@@ -151,9 +151,9 @@ def crossings(
     return i, j, line[i] + (ahead - line)[i] * share[:, None]
 
 
-def first_hits(starts: Array, rays: Array, line: Array) -> Array:
+def first_hits(starts: Array, rays: Array, line: Array, closed: bool = True) -> Array:
     """How much of each ray is travelled before it meets `line`; infinite if it never does."""
-    i, _, share = meetings(starts, starts + rays, line)
+    i, _, share = meetings(starts, starts + rays, line, closed)
     hits = np.full(len(starts), np.inf)
     np.minimum.at(hits, i, share)
     return hits

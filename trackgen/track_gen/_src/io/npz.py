@@ -32,7 +32,7 @@ from track_gen._src.io.lines import Array
 from track_gen._src.io.text.tree import Node, parse_json
 from track_gen._src.study.settings.settings import Settings
 
-_VERSION = 1
+_VERSION = 2  # which adds the arrays open and crossings
 _NAME = np.dtype("<U128")
 _MOST_COURSES = 1_000_000
 _EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}

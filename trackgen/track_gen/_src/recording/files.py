@@ -29,7 +29,7 @@ from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.files import write_atomically
 
 SUFFIX = ".tgrec"
-_FORMAT, _VERSION = "trackgen-recording", 1
+_FORMAT, _VERSION = "trackgen-recording", 2  # from 2, roads may be open or cross
 _HEADER = "recording.json"
 _KINDS: dict[str, type[Track | GateSequence]] = {"tracks": Track, "gates": GateSequence}
 

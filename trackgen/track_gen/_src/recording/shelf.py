@@ -39,6 +39,9 @@ class Shelf(Generic[B]):
 
     def rows(self) -> Rows:
         if len(self._parts) > 1:
+            for name in {"open", "crossings"} & {n for part in self._parts for n in part}:
+                for part in self._parts:  # a source without them has level loops
+                    part.setdefault(name, np.zeros_like(part["count"]))
             names = self._parts[0]
             self._parts = [{n: _stacked([part[n] for part in self._parts]) for n in names}]
         return self._parts[0]
@@ -48,7 +51,7 @@ class Shelf(Generic[B]):
         if self._batch is None:
             rows, arrays = dict(self.rows()), dict[str, Any]()
             if "outer" in rows and "half_width" not in rows:
-                rows["half_width"] = np.linalg.norm(rows["outer"] - rows["inner"], axis=-1) / 2
+                rows["half_width"] = np.linalg.norm((rows["outer"] - rows["inner"])[..., :2], axis=-1) / 2
             rows.setdefault("valid", (rows["count"] > 0).astype(np.int32))
             for name, column in columns_of(self.kind).items():
                 if name in rows:

@@ -87,9 +87,10 @@ def open_archive(path: Path, limit: str) -> Iterator[Mapping[str, Any]]:
 
 
 def check_version(found: object, known: int) -> None:
-    """Refuses a header's version unless it is the one that this release reads."""
-    if found != known:
-        raise Fault(f"has version {found!r:.20}, and this TrackGen reads {known}: upgrade it")
+    """Refuses a header's version unless it is from 1 to the latest that is `known`."""
+    if found not in range(1, known + 1):
+        read = f"1 to {known}" if known > 1 else "1"
+        raise Fault(f"has version {found!r:.20}, and this TrackGen reads {read}: upgrade it")
 
 
 def check_array(name: str, values: NDArray[Any], shape: tuple[int, ...], kind: str) -> None:

@@ -33,7 +33,7 @@ def opened(gap: float) -> str:
 
 
 def joined(gap: float) -> str:
-    return f"closed a gap of {_metres(gap)} with a straight"
+    return f"closed a gap of {_metres(gap)}"
 
 
 def _metres(gap: float) -> str:

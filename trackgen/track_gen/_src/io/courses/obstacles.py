@@ -59,12 +59,13 @@ def past_obstacles(road: Road, margin: float = 0.0) -> Road:
     for name in "left", "right":
         border = getattr(road, name)
         ways = border - road.center
-        corners = [road.center, border, lines.following(border), lines.following(road.center)]
+        onward = (lines.following(line, road.closed) for line in (border, road.center))
+        corners = [road.center, border, *onward]
         slices = shapely.convex_hull(shapely.multipoints(np.stack(corners, 1)[..., :2]))
         reach = np.full(count, np.inf)
         hit = shapely.intersects(blocked, slices)
         room = shapely.distance(
-            lines.segments(road.center)[hit], shapely.intersection(slices[hit], blocked)
+            lines.segments(road.center, road.closed)[hit], shapely.intersection(slices[hit], blocked)
         )
         reach[hit] = np.nan_to_num(np.maximum(room - margin, 0.6 * room), nan=np.inf)
         # The border closes in on an obstacle from afar, and leaves it as gently.

@@ -1,6 +1,7 @@
-"""Centerlines, racelines and cones in delimited text."""
+"""Centerlines, racelines, border pairs and cones in delimited text."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from track_gen._src.io.courses.cones import ConeLayout, Points, road_from_cones
 from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import road_from_line
+from track_gen._src.io.courses.survey import road_from_pairs
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.geo import road_from_degrees
 
@@ -22,6 +24,8 @@ IS_OPEN = "TrackGen: this road is open, so do not join its ends"
 
 _STEEPEST_BANK = math.radians(70)
 
+PAIR_COLUMNS = [f"{side}_bound_{axis}" for side in ("right", "left") for axis in "xyz"]
+_PAIR_NAMES = "{0}{1} {1}{0} {0}border{1} {0}boundary{1} {0}edge{1}"
 _DEGREES = {unit: math.degrees(size) for unit, size in RADIANS.items()}
 _COLUMNS = Vocabulary(
     aliases={
@@ -37,13 +41,15 @@ _COLUMNS = Vocabulary(
         "tag": "conetype type color colour class",
         "direction": "yaw",
         "psi": "",
+        **{plain_name(name): _PAIR_NAMES.format(*name.split("_bound_")) for name in PAIR_COLUMNS},
     },
     units={
         **dict.fromkeys(["x", "y", "z", "right", "left", "width"], METRES),
         **dict.fromkeys(["direction", "psi", "bank"], RADIANS),
+        **dict.fromkeys(map(plain_name, PAIR_COLUMNS), METRES),
         **dict.fromkeys(["lat", "lon"], _DEGREES),
     },
-    needs=[{"x", "y"}, {"lat", "lon"}],
+    needs=[{"x", "y"}, {"lat", "lon"}, {"leftboundx", "leftboundy"}, {"rightboundx", "rightboundy"}],
 )
 _COLUMNS_BY_COUNT = {
     2: "x y",
@@ -63,6 +69,9 @@ _TAGS = {
 
 def read_csv(text: str, request: Request) -> Road:
     table = _named_columns(text)
+    if not ({"x", "y"} <= table.columns.keys() or {"lat", "lon"} <= table.columns.keys()):
+        if table.header:
+            return _border_pairs(table, request, IS_OPEN in text)
     of_cones = any("variance" in name.lower() for name in table.unused)
     if "tag" in table.columns:
         is_tagged = any(plain_name(word) in _TAGS for word in table.words("tag"))
@@ -89,12 +98,34 @@ def read_csv(text: str, request: Request) -> Road:
         road = road_from_degrees(places, request, widths, table.lines(), bank=bank)
     if "psi" in table.columns and widths is None:
         return replace(road, format="raceline")
-    if table.unused:
-        notes.append(f"left out the columns {', '.join(map(repr, table.unused)):.200}")
+    notes += _left_out(table, lambda role: "bound" not in role)
     if "width" in table.columns and not table.header:
         notes.append("took the third column for the width; if it is the height, add a header x,y,z")
     kind = "xy" if widths is None else "centerline" if bank is None else "banked"
     return replace(road, format=kind, notes=(*road.notes, *notes))
+
+
+def _border_pairs(table: Table, request: Request, says_open: bool) -> Road:
+    has_heights = any(role.endswith("boundz") for role in table.columns)
+    names = [name for name in PAIR_COLUMNS if has_heights or not name.endswith("z")]
+    if missing := [name for name in names if plain_name(name) not in table.columns]:
+        line = table.header and table.header.line
+        raise Fault(f"has columns of border pairs, but not {', '.join(missing)}", line)
+    # Messages name a column as the format does.
+    named = replace(table, columns={name: table.columns[plain_name(name)] for name in names})
+    right, left = (
+        np.pad(side, ((0, 0), (0, 3 - side.shape[1])))
+        for side in np.hsplit(named.numbers(*names), 2)
+    )
+    road = road_from_pairs(left, right, request, table.lines(), says_open)
+    notes = _left_out(table, lambda role: "bound" in role)
+    return replace(road, format="borders", notes=(*road.notes, *notes))
+
+
+def _left_out(table: Table, is_read: Callable[[str], bool]) -> list[str]:
+    read = {role: column for role, column in table.columns.items() if is_read(role)}
+    unused = replace(table, columns=read).unused
+    return [f"left out the columns {', '.join(map(repr, unused)):.200}"] * bool(unused)
 
 
 def _named_columns(text: str) -> Table:
@@ -118,6 +149,8 @@ def _named_by_count(rows: list[Row]) -> Table:
     above, rows = rows[first - 1] if first else None, rows[first:]
     count, tagged = len(rows[0].cells), to_number(rows[0].cells[0]) is None
     wanted = "name them in a header, such as x_m,y_m,w_tr_right_m,w_tr_left_m"
+    if count == 6:
+        wanted += f", or {','.join(PAIR_COLUMNS)}"
     if above and len(above.cells) == count > 2:
         raise Fault(f"no column is named x and y in {above.cells!r:.80}: {wanted}", above.line)
     if above and above.numbers and len(above.cells) == count:

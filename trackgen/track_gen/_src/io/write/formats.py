@@ -18,6 +18,7 @@ from track_gen._src.io.write import centerlines, cones, flight_lines, gates, mes
 from track_gen._src.io.write.mjcf import mjcf
 from track_gen._src.io.write.opendrive.document import opendrive
 from track_gen._src.io.write.options import ExportOptions
+from track_gen._src.io.write.shapes import check_shape
 
 _TRACKS, _GATES, _BOTH = ("tracks",), ("gates",), ("tracks", "gates")
 _CAR = racelines.LIMIT_NAMES
@@ -28,8 +29,9 @@ _F1TENTH = centerlines.f1tenth_names, centerlines.f1tenth
 _FSSIM = cones.fssim_names, cones.fssim
 _FLAT = ("raceline", "f1tenth", "fsds", "eufs", "fssim")
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
-_LINES = ("centerline", *_CONES)
 _GEOMETRY = ("edges", "wall_height", "ground", "frame_thickness")
+_TABLES = ("centerline", "banked", "borders")
+_LINES = (*_TABLES, *_CONES)
 _OF_GATES, _OF_BOTH = ("frame_thickness", "thrust", "body_rate"), ("paper", "margin", "top_speed")
 _LIMITS = (*_CAR, *_OF_GATES)
 
@@ -121,6 +123,8 @@ class Format:
             notes.append("togt has no flags: wrote the opening beside each as a gate")
         if self.name in _FLAT and isinstance(course, Road) and np.ptp(course.points[:, 2]):
             notes.append(f"{self.name} is flat: left out the heights")
+        if self.name in _TABLES and isinstance(course, Road):
+            notes += centerlines.table_notes(self.name, course)
         return notes
 
     def files_of(self, path: Path) -> list[Path]:
@@ -136,6 +140,8 @@ class Format:
     ) -> dict[str, bytes]:
         if len(course.points) < 2 or not np.isfinite(course.length) or course.length <= 0:
             raise Fault("there is no geometry to write")
+        if isinstance(course, Road):
+            check_shape(self.name, course)
         if isinstance(course, GateCourse) and not course.half_size.min() > 0:
             raise Fault("the gates have no size: set gate_width above 0")
         if isinstance(course, GateCourse) and self.name == "lsy":
@@ -154,6 +160,8 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         entry.name: entry
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
+            Format("banked", "Banked centerline", ".csv", _TRACKS, (), centerlines.banked),
+            Format("borders", "Pairs of border points", ".csv", _TRACKS, (), centerlines.border_pairs),
             Format("raceline", "Racing line with speeds", ".csv", _BOTH, _LIMITS, _raceline),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH
