@@ -55,11 +55,11 @@ def test_orange_cones_stand_in_where_a_side_has_a_gap(tmp_path):
 
 
 def test_a_stretch_without_cones_is_an_open_road(tmp_path):
-    road = read_one(tmp_path, "\n".join(rows(blue=BLUE[8:], yellow=YELLOW[10:])))
-    assert [problem.kind for problem in road.problems] == ["open"]
-    lane = np.c_[np.arange(16) * 5.0, np.zeros(16)]
-    road = read_one(tmp_path, "\n".join(rows(blue=np.add(lane, [0, 1.5]), yellow=lane - [0, 1.5])))
-    assert "gap of 75.0 m" in str(road.problems[0])
+    text = "\n".join(rows(blue=BLUE[8:], yellow=YELLOW[10:]))
+    road, lap = (read_one(tmp_path, text, close=close) for close in (False, True))
+    assert road.valid and not road.closed and "open road" in road.notes[0]
+    assert lap.valid and lap.closed and "closed a gap" in lap.notes[0]
+    np.testing.assert_allclose(road.cones[0][:, :2], BLUE[8:], atol=1e-3)
 
 
 def test_ordered_cones_can_describe_a_crossing(tmp_path):

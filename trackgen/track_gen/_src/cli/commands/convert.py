@@ -1,7 +1,7 @@
 """Write track files again in another format.
 
-The input's format is recognised from its content. A track with a crossing is written with a
-warning; an open road needs --close, and a line without widths --width.
+The input's format is recognised from its content. An invalid track is written with a warning, and a
+line without widths needs --width. A format that cannot hold a road's shape refuses it.
 """
 
 import argparse

@@ -17,9 +17,6 @@ from track_gen._src.io.courses.records import RACE_FIELDS, AnyCourse, GateCourse
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 
-_OPEN = Reason(
-    "open", 30, "Open road", "the road is open", "complete the lap in the file, or pass --close"
-)
 _BLOCKED = Reason("blocked", 29, "Blocked", "something blocks the way", "clear it in the file")
 _REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray"], "border")
 
@@ -28,8 +25,8 @@ _REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray"], "borde
 class LoadedTracks(Track):
     """A `Track` that remembers where each env came from."""
 
-    fail_bits = {**Track.fail_bits, _OPEN.name: _OPEN.bit, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
-    _reasons = (_OPEN, _BLOCKED, *Track._reasons)  # type: ignore[assignment]
+    fail_bits = {**Track.fail_bits, _BLOCKED.name: _BLOCKED.bit}  # noqa: RUF012
+    _reasons = (_BLOCKED, *Track._reasons)  # type: ignore[assignment]
 
     courses: tuple[Road, ...] = ()
     """For each env: its name, file, offset, problems and notes."""

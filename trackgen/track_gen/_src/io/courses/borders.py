@@ -41,6 +41,46 @@ def road_between(left: Array, right: Array, start: Array, offset: tuple[float, f
     return Road(center=center, left=sides[0], right=sides[1], half_width=half_width, offset=offset)
 
 
+def open_road_between(left: Array, right: Array) -> Road:
+    """As `road_between`. A border that stops short of the other goes straight on to meet it."""
+    for _ in range(2):
+        left, right = _abreast(left, right)[::-1], _abreast(right, left)[::-1]
+    width = float(np.median(lines.nearest(right, left, closed=False)[1]))
+    borders, at = (left, right), [lines.stations(side, closed=False) for side in (left, right)]
+    lengths = np.array([at[0][-1], at[1][-1]])
+    check_proportions(width, 2 * lengths.max())
+    counts = np.clip(_POINTS_PER_WIDTH * lengths / width, 16, _MOST_MATCHED).astype(int)
+    a, b = (lines.resampled(s, n, closed=False) for s, n in zip(borders, counts, strict=True))
+    path = np.vstack([_cheapest_ladder(a @ [1, 1j, 0], b @ [1, 1j, 0]), counts - 1])
+    path = 0.95 * lines.smoothed(path, 3.0, False) + 0.05 * lines.smoothed(path, 24.0, False)
+    pairs = path * lengths / (counts - 1)
+    middle = sum(lines.sample(borders[k], at[k], pairs[:, k], closed=False) for k in (0, 1))
+    middle = lines.smoothed(middle / np.float64(2), 0.3 * width * len(pairs) / lengths.sum(), False)
+
+    along = lines.stations(middle, closed=False)
+    wanted = np.linspace(0, along[-1], count_for(along[-1], width))
+    center, sides = lines.sample(middle, along, wanted, closed=False), []
+    for border, stations, matched in zip(borders, at, pairs.T, strict=True):
+        places, corners = np.interp(wanted, along[:-1], matched), stations[1:-2]
+        nearest = np.rint(np.interp(corners, places, np.arange(len(places)))).astype(int)
+        is_inside = (nearest > 0) & (nearest < len(places) - 1)
+        places[nearest[is_inside]] = corners[is_inside]
+        side = lines.sample(border, stations, places, closed=False)
+        sides.append(np.column_stack([side[:, :2], center[:, 2]]))
+    half_width = np.mean([lines.nearest(side, center, closed=False)[1] for side in borders], 0)
+    return Road(center=center, left=sides[0], right=sides[1], half_width=half_width, closed=False)
+
+
+def _abreast(border: Array, other: Array) -> Array:
+    """`border`, lengthened if `other` ends further on."""
+    way = lines.unit(border[-1] - border[-2])
+    mean = lines.unit(way + lines.unit(other[-1] - other[-2]))
+    short = lines.dot(other[-1] - border[-1], mean)
+    if short < 0.1 * lines.norm(other[-1] - border[-1]):
+        return border
+    return np.vstack([border, border[-1] + short * way])
+
+
 def road_along(
     center: Array, left: Array, right: Array, start: Array, offset: tuple[float, float]
 ) -> Road:
@@ -70,13 +110,14 @@ def road_along(
     )
 
 
-def in_driving_order(left: Array, right: Array) -> tuple[Array, Array]:
+def in_driving_order(left: Array, right: Array, closed: bool = True) -> tuple[Array, Array]:
     """Reverses whichever border it takes for `left` to be on the driver's left."""
     oriented = []
     for border, other, side in (left, right, -1), (right, left, 1):
-        middles = (border + lines.following(border)) / 2
-        facing = lines.sample(other, lines.stations(other), lines.nearest(other, middles)[0])
-        vote = lines.cross(lines.following(border) - border, lines.unit(facing - middles)).sum()
+        legs = lines.following(border, closed) - border
+        middles, at = border + legs / 2, lines.stations(other, closed)
+        facing = lines.sample(other, at, lines.nearest(other, middles, closed)[0], closed)
+        vote = lines.cross(legs, lines.unit(facing - middles)).sum()
         oriented.append(border if vote * side >= 0 else border[::-1])
     return oriented[0], oriented[1]
 

@@ -3,18 +3,22 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.io import lines
-from track_gen._src.io.courses.borders import in_driving_order, road_between
-from track_gen._src.io.courses.ends import Request, joined
+from track_gen._src.io.courses import cone_order
+from track_gen._src.io.courses.borders import open_road_between, road_between
+from track_gen._src.io.courses.ends import Request, joined, opened
 from track_gen._src.io.courses.inspection import inspected
 from track_gen._src.io.courses.records import FileCones, Road, offset_for
+from track_gen._src.io.courses.skidpad import skidpad_of
 from track_gen._src.io.lines import Array
 
 LARGEST_GAP = 5.0
 """Between neighbouring cones of one side, in metres."""
+
+_LANE_GAP = 5.0  # widths, from one orange cone of a lane to the next
+_RUN_UP = 3.0  # widths before the first cones, from which a car may start
 
 Points = list[list[float]]
 
@@ -24,55 +28,129 @@ class ConeLayout:
     left: Points
     right: Points
     orange: Points
+    """The big ones."""
     start: list[float] | None = None
     """x, y and yaw."""
     closed: bool = True
     others: int = 0
-    """The number of cones that mark neither a border nor the start."""
+    """The number of cones that have no colour."""
+    small_orange: Points | None = None
 
 
 def road_from_cones(layout: ConeLayout, request: Request) -> Road:
-    check_limit("cones", len(layout.left) + len(layout.right) + len(layout.orange))
+    groups = layout.left, layout.right, layout.orange, layout.small_orange or []
+    check_limit("cones", sum(map(len, groups)))
     given = [_different(layout.left, "left (blue)"), _different(layout.right, "right (yellow)")]
     offset = offset_for(np.vstack(given))
     shift = np.array([*offset, 0.0])
-    given = [side - shift for side in given]
-    orange = np.array(layout.orange).reshape(-1, 3) - shift
+    blue, yellow, orange, small = (np.reshape(g, (-1, 3)) - shift for g in (*given, *groups[2:]))
+    # Where a file gives no start, its simulator starts the car at the origin, facing +x.
+    own = FileCones(blue, yellow, orange, np.array(layout.start or [0.0] * 3) - shift, small)
 
-    middle, is_loop = _line_between(*given)
-    # The file's own order wins unless it zigzags more: only it can describe a crossing.
-    left, right = in_driving_order(
-        *(min(_sorted_along(middle, is_loop, side), side, key=_total_turning) for side in given)
-    )
-    width = float(np.median(lines.nearest(right, left)[1]))
-    left, right = (_with_stand_ins(side, orange, width) for side in (left, right))
-
-    start = np.array([*(layout.start or [0.0, 0.0])[:2], 0.0]) - shift
-    on_road = lines.nearest(middle, start[None])[1][0] < width
-    if not on_road and len(orange):
-        start = orange.mean(0)
-    left, right = (np.roll(side, -lines.norm(side - start).argmin(), 0) for side in (left, right))
-    road = replace(road_between(left, right, start, offset), cones=(left, right))
-    if (gap := _opening(road, left, right, layout.closed)) and not request.close:
-        message = f"the road is open: there is a gap of {gap[0]:.1f} m"
-        road = replace(road, problems=(road.problem_at("open", message, gap[1]),))
+    if skidpad := skidpad_of(own):
+        road = replace(skidpad, offset=offset)
     else:
-        road = inspected(replace(road, notes=(joined(gap[0]),) if gap else ()))
-    if layout.others:
-        note = f"left out {layout.others} cone(s) that mark neither a border nor the start"
-        road = replace(road, notes=(*road.notes, note))
-    yaw = layout.start[2] if layout.start else 0.0
-    heading = np.array([np.cos(yaw), np.sin(yaw)])
-    onward = lines.dot(heading, lines.unit(road.center[1] - road.center[-1]))
-    if layout.start and on_road and road.valid and onward < -0.5:
-        note = "the car starts facing against the lap that has blue on its left"
-        road = replace(road, notes=(*road.notes, note))
-    pose = np.array([*start[:2], yaw]) if on_road and (layout.start or onward > 0.5) else None
-    blue, yellow = (  # without the orange stand-ins
-        side[np.isin(side @ [1, 1j, 0], own @ [1, 1j, 0])]
-        for side, own in zip((left, right), given, strict=True)
+        sides = None if request.close else _open_sides(own, says_open=not layout.closed)
+        road = _open_road(*sides, own) if sides else _lap(own, layout, request)
+        road = inspected(replace(road, offset=offset))
+    notes = list(road.notes)
+    if others := layout.others + len(small) * road.closed:
+        notes.append(f"left out {others} cone(s) that mark neither a border nor the start")
+    assert road._file_cones
+    start = road._file_cones.start
+    if start is not None:
+        heading = np.array([np.cos(start[2]), np.sin(start[2])])
+        along = road.center[1] - road.center[-1 if road.closed else 0]
+        onward = lines.dot(heading, lines.unit(along))
+        if layout.start and road.valid and onward < -0.5:
+            notes.append("the car starts facing against the lap that has blue on its left")
+        start = start if layout.start or onward > 0.5 else None
+    return replace(road, notes=tuple(notes), _file_cones=road._file_cones._replace(start=start))
+
+
+def _open_sides(own: FileCones, says_open: bool) -> tuple[Array, Array] | None:
+    sides = cone_order.sides_of_an_open_road(own.blue, own.yellow, says_open)
+    if sides is None or says_open:
+        return sides
+    # On a lap, the big orange cones at the start may take the place of blue and yellow ones.
+    width = float(np.median(lines.nearest(sides[1], sides[0])[1]))
+    left, right = (_with_stand_ins(side, own.orange, width) for side in sides)
+    return sides if cone_order.opening(left, right, width) else None
+
+
+def _lap(own: FileCones, layout: ConeLayout, request: Request) -> Road:
+    """Or an open road, if the cones turn out to leave an opening."""
+    left, right, middle = cone_order.sides_of_a_lap(own.blue, own.yellow)
+    width = float(np.median(lines.nearest(right, left)[1]))
+    left, right = (_with_stand_ins(side, own.orange, width) for side in (left, right))
+    gap = cone_order.opening(left, right, width)
+    if (gap or not layout.closed) and not request.close:
+        return _open_road(*map(cone_order.cut_at_largest_gap, (left, right)), own)
+
+    assert own.start is not None
+    start = own.start * [1, 1, 0]
+    on_road = lines.nearest(middle, start[None])[1][0] < width
+    if not on_road and len(own.orange):
+        start = own.orange.mean(0)
+    left, right = (np.roll(side, -lines.norm(side - start).argmin(), 0) for side in (left, right))
+    blue, yellow = _among(left, own.blue), _among(right, own.yellow)
+    return replace(
+        road_between(left, right, start, (0.0, 0.0)),
+        cones=(left, right),
+        notes=(joined(gap),) if gap else (),
+        _file_cones=FileCones(blue, yellow, own.orange, own.start if on_road else None),
     )
-    return replace(road, _file_cones=FileCones(blue, yellow, orange, pose))
+
+
+def _open_road(left: Array, right: Array, own: FileCones) -> Road:
+    """It goes on through lanes of orange cones at either end, and back to where the car starts."""
+    width = float(np.median(lines.nearest(right, left, closed=False)[1]))
+    orange, sides = np.vstack([own.orange, own.small_orange]), []
+    for side in left, right:
+        along, distance = lines.nearest(side, orange, closed=False)
+        is_beside = (along > 0) & (along < lines.stations(side, closed=False)[-1] - 1e-9)
+        orange = orange[~(is_beside & (distance < width / 2))]
+    for side in left, right:
+        side = _with_lane(_with_lane(side, orange, width)[::-1], orange, width)[::-1]
+        sides.append(_with_stand_ins(side, own.orange, width, closed=False))
+    assert own.start is not None
+    start, first = own.start * [1, 1, 0], (sides[0][0] + sides[1][0]) / 2
+    heading = -lines.unit(_direction(sides[0][::-1], width) + _direction(sides[1][::-1], width))
+    before, aside = lines.dot(first - start, heading), lines.cross(heading, start - first)
+    is_lined_up = abs(aside) < width / 2 and -_LANE_GAP * width < before < _RUN_UP * width
+    run_up = float(before) if is_lined_up and before > 0.01 * width else 0.0
+    borders = [np.vstack([s[0] - run_up * heading, s]) if run_up else s for s in sides]
+    road = open_road_between(borders[0], borders[1])
+    notes = [opened(float(lines.steps(road.center)[-1]))]
+    if in_lanes := sum(len(_among(side, own.small_orange)) for side in sides):
+        notes.append(f"the road goes on between {in_lanes} small orange cones")
+    blue, yellow = _among(sides[0], own.blue), _among(sides[1], own.yellow)
+    kept = own._replace(blue=blue, yellow=yellow, start=own.start if is_lined_up else None)
+    return replace(road, cones=(sides[0], sides[1]), notes=tuple(notes), _file_cones=kept)
+
+
+def _direction(side: Array, width: float) -> Array:
+    """In which it ends, from a cone far enough back that a pair of big ones does not decide."""
+    back = np.flatnonzero(lines.norm(side - side[-1]) > width / 2)
+    return lines.unit(side[-1] - side[back[-1] if len(back) else 0])
+
+
+def _with_lane(side: Array, orange: Array, width: float) -> Array:
+    """With the orange cones that continue it past its end."""
+    lane = side[-8:]
+    while len(orange):
+        offsets, way = orange - lane[-1], _direction(lane, width)
+        ahead, aside = lines.dot(offsets, way), np.abs(lines.cross(way, offsets))
+        fits = (ahead > aside) & (ahead < _LANE_GAP * width) & (aside < 0.2 * width)
+        if not fits.any():
+            break
+        k = int(np.where(fits, ahead, np.inf).argmin())
+        lane, orange = np.vstack([lane, orange[k]]), np.delete(orange, k, 0)
+    return np.vstack([side[:-8], lane])
+
+
+def _among(side: Array, cones: Array) -> Array:
+    return np.asarray(side[np.isin(side @ [1, 1j, 0], cones @ [1, 1j, 0])])
 
 
 def _different(cones: Points, side: str) -> Array:
@@ -83,83 +161,14 @@ def _different(cones: Points, side: str) -> Array:
     return points
 
 
-def _total_turning(side: Array) -> float:
-    return round(float(np.abs(lines.turns(side)).sum()), 6)
-
-
-def _line_between(left: Array, right: Array) -> tuple[Array, bool]:
-    """Along the strip of Delaunay triangles with cones of both colours; whether that closes."""
-    from scipy.spatial import Delaunay, QhullError
-
-    cones = np.vstack([np.unique(side, axis=0) for side in (left, right)])
-    try:
-        triangles = np.sort(Delaunay(cones[:, :2] - cones[0, :2]).simplices)
-    except QhullError:
-        raise Fault("the cones all stand on one line") from None
-    links: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for a, b, c in triangles.tolist():
-        if a < len(left) <= c < len(cones):
-            one, other = (a, c), (b, c) if b < len(left) else (a, b)
-            links.setdefault(one, []).append(other)
-            links.setdefault(other, []).append(one)
-    strips, seen = [], set()
-    for first in sorted(links, key=lambda rung: (len(links[rung]), rung)):  # loose ends first
-        strip, rung = [], first if first not in seen else None
-        while rung is not None:
-            strip.append(rung)
-            seen.add(rung)
-            rung = next((onward for onward in links[rung] if onward not in seen), None)
-        strips.append(strip)
-    longest = max(strips, key=len, default=[])
-    if len(longest) < 3:
-        raise Fault("no road runs between the left and the right cones")
-    return cones[np.array(longest)].mean(1), longest[0] in links[longest[-1]]
-
-
-def _sorted_along(middle: Array, is_loop: bool, side: Array) -> Array:
-    side = np.unique(side, axis=0)
-    way = shapely.LinearRing(middle) if is_loop else shapely.LineString(middle)
-    side = side[np.argsort(shapely.line_locate_point(way, shapely.points(side)), kind="stable")]
-    # Inside a hairpin all of the line is about as near, so shorten the way over short runs.
-    places, n = (side[:, 0] + 1j * side[:, 1]).tolist(), len(side)
-    order = list(range(n))
-    for _ in range(8):
-        before = order.copy()
-        for i in range(n):
-            for size in range(2, min(6, n - 1)):
-                a, b, c, d = (places[order[k % n]] for k in (i - 1, i, i + size - 1, i + size))
-                if abs(a - c) + abs(b - d) < (abs(a - b) + abs(c - d)) * (1 - 1e-9):
-                    run = [k % n for k in range(i, i + size)]
-                    for k, cone in zip(run, [order[k] for k in reversed(run)], strict=True):
-                        order[k] = cone
-        if order == before:
-            break
-    return side[order]
-
-
-def _with_stand_ins(side: Array, orange: Array, width: float) -> Array:
+def _with_stand_ins(side: Array, orange: Array, width: float, closed: bool = True) -> Array:
     """Orange cones belong to a border where they fill a gap in it."""
     if not len(orange):
         return side
-    at = lines.stations(side)
-    along, distance = lines.nearest(side, orange)
+    at = lines.stations(side, closed)
+    along, distance = lines.nearest(side, orange, closed)
     edge = np.clip(np.searchsorted(at, along) - 1, 0, len(side) - 1)
-    fills = (distance < 0.2 * width) & (lines.steps(side)[edge] > LARGEST_GAP)
+    fills = (distance < 0.2 * width) & (lines.steps(side, closed)[edge] > LARGEST_GAP)
     fills &= (along > at[edge]) & (along < at[edge + 1])
     added, first = np.unique(along[fills], return_index=True)
     return np.vstack([side, orange[fills][first]])[np.argsort(np.r_[at[:-1], added])]
-
-
-def _opening(road: Road, left: Array, right: Array, closed: bool) -> tuple[float, int] | None:
-    """A stretch without cones on either side."""
-    gaps = lines.steps(left), lines.steps(right)
-    ordinary = float(np.percentile(np.concatenate([np.sort(g)[:-1] for g in gaps]), 90))
-    ends = [
-        side[[gap.argmax(), gap.argmax() + 1 - len(gap)]]
-        for side, gap in zip((left, right), gaps, strict=True)
-    ]
-    gap = min(float(side.max()) for side in gaps)
-    together = lines.norm(ends[0].mean(0) - ends[1].mean(0)) < gap
-    if closed and not (together and gap > max(2.5 * ordinary, 2.5 * road.width)):
-        return None
-    return gap, int(lines.norm(road.left - ends[0][0]).argmin())

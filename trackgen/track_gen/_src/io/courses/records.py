@@ -129,6 +129,8 @@ class FileCones(NamedTuple):
     orange: Array
     start: Array | None
     """The car's x, y and yaw, if the file starts it on the road."""
+    small_orange: Array = np.zeros((0, 3))
+    """Only an open road keeps them."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -221,7 +223,7 @@ class Road(_Course):
     def clearance(self) -> Array:
         """At each point, the least distance from either border to the other, `[n]`, in metres."""
         across = lines.norm(self.left - self.right)
-        if any(problem.kind in ("crossing", "open") for problem in self.problems):
+        if any(problem.kind == "crossing" for problem in self.problems):
             return across
         for ours, theirs in (self.left, self.right), (self.right, self.left):
             facing, gap = lines.nearest(theirs, ours, self.closed)

@@ -63,8 +63,9 @@ def breaches(course: AnyCourse, rules: str | Rules) -> list[Problem]:
         raise FileError(
             f"{course.path or course.name}: holds gates, and these rules are for tracks"
         )
-    is_open = any(problem.kind == "open" for problem in course.problems)
-    if is_open or len(course.center) < 3 or not 0 < course.length < np.inf:
+    if not course.closed:
+        return [course.problem_at("lap", "the road is open, and these rules are for a lap", 0)]
+    if len(course.center) < 3 or not 0 < course.length < np.inf:
         return []  # there is no lap to measure, which is among its problems
     return [
         *_lap(course, rules),

@@ -8,6 +8,8 @@ from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.text.tree import Node
 
+_CLASSES = ("blue", "yellow", "bigorange", "smallorange", "orange")
+
 
 def read_fssim(root: Node, request: Request) -> Road:
     def cones(group: Node | None) -> Points:
@@ -19,27 +21,30 @@ def read_fssim(root: Node, request: Request) -> Road:
         cones(root.need("cones_right")),
         cones(root.get("cones_orange_big")),
         pose.vector(2) if pose else None,
-        others=len(cones(root.get("cones_orange"))),
+        small_orange=cones(root.get("cones_orange")),
     )
     return replace(road_from_cones(layout, request), format="fssim")
 
 
 def read_pacsim(root: Node, request: Request) -> Road:
     track = root.need("track")
-    groups: dict[str, Points] = {"left": [], "right": [], "unknown": [], "orange": []}
+    groups: dict[str, Points] = {name: [] for name in ("left", "right", "unknown", *_CLASSES)}
     for name in ("left", "right", "unknown"):
-        listed = track.get(name) if name == "unknown" else track.need(name)
+        listed = track.get(name)
         for cone in listed.items("cones") if listed else ():
-            position, colour = cone.need("position").vector(2), cone.get("class")
-            groups[name].append(position)
-            if name == "unknown" and colour and plain_name(colour.text()) == "bigorange":
-                groups["orange"].append(position)
+            colour = cone.get("class") if name == "unknown" else None
+            group = plain_name(colour.text()) if colour else name
+            groups[group if group in _CLASSES else name].append(cone.need("position").vector(2))
+    for side, colour_name in ("left", "blue"), ("right", "yellow"):
+        # A layout whose sides have no order, such as a skidpad, may list all its cones as unknown.
+        groups["unknown" if groups[side] else side] += groups[colour_name]
     start = None
     if pose := track.get("start"):
         turned = pose.get("orientation")
         start = [*pose.need("position").vector(2)[:2], turned.vector()[2] if turned else 0.0]
     joined = track.get("lanesFirstWithLastConnected")
     closed = not joined or joined.text().lower() not in ("false", "no", "off", "0")
-    others = len(groups["unknown"]) - len(groups["orange"])
-    layout = ConeLayout(groups["left"], groups["right"], groups["orange"], start, closed, others)
+    cones = groups["left"], groups["right"], groups["bigorange"]
+    small = groups["smallorange"] + groups["orange"]
+    layout = ConeLayout(*cones, start, closed, len(groups["unknown"]), small)
     return replace(road_from_cones(layout, request), format="pacsim")

@@ -56,7 +56,7 @@ def read(paths: Paths, *, width: float | None = None, close: bool = False) -> li
     Args:
         width: Of the road or the gates, in files that give none. Without it such a course gets a
             likely one, and `has_width` is False.
-        close: Join the ends of an open road, which is otherwise a problem.
+        close: Join the ends of a road that would otherwise be open.
 
     Raises:
         FileError: A file is unreadable, of no known format, or beyond `LIMITS`.
@@ -71,7 +71,7 @@ def read(paths: Paths, *, width: float | None = None, close: bool = False) -> li
     request, courses = Request(width and float(width), close), []
     for path in (file for entry in given for file in files_at(Path(entry))):
         with blamed_on(path):
-            courses += [_annotated(course, path) for course in _read_file(path, request)]
+            courses += [_annotated(course, path, request) for course in _read_file(path, request)]
     return courses
 
 
@@ -80,8 +80,8 @@ def load_tracks(
 ) -> LoadedTracks:
     """A `Track` batch with an env for each track in these files or folders.
 
-    A track that crosses or overlaps itself is invalid; `courses[e].problems` says where. An open
-    road without `close`, or a line without any `width`, is a `FileError`.
+    A track that runs into itself is invalid; `courses[e].problems` says where. One whose ends do
+    not meet is open, unless `close` joins them. A line without any `width` is a `FileError`.
     """
     courses = read(paths, width=width, close=close)
     for course in courses:
@@ -117,9 +117,6 @@ def is_settings_file(path: PathLike) -> bool:
 def check_complete(course: AnyCourse) -> None:
     """Refuses a road that only a guess would make whole."""
     where = course.path or course.name
-    for problem in course.problems:
-        if problem.kind == "open":
-            raise FileError(f"{where}: {problem}. To join its ends, pass --close (close=True)")
     if isinstance(course, Road) and not course.has_width:
         raise FileError(f"{where}: gives no road width: pass one in metres, --width W (width=W)")
 
@@ -206,11 +203,13 @@ def _read_tree(root: Node, path: Path, request: Request) -> list[AnyCourse]:
     )
 
 
-def _annotated(course: AnyCourse, path: Path) -> AnyCourse:
+def _annotated(course: AnyCourse, path: Path, request: Request) -> AnyCourse:
     notes = list(course.notes)
     if not course.has_width:
         size = course.width if isinstance(course, Road) else course.min_width
         notes.insert(0, f"the file gives no width, so {size:.3g} m is assumed; --width sets it")
+    if request.close and isinstance(course, Road) and not course.closed:
+        notes.append("left it open: --close joins the ends of neither a skidpad nor an npz's road")
     if any(course.offset):
         x, y = course.offset
         notes.append(f"lies far from the origin: add ({x:.0f}, {y:.0f}) for the file's coordinates")

@@ -62,7 +62,8 @@ _TAGS = {
     **dict.fromkeys(["blue", "left"], "left"),
     **dict.fromkeys(["yellow", "right"], "right"),
     **dict.fromkeys(["bigorange", "orangebig", "largeorange"], "orange"),
-    **dict.fromkeys(["orange", "smallorange", "orangesmall", "unknown", "midpoint"], "other"),
+    **dict.fromkeys(["orange", "smallorange", "orangesmall"], "small"),
+    **dict.fromkeys(["unknown", "midpoint"], "other"),
     "carstart": "start",
 }
 
@@ -219,5 +220,6 @@ def _cones(table: Table, request: Request) -> Road:
         groups[group].append(cone)
     start = groups["start"][0] if groups["start"] else None
     sides = groups["left"], groups["right"], groups["orange"]
-    road = road_from_cones(ConeLayout(*sides, start, others=len(groups["other"])), request)
+    layout = ConeLayout(*sides, start, others=len(groups["other"]), small_orange=groups["small"])
+    road = road_from_cones(layout, request)
     return replace(road, format="eufs" if table.header or start else "fsds")

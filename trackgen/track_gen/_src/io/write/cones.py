@@ -41,7 +41,7 @@ def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
     about = {
         "cones_left": rounded(cones.blue[:, :2], decimals),
         "cones_right": rounded(cones.yellow[:, :2], decimals),
-        "cones_orange": [],
+        "cones_orange": rounded(cones.small_orange[:, :2], decimals),
         "cones_orange_big": rounded(cones.orange[:, :2], decimals),
         "starting_pose_front_wing": [0.0, 0.0, 0.0],
         "tk_device": rounded(cones.timing[:, :2], decimals),
@@ -52,8 +52,8 @@ def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
         ("cone_left", "cone_blue", cones.blue),
         ("cone_right", "cone_yellow", cones.yellow),
         ("cone_orange_big", "cone_orange_big", cones.orange),
-        ("tk_device_0", "time_keeping", cones.timing[:1]),
-        ("tk_device_1", "time_keeping", cones.timing[1:]),
+        ("cone_orange", "cone_orange", cones.small_orange),
+        *((f"tk_device_{k}", "time_keeping", end[None]) for k, end in enumerate(cones.timing)),
     ]:
         for point in points:
             include = SubElement(model, "include")
@@ -73,13 +73,13 @@ def pacsim(road: Road, _: ExportOptions) -> bytes:
     origin = {"position": [0.0, 0.0, 0.0], "orientation": [0.0, 0.0, 0.0]}
     track = {
         "version": 1.0,
-        "lanesFirstWithLastConnected": True,
+        "lanesFirstWithLastConnected": road.closed,
         "start": origin,
         "earthToTrack": origin,
         "left": group(cones.blue, "blue"),
         "right": group(cones.yellow, "yellow"),
         "time_keeping": group(cones.timing, "timekeeping"),
-        "unknown": group(cones.orange, "big-orange"),
+        "unknown": group(cones.orange, "big-orange") + group(cones.small_orange, "small-orange"),
     }
     return yaml_bytes({"track": track})
 
@@ -93,15 +93,18 @@ def cone_notes(road: Road, has_timing: bool) -> list[str]:
     notes = []
     if own.start is None or (own.start + road.shift).any():
         notes.append("moved the cones together, so that the car starts at the origin, facing +x")
-    if not len(own.orange):
-        notes.append("added four big orange cones at the start, as the file has none")
+    if not len(own.orange) and (road.closed or not road.crossings):
+        where = "the start" if road.closed else "the start and four at the finish"
+        notes.append(f"added four big orange cones at {where}, as the file has none")
     if has_timing:
         notes.append("placed a new timing line, at the big orange cones")
     return notes
 
 
 def _csv_rows(road: Road) -> str:
-    groups = zip(("blue,", "yellow,", "big_orange,"), _from_the_start(road), strict=False)
+    cones = _from_the_start(road)
+    tags = "blue,", "yellow,", "big_orange,", "orange,"
+    groups = zip(tags, (*cones[:3], cones.small_orange), strict=True)
     return "".join(
         rows_text(points[:, :2], ",", decimals_for(road.width), tag, ",0.0,0.01,0.01,0.0")
         for tag, points in groups
@@ -109,7 +112,7 @@ def _csv_rows(road: Road) -> str:
 
 
 def _from_the_start(road: Road) -> Cones:
-    origin, (x, y, _) = road.center[0], lines.normals(road.center)[0]
+    origin, (x, y, _) = road.center[0], lines.normals(road.center, road.closed)[0]
     if road.cones and (own := road._file_cones) and own.start is not None:
         height = origin[2] if (own.start + road.shift).any() else 0.0
         origin, x, y = np.r_[own.start[:2], height], -np.sin(own.start[2]), np.cos(own.start[2])

@@ -3,7 +3,9 @@
 import numpy as np
 
 from track_gen._src.core.files.faults import Fault
+from track_gen._src.io.courses.cone_order import sides_of_an_open_road
 from track_gen._src.io.courses.records import Road
+from track_gen._src.io.write.cone_layout import place_cones
 
 _CONES = ("fsds", "eufs", "fssim", "pacsim")
 _ON_THE_GROUND = ("f1tenth", "plan", *_CONES)
@@ -30,6 +32,13 @@ def check_shape(format: str, road: Road) -> None:
         raise Fault(
             f"f1tenth cannot hold an open road, as the gym joins the ends of its lines; {_OTHERS} can"
         )
+    if format in ("fsds", "eufs", "fssim") and not road.closed and not road.cones:
+        blue, yellow = place_cones(road)[:2]
+        if sides_of_an_open_road(blue, yellow, says_open=False) is None and not road.crossings:
+            raise Fault(
+                f"{format} cannot say that a road is open, and these cones would be taken for a "
+                f"lap; pacsim, {_OTHERS} can"
+            )
     has_own_cones = format in _CONES and road.cones and road._file_cones
     if format in (*_ON_THE_GROUND, *_OF_LINES) and road.valid and not has_own_cones:
         if not road.closed and road.crossings > len(road.bridges):

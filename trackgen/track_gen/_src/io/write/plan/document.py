@@ -65,6 +65,7 @@ def _extent(course: AnyCourse, points: Array) -> tuple[Array, Array]:
 def _facts(course: AnyCourse, layout: Layout, has_all_numbers: bool) -> list[str]:
     lap = f"Lap {course.length:.1f} m, {_DIRECTIONS[course.winding]}"
     if isinstance(course, Road):
+        lap = lap if course.closed else f"Open road of {course.length:.1f} m"
         ends = (f"{2 * half:.2f}" for half in (course.half_width.min(), course.half_width.max()))
         lap += f", {' to '.join(dict.fromkeys(ends))} m wide"
     facts = [f"{lap}. Needs {layout.needs}."]
@@ -74,7 +75,7 @@ def _facts(course: AnyCourse, layout: Layout, has_all_numbers: bool) -> list[str
         is_within = venue.floor.covers(covered)
         room = f"{least:.2f} m or more from its walls" if is_within else "NOT WITHIN IT"
         facts.append(f"Venue {venue}; the course is {room}.")
-    facts.append("L and R points are on the left and right as one goes round.")
+    facts.append("L and R points are on the left and right as one goes along.")
     if not has_all_numbers:
         facts[-1] += " Every fifth is filled: count on from it."
     return facts + [f"NOT VALID: {problem}" for problem in course.problems[:1]]

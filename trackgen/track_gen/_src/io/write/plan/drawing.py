@@ -154,7 +154,8 @@ def _points(
     for marks in groups:
         places, colour = view(marks.places), COLOURS[marks.letter]
         is_of_gates = isinstance(course, GateCourse) and marks.letter in "LR"
-        ways = groups[0].places - groups[1].places if is_of_gates else lines.normals(places)
+        normals = lines.normals(places, not isinstance(course, Road) or course.closed)
+        ways = groups[0].places - groups[1].places if is_of_gates else normals
         ways = -ways if marks.letter == "R" else ways
         for number, (name, place, way) in enumerate(zip(marks.names, places, ways, strict=True), 1):
             sheet.disc(place, _DOT, WHITE if number % 5 else colour, colour)
@@ -255,18 +256,23 @@ def _references(
 
 def _road(sheet: Sheet, view: View, labels: _Labels, road: Road) -> None:
     left, center, right = (view(line + road.shift) for line in (road.left, road.center, road.right))
-    sheet.line([*center, center[0]], GREY, 0.3, (7, 2, 1, 2))
+    whole = np.arange(len(center) + road.closed) % len(center)
+    sheet.line(list(center[whole]), GREY, 0.3, (7, 2, 1, 2))
     for letter, border in ("L", left), ("R", right):
-        sheet.line([*border, border[0]], COLOURS[letter], 0.8)
-        labels.lines.append(shapely.LinearRing(border))
+        sheet.line(list(border[whole]), COLOURS[letter], 0.8)
+        labels.lines.append(shapely.LineString(border[whole]))
     shapely.prepare(labels.lines)
-    sheet.line([left[0], right[0]], INK, 2.2)
-    labels.lines.append(shapely.LineString([left[0], right[0]]).buffer(1.5))
-    at = lines.stations(center)
+    for end in [0] if road.closed else [0, -1]:
+        sheet.line([left[end], right[end]], INK, 2.2)
+        labels.lines.append(shapely.LineString([left[end], right[end]]).buffer(1.5))
+    at = lines.stations(center, road.closed)
     for along in 11 + np.arange(6) * at[-1] / 6:
-        tail, tip = lines.sample(center, at, along + np.array([-4.0, 4.0]))
+        tail, tip = lines.sample(center, at, along + np.array([-4.0, 4.0]), road.closed)
         _dart(sheet, labels, tail, tip)
-    labels.write(center[0], center[-1] - center[0], "START", 6.5, INK, (3, 9, 15, 24))
+    back = center[-1] - center[0] if road.closed else center[0] - center[1]
+    labels.write(center[0], back, "START", 6.5, INK, (3, 9, 15, 24))
+    if not road.closed:
+        labels.write(center[-1], center[-1] - center[-2], "FINISH", 6.5, INK, (3, 9, 15, 24))
 
 
 def _gates(sheet: Sheet, view: View, labels: _Labels, course: GateCourse) -> None:

@@ -111,7 +111,7 @@ def _gates(course: GateCourse) -> Layout:
 def _borders(road: Road, options: ExportOptions) -> Layout:
     marks, tables, totals = [], [], []
     for side, border in ("Left", road.left + road.shift), ("Right", road.right + road.shift):
-        at = lines.stations(border)
+        at = lines.stations(border, road.closed)
         if at[-1] / (options.point_spacing or road.width) > LIMITS["cones"] / 2:
             raise Fault(
                 f"a border of {at[-1]:.0f} m would have over {LIMITS['cones'] // 2:,} points, "
@@ -119,12 +119,12 @@ def _borders(road: Road, options: ExportOptions) -> Layout:
             )
         if options.point_spacing:
             count = max(int(np.ceil(at[-1] / options.point_spacing - 1e-6)), 3)
-            places = np.arange(count) * (at[-1] / count)
+            places = np.arange(count + (not road.closed)) * (at[-1] / count)
         else:
             gap = cone_gap(road) if options.edges == "cones" else 1.6 * road.width
-            places = places_along(border, gap, _STRAY * road.width)
-        marks.append(Marks(side[0], lines.sample(border, at, places)))
-        tables.append(Table(f"{side} barrier", *_stretches(marks[-1], border, places)))
+            places = places_along(border, gap, _STRAY * road.width, road.closed)
+        marks.append(Marks(side[0], lines.sample(border, at, places, road.closed)))
+        tables.append(Table(f"{side} barrier", *_stretches(marks[-1], border, places, road.closed)))
         totals.append(at[-1])
     if options.edges == "cones" and road.cones and not options.point_spacing:
         marks = [Marks(side, own + road.shift) for side, own in zip("LR", road.cones, strict=True)]
@@ -139,10 +139,10 @@ def _borders(road: Road, options: ExportOptions) -> Layout:
     return Layout(marks, [], f"{left + right} marks")
 
 
-def _stretches(marks: Marks, border: Array, places: Array) -> tuple[list[str], list[list[str]]]:
+def _stretches(marks: Marks, border: Array, places: Array, closed: bool) -> tuple[list[str], list[list[str]]]:
     """Each straight and each bend of a border, from one mark to another."""
-    at, names = lines.stations(border), marks.names
-    ends, turns = np.r_[places, at[-1]], lines.turns(border)
+    at, names = lines.stations(border, closed), marks.names
+    ends, turns = np.r_[places, at[-1]] if closed else places, lines.turns(border, closed)
     heading = np.interp(ends, at, np.r_[np.cumsum(turns) - turns / 2, turns.sum() + turns[0] / 2])
     bends = np.diff(heading)
     rows, first = [], 0
