@@ -39,7 +39,9 @@ def surveyed(left, right, random, noise=0.02, skew=1.5, beyond=0.0, spacing=1.0)
     lap = len(left) * STEP
     at = np.cumsum(random.uniform(0.4, 1.6, int(1.5 * lap / spacing)) * spacing)
     at = at[at < lap + beyond]
-    slant = skew * (np.sin(at * 2 * np.pi * round(lap / 90) / lap) + random.normal(0, 0.15, len(at)))
+    slant = skew * (
+        np.sin(at * 2 * np.pi * round(lap / 90) / lap) + random.normal(0, 0.15, len(at))
+    )
     index = np.rint(np.c_[at + slant, at - slant] / STEP).astype(int) % len(left)
     rows = np.c_[right[index[:, 0]], left[index[:, 1]]] + random.normal(0, noise, (len(at), 6))
     rows = np.repeat(rows, random.choice([1, 2, 9], len(rows), p=[0.95, 0.045, 0.005]), 0)

@@ -1,4 +1,4 @@
-"""Banked centerlines and border pairs, and what other formats do with a road in three dimensions."""
+"""Banked centerlines and border pairs, and what other formats do with a 3D road."""
 
 from pathlib import Path
 
@@ -66,7 +66,11 @@ def test_askew_cross_sections_keep_their_bank_in_a_centerline(tmp_path, closed):
     ("name", "formats", "message"),
     [
         ("banked", "f1tenth fsds eufs fssim pacsim plan", "cannot hold banking.* 17.2 degrees"),
-        ("bridge", "f1tenth fsds eufs fssim pacsim plan", r"has one level.* at \(0.0, 0.0\)"),
+        (
+            "bridge",
+            "f1tenth fsds eufs fssim pacsim plan",
+            r"cannot hold a bridge.* at \(0.0, 0.0\)",
+        ),
         ("open", "f1tenth", "cannot hold an open road"),
     ],
 )

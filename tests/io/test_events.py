@@ -44,7 +44,9 @@ def file_of(event, format, seed, noise=0.0):
 
     def listed(name):
         places = random.permutation(cones[name]) * turn + origin
-        return (np.c_[places.real, places.imag] + random.normal(0, noise, (len(places), 2))).tolist()
+        return (
+            np.c_[places.real, places.imag] + random.normal(0, noise, (len(places), 2))
+        ).tolist()
 
     def back(points):
         return (points @ [1, 1j, 0] - origin) / turn
@@ -67,7 +69,10 @@ def file_of(event, format, seed, noise=0.0):
         return yaml.safe_dump({"track": track | {"lanesFirstWithLastConnected": False}}), back
     tags = zip(cones, ("blue", "yellow", "big_orange", "orange"), strict=True)
     rows = [f"{tag},{a},{b},0,0.01,0.01,0" for name, tag in tags for a, b in listed(name)]
-    header = ["tag,x,y,direction,x_variance,y_variance,xy_covariance", f"car_start,{x},{y},{yaw},0,0,0"]
+    header = [
+        "tag,x,y,direction,x_variance,y_variance,xy_covariance",
+        f"car_start,{x},{y},{yaw},0,0,0",
+    ]
     return "\n".join([*header * (format == "eufs"), *random.permutation(rows)]), back
 
 

@@ -135,8 +135,6 @@ def load(sources: Sources, device: str) -> dict[str, LoadedBatch]:
 
 def _in_a_file(reason: Reason) -> Reason:
     advice = "correct the file, at the place that Selection gives"
-    if reason.name == "open":
-        advice = "complete the lap in the file, or join its ends in the Files panel"
     return replace(reason, advice=advice)
 
 

@@ -34,8 +34,6 @@ class Picks:
         """Why these cannot be written to files."""
         courses = self.batch.courses if isinstance(self.batch, LoadedBatch) else ()
         for course in (courses[env] for env in self.envs) if courses else ():
-            if any(problem.kind == "open" for problem in course.problems):
-                return f"{course.name} is open. To join its ends, tick that in the Files panel."
             if isinstance(course, io.Road) and not course.has_width:
                 return f"{course.name} has no width. Give one in the Files panel."
         return None

@@ -51,7 +51,9 @@ class Shelf(Generic[B]):
         if self._batch is None:
             rows, arrays = dict(self.rows()), dict[str, Any]()
             if "outer" in rows and "half_width" not in rows:
-                rows["half_width"] = np.linalg.norm((rows["outer"] - rows["inner"])[..., :2], axis=-1) / 2
+                rows["half_width"] = (
+                    np.linalg.norm((rows["outer"] - rows["inner"])[..., :2], axis=-1) / 2
+                )
             rows.setdefault("valid", (rows["count"] > 0).astype(np.int32))
             for name, column in columns_of(self.kind).items():
                 if name in rows:

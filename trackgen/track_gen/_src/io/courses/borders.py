@@ -54,8 +54,8 @@ def open_road_between(left: Array, right: Array) -> Road:
     path = np.vstack([_cheapest_ladder(a @ [1, 1j, 0], b @ [1, 1j, 0]), counts - 1])
     path = 0.95 * lines.smoothed(path, 3.0, False) + 0.05 * lines.smoothed(path, 24.0, False)
     pairs = path * lengths / (counts - 1)
-    middle = sum(lines.sample(borders[k], at[k], pairs[:, k], closed=False) for k in (0, 1))
-    middle = lines.smoothed(middle / np.float64(2), 0.3 * width * len(pairs) / lengths.sum(), False)
+    middle = np.mean([lines.sample(borders[k], at[k], pairs[:, k], False) for k in (0, 1)], 0)
+    middle = lines.smoothed(middle, 0.3 * width * len(pairs) / lengths.sum(), False)
 
     along = lines.stations(middle, closed=False)
     wanted = np.linspace(0, along[-1], count_for(along[-1], width))
@@ -74,11 +74,18 @@ def open_road_between(left: Array, right: Array) -> Road:
 def _abreast(border: Array, other: Array) -> Array:
     """`border`, lengthened if `other` ends further on."""
     way = lines.unit(border[-1] - border[-2])
-    mean = lines.unit(way + lines.unit(other[-1] - other[-2]))
+    mean = lines.unit(_onward(border) + _onward(other))
     short = lines.dot(other[-1] - border[-1], mean)
     if short < 0.1 * lines.norm(other[-1] - border[-1]):
         return border
     return np.vstack([border, border[-1] + short * way])
+
+
+def _onward(border: Array) -> Array:
+    """The direction in plan in which it ends: in a bend, its last chord lags behind that."""
+    before, last = np.diff(border[-3:] @ [1, 1j, 0])
+    angle = np.angle(last) + np.angle(last / before) * abs(last) / (abs(last) + abs(before))
+    return np.array([np.cos(angle), np.sin(angle)])
 
 
 def road_along(

@@ -19,8 +19,8 @@ def sides_of_a_lap(left: Array, right: Array) -> tuple[Array, Array, Array]:
         raise Fault("no road runs between the left and the right cones")
     middle = cones[rungs].mean(1)
     # The file's own order wins unless it zigzags more: only it can describe a crossing.
-    sides = (min(_sorted_along(middle, is_loop, s), s, key=_total_turning) for s in (left, right))
-    return *in_driving_order(*sides), middle
+    sides = [min(_sorted_along(middle, is_loop, s), s, key=_total_turning) for s in (left, right)]
+    return *in_driving_order(sides[0], sides[1]), middle
 
 
 def sides_of_an_open_road(left: Array, right: Array, says_open: bool) -> tuple[Array, Array] | None:
@@ -103,7 +103,9 @@ def _strip(left: Array, right: Array, longest: float) -> tuple[Array, Array, boo
         triangles = np.sort(Delaunay(cones[:, :2] - cones[0, :2]).simplices)
     except QhullError:
         raise Fault("the cones all stand on one line") from None
-    triangles = triangles[lines.norm(np.diff(cones[triangles[:, [0, 1, 2, 0]]], axis=1)).max(1) <= longest]
+    triangles = triangles[
+        lines.norm(np.diff(cones[triangles[:, [0, 1, 2, 0]]], axis=1)).max(1) <= longest
+    ]
     links: dict[tuple[int, int], list[tuple[int, int]]] = {}
     for a, b, c in triangles.tolist():
         if a < len(left) <= c < len(cones):

@@ -43,7 +43,8 @@ def road_from_cones(layout: ConeLayout, request: Request) -> Road:
     given = [_different(layout.left, "left (blue)"), _different(layout.right, "right (yellow)")]
     offset = offset_for(np.vstack(given))
     shift = np.array([*offset, 0.0])
-    blue, yellow, orange, small = (np.reshape(g, (-1, 3)) - shift for g in (*given, *groups[2:]))
+    blue, yellow = (side - shift for side in given)
+    orange, small = (np.reshape(group, (-1, 3)) - shift for group in groups[2:])
     # Where a file gives no start, its simulator starts the car at the origin, facing +x.
     own = FileCones(blue, yellow, orange, np.array(layout.start or [0.0] * 3) - shift, small)
 
@@ -85,7 +86,8 @@ def _lap(own: FileCones, layout: ConeLayout, request: Request) -> Road:
     left, right = (_with_stand_ins(side, own.orange, width) for side in (left, right))
     gap = cone_order.opening(left, right, width)
     if (gap or not layout.closed) and not request.close:
-        return _open_road(*map(cone_order.cut_at_largest_gap, (left, right)), own)
+        left, right = (cone_order.cut_at_largest_gap(side) for side in (left, right))
+        return _open_road(left, right, own)
 
     assert own.start is not None
     start = own.start * [1, 1, 0]

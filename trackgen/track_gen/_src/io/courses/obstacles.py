@@ -65,7 +65,8 @@ def past_obstacles(road: Road, margin: float = 0.0) -> Road:
         reach = np.full(count, np.inf)
         hit = shapely.intersects(blocked, slices)
         room = shapely.distance(
-            lines.segments(road.center, road.closed)[hit], shapely.intersection(slices[hit], blocked)
+            lines.segments(road.center, road.closed)[hit],
+            shapely.intersection(slices[hit], blocked),
         )
         reach[hit] = np.nan_to_num(np.maximum(room - margin, 0.6 * room), nan=np.inf)
         # The border closes in on an obstacle from afar, and leaves it as gently.

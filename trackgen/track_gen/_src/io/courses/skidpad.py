@@ -29,7 +29,7 @@ class _Rings(NamedTuple):
         return self.outer - self.inner
 
     def nearest(self, cones: Array) -> tuple[Array, Array, Array]:
-        """For each cone: which centre its circle has, whether that is an outer one, and the miss."""
+        """For each cone: its circle's centre, whether that is an outer circle, and the miss."""
         radii = np.abs(cones[:, None, None] - self.centres[:, None])
         misses = (radii - [self.inner, self.outer]).reshape(-1, 4)
         # Where the two meet, the inner circle of one touches the outer circle of the other.

@@ -90,7 +90,11 @@ def _faired(pairs: Array, closed: bool, width: float, noise: Array) -> tuple[Arr
         sections.append(np.hstack([flat, height(along[:-1])]))
         misses.append(np.hstack([border(border.places), height(abreast)]) - side)
     rows = np.searchsorted(np.maximum.accumulate(borders[0].places), places[:, 0])
-    return np.stack(sections, 1), rows.clip(0, len(pairs) - 1), np.linalg.norm(misses, axis=2).max(0)
+    return (
+        np.stack(sections, 1),
+        rows.clip(0, len(pairs) - 1),
+        np.linalg.norm(misses, axis=2).max(0),
+    )
 
 
 def _usual(steps: Array) -> float:

@@ -49,7 +49,12 @@ _COLUMNS = Vocabulary(
         **dict.fromkeys(map(plain_name, PAIR_COLUMNS), METRES),
         **dict.fromkeys(["lat", "lon"], _DEGREES),
     },
-    needs=[{"x", "y"}, {"lat", "lon"}, {"leftboundx", "leftboundy"}, {"rightboundx", "rightboundy"}],
+    needs=[
+        {"x", "y"},
+        {"lat", "lon"},
+        {"leftboundx", "leftboundy"},
+        {"rightboundx", "rightboundy"},
+    ],
 )
 _COLUMNS_BY_COUNT = {
     2: "x y",

@@ -149,7 +149,9 @@ def _line_and_widths(road: Road) -> tuple[Array, Array]:
     count = len(line)
     columns = np.column_stack([line, road.half_width])
     columns = np.vstack([columns, columns[:1]]) if closed else columns
-    curve = CubicSpline(np.arange(len(columns)), columns, bc_type="periodic" if closed else "natural")
+    curve = CubicSpline(
+        np.arange(len(columns)), columns, bc_type="periodic" if closed else "natural"
+    )
     best = np.inf, line, line
     for parts, blur in _ATTEMPTS:
         if parts > 1 and parts * count > LIMITS["points"]:

@@ -161,7 +161,9 @@ FORMATS: Mapping[str, Format] = MappingProxyType(
         for entry in (
             Format("centerline", "TUMFTM centerline", ".csv", _TRACKS, (), centerlines.centerline),
             Format("banked", "Banked centerline", ".csv", _TRACKS, (), centerlines.banked),
-            Format("borders", "Pairs of border points", ".csv", _TRACKS, (), centerlines.border_pairs),
+            Format(
+                "borders", "Pairs of border points", ".csv", _TRACKS, (), centerlines.border_pairs
+            ),
             Format("raceline", "Racing line with speeds", ".csv", _BOTH, _LIMITS, _raceline),
             Format(
                 "f1tenth", "F1TENTH map, centerline and raceline", "", _TRACKS, _MAP, None, _F1TENTH

@@ -27,11 +27,11 @@ def check_shape(format: str, road: Road) -> None:
         )
     if format in _ON_THE_GROUND and (bridges := road.bridges):
         place = "({:z.1f}, {:z.1f})".format(*bridges[0].position)
-        raise Fault(f"{format} has one level, and this road has a bridge at {place}; {_OTHERS} can hold it")
-    if format == "f1tenth" and not road.closed:
         raise Fault(
-            f"f1tenth cannot hold an open road, as the gym joins the ends of its lines; {_OTHERS} can"
+            f"{format} cannot hold a bridge, and this road has one at {place}; {_OTHERS} can"
         )
+    if format == "f1tenth" and not road.closed:
+        raise Fault(f"f1tenth cannot hold an open road, as the gym joins the ends; {_OTHERS} can")
     if format in ("fsds", "eufs", "fssim") and not road.closed and not road.cones:
         blue, yellow = place_cones(road)[:2]
         if sides_of_an_open_road(blue, yellow, says_open=False) is None and not road.crossings:

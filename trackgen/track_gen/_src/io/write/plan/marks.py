@@ -139,7 +139,9 @@ def _borders(road: Road, options: ExportOptions) -> Layout:
     return Layout(marks, [], f"{left + right} marks")
 
 
-def _stretches(marks: Marks, border: Array, places: Array, closed: bool) -> tuple[list[str], list[list[str]]]:
+def _stretches(
+    marks: Marks, border: Array, places: Array, closed: bool
+) -> tuple[list[str], list[list[str]]]:
     """Each straight and each bend of a border, from one mark to another."""
     at, names = lines.stations(border, closed), marks.names
     ends, turns = np.r_[places, at[-1]] if closed else places, lines.turns(border, closed)
