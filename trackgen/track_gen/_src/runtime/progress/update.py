@@ -274,9 +274,12 @@ def update(
             # Less than this is the rounding of an agent that moves straight across the road.
             reversing = wp.where(float(agent.distance - distance) > 1.0e-3 * step, 1, 0)
             in_turn = wp.vec2i(due, wp.max(passes, 1))
-            stray = _out_of_turn(lap, e, n, in_turn, agent.last, point, 0)
-            while stray >= 0 and not _is_on_its_pass(guide, e, stray, agent, place, point):
+            while stray < n:  # with one call, which the compiler inlines
                 stray = _out_of_turn(lap, e, n, in_turn, agent.last, point, stray + 1)
+                if stray < 0:
+                    break
+                if _is_on_its_pass(guide, e, stray, agent, place, point):
+                    break
         agent.place = place
         agent.mark = mark
         agent.distance = distance
