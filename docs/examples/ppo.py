@@ -59,6 +59,10 @@ class Driver(nn.Module):
     def speed(self, observation):
         return observation[:, 0]
 
+    def hint(self, observation):
+        """A reward of the driver's own, which training adds to the environment's."""
+        return 0.0
+
     def notice(self, observations):
         """Called with each rollout's observations, once it has been learned from."""
 
@@ -80,7 +84,8 @@ def collect(envs, driver, seen, ended, spy):
         action = policy.sample()
         controls = driver.act(action.clamp(-1, 1), seen)
         observation, reward, terminated, truncated, _ = envs.step(controls.numpy())
-        reward = driver.reward_scale * torch.as_tensor(reward)
+        reward = torch.as_tensor(reward) + driver.hint(torch.as_tensor(observation))
+        reward = driver.reward_scale * reward
         alive = torch.as_tensor(~terminated)
         steps.append((seen, action, policy.log_prob(action).sum(1), value, reward, alive, ~ended))
         seen, ended = torch.as_tensor(observation), torch.as_tensor(terminated | truncated)

@@ -9,6 +9,7 @@ import torch
 from track_gen import sim
 
 DRONE = {"model": "x500", "control": "rates", "max_body_rate": 3.0}
+PACE = 2.5  # m/s
 HOVER = sim.MultirotorParams(control="rates").hover_action
 
 
@@ -17,6 +18,13 @@ def gate_heading(observation):
     x, y = observation[:, 21:22], observation[:, 22:23]
     length = (x * x + y * y + 1e-9).sqrt()
     return x / length, y / length
+
+
+def approach(observation):
+    """In the body's axes: its velocity, the due gate and its normal, and the way to its axis."""
+    velocity = (observation[:, 12:15, None] * observation[:, 3:12].reshape(-1, 3, 3)).sum(1)
+    gate, normal = observation[:, 18:21], observation[:, 21:24]
+    return velocity, gate, normal, gate - normal * (gate * normal).sum(1, keepdim=True)
 
 
 class GatePilot(ppo.Driver):
@@ -28,20 +36,17 @@ class GatePilot(ppo.Driver):
     car = {"observe": ("state", "gates"), "vehicle": DRONE, "dt": 0.04}  # noqa: RUF012
     in_training = {"max_episode_steps": 400}  # noqa: RUF012
     first_action = (0.0, 0.0, 0.0)
-    # A crash already forfeits the gates to come. A harsher one teaches it to hover and wait.
-    crash_penalty, reward_scale = 1.0, 0.05
+    crash_penalty, reward_scale = 10.0, 0.03
 
     def __init__(self):
         super().__init__(24)
 
     def features(self, observation):
-        rotation, spin = observation[:, 3:12].reshape(-1, 3, 3), observation[:, 15:18]
-        velocity = (observation[:, 12:15, None] * rotation).sum(1)
-        gate, normal = observation[:, 18:21], observation[:, 21:24]
-        aside = gate - normal * (gate * normal).sum(1, keepdim=True)
+        velocity, gate, normal, aside = approach(observation)
+        up, spin = observation[:, 9:12], observation[:, 15:18]
         aside = 2 * aside / (aside.square().sum(1, keepdim=True) + 1).sqrt()  # finer when small
         onward = (observation[:, 28:31] - gate) / 6, observation[:, 31:34]
-        motion = 3 * rotation[:, 2] - torch.tensor([0.0, 0.0, 2.5]), velocity / 2, spin / 3
+        motion = 3 * up - torch.tensor([0.0, 0.0, 2.5]), velocity / 2, spin / 3
         x, y, z = torch.stack([*motion, gate / 3, normal, aside, *onward], dim=1).unbind(2)
         cos, sin = gate_heading(observation)
         return torch.cat([cos * x + sin * y, cos * y - sin * x, z], dim=1)
@@ -52,9 +57,17 @@ class GatePilot(ppo.Driver):
         rates = cos * roll - sin * pitch, sin * roll + cos * pitch, 0 * thrust
         return torch.cat([HOVER + 0.8 * thrust, *rates], dim=1).clamp(-1, 1)
 
+    def hint(self, observation):
+        """For flying at `PACE` to a point on the gate's axis, which moves through the gate as the
+        drone lines up. On the environment's reward alone, a short run learns to hover or to rush."""
+        velocity, gate, normal, aside = approach(observation)
+        aim = gate + normal * (0.7 - 2.5 * aside.norm(dim=1, keepdim=True)).clamp(min=-1.8)
+        wanted = PACE * aim / aim.norm(dim=1, keepdim=True)
+        return 1.5 * (-(velocity - wanted).norm(dim=1) / 2).exp()
+
     def speed(self, observation):
         return observation[:, 12:15].square().sum(1).sqrt()
 
 
 if __name__ == "__main__":
-    ppo.main(GatePilot, __doc__, courses="drone-arena", steps=2_000_000)
+    ppo.main(GatePilot, __doc__, courses="drone-arena", steps=1_200_000)
