@@ -185,7 +185,7 @@ def rough_drone(count=4, control="rates", **options):
 def observed(env, steps):
     rng, rows = np.random.default_rng(0), [env.observe().numpy().copy()]
     for _ in range(steps):
-        env.step(rng.uniform(-1, 1, (env.num_envs, env.action_dim)))
+        env.step(rng.uniform(-1, 1, (env.num_rows, env.action_dim)))
         rows.append(env.observe().numpy().copy())
     return np.array(rows)
 
@@ -283,3 +283,22 @@ def test_controls_alone_keep_the_vehicle_that_suits_the_courses():
 def test_what_would_have_no_effect_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         change()
+
+
+def test_rivals_share_the_wind_and_have_delays_of_their_own():
+    env = rough_drone(2, num_agents=3, landmarks=True)
+    observed(env, 5)
+    env.reset([0, 1])
+    wind, drawn = env.vehicle.wind.numpy().reshape(2, 3, 3), env.vehicle.instance_parameters()
+    assert (wind == wind[:, :1]).all() and (wind[0] != wind[1]).all()
+    assert len(set(drawn["wind_speed"])) == 2 and len(set(drawn["action_delay"])) == 6
+
+
+def test_rivals_take_speeds_and_late_actions_as_single_cars_do():
+    vehicle = {"control": "speed", "action_delay": 0.1, "sensor_latency": 0.05}
+    env = sim.CarEnv("f1tenth", 2, num_agents=2, vehicle=vehicle, observe="motion")
+    for _ in range(8):
+        env.step([[0, 0.5 / 20]] * 4)
+    speeds = 0.5 * (1 - np.exp(-np.array([0.3, 0.25]) / 0.21))
+    np.testing.assert_allclose(env.vehicle.state.speed.numpy(), speeds[0], atol=2e-3)
+    np.testing.assert_allclose(env.observe().numpy()[:, 0], speeds[1], atol=2e-3)

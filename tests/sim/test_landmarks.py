@@ -169,3 +169,25 @@ def test_a_car_with_the_sensor_drives_between_cones_and_its_card_says_so():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sim.CarEnv("f1tenth-hall", 1, **options)
+
+
+def test_from_a_bridge_the_deck_hides_the_cones_below_and_no_others():
+    track = preset("figure-eight").with_values(num_envs=1).build().result
+    middle = rows(track.center, 0, track)
+    offsets = middle[:, None] - middle
+    stacked = np.where(offsets[..., 2] > 0.5, np.linalg.norm(offsets[..., :2], axis=2), np.inf)
+    eye = middle[stacked.min(1).argmin()] + [0, 0, 0.3]
+    world = scene.build_scene(track, [scene.Cones(0.5), scene.Road()])
+    options = EXACT | ALL_ROUND | {"max_range": 12}
+    sensors = [sim.Landmarks(world, standing([eye]), 400, geoms=g, **options) for g in ([], "road")]
+    for sensor in sensors:
+        sensor.scan()
+    every, seen = (in_the_world(sensor, 0)[0] for sensor in sensors)
+    vertices, faces = world["road"].triangles()
+    a, b, c = (vertices[faces] - eye).transpose(1, 0, 2)
+    # A sight line meets a triangle if it is a positive mix of the corners, and reaches their plane.
+    shares = (every - eye) @ np.linalg.pinv(np.stack([a, b, c], 1))
+    hidden = ((shares > 0).all(2) & (shares.sum(2) > 1)).any(0)
+    below = every[:, 2] < eye[2] - 0.8
+    assert hidden[below].sum() > 10 and (~hidden[below]).sum() > 10
+    np.testing.assert_allclose(seen, every[~hidden], atol=1e-4)
