@@ -10,6 +10,7 @@ from track_gen import sim
 
 DRONE = {"model": "x500", "control": "rates", "max_body_rate": 3.0}
 PACE = 2.5  # m/s
+LEVEL = torch.tensor([0.0, 0.0, 2.5])  # keeps the feature for the tilt near 0
 HOVER = sim.MultirotorParams(control="rates").hover_action
 
 
@@ -46,7 +47,7 @@ class GatePilot(ppo.Driver):
         up, spin = observation[:, 9:12], observation[:, 15:18]
         aside = 2 * aside / (aside.square().sum(1, keepdim=True) + 1).sqrt()  # finer when small
         onward = (observation[:, 28:31] - gate) / 6, observation[:, 31:34]
-        motion = 3 * up - torch.tensor([0.0, 0.0, 2.5]), velocity / 2, spin / 3
+        motion = 3 * up - LEVEL, velocity / 2, spin / 3
         x, y, z = torch.stack([*motion, gate / 3, normal, aside, *onward], dim=1).unbind(2)
         cos, sin = gate_heading(observation)
         return torch.cat([cos * x + sin * y, cos * y - sin * x, z], dim=1)
@@ -59,7 +60,7 @@ class GatePilot(ppo.Driver):
 
     def hint(self, observation):
         """For flying at `PACE` to a point on the gate's axis, which moves through the gate as the
-        drone lines up. On the environment's reward alone, a short run learns to hover or to rush."""
+        drone lines up. Without this, a short run learns only to hover or to rush."""
         velocity, gate, normal, aside = approach(observation)
         aim = gate + normal * (0.7 - 2.5 * aside.norm(dim=1, keepdim=True)).clamp(min=-1.8)
         wanted = PACE * aim / aim.norm(dim=1, keepdim=True)
