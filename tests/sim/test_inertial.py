@@ -89,6 +89,8 @@ def test_each_env_takes_a_frame_every_stride():
         assert ((env.images["depth"].numpy() != before).any((1, 2)) == is_new).all()
     with pytest.raises(ValueError, match="actions must be None"):
         env.step(np.zeros((2, 4)))
+    with pytest.raises(ValueError, match="num_agents must be 1 for VisualInertial"):
+        indoors(num_agents=2)
     with pytest.raises(ValueError, match="sensor_latency"):
         indoors(vehicle={"sensor_latency": 0.02})
 
@@ -105,7 +107,7 @@ def test_the_route_goes_round_the_room_without_a_touch(vehicle, thorough):
         )
     assert (np.diff(waypoints, axis=0).any(2).sum(0) >= 2).all()
     room_left = np.minimum(-box_distance(waypoints, HALL), box_distance(waypoints, CUPBOARD))
-    assert room_left.min() > 0.98 * env.sampler.clearance
+    assert room_left.min() > 0.98 * env.clearance
 
 
 def test_the_files_alone_give_the_path(tmp_path):

@@ -123,6 +123,28 @@ def test_entities_are_part_of_each_envs_state(build):
         build(scenario=Ball(0.4), **options).set_state(env.get_state())
 
 
+@both
+def test_rivals_share_their_envs_entities_and_have_their_own_rewards(build):
+    sensors = {"lidar": {"rays": 1, "noise": 0, "mount": sim.Mount(), "geoms": "ball"}}
+    sensors["camera"] = {"width": 6, "height": 4, "output": "flow"}
+    env = build(num_agents=2, scenario=Ball(-0.5), **sensors)
+    plain = build(num_agents=2, scenario=None)
+    env.reset([0, 1, 0]), plain.reset([0, 1, 0])
+    state = env.get_state()
+    for _ in range(3):
+        ours, theirs = stay(env), stay(plain)
+    assert np.allclose(ours.episode_return.numpy() - theirs.episode_return.numpy(), [1.0] * 6)
+    assert np.allclose(env.lidar.ranges.numpy()[::2], 1 + 1.5 * env.dt - RADIUS, atol=1e-3)
+    assert env.scene["ball"].count == 3
+    expected = [a.numpy().copy() for a in (env.observe(), env.images["flow"])]
+    for mask in ([1, 0, 0], [0, 1, 1]):
+        env.set_state(state, mask)
+    for _ in range(3):
+        stay(env)
+    assert np.array_equal(env.observe().numpy(), expected[0])
+    assert np.array_equal(env.images["flow"].numpy(), expected[1])
+
+
 def test_a_reset_clears_arrays_only_where_it_selects():
     def setup(stage):
         stage.after_step(careless, counts.setdefault("steps", stage.array("steps", int)))

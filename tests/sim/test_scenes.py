@@ -137,7 +137,9 @@ def test_a_drone_that_leaves_open_ground_is_lost():
         ("two_sided", trimesh.creation.box(HALL), {}),
         ("clearance", room(HALL), {"clearance": 0.01}),
         ("curriculum", room(HALL), {"curriculum": True}),
-        ("num_agents", room(HALL), {"num_agents": 2}),
+        ("num_agents must be 1", room(HALL), {"num_agents": 2, "scenario": sim.TargetFrame()}),
+        ("no room", room([1] * 3), {"num_agents": 8}),
+        ("landmarks", room(HALL), {"landmarks": True}),
         ("progress_reward", room(HALL), {"task": {"progress_reward": 1}}),
         ("scenery", room(HALL), {"scenery": [scene.Ground()]}),
     ],
@@ -145,6 +147,26 @@ def test_a_drone_that_leaves_open_ground_is_lost():
 def test_an_env_names_a_bad_argument(words, scenes, options):
     with pytest.raises(ValueError, match=words):
         sim.SceneEnv(scenes, 1, **options)
+
+
+def test_several_drones_start_apart_and_see_and_hit_each_other():
+    types = ["crazyflie", {"model": "crazyflie", "radius": 0.1}]
+    env = sim.SceneEnv([room(OFFICE), room(CUPBOARD)], 20, num_agents=6, vehicle_types=types)
+    at = env.vehicle.state.position.numpy().reshape(20, 6, 3)
+    assert (np.linalg.norm(at[:, :, None] - at[:, None], axis=3) + np.eye(6) >= 0.5).all()
+    sizes = np.array([OFFICE, CUPBOARD])[env.course_ids().numpy(), None]
+    assert (box_distance(at, sizes) <= -0.4 + 1e-5).all()
+
+    env = sim.SceneEnv(room(HALL), 1, num_agents=2, lidar={"rays": 1, "noise": 0})
+    facing = {"position": [[-1, 0, 0], [1, 0, 0]], "orientation": [[0, 0, 0, 1], [0, 0, 1, 0]]}
+    env.reset(spawn_points=facing)
+    assert np.allclose(env.lidar.ranges.numpy(), 2 - env.vehicle.parameters.radius)
+    env.goals.assign(env.goals.numpy() * [-1, 1, 1, 1])
+    pilot, twin = env.autopilot(), copy.deepcopy(env)
+    while not env.step(pilot.act()).done.numpy().any():
+        twin.step(pilot.actions)
+    assert env.result.crashed.numpy().all() and twin.step(pilot.actions).crashed.numpy().all()
+    assert np.abs(env.vehicle.state.position.numpy()).max() < 0.1
 
 
 def target_env(**options):

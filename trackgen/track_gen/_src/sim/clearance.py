@@ -46,24 +46,28 @@ class FreePoses(SpawnPoses):
 
 
 @wp.struct
-class Region:
-    """The box in which each scene's poses lie."""
+class FreeSpace:
+    """What counts as a free place, and the box in which each scene's are sought."""
 
     given: wp.array[Bounds]
     """Empty for the box round the geoms in `around`."""
     around: int
+    geoms: int
+    clearance: float
+    two_sided: int
+    tries: int
 
 
 @wp.func
-def box_of(scene: SceneData, region: Region, e: int) -> Bounds:
-    if region.given.shape[0] > 0:
-        return region.given[wp.min(e, region.given.shape[0] - 1)]
+def box_of(scene: SceneData, space: FreeSpace, e: int) -> Bounds:
+    if space.given.shape[0] > 0:
+        return space.given[wp.min(e, space.given.shape[0] - 1)]
     low, high = wp.vec3(FAR), wp.vec3(-FAR)
     for g in range(scene.count[0]):
         geom = scene.geoms[g]
         row = wp.min(world_of(scene, e), geom.count.shape[0] - 1)
         endless = geom.kind == PLANE or geom.kind == GROUND
-        if (region.around >> g) & 1 == 1 and not endless and geom.count[row] > 0:
+        if (space.around >> g) & 1 == 1 and not endless and geom.count[row] > 0:
             root = geom.tree[2 * geom.first[row]]
             low, high = wp.min(low, root.low), wp.max(high, root.high)
     return bounds_of(low, high)
@@ -102,37 +106,45 @@ def _is_enclosed(scene: SceneData, e: int, point: wp.vec3, geoms: int) -> bool:
     return backs > 0 and backs >= fronts
 
 
+@wp.func
+def point_in(box: Bounds, state: wp.uint32) -> tuple[wp.vec3, wp.uint32]:
+    """And the random state after it."""
+    rng, share = wp.uint32(state), wp.vec3()
+    for k in range(3):
+        share[k] = wp.randf(rng)
+    return box.low + wp.cw_mul(box.high - box.low, share), rng
+
+
+@wp.func
+def free_point(scene: SceneData, space: FreeSpace, e: int, state: wp.uint32) -> wp.vec3:
+    """NaN if none is found."""
+    rng, box, geoms = wp.uint32(state), box_of(scene, space, e), space.geoms
+    for _ in range(wp.where(box.low.x <= box.high.x, space.tries, 0)):
+        point, after = point_in(box, rng)
+        rng = after
+        if next_surface(scene, e, point, space.clearance, geoms, True, no_hit(-wp.inf)).geom >= 0:
+            continue
+        if space.two_sided != 0 or not _is_enclosed(scene, e, point, geoms):
+            return point
+    return nowhere()
+
+
 @wp.kernel(enable_backward=False)
 def _sample(
     first: int,
     mask: wp.array[int],
     scene: SceneData,
-    geoms: int,
-    region: Region,
-    clearance: float,
-    tries: int,
-    two_sided: int,
+    space: FreeSpace,
     draws: Draws,
     out: OnDevice[FreePoses],
 ) -> None:
     e = first + wp.tid()
-    if not selected(mask, e):
-        return
-    rng, box = episode_stream(draws, e, CLEARANCE_STREAM), box_of(scene, region, e)
-    out.orientation[e] = turned_by(wp.randf(rng, -wp.pi, wp.pi))
-    out.position[e] = nowhere()
-    out.found[e] = 0
-    for _ in range(wp.where(box.low.x <= box.high.x, tries, 0)):
-        share = wp.vec3()
-        for k in range(3):
-            share[k] = wp.randf(rng)
-        point = box.low + wp.cw_mul(box.high - box.low, share)
-        if next_surface(scene, e, point, clearance, geoms, True, no_hit(-wp.inf)).geom >= 0:
-            continue
-        if two_sided != 0 or not _is_enclosed(scene, e, point, geoms):
-            out.position[e] = point
-            out.found[e] = 1
-            return
+    if selected(mask, e):
+        rng = episode_stream(draws, e, CLEARANCE_STREAM)
+        out.orientation[e] = turned_by(wp.randf(rng, -wp.pi, wp.pi))
+        point = free_point(scene, space, e, rng)
+        out.position[e] = point
+        out.found[e] = wp.where(wp.isnan(point.x), 0, 1)
 
 
 def _boxes(bounds: ArrayLike, count: int, device: wp.Device) -> wp.array[Bounds]:
@@ -189,13 +201,18 @@ class ClearanceSampler(Batched):
         )
         if bounds is None and not bounded:
             raise ValueError(f"bounds must be given if there are only planes; got {scene}")
-        self._region: Any = filled(Region, around=bounded)
-        if bounds is not None:
-            self._region.given = _boxes(bounds, count, device)
+        self._space: Any = filled(
+            FreeSpace,
+            given=None if bounds is None else _boxes(bounds, count, device),
+            around=bounded,
+            geoms=chosen,
+            clearance=self.clearance,
+            two_sided=int(check_flag("two_sided", two_sided)),
+            tries=int(tries),
+        )
         self.result = allocate(FreePoses, count, 1, device)
         """What :meth:`sample` overwrites. A vehicle takes it as `spawn_points`."""
-        rules = self.clearance, tries, int(check_flag("two_sided", two_sided))
-        args = [None, scene.data, chosen, self._region, *rules, draws_of(seed, count, device)]
+        args = [None, scene.data, self._space, draws_of(seed, count, device)]
         self._sample = loaded_job(
             _sample, count, [*args, on_device(FreePoses, self.result)], device
         )

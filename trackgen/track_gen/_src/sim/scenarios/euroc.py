@@ -138,7 +138,6 @@ def _record(env: Any, runs: list[_Run]) -> None:
             if steps % 1000 == 999:
                 runs[row].flush()
         if steps:
-            going &= (env.result.terminated.numpy() | env.result.truncated.numpy()) == 0
             going &= env.result.done.numpy() == 0
         steps += 1
     for run in runs:

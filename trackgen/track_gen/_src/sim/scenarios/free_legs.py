@@ -1,25 +1,12 @@
 """Straight flights through the free space of a scene."""
 
-from typing import Any
-
 import warp as wp
 
-from track_gen._src.core.structs import filled
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.search.questions import cast_sphere
-from track_gen._src.sim.clearance import ClearanceSampler, Region, box_of
+from track_gen._src.sim.clearance import FreeSpace, box_of, point_in
 
 _TRIES = 24
-
-
-@wp.struct
-class FreeSpace:
-    region: Region
-    clearance: float
-
-
-def free_space_of(sampler: ClearanceSampler) -> Any:
-    return filled(FreeSpace, region=sampler._region, clearance=sampler.clearance)
 
 
 @wp.func
@@ -27,13 +14,12 @@ def leg_from(
     scene: SceneData, space: FreeSpace, i: int, start: wp.vec3, length: float, state: wp.uint32
 ) -> wp.vec3:
     """The end of a leg that keeps nearly the clearance: of that `length`, or the longest found."""
-    rng, box, best = wp.uint32(state), box_of(scene, space.region, i), wp.vec3()
+    rng, box, best = wp.uint32(state), box_of(scene, space, i), wp.vec3()
     radius, attempt = 0.99 * space.clearance, int(0)
     while attempt < _TRIES and wp.length(best) < 0.999 * length:
-        share = wp.vec3()
-        for k in range(3):
-            share[k] = wp.randf(rng)
-        way = box.low + wp.cw_mul(box.high - box.low, share) - start
+        point, after = point_in(box, rng)
+        rng = after
+        way = point - start
         reach = wp.min(wp.length(way), length)
         hit = cast_sphere(scene, i, start, wp.normalize(way), radius, reach + radius, ALL_GEOMS)
         reach = wp.min(reach, hit.distance - 0.5 * radius)

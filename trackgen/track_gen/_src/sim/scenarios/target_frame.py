@@ -11,8 +11,9 @@ from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.sim.body import heading_of, put, turned_by, wrapped
+from track_gen._src.sim.clearance import FreeSpace
 from track_gen._src.sim.draws import SCENARIO_STREAM
-from track_gen._src.sim.scenarios.free_legs import FreeSpace, free_space_of, leg_from
+from track_gen._src.sim.scenarios.free_legs import leg_from
 from track_gen._src.sim.scenarios.moment import Moment
 from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.scenarios.stage import Stage
@@ -98,8 +99,10 @@ class TargetFrame(Scenario):
     def setup(self, stage: Stage) -> None:
         """Choose the target and take its picture at each reset, and judge each step."""
         env: Any = stage.env
-        if not hasattr(env, "sampler"):
+        if not hasattr(env, "goals"):
             raise ValueError(f"scenario: TargetFrame needs a SceneEnv; got a {type(env).__name__}")
+        if env.num_agents != 1:
+            raise ValueError(f"num_agents must be 1 for TargetFrame; got {env.num_agents}")
         distance = Knob(name="distance", kind="range", low=0).check(self.distance)
         turn = math.radians(Knob(name="turn", low=0, high=180).check(self.turn))
         tolerance = wp.vec3(
@@ -111,7 +114,7 @@ class TargetFrame(Scenario):
         pose = stage.array("position", wp.vec3), stage.array("orientation", wp.quat)
         self.target = SpawnPoses(*pose)
         """The live pose in which each drone's body was for its picture."""
-        camera, space = stage.camera("target", self.target), free_space_of(env.sampler)
+        camera, space = stage.camera("target", self.target), env._space
         stage.after_reset(_choose, space, wp.vec2(*distance), turn, *pose, env.goals)
         stage.after_reset(lambda ctx, mask: camera.render(mask, ctx=ctx))
         outputs = stage.array("error"), stage.blocks["motion"], stage.blocks["target"]

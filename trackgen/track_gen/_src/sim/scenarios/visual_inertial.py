@@ -9,8 +9,9 @@ from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.sim.body import put
+from track_gen._src.sim.clearance import FreeSpace
 from track_gen._src.sim.draws import SCENARIO_STREAM
-from track_gen._src.sim.scenarios.free_legs import FreeSpace, free_space_of, leg_from
+from track_gen._src.sim.scenarios.free_legs import leg_from
 from track_gen._src.sim.scenarios.moment import Moment
 from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.scenarios.stage import Stage
@@ -69,6 +70,8 @@ class VisualInertial(Scenario):
     def setup(self, stage: Stage) -> None:
         """Hand the vehicle to the autopilot, and slow the camera down."""
         env: Any = stage.env
+        if env.num_agents != 1:
+            raise ValueError(f"num_agents must be 1 for VisualInertial; got {env.num_agents}")
         stride = check_count("frame_stride", self.frame_stride)
         Knob(name="frame_stride", kind="int", high=_MOST_STRIDE).check(stride)
         if "imu" not in stage._sensors:
@@ -77,8 +80,8 @@ class VisualInertial(Scenario):
         stage.take_frames_when(due := stage.array("due", int))
         for when in (stage.after_reset, stage.after_step):
             when(_time_frames, stride, due, stage.blocks["frame"])
-        if hasattr(env, "sampler"):
+        if hasattr(env, "goals"):
             stage.blocks["waypoint"] = waypoints = stage.array("waypoint", float, 3)
-            near = 0.4 * (env.sampler.clearance - env._largest_radius)
+            near = 0.4 * (env.clearance - env._largest_radius)
             for when in (stage.after_reset, stage.after_step):
-                when(_route, free_space_of(env.sampler), near, env.goals, waypoints)
+                when(_route, env._space, near, env.goals, waypoints)

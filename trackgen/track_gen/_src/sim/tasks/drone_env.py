@@ -35,6 +35,8 @@ from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
 from track_gen._src.sim.legs import leg_to, nearest_on
 from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
 from track_gen._src.sim.pilots.leg_flying import brisk_lap
+from track_gen._src.sim.scenarios.gate_run import GateRun
+from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.drone_lines import (
     LINE_VALUES,
@@ -335,11 +337,10 @@ class DroneEnv(RaceEnv[Multirotor]):
     def _advance(self, ctx: LaunchContext, actions: Any) -> None:
         self._depart(ctx)
         self.vehicle.step(actions, ctx=ctx)
-        if self._moving:
-            self.gates.step(self.dt, ctx=ctx)
-            for frames in self._frames:
-                frames.refresh(ctx=ctx)
-        self.gates.judge(self._start, self.vehicle.state.position, self._radii, ctx=ctx)
+
+    def _own_scenarios(self) -> Sequence[Scenario]:
+        frames = self._frames if self._moving else None
+        return [GateRun(self.gates, frames, self._start, self._radii)]
 
     def _prepare(self, ctx: LaunchContext, mask: wp.array[int], renewed: bool) -> None:
         self.gates.reset(mask, ctx=ctx)

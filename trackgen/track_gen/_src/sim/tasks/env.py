@@ -210,8 +210,8 @@ class RaceEnv(Restorable[V]):
             truth[name] = Block(*self.vehicle._table.column(name), 1)
         options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
         self._stage = stage = Stage(self, options, seeds)
-        if scenario:
-            set_up(scenario, stage, [*truth, *SENSOR_BLOCKS])
+        for each in (*self._own_scenarios(), *([scenario] if scenario else [])):
+            set_up(each, stage, [*truth, *SENSOR_BLOCKS])
         stage._close()
         if (now := stage._now) is not None:
             self._add_verdict = self._job(add_verdict, now.reward, now.terminated, self._episodes)
@@ -395,6 +395,10 @@ class RaceEnv(Restorable[V]):
 
     def _rows_of(self, envs: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.arange(self.num_rows).reshape(self.num_envs, -1)[envs].ravel()
+
+    def _own_scenarios(self) -> Sequence[Scenario]:
+        """They are set up before the user's."""
+        return ()
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         raise NotImplementedError

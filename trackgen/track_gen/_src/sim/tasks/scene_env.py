@@ -13,18 +13,19 @@ from numpy.typing import ArrayLike
 from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
-from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob, KnobArray, knob
 from track_gen._src.core.knobs.held import WatchedKnobs
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import SceneData
+from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.solids.component import _listed
 from track_gen._src.scene.solids.parts import CoursePart
+from track_gen._src.sim.agents import AgentBodies, without_agents
 from track_gen._src.sim.body import STATE_VALUES, heading_of, put_state
-from track_gen._src.sim.clearance import ClearanceSampler, FreePoses, Region, box_of
+from track_gen._src.sim.clearance import ClearanceSampler, FreeSpace, box_of
 from track_gen._src.sim.pilots.goal_pilot import GoalPilot
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.sensors.mount import Mount
@@ -33,6 +34,9 @@ from track_gen._src.sim.tasks.episodes import Episodes, Outcome, record_step
 from track_gen._src.sim.tasks.fitting import Room, ScaledModel, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.own_scenes import DealtMesh, OwnScenes
+from track_gen._src.sim.tasks.race.rules import RaceRules
+from track_gen._src.sim.tasks.race.scenes import SceneRace
+from track_gen._src.sim.tasks.scene_starts import start_anywhere
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
@@ -40,7 +44,7 @@ from track_gen._src.sim.vehicles.parameters import Ranges
 
 _BLOCKS = {"state": STATE_VALUES, "motors": 4}
 _STEP, _ELBOW_ROOM, _LOST_BEYOND = 0.02, 0.3, 1.0
-_ONLY_ON_COURSES = {"vehicle_types": None, "parts": None, "curriculum": False, "num_agents": 1}
+_ONLY_ON_COURSES = {"parts": None, "curriculum": False, "landmarks": None}
 
 
 @dataclass(kw_only=True)
@@ -49,23 +53,6 @@ class SceneTask(WatchedKnobs, title="Task"):
 
     crash_penalty: float = knob(10.0, "Taken off in each step with a crash.")
     end_on_contact: bool = knob(True, "Whether a touch ends the episode, as getting lost does.")
-
-
-@wp.kernel(enable_backward=False)
-def _start(
-    first: int,
-    mask: wp.array[int],
-    free: OnDevice[FreePoses],
-    episodes: Episodes,
-    poses: OnDevice[SpawnPoses],
-) -> None:
-    e = first + wp.tid()
-    if selected(mask, e):
-        episode = episodes.current[e]
-        episode.blocked = 1 - free.found[e]
-        episodes.current[e] = episode
-        poses.position[e] = wp.where(free.found[e] != 0, free.position[e], wp.vec3())
-        poses.orientation[e] = free.orientation[e]
 
 
 @wp.kernel(enable_backward=False)
@@ -82,13 +69,13 @@ def _settle(
 def _judge(
     first: int,
     scene: SceneData,
-    region: Region,
+    space: FreeSpace,
     drones: KnobArray[MultirotorParams],
     state: OnDevice[MultirotorState],
     episodes: Episodes,
 ) -> None:
     e = first + wp.tid()
-    outcome, box, at = Outcome(), box_of(scene, region, e), state.position[e]
+    outcome, box, at = Outcome(), box_of(scene, space, e), state.position[e]
     beyond = wp.max(wp.max(box.low - at, at - box.high))
     outcome.playable = True
     outcome.touched = state.contact[e] >= 0
@@ -110,21 +97,6 @@ def _describe(
             out[e, STATE_VALUES + k] = state.motor_command[e][k]
 
 
-class _InTurn(Job):
-    """Jobs that take the same mask."""
-
-    def __init__(self, *jobs: Job) -> None:
-        self._jobs = jobs
-
-    def set_arg(self, index: int, value: object) -> None:
-        for job in self._jobs:
-            job.set_arg(index, value)
-
-    def __call__(self, ctx: LaunchContext) -> None:
-        for job in self._jobs:
-            job(ctx)
-
-
 class SceneEnv(RaceEnv[Multirotor]):
     """A multirotor in each of your mesh scenes. Give it a `scenario` for something to do there.
 
@@ -136,9 +108,6 @@ class SceneEnv(RaceEnv[Multirotor]):
         clearance: The free metres all round a start. By default the drone's radius and 0.3 m.
         bounds, two_sided: As for :class:`ClearanceSampler`. A drone that is a metre clear of
             those bounds is lost.
-
-    Attributes:
-        sampler: What draws the starts.
     """
 
     _kind, _usual_blocks = "gates", ("state", "motors")
@@ -157,7 +126,7 @@ class SceneEnv(RaceEnv[Multirotor]):
         **options: Any,
     ) -> None:
         for name, usual in _ONLY_ON_COURSES.items():
-            if (given := options.get(name, usual)) != usual:
+            if (given := options.get(name)) is not None and given is not False:
                 raise ValueError(f"{name} must be {usual} without a course; got {given!r:.60}")
         self._scenes = scenes if isinstance(scenes, OwnScenes) else OwnScenes(scenes)
         self._placing: dict[str, Any] = {"clearance": clearance, "bounds": copy.deepcopy(bounds)}
@@ -195,9 +164,9 @@ class SceneEnv(RaceEnv[Multirotor]):
         parts: Any,
         scenery: Any,
     ) -> dict[str, Block]:
-        count, device, seeds = self.num_envs, self.device, self._seeding.episode_seeds
+        count, device, seeds = self.num_rows, self.device, self._seeding.agent_seeds
         self._mesh = DealtMesh(self._scenes.meshes, self.course.generator.dealt)
-        self.scene, self.scale = WarpScene(count, device).add(self._mesh), 1.0
+        self.scene, self.scale = WarpScene(self.num_envs, device).add(self._mesh), 1.0
         for geom in _listed(scenery, "scenery"):
             if isinstance(geom, CoursePart):
                 raise ValueError(f"scenery must need no course, as a PlaneGeom; got {geom!r}")
@@ -209,48 +178,49 @@ class SceneEnv(RaceEnv[Multirotor]):
             dt=_STEP if dt is None else dt,
             seed=seeds,
             randomize=randomize,
-            scene=self.scene,
+            scene=self._scene_for_agents(SceneRace.body),
         )
         self._episodes.dt = drone.dt
-        self._largest_radius = radius = max(
-            (randomize or {}).get("radius", [drone.parameters.radius])
+        radii = [body.radius for body in self._types or [drone.parameters]]
+        self._largest_radius = radius = max((randomize or {}).get("radius", radii))
+        clearance = radius + _ELBOW_ROOM if (given := self._placing["clearance"]) is None else given
+        self.clearance: float = Knob(name="clearance", low=radius, low_excluded=True).check(
+            clearance
         )
-        placing = dict(self._placing)
-        clearance = radius + _ELBOW_ROOM if (given := placing.pop("clearance")) is None else given
-        Knob(name="clearance", low=radius, low_excluded=True).check(clearance)
-        self.sampler = ClearanceSampler(self.scene, clearance, seed=seeds, **placing)
-        self._check_room()
+        self._space = space = self._checked_space()
         self.goals: wp.array[wp.vec4] = wp.zeros(count, wp.vec4, device)
-        """`[num_envs]`: the position and yaw that the autopilot flies to. At first, the start's."""
-        state, region = on_device(MultirotorState, drone.state), self.sampler._region
-        free, poses = on_device(FreePoses, self.sampler.result), on_device(SpawnPoses, self._poses)
+        """`[num_rows]`: the position and yaw that the autopilot flies to. At first, the start's."""
+        state, scene = on_device(MultirotorState, drone.state), drone.scene
+        assert scene is not None
         truth = wp.zeros((count, sum(_BLOCKS.values())), float, device)
-        self._spawn = _InTurn(
-            self.sampler._sample, self._job(_start, None, free, self._episodes, poses)
-        )
+        start = [None, seeds, scene.data, space, radius, self._episodes]
+        start += [on_device(SpawnPoses, self._poses)]
+        self._spawn = loaded_job(start_anywhere, self.num_envs, start, device)
         self._settle = self._job(_settle, None, state, self.goals)
-        world = self.scene.data, region, drone._table.array
-        self._judge = self._job(_judge, *world, state, self._episodes)
+        self._judge = self._job(
+            _judge, scene.data, space, drone._table.array, state, self._episodes
+        )
         self._describe = self._job(_describe, None, state, truth)
         return blocks_in(truth, _BLOCKS)
 
-    def _check_room(self) -> None:
-        """Of every scene, so that none fails only once it is dealt."""
-        meshes, bounds = self._scenes.meshes, self._placing["bounds"]
+    def _new_race(self, rules: RaceRules, nearest: int) -> SceneRace:
+        site = self._spawn, self.course.result
+        return SceneRace(self.vehicle, self._episodes, rules, nearest, *site)
+
+    def _checked_space(self) -> Any:
+        """Every scene is tried now, so that none fails only once it is dealt."""
+        meshes, dealt = self._scenes.meshes, self.course.generator.dealt
+        bounds, two_sided = self._placing["bounds"], self._placing["two_sided"]
+        still = [geom for geom in self.scene.geoms if not isinstance(geom, AgentBodies)]
+        trial = ClearanceSampler(
+            self.scene, self.clearance, bounds=bounds, two_sided=two_sided, geoms=still, tries=1024
+        )
         if np.ndim(bounds) > 2:
             raise ValueError(f"bounds must be one low and one high corner; got {bounds!r:.60}")
-        dealt = self.course.generator.dealt
         first, empty = dealt.numpy().copy(), set(range(len(meshes)))
         for start in range(0, len(meshes), self.num_envs):
             dealt.assign(shown := (np.arange(self.num_envs) + start) % len(meshes))
             self._mesh.refresh(LaunchContext.for_call(self.device))
-            trial = ClearanceSampler(
-                self.scene,
-                self.sampler.clearance,
-                bounds=bounds,
-                two_sided=self._placing["two_sided"],
-                tries=1024,
-            )
             empty -= set(shown[trial.sample().found.numpy() != 0].tolist())
         dealt.assign(first)
         self._mesh.refresh(LaunchContext.for_call(self.device))
@@ -259,9 +229,12 @@ class SceneEnv(RaceEnv[Multirotor]):
             size = " x ".join(f"{side:.3g}" for side in np.ptp(meshes[k][0], axis=0))
             raise ValueError(
                 f"{name}, of {size} m, has no place with a clearance of "
-                f"{self.sampler.clearance:.3g} m. If it is open ground, give bounds. If its faces "
+                f"{self.clearance:.3g} m. If it is open ground, give bounds. If its faces "
                 "do not look at the free space, pass two_sided=True"
             )
+        assert self.vehicle.scene is not None
+        trial._space.geoms = without_agents(self.vehicle.scene, ALL_GEOMS)  # entities come later
+        return trial._space
 
     def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         self._mesh.refresh(ctx)

@@ -40,7 +40,7 @@ def per_env(env: Any) -> Live:
         "scenario": env._stage._live(),
     }
     if (goals := getattr(env, "goals", None)) is not None:
-        parts["free"] = _columns(env.sampler.result) | {"goals": goals}
+        parts["free"] = {"goals": goals}
     if (gates := getattr(env, "gates", None)) is not None:
         parts["gates"] = _columns(gates.result) | _columns(gates.events)
         parts["swing"] = _members(gates, "_swings", "velocity", "acceleration")
