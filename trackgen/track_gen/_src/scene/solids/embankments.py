@@ -16,7 +16,10 @@ from track_gen._src.scene.solids.passes import (
     cell_count,
     edge_of,
     extents,
+    middle_of,
     next_cell,
+    next_other_cell,
+    own_stretch,
     run_off,
     section_of,
 )
@@ -27,25 +30,6 @@ _SAFETY = 1.1  # on a slope, for what lies between the places that were measured
 
 
 @wp.func
-def _middle(road: Road, i: int) -> wp.vec2:
-    return 0.5 * plan(road.inner[i] + road.outer[i])
-
-
-@wp.func
-def _own_stretch(road: Road, i: int, way: int, reach: float) -> int:
-    """For how many points the road moves away from point `i`, until it is out of `reach`."""
-    j, count, far = int(i), int(0), float(0.0)
-    while far < reach and count < road.n:
-        j = wp.where(way > 0, next_section(road, j), previous_section(road, j))
-        away = wp.length(_middle(road, j) - _middle(road, i))
-        if away < far:
-            break
-        far = away
-        count += 1
-    return count
-
-
-@wp.func
 def _ceiling(road: Road, sizes: wp.vec2, k: int, lowest: float) -> float:
     """How high the earth may stand at the start of cell `k`, for the passes below it."""
     inner, outer = edge_of(road, k)
@@ -53,22 +37,17 @@ def _ceiling(road: Road, sizes: wp.vec2, k: int, lowest: float) -> float:
     # A step on each road, so that no triangle reaches over the lower one.
     margin = 2.0 * sizes.x
     reach = (ceiling - lowest) / _ABUTMENT + margin + 0.5 * sizes.y
-    own = reach + sizes.x + 3.0 * sizes.y
-    ahead, behind = _own_stretch(road, i, 1, own), _own_stretch(road, i, -1, own)
-    other = next_cell(road, sizes, spot, reach, 0)
+    own = own_stretch(road, sizes, i, reach)
+    other = next_other_cell(road, sizes, own, spot, reach, 0)
     while other < cell_count(road):
-        onward = section_of(road, other) - i
-        if not road.open:
-            onward = (onward + behind + road.n) % road.n - behind
-        if onward > ahead or onward < -behind:
-            a, b = edge_of(road, other)
-            c, d = edge_of(road, other + 1)
-            apart = wp.sqrt(segment_distance_sq(0.5 * plan(a + b), plan(inner), plan(outer)))
-            apart -= 0.5 * wp.length(plan(b - a)) + margin
-            apart -= wp.max(0.5 * wp.length(plan(c + d - a - b)) - sizes.x, 0.0)  # a run-off
-            surface = wp.min(wp.min(a.z, b.z), wp.min(c.z, d.z))
-            ceiling = wp.min(ceiling, surface + _ABUTMENT * wp.max(apart, 0.0))
-        other = next_cell(road, sizes, spot, reach, other + 1)
+        a, b = edge_of(road, other)
+        c, d = edge_of(road, other + 1)
+        apart = wp.sqrt(segment_distance_sq(0.5 * plan(a + b), plan(inner), plan(outer)))
+        apart -= 0.5 * wp.length(plan(b - a)) + margin
+        apart -= wp.max(0.5 * wp.length(plan(c + d - a - b)) - sizes.x, 0.0)  # a run-off
+        surface = wp.min(wp.min(a.z, b.z), wp.min(c.z, d.z))
+        ceiling = wp.min(ceiling, surface + _ABUTMENT * wp.max(apart, 0.0))
+        other = next_other_cell(road, sizes, own, spot, reach, other + 1)
     return ceiling
 
 
@@ -112,7 +91,7 @@ def _slope(road: Road, sizes: wp.vec2, start: wp.vec3, end: wp.vec3, floor: floa
 def _outward(road: Road, k: int) -> wp.vec2:
     """Away from the road at the outer border, and square to the road."""
     i = section_of(road, k)
-    ahead = _middle(road, next_section(road, i)) - _middle(road, previous_section(road, i))
+    ahead = middle_of(road, next_section(road, i)) - middle_of(road, previous_section(road, i))
     across, square = plan(road.outer[i] - road.inner[i]), left_of(ahead)
     return wp.normalize(wp.where(wp.length_sq(ahead) > 0.0, square, across)) * wp.where(
         wp.dot(square, across) < 0.0, -1.0, 1.0

@@ -4,7 +4,7 @@ import warp as wp
 
 from track_gen._src.geometry.locating import ONE_LEVEL
 from track_gen._src.geometry.planar import cross2, plan, raised, segment_fraction
-from track_gen._src.geometry.road import RUN_OFF, Road, direction_from, next_section
+from track_gen._src.geometry.road import RUN_OFF, Road, direction_from, next_section, previous_section
 
 _SEAM = 1.0e-3  # of a width: cells overlap by this, so that no point falls between two
 
@@ -58,17 +58,71 @@ def extents(road: Road) -> wp.vec2:
 
 
 @wp.func
+def middle_of(road: Road, i: int) -> wp.vec2:
+    return 0.5 * plan(road.inner[i] + road.outer[i])
+
+
+@wp.func
+def _cell_size(road: Road, sizes: wp.vec2) -> float:
+    """How far a cell can reach from the middle of its cross-section."""
+    return sizes.x + sizes.y * wp.where(road.open, 0.5 + RUN_OFF, 0.5)
+
+
+@wp.func
 def next_cell(road: Road, sizes: wp.vec2, point: wp.vec2, reach: float, first: int) -> int:
     """The first cell from `first` on that may lie within `reach`. `sizes` are the `extents`."""
     k, cells = int(first), cell_count(road)
-    near = reach + sizes.x + sizes.y * wp.where(road.open, 0.5 + RUN_OFF, 0.5)
+    near = reach + _cell_size(road, sizes)
     while k < cells:
-        i = section_of(road, k)
-        slack = wp.length(0.5 * plan(road.inner[i] + road.outer[i]) - point) - near
+        slack = wp.length(middle_of(road, section_of(road, k)) - point) - near
         if slack <= 0.0:
             return k
         k += 1 + int(wp.min(slack / sizes.x, float(cells)))
     return cells
+
+
+@wp.func
+def own_stretch(road: Road, sizes: wp.vec2, i: int, reach: float) -> wp.vec2i:
+    """The first and last point of the stretch that leads away from point `i` and out of `reach`.
+
+    On a loop they may be numbered past its ends.
+    """
+    ends, here = wp.vec2i(), middle_of(road, i)
+    out_of_reach = reach + _cell_size(road, sizes) + wp.where(road.open, RUN_OFF * sizes.y, 0.0)
+    for way in range(2):
+        j, count, far = int(i), int(0), float(0.0)
+        while far <= out_of_reach * out_of_reach and count < road.n:
+            onward = wp.where(way == 0, previous_section(road, j), next_section(road, j))
+            away = wp.length_sq(middle_of(road, onward) - here)
+            if away < far or onward == j:
+                break
+            j = onward
+            far = away
+            count += 1
+        ends[way] = i + wp.where(way == 0, -count, count)
+    return ends
+
+
+@wp.func
+def next_other_cell(
+    road: Road, sizes: wp.vec2, own: wp.vec2i, point: wp.vec2, reach: float, first: int
+) -> int:
+    """As `next_cell`, but past those of one's `own_stretch`."""
+    k = next_cell(road, sizes, point, reach, first)
+    while k < cell_count(road):
+        left = own[1] - own[0] - (section_of(road, k) - own[0] + road.n) % road.n
+        if left < 0:
+            break
+        k = next_cell(road, sizes, point, reach, k + left + 1)
+    return k
+
+
+@wp.func
+def is_alone(road: Road, sizes: wp.vec2, i: int, reach: float) -> bool:
+    """Whether no other pass comes within `reach` of cross-section `i`, in plan."""
+    around = reach + 0.5 * sizes.y
+    own = own_stretch(road, sizes, i, around)
+    return next_other_cell(road, sizes, own, middle_of(road, i), around, 0) >= cell_count(road)
 
 
 @wp.func
@@ -116,10 +170,11 @@ def least_headroom(road: Road, width: float) -> float:
     if road.crosses:
         sizes = extents(road)
         margin = 0.5 * wp.max(sizes.x - width, 0.0)  # so that no step leaps over the bridge
-        for corner in range(2 * road.n):
-            point = wp.where(corner % 2 == 0, road.inner[corner // 2], road.outer[corner // 2])
-            above = road_between(road, sizes, point, margin, ONE_LEVEL * width, least)
-            least = wp.min(least, above)
+        for i in range(road.n):
+            for side in range(wp.where(is_alone(road, sizes, i, margin), 0, 2)):
+                point = wp.where(side == 0, road.inner[i], road.outer[i])
+                above = road_between(road, sizes, point, margin, ONE_LEVEL * width, least)
+                least = wp.min(least, above)
     return least
 
 

@@ -25,6 +25,7 @@ from track_gen._src.scene.solids.parts import (
 from track_gen._src.scene.solids.passes import (
     cell_count,
     extents,
+    is_alone,
     least_headroom,
     may_overlap,
     moved_out,
@@ -119,7 +120,9 @@ def _open_gaps(road: Strip, geom: GeomData, e: int, width: float) -> None:
         element = wall_segment(geom, e, leaf)
         a, b = wp.vec3(geom.points[base + element]), wp.vec3(geom.points[base + element + 2])
         steps, in_the_way = int(4.0 * wp.length(b - a) / width) + 1, float(wp.inf)
-        for k in range(steps + 1):
+        reach = wp.length(b - a) + 3.0 * skin
+        alone = is_alone(road, sizes, section_of(road, element >> 1), reach)
+        for k in range(wp.where(alone, 0, steps + 1)):
             foot = wp.lerp(a, b, float(k) / float(steps))
             # Half the skin: the wall of a pass that runs along the same line is not in the way.
             met = road_between(road, sizes, foot, 0.5 * skin, -ONE_LEVEL * width, top + skin)
