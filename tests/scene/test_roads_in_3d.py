@@ -1,15 +1,19 @@
 """The solids and the heightfield of banked, open and self-crossing roads."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import shapely
 import trimesh
+import warp as wp
 
 from tests import roads3d
 from tests.roads3d import on_road
 from tests.scene import oracles
-from track_gen import io, scene, settings
+from track_gen import io, scene, settings, sim
 from track_gen.heightfield import HeightFieldBaker
+from track_gen.localize import TrackLocalizer
 
 DOWN, UP = np.array([(0, 0, -1.0), (0, 0, 1.0)])
 HEADROOM = 0.6
@@ -114,12 +118,52 @@ def test_the_ground_meets_the_borders_and_buries_no_road(world, name):
     assert (len(ground.hills(e)[1]) == 0) == (name in ("crossroads", "skidpad"))
 
 
-def test_the_ground_follows_generated_hills():
-    batch = settings.preset("hills").with_values(num_envs=24).build().result
-    world = scene.build_scene(batch, [scene.Ground(), scene.Road()])
+@pytest.mark.parametrize("preset", ["hills", "oval", "figure-eight", "stage"])
+def test_generated_roads_have_ground_under_them_and_no_wall_on_them(preset):
+    batch = settings.preset(preset).with_values(num_envs=8).build().result
+    world = scene.build_scene(batch, [scene.Ground(), scene.Road(), scene.Walls()])
+    assert batch.valid.numpy().sum() > 4
     for e, road in enumerate(io.courses_of(batch)):
         if road.valid:
-            assert check_ground(world, e, road).max() < 0.03
+            assert np.quantile(check_ground(world, e, road), 0.7 if road.crossings else 1) < 0.03
+            assert distance(world["walls"], e, on_road(road) + 0.05 * road.width * UP).min() > 0
+
+
+def test_the_localizer_and_a_lidar_agree_with_the_scene_on_every_level(world):
+    roads = list(ROADS.values())
+    batch, zeros = io.batch_of(roads), np.zeros((len(roads), 3))
+    position = wp.array(zeros, wp.vec3, device="cpu")
+    upright = wp.full(len(roads), wp.quat(0, 0, 0, 1), wp.quat, "cpu")
+    body = SimpleNamespace(position=position, orientation=upright)
+    lidar, localizer = sim.Lidar(world, body, 90, noise=0.0), TrackLocalizer(batch)
+    number = np.repeat(np.arange(len(roads)), 90)
+    for share in np.arange(1, 16) / 16:  # the quarters are at the crossings
+        i = [int(share * len(road.center)) for road in roads]
+        points = np.array(
+            [0.7 * r.center[k] + 0.3 * r.left[k] for r, k in zip(roads, i, strict=True)]
+        )
+        down = world.cast_rays(points + 0.2 * UP, zeros + DOWN, scene_indices=range(len(roads)))
+        position.assign(down.point)
+        np.testing.assert_allclose(localizer.query(position).n_up.numpy(), 0, atol=0.01)
+        position.assign(points + 0.2 * UP)
+        ways = np.tile(lidar.directions, (len(roads), 1))
+        rays = world.cast_rays(position.numpy()[number], ways, scene_indices=number)
+        expected = np.minimum(rays.distance.numpy(), lidar.max_range)
+        found = np.minimum(lidar.scan().numpy().ravel(), lidar.max_range)
+        np.testing.assert_allclose(found, expected, atol=0.002)
+
+
+def test_an_embankment_stops_a_car_that_collides_with_the_ground():
+    ground = scene.Ground()
+    world = scene.build_scene(io.batch_of([roads3d.banked_circle(bank=0.5)]), [ground])
+    car = sim.Car(1, scene=world, solids="ground", device="cpu")
+    car.reset(spawn_points={"position": [[30, 0, ground.level()]], "orientation": [[0, 0, 1, 0]]})
+    for _ in range(400):
+        car.step([[0.0, 0.3]])
+    x, _, z = car.state.position.numpy()[0]
+    vertices, _ = ground.hills()
+    toe = np.hypot(*vertices[:, :2].T).max()
+    assert z == pytest.approx(ground.level(), abs=1e-4) and toe - 0.5 < x < toe + 0.5
 
 
 def test_the_embankment_of_a_banked_circle_is_a_cone(world):

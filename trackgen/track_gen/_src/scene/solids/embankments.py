@@ -9,7 +9,7 @@ from track_gen._src.geometry.planar import (
     segment_distance_sq,
     segment_fraction,
 )
-from track_gen._src.geometry.road import Road, next_section, previous_section
+from track_gen._src.geometry.road import Road, next_section, previous_section, run_off
 from track_gen._src.scene.search.data import GeomData
 from track_gen._src.scene.search.tree import set_leaf
 from track_gen._src.scene.solids.passes import (
@@ -20,7 +20,6 @@ from track_gen._src.scene.solids.passes import (
     next_cell,
     next_other_cell,
     own_stretch,
-    run_off,
     section_of,
 )
 

@@ -3,17 +3,10 @@
 import warp as wp
 
 from track_gen._src.geometry.locating import ONE_LEVEL
-from track_gen._src.geometry.planar import cross2, plan, raised, segment_fraction
-from track_gen._src.geometry.road import RUN_OFF, Road, direction_from, next_section, previous_section
+from track_gen._src.geometry.planar import cross2, plan, segment_fraction
+from track_gen._src.geometry.road import RUN_OFF, Road, next_section, previous_section, run_off
 
 _SEAM = 1.0e-3  # of a width: cells overlap by this, so that no point falls between two
-
-
-@wp.func
-def run_off(road: Road, end: int) -> wp.vec3:
-    """From the first or the last cross-section of an open road to the far edge of its run-off."""
-    away = wp.where(end == 0, -1.0, 1.0) * wp.normalize(plan(direction_from(road, end, 1)))
-    return raised(away * (RUN_OFF * wp.length(plan(road.outer[end] - road.inner[end]))), 0.0)
 
 
 @wp.func
