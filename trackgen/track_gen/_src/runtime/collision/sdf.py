@@ -310,7 +310,7 @@ def _report_from_borders(
         touches = report_exactly(contact, slot, box, band, e)
     if contact.oob[slot] != 0 and contact.distance[slot] <= 0.0:
         lowest = wp.min(contact.distance[slot], _exact_value(band, e, level, box.centre))
-        if touches:
+        if touches or level.road.n > 0:
             lowest = _lowest_on_outline(band, e, level, box, lowest, _TOLERANCE * road_width)
         contact.distance[slot] = wp.min(lowest, -_HAIR)
 
