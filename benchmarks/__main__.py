@@ -20,6 +20,7 @@ _BENCHMARKS = {
     "compare_generators": True,
     "yields": True,
     "drivability": False,
+    "drivability_3d": False,
     "course_speed": True,
     "scene_speed": True,
     "sim_speed": True,

@@ -51,6 +51,8 @@ def random_config(rng: np.random.Generator) -> TrackGenConfig:
     )
     fixed = ("generator", "num_envs", "device", "N_max", "scale", "w_floor", "z_valid_grade")
     for entry in config.active_knobs():
+        if entry.group in ("Open road", "Bridges", "Banking"):  # drivability_3d has these
+            continue
         if entry.name in fixed or entry.group == "Rules" or rng.random() < 0.6:
             continue
         value: object = rng.uniform(*entry.slider)

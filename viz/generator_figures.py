@@ -1,4 +1,4 @@
-"""Draws the pictures of ``docs/generators.md`` and ``docs/rules.md``."""
+"""Draws the pictures of ``docs/generators.md``, ``docs/rules.md`` and ``docs/roads-3d.md``."""
 
 import functools
 import sys
@@ -7,15 +7,26 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from track_gen import LowYieldWarning, TrackGenConfig, TrackGenerator, settings
+from track_gen import LowYieldWarning, TrackGenConfig, TrackGenerator, io, settings
 from viz import style
 from viz.drawing import draw_course, draw_track
 from viz.output import draw_all
 
-_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint", "repulsive", "circuit")
+_GENERATORS = (
+    "bezier",
+    "hull",
+    "polar",
+    "voronoi",
+    "checkpoint",
+    "repulsive",
+    "circuit",
+    "stadium",
+)
 _PRESETS = ("grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
 _EXAMPLES = 4
 
@@ -76,12 +87,41 @@ def presets_figure() -> Figure:
         return figure
 
 
+def roads_figure() -> Figure:
+    """Five roads of each preset in three dimensions, coloured by bank or height."""
+    rows = {"oval": "Bank (degrees)", "figure-eight": "Height (m)", "stage": "Height (m)"}
+    with style.figure(10.5, 5.6) as figure:
+        for (name, label), row in zip(rows.items(), figure.subplots(3, 5), strict=True):
+            batch = settings.preset(name).with_values(num_envs=len(row)).build().result
+            scale = Normalize(0.0, {"oval": 20.0, "figure-eight": 1.0, "stage": 7.0}[name])
+            for axes, road in zip(row, io.courses_of(batch), strict=True):
+                assert isinstance(road, io.Road)
+                ahead = [np.roll(border, -1, 0) for border in (road.right, road.left)]
+                quads = np.stack([road.left, road.right, *ahead], 1)[:, :, :2]
+                values = np.degrees(abs(road.bank)) if name == "oval" else road.center[:, 2]
+                order = np.argsort(road.center[: len(quads) - (not road.closed), 2])
+                pieces = PolyCollection(
+                    list(quads[order]), array=values[order], norm=scale, edgecolors="face"
+                )
+                axes.add_collection(pieces)
+                axes.plot(*road.center[0, :2], "o", color=style.ORANGE, markersize=5)
+                axes.set_aspect("equal", "datalim")
+                axes.set_axis_off()
+            row[0].set_title(name, loc="left")
+            figure.colorbar(pieces, ax=list(row), label=label, shrink=0.85, aspect=12)
+        return figure
+
+
 def main() -> int:
     figures = {
         f"generator-{name}": functools.partial(generator_figure, name) for name in _GENERATORS
     }
     about = "Redraw the figures of the generators and the presets."
-    return draw_all("viz.generator_figures", about, {**figures, "presets": presets_figure})
+    return draw_all(
+        "viz.generator_figures",
+        about,
+        {**figures, "presets": presets_figure, "roads-3d": roads_figure},
+    )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,9 @@ from track_gen.settings import preset
 from track_gen.tuning import generate
 
 
+LEVEL = {"max_bank": 0, "max_twist": 0, "crossings": 0, "headroom": math.nan}
+
+
 def path(*pieces, step=0.05):
     """A loop of (length, curvature) pieces, as evenly spaced points."""
     fine = step / 200
@@ -56,8 +59,10 @@ def test_a_circle(device):
         {"length": lap, "compactness": 1, "min_radius": radius, "turning": 1, "corners": 1}
         | {"chicanes": 0, "straight_frac": 0, "longest_straight": 0, "max_grade": 0}
         | {"clearance": 2 * radius * math.sin(half_angle) - 0.2}
-        | {"lap_time": lap / math.sqrt(radius), "difficulty": difficulty(1, 1, radius, 0.1, lap)},
+        | {"lap_time": lap / math.sqrt(radius), "difficulty": difficulty(1, 1, radius, 0.1, lap)}
+        | LEVEL,
         rel=3e-3,
+        nan_ok=True,
     )
 
 
@@ -70,8 +75,10 @@ def test_a_stadium_however_finely_it_is_sampled(device, step):
         {"length": lap, "compactness": compactness, "min_radius": radius, "turning": 1}
         | {"corners": 2, "chicanes": 0, "straight_frac": 2 * straight / lap, "max_grade": 0}
         | {"longest_straight": straight, "clearance": 1.8, "lap_time": 2 * math.pi}
-        | {"difficulty": difficulty(1, compactness, radius, 0.1, lap)},
+        | {"difficulty": difficulty(1, compactness, radius, 0.1, lap)}
+        | LEVEL,
         rel=0.025,
+        nan_ok=True,
     )
 
 
@@ -101,7 +108,7 @@ def test_place_start_and_direction_change_nothing_and_size_only_the_units(device
     found = measure(make_track(device, [center, other], [0.1, 10]))
     for name, (small, large) in found.values.items():
         factor = 10 if name == "lap_time" else 100 if METRICS[name].unit == "m" else 1
-        assert large == pytest.approx(factor * small, rel=0.03), name
+        assert large == pytest.approx(factor * small, rel=0.03, nan_ok=name == "headroom"), name
     assert found.mean("diversity") < 1e-3
 
 
@@ -155,7 +162,7 @@ def test_generated_tracks_against_numpy(device, name):
         expected, clearance = track_metrics(loop(tracks, "center", env), half_widths)
         assert {key: found[key][env] for key in expected} == pytest.approx(expected, rel=1e-3)
         assert found["clearance"][env] == pytest.approx(clearance, abs=0.5 * half_widths.mean())
-        assert {*expected, "clearance"} == set(metric_names("tracks"))
+        assert {*expected, "clearance", *LEVEL} == set(metric_names("tracks"))
 
 
 def test_gates_round_a_rectangle(device):

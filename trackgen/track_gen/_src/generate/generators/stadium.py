@@ -110,7 +110,9 @@ def _stadium(
         place = float(start) + float(i) * float(_POINTS) / float(count)
         canvas.raw.xy[e, i] = b_spline_at(line, _POINTS, place % float(_POINTS))
     canvas.raw.count[e] = count
-    canvas.control.count[e] = _POINTS
+    for k in range(4):
+        canvas.control.xy[e, k] = wp.vec2(circles[k, 0], circles[k, 1])
+    canvas.control.count[e] = 4  # the circles' centres
     finish_normalised(canvas, e)
 
 

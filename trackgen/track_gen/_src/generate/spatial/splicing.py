@@ -14,7 +14,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, given, half_room, lap_limits
 from track_gen._src.generate.spatial.crossings import find_crossings
-from track_gen._src.generate.spatial.knobs import MOST_BRIDGES, BridgeKnobs, headroom_of
+from track_gen._src.generate.spatial.knobs import MOST_BRIDGES, BankKnobs, BridgeKnobs, headroom_of
 from track_gen._src.generate.spatial.lines import (
     apron_tip,
     bend_at,
@@ -42,12 +42,14 @@ _MOST_CUT = 0.5  # of the road
 _ROOM = 1.15  # half-widths for a corner's radius, and for half the gap between stretches
 _OVER_RULE = 1.06
 _RAMP_SLACK = 1.15
+_FLATTENING = 1.5  # a ramp flattens out before and after a corner too
 _GROWTH, _GROWINGS = 1.2, 6  # of a road that has no room for a bridge
 
 
 @wp.struct
 class _Settings:
     bridges: KnobArray[BridgeKnobs]
+    bank: KnobArray[BankKnobs]
     rules: KnobArray[RuleKnobs]
     fit: KnobArray[FitKnobs]
     sampling: Sampling
@@ -90,7 +92,10 @@ def _needs(settings: _Settings, loop: Loop, e: int) -> _Needs:
     needs.radius = wp.max(_ROOM * widest, 1.5 * needs.pitch)
     needs.gap = 2.0 * _ROOM * widest
     needs.angle = wp.radians(knobs.bridge_angle + 3.0)
-    ramp = 1.5 * headroom_of(knobs, width.half_width) / knobs.bridge_grade
+    lift = headroom_of(knobs, width.half_width)
+    if settings.bank.shape[0] > 0:
+        lift += widest * wp.tan(wp.radians(settings.bank[e].bank_angle))
+    ramp = 1.5 * lift / knobs.bridge_grade
     needs.ramp = _RAMP_SLACK * ramp + 3.5 * widest
     needs.start = 2.0 * widest
     needs.room = wp.vec2(wp.inf)
@@ -186,7 +191,9 @@ def _run_between(loop: Loop, e: int, first: int, last: int, pitch: float) -> flo
     """About what a ramp can use of that road, as it flattens out in corners."""
     run = float(0.0)
     for i in range(first, last):
-        run += pitch * wp.max(1.0 - wp.abs(bend_at(loop, e, i)) * loop.half_width[e, i], 0.0)
+        run += pitch * wp.max(
+            1.0 - _FLATTENING * wp.abs(bend_at(loop, e, i)) * loop.half_width[e, i], 0.0
+        )
     return run
 
 
@@ -212,7 +219,8 @@ def _merit(loop: Loop, e: int, cut: _Cut, needs: _Needs) -> float:
     lobe = _run_between(loop, e, ends[1], ends[2], needs.pitch)
     rest = _run_between(loop, e, 0, ends[0], needs.pitch)
     rest += _run_between(loop, e, ends[3], n, needs.pitch)
-    links = 0.35 * (there.length + back.length)
+    tightness = wp.max(there.bend, back.bend) * loop.half_width[e, ends[0]]
+    links = 0.5 * (there.length + back.length) * (1.0 - 0.6 * tightness)
     if wp.where(loop.open != 0, lobe, wp.min(lobe, rest)) + links < needs.ramp:
         return 0.0
     return (wp.min(lobe, rest) + links) / wp.sqrt(wp.max(there.bend, back.bend))
@@ -364,6 +372,7 @@ def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
     settings = filled(
         _Settings,
         bridges=knobs.device(BridgeKnobs),
+        bank=knobs_if_any(knobs, BankKnobs),
         rules=knobs_if_any(knobs, RuleKnobs),
         fit=knobs_if_any(knobs, FitKnobs),
         sampling=sampling_of(work, knobs),

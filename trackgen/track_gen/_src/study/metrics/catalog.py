@@ -39,6 +39,10 @@ def _outcome(name: str, label: str, help: str) -> Metric:
     return Metric(name, label, "", help, on_request=True, of_policy=True)
 
 
+def _of_roads(name: str, label: str, unit: str, help: str, *, whole: bool = False) -> Metric:
+    return Metric(name, label, unit, help, whole=whole, kinds=("tracks",))
+
+
 _ALL = (
     Metric("yield", "Yield", "", "The share of the batch that is valid.", per_batch=True),
     Metric(
@@ -79,6 +83,10 @@ _ALL = (
         "It grows with the length and the tightness of the corners. For a time, see Best lap.",
     ),
     Metric("max_grade", "Steepest slope", "", "The steepest slope, as rise over run."),
+    _of_roads("max_bank", "Steepest bank", "degrees", "The steepest bank, to either side."),
+    _of_roads("max_twist", "Fastest twist", "degrees/m", "The fastest change of the bank."),
+    _of_roads("crossings", "Crossings", "", "Places where the road crosses itself.", whole=True),
+    _of_roads("headroom", "Headroom", "m", "The least height between two levels, if it crosses."),
     Metric(
         "difficulty",
         "Difficulty",

@@ -79,9 +79,9 @@ def measure_gates(first: int, gates: Gates, sheet: Sheet) -> None:
             station.point += 0.5 * (leg + gates.forward[e, i] * wp.abs(leg.z))
             stations[m] = station
             m += 1
-    lap = survey(stations, m)
+    lap = survey(stations, m, False)
     scores = shared_scores(
-        stations, m, wp.vec3(outline.x, outline.y, wp.where(m > n, lap, outline.z))
+        stations, m, wp.vec3(outline.x, outline.y, wp.where(m > n, lap, outline.z)), False
     )
     scores.gates = float(n)
     scores.clearance = _narrowest_gap(gates.position[e], gates.half_size[e], n)

@@ -12,6 +12,7 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.results import HasBand, HasGateFrames, HasValid, check_source
+from track_gen._src.core.results.sources import HasTopology
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
@@ -46,7 +47,7 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         self._source = source
         self.kind = "gates" if hasattr(source, "position") else "tracks"
         needs = HasGateFrames if self.kind == "gates" else HasBand
-        layout = check_source(source, needs, optional=[HasValid], consumer="metrics")
+        layout = check_source(source, needs, optional=[HasValid, HasTopology], consumer="metrics")
         self._device, envs = layout.device, layout.num_envs
         refuse_capture(self._device, "making a Meter")
         kernel, inputs, fields = (
@@ -58,6 +59,8 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         if self.kind == "gates" and gates_of(source, layout).via is not None:
             fields = [*fields, "via", "via_forward"]
         rows = {name: by_env(getattr(source, name), layout) for name in fields}
+        if self.kind == "tracks":
+            rows |= {name: getattr(source, name, None) for name in ("open", "crossings")}
         with LaunchContext.for_call(self._device).scope():
             self._sheet: Sheet = filled(
                 Sheet,

@@ -18,6 +18,9 @@ _Sums = wp.types.matrix((HARMONICS, 4), float)
 class Station:
     point: wp.vec3
     half_width: float
+    leftward: wp.vec2
+    cross_slope: float
+    """The rise of a road's cross-section, for each metre `leftward`."""
     arc: float
     """Like all below, in plan: the distance from station 0."""
     edge: float
@@ -44,20 +47,27 @@ class Scores:
     max_grade: float
     difficulty: float
     gates: float
+    max_bank: float
+    max_twist: float
+    crossings: float
+    headroom: float
 
 
 @wp.func
-def survey(stations: wp.array[Station], m: int) -> float:
-    """Fill in the distances and turns from the points. Returns the perimeter."""
+def survey(stations: wp.array[Station], m: int, is_open: bool) -> float:
+    """Fill in the distances and turns from the points. Returns the length in plan."""
     arc = float(0.0)
     for i in range(m):
         here = stations[i]
         arriving = plan(here.point - stations[before(i, m)].point)
         leaving = plan(stations[after(i, m)].point - here.point)
+        arriving = wp.where(is_open and i == 0, wp.vec2(), arriving)
+        leaving = wp.where(is_open and i == m - 1, wp.vec2(), leaving)
         here.arc = arc
         here.edge = wp.length(leaving)
         here.span = wp.max(0.5 * (wp.length(arriving) + here.edge), 1.0e-30)
         here.turn = wp.atan2(cross2(arriving, leaving), wp.dot(arriving, leaving))
+        here.turn = wp.where(is_open and (i == 0 or i == m - 1), 0.0, here.turn)
         stations[i] = here
         arc += here.edge
     return arc
@@ -76,8 +86,11 @@ def length_and_compactness(points: wp.array[wp.vec3], n: int) -> wp.vec3:
 
 
 @wp.func
-def shared_scores(stations: wp.array[Station], m: int, outline: wp.vec3) -> Scores:
-    """All but the straights, corners and clearance. `outline` is `length_and_compactness`."""
+def shared_scores(stations: wp.array[Station], m: int, outline: wp.vec3, is_open: bool) -> Scores:
+    """What tracks and gates both have, but for straights, corners and clearance.
+
+    `outline` is as from `length_and_compactness`, without the chord that closes an open road.
+    """
     scores = Scores()
     peak, hand, width = float(0.0), float(0.0), float(0.0)
     for i in range(m):
@@ -88,6 +101,7 @@ def shared_scores(stations: wp.array[Station], m: int, outline: wp.vec3) -> Scor
         scores.turning += wp.abs(here.turn) / wp.tau
         scores.lap_time += here.edge * wp.sqrt(wp.max(curvature, _LEAST_CURVATURE))
         rise = wp.abs(stations[after(i, m)].point.z - here.point.z)
+        rise = wp.where(is_open and i == m - 1, 0.0, rise)
         scores.max_grade = wp.max(scores.max_grade, rise / wp.max(here.edge, 1.0e-9 * outline.z))
         if wp.abs(here.turn) >= _CHICANE_TURN:
             scores.chicanes += wp.where(hand * here.turn < 0.0, 1.0, 0.0)
@@ -98,6 +112,10 @@ def shared_scores(stations: wp.array[Station], m: int, outline: wp.vec3) -> Scor
 
     twisty = wp.max(1.0 - 1.0 / scores.turning, 0.0)
     folded = wp.max(1.0 - scores.compactness, 0.0)
+    if is_open:
+        folded = wp.max(
+            1.0 - wp.length(plan(stations[m - 1].point - stations[0].point)) / outline.z, 0.0
+        )
     sharp = wp.max(1.0 - wp.tau * scores.min_radius / outline.z, 0.0)
     narrow = 1.0 / (1.0 + _HALF_NARROW_LAP * width / (outline.z * outline.z))
     on_the_level = 0.25 * (twisty + folded + sharp + narrow)
@@ -149,6 +167,6 @@ class Sheet:
 def leave_blank(sheet: Sheet, e: int) -> None:
     """For an env with no loop to measure."""
     x = wp.nan
-    sheet.scores[e] = Scores(x, x, x, x, x, x, x, x, x, x, x, x, x)  # type: ignore[call-arg]
+    sheet.scores[e] = Scores(x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x)  # type: ignore[call-arg]
     for k in range(HARMONICS):
         sheet.signature[e, k] = wp.vec2(x)

@@ -45,7 +45,8 @@ def lost_character(
     settings: Settings, found: Measurements, measure: Callable[[Settings], Measurements]
 ) -> LostCharacter | None:
     """Compares `found` with unrelaxed loops, so that ovals that were asked for raise no alarm."""
-    if not (looks_oval(found) and settings.config.relax_enable):
+    is_loop = getattr(settings.config, "closed", True)
+    if not (is_loop and looks_oval(found) and settings.config.relax_enable):
         return None
     lap = found.percentile("length", 50)
     for _ in range(3):  # a loop may have grown many times over, and then needs finer points

@@ -16,7 +16,8 @@ _RULES = {"lap_length", "fit", "corner_radius", "straight", "start_straight", "g
 _UNRELAXED = {"thickness", "border", "narrow", "turning", "constant_turn"} | _RULES
 _CRAMPED = _UNRELAXED | {OVALS, "venue"}
 _CROWDED = {"spacing", "tangent", "crossing", "frames", "fit", "exit", "venue", "flight"}
-_NEVER_RESET = ("generator", "direction", "z_profile")
+_NO_BRIDGE = {"bridge", "headroom", "crossing_angle"}
+_NEVER_RESET = ("generator", "direction", "z_profile", "closed", "banking", "bridges")
 
 Steps = Callable[[Any], list[Any]]
 
@@ -46,6 +47,10 @@ def _above(*values: int) -> Steps:
     return lambda present: [value for value in values if value > present]
 
 
+def _fewer(present: int) -> list[int]:
+    return list(range(present - 1, 0, -1))
+
+
 def _to(value: object) -> Steps:
     return lambda _: [value]
 
@@ -72,24 +77,25 @@ _FREE: tuple[_Row, ...] = (
     ("gate_solve_iters", _above(8, 32, 128, 512), _CROWDED),
     ("venue_effort", _above(1200, 2500, 6000), {"venue", "spacing", "lap_length", OVALS}),
     ("gate_fit_frames", _to(True), {"crossing"}),
+    ("bank_ease", _to(True), {"twist"}),
 )
 _COSTLY: tuple[_Row, ...] = (
-    ("scale", _UP, _CRAMPED | _CROWDED | {"grade"}),
+    ("scale", _UP, _CRAMPED | _CROWDED | _NO_BRIDGE | {"grade", "run_off", "twist"}),
     ("scale", _DOWN, {"truncation", "w_floor"}),
     ("fit_height", _UP, _CRAMPED | _CROWDED),
     ("fit_width", _UP, _CRAMPED | _CROWDED),
-    ("fit_width fit_height", _UP, _CRAMPED | _CROWDED | {"grade"}),
+    ("fit_width fit_height", _UP, _CRAMPED | _CROWDED | _NO_BRIDGE | {"grade"}),
     ("venue_margin", _DOWN, _CRAMPED | {"ceiling"}),
     ("max_barrier", _UP, {"barrier", OVALS}),
     ("max_cones", _UP, {"cones", OVALS}),
-    ("half_width", _DOWN, _CRAMPED),
+    ("half_width", _DOWN, _CRAMPED | _NO_BRIDGE | {"run_off"}),
     ("half_width", _UP, {"w_floor", "truncation"}),
     ("width_variation", _DOWN, _CRAMPED | {"w_floor"}),
     ("spacing", _UP, {"truncation"}),
     ("w_floor", _DOWN, {"w_floor"}),
-    ("lap_length_range", _laps(1, 1.25), _CRAMPED),
+    ("lap_length_range", _laps(1, 1.25), _CRAMPED | _NO_BRIDGE),
     ("lap_length_range", _laps(0.8, 1), _UNRELAXED),
-    ("min_corner_radius", _DOWN, _CRAMPED),
+    ("min_corner_radius", _DOWN, _CRAMPED | {"bridge"}),
     ("min_gap", _DOWN, _CRAMPED),
     ("start_straight", _DOWN, _CRAMPED),
     ("max_straight", _UP, _UNRELAXED),
@@ -104,6 +110,14 @@ _COSTLY: tuple[_Row, ...] = (
     ("z_max_step", _DOWN, {"grade"}),
     ("z_noise_amplitude", _DOWN, {"grade", "floor"}),
     ("z_control_points", _DOWN, {"grade"}),
+    ("climb", _DOWN, {"grade"}),
+    ("open_share", _DOWN, {"run_off"}),
+    ("bank_angle", _DOWN, {"twist", "grade", "headroom"}),
+    ("bridges", _fewer, _NO_BRIDGE | {"truncation"}),
+    ("bridge_grade", _UP, {"bridge", "headroom"}),
+    ("bridge_grade", _DOWN, {"grade"}),
+    ("bridge_headroom", _DOWN, {"bridge", "headroom", "grade"}),
+    ("bridge_angle", _DOWN, _NO_BRIDGE),
     ("min_gates", _DOWN, {"count"}),
     ("gate_count", _UP, {"count"}),
     ("gate_count", _DOWN, _CROWDED),

@@ -35,6 +35,7 @@ _COUNT = re.compile(r"\d{1,15}([.,]0{1,2})?")
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+([eE][+-]?\d+)?)$")
 _VERSION, _TIMED_VERSION, _DRIVEN_VERSION = "1", "2", "3"
 _LIMIT = "limit_"
+_OF_ROADS = [name for name in metric_names("tracks") if name not in metric_names("gates")]
 _COLUMNS = Vocabulary({"courses": "", "key": ""}, units={}, needs=[{"courses", "key"}])
 
 
@@ -175,7 +176,10 @@ def _known_spelling(column: str, also: Sequence[str]) -> str:
 
 
 def _is_result(column: str, also: Sequence[str]) -> bool:
-    metrics, is_timed = (*metric_names("gates", per_batch=True), *also), "best_lap" in also
+    metrics, is_timed = (
+        (*metric_names("gates", per_batch=True), *_OF_ROADS, *also),
+        "best_lap" in also,
+    )
     limits = [_LIMIT + name for group in LIMITS.values() for name in group.declared() if is_timed]
     named = column.removesuffix("_sd") in metrics or column in (
         "courses",
@@ -223,9 +227,18 @@ def _parsed(table: Table, also: Sequence[str]) -> list[Row]:
         if "best_lap" in also
     }
     columns = [*means, *(f"{name}_sd" for name in spread)]
-    numbers = table.numbers(*columns, most=math.inf, unknown=["", "nan"]).tolist()
+    # A table that was written before roads had these metrics lacks their columns.
+    given = [c for c in columns if c in table.columns or c.removesuffix("_sd") not in _OF_ROADS]
+    found = table.numbers(*given, most=math.inf, unknown=["", "nan"]).tolist()
+    # Rows compare equal only if each NaN is the same object.
+    by_name = (
+        {c: x for c, x in zip(given, row, strict=True) if not math.isnan(x)} for row in found
+    )
+    numbers = [[row.get(column, math.nan) for column in columns] for row in by_name]
     knobs = {name: table.words(name) for name in table.columns if not _is_result(name, also)}
-    if any("," in word for name in means for word in table.words(name)):  # decimal commas
+    if any(
+        "," in word for name in means if name in given for word in table.words(name)
+    ):  # decimal commas
         knobs = {n: [_DECIMAL_COMMA.sub(r"\1.\2", w) for w in words] for n, words in knobs.items()}
     problems, keys = table.words("problem"), table.words("key")
     courses = _counts(table, "courses")
