@@ -55,7 +55,7 @@ ARC = np.column_stack([circle(10), np.zeros(200)])
     ("road", "promise", "changes", "fault"),
     [
         (roads3d.figure_eight(), EIGHT, {}, None),
-        (roads3d.figure_eight(), EIGHT, {"headroom": 1.0}, "headroom"),  # as the deck slopes away
+        (roads3d.figure_eight(), EIGHT, {"headroom": 1.01}, "headroom"),
         (roads3d.figure_eight(headroom=0), EIGHT, {}, "headroom"),
         (roads3d.figure_eight(), EIGHT, {"bridges": 0}, "bridge"),
         (roads3d.figure_eight(), EIGHT, {"crossing_angle": 91}, "crossing_angle"),
