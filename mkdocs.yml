@@ -27,6 +27,7 @@ nav:
       - Generation: docs/generation.md
       - Generators: docs/generators.md
       - Rules in metres: docs/rules.md
+      - Roads in three dimensions: docs/roads-3d.md
       - Drone races: docs/drone-races.md
       - Venues: docs/venues.md
       - More like this: docs/more-like-this.md

@@ -1,4 +1,4 @@
-"""Check the meshes of open, banked and bridged roads that are called valid, over random settings."""
+"""Check the meshes of valid roads that are open, banked or bridged, over random settings."""
 
 import argparse
 import collections

@@ -86,7 +86,7 @@ def _is_beyond(ours: Array, theirs: Array) -> npt.NDArray[np.bool_]:
     sides = (np.roll(ours, -1, 1) - ours)[:, :, None]
     offsets = theirs[:, None] - ours[:, :, None]
     inside = sides[..., 0] * offsets[..., 1] - sides[..., 1] * offsets[..., 0] > 0
-    return np.asarray((~inside.any(2)).any(1))
+    return np.asarray(~np.all(np.any(inside, axis=2), axis=1))
 
 
 def _height(triangles: Array, points: Array) -> Array:

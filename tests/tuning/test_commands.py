@@ -58,7 +58,8 @@ def test_stats_layers_its_settings_as_the_workbench_does(trackgen):
 def test_sweep_and_sensitivity(trackgen):
     rows = trackgen("sweep -n 8 --vary rad=0.1:0.5:3 --out table.csv --json")
     assert [row["values"]["rad"] for row in rows] == [0.1, 0.3, 0.5]
-    assert [row["metrics"] for row in rows] == [r.metrics for r in tuning.read_table("table.csv")]
+    stored = [r.metrics | {"headroom": None} for r in tuning.read_table("table.csv")]  # no bridges
+    assert [row["metrics"] for row in rows] == stored
     text = trackgen("sweep -n 8 --vary min_num_points=5,30 --metrics length")
     assert text.split()[:2] == ["min_num_points", "length"] and "Left empty" in text
     text = trackgen("sensitivity -n 8 --steps 3 --metric length --vary rad --vary scale")

@@ -14,7 +14,6 @@ from track_gen.metrics import METRICS, Measurements, Meter, measure, metric_name
 from track_gen.settings import preset
 from track_gen.tuning import generate
 
-
 LEVEL = {"max_bank": 0, "max_twist": 0, "crossings": 0, "headroom": math.nan}
 
 
