@@ -31,7 +31,7 @@ def _viewpoint(road: io.Road) -> tuple[Any, float, float, float]:
 
 def _photograph(preset: str) -> Any:
     batch = settings.preset(preset).with_values(num_envs=4).build().result
-    road = next(road for road in io.courses_of(batch) if road.valid)
+    road = next(road for road in io.courses_of(batch) if isinstance(road, io.Road) and road.valid)
     parts = [scene.Walls(), scene.Road(), scene.Ground()]
     world = scene.build_scene(io.batch_of([road]), parts)
     target, yaw, away, pitch = _viewpoint(road)

@@ -80,7 +80,7 @@ def own_stretch(road: Road, sizes: wp.vec2, i: int, reach: float) -> wp.vec2i:
 
     On a loop they may be numbered past its ends.
     """
-    ends, here = wp.vec2i(), middle_of(road, i)
+    first, last, here = int(i), int(i), middle_of(road, i)
     out_of_reach = reach + _cell_size(road, sizes) + wp.where(road.open, RUN_OFF * sizes.y, 0.0)
     for way in range(2):
         j, count, far = int(i), int(0), float(0.0)
@@ -92,8 +92,9 @@ def own_stretch(road: Road, sizes: wp.vec2, i: int, reach: float) -> wp.vec2i:
             j = onward
             far = away
             count += 1
-        ends[way] = i + wp.where(way == 0, -count, count)
-    return ends
+        first -= wp.where(way == 0, count, 0)
+        last += wp.where(way == 0, 0, count)
+    return wp.vec2i(first, last)
 
 
 @wp.func
