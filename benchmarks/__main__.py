@@ -24,6 +24,7 @@ _BENCHMARKS = {
     "course_speed": True,
     "scene_speed": True,
     "sim_speed": True,
+    "traffic": True,
     "flight_lines": False,
     "racing_lines": True,
     "files_speed": True,
