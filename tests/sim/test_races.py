@@ -44,6 +44,12 @@ def test_cars_start_in_order_on_the_road_and_apart(courses, start):
     assert not any(coast(env)["done"])
 
 
+def test_a_grid_that_fills_most_of_a_lap_is_still_in_order():
+    ring = io.batch_of([roads3d.banked_circle(radius=4.0, half_width=1.1, bank=0.0)])
+    env = cars(8, 20, ring, race={"shuffle_grid": False})
+    assert table(env)["position"] == [*range(1, 21)] * 8
+
+
 @pytest.mark.parametrize("courses", ["drone-arena", "lsy-race"])
 def test_drones_start_apart_before_one_gate(courses):
     env = sim.DroneEnv(courses, 12, num_agents=7)
@@ -311,5 +317,8 @@ def test_bad_calls_are_named():
         env.vehicle_types.choose(2)
     with pytest.raises(ValueError, match="teams must be at most"):
         env.race.rules.teams = 4
+    windy = {"wind_speed": 1.0}
+    with pytest.raises(ValueError, match="drag must be above 0"):
+        sim.DroneEnv(None, 1, vehicle_types=[windy | {"drag": 0.5}, windy])
     with pytest.raises(ValueError, match="no room"):
         cars(1, 32, io.batch_of([roads3d.stage(length=10.0, climb=0.0)]))

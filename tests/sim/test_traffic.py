@@ -86,6 +86,7 @@ def test_cars_that_hit_never_tunnel_keep_their_momentum_and_gain_no_energy(thoro
         slip = rng.uniform(-1.5, 1.5, (count, 2))
         set_off(env, xy, course - slip, speed, slip, rng.uniform(-10, 10, (count, 2)))
         body, (momentum, energy) = by_pair(env.vehicle.instance_parameters()), car_totals(env)
+        first = energy
         scale, hit = (body["mass"] * speed).sum(1), np.zeros((count, 2), bool)
         for _ in range(int(time.max() / env.dt) + 3):
             before = by_pair(env.vehicle.host_state())["position"]
@@ -100,9 +101,10 @@ def test_cars_that_hit_never_tunnel_keep_their_momentum_and_gain_no_energy(thoro
             drift = np.linalg.norm(later - momentum, axis=1) / scale
             worst = np.maximum(worst, [drift.max(), (lower / energy - 1).max(), sunk.max()])
             energy = lower
-        assert hit.all()
+        assert hit.all() and (energy < first).all()
     print("momentum, energy, sunk", worst)
-    assert worst[0] < 1e-4 and worst[1] < 1e-5 and worst[2] < 0.2
+    # Each slice of a step rounds the speeds, whether or not the cars touch in it.
+    assert worst[0] < 1e-4 and worst[1] < 3e-5 and worst[2] < 0.2
 
 
 @pytest.mark.parametrize("masses", [(3.0, 3.0), (2.0, 9.0), (9.0, 2.0)])

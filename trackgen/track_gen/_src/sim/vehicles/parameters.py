@@ -97,6 +97,10 @@ class ParameterTable:
 
     def use_types(self, table: Sequence[KnobGroup], types: wp.array[int]) -> None:
         """From now on, each row is renewed from the entry that the live `types` names."""
+        for entry in table:
+            for name, (column, own) in self._reals.items():
+                if not self._randomized[column]:
+                    self._allowed(own, getattr(entry, name))
         words = [word for entry in table for word in _words_in(entry)]
         self._nominal, self._types = wp.array(words, dtype=int, device=types.device), types
         self.draw.set_arg(2, self._nominal)

@@ -7,7 +7,8 @@ from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
     center_at,
-    distance_between,
+    Road,
+    distance_at,
     half_width_at,
     heading_at,
     left_of_middle,
@@ -115,6 +116,29 @@ def _form_grid(
     block_together(field, start)
 
 
+@wp.func
+def _way_to(field: Field, road: Road, row: int, other: int) -> float:
+    """Forwards along the road, or on an open one also backwards."""
+    current = field.episodes.current
+    way = distance_at(road, current[other].place) - distance_at(road, current[row].place)
+    return wp.where(way < 0.0 and not road.open, way + road.length, way)
+
+
+@wp.func
+def _note_head_starts(field: Field, road: Road, start: int) -> None:
+    """On a loop, the leader is the one with the most free road ahead."""
+    leader, most = int(start), float(0.0)
+    for row in range(start, start + field.agents):
+        free = float(road.length)
+        for other in range(start, start + field.agents):
+            way = _way_to(field, road, row, other)
+            free = wp.where(way == 0.0, free, wp.min(free, way))
+        if free > most:
+            leader, most = int(row), float(free)
+    for row in range(start, start + field.agents):
+        field.head_start[row] = -_way_to(field, road, row, leader)
+
+
 @wp.kernel(enable_backward=False)
 def _survey(
     first: int,
@@ -130,11 +154,10 @@ def _survey(
         return
     start, table, current = e * field.agents, field.standings, field.episodes.current
     road, leaf = road_of(roads, start), int(0)
+    if current[start].steps == 0 and road.n > 0:
+        _note_head_starts(field, road, start)
     clear_bodies(bodies, e, field.agents, table.present)
     for row in range(start, start + field.agents):
-        if current[row].steps == 0 and road.n > 0:
-            ahead = distance_between(road, current[start].place, current[row].place)
-            field.head_start[row] = float(ahead)
         table.progress[row] = field.head_start[row] + float(current[row].distance)
         field.size[row] = cars[row].length
         if table.present[row] != 0:

@@ -70,6 +70,6 @@ class Field:
     size: wp.array[float]
     """Each body's length."""
     head_start: wp.array[float]
-    """Where it began: in metres ahead of agent 0, or for a drone the number of its first gate."""
+    """Where it began: in metres from the leader, or for a drone the number of its first gate."""
     ahead_of: wp.array[int]
     """Bit `a` is set if, of it and agent `a`, it was the last to be clearly ahead."""
