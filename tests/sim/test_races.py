@@ -192,14 +192,14 @@ def test_a_crashed_car_vanishes_or_stays_as_a_fixed_obstacle(wrecks):
     assert np.array_equal(env.vehicle.state.position.numpy()[1:], there)
 
 
-def test_finishers_keep_the_order_in_which_they_crossed_the_line():
-    ring = io.batch_of([roads3d.banked_circle(radius=4.0, half_width=1.1, bank=0.0)])
-    env = cars(4, 3, ring, task={"start": "line", "max_laps": 1}, race={"ends": "all"})
+@pytest.mark.parametrize("road", [roads3d.banked_circle(4.0, 1.1), roads3d.stage(40.0)])
+def test_finishers_keep_the_order_in_which_they_crossed_the_line(road):
+    env = cars(4, 3, io.batch_of([road]), task={"start": "line", "max_laps": 1}, race={"ends": "all"})
     grid, pilot = table(env)["position"], env.autopilot()
     while not env.step(pilot.act()).done.numpy().all():
         pass
     assert all(table(env)["finished"]) and not any(table(env)["present"])
-    assert table(env)["position"] == grid
+    assert table(env)["position"] == grid and env.result.lap_time.numpy().min() > 2
     assert (
         np.argsort(env.result.steps.numpy().reshape(4, 3)).argsort() + 1
     ).ravel().tolist() == grid

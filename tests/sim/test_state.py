@@ -126,7 +126,7 @@ SCRATCH = [
     r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
     r"^env\._seeding\.(starting|_stale)$",
     # Built again from the course, with unused slots and addresses that are each env's own.
-    r"\._data\.(bodies|points|tree)$|\._table\.data\.geoms$",
+    r"\._data\.(bodies|points|standing|tree)$|\._table\.data\.geoms$",
     # Only tells a recorder to look again.
     r"\._regeneration\.renewals$",
 ]

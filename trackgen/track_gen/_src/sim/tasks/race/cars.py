@@ -110,7 +110,8 @@ def _form_grid(
             if grade > best:
                 best, along = int(grade), float(here)
                 begin_at(episodes, poses, row, position, yaw, -1, grade == TOUCHING)
-                episodes.current[row].crossings = wp.where(here == 0.0, 1, 0)
+                timed = here == 0.0 or (road.open and starts_at_line(task, True))
+                episodes.current[row].crossings = wp.where(timed, 1, 0)
             if grade == GOOD:
                 break
     block_together(field, start)

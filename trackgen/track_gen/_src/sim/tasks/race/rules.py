@@ -53,7 +53,7 @@ class Standings(Record):
     racing: wp.array[int] = per_env(wp.int32)
     """`[num_rows]`: 1 until its episode ends. From then on it stands still and earns nothing."""
     finished: wp.array[int] = per_env(wp.int32)
-    """`[num_rows]`: 1 once it has done the task's `max_laps`."""
+    """`[num_rows]`: 1 once it has done the task's `max_laps`, or an open road."""
     present: wp.array[int] = per_env(wp.int32)
     """`[num_rows]`: 1 while rivals can see and hit it."""
 
