@@ -36,7 +36,12 @@ def rates(envs: list[sim.RaceEnv[Any]]) -> list[float]:
 
 
 def speed(device: str) -> Iterator[Row]:
-    yield f"Steps a second of {_ROWS} agents, on one thread", "Alone", "4 to a course", "8 to a course"
+    yield (
+        f"Steps a second of {_ROWS} agents, on one thread",
+        "Alone",
+        "4 to a course",
+        "8 to a course",
+    )
     kinds: list[tuple[str, Any, dict[str, Any]]] = [
         ("Cars with a 64-ray lidar", sim.CarEnv, {"lidar": True}),
         ("Cars", sim.CarEnv, {}),
@@ -44,7 +49,9 @@ def speed(device: str) -> Iterator[Row]:
     ]
     for name, kind, options in kinds:
         with one_thread():
-            alone, *others = rates([race(kind, _ROWS // k, k, device, **options) for k in (1, 4, 8)])
+            alone, *others = rates(
+                [race(kind, _ROWS // k, k, device, **options) for k in (1, 4, 8)]
+            )
         shares = (f"{float(f'{rate:.3g}'):,.0f} ({rate / alone:.0%})" for rate in others)
         yield name, f"{float(f'{alone:.3g}'):,.0f}", *shares
 
@@ -63,7 +70,10 @@ def memory(device: str) -> Iterator[Row]:
     yield "Agents to a course", *map(str, counts)
     for name, kind in (("cars", sim.CarEnv), ("drones", sim.DroneEnv)):
         sizes = (array_bytes(race(kind, _COURSES, k, device, lidar=True)) for k in counts)
-        yield f"KB for each course, {name} with a lidar", *(f"{s / _COURSES / 1e3:.1f}" for s in sizes)
+        yield (
+            f"KB for each course, {name} with a lidar",
+            *(f"{s / _COURSES / 1e3:.1f}" for s in sizes),
+        )
 
 
 if __name__ == "__main__":

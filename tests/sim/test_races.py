@@ -194,7 +194,9 @@ def test_a_crashed_car_vanishes_or_stays_as_a_fixed_obstacle(wrecks):
 
 @pytest.mark.parametrize("road", [roads3d.banked_circle(4.0, 1.1), roads3d.stage(40.0)])
 def test_finishers_keep_the_order_in_which_they_crossed_the_line(road):
-    env = cars(4, 3, io.batch_of([road]), task={"start": "line", "max_laps": 1}, race={"ends": "all"})
+    env = cars(
+        4, 3, io.batch_of([road]), task={"start": "line", "max_laps": 1}, race={"ends": "all"}
+    )
     grid, pilot = table(env)["position"], env.autopilot()
     while not env.step(pilot.act()).done.numpy().all():
         pass

@@ -6,8 +6,8 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
-    center_at,
     Road,
+    center_at,
     distance_at,
     half_width_at,
     heading_at,
