@@ -1,5 +1,6 @@
 """Metrics, A against B, sweeps and auto-tune, used through their panels."""
 
+import math
 import threading
 from pathlib import Path
 
@@ -103,7 +104,9 @@ def test_a_sweep_starts_at_a_slider_and_a_click_adopts_a_value(panels, bench):
     panels.click("sweep/1")
     settle(panels)
     assert bench.value("rad") == values[1] and sweeping.swept is strip
-    assert strip.rows[1].metrics == pytest.approx(tuning.evaluate(bench.settings, 64).summary())
+    expected = tuning.evaluate(bench.settings, 64).summary()
+    assert math.isnan(expected.pop("headroom"))  # with no bridge
+    assert {name: strip.rows[1].metrics[name] for name in expected} == pytest.approx(expected)
 
     panels.io.add_key_event(imgui.Key.mod_shift, True)
     grid = sweep("style_sampling")
