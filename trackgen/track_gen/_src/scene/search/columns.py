@@ -7,6 +7,7 @@ of one embankment over the road to the toe of the other, and has six triangles.
 import warp as wp
 
 from track_gen._src.geometry.planar import cross2, left_of, plan, raised
+from track_gen._src.geometry.tree import lesser
 from track_gen._src.scene.search.convex import Piece, piece_of
 from track_gen._src.scene.search.data import GROUND, PLANE, GeomData, joined, missed
 
@@ -39,6 +40,13 @@ def column_of(geom: GeomData, row: int, leaf: int, k: int) -> tuple[wp.vec3, Pie
 def ray_at_column(piece: Piece, origin: wp.vec3, direction: wp.vec3, limit: float) -> wp.vec4:
     """Clip the ray by the top and by the three upright sides."""
     a, b = plan(piece.a), plan(piece.b)
+    # Most rays pass by on one side, seen from above.
+    aside = cross2(plan(origin), plan(direction))
+    second, third = aside + cross2(plan(direction), a), aside + cross2(plan(direction), b)
+    if aside * second > 0.0 and aside * third > 0.0:
+        nearest = lesser(aside * aside, lesser(second * second, third * third))
+        if nearest > 1.0e-10 * (wp.length_sq(origin) + wp.length_sq(a) + wp.length_sq(b)):
+            return missed()
     way = wp.sign(cross2(a, b))
     up = wp.normalize(wp.cross(piece.a, piece.b)) * way
     if not up.z > 1.0e-6:
