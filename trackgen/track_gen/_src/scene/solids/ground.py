@@ -141,21 +141,23 @@ class Ground(CoursePart):
         sections, level = self._sections(scene_index), self.level(scene_index)
         size = np.ones(3) * max(1.0, np.abs(sections[..., :2]).max(initial=0) / 80)
         plane = convex_bodies(PLANE, np.array([[0.0, 0.0, level]]), np.eye(3), size)
-        return [plane, _earth(sections)] if len(sections) else [plane]
+        return [plane, _earth(sections, level)] if len(sections) else [plane]
 
 
 def _tops(sections: int) -> Any:
     return (4 * np.arange(sections - 1)[:, None, None] + _TOP).reshape(-1, 3)
 
 
-def _earth(sections: Any) -> Solid:
-    """Embankments as a closed mesh, with a foot under each point and a piece under each top."""
+def _earth(sections: Any, level: float) -> Solid:
+    """Embankments as a closed mesh, with a piece under each triangle that rises above the plane."""
     is_loop = np.array_equal(sections[0], sections[-1])
     feet = sections.copy()
     depth = 0.1 * np.linalg.norm(sections[:, 1] - sections[:, 2], axis=1).mean()
     feet[..., 2] = sections[..., 2].min() - depth
     rings = np.hstack([sections[:, ::-1], feet])
     earth = tube(rings[:-1] if is_loop else rings, is_loop)
-    ring, corner = np.divmod(_tops(len(sections)), 4)
+    tops = _tops(len(sections))
+    rises = sections[..., 2].ravel()[tops].max(1) > level + 1e-3 * depth
+    ring, corner = np.divmod(tops[rises], 4)
     start = 8 * ring % len(earth.vertices)
     return earth._replace(pieces=np.hstack([start + 3 - corner, start + 4 + corner]))
