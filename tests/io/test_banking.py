@@ -107,6 +107,18 @@ def test_a_noisy_survey_keeps_both_borders_within_5_cm(tmp_path, mountain, seed,
     assert np.abs(np.diff(road.grade)).max() < 0.02
 
 
+def test_a_lone_blunder_is_left_out_and_named(tmp_path, mountain):
+    left, right = mountain
+    rows = np.c_[right[::10], left[::10]]
+    rows += np.random.default_rng(0).normal(0, 0.02, rows.shape)
+    rows[300, 2] += 1
+    rows[700, 3:5] += (left - right)[7000, :2] / 2
+    road = read_one(tmp_path, surveys.text_of(rows))
+    assert road.notes[0].endswith("2 pair(s) with a point far off its border: line 302, 702")
+    for border, truth in (road.left, left), (road.right, right):
+        assert np.max(surveys.misses(border + road.shift - UTM, truth)) < 0.05
+
+
 def test_pairs_in_the_other_order_have_their_sides_swapped(tmp_path):
     road = ROADS["banked"]
     again = read_one(tmp_path, table(np.c_[road.right, road.left][::-1], PAIRS))

@@ -11,13 +11,16 @@ import pytest
 
 from tests.io import shapes
 from tests.io.shapes import bean, read_one, table, with_widths, written
+from tests.io.surveys import PAIRS
+from tests.io.test_events import file_of, skidpad
+from tests.roads3d import banked_circle
 from track_gen import io
 
 ROUNDS = int(os.environ.get("TRACKGEN_DAMAGE_ROUNDS", "40"))
 WORDS = [b"", b"nan", b"-1", b"0", b"1e7", b"1e999", b"1e-300", b"[]", b"{}", b"null", b"true"]
 WORDS += [b'"', b"*a", b"&a", b"\n", b",", b";", b":", b"<", b"\xff", b"x", b"9" * 5000]
 KINDS = ["centerline", "fsds", "eufs", "fssim", "pacsim", "togt", "lsy", "npz"]
-KINDS += ["map", "png", "xy", "geojson", "gpx", "rpg"]
+KINDS += ["map", "png", "xy", "geojson", "gpx", "rpg", "banked", "survey", "skidpad"]
 
 
 @pytest.fixture(autouse=True)
@@ -36,10 +39,14 @@ def sound_file(kind, folder, gates):
     if kind in io.FORMATS:
         course = road if "tracks" in io.FORMATS[kind].kinds else gates[0]
         return io.save(course, folder / f"t{io.FORMATS[kind].suffix}", kind)[0]
+    circle = banked_circle(n=48)
+    pairs = np.c_[circle.right, circle.left]
     texts = {
         "xy": table(loop, ""),
         "geojson": shapes.geojson(shapes.degrees(loop)),
         "gpx": shapes.gpx(shapes.degrees(loop)),
+        "survey": table(pairs + np.random.default_rng(0).normal(0, 0.02, pairs.shape), PAIRS),
+        "skidpad": file_of(skidpad(), "eufs", 0)[0],
         "rpg": f"gates: {gates[0].position.tolist()}",
     }
     return written(folder, texts[kind], "t")

@@ -7,7 +7,7 @@ import yaml
 
 from tests import roads3d
 from tests.io.shapes import bean, read_one
-from track_gen import io
+from track_gen import io, sim
 
 FORMATS = "fsds", "eufs", "fssim", "pacsim"
 
@@ -158,3 +158,18 @@ def test_only_pacsim_can_say_that_ends_which_almost_meet_are_open(tmp_path):
         io.save(road, tmp_path / "cones.csv", "eufs")
     (again,) = io.read(io.save(road, tmp_path / "cones.yaml", "pacsim"))
     assert again.valid and again.length == pytest.approx(road.length, abs=0.5) and not again.closed
+
+
+def test_the_autopilot_drives_both_events_in_a_full_size_car(tmp_path):
+    texts = [file_of(event(), "pacsim", 1, 0.04)[0] for event in (acceleration, skidpad)]
+    roads = [read_one(tmp_path, text, f"{k}.yaml") for k, text in enumerate(texts)]
+    assert roads[0].width < 3
+    env = sim.CarEnv(io.batch_of(roads), new_courses=False, parts=[])
+    pilot, driven = env.autopilot(), {}
+    for _ in range(900):
+        result = env.step(pilot.act())
+        for e in np.flatnonzero(result.done.numpy()):
+            driven.setdefault(e, (result.laps.numpy()[e], result.distance.numpy()[e]))
+        if len(driven) == 2:
+            break
+    assert driven == {e: pytest.approx((1, road.length), abs=0.1) for e, road in enumerate(roads)}

@@ -113,7 +113,7 @@ def _own_vehicle(policy: Entrant, is_road: bool) -> Any:
 def _room(course: AnyCourse) -> Room:
     if isinstance(course, Road):
         widths = np.linalg.norm(course.left - course.right, axis=1)
-        return room_of(widths, is_map=course.format == "f1tenth")
+        return room_of(widths, format=course.format)
     if not course.min_width > 0:
         raise PolicyError("courses must have a gate_width above 0 to be flown through; got 0")
     return room_of(2 * course.half_size)

@@ -18,6 +18,8 @@ _FEWEST_TO_FAIR = 24  # pairs; fewer are a drawing, and their corners are meant
 _SQUARE = np.radians(5)
 _QUIET = 0.004  # of a step: less noise than this makes no kink that a car could feel
 _SQUARINGS = 12
+_BLUNDER = 12.0  # standard deviations of the noise
+_MOST_NAMED = 5
 
 
 def road_from_pairs(
@@ -64,6 +66,11 @@ def road_from_pairs(
     if _is_jumbled(middle[spaced], width):
         return road_of(pairs[spaced], spaced)  # whose problems say where
 
+    is_blunder = np.any([_blunders(pairs[spaced, k], noise.max(), width) for k in (0, 1)], 0)
+    if dropped := [str(file_lines[row]) for row in spaced[is_blunder]]:
+        named = ", ".join(dropped[:_MOST_NAMED]) + ", ..." * (len(dropped) > _MOST_NAMED)
+        notes += (f"left out {len(dropped)} pair(s) with a point far off its border: line {named}",)
+        spaced = spaced[~is_blunder]
     sections, rows, misses = _faired(pairs[spaced], ends.closed, width, noise)
     note = (
         f"smoothed noise of about {noise[0]:.3f} m in plan and {noise[1]:.3f} m in height, and "
@@ -126,6 +133,19 @@ def _is_jumbled(middle: Array, width: float) -> bool:
     steps = lines.steps(middle, closed=False)
     is_far = np.minimum(steps, lines.preceding(steps)) > width / 2
     return bool((is_far & (np.abs(lines.turns(middle, closed=False)) > np.radians(120))).any())
+
+
+def _blunders(border: Array, noise: float, width: float) -> Array:
+    """Lone points that lie far off a line which is smooth without them, as no corner does."""
+
+    def miss(point: int, before: int, after: int) -> Array:
+        spot, start, end = (np.roll(border, -k, 0) for k in (point, before, after))
+        way = lines.unit(end - start)
+        off = spot - start - way * ((spot - start) * way).sum(1, keepdims=True)
+        return np.stack([lines.norm(off), np.abs(off[:, 2])])  # a bend must not hide a bump
+
+    allowed = max(_BLUNDER * noise, width / 100) + 4 * np.maximum(miss(-1, -2, 1), miss(1, -1, 2))
+    return np.asarray(((miss(0, -1, 1) > allowed) & (miss(0, -2, 2) > allowed)).any(0))
 
 
 def _squared(borders: list[Curve], width: float) -> Array:

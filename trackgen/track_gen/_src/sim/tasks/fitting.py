@@ -14,6 +14,7 @@ from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.parameters import OPERATING, Ranges
 
 _FULL_SIZE_ROAD, _FULL_SIZE_PINCH = 3.0, 2.0
+_FULL_SIZE_CONES, _CONE_FORMATS = 2.9, ("fsds", "eufs", "fssim", "pacsim")
 _SMALLEST_ROAD, _SMALLEST_PINCH, _USUAL_ROAD = 1.2, 0.45, 2.2
 _LARGE_GATE, _SMALLEST_GATE, _USUAL_GATE = 1.4, 0.4, 0.5
 _MOST_SPREAD = 2.0  # between the scales that files ask for
@@ -27,6 +28,8 @@ class Room(NamedTuple):
     file: str
     is_map: bool = False
     """However wide an F1TENTH map's hall is, its hairpins and gaps are for that car."""
+    of_cones: bool = False
+    """Cones that are meant to stand just 3 m apart may measure a little less."""
 
 
 class ScaledModel(NamedTuple):
@@ -37,10 +40,10 @@ class ScaledModel(NamedTuple):
         return repr(self.model) + (f" scaled to {self.scale:.2g}" if self.scale < 1 else "")
 
 
-def room_of(widths: NDArray[Any], file: str = "", is_map: bool = False) -> Room:
+def room_of(widths: NDArray[Any], file: str = "", format: str = "") -> Room:
     # Rounded, so that a road of just 3 m is never a hair under that.
     usual, least = (float(f"{size:.4g}") for size in (np.median(widths), widths.min()))
-    return Room(usual, least, file, is_map)
+    return Room(usual, least, file, format == "f1tenth", format in _CONE_FORMATS)
 
 
 def rooms_of(batch: Track | GateSequence) -> list[Room]:
@@ -53,13 +56,13 @@ def rooms_of(batch: Track | GateSequence) -> list[Room]:
     origins, rooms = getattr(batch, "courses", ()), []
     for e in np.flatnonzero(batch.valid.numpy() if batch.valid.numpy().any() else count).tolist():
         row, file = rows[e, : count[e]], str(origins[e].path or "") if origins else ""
-        is_map = bool(origins) and origins[e].format == "f1tenth"
-        rooms += [room_of(row, file, is_map)] if len(row) else []
+        rooms += [room_of(row, file, origins[e].format if origins else "")] if len(row) else []
     return [room for room in rooms if np.isfinite(room.least)]
 
 
 def car_for(room: Room) -> ScaledModel:
-    if room.usual >= _FULL_SIZE_ROAD and room.least >= _FULL_SIZE_PINCH and not room.is_map:
+    needed = _FULL_SIZE_CONES if room.of_cones else _FULL_SIZE_ROAD
+    if room.usual >= needed and room.least >= _FULL_SIZE_PINCH and not room.is_map:
         return ScaledModel("formula-student")
     scale = 1.0 if room.usual >= _SMALLEST_ROAD else room.usual / _USUAL_ROAD
     return ScaledModel("f1tenth", min(scale, room.least / _SMALLEST_PINCH))
