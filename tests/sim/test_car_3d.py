@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests import roads3d
-from track_gen import io, sim
+from tests.io.test_events import acceleration, file_of, skidpad
+from track_gen import io, policy, sim
 from track_gen.recording import Referee
 from track_gen.scene import BoxGeom, WarpScene
 
@@ -178,7 +179,7 @@ ROADS = [
 @pytest.mark.parametrize("line", [False, True])
 def test_the_autopilots_finish_and_the_lap_is_counted_once(line):
     task = {"start": "line", "start_noise": 0, "max_laps": 1, "lap_reward": 100}
-    env = sim.CarEnv(io.batch_of(ROADS), task=task, new_courses=False, parts=[])
+    env = sim.CarEnv(io.batch_of(ROADS), task=task, new_courses=False)
     pilot, ends, before = env.autopilot(line=line), {}, np.zeros(len(ROADS))
     referee, state = Referee(env.course.result), env.vehicle.state
     referee.step(0, state.position, state.orientation)
@@ -238,3 +239,15 @@ def test_the_view_ahead_runs_straight_on_beyond_the_finish():
         pass
     assert env.vehicle.state.contact.numpy()[0] == -1 and env.result.crashed.numpy()[0]
     assert env.vehicle.state.position.numpy()[0, 0] == pytest.approx(-2.3, abs=0.1)
+
+
+def test_formula_students_acceleration_and_skidpad_can_be_driven(tmp_path):
+    for layout in acceleration, skidpad:
+        (tmp_path / f"{layout.__name__}.csv").write_text(file_of(layout(), "eufs", 0)[0])
+    found = policy.evaluate("autopilot", tmp_path, laps=2)
+    assert len(found) == 2
+    for outcome in found.courses:
+        assert outcome.finished and outcome.progress == 1
+        assert outcome.distance == pytest.approx(outcome.course.length)
+        assert outcome.time - 0.05 <= outcome.lap_time <= outcome.time
+        assert 0.3 < outcome.pace < 1

@@ -77,16 +77,22 @@ def _review(
         return
     start, boxes, placed = e * roads.rows.agents, boxes_out[e], int(0)
     road, longest = road_of(roads, start), float(cars[start].length)
-    mark, narrowest = wp.uint32(1), float(wp.inf)
+    mark, narrowest, steepest = wp.uint32(1), float(wp.inf), float(0.0)
     for i in range(road.n):
         mark = mixed_with(mixed_with(mark, road.inner[i]), road.outer[i])
-        narrowest = wp.min(narrowest, wp.length(road.outer[i] - road.inner[i]))
+        across = road.outer[i] - road.inner[i]
+        narrowest = wp.min(narrowest, wp.length(plan(across)))
+        steepest = wp.max(steepest, wp.abs(wp.normalize(across).z))
+    lean = float(0.0)  # of the body's top, towards the wall at the foot of a bank
+    for driver in range(start, start + roads.rows.agents):
+        lean = wp.max(lean, steepest * (cars[driver].mass_height + 0.5 * cars[driver].width))
     limits = usable_limits(cars[start], narrowest)
     for rival in range(start + 1, start + roads.rows.agents):  # one line must suit them all
         own, longest = usable_limits(cars[rival], narrowest), wp.max(longest, cars[rival].length)
         for k in range(limits_out.shape[1]):
             is_room = (_ROOM >> k) & 1 == 1
             limits[k] = wp.where(is_room, wp.max(limits[k], own[k]), wp.min(limits[k], own[k]))
+    limits[0] = limits[0] + wp.min(lean, wp.max(0.25 * narrowest - 0.5 * limits[0], 0.0))
     for k in range(limits_out.shape[1]):
         limits_out[e, k] = limits[k]
         mark = murmur(mark ^ wp.cast(limits[k], wp.uint32))

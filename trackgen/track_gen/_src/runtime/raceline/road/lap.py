@@ -170,15 +170,13 @@ def measure_edges(lap: Lap) -> None:
     last, arriving = _straight(lap, before(0, lap.n))
     for i in range(lap.n):
         edge, leaving = _straight(lap, i)
-        if i == edge_count(lap):  # it runs straight on through the finish
-            leaving = arriving
+        if i == edge_count(lap):  # it leaves square to the finish, clear of the run-off's walls
+            leaving = -left_of(lap.stations[i].left)
         span = 0.5 * (last.length + edge.length)
         edge.curvature = wp.atan2(cross2(arriving, leaving), wp.dot(arriving, leaving)) / span
         turn = wp.vec3(-last.swing[0], edge.swing[0] - last.swing[1], edge.swing[1])
         growth = wp.vec3(last.stretch[0], last.stretch[1] + edge.stretch[0], edge.stretch[1])
         edge.bend = (turn - growth * (0.5 * edge.curvature)) / span
-        if i == edge_count(lap):
-            edge.bend = wp.vec3()
         edge.traction = level_traction(edge.curvature)
         if not lap.level:
             run = run_of(last) + run_of(edge)

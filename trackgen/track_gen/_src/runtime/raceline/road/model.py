@@ -162,18 +162,22 @@ def racing_model(lap: Lap, i: int, car: Values[CarLimits], weight: float) -> Mod
     next_over, next_overs, next_sides, next_load = _grip_limit(
         onward.traction, edge, grip, second, along, alongs, next_bend, by_second
     )
+    lightening = onward.traction.load[1] / onward.traction.load[0]
+    borne = wp.max(1.0 + lightening * second, _LIGHTEST)
     drive, top = drive_at(car, first), car.top_speed * car.top_speed
     fading = wp.where(drive < car.acceleration, 0.5 * drive / first, 0.0)
     excess, limits = PerLimit(model.excess), _LimitRows(model.limits)
     excess[GRIP] = over
     excess[NEXT_GRIP] = next_over
     excess[DRIVE] = (push - drive) / car.acceleration
-    excess[BRAKES] = -push / car.braking - 1.0
+    excess[BRAKES] = -push / car.braking - wp.min(borne, 1.0)
     excess[TOP_SPEED] = first / top - 1.0
     limits[GRIP] = overs
     limits[NEXT_GRIP] = next_overs
     limits[DRIVE] = (pushing + by_first * fading) / car.acceleration
     limits[BRAKES] = -pushing / car.braking
+    if borne < 1.0:
+        limits[BRAKES] = -pushing / car.braking - by_second * lightening
     limits[TOP_SPEED] = by_first / top
     model.excess = excess
     model.limits = limits

@@ -40,6 +40,12 @@ def drive_at(car: Values[CarLimits], square: float) -> float:
 
 
 @wp.func
+def braking_at(car: Values[CarLimits], traction: Traction, square: float) -> float:
+    """A car that is light on a crest must brake more gently, or it would spin."""
+    return car.braking * wp.clamp(at_square(traction.load, square) / traction.load[0], 0.0, 1.0)
+
+
+@wp.func
 def _reachable(
     square: float,
     run: float,
@@ -97,7 +103,7 @@ def fastest_speeds(lap: Lap, car: Values[CarLimits]) -> int:
             edge = lap.edges[wp.where(way == 0, i, j)]
             square = squares[i]
             climb = wp.where(way == 0, climb_of(edge), -climb_of(edge))
-            most = wp.where(way == 0, drive_at(car, square), car.braking)
+            most = wp.where(way == 0, drive_at(car, square), braking_at(car, here.traction, square))
             reached = _reachable(
                 square, run_of(edge), climb, here.traction, there.traction, most, car
             )
