@@ -88,7 +88,7 @@ def _form_grid(
             grade = drone_grade(scene, row, solids, position, slope, radius, sweep, episodes.dt)
             for placed in range(start, slot):
                 apart = wp.length(poses.position[order[placed]] - position)
-                if apart < 1.25 * (radius + drones[order[placed]].radius):
+                if apart < 1.25 * (radius + drones[int(order[placed])].radius):
                     grade = TOUCHING
             if grade > best:
                 best = grade
