@@ -29,7 +29,7 @@ class ExportOptions(KnobGroup, title="Export"):
     )
     ground: str = knob(
         "auto",
-        "Whether there is ground under the road; auto for only where the road is not flat.",
+        "Ground under the road; auto for hills and banks only.",
         choices=("auto", "on", "off"),
     )
     frame_thickness: float = knob(
