@@ -11,7 +11,7 @@ from benchmarks import road_mesh
 from benchmarks.drivability_3d import fault_of, lines_of, promise_of, survey
 from tests import roads3d
 from tests.generation.helpers import FAST, bits, circle, first_reasons, ints, rows, tracks
-from track_gen import TrackGenConfig, TrackGenerator, tuning
+from track_gen import TrackGenConfig, TrackGenerator, io, tuning
 from track_gen.pipeline import PipelineSpec, PlanError, StageRef, build, presets
 from track_gen.rules import measure_rules
 from track_gen.settings import Settings, preset
@@ -75,8 +75,8 @@ def test_the_mesh_check_finds_each_fault(road, promise, changes, fault):
 
 
 @pytest.mark.parametrize("name", ["oval", "figure-eight", "stage"])
-def test_presets_keep_their_promises_and_have_no_crest_that_launches_a_car(name):
-    chosen = preset(name).with_values(num_envs=24)
+def test_presets_keep_their_promises_and_have_no_crest_that_launches_a_car(name, thorough):
+    chosen = preset(name).with_values(num_envs=512 if thorough else 24)
     track = chosen.build().result
     assert track.valid.numpy().mean() > 0.9
     for env in np.flatnonzero(track.valid.numpy()):
@@ -224,6 +224,12 @@ def test_a_spec_holds_them_and_a_level_loop_has_none_of_their_stages():
     ]:
         with pytest.raises(PlanError, match=words):
             build(broken)
+
+
+def test_only_plain_loops_can_be_resembled():
+    for road, words in (roads3d.stage(), "is open"), (roads3d.figure_eight(), "crosses itself"):
+        with pytest.raises(ValueError, match=words):
+            io.settings_like(road)
 
 
 HALL = Venue([(0, 0), (5, 0), (5, 5), (0, 5)])

@@ -170,7 +170,7 @@ def test_outcomes_are_metrics():
         assert row.metrics["finished"] == pytest.approx(direct.finish_rate)
         assert row.metrics["progress"] == pytest.approx(direct.progress[direct.valid].mean())
     assert row.metrics["pace"] == pytest.approx(np.nanmean(direct.pace))
-    assert tuning.read_table("table.csv")[1].metrics == pytest.approx(row.metrics)
+    assert tuning.read_table("table.csv")[1].metrics == pytest.approx(row.metrics, nan_ok=True)
     Path("mine.py").write_text(SOURCE.format(speed=2))
     with pytest.raises(SettingsError, match="rows of another sweep"):
         tuning.sweep(settings, axes, policy=load_policy("mine:drive"), out="table.csv")

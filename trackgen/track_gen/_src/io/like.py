@@ -103,6 +103,14 @@ def _roads_in(tracks: Source | Iterable[Source]) -> list[Road]:
                 raise ValueError(f"only tracks can be made like others, and {name} is no track")
             if not course.valid:
                 raise ValueError(f"{course.name} is not a valid track: {course.problems[0]}")
+            if course.crossings or not course.closed:
+                fault, knob = (
+                    ("crosses itself", "bridges") if course.closed else ("is open", "closed")
+                )
+                raise ValueError(
+                    f"{course.name} {fault}, and only plain loops can be resembled. "
+                    f"Leave it out, and set the knob {knob} on the relatives of other tracks"
+                )
             roads.append(course)
     if not 0 < len(roads) <= MOST_PARENTS:
         raise ValueError(f"give 1 to {MOST_PARENTS} valid tracks to resemble; got {len(roads):,}")
