@@ -29,7 +29,7 @@ def _is_as_level(road: Road, place: Place, rival: Place, point: wp.vec3) -> bool
 
 
 @wp.func
-def find(road: Road, target: Place, point: wp.vec3) -> Place:
+def _find(road: Road, target: Place, point: wp.vec3) -> Place:
     """Of passes that share the ground at `point`, it takes the one with the agent's `target`."""
     found = locate(road, point)
     if road.crosses:
@@ -40,11 +40,15 @@ def find(road: Road, target: Place, point: wp.vec3) -> Place:
 
 
 @wp.func
-def move(road: Road, last: Place, target: Place, point: wp.vec3) -> tuple[Place, wp.float64]:
+def move(
+    road: Road, last: Place, has_last: bool, target: Place, point: wp.vec3
+) -> tuple[Place, wp.float64]:
     """The agent's new place, and the distance that it has gained."""
     place = follow(road, last, point)
-    if not is_on_road(road, place, point):
-        found = find(road, target, point)
+    if not (has_last and is_on_road(road, place, point)):
+        found = _find(road, target, point)  # called once: a second copy would stop the inlining
+        if not has_last:
+            return found, wp.float64(0.0)
         if is_on_road(road, found, point):  # it has joined another stretch, or is under a bridge
             if not road.crosses or _is_as_level(road, found, place, point):
                 return found, wp.float64(0.0)

@@ -5,7 +5,7 @@ import warp as wp
 from track_gen._src.core.results import GateSequence
 from track_gen._src.geometry.gates import UNBOUNDED, past, same_frame
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.road import Place, Road
+from track_gen._src.geometry.road import Place
 from track_gen._src.geometry.tree import Ring
 from track_gen._src.runtime.progress.events import ProgressEvents
 from track_gen._src.runtime.progress.legs import (
@@ -16,7 +16,7 @@ from track_gen._src.runtime.progress.legs import (
     legs_length,
     nearest_leg,
 )
-from track_gen._src.runtime.progress.on_road import find, first_beyond, is_on_the_way, move
+from track_gen._src.runtime.progress.on_road import first_beyond, is_on_the_way, move
 from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
 from track_gen._src.runtime.shared.records import OnDevice
@@ -106,23 +106,8 @@ def _first_ahead(lap: Lap, e: int, n: int, behind: int, point: wp.vec3) -> int:
 
 
 @wp.func
-def _moved_on_road(
-    road: Road, agent: Agent, target: Place, point: wp.vec3
-) -> tuple[Place, wp.float64]:
-    """The agent's new place, and its lap distance there."""
-    if road.n == 0:
-        return agent.place, agent.distance
-    if agent.has_last == 0:
-        return find(road, target, point), agent.distance
-    place, gain = move(road, agent.place, target, point)
-    return place, agent.distance + gain
-
-
-@wp.func
 def _is_on_its_pass(guide: Guide, e: int, k: int, agent: Agent, now: Place, point: wp.vec3) -> bool:
     """Whether checkpoint `k`, which the agent crosses in plan view, is not on another pass."""
-    if not crosses_itself(guide.roads.rows, e):
-        return True
     step = wp.length(point - agent.last)
     return is_on_the_way(road_of(guide.roads, e), guide.places[e, k], agent.place, now, step)
 
@@ -199,6 +184,7 @@ def update(
         target = 0
         agent.start = 0
     passes, backwards, stray, reversing = int(0), int(0), int(-1), int(0)
+    crosses = crosses_itself(guide.roads.rows, e)
     has_finish, latest = is_open(lap.rows, e), int(-1)
     moving = n > 0 and wp.isfinite(point) and not (has_finish and agent.laps > 0)
     if moving:
@@ -206,9 +192,13 @@ def update(
         place, mark, distance = Place(), Mark(), wp.float64(0.0)
         if has_road:
             road, due_at = road_of(guide.roads, e), Place()
-            if road.crosses:  # only then is it worth a read from memory
+            if crosses:  # only then is it worth a read from memory
                 due_at = guide.places[e, target]
-            place, distance = _moved_on_road(road, agent, due_at, point)
+            place = agent.place
+            distance = agent.distance
+            if road.n > 0:
+                place, gained = move(road, agent.place, agent.has_last != 0, due_at, point)
+                distance += gained
         else:
             mark, distance = _moved_on_legs(lap, e, n, agent, point)
         if agent.spawned == 0:
@@ -226,8 +216,9 @@ def update(
             while passes < n:
                 opening = opening_of(lap.ring, base + target)
                 direction, when = crossing(opening, agent.last, point)
-                if direction != 0 and not _is_on_its_pass(guide, e, target, agent, place, point):
-                    direction = 0
+                if direction != 0 and crosses:
+                    if not _is_on_its_pass(guide, e, target, agent, place, point):
+                        direction = 0
                 if agent.owed > 0:
                     now = past(opening, point)
                     if now >= 0.0 and now > past(opening, agent.last):
@@ -276,7 +267,7 @@ def update(
             in_turn = wp.vec2i(due, wp.max(passes, 1))
             while stray < n:  # with one call, which the compiler inlines
                 stray = _out_of_turn(lap, e, n, in_turn, agent.last, point, stray + 1)
-                if stray < 0:
+                if stray < 0 or not crosses:
                     break
                 if _is_on_its_pass(guide, e, stray, agent, place, point):
                     break
