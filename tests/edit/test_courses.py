@@ -13,9 +13,7 @@ from track_gen.venue import Venue
 
 
 @pytest.mark.parametrize("preset", [name for name in settings.PRESETS if name != "maze"])
-def test_what_generation_calls_valid_keeps_its_limits(preset, request):
-    if preset in ("figure-eight", "stage"):
-        request.applymarker(pytest.mark.xfail(reason="the editor checks level loops only"))
+def test_what_generation_calls_valid_keeps_its_limits(preset):
     for draft in generated(preset):
         assert edit.check(draft.course, limits=draft.limits).problems == ()
 

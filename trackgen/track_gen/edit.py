@@ -16,7 +16,7 @@ from track_gen._src.edit.gates import (
 from track_gen._src.edit.obstacles import add_obstacle, move_obstacle, remove_obstacle
 from track_gen._src.edit.places import distance, locate, snap
 from track_gen._src.edit.roads.dimensions import set_radius, set_straight
-from track_gen._src.edit.roads.local import drag, set_height, set_width
+from track_gen._src.edit.roads.local import drag, set_width
 from track_gen._src.edit.roads.measures import (
     Corner,
     Measure,
@@ -25,6 +25,7 @@ from track_gen._src.edit.roads.measures import (
     measure,
     straights,
 )
+from track_gen._src.edit.roads.relief import set_bank, set_height
 from track_gen._src.edit.roads.reroll import reroll
 from track_gen._src.edit.roads.sketch import sketch
 from track_gen._src.edit.rules.limits import Limits, check
@@ -57,6 +58,7 @@ __all__ = [
     "resize_gate",
     "reverse",
     "scale",
+    "set_bank",
     "set_height",
     "set_radius",
     "set_straight",

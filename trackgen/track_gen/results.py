@@ -15,8 +15,10 @@ from track_gen._src.core.results import (
     Track,
     check_source,
 )
+from track_gen._src.geometry.road import RUN_OFF
 
 __all__ = [
+    "RUN_OFF",
     "Centerline",
     "GateSequence",
     "HasBand",

@@ -61,3 +61,11 @@ def check_course(course: object, kind: type[AnyCourse] | None = None) -> None:
         raise EditError(f"{course.name} has no shape to edit: its points are missing")
     if not course.length > 0:
         raise EditError(f"{course.name} has no shape to edit: its points are all in one place")
+
+
+def check_one_surface(road: Road) -> None:
+    """Refuse a road whose stretches are meant to overlap, which no edit could keep so."""
+    if not road.closed and road.valid and road.crossings > len(road.bridges):
+        raise EditError(
+            f"{road.name} cannot be edited: like a skidpad, it runs over itself on one level"
+        )

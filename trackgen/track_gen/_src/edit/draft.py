@@ -13,9 +13,10 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.venue import Venue
 from track_gen._src.edit import gates, obstacles, plane, whole
 from track_gen._src.edit.arguments import EditError, check_course, number
-from track_gen._src.edit.places import locked_points, point_at
+from track_gen._src.edit.places import is_loop, locked_points, on_lap, point_at
 from track_gen._src.edit.roads.dimensions import set_radius, set_straight
-from track_gen._src.edit.roads.local import drag, set_height, set_width
+from track_gen._src.edit.roads.local import drag, set_width
+from track_gen._src.edit.roads.relief import set_bank, set_height
 from track_gen._src.edit.roads.reroll import reroll
 from track_gen._src.edit.rules.limits import Limits, check, limits_for
 from track_gen._src.io.courses.records import AnyCourse, Road
@@ -122,6 +123,11 @@ class Draft:
         others = np.array([h for h in self.handles if point_at(self.course, h) != here])
         if not len(others):
             return lap / 2, lap / 2
+        if not is_loop(self.course):
+            behind, ahead = (
+                float(away[away > 0].min(initial=lap)) for away in (at - others, others - at)
+            )
+            return behind, ahead
         return float(((at - others) % lap).min()), float(((others - at) % lap).min())
 
     def as_python(self, variable: str = "course") -> str:
@@ -200,6 +206,10 @@ class Draft:
                 ends = np.append(ends, after.arclen[fresh[misses.argmin()]])
         order = np.argsort(starts)
         starts, ends = starts[order], ends[order]
+        if not is_loop(after):
+            first, last = (0.0, after.length)[::way]
+            stops = np.r_[0, starts, before.length], np.r_[first, way * ends, last]
+            return tuple(sorted(np.interp(self.handles, *stops).tolist()))
         ends = np.append(ends[0] + (ends - ends[0]) % after.length, ends[0] + after.length)
         places = starts[0] + (np.array(self.handles) - starts[0]) % before.length
         moved = np.interp(places, np.append(starts, starts[0] + before.length), ends)
@@ -219,7 +229,7 @@ def _stretches(course: AnyCourse, held: Array) -> tuple[tuple[float, float], ...
     if held.all():
         return ((0.0, course.length),)
     at = course.arclen.tolist()
-    return tuple(sorted((at[run[0]], at[run[-1]]) for run in plane.runs(held)))
+    return tuple(sorted((at[run[0]], at[run[-1]]) for run in plane.runs(held, is_loop(course))))
 
 
 def _lock(draft: Draft, start: float, end: float) -> dict[str, Any]:
@@ -239,13 +249,13 @@ def _unlock(draft: Draft, at: float | None = None) -> dict[str, Any]:
 
 
 def _add_handle(draft: Draft, at: float) -> dict[str, Any]:
-    return {"handles": tuple(sorted({*draft.handles, number("at", at) % draft.course.length}))}
+    return {"handles": tuple(sorted({*draft.handles, on_lap(draft.course, at)}))}
 
 
 def _remove_handle(draft: Draft, at: float) -> dict[str, Any]:
     if not draft.handles:
         raise EditError("there is no handle to remove")
-    lap, at = draft.course.length, number("at", at)
+    lap, at = draft.course.length if is_loop(draft.course) else math.inf, number("at", at)
     nearest = min(draft.handles, key=lambda handle: abs(math.remainder(handle - at, lap)))
     return {"handles": tuple(handle for handle in draft.handles if handle != nearest)}
 
@@ -287,7 +297,7 @@ def _keywords(arguments: Mapping[str, Any]) -> str:
 
 _MARKING = _by_name(_lock, _unlock, _add_handle, _remove_handle)
 _SHAPING = _by_name(
-    *(check, drag, set_radius, set_straight, set_width, set_height, reroll),
+    *(check, drag, set_radius, set_straight, set_width, set_height, set_bank, reroll),
     *(whole.reverse, whole.move_start, whole.shift, whole.turn, whole.mirror, whole.scale),
     *(obstacles.add_obstacle, obstacles.move_obstacle, obstacles.remove_obstacle),
     *(gates.move_gate, gates.turn_gate, gates.resize_gate),

@@ -42,9 +42,11 @@ def turns(line: Array) -> Array:
     return np.asarray(np.angle(edges[1:] * edges[:-1].conj()))
 
 
-def wrapped(loop: Array) -> Array:
-    """A loop as an open line on which each of its points has both neighbours."""
-    return np.concatenate([loop[-1:], loop, loop[:1]])
+def wrapped(line: Array, closed: bool = True) -> Array:
+    """With a neighbour for each end: the other end of a loop, or else a point straight on."""
+    if closed:
+        return np.concatenate([line[-1:], line, line[:1]])
+    return np.concatenate([2 * line[:1] - line[1], line, 2 * line[-1:] - line[-2]])
 
 
 def at_index(values: Array, index: Array | float) -> Array:
@@ -102,11 +104,11 @@ def pairs_within(points: Array, distance: float, spacing: float) -> tuple[Array,
     return first, second
 
 
-def runs(flags: Array) -> list[Array]:
-    """The indices of each unbroken run of set flags, round the loop."""
+def runs(flags: Array, closed: bool = True) -> list[Array]:
+    """The indices of each unbroken run of set flags, round the loop if it is `closed`."""
     if not flags.any():
         return []
-    order = np.roll(np.arange(len(flags)), -int(flags.argmin()))
+    order = np.roll(np.arange(len(flags)), -int(flags.argmin()) * closed)
     parts = np.split(order, np.flatnonzero(np.diff(flags[order])) + 1)
     return [run for run in parts if flags[run[0]]]
 

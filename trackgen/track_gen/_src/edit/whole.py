@@ -7,18 +7,18 @@ import numpy as np
 
 from track_gen._src.edit import plane
 from track_gen._src.edit.arguments import Course, EditError, Point, number, positive, spot, vector
-from track_gen._src.edit.places import point_at
+from track_gen._src.edit.places import is_loop, point_at
 from track_gen._src.edit.rules.limits import Limits, limits_for, revised
 from track_gen._src.io.courses.records import RACE_FIELDS, AnyCourse, GateCourse, Road
 from track_gen._src.io.lines import Array
 
 
 def reverse(course: Course, *, limits: Limits | None = None) -> Course:
-    """The same lap, driven the other way from the same start."""
-    limits = limits_for(course, limits)
-    changes = _reordered(course, -np.arange(len(course.points)))
+    """The same lap, driven the other way from the same start. An open road swaps its ends."""
+    limits, kept = limits_for(course, limits), int(is_loop(course))
+    changes = _reordered(course, kept - 1 - np.arange(len(course.points)))
     if isinstance(course, Road):
-        cones = course.cones and tuple(np.roll(side[::-1], 1, 0) for side in course.cones[::-1])
+        cones = course.cones and tuple(np.roll(side[::-1], kept, 0) for side in course.cones[::-1])
         changes |= {"left": changes["right"], "right": changes["left"], "cones": cones}
     else:
         via, onward = course.via[::-1], -course.via_forward[::-1]
@@ -30,6 +30,8 @@ def reverse(course: Course, *, limits: Limits | None = None) -> Course:
 def move_start(course: Course, at: float, *, limits: Limits | None = None) -> Course:
     """The same lap, started at the point or gate that is nearest to `at` metres along it."""
     limits = limits_for(course, limits)
+    if not is_loop(course):
+        raise EditError("an open road starts at its end: drag that end, or reverse the road")
     first = point_at(course, at)
     changes = _reordered(course, np.roll(np.arange(len(course.points)), -first))
     if isinstance(course, Road) and course.cones:
@@ -91,7 +93,8 @@ def scale(
             name: size * getattr(limits, name)
             for name in ("min_radius", "min_gap", "bar", "drone_radius")
         }
-        limits = replace(limits, **lengths)
+        lengths["min_headroom"] = limits.min_headroom and factor * limits.min_headroom
+        limits = replace(limits, **lengths, max_twist=limits.max_twist / factor)
     return _about(course, limits, factor * np.eye(3), about, factor, size)
 
 
@@ -165,9 +168,5 @@ def _mapped(
             "right": right,
             "half_width": size * course.half_width,
             "cones": cones and tuple(map(moved, cones[::hand])),
-            "problems": tuple(
-                course.problem_at(p.kind, p.message, p.index, center[p.index])
-                for p in course.problems
-            ),
         }
     return revised(course, limits, **changes)

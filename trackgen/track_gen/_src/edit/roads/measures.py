@@ -59,6 +59,8 @@ class Measure:
     """The corner that the place is in, if any."""
     straight: Straight | None
     """The straight that the place is on, if any."""
+    bank: float
+    """The bank angle, in radians; positive if the left side is higher."""
 
 
 class Bends:
@@ -68,27 +70,30 @@ class Bends:
         from scipy.ndimage import uniform_filter1d
 
         check_course(road, Road)
-        self._road, self._steps = road, lines.steps(road.center)
-        self._turn = lines.turns(road.center)
+        self._road, self._steps = road, lines.steps(road.center, road.closed)
+        self._turn = lines.turns(road.center, road.closed)
         spans = (self._steps + lines.preceding(self._steps)) / 2
         # Where points are dense they are often noisy, so take the mean over half of the width.
         window = 2 * int(road.width / 4 / spans.mean()) + 1
         turn, span = (
-            uniform_filter1d(values, window, mode="wrap")
+            uniform_filter1d(values, window, mode="wrap" if road.closed else "nearest")
             for values in (2 * np.sin(self._turn / 2), spans)
         )
         self.curvature: Array = turn / np.maximum(span, plane.TINY)
         self._flat = 1 / min(_STRAIGHT_WIDTHS * road.width, _STRAIGHT_LAPS * road.length)
 
     def corners(self) -> list[Array]:
-        runs = [run for hand in (1, -1) for run in plane.runs(hand * self.curvature >= self._flat)]
+        bent = (hand * self.curvature >= self._flat for hand in (1, -1))
+        runs = [run for flags in bent for run in plane.runs(flags, self._road.closed)]
         parts = [part for run in runs for part in self._split(run)]
         return [part for part in parts if abs(self._turn[part].sum()) >= _SLIGHTEST]
 
     def straights(self) -> list[Array]:
         """Each has the points at both of its ends, where the road begins to bend."""
-        runs, n = plane.runs(np.abs(self.curvature) < self._flat), len(self._steps)
-        runs = [np.arange(run[0] - 1, run[0] + len(run) + 1) % n for run in runs]
+        closed, n = self._road.closed, len(self._steps)
+        runs = plane.runs(np.abs(self.curvature) < self._flat, closed)
+        runs = [np.arange(run[0] - 1, run[0] + len(run) + 1) for run in runs]
+        runs = [run % n if closed else run[(run >= 0) & (run < n)] for run in runs]
         return [r for r in runs if len(r) > 3 and self._steps[r[:-1]].sum() > self._road.width]
 
     def corner(self, points: Array) -> Corner:
@@ -131,8 +136,10 @@ def straights(road: Road) -> list[Straight]:
 def measure(road: Road, at: float) -> Measure:
     """What the road is like `at` metres along the lap."""
     bends, point, index = Bends(road), point_at(road, at), index_at(road, at)
-    ways = plane.tangents(plane.wrapped(plane.flat(road.center)))
-    way, half_width = (plane.at_index(np.append(v, v[0]), index) for v in (ways, road.half_width))
+    ways = plane.tangents(plane.wrapped(plane.flat(road.center), road.closed))
+    way, half_width, bank = (
+        plane.at_index(np.append(v, v[0]), index) for v in (ways, road.half_width, road.bank)
+    )
     corner, straight = holding(bends.corners(), point), holding(bends.straights(), point)
     x, y, z = position_at(road, at).tolist()
     return Measure(
@@ -141,4 +148,5 @@ def measure(road: Road, at: float) -> Measure:
         2 * float(half_width),
         None if corner is None else bends.corner(corner),
         None if straight is None else bends.straight(straight),
+        float(bank),
     )

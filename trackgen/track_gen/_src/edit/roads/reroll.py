@@ -27,12 +27,22 @@ _HAIRPIN = 2.0  # radians, beyond which a corner's two legs must also keep the g
 def reroll(road: Road, seed: int, *, locked: Locked = (), limits: Limits | None = None) -> Road:
     """Lay new corners and straights, of about the same length, wherever the road is not locked.
 
-    With nothing locked, only the start line stays. The same `seed` gives the same road.
+    With nothing locked, only the start line stays, and an open road's finish always does. Heights
+    and banks keep their share of the way. The same `seed` gives the same road.
     """
     limits = limits_for(road, limits, Road)
     rng = np.random.default_rng(index_below("seed", seed, 2**63))
     held = locked_points(road, locked)
-    if not held.any():
+    for bridge in road.bridges if limits.min_headroom is not None else ():
+        if not held[[bridge.lower, bridge.upper]].all():
+            under, over = road.arclen[[bridge.lower, bridge.upper]]
+            raise EditError(
+                f"a reroll lays no bridge: first lock the road at {under:.0f} m, where it passes "
+                f"under one, and at {over:.0f} m, where it passes over"
+            )
+    if not road.closed:
+        held[[0, 1, -2, -1]] = True
+    elif not held.any():
         held[[-1, 0, 1]] = True
     free = [run for run in plane.runs(~held) if len(run) + 2 >= FEWEST]
     if not free:
@@ -79,8 +89,10 @@ class _Walk:
         self._pairs = np.triu_indices(count + 1, 2)
 
         n = len(road.center)
-        rest = road.center[(stretch.index[-2] + np.arange(n - len(old) + 4)) % n, :2]
-        self._rest = shapely.LineString(rest).simplify(widest / 10)
+        rest = (stretch.index[-2] + np.arange(n - len(old) + 4)) % n
+        parts = [rest] if road.closed else np.split(rest, np.flatnonzero(rest == 0)[:1])
+        pieces = [road.center[part, :2] for part in parts]
+        self._rest = shapely.MultiLineString(pieces).simplify(widest / 10)
         low, high = road.center[:, :2].min(0), road.center[:, :2].max(0)
         spare = _LEEWAY * (high - low).max()
         self._room = shapely.box(*low - spare, *high + spare)

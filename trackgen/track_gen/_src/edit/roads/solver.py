@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from track_gen._src.edit import plane
+from track_gen._src.edit.roads.blending import untwisted
 from track_gen._src.edit.roads.stretch import Line, Stretch
 from track_gen._src.edit.rules.limits import Limits, revised
 from track_gen._src.edit.rules.roads import stride_for
@@ -25,6 +26,7 @@ _NEAREST = 0.1  # half-widths between two borders
 _SPARE = 0.04  # the solver aims this much past each limit, and stops on reaching the limit
 _RULE_WEIGHT, _GRIP = 400.0, 3.0
 _PASSES = 3
+_FAR = 1e6  # metres
 _LARGEST_TURN = 0.6  # radians that an edge may swing in one round
 
 
@@ -46,7 +48,8 @@ def least_gap(limits: Limits, half_width: float) -> float:
 
 def finished(stretch: Stretch, limits: Limits) -> Road:
     """The stretch's road, judged."""
-    return revised(stretch.road, limits, center=stretch.road.center)
+    road = untwisted(stretch, limits.max_twist)
+    return revised(road, limits, center=road.center)
 
 
 def solve(
@@ -62,7 +65,7 @@ def solve(
         steps, turn = np.abs(np.diff(points)), plane.turns(points)
         spans = np.maximum((steps[1:] + steps[:-1]) / 2, plane.TINY)
         radius = np.maximum(least_radius(limits, half_width[1:-1]), spans / _SHARPEST)
-        pushes, size = others.pushes(points, half_width), float(radius.mean())
+        pushes, size = others.pushes(line, half_width), float(radius.mean())
         # Where the points are far apart, the circle through three is wider than their turn says.
         over = 2 * np.sin(np.abs(turn) / 2) * radius / spans - 1
         excess = over.clip(0).sum() + pushes.depth.clip(0).sum() / size
@@ -81,7 +84,7 @@ def solve(
 
 def way_out(stretch: Stretch, part: slice, limits: Limits) -> complex:
     """The move, of that part as a whole, that would free the point of it that has least room."""
-    pushes = _Others(stretch, limits).pushes(stretch.line.points, stretch.half_width)
+    pushes = _Others(stretch, limits).pushes(stretch.line, stretch.half_width)
     inside = (pushes.point >= part.start) & (pushes.point < part.stop) & (pushes.depth > 0)
     if not inside.any():
         return 0j
@@ -149,17 +152,22 @@ class _Others:
         road, n = stretch.road, len(stretch.road.center)
         rest = (stretch.index[-1] + np.arange(n - len(stretch.index) + 2)) % n
         self._stride = stride_for(road.half_width, stretch.spacing)
-        rest = rest[self._every_few(len(rest))]
+        ends = np.flatnonzero(np.isin(rest, [] if road.closed else [0, n - 1]))
+        rest = rest[np.union1d(self._every_few(len(rest)), ends)]
         self._rest, self._half_width = plane.flat(road.center[rest]), road.half_width[rest]
-        self._along = plane.stations(self._rest)
+        self._is_road = road.closed | (rest[:-1] != n - 1)  # none leads from a finish to a start
+        steps = np.abs(np.diff(self._rest))
+        self._along = np.r_[0, np.cumsum(np.where(self._is_road, steps, road.length + _FAR))]
+        self._heights, self._own_heights = road.center[rest, 2], road.center[stretch.index, 2]
+        self._headroom = limits.min_headroom
         self._gap, self._venue = least_gap(limits, road.width / 2), limits.venue
         self._widest, self._spacing = float(road.half_width.max()), self._stride * stretch.spacing
-        self._longest = float(np.diff(self._along).max())
+        self._longest = float(steps[self._is_road].max(initial=0))
 
-    def pushes(self, points: Array, half_width: Array) -> _Pushes:
-        count, asked = len(points), self._every_few(len(points))
-        points, half_width = points[asked], half_width[asked]
-        found = [self._from_road(points, half_width)]
+    def pushes(self, line: Line, half_width: Array) -> _Pushes:
+        count, asked = len(line.points), self._every_few(len(line.points))
+        points, half_width = line.points[asked], half_width[asked]
+        found = [self._from_road(points, half_width, line.source[asked])]
         if venue := self._venue:
             need = np.hypot(half_width + venue.margin, 0.7 * self._spacing)
             index, way, room = walls_near(venue, points, 1.5 * need.max())
@@ -171,14 +179,14 @@ class _Others:
     def _every_few(self, count: int) -> Array:
         return np.append(np.arange(0, count - 1, self._stride), count - 1)
 
-    def _from_road(self, points: Array, half_width: Array) -> _Pushes:
+    def _from_road(self, points: Array, half_width: Array, source: Array) -> _Pushes:
         count, along = len(points) - 1, plane.stations(points)
         longest = max(self._longest, float(np.diff(along).max()))
         reach = 1.2 * (2 * self._widest + self._gap) + longest
         x, y = self._rest.real[:-1], self._rest.imag[:-1]
         near = (x > points.real.min() - reach) & (x < points.real.max() + reach)
         near &= (y > points.imag.min() - reach) & (y < points.imag.max() + reach)
-        edge, lap = np.flatnonzero(near), along[-1] + self._along[-1]
+        edge, lap = np.flatnonzero(near & self._is_road), along[-1] + self._along[-1]
         starts = np.concatenate([points[:-1], self._rest[edge]])
         ends = np.concatenate([points[1:], self._rest[edge + 1]])
         widths = np.concatenate([half_width[:-1], self._half_width[edge]])
@@ -187,6 +195,9 @@ class _Others:
         i, j = plane.pairs_within(starts, reach, self._spacing)
         apart, need = np.abs(at[i] - at[j]), widths[i] + widths[j] + self._gap
         strangers = (i < count) & (np.minimum(apart, lap - apart) > np.pi / 2 * need)
+        if self._headroom is not None:  # a road on another level is not in the way
+            z = np.r_[plane.at_index(self._own_heights, source[:-1]), self._heights[edge]]
+            strangers &= np.abs(z[i] - z[j]) < self._headroom / 2
         i, j = i[strangers], j[strangers]
         both = j < count
         i, j = np.concatenate([i, j[both]]), np.concatenate([j, i[both]])

@@ -48,7 +48,7 @@ class Stretch:
 
         With `at`, the reach is measured from that place, which is next to the one point.
         """
-        n, sides = len(road.center), _both_ways(reach)
+        n, sides = len(road.center), both_ways(reach)
         if at is not None:
             past = math.remainder(at - road.arclen[first], road.length)
             sides = [sides[0] - past, sides[1] + past]
@@ -59,6 +59,8 @@ class Stretch:
         for way, end, metres in (-1, first, sides[0]), (1, last, sides[1]):
             points = (end + way * onward) % n
             free = (np.cumsum(steps[points - (way > 0)]) < metres) & ~held[points]
+            if not road.closed:
+                free &= onward < (end if way < 0 else n - 1 - end)
             counts.append(int(np.append(free, False).argmin()) + 1)
         # Where the two sides would meet round the lap, the longer gives way first.
         spare = n - len(core)
@@ -67,7 +69,7 @@ class Stretch:
         if min(behind, ahead) < FEWEST // 2:
             raise EditError(
                 f"this edit needs {FEWEST // 2 * steps.mean():.3g} m of road to each side that is "
-                "within its reach and not locked"
+                "within its reach and not locked" + ", before the road ends" * (not road.closed)
             )
         return cls(road, np.arange(first - behind, core[-1] + ahead + 1) % n)
 
@@ -143,7 +145,9 @@ class Stretch:
             border = getattr(road, name)[inner]
             own = carried((plane.flat(border) - old[1:-1]) * before.conj())
             across = (own + anew * (side * half_width - own)) * after
-            fresh[name] = plane.lifted(points + across, carried(border[:, 2]))
+            rise = carried(border[:, 2]) - fresh["center"][:, 2]
+            rise *= np.abs(across) / np.maximum(np.abs(own), plane.TINY)  # which keeps the bank
+            fresh[name] = plane.lifted(points + across, fresh["center"][:, 2] + rise)
         return self.with_sections(fresh | {"half_width": half_width}, source)
 
     def with_sections(self, fresh: dict[str, Array], source: Array) -> "Stretch":
@@ -170,18 +174,22 @@ class Stretch:
         beside = plane.nearest(old, plane.flat(cones))
         order = (beside - self.index[-1]) % n
         outside = np.flatnonzero(order <= n - len(self.index) + 1)
-        kept = cones[outside[np.argsort(order[outside], kind="stable")]]
+        before = after = cones[outside[np.argsort(order[outside], kind="stable")]]
+        if not self.road.closed:
+            before, after = cones[beside <= self.index[0]], cones[beside >= self.index[-1]]
         way = np.vstack(
-            [kept[-1:], border[self.index[:1]], fresh, border[self.index[-1:]], kept[:1]]
+            [before[-1:], border[self.index[:1]], fresh, border[self.index[-1:]], after[:1]]
         )
         along = plane.stations(plane.flat(way))
         gap = min(float(np.median(lines.steps(cones))), self.road.width)
         wanted = np.linspace(0, along[-1], max(int(np.ceil(along[-1] / gap)), 4) + 1)[1:-1]
         laid = np.column_stack([np.interp(wanted, along, column) for column in way.T])
-        both = np.vstack([kept, laid])
+        if not self.road.closed:
+            return np.vstack([before, laid, after])
+        both = np.vstack([before, laid])
         return np.roll(both, -np.abs(plane.flat(both) - old[0]).argmin(), 0)
 
 
-def _both_ways(reach: Reach) -> list[float]:
+def both_ways(reach: Reach) -> list[float]:
     sides = vector("reach", reach, 2).tolist() if isinstance(reach, tuple | list) else [reach] * 2
     return [positive("reach", side) for side in sides]

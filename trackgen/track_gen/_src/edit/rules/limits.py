@@ -11,27 +11,37 @@ import shapely
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.venue import Venue
 from track_gen._src.edit import plane
-from track_gen._src.edit.arguments import Course, EditError, check_course, index_below, number
+from track_gen._src.edit.arguments import (
+    Course,
+    EditError,
+    check_course,
+    check_one_surface,
+    index_below,
+    number,
+)
 from track_gen._src.edit.rules import flight, gates, walls
 from track_gen._src.edit.rules.roads import Survey
 from track_gen._src.io import lines
+from track_gen._src.io.courses.inspection import least_headroom
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Problem, Road
 from track_gen._src.io.lines import Array
 from track_gen._src.io.write.cone_layout import place_cones
 from track_gen._src.study.settings.settings import Settings
 
 _ROUNDING = 1e-4
+_SURFACE_ROUNDING = 0.01  # of a headroom, by which two measures of a curved surface may differ
 _MOST_REPORTED = 50
 _REVERSAL = np.radians(160)
 _WIDEST_ROOM = 2e4
+_BORDER_GRADE = 0.05  # against the centerline as a bank builds up, as generation has it by default
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """What a valid course keeps to, in metres. A limit of 0 or None is not checked.
 
-    Whatever they are, a valid road neither crosses nor overlaps itself, and no two frames of a
-    valid gate course meet.
+    Whatever they are, a valid road crosses or overlaps itself only on a bridge, and no two frames
+    of a valid gate course meet.
     """
 
     min_radius: float = 0.0
@@ -40,6 +50,10 @@ class Limits:
     """The least space between the borders of two stretches, or between two gates' centres."""
     max_grade: float = 0.0
     """The steepest slope, as rise over run."""
+    max_twist: float = 0.0
+    """The fastest change of a road's bank, in radians per metre."""
+    min_headroom: float | None = None
+    """The least height of a bridge's surface above the road beneath. None allows no bridge."""
     clearance: float = 0.9001
     """How near to the centerline a border may come, in half-widths."""
     passage: float = 0.25
@@ -61,10 +75,12 @@ class Limits:
 
     def __post_init__(self) -> None:
         sizes = "min_radius", "min_gap", "max_grade", "clearance", "passage", "max_barrier", "bar"
-        for name in (*sizes, "drone_radius"):
+        for name in (*sizes, "drone_radius", "max_twist"):
             object.__setattr__(self, name, number(name, getattr(self, name), 0))
         for name in "max_cones", "min_gates":
             object.__setattr__(self, name, index_below(name, getattr(self, name), 2**31))
+        if self.min_headroom is not None:
+            object.__setattr__(self, "min_headroom", number("min_headroom", self.min_headroom, 0))
         if self.floor is not None:
             object.__setattr__(self, "floor", number("floor", self.floor))
         if not isinstance(self.venue, Venue | None):
@@ -75,9 +91,9 @@ class Limits:
         """The limits of the settings that made `course`, or without any, limits that suit it.
 
         Those that suit a road are a radius of its width and a gap of half of that, or less where
-        the road is already tighter.
+        the road is already tighter. They allow bridges only if it has one.
         """
-        check_course(course)
+        _check_editable(course)
         if settings is None:
             return cls(**_suiting(course))
         if settings.kind != (kind := "tracks" if isinstance(course, Road) else "gates"):
@@ -89,9 +105,15 @@ class Limits:
         return f"Limits({', '.join(f'{f.name}={getattr(self, f.name)!r}' for f in fields)})"
 
 
+def _check_editable(course: AnyCourse, kind: Any = None) -> None:
+    check_course(course, kind)
+    if isinstance(course, Road):
+        check_one_surface(course)
+
+
 def limits_for(course: AnyCourse, limits: Limits | None, kind: Any = None) -> Limits:
     """The first line of each edit: check the course, and settle its limits."""
-    check_course(course, kind)
+    _check_editable(course, kind)
     if not isinstance(limits, Limits | None):
         raise EditError(f"limits must be a Limits or None; got {limits!r:.60}")
     return limits or Limits.of(course)
@@ -142,6 +164,10 @@ def _from_config(config: Any, course: AnyCourse) -> dict[str, Any]:
         tightest = max(1 - config.value("relax_tol"), 0) * float(course.half_width.min())
         radius = max(config.value("min_corner_radius") or 0.0, tightest)
         given = {name: config.value(name) or 0 for name in ("min_gap", "max_barrier", "max_cones")}
+        twist = config.value("bank_twist") if config.value("banking") != "none" else None
+        given["max_twist"] = np.radians(twist) if twist else _BORDER_GRADE / config.half_width
+        if config.value("bridges"):
+            given["min_headroom"] = config.value("bridge_headroom") or config.half_width
         return shared | given | {"min_radius": radius}
     if config.value("z_profile") == "flat":
         has_floor = config.value("z_base") > 0
@@ -168,9 +194,13 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
             if len(list(_of_gates(course, Limits(**tried)))) == known:
                 kept = tried
         return kept
-    survey, sound = Survey(course, course.width / 2), np.ones(len(course.center), bool)
+    headroom = min((bridge.headroom for bridge in course.bridges), default=None)
+    if headroom is not None:
+        headroom = min(least_headroom(course), 0.99 * headroom if course.valid else np.inf)
+    survey = Survey(course, course.width / 2, allows_bridges=headroom is not None)
+    sound = np.ones(len(course.center), bool)
     for problem in course.problems:
-        if problem.index >= 0 and problem.kind != "open":
+        if problem.index >= 0:
             sound &= np.abs(survey.center - survey.center[problem.index]) > 4 * course.width
 
     def own(readings: Array, usual: float) -> float:
@@ -178,7 +208,7 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
 
     # A smaller gap also counts nearer points as another stretch, so it is measured again.
     gap = own(survey.gap, course.width / 2)
-    while gap and (measured := own(Survey(course, gap).gap, gap)) < gap:
+    while gap and (measured := own(Survey(course, gap, survey.allows_bridges).gap, gap)) < gap:
         gap = min(measured, 0.9 * gap) * (measured > course.width / 20)
     passage = Limits.passage
     while course.valid and passage > 0.01 and survey.blocked(passage * course.width).any():
@@ -188,19 +218,19 @@ def _suiting(course: AnyCourse) -> dict[str, Any]:
         "min_gap": gap,
         "clearance": own(survey.clearance(0.92), Limits.clearance),
         "passage": passage,
+        "max_twist": max(
+            2 * _BORDER_GRADE / course.width, 1.25 * float(np.abs(course.twist).max())
+        ),
+        "min_headroom": headroom,
     }
 
 
 def _of_road(road: Road, limits: Limits) -> Iterator[Problem]:
     """One problem for each place, and of several there, the one that causes the others."""
-    survey, taken, apart = Survey(road, limits.min_gap), np.zeros(0, complex), 2 * road.width
-    for problem in road.problems:
-        if problem.kind == "open":  # a fact about the file, which no measure can find again
-            place = complex(*problem.position) - complex(*road.offset)
-            nearest = int(np.abs(survey.center - place).argmin())
-            yield road.problem_at("open", problem.message, nearest)
+    survey = Survey(road, limits.min_gap, allows_bridges=limits.min_headroom is not None)
+    taken, apart = np.zeros(0, complex), 2 * road.width
     for kind, message, readings, broken in _road_rules(survey, limits):
-        for run in plane.runs(broken)[:_MOST_REPORTED]:
+        for run in plane.runs(broken, road.closed)[:_MOST_REPORTED]:
             worst = run[len(run) // 2 if readings is None else readings[run].argmin()]
             if not (np.abs(taken - survey.center[worst]) < apart).any():
                 taken = np.append(taken, survey.center[worst])
@@ -212,7 +242,7 @@ def _of_road(road: Road, limits: Limits) -> Iterator[Problem]:
 def _of_supplies(road: Road, limits: Limits) -> Iterator[Problem]:
     """These are of the whole lap, so their place is the start."""
     if most := limits.max_barrier:
-        edges = [lines.following(side) - side for side in (road.left, road.right)]
+        edges = [lines.following(side, road.closed) - side for side in (road.left, road.right)]
         if (length := np.linalg.norm(edges, axis=2).sum()) > most * (1 + _ROUNDING):
             message = f"the borders take {length:.1f} m of barrier, over {most:g} m"
             yield road.problem_at("barrier", message, 0)
@@ -229,6 +259,14 @@ def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Arra
     """Each rule's kind, message, readings (the least is the worst) and where it is broken."""
     crossed, met = survey.crossings
     yield "crossing", "the road crosses itself", None, crossed
+    if least := limits.min_headroom:
+        message = f"a bridge has {{:.3g}} m of headroom, under {least:.3g} m"
+        yield (
+            "headroom",
+            message,
+            survey.headroom,
+            survey.headroom < least * (1 - _SURFACE_ROUNDING),
+        )
     yield "reversal", "the road doubles back", None, np.abs(survey.turn) > _REVERSAL
     message = f"a corner has a radius of {{:.3g}} m, under {limits.min_radius:.3g} m"
     tight = survey.radius < limits.min_radius * (1 - _ROUNDING)
@@ -250,6 +288,12 @@ def _road_rules(survey: Survey, limits: Limits) -> Iterator[tuple[str, str, Arra
     if limits.max_grade:
         message = f"a slope is {{:.3g}}, over {limits.max_grade:.3g}"
         yield "grade", message, -survey.grade, survey.grade > limits.max_grade * (1 + _ROUNDING)
+    if limits.max_twist:
+        twist, most = np.degrees(np.abs(survey.road.twist)), np.degrees(limits.max_twist)
+        message = f"the bank changes by {{:.3g}} degrees a metre, over {most:.3g}"
+        yield "twist", message, -twist, twist > most * (1 + _ROUNDING)
+    if not survey.road.closed:
+        yield "run_off", "the run-off beyond an end meets the road", None, survey.run_off_met
     if limits.passage and len(survey.road.obstacles):
         blocked = survey.blocked(limits.passage * survey.road.width)
         yield "blocked", "obstacles leave no way past", None, blocked

@@ -43,10 +43,10 @@ def keeps_layout(road: Road, settings: Settings) -> bool:
     shortest, longest = rule("lap_length_range") or (0.0, np.inf)
     if not shortest <= road.length <= longest:
         return False
-    steps = lines.steps(road.center)
-    at, count = lines.stations(road.center), len(steps)
+    steps = lines.steps(road.center, road.closed)
+    at, count = lines.stations(road.center, road.closed), len(steps)
     pitch = at[-1] / count
-    bend = lines.turns(road.center) / ((steps + lines.preceding(steps)) / 2)
+    bend = lines.turns(road.center, road.closed) / ((steps + lines.preceding(steps)) / 2)
     bend = np.interp(pitch * np.arange(count), at[:-1], bend, period=at[-1])
     flat = 1 / (rule("straight_radius") or STRAIGHT_LAPS * at[-1])
     straight, turn = straights_and_turns(bend, pitch, flat, _STEADY)[:, :, 0].max(1)
@@ -61,7 +61,7 @@ def keeps_layout(road: Road, settings: Settings) -> bool:
 
 def _start_lock(road: Road, settings: Settings) -> Edit:
     half = max(settings.config.value("start_straight") or 0.0, road.width) / 2
-    return Edit("lock", start=road.length - half, end=half)
+    return Edit("lock", start=(road.length - half) * road.closed, end=half)
 
 
 def _of_road(road: Road, at: float, limits: Limits, rng: np.random.Generator) -> Edit:
@@ -77,7 +77,8 @@ def _of_road(road: Road, at: float, limits: Limits, rng: np.random.Generator) ->
             run = min(runs, key=lambda straight: (corner.apex - straight.end) % lap)
             middle = (run.start + run.length / 2) % lap
             return Edit("set_straight", at=middle, length=run.length * rng.uniform(1.1, 1.4))
-    at = (at + rng.normal(-1, 2) * road.width) % lap
+    at += rng.normal(-1, 2) * road.width
+    at = at % lap if road.closed else min(max(at, 0.0), lap)
     x, y = measure(road, at).position[:2] + rng.normal(0, 0.7, 2) * road.width
     return Edit("drag", at=at, to=(x, y), reach=rng.uniform(3, 7) * road.width)
 
