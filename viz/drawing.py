@@ -54,7 +54,10 @@ def draw_course(
 def draw_track(
     axes: Axes, tracks: Track, env: int, offset: ArrayLike = (0, 0), *, colour: str = style.BLUE
 ) -> None:
-    """The road, with its start line and direction. An invalid one is dashed, with a cross."""
+    """The road, with its start line and direction. An invalid one is dashed, with a cross.
+
+    An open road starts at a green line and ends at a black one. A bridge has black parapets.
+    """
     outer, centre, inner = (
         rows(tracks, field, env)[:, :2] + offset for field in ("outer", "center", "inner")
     )
@@ -63,15 +66,37 @@ def draw_track(
     valid = bool(tracks.valid.numpy()[env])
     colour = colour if valid else style.BAD
     quads = np.stack([outer, np.roll(outer, -1, 0), np.roll(inner, -1, 0), inner], 1)
+    is_open = tracks.open is not None and bool(tracks.open.numpy()[env])
+    quads = quads[: len(quads) - is_open]
     axes.add_collection(PolyCollection(list(quads), color=style.tint(colour), linewidth=0.3))
     for border in (outer, inner):
-        closed = np.vstack([border, border[:1]])
-        axes.plot(*closed.T, color=colour, linewidth=0.9, linestyle="-" if valid else (0, (3, 1)))
-    axes.plot(*np.stack([outer[0], inner[0]], 1), color=style.INK, linewidth=1.2)
+        line = border if is_open else np.vstack([border, border[:1]])
+        axes.plot(*line.T, color=colour, linewidth=0.9, linestyle="-" if valid else (0, (3, 1)))
+    if tracks.crossings is not None and tracks.crossings.numpy()[env]:
+        _bridges(axes, tracks.view(env, env + 1), quads, colour)
+    for end, ink in [(0, style.GOOD), (-1, style.INK)] if is_open else [(0, style.INK)]:
+        bar = np.stack([outer[end], inner[end]], 1)
+        axes.plot(*bar, color=ink, linewidth=2.4 if is_open else 1.2, zorder=2.6)
     ahead = max(len(centre) // 25, 1)
     size = float(np.linalg.norm(outer[0] - inner[0])) / 4
     _arrows(axes, centre[[ahead]], rows(tracks, "tangent", env)[[ahead], :2], size, style.INK)
     _finish(axes, tracks, env, centre)
+
+
+def _bridges(axes: Axes, track: Track, quads: NDArray[Any], colour: str) -> None:
+    """Each deck again, so that it hides the borders of the road beneath."""
+    (road,) = io.courses_of(track)
+    assert isinstance(road, io.Road)
+    for bridge in road.bridges:
+        away = np.abs(road.arclen[: len(quads)] - road.arclen[bridge.upper])
+        away = np.minimum(away, road.length - away) if road.closed else away
+        deck = quads[away <= road.width * (0.5 + 1 / max(np.sin(bridge.angle), 0.2))]
+        fill = PolyCollection(list(deck), color=style.tint(colour), linewidth=0.3, zorder=2.2)
+        sides = list(deck.reshape(-1, 2, 2))
+        axes.add_collection(fill)
+        axes.add_collection(
+            LineCollection(sides, colors=style.INK, linewidths=1.1, capstyle="round", zorder=2.4)
+        )
 
 
 def draw_gates(

@@ -24,6 +24,7 @@ from workbench.model.knobs.editing import Options
 from workbench.model.probing.solids import Solids
 from workbench.overlays.checkpoints import Checkpoints
 from workbench.overlays.frames import Frames
+from workbench.overlays.ground import Ground
 from workbench.overlays.heightfield import Heightfield
 from workbench.overlays.landmarks import LandmarksInView
 from workbench.overlays.probe import Probe
@@ -47,6 +48,7 @@ from workbench.panels.metrics import MetricsPanel
 from workbench.panels.outcomes import OutcomesPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.policy import PolicyPanel
+from workbench.panels.profile import ProfilePanel
 from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
 from workbench.panels.starred import StarredPanel
@@ -111,6 +113,7 @@ def make_parts() -> list[object]:
         Sdf(),
         SdfError(),
         Heightfield(),
+        Ground(),
         Props(),
         Curvature(cursor),
         Speed(cursor, limits),
@@ -118,6 +121,7 @@ def make_parts() -> list[object]:
         Frames(probe),
         probe,
         Stages(),
+        ProfilePanel(),
         SolidScene(solids),
         Slice(solids),
         SolidProbe(solids),

@@ -22,6 +22,7 @@ _SHOTS = {
     "workbench-invalid": "--num-envs 16 --set relax_iters=2 --set half_width=0.08 --select 10"
     " --show stages.progress=0.5",
     "workbench-hills": "--preset hills --num-envs 4 --select 0 --show props,curvature",
+    "workbench-stage": "--preset stage --num-envs 4 --select 0 --focus",
     "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints"
     " --drive --at 8",
     "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show camera,lidar.rays=180"

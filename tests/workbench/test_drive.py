@@ -222,7 +222,7 @@ def test_poses_are_replayed_on_a_track_file_that_every_overlay_serves(make_app):
     app.show("sdf,sdf-error,props,checkpoints,frames,curvature,speed,heightfield,probe")
     assert app.bench.shows_files and app.timeline.batch is app.bench.batch
     assert [event.value for event in app.timeline.recording.events()] == [0, 1, 2, 3, 4, 5]
-    assert all(overlay.made is not None for overlay in app.desk.all(Derived))
+    assert [overlay.name for overlay in app.desk.all(Derived) if overlay.made is None] == ["ground"]
 
 
 def test_the_command_line_replays_or_says_why_not(bench, monkeypatch, capsys):

@@ -16,8 +16,8 @@ from tests.workbench.test_project import SAMPLES, opened
 from track_gen import edit, io
 from track_gen.venue import Venue
 from workbench.editor import gates as gate_modes
-from workbench.editor.pointer import points_at
 from workbench.model.document import picks
+from workbench.model.editing.places import points_at
 from workbench.overlays.props import Props
 from workbench.project import storage
 from workbench.project.session import Session

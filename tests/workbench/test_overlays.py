@@ -1,5 +1,7 @@
 """What each overlay draws, against the library's arrays for the whole batch."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -16,6 +18,7 @@ from track_gen.settings import SettingsError
 from workbench import opening, palette
 from workbench.app import FIRST_SIZE
 from workbench.kit import widgets
+from workbench.model.arrays import on_cpu
 from workbench.model.driving.drive import Driver
 from workbench.model.driving.lines import Lines
 from workbench.model.knobs.editing import slider_value
@@ -202,7 +205,16 @@ def test_the_road_is_coloured_by_curvature_and_speed_and_the_cursor_is_linked(ma
     count = line.count.numpy()[env]
     center, arclen = (rows(app, a)[env, :count] for a in (line.center, line.arclen))
     kappa = rows(app, curvature(line, 1))[env, :count]
-    speed = rows(app, speed_profile(line, 2 * w, 0.7 * w, 1.2 * w, 5 * w))[env, :count]
+    limits = 2 * w, 0.7 * w, 1.2 * w, 5 * w
+    speed = rows(app, speed_profile(line, *limits))[env, :count]
+    if np.ptp(center[:, 2]):  # such weak limits cannot climb, so it goes as if on the level
+        flat = {n: getattr(line, n).numpy() * (1, 1, 0) for n in ("center", "tangent")}
+        flat["tangent"] /= np.linalg.norm(flat["tangent"], axis=1, keepdims=True)
+        flat |= {} if batch.is_gates else {n: batch[n] * (1, 1, 0) for n in ("outer", "inner")}
+        level = replace(line, **{n: on_cpu(values, wp.vec3f) for n, values in flat.items()})
+        assert speed.min() == 0
+        speed = rows(app, speed_profile(level, *limits, curvature(line)))[env, :count]
+    assert speed.min() > 0
     sharpest = np.abs(kappa).max()
     for kind, values, ends in (
         (Curvature, kappa, (-sharpest, sharpest)),
@@ -377,7 +389,7 @@ def test_the_sphere_touches_a_gates_bar(make_app):
 def test_overlays_follow_regeneration_and_survive_every_knobs_ends(make_app):
     app = make_app(num_envs=2)
     app.show(ALL)
-    overlays = app.desk.all(Derived)
+    overlays = [o for o in app.desk.all(Derived) if o.name != "ground"]  # level roads have none
     before = [overlay.made for overlay in overlays]
     app.bench.set("scale", 1.5)
     app.settle()

@@ -8,6 +8,7 @@ from track_gen import edit
 from workbench.desk import Desk
 from workbench.dialogs.files import FileDialog
 from workbench.kit.command import Command
+from workbench.model.batches.loaded import is_loop
 from workbench.model.document.backdrop import SUFFIXES
 from workbench.model.editing.editor import Mode
 
@@ -24,6 +25,10 @@ def _is_editing(desk: Desk) -> bool:
 
 def _on_a_road(desk: Desk) -> bool:
     return desk.is_editing and desk.editor.has_road
+
+
+def _has_a_lap(desk: Desk) -> bool:
+    return desk.is_editing and is_loop(desk.editor.base.course)
 
 
 def _has_locks(desk: Desk) -> bool:
@@ -81,7 +86,7 @@ BACK = Command(
 )
 MODES: dict[Mode, Command] = {
     "shape": _using("shape", "Drag and select", "1"),
-    "start": _using("start", "Move the start", "2"),
+    "start": _using("start", "Move the start", "2", _has_a_lap),
     "lock": _using("lock", "Lock parts", "3", _on_a_road),
     "obstacles": _using("obstacles", "Place obstacles", "4"),
     "measure": _using("measure", "Measure", "5"),
@@ -98,6 +103,13 @@ HANDLES = Command(
     "",
     "parts",
     _on_a_road,
+)
+WHOLE_PART = Command(
+    "Shape",
+    "Select the whole corner or straight",
+    lambda desk: desk.editor.select_whole_part(),
+    section="parts",
+    enabled=lambda desk: _on_a_road(desk) and desk.editor.spot is not None,
 )
 ADD_GATE = Command(
     "Shape",
@@ -133,6 +145,6 @@ NO_PICTURE = Command(
     enabled=lambda desk: desk.bench.document.backdrop is not None,
 )
 COMMANDS = (
-    *(EDIT, BACK, *MODES.values(), SNAP, HANDLES, ADD_GATE, REMOVE),
+    *(EDIT, BACK, *MODES.values(), SNAP, HANDLES, WHOLE_PART, ADD_GATE, REMOVE),
     *(REROLL, UNLOCK, REVERSE, MIRROR, PICTURE, NO_PICTURE),
 )

@@ -9,9 +9,10 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from track_gen import edit, io
 from workbench import palette
 from workbench.editor.mode import GESTURE, Act, Grip, MouseMode, gates_of, knot, say, stroke
-from workbench.editor.pointer import Pointer, points_at
+from workbench.editor.pointer import Pointer
 from workbench.model.batches.edited import FURTHEST
 from workbench.model.editing.editor import Editor, rounded
+from workbench.model.editing.places import points_at
 from workbench.model.viewing.camera import Camera, Vector
 from workbench.model.words import metres
 from workbench.theme import em, font

@@ -8,8 +8,9 @@ from imgui_bundle import imgui
 from track_gen import edit, io
 from workbench import palette
 from workbench.editor.mode import GESTURE, Grip, MouseMode, knot, say, stroke
-from workbench.editor.pointer import Pointer, flat, points_at
+from workbench.editor.pointer import Pointer, flat
 from workbench.model.editing.editor import Editor, Point
+from workbench.model.editing.places import points_at
 from workbench.model.viewing.camera import Vector
 from workbench.model.words import metres
 from workbench.palette import Colour
@@ -39,9 +40,11 @@ class PlaceObstacles(MouseMode):
 
     def click_ground(self, pointer: Pointer, *, twice: bool) -> None:
         editor, side = pointer.editor, pointer.editor.obstacle_size
-        x, y, _, _, _, _, yaw = _next_obstacle(pointer).tolist()
+        x, y, z, _, _, _, yaw = _next_obstacle(pointer).tolist()
+        is_layered = isinstance(pointer.course, io.Road) and pointer.course.bridges
+        place = (x, y, round(z, 3)) if is_layered else (x, y)
         size = side, side, side * (1 if editor.has_road else _POLE)
-        if editor.apply(edit.Edit("add_obstacle", position=(x, y), size=size, yaw=yaw)):
+        if editor.apply(edit.Edit("add_obstacle", position=place, size=size, yaw=yaw)):
             editor.obstacle = len(pointer.course.obstacles)
 
     def annotate(self, editor: Editor, painter: Painter, pointer: Pointer | None) -> None:

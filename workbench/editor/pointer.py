@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from track_gen import edit, io
 from workbench.desk import Desk
 from workbench.model.batches.edited import FINEST, FURTHEST
-from workbench.model.batches.loaded import Course
 from workbench.model.editing.editor import Point
+from workbench.model.editing.places import points_at
 from workbench.model.viewing.camera import Vector
 from workbench.overlays.pointing import nearest_on_screen
 from workbench.theme import em
@@ -15,12 +15,6 @@ from workbench.view.detail import Detail
 from workbench.view.tiles import grid_step
 
 GRIP_EMS = 0.75
-
-
-def points_at(course: Course, at: ArrayLike) -> Vector:
-    """The places so many metres along the lap, `[..., 3]`."""
-    at, loop = np.mod(at, course.length), np.vstack([course.points, course.points[0]])
-    return np.stack([np.interp(at, course.arclen, axis) for axis in loop.T], -1)
 
 
 def flat(point: ArrayLike) -> Point:
@@ -57,8 +51,21 @@ class Pointer:
     def along(self) -> float:
         """The metres along the lap of the place that looks nearest."""
         index, _ = nearest_on_screen(self.camera, self.course.points, self.pixel)
-        point = self.ground(self.course.points[index, 2])
-        return round(edit.locate(self.course, flat(point)), 3)
+        height = float(self.course.points[index, 2])
+        at = edit.locate(self.course, (*flat(self.ground(height)), height))
+        return round(self._uppermost(at), 3)
+
+    def _uppermost(self, at: float) -> float:
+        """A deck hides the road beneath, so the pointer is on the deck."""
+        course = self.course
+        for bridge in course.bridges if isinstance(course, io.Road) else ():
+            height = float(course.points[bridge.upper, 2])
+            point = self.ground(height)
+            over = edit.locate(course, (*flat(point), height))
+            is_near = abs(course.arclen[bridge.lower] - at) < 3 * self.editor.size
+            if is_near and np.linalg.norm(points_at(course, over) - point) < self.editor.size / 2:
+                return over
+        return at
 
     def on_road(self) -> float | None:
         """The same, if it is on the road or nearly so."""

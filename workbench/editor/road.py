@@ -8,10 +8,11 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from track_gen import edit, io
 from workbench import palette
 from workbench.editor.mode import GESTURE, Grip, MouseMode, knot, road_of, say, stroke
-from workbench.editor.pointer import Pointer, flat, points_at
+from workbench.editor.pointer import Pointer, flat
 from workbench.model.batches.edited import Edited
-from workbench.model.batches.loaded import Course
+from workbench.model.batches.loaded import Course, is_loop
 from workbench.model.editing.editor import Editor
+from workbench.model.editing.places import on_lap, points_at
 from workbench.model.viewing.camera import Vector
 from workbench.model.words import metres
 from workbench.palette import Colour
@@ -44,10 +45,14 @@ class ShapeRoad(MouseMode):
                 self._held = at, np.array([*to, place[2]])
 
         def drop(_: Pointer) -> None:
-            editor.spot, self._held = self._held and flat(self._held[1]), None
+            if self._held is None:
+                editor.spot = None
+            else:
+                editor.select(at, flat(self._held[1]))
+            self._held = None
 
         def click(_: Pointer) -> None:
-            editor.spot = flat(place)
+            editor.select(at)
 
         step = edit.Edit("add_handle" if handle is None else "remove_handle", at=at)
         return Grip(drag, drop, click, lambda _: editor.apply(step))
@@ -62,15 +67,20 @@ class ShapeRoad(MouseMode):
             behind, ahead = _reach(editor, at)
             stroke(painter, project(_stretch(before, at - behind, at + ahead)), palette.MUTED, 0.07)
             start, end = (
-                edit.locate(road, flat(points_at(before, s))) for s in (at - behind, at + ahead)
+                edit.locate(road, points_at(before, s)) for s in (at - behind, at + ahead)
             )
+            if not road.closed:  # an end that is within reach has moved too
+                start, end = (
+                    start * (at > behind),
+                    end if at + ahead < before.length else road.length,
+                )
             mark_stretch(painter, road, start, end, palette.ACCENT)
             knot(painter, project(to), palette.SELECTED, 0.4)
             words = f"reach {metres(max(behind, ahead))}"
             moved = math.dist(to, points_at(before, at))
             say(painter, project(to), f"moved {metres(moved)}  ·  {words}")
         elif editor.spot is not None:
-            _mark_selection(painter, road, edit.locate(road, editor.spot))
+            _mark_selection(painter, road, editor.place_on(road), *editor.stretch_on(road))
         if editor.gesture is None and pointer is not None:
             if (under := pointer.on_road() if handle is None else handle) is not None:
                 _mark_hover(editor, painter, road, under)
@@ -110,9 +120,10 @@ class Lock(MouseMode):
 
         def drag(now: Pointer) -> None:
             nonlocal last
-            last += math.remainder(now.along() - last, lap)  # it may pass the start
+            moved = now.along() - last
+            last += math.remainder(moved, lap) if is_loop(now.course) else moved  # past the start
             last = min(max(last, first - 0.99 * lap), first + 0.99 * lap)
-            start, end = (round(at % lap, 3) for at in sorted((first, last)))
+            start, end = on_lap(now.course, sorted((first, last))).round(3).tolist()
             if start != end:
                 editor.apply(edit.Edit("lock", start=start, end=end), gesture=GESTURE)
 
@@ -120,7 +131,7 @@ class Lock(MouseMode):
             if _lock_at(editor, first) is not None:
                 editor.apply(edit.Edit("unlock", at=first))
             else:
-                start, end = (round(at % lap, 3) for at in _part_at(editor, first))
+                start, end = on_lap(pointer.course, _part_at(editor, first)).round(3).tolist()
                 editor.apply(edit.Edit("lock", start=start, end=end))
 
         return Grip(drag=drag, click=click)
@@ -163,7 +174,7 @@ def _stretch(course: Course, start: float, end: float) -> Vector:
 
 def _bar(painter: Painter, road: io.Road, at: float, colour: Colour) -> None:
     """Across the road, and long enough to see."""
-    index = min(int(np.searchsorted(road.arclen, at % road.length)), len(road.center) - 1)
+    index = min(int(np.searchsorted(road.arclen, on_lap(road, at))), len(road.center) - 1)
     left, right = painter.camera.project([road.left[index], road.right[index]])
     half = (left - right) / 2 * (1 + em(0.8) / max(float(np.linalg.norm(left - right)), 1e-6))
     middle = painter.camera.project(points_at(road, at))
@@ -180,16 +191,21 @@ def _mark_hover(editor: Editor, painter: Painter, road: io.Road, at: float) -> N
     knot(painter, pixel, palette.ACCENT, 0.36)
 
 
-def _mark_selection(painter: Painter, road: io.Road, at: float) -> None:
-    """With the corner or the straight that it is in, and that one's figure."""
+def _mark_selection(painter: Painter, road: io.Road, at: float, start: float, end: float) -> None:
+    """With its stretch, or else the corner or the straight that it is in, and that one's figure."""
     found = edit.measure(road, at)
     pixel, words = painter.camera.project(found.position), f"width {metres(found.width)}"
-    if (part := found.corner or found.straight) is not None:
-        pixels = mark_stretch(painter, road, part.start, part.end, palette.SELECTED)
+    is_stretch = start != end
+    if not is_stretch and (part := found.corner or found.straight) is not None:
+        start, end = part.start, part.end
+    if start != end:
+        pixels = mark_stretch(painter, road, start, end, palette.SELECTED)
         half = found.width / 2 * painter.camera.pixels_per_unit
         for spot in pixels[:: len(pixels) // 8]:  # the figure must not hide what it is of
             painter.labels.keep_clear(spot, min(half, em(3)))
-    if found.corner is not None:
+    if is_stretch:
+        words = f"stretch {metres(_span(road, start, end))}"
+    elif found.corner is not None:
         words = f"radius {metres(found.corner.radius)}"
     elif found.straight is not None:
         words = f"straight {metres(found.straight.length)}"

@@ -32,6 +32,15 @@ def plot(
                 implot.end_plot()
 
 
+def fix_axes(x: tuple[float, float], y: tuple[float, float], *, has_ticks: bool) -> None:
+    """Call first in a plot. Without `has_ticks`, it shares its x axis with the plot below."""
+    implot.setup_axes_limits(*x, *y, implot.Cond_.always)
+    ticks = round_ticks(y, 4)
+    implot.setup_axis_ticks(implot.ImAxis_.y1, ticks, [f"{tick:zg}" for tick in ticks])
+    if not has_ticks:
+        implot.setup_axis(implot.ImAxis_.x1, None, implot.AxisFlags_.no_decorations)
+
+
 def round_ticks(ends: tuple[float, float], most: float) -> list[float]:
     """Two or more round values. ImPlot's own run into each other on a small plot."""
     least = (ends[1] - ends[0]) / most
@@ -50,8 +59,8 @@ def bars(x: ArrayLike, heights: ArrayLike, width: float) -> None:
     implot.plot_bars("bars", np.array(x, float), np.array(heights, float), width, spec)
 
 
-def line(x: ArrayLike, y: ArrayLike, colour: Colour = palette.ACCENT) -> None:
-    spec = implot.Spec(line_color=rgba(colour), line_weight=em(0.15))
+def line(x: ArrayLike, y: ArrayLike, colour: Colour = palette.ACCENT, ems: float = 0.15) -> None:
+    spec = implot.Spec(line_color=rgba(colour), line_weight=em(ems))
     implot.plot_line("line", np.array(x, float), np.array(y, float), spec)
 
 

@@ -11,7 +11,9 @@ from workbench.theme import em, packed
 _ROW_EMS, _POINTS = 2.3, 64
 
 
-def thumbnail(loop: NDArray[np.float64], name: str, tip: str, *, is_lit: bool) -> bool:
+def thumbnail(
+    loop: NDArray[np.float64], name: str, tip: str, *, is_lit: bool, closed: bool
+) -> bool:
     """A button with the plan of that loop on it. True if it was pressed."""
     side, corner = round(em(_ROW_EMS)), imgui.get_cursor_screen_pos()
     is_pressed = imgui.invisible_button(name, (side, side))
@@ -27,7 +29,7 @@ def thumbnail(loop: NDArray[np.float64], name: str, tip: str, *, is_lit: bool) -
         canvas.add_polyline(
             [imgui.ImVec2(x, y) for x, y in pixels.tolist()],
             packed(palette.SELECTED if is_lit else palette.TEXT),
-            flags=imgui.ImDrawFlags_.closed,
+            flags=imgui.ImDrawFlags_.closed if closed else 0,
             thickness=em(0.1),
         )
     return is_pressed

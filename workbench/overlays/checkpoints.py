@@ -146,12 +146,14 @@ class Checkpoints(Derived[Openings]):
 
 def _states(openings: Openings, scope: Scope, timeline: Timeline | None) -> NDArray[np.intp]:
     """From the progress of each course's agent; without one, checkpoint 0 is next."""
-    target, passed = np.zeros((2, len(scope.batch)), np.intp)
+    target, passed, laps = np.zeros((3, len(scope.batch)), np.intp)
     for group in reversed(timeline.groups) if timeline else ():
         if timeline and "next_checkpoint" in group and "progress" in group:
             step = group.step_at(timeline.time)
             envs = group["env"][step]
             target[envs], passed[envs] = group["next_checkpoint"][step], group["progress"][step]
+            laps[envs] = group["laps"][step] if "laps" in group else 0
     envs, count = scope.envs[openings.rows], openings.count[openings.rows]
     behind = (target[envs] - openings.numbers) % count
-    return np.select([behind == 0, behind <= passed[envs] % count], [NEXT, PASSED], AHEAD)
+    states = np.select([behind == 0, behind <= passed[envs] % count], [NEXT, PASSED], AHEAD)
+    return np.where(scope.batch.is_open[envs] & (laps[envs] > 0), PASSED, states)

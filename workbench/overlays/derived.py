@@ -1,7 +1,7 @@
 """What the overlays share: which envs they cover, and asking the library in the background."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -68,7 +68,14 @@ class Scope:
         if self.batch.is_gates:
             return 0.0
         climbs = np.abs(np.diff(self.batch.points[self.envs, :, 2]))
-        return 0.2 * float(np.nanmax(climbs, initial=0))
+        rolls = np.abs(
+            np.diff(self.batch["outer"][self.envs, :, 2] - self.batch["inner"][self.envs, :, 2])
+        )
+        return float(np.nanmax(0.2 * climbs + 0.25 * rolls, initial=0))
+
+    @property
+    def is_open(self) -> NDArray[np.bool_]:
+        return self.batch.is_open[self.envs]
 
     def round_the_lap(self, values: Floats, count: NDArray[np.int32]) -> Floats:
         """Per-point rows, with points repeated in place of the unused slots."""
@@ -90,6 +97,8 @@ class Derived(Overlay, Generic[T]):
     """`compute` asks the library, `draw` makes meshes of the answer, and `explain` words it."""
 
     needs_roads: ClassVar[bool] = False
+    needs_one_level: ClassVar[bool] = False
+    """It leaves out the roads that cross themselves."""
     least_ems: ClassVar[float] = 0.0
     """While the road looks narrower than this, `zoom` says how much larger to draw."""
 
@@ -99,7 +108,7 @@ class Derived(Overlay, Generic[T]):
         self.made: T | None = None
         self._task = LatestTask[T]()
         self._excuse, self._is_stale = "", False
-        self.zoom = 1.0
+        self._left_out, self.zoom = 0, 1.0
 
     def compute(self, scope: Scope, *knobs: Any) -> T:
         """Runs in the background, with the values of `all_options`."""
@@ -119,12 +128,16 @@ class Derived(Overlay, Generic[T]):
         batch, knobs = showing.batch, [options.values for options in self.all_options]
         whole = knobs[0].whole_batch or showing.selected is None
         envs = showing.close if whole else np.array([showing.selected])
-        scope = Scope(batch, tuple(envs[batch.valid[envs]].tolist()))
+        left_out = batch.valid[envs] & batch.crosses[envs] & self.needs_one_level
+        scope = Scope(batch, tuple(envs[batch.valid[envs] & ~left_out].tolist()))
+        self._left_out = int(left_out.sum())
         self.scope, self._excuse, self._is_stale = scope, "", True
         if self.needs_roads and batch.is_gates:
             self._excuse = "needs a road, and gate courses have none"
         elif not len(envs):
             self._excuse = f"select a {batch.noun}, or zoom in"
+        elif not len(scope) and self._left_out:
+            self._excuse = "one flat grid cannot show a road that crosses itself; use the probe"
         elif not len(scope):
             self._excuse = f"the library has none for an invalid {batch.noun}"
         if self._excuse:
@@ -145,7 +158,9 @@ class Derived(Overlay, Generic[T]):
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         if self.made is not None and self.scope is not None:
-            painter.keys.append(self.explain(showing, self.scope, self.made, painter))
+            key = self.explain(showing, self.scope, self.made, painter)
+            more = f"; none for {self._left_out} with a crossing" * bool(self._left_out)
+            painter.keys.append(replace(key, remark=key.remark + more))
         else:
             problem = self._task.problem
             remark = problem or self._excuse or "working"

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench import palette
 from workbench.desk import Desk
-from workbench.model.arrays import Floats, floats
+from workbench.model.arrays import Floats, floats, unit
 from workbench.model.driving.lines import Fix, Lines
 from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import size_of, sized
@@ -65,7 +65,8 @@ class Frames(Derived[Lines]):
         )
         axes = solids.upright(made.tangent[rows, slots])
         if not batch.is_gates:
-            axes[:, 1] = batch["normal"][scope.envs[rows], slots]
+            axes[:, 1] = unit(batch.lefts[scope.envs[rows], slots])
+            axes[:, 2] = unit(np.cross(axes[:, 0], axes[:, 1]))
         offsets = showing.grid.offsets[scope.envs] + scope.lift(5)
         origins, axes = (
             made.center[rows, slots] + offsets[rows],
@@ -107,7 +108,7 @@ class Frames(Derived[Lines]):
             offset, project = showing.grid.offsets[fix.env], painter.camera.project
             if fix.window:
                 reach = min(fix.window, int(made.count[row]))
-                slots = (fix.segment + np.arange(-reach, reach + 2)) % made.count[row]
+                slots = made.slots(row, fix.segment + np.arange(-reach, reach + 2))
                 painter.line(project(made.center[row, slots] + offset), palette.WINDOW, 0.2)
                 swatches.append((palette.WINDOW, f"search window, ±{fix.window} segments"))
             foot, at = project(np.stack([made.at(made.center, row, fix.s), fix.position]) + offset)

@@ -52,11 +52,13 @@ class Ghost:
         if time is None:
             self.mesh.show(None)
         else:
-            self.position = line.at(line.center, time) + showing.grid.offsets[env]
+            place, lean = line.at(line.center, time), None
+            self.position = place + showing.grid.offsets[env]
             if not showing.batch.is_gates:
+                lean = float(showing.batch.lean_at(env, place))
                 self.position += Scope(showing.batch, (env,)).lift(LINE_LEVEL)
             self._size = float(body.group.half_extents[body.index].max())
-            self.mesh.show(_posed(line, time, self.position, body, flies=showing.batch.is_gates))
+            self.mesh.show(_posed(line, time, self.position, body, lean))
         return True
 
     def clear(self) -> None:
@@ -86,10 +88,13 @@ class Ghost:
         return old
 
 
-def _posed(line: Line, time: float, position: Floats, body: Body, *, flies: bool) -> Shape:
-    """The agent's own model, in one pale colour. A drone leans into its acceleration."""
+def _posed(line: Line, time: float, position: Floats, body: Body, lean: float | None) -> Shape:
+    """The agent's own model, in one pale colour. A drone has no road, and so no `lean`."""
     axes, size = upright(line.at(line.tangent, time)), body.group.half_extents[body.index]
-    if flies:
+    if lean is not None:
+        left = unit(axes[1] + floats([0, 0, lean]))
+        axes = np.stack([axes[0], left, np.cross(axes[0], left)])
+    else:
         moment = 0.01 * line.lap_time
         before, after = (
             line.at(line.speed, t) * line.at(line.tangent, t)
@@ -100,7 +105,7 @@ def _posed(line: Line, time: float, position: Floats, body: Body, *, flies: bool
         axes = np.stack([np.cross(left, up), left, up])
     if body.group.shape == "sphere":
         size = size * _AROUND
-    model = (vehicles.drone if flies else vehicles.car)(fine=True)
+    model = (vehicles.drone if lean is None else vehicles.car)(fine=True)
     shape = model.posed(position[None], axes[None], size[None], floats([(1, 1, 1)]), np.zeros(1))
     light = 0.42 + 0.58 * shape.colours.mean(1, keepdims=True)
     return shape._replace(colours=light * floats(palette.PHANTOM))

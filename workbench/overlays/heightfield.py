@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from track_gen.heightfield import HeightField, HeightFieldBaker
+from track_gen.knobs import knob
 from workbench import palette
 from workbench.model.arrays import floats, unit
 from workbench.model.batches.batch import ends
@@ -25,6 +26,12 @@ _LIGHT = unit(floats([-0.5, -0.35, 0.8]))
 @dataclass(kw_only=True)
 class SurfaceKnobs(ScopeKnobs):
     resolution: int | None = fields.resolution_knob(512)
+    level: str = knob(
+        "lower",
+        "Which road a texel at a bridge has the height of.",
+        label="At a bridge",
+        choices=("lower", "upper"),
+    )
 
 
 class Heightfield(Derived[HeightField]):
@@ -41,7 +48,7 @@ class Heightfield(Derived[HeightField]):
         asked = knobs[0].resolution
         most = _MOST_TEXELS if asked else min(_MOST_TEXELS, _MOST_IN_ONE * len(scope))
         res = fields.resolution_for(scope.courses, scope.width, asked, most)
-        return HeightFieldBaker(scope.courses, res, level="lower").result
+        return HeightFieldBaker(scope.courses, res, level=knobs[0].level).result
 
     def draw(self, showing: Showing, scope: Scope, made: HeightField) -> None:
         res, low, high = made.res, made.lo.numpy()[:, None, None], made.hi.numpy()[:, None, None]
@@ -65,4 +72,6 @@ class Heightfield(Derived[HeightField]):
         if showing.grid.is_level:
             return Key(self.title, remark=f"{made.res}² texels, level at {low} m")
         scale = Scale(low, palette.HEIGHTS, f"{high} m")
-        return Key(self.title, scale=scale, remark=f"{made.res}² texels")
+        level = f", the {self.options.values.level} road at a bridge"
+        level *= bool(scope.batch.crosses[scope.envs].any())
+        return Key(self.title, scale=scale, remark=f"{made.res}² texels{level}")

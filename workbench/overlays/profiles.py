@@ -40,6 +40,7 @@ class Series:
     values: Floats
     low: float
     high: float
+    remark: str = ""
 
 
 class Profile(Derived[Series]):
@@ -68,12 +69,13 @@ class Profile(Derived[Series]):
             left = _ACROSS_GATE * batch.width * upright(lines.tangent)[:, :, 1]
         else:
             sizes = 2 * _ACROSS_ROAD * batch["half_width"][scope.envs, :, None]
-            left = sizes * batch["normal"][scope.envs]
+            left = sizes * batch.lefts[scope.envs]
         middle = lines.center + showing.grid.offsets[scope.envs, None] + scope.lift(2.5)
         left = left * self.zoom
         edges = middle + self.side * left, middle - self.side * left * (not self._shares)
         colours = ramp(self.colours, made.values, made.low, made.high)
-        self.mesh.show(bands(*(scope.round_the_lap(x, lines.count) for x in (*edges, colours))))
+        one, other, colours = (scope.round_the_lap(x, lines.count) for x in (*edges, colours))
+        self.mesh.show(bands(one, other, colours, scope.is_open))
 
     def explain(self, showing: Showing, scope: Scope, made: Series, painter: Painter) -> Key:
         env, s = self.cursor.place or (None, 0.0)
@@ -90,7 +92,7 @@ class Profile(Derived[Series]):
         scale = Scale(f"{made.low:.3g}", self.colours, f"{made.high:.3g} {self.unit}")
         where = f"on the {'left' if self.side > 0 else 'right'} of the line" * self._shares
         remarks = where, "wider than the road" * (self.zoom > 1.5 and not showing.batch.is_gates)
-        return Key(self.title, scale=scale, remark=", ".join(filter(None, remarks)))
+        return Key(self.title, scale=scale, remark=", ".join(filter(None, (*remarks, made.remark))))
 
     def _pointed_at(self, showing: Showing, desk: Desk) -> tuple[int, float] | None:
         row = self.scope.row_of(desk.hovered) if self.scope else None
@@ -145,5 +147,8 @@ class Speed(Profile):
 
     def compute(self, scope: Scope, *knobs: Any) -> Series:
         lines = Lines(scope.courses)
-        values = lines.speeds(knobs[1], scope.width)
-        return Series(lines, values, float(np.nanmin(values)), float(np.nanmax(values)))
+        values, is_level = lines.profile(knobs[1], scope.width)
+        remark = "as if level, where slopes would stall it" * bool(
+            is_level.any() and not scope.batch.is_gates
+        )
+        return Series(lines, values, float(np.nanmin(values)), float(np.nanmax(values)), remark)

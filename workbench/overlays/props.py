@@ -130,8 +130,13 @@ class Props(Derived[Sets]):
             axes = np.tile(np.diag(floats([0.45, 0.45, 1]) * tall), (len(own), 1, 1))
             return solids.copies(solids.CONE, origins, axes, colours)
         # A piece has a yaw but no pitch, so it is tilted to meet its neighbours.
-        before, after = (position[rows * slots + (index + k) % count[rows], 2] for k in (-1, 1))
-        length, rise = props.length.numpy()[own], (after - before) / 2
+        near, is_open = index + np.array([[-1], [1]]), scope.is_open[rows]
+        near = np.where(is_open, near.clip(0, count[rows] - 1), near)
+        before, after = position[rows * slots + near % count[rows], 2]
+        length, rise = (
+            props.length.numpy()[own],
+            (after - before) / np.maximum(near[1] - near[0], 1),
+        )
         run = np.sqrt(np.maximum(length**2 - rise**2, 0))
         axes = solids.upright(np.column_stack([props.tangent.numpy()[own] * run[:, None], rise]))
         axes = axes * np.stack(np.broadcast_arrays(length / 2, tall / 6, tall / 2), 1)[..., None]

@@ -140,7 +140,7 @@ class RacingLine(Overlay):
 
     def _shape(self, showing: Showing, across: float) -> Shape:
         batch, envs, lines = showing.batch, list(self.lines), list(self.lines.values())
-        counts = np.array([len(line.speed) - 1 for line in lines], np.int32)
+        counts = np.array([len(line.speed) - line.closed for line in lines], np.int32)
         slots = loop_slots(counts, -(-int(counts.max()) // _SLOTS_STEP) * _SLOTS_STEP)
         center, tangent, speed = (
             np.stack([getattr(line, name)[own] for line, own in zip(lines, slots, strict=True)])
@@ -156,11 +156,14 @@ class RacingLine(Overlay):
             shades = 1.0, 0.86, 0.62, 0.72
             return joined(bands(edges[k], edges[k + 1], s * colours) for k, s in enumerate(shades))
         scope = Scope(batch, tuple(envs))
+        left[..., 2] = halves[..., 0] * [
+            batch.lean_at(*each) for each in zip(envs, center, strict=True)
+        ]
         rim, ribbon = (middle + scope.lift(level) for level in (LINE_LEVEL - 0.4, LINE_LEVEL))
         return joined(
             [
-                bands(rim + 1.35 * left, rim - 1.35 * left, palette.SKY),
-                bands(ribbon + left, ribbon - left, colours),
+                bands(rim + 1.35 * left, rim - 1.35 * left, palette.SKY, scope.is_open),
+                bands(ribbon + left, ribbon - left, colours, scope.is_open),
             ]
         )
 

@@ -64,7 +64,7 @@ def _bake(scope: Scope, knobs: GridKnobs) -> Field:
 class FieldOverlay(Derived[Field]):
     """`reading` is what the two back ends say under the pointer."""
 
-    needs_roads = True
+    needs_roads = needs_one_level = True
     texels: Texels
 
     def __init__(self) -> None:
@@ -166,7 +166,7 @@ class SdfError(FieldOverlay):
         )
         kerb = 0.05 * (inner - outer)  # the field hides the road's own
         edges = np.concatenate([outer, inner]), np.concatenate([outer + kerb, inner - kerb])
-        self.mesh.show(bands(*edges, palette.ROUTE))
+        self.mesh.show(bands(*edges, palette.ROUTE, np.tile(scope.is_open, 2)))
 
     def explain(self, showing: Showing, scope: Scope, made: Field, painter: Painter) -> Key:
         if self.reading is not None:
@@ -176,4 +176,6 @@ class SdfError(FieldOverlay):
             )
         scale = Scale("0", palette.ERRORS, f"{self.largest:.2g} m")
         unread = ": coarse, so queries search the borders" * (made.texel > scope.width / 10)
+        if scope.is_open.all():
+            unread = ": on an open road, queries search the borders"
         return Key(self.title, scale=scale, remark=made.grid + unread)

@@ -111,7 +111,8 @@ class Stages(Overlay, Panel):
         if snapshot.outcome is not None:
             self._borders(showing, painter, snapshot.outcome)
         is_sparse = snapshot.stage == "control" or showing.batch.is_gates
-        painter.line(pixels, palette.MUTED if is_sparse else palette.PAINT, 0.08, closed=True)
+        is_loop = snapshot.outcome is None or not showing.batch.is_open[self._env]
+        painter.line(pixels, palette.MUTED if is_sparse else palette.PAINT, 0.08, closed=is_loop)
         if is_sparse or np.nanmedian(np.linalg.norm(np.diff(pixels, axis=0), axis=1)) > em(0.3):
             painter.dots(pixels, palette.PAINT, 0.28 if is_sparse else 0.11)
         swatches = []
@@ -198,8 +199,9 @@ class Stages(Overlay, Panel):
         )
         ends = [self._placed(showing, side.numpy()[: len(self.line)]) for side in sides]
         pixels = painter.camera.project(ends)
+        is_loop = isinstance(course, Track) and not showing.batch.is_open[self._env]
         for line in pixels if isinstance(course, Track) else pixels.swapaxes(0, 1):
-            painter.line(line, palette.ACCENT, 0.13, closed=isinstance(course, Track))
+            painter.line(line, palette.ACCENT, 0.13, closed=is_loop)
 
 
 def _extent(points: Floats) -> tuple[Floats, float]:

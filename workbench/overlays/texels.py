@@ -61,7 +61,8 @@ class Texels:
             batch, envs = showing.batch, scope.envs
             sheets.append(np.stack([batch[border][envs] for border in ("outer", "inner")], 2))
             sheets[1] = scope.round_the_lap(sheets[1], batch.count[envs])
-            shapes.append(bands(sheets[1][:, :, 0], sheets[1][:, :, 1], self.colours[0]))
+            outer, inner = sheets[1][:, :, 0], sheets[1][:, :, 1]
+            shapes.append(bands(outer, inner, self.colours[0], scope.is_open))
         points, faces, _ = joined(shapes)
         rows = np.concatenate([np.arange(len(scope)).repeat(s[0].size // 3) for s in sheets])
         cells = np.stack([rows % side, rows // side], 1)

@@ -9,6 +9,7 @@ from workbench.kit import widgets
 from workbench.kit.panel import Panel
 from workbench.kit.thumbnails import beside, thumbnail
 from workbench.model.batches.edited import Edited
+from workbench.model.batches.loaded import is_loop
 from workbench.theme import em
 
 
@@ -29,7 +30,8 @@ def edited_rows(desk: Desk, name: str) -> None:
 
 def _row(desk: Desk, edited: Edited, name: str) -> None:
     editor, top = desk.editor, imgui.get_cursor_pos_y()
-    if thumbnail(edited.course.points, name, "Edit it", is_lit=edited is editor.edited):
+    points, closed = edited.course.points, is_loop(edited.course)
+    if thumbnail(points, name, "Edit it", is_lit=edited is editor.edited, closed=closed):
         editor.show(edited)
         desk.enter("Edit")
     beside(top, 0.4)

@@ -56,7 +56,7 @@ class EditorPanel(_WithFigures):
     own_gestures = (
         ("Drag the road", "Move it; the wheel then sets the reach"),
         ("Ctrl+wheel", "Set the reach"),
-        ("Click the road", "Set its radius, length, width or height"),
+        ("Click the road", "Set its radius, length, width, height or bank"),
         ("Double-click", "Add or remove a handle; add a gate"),
         ("Esc", "Take back the drag or the sketch under way"),
     )
@@ -124,6 +124,9 @@ def _shape(desk: Desk, figures: Figures) -> None:
         _option(editor, "reach", editor.reach, 1, editor.base.course.length / 2 / editor.size)
     title = "Selected place" if editor.has_road else f"Gate {editor.gate}"
     _rows(figures, title, figures.of_selection())
+    if shaping.WHOLE_PART.enabled(desk):
+        _option(editor, "stretch", None, 0, editor.base.course.length / 2 / editor.size)
+        _buttons(desk, shaping.WHOLE_PART)
     adding = shaping.HANDLES if editor.has_road else shaping.ADD_GATE
     if shaping.REMOVE.enabled(desk):
         _buttons(desk, adding, replace(shaping.REMOVE, label="Remove"))

@@ -55,7 +55,9 @@ class OutcomesPanel(Panel):
 def _row(desk: Desk, batch: Batch, env: int, current: dict[int, Results]) -> None:
     top, is_selected = imgui.get_cursor_pos_y(), env == desk.bench.selected
     loop = np.nan_to_num(batch.points[env, : batch.count[env]]).astype(np.float64)
-    if thumbnail(loop, f"outcome/{env}", "Show it", is_lit=is_selected):
+    if thumbnail(
+        loop, f"outcome/{env}", "Show it", is_lit=is_selected, closed=not batch.is_open[env]
+    ):
         desk.viewpoint.focus(env)
     imgui.same_line(0, em(0.5))
     left, room = imgui.get_cursor_pos_x(), imgui.get_content_region_avail().x - em(4.1)

@@ -64,14 +64,13 @@ class SelectionPanel(Panel, Tool):
 
 
 def _profiles(batch: Batch, env: int) -> None:
-    """Plots whatever varies along the lap."""
+    """Plots what varies along the lap, except a road's height, which the Profile panel has."""
     count = batch.count[env]
-    series = {"height (m)": batch.points[env, :count, 2]}
     if batch.is_gates:
-        x_label, x = "gate", np.arange(count)
+        x_label, x, series = "gate", np.arange(count), {"height (m)": batch.points[env, :count, 2]}
     else:
         x_label, x = "along the lap (m)", batch["arclen"][env, :count]
-        series["width (m)"] = 2 * batch["half_width"][env, :count]
+        series = {"width (m)": 2 * batch["half_width"][env, :count]}
     varying = {label: y for label, y in series.items() if count and np.ptp(y) > 0}
     for left, (label, y) in zip(range(len(varying), 0, -1), varying.items(), strict=True):
         with plots.plot(label, x_label, label, 1 / left) as drawn:

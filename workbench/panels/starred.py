@@ -9,6 +9,7 @@ from workbench.desk import Desk
 from workbench.kit import widgets
 from workbench.kit.panel import Panel
 from workbench.kit.thumbnails import beside, thumbnail
+from workbench.model.batches.loaded import is_loop
 from workbench.model.batches.stars import Star
 from workbench.model.document import picks
 from workbench.model.document.bench import Bench
@@ -44,7 +45,8 @@ class StarredPanel(Panel):
 
 def _row(desk: Desk, star: Star, index: int) -> None:
     bench, name, top = desk.bench, f"star/{star.fingerprint}", imgui.get_cursor_pos_y()
-    if thumbnail(star.course.points, name, "Show it", is_lit=_is_selected(bench, star)):
+    points, closed = star.course.points, is_loop(star.course)
+    if thumbnail(points, name, "Show it", is_lit=_is_selected(bench, star), closed=closed):
         picks.show_stars(bench)
         desk.viewpoint.focus(index)
     beside(top, 0.4)

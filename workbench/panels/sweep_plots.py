@@ -155,6 +155,7 @@ def _draw_thumbnail(thumbnail: Thumbnail, middle: tuple[float, float], zoom: flo
     colour = packed(palette.ACCENT_MID if thumbnail.valid else palette.BAD)
     line = thumbnail.line[:: 1 + len(thumbnail.line) // 200] * scale + middle
     thickness = max(thumbnail.width * zoom, 1.2)
-    canvas.add_polyline(line.tolist(), colour, flags=imgui.ImDrawFlags_.closed, thickness=thickness)
+    flags = imgui.ImDrawFlags_.closed if thumbnail.closed else 0
+    canvas.add_polyline(line.tolist(), colour, flags=flags, thickness=thickness)
     for left, right in (thumbnail.bars * scale + middle).tolist():
         canvas.add_line(left, right, packed(palette.CONTOUR if thumbnail.valid else palette.BAD), 2)

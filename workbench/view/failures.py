@@ -62,6 +62,7 @@ def _mark_problems(course: Course, painter: Painter) -> None:
             span = max(2 * course.width, em(2) / painter.camera.pixels_per_unit)
             each_way = int(min(span / course.length, 0.1) * len(course.center)) + 1
             near = np.arange(problem.index - each_way, problem.index + each_way + 1)
+            near = near if course.closed else near.clip(0, len(course.center) - 1)
             for border in (course.left, course.right):
                 painter.line(painter.camera.project(border[near % len(border)]), palette.BAD, 0.22)
         painter.cross(pixel, 0.6)

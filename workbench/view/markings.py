@@ -1,7 +1,7 @@
-"""What is painted on and beside a road: kerbs, the start line, the starting grid and arrows."""
+"""What is painted on and beside a road: kerbs, the start, the finish, the grid and arrows."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from workbench import palette
@@ -33,6 +33,7 @@ class _Roads:
     def __init__(self, showing: Showing, envs: Rows) -> None:
         batch = showing.batch
         self.rows, self.count = np.arange(len(envs)), batch.count[envs]
+        self.is_open = batch.is_open[envs]
         index = envs[:, None], np.minimum(np.arange(self.count.max()), self.count[:, None] - 1)
         outer, inner = batch["outer"][index], batch["inner"][index]
         self.tangent, across = batch["tangent"][index], outer - inner
@@ -42,25 +43,35 @@ class _Roads:
         self.length = batch["length"][envs] / self.width
         # In a steep bend the road's quads are not flat, and would cut through the paint.
         self._twist = 0.15 * np.abs(np.diff(self._middle[..., 2])).max(1)
+        self._twist += 0.25 * np.abs(np.diff(across[..., 2])).max(1)
+
+    def between(self, rows: Rows, laps: Floats) -> tuple[Rows, Floats]:
+        """The points on either side, and the share of the way. An open road runs straight on."""
+        count, is_open = self.count[rows], self.is_open[rows]
+        place = np.where(is_open, laps * (count - 1), laps % 1 * count)
+        slot = np.clip(place.astype(np.intp), 0, count - 1 - is_open)
+        return (slot + np.reshape([0, 1], (2, 1, 1))) % count, place - slot
 
     def at(self, rows: Rows, places: Floats, lift: float) -> Floats:
         """Scene points for `[row, corner, 2]` places. A road's points count as evenly spaced."""
         rows = rows[:, None]
-        share, slot = np.modf(places[..., 0] / self.length[rows] % 1 * self.count[rows])
-        ends = (slot.astype(np.intp) + np.reshape([0, 1], (2, 1, 1))) % self.count[rows]
+        ends, share = self.between(rows, places[..., 0] / self.length[rows])
         before, after = self._middle[rows, ends] + floats(places[..., 1:]) * self._left[rows, ends]
         points = before + floats(share[..., None]) * (after - before)
         points[..., 2] += lift * self.width[rows] + self._twist[rows] * (lift > 0)
         return np.asarray(points)
 
-    def on_each(self, places: Floats, colours: Floats, *, flat_at: float | None = None) -> Marks:
+    def on_each(
+        self, places: Floats, colours: Floats, *, flat_at: ArrayLike | None = None
+    ) -> Marks:
         """The same quads on every road, or on a flat sheet that touches it at `flat_at`."""
         places = np.broadcast_to(places, (len(self.rows), *places.shape[-3:]))
         rows = self.rows.repeat(places.shape[1])
         colours = np.broadcast_to(colours, (*places.shape[:2], 3)).reshape(-1, 3)
         if flat_at is None:
             return rows, self.at(rows, places.reshape(-1, 4, 2), 0.002), colours
-        frame = self.at(self.rows, np.add([[(0, 0), (0.3, 0), (0, 1)]], (flat_at, 0)), 0.003)
+        origins = np.reshape(flat_at, (-1, 1, 1)) * (1, 0)
+        frame = self.at(self.rows, np.add(origins, [(0, 0), (0.3, 0), (0, 1)]), 0.003)
         axes = unit(frame[:, 1:] - frame[:, :1]) * self.width[:, None, None]
         return rows, (frame[:, None, :1] + places @ axes[:, None]).reshape(-1, 4, 3), colours
 
@@ -75,12 +86,14 @@ def on_roads(showing: Showing, envs: Rows, pixel: float) -> Shape | None:
     roads = _Roads(showing, envs)
     small = pixel / float(np.median(roads.width))
     marks = [
-        _start_line(roads, small),
+        _finish_line(roads, small),
         _arrows(roads, small),
         _kerbs(roads, small, batch.looks_valid[envs]),
     ]
     if small < 1 / 36:
-        marks.append(_starting_grid(roads))
+        marks.append(_only(_starting_grid(roads), ~roads.is_open))
+    if roads.is_open.any():
+        marks.append(_only(_start_line(roads, small), roads.is_open))
     rows, quads, colours = map(np.concatenate, zip(*marks, strict=True))
     return padded(np.nan_to_num(quads), dimmed(showing, envs[rows], colours[:, None]))
 
@@ -89,8 +102,7 @@ def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     """On the inside of each corner, and on the outside where it opens."""
     longest = float(roads.length.max())
     count = 2 * int(min(longest / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
-    share, slots = np.modf(np.arange(count + 1) / count * roads.count[:, None])
-    ends = (slots.astype(np.intp) + np.reshape([0, 1], (2, 1, 1))) % roads.count[:, None]
+    ends, share = roads.between(roads.rows[:, None], np.arange(count + 1) / count)
     before, after = (roads.tangent[..., 0] + 1j * roads.tangent[..., 1])[roads.rows[:, None], ends]
     heading = before + share * (after - before)
     turns = np.nan_to_num(np.angle(heading[:, 1:] * heading[:, :-1].conj()))
@@ -107,14 +119,29 @@ def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     return rows, quads, floats(palette.KERBS)[numbers % 2]
 
 
+def _only(marks: Marks, on_road: NDArray[np.bool_]) -> Marks:
+    rows, quads, colours = (each[on_road[marks[0]]] for each in marks)
+    return rows.astype(np.intp), floats(quads), floats(colours)
+
+
 def _start_line(roads: _Roads, small: float) -> Marks:
+    """That of an open road."""
+    sides = max(0.1, 3 * small), max(1, 10 * small)
+    places = (_SQUARE[None] - 0.5) * sides
+    return roads.on_each(places, floats(palette.GOOD), flat_at=0 if sides[1] > 1 else None)
+
+
+def _finish_line(roads: _Roads, small: float) -> Marks:
     """Chequers, which stand out to either side of a road that looks thin."""
     squares = int(np.clip(1 / (3 * small), 4, 12)) // 2 * 2
     side = max(1 / squares, 2.5 * small)
     cells = np.indices((2, squares)).reshape(2, -1).T
     places = side * (cells[:, None] + _SQUARE - (1, squares / 2))
     colours = floats([palette.PAINT, palette.TYRE])[cells.sum(1) % 2]
-    return roads.on_each(places, colours, flat_at=0 if side * squares > 1.01 else None)
+    finish = roads.length * roads.is_open
+    if side * squares > 1.01:
+        return roads.on_each(places, colours, flat_at=finish)
+    return roads.on_each(places + finish[:, None, None, None] * (1, 0), colours)
 
 
 def _starting_grid(roads: _Roads) -> Marks:

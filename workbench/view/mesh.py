@@ -27,10 +27,19 @@ def polygons(corners: Floats, colours: ArrayLike) -> Shape:
     return _shape(corners, _fan_faces(corners.size // (3 * sides), sides), colours)
 
 
-def bands(left: Floats, right: Floats, colours: ArrayLike) -> Shape:
-    """Closed strips between two loops, each `[loop, point, 3]`. `colours` broadcasts to that."""
-    colours = np.asarray(colours, np.float32)[..., None, :]
-    return _shape(np.stack([left, right], 2), _band_faces(*left.shape[:2]), colours)
+def bands(
+    left: Floats, right: Floats, colours: ArrayLike, is_open: NDArray[np.bool_] | None = None
+) -> Shape:
+    """Strips between two loops, each `[loop, point, 3]`. `colours` broadcasts to that.
+
+    A strip goes on from its last point to its first, unless it `is_open`.
+    """
+    colours, faces = np.asarray(colours, np.float32)[..., None, :], _band_faces(*left.shape[:2])
+    if is_open is not None and is_open.any():
+        is_drawn = np.ones(left.shape[:2], bool)
+        is_drawn[is_open, -1] = False
+        faces = faces[is_drawn.repeat(2)]
+    return _shape(np.stack([left, right], 2), faces, colours)
 
 
 def joined(shapes: Iterable[Shape]) -> Shape:
@@ -101,8 +110,10 @@ def _repeated(faces: NDArray[np.intp], count: int, stride: int) -> NDArray[np.in
 
 
 def loop_slots(count: NDArray[np.int32], slots: int) -> NDArray[np.intp]:
-    """`[env, slots]` point indices that go once round each loop, thinned or with repeats."""
-    return np.arange(slots) * count[:, None].astype(np.intp) // slots
+    """`[env, slots]` indices from each line's first point to its last, thinned or with repeats."""
+    index = np.arange(slots) * count[:, None].astype(np.intp) // slots
+    index[:, -1] = np.maximum(count - 1, 0)
+    return index
 
 
 def placed(points: Floats, offsets: Floats, centres: Floats) -> Floats:

@@ -54,6 +54,7 @@ def _ghosts(a: Showing, envs: NDArray[np.intp], slots: int) -> Shape:
             placed(border - reach, grid.offsets[envs], grid.centres[envs]),
             placed(border + reach, grid.offsets[envs], grid.centres[envs]),
             dimmed(a, envs, colours),
+            batch.is_open[envs],
         )
         for border in (batch["outer"][index] + lift, batch["inner"][index] + lift)
     )

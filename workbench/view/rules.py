@@ -95,12 +95,15 @@ def _mark(
         middle = center[first] + normal * np.sign(inward @ normal) * reading.value[env]
         points = middle + reading.value[env] * _CIRCLE[[*range(len(_CIRCLE)), 0]]
     elif name == "gap":
-        edge, across = center[(last + 1) % count] - center[last], center[last] - center[first]
-        across += edge * np.clip(-(across @ edge) / (edge @ edge), 0, 1)
+        edge, across = (
+            center[batch.slots(env, last + 1)] - center[last],
+            center[last] - center[first],
+        )
+        across += edge * np.clip(-(across @ edge) / (edge @ edge or 1), 0, 1)
         inset = batch["half_width"][env, first] * across / np.linalg.norm(across)
         points = np.array([center[first] + inset, center[first] + across - inset])
     elif name == "fit":
-        points = batch["outer"][env, np.arange(first - 2, first + 3) % count]
+        points = batch["outer"][env, batch.slots(env, np.arange(first - 2, first + 3))]
     else:
         points = center[np.arange(first, last + 1 + count * (last < first)) % count]
     pixels = painter.camera.project(points + showing.grid.offsets[env])

@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import cKDTree
 
 from track_gen import GateSequence, Track, TrackGenConfig
 from track_gen.localize import CourseLine
 from track_gen.metrics import Measurements, measure
 from track_gen.recording import typical_width
-from track_gen.results import Reason
+from track_gen.results import RUN_OFF, Reason
 from track_gen.rules import Reading, measure_rules
 from track_gen.settings import Settings
 from track_gen.venue import Venue
-from workbench.model.arrays import floats
+from workbench.model.arrays import Floats, floats
 from workbench.model.knobs.labels import in_labels
 from workbench.model.words import metres
 
@@ -114,6 +115,42 @@ class Batch:
         return isinstance(self.result, GateSequence)
 
     @cached_property
+    def is_open(self) -> NDArray[np.bool_]:
+        """For each env, whether its road has a start and a finish."""
+        return self._is_set("open")
+
+    @cached_property
+    def crosses(self) -> NDArray[np.bool_]:
+        """For each env, whether its road passes over or through itself."""
+        return self._is_set("crossings")
+
+    def _is_set(self, name: str) -> NDArray[np.bool_]:
+        is_given = getattr(self.result, name, None) is not None
+        return np.asarray(self[name] > 0) if is_given else np.zeros(len(self), bool)
+
+    def slots(self, env: int, numbers: ArrayLike) -> NDArray[np.intp]:
+        """Numbers of points, which go on round a loop, and stop at the ends of an open road."""
+        count, numbers = int(self.count[env]), np.asarray(numbers)
+        return np.asarray(numbers.clip(0, count - 1) if self.is_open[env] else numbers % count)
+
+    @cached_property
+    def lefts(self) -> Floats:
+        """`[E, stride, 3]`: a road's normals, with the height that its bank adds to each."""
+        across, lefts = self["inner"] - self["outer"], self["normal"].copy()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            rise = across[..., 2] / (across * lefts).sum(-1)
+        lefts[..., 2] = np.nan_to_num(rise, posinf=0, neginf=0)
+        return np.asarray(lefts)
+
+    def lean_at(self, env: int, points: Floats) -> Floats:
+        """How much the road rises for each metre to the left, where these points are on it."""
+        slopes = self.lefts[env, : self.count[env], 2]
+        if not slopes.any():
+            return np.zeros(points.shape[:-1], np.float32)
+        line = np.nan_to_num(self.points[env, : self.count[env]])
+        return np.asarray(slopes[cKDTree(line).query(np.nan_to_num(points))[1]])
+
+    @cached_property
     def venue(self) -> Venue | None:
         """The one that all its courses stand in."""
         return self.settings.config.venue
@@ -167,12 +204,15 @@ class Batch:
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        """Equal for courses of equal shape and width, whichever batches they are in."""
+        """Equal for courses of equal shape, width and bank, whichever batches they are in."""
         sizes = self["half_size" if self.is_gates else "half_width"]
-        return [
-            hashlib.sha1(points[:count].tobytes() + size[:count].tobytes()).hexdigest()[:16]
-            for points, size, count in zip(self.points, sizes, self.count, strict=True)
-        ]
+        leans = 0 * sizes if self.is_gates else self["inner"][..., 2] - self["outer"][..., 2]
+        found = []
+        for points, size, lean, count in zip(self.points, sizes, leans, self.count, strict=True):
+            # Projects hold fingerprints, so that of a road with no bank must stay as it is.
+            rows = [points, size, *[lean] * bool(lean[:count].any())]
+            found.append(hashlib.sha1(b"".join(r[:count].tobytes() for r in rows)).hexdigest()[:16])
+        return found
 
     @property
     def points(self) -> NDArray[np.float32]:
@@ -221,7 +261,7 @@ class Batch:
     def describe(self, env: int) -> list[tuple[str, str]]:
         """Facts about one env, as names and values."""
         count, index = int(self.count[env]), int(self["fail_index"][env])
-        rows = [("Lap length", metres(self.lengths[env]))]
+        rows = [("Length" if self.is_open[env] else "Lap length", metres(self.lengths[env]))]
         if self.is_gates:
             flags = np.count_nonzero(self["flag"][env, :count])
             again = count - len(set(self.frames(np.array([env]))[0, :count]))
@@ -231,7 +271,13 @@ class Batch:
         else:
             direction = {1: "counter-clockwise", -1: "clockwise"}.get(self["winding"][env], "none")
             rows += [("Width", _span(2 * self["half_width"][env, :count]))]
+            if self.is_open[env] or self.crosses[env]:
+                direction = "start to finish" if self.is_open[env] else "both ways round"
             rows += [("Direction", direction), ("Points", str(count))]
+            if self.crosses[env]:
+                rows += [("Crossings", str(self["crossings"][env]))]
+            if (lean := np.abs(self.lefts[env, :count, 2]).max(initial=0)) > 1e-3:
+                rows += [("Bank", f"up to {np.degrees(np.arctan(lean)):.1f}°")]
         rows += [("Height", _span(self.points[env, :count, 2])), ("Seed", str(self.seeds[env]))]
         if 0 <= index < count:
             where = f"gate {index}" if self.is_gates else metres(self["arclen"][env, index])
@@ -284,6 +330,14 @@ class Batch:
         reach = np.fmax.reduce(self["half_size" if self.is_gates else "half_width"], 1)[:, None]
         reach = reach * floats([1, 1, self.is_gates])
         low, high = low - reach, high + reach
+        if not self.is_gates:
+            borders = np.hstack([self[side][..., 2] for side in ("outer", "inner")])
+            low[:, 2], high[:, 2] = np.fmin.reduce(borders, 1), np.fmax.reduce(borders, 1)
+            if len(envs := np.flatnonzero(self.is_open)):
+                ends = self.points[envs[:, None], np.outer(self.count[envs] - 1, np.arange(2))]
+                room = reach[envs] * math.hypot(2 * RUN_OFF, 1)
+                low[envs] = np.fmin(low[envs], ends.min(1) - room)
+                high[envs] = np.fmax(high[envs], ends.max(1) + room)
         if self.guide is not None:
             flown = np.ascontiguousarray(self.guide.reshape(len(self), -1, 3).transpose(0, 2, 1))
             low = np.fmin(low, np.fmin.reduce(flown, -1))

@@ -15,7 +15,7 @@ from track_gen import edit, io
 from track_gen.settings import Settings
 from track_gen.venue import Venue
 from workbench.model.batches.batch import Batch
-from workbench.model.batches.loaded import Course, LoadedBatch, Sources, stand_in
+from workbench.model.batches.loaded import Course, LoadedBatch, Sources, is_loop, stand_in
 from workbench.model.batches.stars import stars_of
 from workbench.model.words import counted, metres
 
@@ -155,7 +155,10 @@ class EditedBatch(LoadedBatch):
         problems, edits = len(self.courses[0].problems), len(self.edited.draft.edits)
         verdict = f"{self.title} has {counted(problems, 'problem')}"
         parts = [verdict if problems else f"{self.title} is valid"]
-        parts += [f"lap {metres(self.lengths[0])}", *[counted(edits, "edit")] * bool(edits)]
+        parts += [
+            f"{'length' if self.is_open[0] else 'lap'} {metres(self.lengths[0])}",
+            *[counted(edits, "edit")] * bool(edits),
+        ]
         return "   ·   ".join(parts)
 
     def describe(self, env: int) -> list[tuple[str, str]]:
@@ -189,7 +192,7 @@ def course_from(record: Mapping[str, Any]) -> Course:
             facts[name] = tuple(np.array(side, float).reshape(-1, 3) for side in value)
         elif name == "offset":
             facts[name] = tuple(map(float, value))
-        elif name != "has_width":
+        elif name not in ("has_width", "closed"):
             facts[name] = np.array(value, float)
     return io.Road(**facts) if "center" in facts else io.GateCourse(**facts)
 
@@ -200,4 +203,5 @@ def spelt_out(course: Course) -> str:
     for name, value in course_record(course).items():
         if isinstance(getattr(course, name), np.ndarray) and value:
             lines.append(f"    {name}=np.array({value!r}),")
+    lines += ["    closed=False,"] * (not is_loop(course))
     return "\n".join([*lines, f"    offset={course.offset!r},", ")"])

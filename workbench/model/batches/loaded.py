@@ -133,6 +133,10 @@ def load(sources: Sources, device: str) -> dict[str, LoadedBatch]:
     return {kind: LoadedBatch(found, sources, device, started) for kind, found in kinds.items()}
 
 
+def is_loop(course: Course) -> bool:
+    return not isinstance(course, io.Road) or course.closed
+
+
 def _in_a_file(reason: Reason) -> Reason:
     advice = "correct the file, at the place that Selection gives"
     return replace(reason, advice=advice)

@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.model.batches.edited import EditedBatch
@@ -37,6 +38,18 @@ class Viewpoint:
         """Zooms to `env`, or else to the selection."""
         self._bench.select((self._bench.selected or 0) if env is None else env)
         self.follows = "selection"
+
+    def look_at(self, env: int, point: ArrayLike) -> None:
+        """Closes in on a place of one course, which is given in its own coordinates."""
+        batch, grid = self._bench.batch, self._bench.grid
+        if batch is not None and grid is not None:
+            middle, half = (
+                np.add(grid.offsets[env], point),
+                np.multiply([4, 4, 0], batch.width_of(env)),
+            )
+            self._bench.select(env)
+            self.camera.frame(middle - half, middle + half)
+            self.follows = None
 
     def look_from(self, *, top: bool) -> None:
         self.camera.turn_to(0.0, TOP_DOWN if top else _TILTED)

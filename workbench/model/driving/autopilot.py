@@ -92,12 +92,16 @@ class AutopilotRun:
         self.recording = self._referee.recording
         self._driver, self._width, self._flies = driver, width, batch.is_gates
         self._lines = Lines(courses)
+        ends = np.arange(len(batch)), batch.count - 1
+        self._last_width = 0 if batch.is_gates else 2 * batch["half_width"][ends]
         self._spawner = Spawner(self._lines.source)
         self._amounts = [on_cpu(np.zeros(len(batch))) for _ in range(3)]  # for the spawner
         self._limits, self._profile = Limits(), self._lines.speeds(Limits(), width)
         self._random = np.random.default_rng(0)
         # Half a width before the line, so that the first steps cross it.
         self._distance: Floats = np.full(len(batch), -0.5 * width)
+        if knobs.direction != "forwards":
+            self._distance = np.where(self._lines.is_open, self._lines.length, self._distance)
         self._speed: Floats = np.zeros(len(batch))
         self._pull, self._stray = np.zeros((2, 2, len(batch)))  # each to the right, and up
         self._time: float | None = None
@@ -116,6 +120,8 @@ class AutopilotRun:
             array.numpy()[:] = amount
         poses = self._spawner.place(*self._amounts)
         position, orientation = poses.position.numpy(), poses.orientation.numpy()
+        if self._lines.is_open.any():
+            self._run_on(position)
         if sign < 0:  # half a turn about the agent's own z
             orientation = orientation[:, [1, 0, 3, 2]] * floats([1, -1, 1, -1])
         env = (
@@ -135,14 +141,31 @@ class AutopilotRun:
         if limits is not self._limits:
             self._limits, self._profile = limits, lines.speeds(limits, self._width)
         slots = lines.slots_at(self._distance)
+        slots = np.maximum(slots, lines.is_open)  # at an open road's start, the speed is 0
         self._speed = np.nan_to_num(self._profile[np.arange(len(slots)), slots])
         moved = self._distance + sign * self._speed * seconds
-        self._distance = moved % np.where(lines.length > 0, lines.length, 1)
+        held = moved.clip(-self._width / 2, lines.length + self._width / 2)
+        self._speed = self._speed * (~lines.is_open | (held == moved))
+        lapped = moved % np.where(lines.length > 0, lines.length, 1)
+        self._distance = np.where(lines.is_open, held, lapped)
         # White noise through two filters is smooth enough to drive, and has a variance of 1.
         kept = math.exp(-seconds / _WANDER_SECONDS)
         kicks = self._random.standard_normal(self._pull.shape)
         self._pull = kept * self._pull + math.sqrt(1 + kept**2) * math.sqrt(1 - kept**2) * kicks
         self._stray = kept * self._stray + (1 - kept) * self._pull
+
+    def _run_on(self, position: Floats) -> None:
+        """The spawner stops a width short of a finish, so this moves agents the rest of the way."""
+        lines, envs = self._lines, np.arange(len(position))
+
+        def place(s: Floats) -> Floats:
+            at = envs, lines.slots_at(s)
+            return np.asarray(
+                lines.center[at] + lines.tangent[at] * (s - lines.arclen[at])[:, None]
+            )
+
+        stops = np.minimum(self._distance, lines.length - self._last_width)
+        position += np.where(lines.is_open[:, None], place(self._distance) - place(stops), 0)
 
     def _steer(self, env: int, hands: Hands, seconds: float) -> tuple[Floats, NDArray[Any]]:
         group = self.recording.groups["agents"]

@@ -1,6 +1,6 @@
 """The line that agents follow round each course, and the library's figures along it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track
 from track_gen.knobs import KnobGroup
-from track_gen.localize import CourseLine, speed_profile
+from track_gen.localize import CourseLine, curvature, speed_profile
 from track_gen.results import Centerline
-from workbench.model.arrays import Floats, unit
+from workbench.model.arrays import Floats, on_cpu, unit
 from workbench.model.knobs.sizes import size_of, sized
+
+_STALLED = 0.25  # of the speed on level ground
 
 
 @dataclass(kw_only=True)
@@ -53,24 +55,60 @@ class Lines:
         self.length: Floats = self.source.length.numpy()
         self.center, self.tangent = self.rows(self.source.center), self.rows(self.source.tangent)
         self.arclen = self.rows(self.source.arclen)
+        is_open = getattr(self.source, "open", None)
+        self.is_open = np.zeros(len(self.count), bool) if is_open is None else is_open.numpy() > 0
+
+    def slots(self, row: int, numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Numbers of points, which go on round a loop, and stop at the ends of an open road."""
+        count = int(self.count[row])
+        return np.asarray(numbers.clip(0, count - 1) if self.is_open[row] else numbers % count)
 
     def rows(self, per_point: wp.array[Any]) -> Floats:
         values = per_point.numpy()
         return np.asarray(values.reshape(len(self.count), -1, *values.shape[1:]))
 
     def speeds(self, limits: Limits, width: float) -> Floats:
+        return self.profile(limits, width)[0]
+
+    def profile(self, limits: Limits, width: float) -> tuple[Floats, NDArray[np.bool_]]:
+        """The speeds, and which envs have those of level ground.
+
+        These are lines of flight, and roads on whose slopes such weak limits would stall.
+        """
         grip, accelerate, brake, top_speed = (
             size_of(limits, name, width) for name in ("grip", "accelerate", "brake", "top_speed")
         )
-        return self.rows(speed_profile(self.source, grip, accelerate, brake, top_speed))
+        real = self.rows(speed_profile(self.source, grip, accelerate, brake, top_speed))
+        if (flat := self._levelled()) is None:
+            return real, np.zeros(len(real), bool)
+        bends = curvature(self.source)
+        level = self.rows(speed_profile(flat, grip, accelerate, brake, top_speed, bends))
+        is_level = np.asarray(
+            (real < _STALLED * level).any(1) | (not isinstance(self.source, Track))
+        )
+        return np.where(is_level[:, None], level, real), is_level
+
+    def _levelled(self) -> Track | Centerline | None:
+        """The same lines at z = 0, unless they are level already."""
+        names = "center", "tangent", *("outer", "inner") * isinstance(self.source, Track)
+        arrays = {name: getattr(self.source, name).numpy() for name in names}
+        if not any(
+            (np.abs(np.diff(self.rows(getattr(self.source, n))[..., 2])) > 0).any() for n in names
+        ):
+            return None
+        flat = {name: values * (1, 1, 0) for name, values in arrays.items()}
+        flat["tangent"] = unit(flat["tangent"])
+        changes: dict[str, Any] = {name: on_cpu(values, wp.vec3f) for name, values in flat.items()}
+        return replace(self.source, **changes)
 
     def at(self, values: Floats, row: int, s: ArrayLike) -> Floats:
         """One env's per-point `values`, between its points, at the distances `s`."""
         count, length = self.count[row], self.length[row]
         if count < 2 or not length > 0:
             return np.full((*np.shape(s), *values.shape[2:]), np.nan)
-        stops, s = np.append(self.arclen[row, :count], length), np.mod(s, float(length))
-        slot = np.minimum(np.searchsorted(stops, s, "right"), count) - 1
+        stops, s = np.append(self.arclen[row, :count], length), np.asarray(s)
+        s = s.clip(0, length) if self.is_open[row] else s % float(length)
+        slot = np.minimum(np.searchsorted(stops, s, "right"), count - self.is_open[row]) - 1
         share = (s - stops[slot]) / np.maximum(stops[slot + 1] - stops[slot], 1e-30)
         share = np.reshape(share, np.shape(s) + (1,) * (values.ndim - 2))
         return np.asarray((1 - share) * values[row, slot] + share * values[row, (slot + 1) % count])
@@ -82,6 +120,11 @@ class Lines:
         return np.stack([ahead, np.cross(ahead, up), up], -2)
 
     def point_at(self, row: int, s: float, right: float, up: float) -> Floats:
+        """`up` is from the surface, which beyond a border is level with that border."""
+        if isinstance(track := self.source, Track):
+            side = self.at(self.rows(track.outer), row, s) - self.at(self.center, row, s)
+            reach = float(side @ self.axes_at(row, s)[1])
+            up += float(side[2] * np.clip(right / reach, -1, 1)) if side[2] else 0.0
         return np.asarray(self.at(self.center, row, s) + (0, right, up) @ self.axes_at(row, s))
 
     def place_of(self, row: int, point: Floats) -> tuple[float, float, float]:
@@ -99,7 +142,8 @@ class Lines:
         """For each env, the last point that is not beyond its own distance."""
         envs = np.arange(len(self.count))
         with np.errstate(invalid="ignore", divide="ignore"):
-            laps = np.nan_to_num(s / self.length % 1, posinf=0, neginf=0)
+            laps = np.nan_to_num(s / self.length, posinf=0, neginf=0)
+        laps = np.where(self.is_open, laps.clip(0, 1), laps % 1)
         found = np.searchsorted(self._laps, 2 * envs + laps, "right") - 1
         return np.asarray(np.maximum(found - envs * self.arclen.shape[1], 0))
 

@@ -12,12 +12,14 @@ from track_gen.knobs import KnobGroup, knob
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.edited import FINEST, FURTHEST, Edited, EditedBatch
 from workbench.model.batches.hardest import HardestBatch
+from workbench.model.batches.loaded import Course, is_loop
 from workbench.model.batches.stars import StarredBatch
 from workbench.model.document import picks
 from workbench.model.document.backdrop import Backdrop, Pixels
 from workbench.model.document.bench import FIRST_PRESETS, Bench
 from workbench.model.document.document import Document
 from workbench.model.document.viewpoint import Viewpoint
+from workbench.model.editing.places import on_lap, points_at
 from workbench.model.jobs.task import Task
 from workbench.model.knobs.editing import Options
 
@@ -37,6 +39,14 @@ class EditKnobs(KnobGroup):
         high=FURTHEST,
         unit="m",
         log=True,
+    )
+    stretch: float = knob(
+        0.0,
+        "How much road about the selected place gets its height and bank in full.",
+        label="Stretch",
+        low=0.0,
+        high=FURTHEST,
+        unit="m",
     )
     snap: bool = knob(False, "Dragged and drawn points land on the grid.", label="Snap to grid")
     grid: float | None = knob(
@@ -86,6 +96,7 @@ class Editor:
         self.options = Options(EditKnobs())
         self.mode: Mode = "shape"
         self.spot: Point | None = None  # near the selected place on the road
+        self._spot_along = 0.0  # tells the two roads at a bridge apart
         self.gate: int | None = None
         self.obstacle: int | None = None
         self.ruler: list[Point] = []
@@ -134,6 +145,40 @@ class Editor:
     @property
     def obstacle_size(self) -> float:
         return self.options.values.obstacle_size or rounded(self.size / 4, 2)
+
+    # The selected place
+
+    def select(self, at: float, spot: Point | None = None) -> None:
+        """The place so many metres along the road, which a drag may have led to `spot`."""
+        x, y, _ = points_at(self.base.course, at).round(3).tolist()
+        self.spot, self._spot_along = spot or (x, y), at
+
+    def select_stretch(self, start: float, end: float) -> None:
+        length = (end - start) % self.base.course.length if end < start else end - start
+        self.select(start + length / 2)
+        self.options.set("stretch", round(length, 3))
+
+    def select_whole_part(self) -> None:
+        """The corner or the straight that the selected place is in."""
+        road = self.base.course
+        assert isinstance(road, io.Road)
+        found = edit.measure(road, self.place_on(road))
+        if (part := found.corner or found.straight) is None:
+            self.bench.tell("This place is in no corner and on no straight.")
+        else:
+            self.select_stretch(part.start, part.end)
+
+    def place_on(self, course: Course) -> float:
+        """How far along it the selected place is."""
+        assert self.spot is not None
+        return round(edit.locate(course, (*self.spot, points_at(course, self._spot_along)[2])), 3)
+
+    def stretch_on(self, course: Course) -> tuple[float, float]:
+        """Where the selected stretch starts and ends. It leaves some of a lap to blend over."""
+        at, half = self.place_on(course), self.options.values.stretch / 2
+        half = min(half, 0.45 * course.length) if is_loop(course) else half
+        start, end = on_lap(course, [at - half, at + half]).round(3).tolist()
+        return start, end
 
     # Which course
 
@@ -255,7 +300,7 @@ class Editor:
         if self.gate is not None:
             return edit.Edit("remove_gate", index=self.gate)
         if self.spot is not None and edited.draft.handles:
-            at = edit.locate(edited.course, self.spot)
+            at = self.place_on(edited.course)
             if any(abs(at - handle) < self.size / 2 for handle in edited.draft.handles):
                 return edit.Edit("remove_handle", at=round(at, 3))
         return None
@@ -308,12 +353,14 @@ class Editor:
             self._key, self.spot, self.gate, self.obstacle, self.ruler = key, None, None, None, []
             for name in ("reach", "obstacle_size"):  # they suited a course of another size
                 self.options.set(name, None)
+            self.options.set("stretch", 0.0)
         if edited is not None:  # an undo can take away what is selected
             if self.gate is not None and self.gate >= len(edited.course.points):
                 self.gate = None
             if self.obstacle is not None and self.obstacle >= len(edited.course.obstacles):
                 self.obstacle = None
-            if self.mode == "lock" and not self.has_road:
+            is_idle = {"lock": not self.has_road, "start": not is_loop(edited.course)}
+            if is_idle.get(self.mode):
                 self.mode = "shape"
 
     def wait(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from track_gen import edit, io
 from track_gen.knobs import Knob
+from workbench.model.batches.loaded import is_loop
 from workbench.model.editing.editor import Editor, rounded
 from workbench.model.knobs.editing import Refusal
 
@@ -36,7 +37,7 @@ class Figures:
 
     def of_selection(self) -> list[Knob]:
         editor = self._editor
-        about = editor.base, editor.spot, editor.gate, editor.obstacle, editor.reach
+        about = editor.base, editor.spot, editor.gate, editor.obstacle, editor.options.values
         if self._about != about and editor.gesture not in self._listed:
             self._about, self._of_selection = about, self._list(self._of_selected())
             self.refusals.clear()
@@ -93,12 +94,12 @@ class Figures:
         if editor.obstacle is not None and editor.obstacle < len(course.obstacles):
             yield from self._of_obstacle(editor.obstacle)
         elif isinstance(course, io.Road) and editor.spot is not None:
-            yield from self._of_place(course, editor.spot)
+            yield from self._of_place(course)
         elif isinstance(course, io.GateCourse) and editor.gate in range(len(course.points)):
             yield from self._of_gate(course, editor.gate or 0)
 
-    def _of_place(self, road: io.Road, spot: tuple[float, float]) -> Iterator[Figure]:
-        at, size = round(edit.locate(road, spot), 3), self._editor.size
+    def _of_place(self, road: io.Road) -> Iterator[Figure]:
+        at, size = self._editor.place_on(road), self._editor.size
         found, reach = edit.measure(road, at), self._editor.reach
         if found.corner is not None:
             help = "Of this corner's centerline, where it is tightest."
@@ -113,8 +114,19 @@ class Figures:
         help = "Of the road here. It blends in over the reach."
         knob = _length("width", "Width", help, found.width, size / 3, 3 * size)
         yield self._step(knob, lambda x: edit.Edit("set_width", at=at, width=x, reach=reach))
-        knob = _signed("height", "Height", help, found.position[2], 0, reach / 8)
-        yield self._step(knob, lambda x: edit.Edit("set_height", at=at, height=x, reach=reach))
+        start, end = self._editor.stretch_on(road)
+        where = {"at": start, "reach": reach} | ({} if start == end else {"until": end})
+        help, height = (
+            "Of the place or the stretch. It blends in over the reach.",
+            found.position[2],
+        )
+        knob = _signed(
+            "height", "Height", help, height, round(height / size) * size, max(reach / 8, size)
+        )
+        yield self._step(knob, lambda x: edit.Edit("set_height", height=x, **where))
+        knob = _angle("bank", "Bank", f"{help} Above 0, the left side is higher.", found.bank)
+        knob = replace(knob, low=-60.0, high=60.0, slider=(-30.0, 30.0))
+        yield self._step(knob, lambda x: edit.Edit("set_bank", bank=math.radians(x), **where))
 
     def _of_gate(self, gates: io.GateCourse, index: int) -> Iterator[Figure]:
         size, place = self._editor.size, gates.position[index].tolist()
@@ -168,7 +180,8 @@ class Figures:
         knob = _length("factor", "Scale by", "Scales the whole course, widths too.", 1, 0.25, 4)
         yield self._step(replace(knob, unit="×"), lambda x: edit.Edit("scale", factor=x))  # noqa: RUF001
         help = "Scales the layout to this lap, and keeps the widths."
-        knob = _length("lap", "Lap length", help, lap, lap / 3, 3 * lap)
+        label = "Lap length" if is_loop(self._editor.base.course) else "Length"
+        knob = _length("lap", label, help, lap, lap / 3, 3 * lap)
         yield self._step(knob, lambda x: edit.Edit("scale", factor=x / lap, widths=False))
 
     def _of_limits(self) -> Iterator[Figure]:
@@ -182,6 +195,30 @@ class Figures:
         if self._editor.has_road:
             yield figure("min_radius", "Least radius", "No corner may be tighter than this.")
             yield figure("min_gap", "Least gap", "Between two parts of the road, edge to edge.")
+            help = "Of a bridge, from surface to surface. At 0 the road may not cross itself."
+            knob = _signed(
+                "min_headroom", "Least headroom", help, limits.min_headroom or 0, size, size
+            )
+            yield self._step(
+                replace(knob, low=0.0), lambda x: edit.Edit("set_limits", min_headroom=x or None)
+            )
+            help = "As rise over run. At 0 any slope will do."
+            knob = _signed("max_grade", "Steepest slope", help, 100 * limits.max_grade, 25, 25)
+            yield self._step(
+                replace(knob, low=0.0, unit="%"),
+                lambda x: edit.Edit("set_limits", max_grade=x / 100),
+            )
+            help, usual = (
+                "How fast the bank may change along the road. At 0 any will do.",
+                12 / size,
+            )
+            knob = _signed(
+                "max_twist", "Most twist", help, math.degrees(limits.max_twist), usual, usual
+            )
+            yield self._step(
+                replace(knob, low=0.0, unit="°/m"),
+                lambda x: edit.Edit("set_limits", max_twist=math.radians(x)),
+            )
 
     def _of_picture(self) -> Iterator[Figure]:
         editor = self._editor

@@ -85,4 +85,6 @@ class Prober:
             return batch.points[self.env, gates] + strays, 0 * turn
         s = along * lines.length[0]
         left = np.cross([0, 0, 1], lines.at(lines.tangent, 0, s))
-        return lines.at(lines.center, 0, s) + strays[:, :1] * left, 2 * np.pi * turn
+        middles, half = lines.at(lines.center, 0, s), batch.width_of(self.env) / 2
+        middles[:, 2] += strays[:, 0].clip(-half, half) * batch.lean_at(self.env, middles)
+        return middles + strays[:, :1] * left, 2 * np.pi * turn

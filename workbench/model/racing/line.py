@@ -23,7 +23,7 @@ _solving = threading.Lock()  # or two threads would compile the same kernels
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """Each array ends with the first point again, a lap later."""
+    """If it is `closed`, each array ends with the first point again, a lap later."""
 
     center: Floats
     tangent: Floats
@@ -34,6 +34,7 @@ class Line:
     fail_index: int
     problem: str
     """Why the vehicle cannot take it, if it cannot."""
+    closed: bool = True
 
     @property
     def length(self) -> float:
@@ -47,6 +48,7 @@ class Line:
     def braking(self) -> NDArray[np.intp]:
         """`[zone, 2]`: the point at which it begins to slow, and that at which it is slowest."""
         slows = np.diff(self.speed) < -1e-5 * self.speed[1:]
+        slows = slows if self.closed else np.append(slows, False)
         starts = np.flatnonzero(slows & ~np.roll(slows, 1))
         ends = np.flatnonzero(~slows & np.roll(slows, 1))
         zones = np.stack([starts, np.roll(ends, -int(slows[-1]))], 1)
@@ -55,12 +57,14 @@ class Line:
 
     def time_at(self, along: ArrayLike) -> NDArray[np.float64]:
         """When it is so many metres from the start, which may be more than a lap, or below 0."""
-        laps, rest = np.divmod(np.asarray(along, float), self.length)
+        along = np.asarray(along, float)
+        laps, rest = np.divmod(along, self.length) if self.closed else (0, along)
         return np.asarray(laps * self.lap_time + np.interp(rest, self.arclen, self.time))
 
     def at(self, values: Floats, time: float) -> Floats:
         """Its per-point `values` at that time since the start."""
-        place = float(np.interp(time % self.lap_time, self.time, np.arange(len(self.time))))
+        time = time % self.lap_time if self.closed else time
+        place = float(np.interp(time, self.time, np.arange(len(self.time))))
         slot = min(int(place), len(self.time) - 2)
         return np.asarray(values[slot] + (place - slot) * (values[slot + 1] - values[slot]))
 
@@ -105,14 +109,15 @@ def _lines_of(found: RacingLine, limits: Limits) -> list[Line | None]:
     rows = [np.split(each.numpy(), len(counts)) for each in arrays]
     lines: list[Line | None] = []
     for e, count in enumerate(counts):
-        closed = [row[e][np.arange(count + 1) % max(count, 1)] for row in rows]
-        center, tangent, arclen, speed, time, curvature = closed
+        closed = found.open is None or not found.open.numpy()[e]
+        slots = np.arange(max(count + closed, 1)) % max(count, 1)
+        center, tangent, arclen, speed, time, curvature = (row[e][slots] for row in rows)
         arclen[-1], time[-1], at = lengths[e], times[e], max(failures[e], 0)
         if count < 2 or not np.isfinite(center).all():
             lines.append(None)
             continue
         problem = "" if valid[e] else _problem(limits, curvature[at], speed[at] / speed.max())
-        lines.append(Line(center, tangent, arclen, speed, time, limits, at, problem))
+        lines.append(Line(center, tangent, arclen, speed, time, limits, at, problem, closed))
     return lines
 
 

@@ -109,6 +109,9 @@ class Pursuit:
     def _nearest(self, points: Doubles, low: float, high: float) -> tuple[Doubles, Doubles]:
         """Each point's place on that stretch of the line, and its distance from it."""
         line, count = self.line, len(self.line.arclen) - 1
+        finish = np.inf if line.closed else (1 - 1e-9) * line.length  # it begins no second lap
+        if not line.closed:
+            low, high = np.clip([low, high], 0, finish)
         laps, rest = np.divmod([low, high], line.length)
         ends = laps.astype(int) * count + np.searchsorted(line.arclen, rest, "right")
         lap, slots = np.divmod(np.arange(ends[0] - 1, ends[1]), count)
@@ -119,4 +122,4 @@ class Pursuit:
         rows, best = np.arange(len(points)), distances.argmin(1)
         start, end = line.arclen[slots[best]], line.arclen[slots[best] + 1]
         along = lap[best] * line.length + start + shares[rows, best] * (end - start)
-        return along, distances[rows, best]
+        return np.minimum(along, finish), distances[rows, best]

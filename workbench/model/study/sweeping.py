@@ -26,6 +26,7 @@ class Thumbnail:
     """`[gate, 2, 2]`; none on a track."""
     width: float
     valid: bool
+    closed: bool = True
 
     @property
     def size(self) -> float:
@@ -186,4 +187,5 @@ def _thumbnail(settings: Settings, env: int) -> Thumbnail | None:
             line - middle, np.stack([plan("left"), plan("right")], 1) - middle, 0, valid
         )
     width = float(np.nan_to_num(np.linalg.norm(plan("outer") - plan("inner"), axis=1)).mean())
-    return Thumbnail(line - middle, np.zeros((0, 2, 2), np.float32), width, valid)
+    closed = bool(settings.config.value("closed"))
+    return Thumbnail(line - middle, np.zeros((0, 2, 2), np.float32), width, valid, closed)

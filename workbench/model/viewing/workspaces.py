@@ -13,18 +13,19 @@ class Workspace(NamedTuple):
 WORKSPACES = {
     "Generate": Workspace(
         "Shape the batch, and pick from it",
-        ("Knobs", "Overlays", "Venue", "Batch", "Selection", "Starred", "Files"),
+        ("Knobs", "Overlays", "Venue", "Batch", "Selection", "Starred", "Files", "Profile"),
     ),
     "Tune": Workspace(
         "Measure, compare, sweep and search",
         ("Knobs", "Batch", "Selection", "Starred", "Metrics", "Compare", "Sweep", "Auto-tune"),
     ),
     "Debug": Workspace(
-        "Drive, replay and probe", ("Overlays", "Knobs", "Drive", "Selection", "Timeline")
+        "Drive, replay and probe",
+        ("Overlays", "Knobs", "Drive", "Selection", "Timeline", "Profile"),
     ),
     "Edit": Workspace(
         "Shape the selected course by hand, or sketch a new one",
-        ("Editor", "Overlays", "Course", "Edited", "Selection", "Starred"),
+        ("Editor", "Overlays", "Course", "Edited", "Selection", "Starred", "Profile"),
     ),
     "Policy": Workspace(
         "See where your own policy fails, and why",
