@@ -25,6 +25,7 @@ from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, C
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
+from track_gen._src.sim.tasks.race.opponents import Opponents
 from track_gen._src.sim.tasks.race.race import Race
 from track_gen._src.sim.tasks.race.rules import RaceRules, Standings
 from track_gen._src.sim.tasks.scene_env import SceneEnv, SceneTask
@@ -74,6 +75,7 @@ __all__ = [
     "MultirotorAutopilot",
     "MultirotorParams",
     "MultirotorState",
+    "Opponents",
     "Probes",
     "Race",
     "RaceEnv",

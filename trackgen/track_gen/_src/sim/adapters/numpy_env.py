@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.sim.adapters.agent_rows import learner_count, of_learners
 from track_gen._src.sim.sensors.camera import BACKGROUND, Camera
 from track_gen._src.sim.sensors.flow import FlowStatus
 from track_gen._src.sim.sensors.mount import Mount
@@ -23,7 +24,7 @@ _PICTURE = 320, 240
 
 
 class NumpyEnv:
-    """Everything that it hands out is a copy, with a row for each agent."""
+    """Everything that it hands out is a copy, with a row for each learner."""
 
     def __init__(self, native: RaceEnv[Any], render_mode: str | None, seeded: bool) -> None:
         if render_mode not in (None, *RENDER_MODES):
@@ -51,14 +52,24 @@ class NumpyEnv:
                 seed = int(rng.integers(SEED_LIMIT))
             elif isinstance(seed, list | tuple):
                 seed = [int(rng.integers(SEED_LIMIT)) if own is None else own for own in seed]
-        self.native.reset(mask, seed=seed, **start)
+        self.native.reset(self.races(mask), seed=seed, **start)
         self._seeded |= mask is None or bool(np.all(mask))
 
+    def races(self, mask: Any) -> Any:
+        """A mask with a row for each learner, as the native environment takes it."""
+        native = self.native
+        if native.opponents and native.num_learners > 1 and np.size(mask) == learner_count(native):
+            return np.reshape(mask, (native.num_envs, -1)).any(1)
+        return mask
+
+    def read(self, live: Any) -> Any:
+        return of_learners(self.native, live.numpy()).copy()
+
     def observations(self) -> Any:
-        vector = self.native.observe().numpy().copy()
+        vector = self.read(self.native.observe())
         if not self._images:
             return vector
-        seen = {name: image.numpy().copy() for name, image in self.native.images.items()}
+        seen = {name: self.read(image) for name, image in self.native.images.items()}
         for name, space in self._images.items():
             if space.dtype == np.float32:
                 np.clip(seen[name], space.low, space.high, out=seen[name])
@@ -66,28 +77,28 @@ class NumpyEnv:
 
     def outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
         result = self.native.result
-        ends = result.terminated.numpy() != 0, result.truncated.numpy() != 0
-        return result.reward.numpy().copy(), *ends
+        ends = self.read(result.terminated) != 0, self.read(result.truncated) != 0
+        return self.read(result.reward), *ends
 
     def ended(self) -> NDArray[np.bool_]:
         """The envs whose last step ended an episode, and that have not been reset since."""
         stepped = self.native._episodes.current.numpy()["steps"] > 0
-        return np.asarray(stepped & (self.native.result.done.numpy() != 0))
+        return np.asarray(of_learners(self.native, stepped & (self.native.result.done.numpy() != 0)))
 
     def facts(self) -> dict[str, NDArray[Any]]:
-        facts = {name: getattr(self.native.result, name).numpy().copy() for name in _FACTS}
+        facts = {name: self.read(getattr(self.native.result, name)) for name in _FACTS}
         if race := self.native.race:
-            facts |= {name: getattr(race.standings, name).numpy().copy() for name in _STANDINGS}
-            facts["finished"] = race.standings.finished.numpy() != 0
+            facts |= {name: self.read(getattr(race.standings, name)) for name in _STANDINGS}
+            facts["finished"] = self.read(race.standings.finished) != 0
         return facts | {"crashed": facts["crashed"] != 0} | self.courses()
 
     def courses(self) -> dict[str, NDArray[Any]]:
         ids, files = self.native.course_ids().numpy().copy(), self.native.course_files()
         named = {"course": ids} | ({"course_file": np.array(files, object)} if files else {})
-        return {name: values.repeat(self.native.num_agents) for name, values in named.items()}
+        return {name: values.repeat(self.native.num_learners) for name, values in named.items()}
 
     def pictures(self) -> NDArray[np.uint8] | None:
-        return None if self._chase is None else self._chase.render()["rgb"].numpy().copy()
+        return None if self._chase is None else self.read(self._chase.render()["rgb"])
 
 
 def for_gymnasium(

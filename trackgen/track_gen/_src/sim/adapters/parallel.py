@@ -29,7 +29,8 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
             "render_modes": RENDER_MODES,
             "render_fps": round(1 / env.native.dt),
         }
-        self.possible_agents = [f"{vehicle}_{k}" for k in range(env.native.num_agents)]
+        self._names = [f"{vehicle}_{k}" for k in range(env.native.num_agents)]
+        self.possible_agents = self._names[: env.native.num_learners]
         self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = (
             {agent: copy.deepcopy(space) for agent in self.possible_agents}
@@ -90,7 +91,7 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         infos = {agent: plain_row(facts, k) for k, agent in self._racing()}
         for info in infos.values():
             for name in info.keys() & {"hit", "hit_by"}:
-                info[name] = self.possible_agents[info[name]] if info[name] >= 0 else None
+                info[name] = self._names[info[name]] if info[name] >= 0 else None
         return infos
 
     def _action_rows(self, actions: Mapping[str, Any]) -> NDArray[np.float32]:

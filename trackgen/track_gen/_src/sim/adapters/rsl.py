@@ -8,7 +8,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from track_gen._src.runtime.torch import views
-from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together, learner_count, of_learners
 from track_gen._src.sim.tasks.env import RaceEnv
 
 _LOGGED = ("distance", "laps", "crashed")
@@ -19,7 +19,7 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(self, native: RaceEnv[Any]) -> None:
         check_rows_end_together(native)
-        self.native, self.num_envs, self.num_actions = native, native.num_rows, native.action_dim
+        self.native, self.num_envs, self.num_actions = native, learner_count(native), native.action_dim
         self.device, self.step_dt = native.device.alias, native.dt
         self.cfg = dict(native._design)
         self._stream: Any = "torch" if native.device.is_cuda else None
@@ -33,19 +33,23 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
 
     @property
     def max_episode_length(self) -> Any:
-        return views(self.native.step_limits(self._stream)).clone()
+        return self._own(views(self.native.step_limits(self._stream))).clone()
 
     @property
     def episode_length_buf(self) -> Any:
         """Assigning to it ages the episodes, so that they do not all run out of time together."""
-        steps = self.native._episodes.current.numpy()["steps"]
+        steps = self._own(self.native._episodes.current.numpy()["steps"])
         return torch.tensor(steps.astype(np.int64), device=self.device)
 
     @episode_length_buf.setter
     def episode_length_buf(self, steps: Any) -> None:
         live = self.native._episodes.current
         episodes = live.numpy().copy()
-        older = steps.cpu().numpy() - episodes["steps"]
+        native, wanted = self.native, steps.cpu().numpy()
+        # Opponents age with their first learner, so that a race's clocks agree.
+        by_race = (wanted - self._own(episodes["steps"])).reshape(native.num_envs, -1)
+        agents = np.arange(native.num_agents)
+        older = by_race[:, np.where(agents < native.num_learners, agents, 0)].ravel()
         episodes["steps"] += older
         episodes["crossed_at"] += older  # lap times stay true
         live.assign(episodes)
@@ -53,13 +57,15 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
     def get_observations(self) -> Any:
         """Copies, because rsl_rl stores an observation only after the next step."""
         self.native.observe_privileged(self._stream)
-        groups = {"policy": self._policy.clone(), "privileged": self._privileged.clone()}
-        groups |= {name: self._planes(name, image) for name, image in self._images.items()}
+        groups = {"policy": self._policy, "privileged": self._privileged}
+        groups = {name: self._own(values).clone() for name, values in groups.items()}
+        groups |= {name: self._planes(name, self._own(image)) for name, image in self._images.items()}
         return TensorDict(groups, batch_size=[self.num_envs])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, dict[str, Any]]:
         check_rows_end_together(self.native)
-        done, result = self.native.step(actions, self._stream).done, self._result
+        done = self.native.step(actions, self._stream).done
+        result = {name: self._own(values) for name, values in self._result.items()}
         observations = self.get_observations()
         extras = {"time_outs": result["truncated"] != 0, "final_obs": observations}
         if (ended := result["done"] != 0).any():
@@ -67,6 +73,9 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
             self.native.reset(done, stream=self._stream)
             observations = self.get_observations()
         return observations, result["reward"], result["done"], extras
+
+    def _own(self, rows: Any) -> Any:
+        return of_learners(self.native, rows)
 
     def _planes(self, name: str, image: Any) -> Any:
         """Finite floats, with the channels first."""

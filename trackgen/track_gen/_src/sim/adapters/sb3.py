@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together, learner_count
 from track_gen._src.sim.adapters.numpy_env import NumpyEnv, plain_row, reset_options, row
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.study.settings.seeds import SEED_LIMIT, parse_seed
@@ -21,8 +21,8 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
     def __init__(self, native: RaceEnv[Any], render_mode: str | None) -> None:
         check_rows_end_together(native)
         self._env = env = NumpyEnv(native, render_mode, seeded=True)
-        self.native, self.render_mode, self.num_envs = native, render_mode, native.num_rows
-        super().__init__(native.num_rows, env.observation_space, env.action_space)
+        self.native, self.render_mode, self.num_envs = native, render_mode, learner_count(native)
+        super().__init__(self.num_envs, env.observation_space, env.action_space)
         self.metadata["render_fps"] = round(1 / native.dt)
         self._seed: int | None = None
         self._actions: Any = None
@@ -31,11 +31,11 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """One for the batch, because with `seed + e` two runs would share most of their envs."""
         self._seed = int(np.random.randint(SEED_LIMIT)) if seed is None else parse_seed(seed)
-        return [self._seed] * self.native.num_rows
+        return [self._seed] * learner_count(self.native)
 
     def reset(self) -> Any:
         courses = [reset_options(options, "course")[0] for options in self._options]
-        agents = self.native.num_agents
+        agents = self.native.num_learners
         if any(course != courses[k - k % agents] for k, course in enumerate(courses)):
             raise ValueError(f"options: the agents of a race must have one course; got {courses}")
         chosen = courses[::agents] if any(course is not None for course in courses) else None
@@ -55,7 +55,7 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]
         if (done := terminated | truncated).any():
             last, facts, ended = self._env.observations(), self._env.facts(), np.flatnonzero(done)
-            totals = {"r": result.episode_return.numpy(), "l": result.steps.numpy()}
+            totals = {"r": self._env.read(result.episode_return), "l": self._env.read(result.steps)}
             for e in ended.tolist():
                 episode = plain_row(totals, e) | {"t": time.time() - self._began}
                 infos[e].update(plain_row(facts, e), episode=episode)

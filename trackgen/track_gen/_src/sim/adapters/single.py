@@ -42,7 +42,8 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
         if (agents := options.get("num_agents", 1)) != 1:
             raise ValueError(
                 f"num_agents must be 1 in gymnasium.make(); got {agents!r:.60}. "
-                "For several, use make_vec() or track_gen.pettingzoo"
+                "For traffic, pass opponents. For several learners, use make_vec() or "
+                "track_gen.pettingzoo"
             )
         self._env = env = for_gymnasium(
             type(self)._build,

@@ -8,14 +8,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from track_gen._src.sim.adapters.agent_rows import check_rows_end_together
+from track_gen._src.sim.adapters.agent_rows import check_rows_end_together, learner_count
 from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, for_gymnasium, reset_options, row
 from track_gen._src.sim.tasks import car_env, drone_env, scene_env
 from track_gen._src.sim.tasks.env import RaceEnv
 
 
 class _VectorEnv(VectorEnv[Any, Any, Any]):
-    """`native` is the batch itself. With `num_agents`, each agent counts as an env.
+    """`native` is the batch itself. With `num_agents`, each of those counts as an env.
 
     Args:
         max_episode_steps: As `max_steps` of the native environment. -1 is no limit, as None is.
@@ -48,7 +48,8 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         }
         self._env = env = for_gymnasium(type(self)._build, render_mode, options, **batch)
         check_rows_end_together(env.native)
-        self.native, self.num_envs, self.render_mode = env.native, env.native.num_rows, render_mode
+        self.native, self.render_mode = env.native, render_mode
+        self.num_envs = learner_count(env.native)
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
         self.metadata = self.metadata | own
         self.single_observation_space = env.observation_space
@@ -68,7 +69,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self._env.restart(seed, self.np_random, mask, courses=courses, spawn_points=points)
         given = (int(own) for own in np.ravel(np.array(seed, object)) if own is not None)
         super().reset(seed=next(given, None))
-        begun = self.native._seeding.starting_agents.numpy() != 0
+        begun = self._env.read(self.native._seeding.starting_agents) != 0
         return self._env.observations(), _masked(self._env.courses(), begun)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -83,7 +84,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self.native.step(actions)
         rewards, terminated, truncated = env.outcome()
         if waiting.any():
-            self.native.reset(waiting)
+            self.native.reset(env.races(waiting))
             rewards[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
         ended, facts = terminated | truncated, env.facts()
         info, everyone = _masked(facts, ~waiting), np.ones(self.num_envs, bool)
@@ -93,7 +94,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
                 final[e] = row(last, e)
             info = _masked(facts, ~ended) | {"final_obs": final, "_final_obs": ended.copy()}
             info |= {"final_info": _masked(facts, ended), "_final_info": ended.copy()}
-            self.native.reset(ended)
+            self.native.reset(env.races(ended))
         info |= _masked(env.courses(), everyone)
         return env.observations(), rewards, terminated, truncated, info
 

@@ -30,7 +30,7 @@ from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.agents import agents_in
 from track_gen._src.sim.pilots.car_foresight import CarForesight
 from track_gen._src.sim.pilots.controls import gravity_on, set_controls
-from track_gen._src.sim.pilots.line_driving import drive_line
+from track_gen._src.sim.pilots.line_driving import Detour, drive_line
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams
@@ -152,6 +152,8 @@ class CarAutopilot(Autopilot):
             instead. `CarParams.limits` gives limits for a line that it can hold.
     """
 
+    _detours: wp.array[Detour] | None = None
+
     def __init__(self, car: Car, pace: float = 1.0, line: RacingLine | None = None) -> None:
         if not isinstance(car, Car) or car.track is None:
             raise ValueError(f"car must be a Car that was given a track; got {car!r:.60}")
@@ -162,6 +164,7 @@ class CarAutopilot(Autopilot):
             state = on_device(CarState, foresight.state)
         if car.parameters.control == "speed":
             self._after = [car._job(ask_for_speed, car._table.array, car.dt, state, self.actions)]
+        self._state = state
         seen = car._roads, car._table.array, state
         args = [self.pace, car.dt, *seen, self.actions]
         if line is not None:
@@ -173,10 +176,9 @@ class CarAutopilot(Autopilot):
                     f"line must have {tracks} envs on {car.device}; "
                     f"got {layout.num_envs} on {layout.device}"
                 )
-            args += [
-                roads_of(line, layout, HasCenterline, agents=agents),
-                on_device(RacingLine, line),
-            ]
+            paths = roads_of(line, layout, HasCenterline, agents=agents)
+            self._line = paths, on_device(RacingLine, line)
+            args += [*self._line, self._detours]
         self._act = loaded_job(
             _drive if line is None else drive_line, car.num_envs, args, car.device
         )

@@ -33,6 +33,29 @@ from track_gen._src.sim.vehicles.car_step import CarState
 
 _OVERSHOOT = 1.15
 """How much harder than the line it may drive or brake, to get back to the line's speed."""
+DAMPING = 2.35
+"""The weight of the error in heading, against that of the distance from the line."""
+
+
+@wp.struct
+class Detour:
+    """What a car does in a race. Only if it is `taken` does it leave the line or its speeds."""
+
+    pace: float
+    taken: bool
+    bend: float
+    """The curvature to drive, seen from above."""
+    squares: wp.vec2
+    """The squared speed that is wanted here, and `Looks.speed` further on."""
+
+
+@wp.struct
+class Looks:
+    """How far ahead a driver reads the curvature and the speed, and aims to be back on its line."""
+
+    bend: float
+    speed: float
+    reach: float
 
 
 @wp.func
@@ -61,6 +84,17 @@ def _square_at(line: OnDevice[RacingLine], base: int, path: Road, place: Place) 
 def _delay_of(car: Values[CarParams], dt: float) -> float:
     """About when an action takes effect. A steering rate takes longer than an angle."""
     return wp.where(int(car.steering_input) == ANGLE, 0.75, 0.9) * dt
+
+
+@wp.func
+def looks_of(car: Values[CarParams], speed: float, dt: float) -> Looks:
+    looks, wheelbase = Looks(), car.front_axle + car.rear_axle
+    # The tyres take time to build up a side force, and the longer the faster the car is.
+    lag = _delay_of(car, dt) + 0.18 * speed / (tyre_slope(car).y * GRAVITY)
+    looks.bend = speed * lag
+    looks.speed = wp.max(speed * 1.8 * dt, 0.1 * wheelbase)
+    looks.reach = 1.1 * wheelbase + speed * (0.05 * beat_of(car) + 1.4 * dt + 0.9 * lag)
+    return looks
 
 
 @wp.func
@@ -129,7 +163,7 @@ def _along_surface(bend: float, gravity: wp.vec3, state: OnDevice[CarState], e: 
 @wp.kernel(enable_backward=False)
 def drive_line(
     first: int,
-    pace: float,
+    all_pace: float,
     dt: float,
     roads: Roads,
     cars: KnobArray[CarParams],
@@ -137,6 +171,7 @@ def drive_line(
     actions: wp.array2d[float],
     paths: Roads,
     line: OnDevice[RacingLine],
+    detours: wp.array[Detour],
 ) -> None:
     e = first + wp.tid()
     road, path, car = road_of(roads, e), road_of(paths, e), cars[e]
@@ -145,16 +180,17 @@ def drive_line(
         actions[e, 1] = 0.0
         return
     base, speed, position = row_start(paths.rows, e), wp.max(state.speed[e], 0.0), state.position[e]
-    beat, wheelbase = beat_of(car), car.front_axle + car.rear_axle
+    beat, looks, pace, detour = beat_of(car), looks_of(car, speed, dt), float(all_pace), Detour()
+    if detours.shape[0] > 0:
+        detour = detours[e]
+        pace *= detour.pace
     here = place_on_line(path, road, state.segment[e], position)
     ahead, course = heading_at(path, here), heading(state.yaw[e] + state.slip[e])
     aside, astray = cross2(ahead, plan(position - center_at(path, here))), cross2(ahead, course)
 
-    # The tyres take time to build up a side force, and the longer the faster the car is.
-    lag = _delay_of(car, dt) + 0.18 * speed / (tyre_slope(car).y * GRAVITY)
-    bend = value_on_line(line.curvature, base, path, advance(path, here, speed * lag))
-    reach = 1.1 * wheelbase + speed * (0.05 * beat + 1.4 * dt + 0.9 * lag)
-    bend -= (wp.clamp(aside / reach, -1.2, 1.2) + 2.35 * astray) / reach
+    bend = value_on_line(line.curvature, base, path, advance(path, here, looks.bend))
+    bend -= (wp.clamp(aside / looks.reach, -1.2, 1.2) + DAMPING * astray) / looks.reach
+    bend = wp.where(detour.taken, detour.bend, bend)
     gravity = pull_on(road, car, state, e)
     if not is_upright(state.orientation[e]):
         bend = _along_surface(bend, gravity, state, e)
@@ -162,15 +198,21 @@ def drive_line(
     square = wp.max(speed * speed, 1.0e-6)
     bend = wp.clamp(bend, (gravity.y - 1.05 * grip) / square, (gravity.y + 1.05 * grip) / square)
 
-    step = wp.max(speed * 1.8 * dt, 0.1 * wheelbase)
     now = pace * pace * _square_at(line, base, path, here)
-    soon = pace * pace * _square_at(line, base, path, advance(path, here, step))
-    push = 0.5 * (soon - now) / step + (wp.sqrt(now) - speed) / (dt + 0.05 * beat)
+    soon = pace * pace * _square_at(line, base, path, advance(path, here, looks.speed))
+    response = dt + 0.05 * beat
+    if detour.taken:
+        now, soon, response = detour.squares[0], detour.squares[1], dt + 0.5 * beat
+    push = 0.5 * (soon - now) / looks.speed + (wp.sqrt(now) - speed) / response
     if is_at_finish(path, here):
         push = -speed / (dt + 0.05 * beat)
     push -= gravity.x
     side, bold = (bend * speed * speed - gravity.y) / grip, _OVERSHOOT * wp.max(pace * pace, 1.0)
     spare = wp.sqrt(wp.max(1.0 - side * side, 0.01))
+    if detour.taken:  # a rival can make it brake in the middle of a bend, where it would spin
+        brakes = wp.max(1.1 * pace * pace, 0.85) * BRAKING
+        spare = wp.min(spare, brakes * wp.max(1.2 * spare - 0.2, 0.3))
+        push = wp.min(push, 0.9 * spare * grip)
     push = grip * wp.clamp(
         push / grip, -wp.min(spare, bold * BRAKING), wp.min(spare, bold * DRIVING)
     )

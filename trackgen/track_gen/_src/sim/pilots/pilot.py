@@ -18,6 +18,8 @@ class Autopilot(Batched):
 
     _act: Job
     _assignable = ("pace",)
+    paces: wp.array[float] | None = None
+    """In a race, the live `[num_rows]` pace of each vehicle, which `pace` multiplies."""
 
     def __init__(self, vehicle: Vehicle[Any, Any], pace: float) -> None:
         super().__init__(vehicle.num_envs, vehicle.device)
@@ -27,12 +29,14 @@ class Autopilot(Batched):
         """`[num_envs, action_dim]`, from -1 to 1: what `act` last chose."""
         self._before: list[Callable[[LaunchContext], object]] = []
         self._after: list[Job] = []
+        self._paced: list[Job] = []
 
     def act(
         self, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> wp.array2d[float]:
         """Overwrite and return `actions`, for the next step. Can be recorded."""
-        self._act.set_arg(0, check_positive("pace", self.pace))
+        for job in (self._act, *self._paced):
+            job.set_arg(0, check_positive("pace", self.pace))
         ctx = self._context(stream, ctx)
         stages: list[Callable[[LaunchContext], object]] = [*self._before, self._act, *self._after]
         for stage in stages:

@@ -34,13 +34,15 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.runtime.shared.utility import run_masked
+from track_gen._src.runtime.shared.utility import check_positive, run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Cones
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road as Paving
 from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
+from track_gen._src.sim.pilots.racing.car_racer import CarRacer
+from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
@@ -189,14 +191,21 @@ class CarEnv(RaceEnv[Car]):
     _lines: CarLines | None = None
     _describe_line: Job | None = None
 
-    def autopilot(self, pace: float = 1.0, *, line: bool = False) -> CarAutopilot:
+    def autopilot(
+        self, pace: float | Sequence[float] = 1.0, *, line: bool | None = None
+    ) -> CarAutopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``.
 
         Args:
-            line: Whether it follows :meth:`racing_line`, and not the centerline.
+            pace: What its speeds are multiplied by. In a race, each agent may have its own.
+            line: Whether it follows :meth:`racing_line`, and not the centerline. By default it does
+                in a race. Only on that line does it avoid rivals and overtake them.
         """
-        path = self.racing_line() if check_flag("line", line) else None
-        return CarAutopilot(self.vehicle, pace, path)
+        on_line = self.race is not None if line is None else check_flag("line", line)
+        if on_line and self.race:
+            return self._new_racer(*self._field_at(pace))
+        path = self.racing_line() if on_line else None
+        return CarAutopilot(self.vehicle, check_positive("pace", pace), path)
 
     def racing_line(self) -> RacingLine:
         """The live racing line of each env, for its own car's `CarParams.limits`.
@@ -257,6 +266,11 @@ class CarEnv(RaceEnv[Car]):
     def _new_race(self, rules: RaceRules, nearest: int) -> CarRace:
         start = self._seeding.agent_seeds, on_device(SpawnPoses, self._poses)
         return CarRace(self.vehicle, self._episodes, rules, nearest, *start)
+
+    def _new_racer(self, pace: float, rivals: Rivals) -> CarRacer:
+        self.racing_line()
+        assert self._lines is not None
+        return CarRacer(self.vehicle, pace, self._lines, rivals)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:

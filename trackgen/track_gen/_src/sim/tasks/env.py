@@ -19,13 +19,14 @@ from track_gen._src.core.knobs.held import changed, watched
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import allocate
-from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.agents import AgentBodies, SharedScene
 from track_gen._src.sim.body import Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.scenarios.scenario import (
     Scenario,
     checked_scenario,
@@ -49,8 +50,9 @@ from track_gen._src.sim.tasks.episodes import (
 from track_gen._src.sim.tasks.fitting import Room, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
-from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Rules, checked_entry
+from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, Rules, checked_entry
 from track_gen._src.sim.tasks.race.masks import RaceMasks
+from track_gen._src.sim.tasks.race.opponents import Opponents
 from track_gen._src.sim.tasks.race.race import Race
 from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.readouts import V
@@ -79,6 +81,8 @@ class RaceEnv(Restorable[V]):
         vehicle_types: Instead of `vehicle`, a list of them. Each reset draws one for each agent.
         num_agents: How many race on each course. Whatever is a vehicle's, from the actions to the
             rewards, then has a row for each, at ``env * num_agents + agent``.
+        opponents: How many more agents the environment drives itself, at paces from 0.6 to 0.9.
+            Or a list with each one's pace, or ``(low, high)`` to draw it from at each reset.
         race: A :class:`RaceRules`, or a dict of changes to it.
         nearest_rivals: How many of them the block ``"rivals"`` describes. By default up to three.
         randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
@@ -102,6 +106,9 @@ class RaceEnv(Restorable[V]):
         curriculum: The :class:`AdaptiveCurriculum`, or None.
         race: The :class:`Race`, or None with one agent.
         vehicle_types: The :class:`VehicleTypes`, or None.
+        opponents: The :class:`Opponents`, or None.
+        num_agents, num_learners: How many are in each race, and how many of them, from the first
+            on, are no opponents.
         num_rows: ``num_envs * num_agents``.
         result: What each step overwrites.
     """
@@ -130,6 +137,7 @@ class RaceEnv(Restorable[V]):
         vehicle: Any = None,
         vehicle_types: Sequence[Any] | None = None,
         num_agents: int = 1,
+        opponents: int | list[Pace] = 0,
         race: Rules = None,
         nearest_rivals: int | None = None,
         randomize: Ranges | None = None,
@@ -159,7 +167,7 @@ class RaceEnv(Restorable[V]):
         sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
         sensors["landmarks"] = landmarks
         self.scenario = scenario = checked_scenario(scenario)
-        entry = checked_entry(num_agents, race, nearest_rivals)
+        entry = checked_entry(num_agents, opponents, race, nearest_rivals)
         self._types = checked_types(vehicle_types, vehicle, self._models)
         own_blocks = (*self._usual_blocks, *(RACE_BLOCKS if entry.agents > 1 else ()))
         usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **sensors)
@@ -179,11 +187,13 @@ class RaceEnv(Restorable[V]):
         self.course, self.new_courses = Course(producer), new_courses
         count, self.num_agents = self.num_envs, entry.agents
         self.num_rows = rows = count * entry.agents
+        self.num_learners = entry.learners
         if entry.agents > 1:
             self._masks = RaceMasks(count, entry.agents, self.device)
         self.result = allocate(Transition, rows, 1, self.device)
         self._poses = allocate(SpawnPoses, rows, 1, self.device)
         self._episodes = episodes_for(self.result)
+        self._episodes.opponents = len(entry.opponents)
         self.task, self.max_steps = task, max_steps
         self._seeding = Seeding(self.course, self._episodes.current)
         own_seed = self.settings.seed if self.settings else 0
@@ -213,6 +223,7 @@ class RaceEnv(Restorable[V]):
         for each in (*self._own_scenarios(), *([scenario] if scenario else [])):
             set_up(each, stage, [*truth, *SENSOR_BLOCKS])
         stage._close()
+        self.opponents = self._new_opponents(entry) if entry.opponents else None
         if (now := stage._now) is not None:
             self._add_verdict = self._job(add_verdict, now.reward, now.terminated, self._episodes)
         truth |= {name: Block(values, 0, values.shape[1]) for name, values in stage.blocks.items()}
@@ -228,6 +239,7 @@ class RaceEnv(Restorable[V]):
         self._design = as_json(
             {
                 "num_agents": entry.agents,
+                "opponents": len(entry.opponents),
                 "vehicle": self.vehicle.parameters,
                 "vehicle_types": self._types[1:],
                 "randomize": randomize or {},
@@ -279,9 +291,16 @@ class RaceEnv(Restorable[V]):
     def step(
         self, actions: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> Transition:
-        """Advance every env on `actions`, as the vehicle's ``step`` takes them. It resets none."""
-        ctx = self._context(stream, ctx)
-        self._advance(ctx, self._stage._begin_step(ctx, actions))
+        """Advance every env on `actions`, as the vehicle's ``step`` takes them. It resets none.
+
+        With `opponents`, give a row for each learner. If there is one for each agent, those of the
+        opponents are replaced.
+        """
+        ctx = self._context(stream, ctx, actions)
+        actions = self._stage._begin_step(ctx, actions)
+        if self.opponents:
+            self.opponents._act(ctx, actions)
+        self._advance(ctx, None if self.opponents else actions)
         self._stage._end_step(ctx)
         self._judge(ctx)
         if self._add_verdict:
@@ -351,6 +370,8 @@ class RaceEnv(Restorable[V]):
         self._stage._begin_reset(ctx, rows)
         if self.vehicle_types:
             run_masked(self.vehicle_types._draw, ctx, rows)
+        if self.opponents:
+            run_masked(self.opponents._draw, ctx, rows)
         if spawn_points is None:
             run_masked(self.vehicle._table.draw, ctx, rows)  # the start must fit the body
             run_masked(self.race._grid if self.race else self._spawn, ctx, starting)
@@ -386,6 +407,27 @@ class RaceEnv(Restorable[V]):
 
     def _new_race(self, rules: RaceRules, nearest: int) -> Race:
         raise NotImplementedError
+
+    def _new_racer(self, pace: float, rivals: Rivals) -> Autopilot:
+        raise NotImplementedError
+
+    def _new_opponents(self, entry: Entry) -> Opponents:
+        assert self.race is not None
+        pilot = self._new_racer(1.0, self.race._rivals(np.ones(entry.agents), entry.learners))
+        return Opponents(self.vehicle, pilot, entry, self._seeding.agent_seeds)
+
+    def _field_at(self, pace: float | Sequence[float]) -> tuple[float, Rivals]:
+        """The arguments of `_new_racer`, for one pace or one for each agent."""
+        assert self.race is not None
+        if np.ndim(pace) == 0:
+            return check_positive("pace", pace), self.race._rivals(np.ones(self.num_agents), 0)
+        if np.shape(pace) != (self.num_agents,):
+            raise ValueError(
+                f"pace must be one number, or {self.num_agents}, one for each agent; "
+                f"got {pace!r:.60}"
+            )
+        paces = [check_positive(f"pace[{k}]", own) for k, own in enumerate(np.ravel(pace).tolist())]
+        return 1.0, self.race._rivals(np.array(paces), 0)
 
     def _scene_for_agents(self, body: int) -> WarpScene:
         """The scene with an index for each row."""

@@ -125,6 +125,8 @@ class Episodes:
     out: OnDevice[Transition]
     racing: wp.array[int]
     """With several agents, 0 for one whose episode has ended while its race goes on."""
+    opponents: int
+    """How many agents of each race, from the last one back, are built in."""
 
 
 def episodes_for(result: Transition) -> Episodes:

@@ -67,7 +67,7 @@ def learnability(entry: Entry, totals: Totals) -> float:
 
 @wp.kernel(enable_backward=False)
 def note_verdicts(first: int, valid: wp.array[int], episodes: Episodes, lessons: Lessons) -> None:
-    """The first crash or lap of any agent decides, however long the env is stepped after it."""
+    """The first crash or lap of any learner decides, however long the env is stepped after it."""
     e = first + wp.tid()
     if lessons.verdict[e] > _SURVIVING:
         return
@@ -77,7 +77,7 @@ def note_verdicts(first: int, valid: wp.array[int], episodes: Episodes, lessons:
         episodes.current.shape[0] // valid.shape[0],
     )
     crashed, laps, truncated = int(0), int(0), int(0)
-    for row in range(e * agents, (e + 1) * agents):
+    for row in range(e * agents, (e + 1) * agents - episodes.opponents):
         crashed += out.crashed[row]
         laps += out.laps[row]
         truncated += out.truncated[row]
@@ -87,7 +87,7 @@ def note_verdicts(first: int, valid: wp.array[int], episodes: Episodes, lessons:
         verdict = _FAILED
     elif laps > 0:
         verdict = _LAPPED
-    elif truncated == agents and episodes.max_steps[0] == AUTO_LIMIT:
+    elif truncated == agents - episodes.opponents and episodes.max_steps[0] == AUTO_LIMIT:
         verdict = _FAILED  # that limit leaves time for a slow lap
     lessons.verdict[e] = verdict
 

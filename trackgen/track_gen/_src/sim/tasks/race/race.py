@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
@@ -14,6 +16,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.records import allocate, on_device
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.sim.agents import SharedScene
+from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.tasks.episodes import Episodes
 from track_gen._src.sim.tasks.observations import Block
 from track_gen._src.sim.tasks.race.entry import Rules, checked_rules
@@ -95,6 +98,18 @@ class Race:
         self._publish(rules)
         watched(self._rules, None)
         self._rules = watched(rules, self._publish)
+
+    def _rivals(self, paces: NDArray[np.float64], learners: int) -> Rivals:
+        """For a pilot. `paces` has one for each agent of a race."""
+        rivals: Rivals = filled(
+            Rivals,
+            agents=self._agents,
+            learners=learners,
+            present=self.standings.present,
+            racing=self.standings.racing,
+            paces=wp.array(np.tile(paces, self._envs), dtype=float, device=self._device),
+        )
+        return rivals
 
     def _publish(self, rules: RaceRules) -> None:
         refuse_capture(self._device, "a change of the race's rules")

@@ -93,7 +93,7 @@ def judge_race(
     """`rewards` is room for each agent's own."""
     start, rules = (first + wp.tid()) * field.agents, field.rules[0]
     end, table, episodes = start + field.agents, field.standings, field.episodes
-    out, racing = episodes.out, int(0)
+    out, racing, learners = episodes.out, int(0), field.agents - episodes.opponents
     for row in range(start, end):
         fine = wp.where(table.hit[row] >= 0, bounded_reward(rules.ram_penalty), 0.0)
         rewards[row] = wp.where(table.racing[row] != 0, out.reward[row] - fine, 0.0)
@@ -107,9 +107,9 @@ def judge_race(
                 table.racing[row] = 0
                 table.finished[row] = int(finished)
                 table.present[row] = int(wrecked and not finished)
-        racing += table.racing[row]
+        racing += wp.where(row - start < learners, table.racing[row], 0)
     _rank(field, start, block)
-    over = wp.where(int(rules.ends) == ANY, racing < field.agents, table.racing[start] == 0)
+    over = wp.where(int(rules.ends) == ANY, racing < learners, table.racing[start] == 0)
     over = wp.where(int(rules.ends) == ALL, racing == 0, over)
     for row in range(start, end):
         out.done[row] = int(over)

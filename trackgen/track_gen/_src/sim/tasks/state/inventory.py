@@ -57,6 +57,8 @@ def per_env(env: Any) -> Live:
         )
         parts["race"] |= {f"seen.{name}": block.source for name, block in race._blocks.items()}
         parts["bodies"] = _members(race._bodies._data, "count", "tree", "bodies")
+    if opponents := env.opponents:
+        parts["opponents"] = _members(opponents, "paces", "_ranges")
     if types := env.vehicle_types:
         parts["types"] = _members(types, "present", "_chosen") | {"seen": types._block.source}
     if env.curriculum:

@@ -1,0 +1,1 @@
+"""What makes an autopilot fit for a race: it looks out for rivals, and overtakes them."""

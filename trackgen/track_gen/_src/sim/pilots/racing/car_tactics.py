@@ -1,0 +1,298 @@
+"""Which lane a car takes among its rivals, and how fast it may go there.
+
+Each choice follows from where the cars are now. Two cars judge each other by the same rules, and so
+agree on who passes on which side, with nothing to remember.
+"""
+
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.physics import GRAVITY
+from track_gen._src.geometry.locating import follow
+from track_gen._src.geometry.planar import cross2, heading, plan
+from track_gen._src.geometry.road import (
+    Place,
+    Road,
+    advance,
+    distance_between,
+    heading_at,
+    left_of_middle,
+    place_on,
+)
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.rows import course_of
+from track_gen._src.sim.pilots.line_driving import DAMPING, Detour, looks_of
+from track_gen._src.sim.pilots.racing.lanes import (
+    Section,
+    lane_at,
+    lane_through,
+    section_at,
+    square_in,
+)
+from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, first_of_race, is_quicker
+from track_gen._src.sim.vehicles.car_model import CarParams
+from track_gen._src.sim.vehicles.car_motion import beat_of
+from track_gen._src.sim.vehicles.car_step import CarState
+
+# In car lengths: the gap that it aims for beside a rival, the least at which it passes, the least
+# behind one, and how far it may be from a lane and still count as in it.
+_BESIDE, _CLEAR, _BEHIND, _IN_LANE = 0.55, 0.2, 0.5, 0.2
+_BRAKING, _SUDDEN_BRAKING, _SWERVING = 0.28, 0.7, 0.07  # shares of the grip
+_YIELDING = 0.93  # of its speed, while a quicker car passes
+_OVERTAKING = 1.1  # of the other's speed, and a walking pace on top
+_OVERSPEED = 1.25  # of a lane's squared speed: above it, the lane cannot be held
+_STALLED = 0.15  # of its usual speed
+
+
+@wp.struct
+class Sighting:
+    """A car in the road's terms."""
+
+    place: Place
+    section: Section
+    left: float
+    lane: float
+    angle: float
+    """From the road's direction to that in which it moves."""
+    speed: float
+    drift: float
+    """Its speed along its lane, and to the left of that."""
+    half: wp.vec2
+    """Its extent along its lane and across."""
+    predictable: bool
+    """Whether it is under way, and driven by these rules."""
+
+
+@wp.struct
+class _Pair:
+    """What the car in front is to the one behind it."""
+
+    gap: float
+    apart: float
+    """How far left of it the rear one would pass in its present lane."""
+    side: float
+    """1 if the rear one keeps to its left, and otherwise -1."""
+    spacing: float
+    safe_square: float
+    """The highest squared speed from which the rear one could still stop behind it."""
+    passing_square: float
+    """The same for going past it."""
+    touching: float
+    clear: bool
+    near: bool
+    passing: bool
+
+
+@wp.kernel(enable_backward=False)
+def sight_cars(
+    first: int,
+    rivals: Rivals,
+    roads: Roads,
+    sections: wp.array2d[Section],
+    cars: KnobArray[CarParams],
+    state: OnDevice[CarState],
+    out: wp.array[Sighting],
+) -> None:
+    e = first + wp.tid()
+    road, car, seen = road_of(roads, e), cars[e], Sighting()
+    if road.n == 0 or rivals.present[e] == 0:
+        return
+    seen.place = follow(road, place_on(state.segment[e], 0.0), state.position[e])
+    section = section_at(sections[course_of(roads.rows, e)], road, seen.place)
+    ahead, course = heading_at(road, seen.place), heading(state.yaw[e] + state.slip[e])
+    seen.section = section
+    seen.left = left_of_middle(road, seen.place, state.position[e])
+    seen.lane = lane_through(section, seen.left, _IN_LANE * car.length)
+    seen.angle = wp.atan2(cross2(ahead, course), wp.dot(ahead, course))
+    astray = seen.angle - lane_at(section, seen.lane).angle
+    speed = wp.where(rivals.racing[e] != 0, state.speed[e], 0.0)
+    seen.speed = speed * wp.cos(astray)
+    seen.drift = speed * wp.sin(astray)
+    nose, body = wp.abs(heading(astray - state.slip[e])), 0.5 * wp.vec2(car.length, car.width)
+    seen.half = wp.vec2(wp.dot(nose, body), nose.y * body.x + nose.x * body.y)
+    usual = rivals.paces[e] / wp.sqrt(section.slowness[1])
+    seen.predictable = cooperates(rivals, e) and seen.speed > _STALLED * usual
+    out[e] = seen
+
+
+@wp.func
+def _judge(
+    rear: Sighting,
+    front: Sighting,
+    distance: float,
+    quicker: bool,
+    pace: float,
+    car: Values[CarParams],
+    dt: float,
+) -> _Pair:
+    """`pace` and `car` are the rear one's."""
+    pair, beat, there = _Pair(), beat_of(car), front.section
+    pair.gap = distance - rear.half.x - front.half.x
+    pair.touching = rear.half.y + front.half.y
+    pair.spacing = 0.5 * car.width + front.half.y + _BESIDE * car.length
+    shift = lane_at(there, rear.lane).left - lane_at(rear.section, rear.lane).left
+    pair.apart = rear.left + shift - front.left
+
+    braking, reaction = _BRAKING * car.friction * GRAVITY, dt + 0.5 * beat
+    speed, onward = wp.max(rear.speed, 0.0), wp.max(front.speed, 0.0)
+    stops_in = onward * onward * wp.where(front.predictable, 1.0, _BRAKING / _SUDDEN_BRAKING)
+    free = pair.gap - _BEHIND * car.length - speed * reaction
+    free += wp.min(front.speed, 0.0) * (4.0 * beat + speed / braking)
+    if not front.predictable:  # with room to steer round it
+        free -= 1.5 * car.length * wp.clamp(1.0 - onward * beat / car.length, 0.0, 1.0)
+    pair.safe_square = wp.max(stops_in + 2.0 * braking * free, 0.0)
+    brisk = _OVERTAKING * onward + GRAVITY * beat
+    pair.passing_square = brisk * brisk + 2.0 * braking * wp.max(pair.gap, 0.0)
+    slack = free + (stops_in - speed * speed) / (2.0 * braking)
+    pair.near = pair.gap < car.length or slack < car.length + speed * 0.5 * beat
+
+    lefts, rights = there.left[2] - front.left, front.left - there.left[0]
+    lean = pair.apart + wp.where(pair.gap > 0.0, 0.1 * (lefts - rights), 0.0)
+    needed = pair.touching + _CLEAR * car.length
+    if not front.predictable and pair.gap > car.length and wp.min(lefts, rights) < needed:
+        lean = lefts - rights
+    pair.side = wp.where(lean >= 0.0, 1.0, -1.0)
+    closing = wp.max((front.drift - rear.drift) * wp.sign(pair.apart), 0.0)
+    is_wide = wp.min(there.room, rear.section.room) > needed
+    pair.clear = is_wide and wp.abs(pair.apart) - closing * 1.5 * beat > needed
+    lane = wp.sign(pair.apart) * wp.min(pair.spacing / wp.max(there.room, 1.0e-9), 1.0)
+    if speed * speed > _OVERSPEED * square_in(rear.section, lane) * wp.max(pace * pace, 1.0):
+        pair.clear = False  # it is too fast to stay in its lane
+
+    is_slow = onward * onward * there.slowness[1] < 0.94 * pace * pace
+    soon = slack < 2.0 * car.length + speed * 2.0 * beat + wp.max(speed - onward, 0.0) * 6.0 * beat
+    pair.passing = soon and is_wide and wp.where(front.predictable, quicker, is_slow)
+    return pair
+
+
+@wp.func
+def _within_grip(section: Section, lane: float, square: float) -> float:
+    """The lane that is nearest to `lane` and can be held at this squared speed."""
+    held = float(lane)
+    while wp.abs(held) > 0.05 and square_in(section, held) < square:
+        held -= 0.05 * wp.sign(lane)
+    return held
+
+
+@wp.func
+def _detour(
+    road: Road,
+    sections: wp.array[Section],
+    me: Sighting,
+    lane: float,
+    pace: float,
+    bold: bool,
+    cap: float,
+    car: Values[CarParams],
+    dt: float,
+) -> Detour:
+    """Towards `lane`, no faster than the squared speed `cap`."""
+    speed, length, detour = wp.max(me.speed, 0.0), car.length, Detour()
+    looks, top = looks_of(car, speed, dt), wp.max(pace * pace, 1.0)
+    goal = _within_grip(me.section, lane, speed * speed / (_OVERSPEED * top))
+    miss, within = me.left - lane_at(me.section, goal).left, _IN_LANE * length
+    held = float(goal)
+    if wp.abs(miss) > within:
+        held = lane_through(me.section, me.left - wp.sign(miss) * within, 1.0e-3 * length)
+    angle = lane_at(me.section, held).angle
+    # It comes over no faster than it can stop coming.
+    sideways = wp.sqrt(2.0 * _SWERVING * car.friction * GRAVITY * wp.abs(miss))
+    steepest = wp.min(sideways / wp.max(speed, 1.0e-6), 0.6)
+    reach = looks.reach * (1.0 + 0.04 * speed / (GRAVITY * beat_of(car)))  # or it would spin
+    turn = wp.clamp(miss * wp.cos(angle) / reach, -DAMPING * steepest, DAMPING * steepest)
+    turn = (turn + DAMPING * wp.sin(me.angle - angle)) / reach
+    share = wp.where(turn * miss > 0.0 and wp.abs(miss) > within, 2.5, 6.0) * _SWERVING
+    most = share * car.friction * GRAVITY / wp.max(speed * speed, 1.0e-6)
+    soon = section_at(sections, road, advance(road, me.place, looks.bend))
+    detour.bend = lane_at(soon, held).bend - wp.clamp(turn, -most, most)
+    later, squares = section_at(sections, road, advance(road, me.place, looks.speed)), wp.vec2()
+    for k in range(2):
+        section = wp.where(k == 0, me.section, later)
+        in_lane = wp.min(square_in(section, lane), square_in(section, held))
+        usual = pace * pace / section.slowness[1]
+        squares[k] = wp.min(wp.min(in_lane * wp.where(bold, top, pace * pace), usual), cap)
+    detour.squares = squares
+    detour.taken = True
+    return detour
+
+
+@wp.kernel(enable_backward=False)
+def choose_lanes(
+    first: int,
+    all_pace: float,
+    dt: float,
+    rivals: Rivals,
+    roads: Roads,
+    sections: wp.array2d[Section],
+    cars: KnobArray[CarParams],
+    state: OnDevice[CarState],
+    seen: wp.array[Sighting],
+    out: wp.array[Detour],
+) -> None:
+    e = first + wp.tid()
+    road, car, me, detour = road_of(roads, e), cars[e], seen[e], Detour()
+    pace, start = all_pace * rivals.paces[e], first_of_race(rivals, e)
+    wish, nearest, low, high = float(0.0), float(wp.inf), float(-1.0), float(1.0)
+    cap, bold, yields, busy, company = float(wp.inf), int(0), int(0), int(0), int(0)
+    tiny, creep = 1.0e-3 * car.length, 0.12 * car.length / beat_of(car)
+    is_driven = road.n > 0 and cooperates(rivals, e)
+    for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
+        if other == e or rivals.present[other] == 0:
+            continue
+        it = seen[other]
+        lead = float(distance_between(road, me.place, it.place))
+        straight, width = wp.length(plan(state.position[other] - state.position[e])), it.section.left
+        if straight > 2.0 * (wp.abs(lead) + width[2] - width[0]) + 4.0 * car.length:
+            continue  # it is far off the road
+        company = 1
+        # The inside of a bend is shorter than the centerline.
+        distance = wp.clamp(straight, 0.55 * wp.abs(lead), wp.abs(lead))
+        follows = lead > 0.0 or (lead == 0.0 and other < e)
+        rear, front = wp.where(follows, e, other), wp.where(follows, other, e)
+        quicker, its_pace = is_quicker(rivals, rear, front), all_pace * rivals.paces[rear]
+        pair = _judge(seen[rear], seen[front], distance, quicker, its_pace, cars[rear], dt)
+        if not (pair.near or pair.passing):
+            continue
+        side, beside = wp.where(follows, pair.side, -pair.side), pair.gap < 0.25 * car.length
+        section = wp.where(follows, it.section, me.section)
+        keeps_off = beside or (pair.near and pair.clear)
+        if keeps_off:
+            side = wp.sign(pair.apart) * wp.where(follows, 1.0, -1.0)
+        # The lane that leaves the spacing, if the rival stays in its own.
+        theirs = wp.where(follows, it.left, me.left + pair.apart)
+        bound = lane_through(section, theirs + side * pair.spacing, tiny)
+        if keeps_off and side > 0.0:
+            low = wp.max(low, bound)
+        elif keeps_off:
+            high = wp.min(high, bound)
+        wants = keeps_off or (pair.passing and (follows or it.predictable))
+        if wants and pair.gap < nearest:
+            nearest = pair.gap
+            wish = side * wp.min(pair.spacing / wp.max(section.room, tiny), 1.0)
+            if not it.predictable:
+                wish = side * wp.max(side * wish, side * bound)
+        if keeps_off and it.predictable and is_quicker(rivals, other, e) and pair.gap < car.length:
+            yields = 1
+        elif wants and (not it.predictable or is_quicker(rivals, e, other)):
+            bold = 1
+        if follows:
+            cap = wp.min(cap, pair.passing_square)
+        if follows and not pair.clear:
+            safe = float(pair.safe_square)
+            way = side * (lane_at(section, bound).left - it.left) - pair.touching
+            has_room = pair.gap > 0.25 * car.length or wp.abs(pair.apart) > pair.touching
+            if wp.abs(it.speed) < creep and way > 0.5 * _CLEAR * car.length and has_room:
+                safe = wp.max(safe, creep * creep)  # it cannot steer round one without moving
+            cap = wp.min(cap, safe)
+        busy = busy | int(follows or wants)
+    if is_driven:
+        # At speed it rejoins the line gently. Only then does it drive as it would alone.
+        astray = wp.abs(me.left - me.section.left[1]) + wp.abs(me.drift) * beat_of(car)
+        is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
+        if busy != 0 or (is_fast and astray > wp.where(company != 0, 0.4, 1.5) * _IN_LANE * car.length):
+            lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
+            share, lanes = wp.where(yields != 0, _YIELDING, 1.0), sections[course_of(roads.rows, e)]
+            detour = _detour(road, lanes, me, lane, pace * share, bold > yields, cap, car, dt)
+    detour.pace = rivals.paces[e]
+    out[e] = detour
