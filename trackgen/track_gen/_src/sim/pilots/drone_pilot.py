@@ -18,7 +18,7 @@ from track_gen._src.sim.pilots.attitude import rotors_for
 from track_gen._src.sim.pilots.drone_foresight import foresee_flight
 from track_gen._src.sim.pilots.flight_commands import commands_for
 from track_gen._src.sim.pilots.leg_flying import Circuit, demand_for, fly_leg
-from track_gen._src.sim.pilots.line_flying import follow
+from track_gen._src.sim.pilots.line_flying import Sidestep, follow
 from track_gen._src.sim.pilots.lookout import look_out
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
@@ -33,7 +33,7 @@ from track_gen._src.sim.vehicles.wind import air_at
 @wp.kernel(enable_backward=False)
 def _fly(
     first: int,
-    pace: float,
+    all_pace: float,
     dt: float,
     circuit: Circuit,
     line: OnDevice[FlightLine],
@@ -44,8 +44,13 @@ def _fly(
     drones: KnobArray[MultirotorParams],
     state: OnDevice[MultirotorState],
     actions: wp.array2d[float],
+    sidesteps: wp.array[Sidestep],
 ) -> None:
-    e = first + wp.tid()
+    e, pace, sidestep = first + wp.tid(), float(all_pace), Sidestep()
+    sidestep.share = 1.0
+    if sidesteps.shape[0] > 0:
+        sidestep = sidesteps[e]
+        pace *= sidestep.pace
     n, drone, stick = live_count(circuit.rows, e), drones[e], sticks[e]
     position, velocity, due = state.position[e], state.velocity[e], wp.clamp(targets[e], 0, n - 1)
     if not wp.isnan(stick.x):
@@ -63,7 +68,7 @@ def _fly(
         if place > float(end) - 1.0 and past > 0.0:  # it has missed: back to the approach
             place, speed = wp.lerp(float(start), float(end), 0.7), float(0.0)
         leeway = wp.max(leeway_for(drone.radius, circuit.gates.half_size[gate]), 0.1 * drone.radius)
-        demand = follow(path, place, speed, leeway, warnings[e], drone, state, e, dt)
+        demand = follow(path, place, speed, sidestep, leeway, warnings[e], drone, state, e, dt)
     air = air_at(wind, e)
     demand.thrust = demand.thrust - air * (drone.drag / drone.mass)
     if int(drone.control) == ROTORS:
@@ -85,6 +90,8 @@ class MultirotorAutopilot(Autopilot):
             `MultirotorParams.limits`. Without one, the drone follows the course's guide or a plain
             curve at a cautious speed, and steers round nothing.
     """
+
+    _sidesteps: wp.array[Sidestep] | None = None
 
     def __init__(
         self,
@@ -130,6 +137,7 @@ class MultirotorAutopilot(Autopilot):
             state = on_device(MultirotorState, self._soon)
             target = wp.zeros(self.num_envs, int, self.device)
             self._before.append(drone._job(foresee_flight, *known, state, target))
+        self._circuit, self._line, self._target, self._state = circuit, lines, target, state
         own = self.sticks, drone._table.array, state
         warnings: wp.array[wp.vec3] = wp.zeros(self.num_envs, wp.vec3, self.device)
         if line is not None and drone.scene is not None:
@@ -145,5 +153,6 @@ class MultirotorAutopilot(Autopilot):
             drone.wind,
             *own,
             self.actions,
+            self._sidesteps,
         ]
         self._act = loaded_job(_fly, self.num_envs, args, self.device)

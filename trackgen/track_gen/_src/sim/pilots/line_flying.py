@@ -11,6 +11,22 @@ from track_gen._src.sim.pilots.attitude import Demand
 from track_gen._src.sim.vehicles.multirotor import MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams, lift_with, racing_agility
 
+STEERING, PACING = 0.4, 0.27
+"""The shares of `most_sideways` that go to keeping to the line, and to changing speed on it."""
+RETURNING = 0.15
+"""How quickly an error of position or of speed is made up, as a share of the agility."""
+
+
+@wp.struct
+class Sidestep:
+    """What a drone does in a race."""
+
+    pace: float
+    share: float
+    """Of that pace, for now."""
+    shift: wp.vec3
+    """From the line to where it wants to be."""
+
 
 @wp.func
 def _share_within(base: wp.vec3, extra: wp.vec3, most: float) -> float:
@@ -21,8 +37,26 @@ def _share_within(base: wp.vec3, extra: wp.vec3, most: float) -> float:
 
 
 @wp.func
-def _at_most(vector: wp.vec3, length: float) -> wp.vec3:
+def at_most(vector: wp.vec3, length: float) -> wp.vec3:
     return vector * wp.min(1.0, length / (wp.length(vector) + 1.0e-9))
+
+
+@wp.func
+def most_sideways(drone: Values[MultirotorParams]) -> float:
+    most = lift_with(drone, 1.0)
+    return wp.min(wp.sqrt(wp.max(most * most - GRAVITY * GRAVITY, 0.0)), 1.5 * GRAVITY)
+
+
+@wp.func
+def astray_of(miss: wp.vec3, shift: wp.vec3, leeway: float) -> float:
+    """1 at `leeway` from the line. On its way to `shift`, a drone is not astray."""
+    share = wp.clamp(-wp.dot(miss, shift) / (wp.length_sq(shift) + 1.0e-20), 0.0, 1.2)
+    return wp.pow(wp.min(wp.length(miss + shift * share) / (leeway + 0.3 * wp.length(shift)), 1.0e3), 4.0)
+
+
+@wp.func
+def way_back(miss: wp.vec3, rate: float) -> wp.vec3:
+    return at_most(miss * (RETURNING * rate), 0.5 * wp.sqrt(GRAVITY * wp.length(miss)))
 
 
 @wp.func
@@ -39,6 +73,7 @@ def follow(
     path: Path,
     place: float,
     pace: float,
+    sidestep: Sidestep,
     leeway: float,
     warning: wp.vec3,
     drone: Values[MultirotorParams],
@@ -49,9 +84,9 @@ def follow(
     """At `leeway` from the line, the drone is down to half its pace, and heeds `warning`."""
     here, velocity, body = motion_at(path, place), state.velocity[e], state.orientation[e]
     rate, miss = racing_agility(drone, dt), here.position - state.position[e]
-    astray = wp.pow(wp.min(wp.length(miss) / leeway, 1.0e3), 4.0)
-    allowed = pace / (1.0 + astray)
-    back = _at_most(miss * (0.15 * rate), 0.5 * wp.sqrt(GRAVITY * wp.length(miss)))
+    astray = astray_of(miss, sidestep.shift, leeway)
+    allowed = pace * sidestep.share / (1.0 + astray)
+    back = way_back(miss + sidestep.shift, rate)
     back = wp.lerp(back, _round(back, warning), astray / (4.0 + astray))
     # The share of the line's speed that it has. Where the line stops, any share is as good.
     creep = wp.length_sq(here.acceleration) / (rate * rate) + 1.0e-12
@@ -60,12 +95,11 @@ def follow(
     going = wp.clamp(going, 0.0, pace / (1.0 + astray / 100.0))
     squared = going * going  # the line's accelerations go as this
 
-    most = lift_with(drone, 1.0)
-    sideways = wp.min(wp.sqrt(wp.max(most * most - GRAVITY * GRAVITY, 0.0)), 1.5 * GRAVITY)
+    sideways = most_sideways(drone)
     resisted = wp.vec3(0.0, 0.0, GRAVITY) + velocity * (drone.drag / drone.mass)
-    steering = _at_most((here.velocity * going + back - velocity) * (0.28 * rate), 0.4 * sideways)
+    steering = at_most((here.velocity * going + back - velocity) * (0.28 * rate), STEERING * sideways)
     thrust = here.acceleration * squared + resisted + steering
-    pacing = _at_most(here.velocity * ((allowed - going) * 0.15 * rate), 0.27 * sideways)
+    pacing = at_most(here.velocity * ((allowed - going) * RETURNING * rate), PACING * sideways)
     if allowed > going:
         pacing *= _share_within(thrust, pacing, lift_with(drone, 0.77))
 
@@ -80,7 +114,7 @@ def follow(
     later = motion_at(path, soon + ahead).acceleration
     demand = Demand()
     demand.thrust = thrust + pacing
-    demand.change = (later - earlier) * (0.5 * squared / window) + _at_most(
+    demand.change = (later - earlier) * (0.5 * squared / window) + at_most(
         now * (3.0 * going * gaining), 0.1 * GRAVITY * rate
     )
     demand.bend = (later + earlier - 2.0 * now) * (squared / (window * window))

@@ -41,7 +41,7 @@ from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road as Paving
 from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
-from track_gen._src.sim.pilots.racing.car_racer import CarRacer
+from track_gen._src.sim.tasks.race.car_racer import CarRacer
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines

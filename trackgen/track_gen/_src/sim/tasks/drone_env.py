@@ -26,7 +26,7 @@ from track_gen._src.runtime.shared.rows import (
     rows_of,
     selected,
 )
-from track_gen._src.runtime.shared.utility import run_masked
+from track_gen._src.runtime.shared.utility import check_positive, run_masked
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
@@ -35,6 +35,7 @@ from track_gen._src.sim.gates import GateEvents, GateMotion, MovingGates
 from track_gen._src.sim.legs import leg_to, nearest_on
 from track_gen._src.sim.pilots.drone_pilot import MultirotorAutopilot
 from track_gen._src.sim.pilots.leg_flying import brisk_lap
+from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.scenarios.gate_run import GateRun
 from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.sensors.mount import Mount
@@ -54,6 +55,7 @@ from track_gen._src.sim.tasks.fitting import (
     multirotor_for,
 )
 from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.race.drone_racer import DroneRacer
 from track_gen._src.sim.tasks.race.drones import DroneRace
 from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.sources import Courses
@@ -220,13 +222,21 @@ class DroneEnv(RaceEnv[Multirotor]):
         self._recipe |= own
         self._design |= as_json(own)
 
-    def autopilot(self, pace: float = 1.0, *, line: bool | None = None) -> MultirotorAutopilot:
+    def autopilot(
+        self, pace: float | Sequence[float] = 1.0, *, line: bool | None = None
+    ) -> MultirotorAutopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``.
 
         Args:
+            pace: What its speeds are multiplied by. In a race, each agent may have its own.
             line: Whether it flies :meth:`racing_line`. By default it does, unless the gates move.
+                Only on that line does it avoid rivals and overtake them.
         """
-        if not self.gates.moves if line is None else check_flag("line", line):
+        on_line = not self.gates.moves if line is None else check_flag("line", line)
+        if on_line and self.race and not self.gates.moves:
+            return self._new_racer(*self._field_at(pace))
+        pace = check_positive("pace", pace)
+        if on_line:
             return LinePilot(self.vehicle, self.gates, pace, self._planned())
         return MultirotorAutopilot(self.vehicle, self.gates, pace=pace)
 
@@ -324,6 +334,14 @@ class DroneEnv(RaceEnv[Multirotor]):
         start = self._seeding.agent_seeds, on_device(SpawnPoses, self._poses)
         site = *start, self.course.result, self.gates
         return DroneRace(self.vehicle, self._episodes, rules, nearest, *site)
+
+    def _new_racer(self, pace: float, rivals: Rivals) -> DroneRacer:
+        if self.gates.moves:
+            raise ValueError(
+                "opponents need gates that stand still, as they fly the racing line: "
+                f"gate_motion must be None; got {self._motion!r:.60}"
+            )
+        return DroneRacer(self.vehicle, self.gates, pace, self._planned(), rivals)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:

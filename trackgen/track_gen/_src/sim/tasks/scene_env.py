@@ -128,6 +128,8 @@ class SceneEnv(RaceEnv[Multirotor]):
         for name, usual in _ONLY_ON_COURSES.items():
             if (given := options.get(name)) is not None and given is not False:
                 raise ValueError(f"{name} must be {usual} without a course; got {given!r:.60}")
+        if isinstance(given := options.get("opponents", 0), np.ndarray) or given:
+            raise ValueError(f"opponents must be 0 without a course; got {given!r:.60}")
         self._scenes = scenes if isinstance(scenes, OwnScenes) else OwnScenes(scenes)
         self._placing: dict[str, Any] = {"clearance": clearance, "bounds": copy.deepcopy(bounds)}
         self._placing["two_sided"] = check_flag("two_sided", two_sided)

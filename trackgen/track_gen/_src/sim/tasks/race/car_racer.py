@@ -1,29 +1,21 @@
 """The autopilot of cars in a race."""
 
-from typing import Protocol
-
 import warp as wp
 
-from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot
 from track_gen._src.sim.pilots.line_driving import Detour
 from track_gen._src.sim.pilots.racing.car_tactics import Sighting, choose_lanes, sight_cars
 from track_gen._src.sim.pilots.racing.lanes import Section, lay_lanes
 from track_gen._src.sim.pilots.racing.rivals import Rivals
+from track_gen._src.sim.tasks.car_lines import CarLines
 from track_gen._src.sim.vehicles.car import Car
-
-
-class _Lines(Protocol):
-    solver: RacingLineSolver
-    boxes: wp.array3d[float]
-    marks: wp.array[wp.uint32]
 
 
 class CarRacer(CarAutopilot):
     """Follows the racing line, keeps its distance from rivals, and passes slower ones."""
 
-    def __init__(self, car: Car, pace: float, lines: _Lines, rivals: Rivals) -> None:
+    def __init__(self, car: Car, pace: float, lines: CarLines, rivals: Rivals) -> None:
         assert car.track is not None
         rows, envs, device = car.num_envs, len(lines.marks), car.device
         self._detours = detours = wp.zeros(rows, Detour, device)

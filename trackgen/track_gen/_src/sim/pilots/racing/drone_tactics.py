@@ -1,0 +1,267 @@
+"""How fast each drone of a race flies, and how far beside its line.
+
+They plan in turn, from the front to the back. Each takes the first plan that keeps clear of the
+plans before it, and that leaves those who have yet to plan room to stop.
+"""
+
+import warp as wp
+
+from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.physics import GRAVITY
+from track_gen._src.geometry.loops import before
+from track_gen._src.geometry.road import right_of
+from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.rows import live_count, row_start
+from track_gen._src.scene.search.data import SceneData, no_hit
+from track_gen._src.scene.search.questions import next_surface
+from track_gen._src.sim.body import wrapped
+from track_gen._src.sim.on_line import Path, first_after, motion_at, path_of, place_before
+from track_gen._src.sim.pilots.leg_flying import Circuit
+from track_gen._src.sim.pilots.line_flying import (
+    PACING,
+    RETURNING,
+    STEERING,
+    Sidestep,
+    astray_of,
+    at_most,
+    most_sideways,
+    way_back,
+)
+from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, is_quicker
+from track_gen._src.sim.vehicles.multirotor import MultirotorState
+from track_gen._src.sim.vehicles.multirotor_model import (
+    MultirotorParams,
+    leeway_for,
+    racing_agility,
+)
+
+FORECAST_POINTS = 18
+_GAP, _LEARNER_GAP, _ASIDE = 1.0, 1.8, 3.6  # in radii
+_REJOINING = 11.0  # the ticks before a gate at which it is back on its way to the line
+_ON_THE_LINE, _WHERE_IT_IS, _LEFT, _RIGHT, _ABOVE, _WAYS = range(6)
+_SHARES = 5
+
+
+@wp.struct
+class Flier:
+    """A drone in the terms of its line."""
+
+    place: float
+    going: float
+    """The share of the line's speed that it has."""
+    offset: wp.vec3
+    drift: wp.vec3
+    """How fast `offset` changes."""
+    due: int
+    leeway: float
+    pace: float
+    planned: bool
+
+
+@wp.struct
+class _Site:
+    path: Path
+    gates: int
+    tick: float
+    """The seconds between the points of a forecast."""
+    dt: float
+
+
+@wp.func
+def _shift_for(way: int, along: wp.vec3, offset: wp.vec3, radius: float) -> wp.vec3:
+    if way <= _WHERE_IT_IS:
+        return offset * float(way)
+    right = right_of(along)
+    aside = wp.where(way == _ABOVE, wp.cross(right, along), right * wp.where(way == _LEFT, -1.0, 1.0))
+    return aside * (_ASIDE * radius)
+
+
+@wp.func
+def _gate_place(path: Path, gates: int, due: int) -> float:
+    return float(first_after(path, before(due, gates) + 1)) - 0.5
+
+
+@wp.func
+def _forecast(
+    site: _Site,
+    me: Flier,
+    drone: Values[MultirotorParams],
+    way: int,
+    share: float,
+    out: wp.array[wp.vec3],
+) -> tuple[wp.vec3, float]:
+    """Fly a plan with a model of `follow`. Return its first shift, and how far it misses a gate."""
+    path, tick, rate = site.path, site.tick, racing_agility(drone, site.dt)
+    place, going, offset, drift = float(me.place), float(me.going), wp.vec3(me.offset), wp.vec3(me.drift)
+    gate, sideways = _gate_place(path, site.gates, me.due), most_sideways(drone)
+    first, missed, passed = wp.vec3(), float(0.0), int(0)
+    for k in range(out.shape[0]):
+        here = motion_at(path, place)
+        out[k] = here.position + offset
+        speed, shift = wp.length(here.velocity) + 1.0e-6, wp.vec3()
+        onward = wp.lerp(going, share * me.pace, 0.6) * _REJOINING * tick / path.interval
+        if place + onward < gate or (passed != 0 and k > passed + 1) or share == 0.0:
+            shift = _shift_for(way, here.velocity / speed, me.offset, drone.radius)
+        if k == 0:
+            first = shift
+        if place >= gate and passed == 0 and k > 0:
+            passed, missed = int(k), wp.max(wp.length(offset) - me.leeway, 0.0)
+        allowed = share * me.pace / (1.0 + astray_of(-offset, shift, me.leeway))
+        most = PACING * sideways * tick / speed
+        gain = wp.clamp((allowed - going) * wp.min(RETURNING * rate * tick, 1.0), -most, most)
+        turn = (way_back(shift - offset, rate) - drift) * wp.min(0.28 * rate * tick, 1.0)
+        turn = at_most(turn, STEERING * sideways * tick)
+        gain *= wp.where(k == 0, 0.5, 1.0)  # tilting takes time
+        turn *= wp.where(k == 0, 0.5, 1.0)
+        place += (going + 0.5 * gain) * tick / path.interval
+        offset += (drift + 0.5 * turn) * tick
+        going += gain
+        drift += turn
+    return first, missed
+
+
+@wp.func
+def _intrusion(
+    mine: wp.array[wp.vec3], theirs: wp.array[wp.vec3], touching: float, gap: float
+) -> float:
+    """How deep one forecast comes into the gap round another. What is soon counts for more."""
+    total, count = float(0.0), mine.shape[0]
+    for k in range(1, count):
+        start, end = mine[k - 1] - theirs[k - 1], mine[k] - theirs[k]
+        way = end - start
+        share = wp.clamp(-wp.dot(start, way) / (wp.length_sq(way) + 1.0e-20), 0.0, 1.0)
+        wanted = touching + gap * wp.min(0.3 + 0.1 * float(k), 1.0)
+        depth = wp.max(wanted - wp.length(start + way * wp.where(k == 1, 1.0, share)), 0.0) / gap
+        total += depth * depth * float(count + 2 - k)
+    return total
+
+
+@wp.func
+def _into_solids(scene: SceneData, row: int, points: wp.array[wp.vec3], radius: float) -> float:
+    total, solids, reach = float(0.0), ~(1 << scene.bodies), 1.4 * radius
+    for k in range(1, points.shape[0]):
+        for j in range(wp.min(int(wp.length(points[k] - points[k - 1]) / reach) + 1, 4)):
+            point = wp.lerp(points[k], points[k - 1], float(j) * 0.34)
+            hit = next_surface(scene, row, point, reach, solids, True, no_hit(-wp.inf))
+            depth = wp.where(hit.geom >= 0, (reach - hit.distance) / (0.4 * radius), 0.0)
+            total += depth * depth * float(points.shape[0] + 2 - k)
+    return total
+
+
+@wp.func
+def _is_caught(site: _Site, rivals: Rivals, start: int, row: int, seen: wp.array[Flier]) -> bool:
+    """Whether a quicker drone is close behind, with room to pass before the next gate."""
+    me, path, caught = seen[row], site.path, int(0)
+    for other in range(start, start + rivals.agents):
+        lead = wrapped(me.place - seen[other].place, float(path.count)) * path.interval
+        if cooperates(rivals, other) and is_quicker(rivals, other, row):
+            caught = caught | int(lead > 0.0 and lead < 6.0 * site.tick * seen[other].pace)
+    left = (_gate_place(path, site.gates, me.due) - me.place) * path.interval
+    return caught != 0 and left > (1.0 + 9.0 * me.going) * site.tick
+
+
+@wp.kernel(enable_backward=False)
+def plan_flights(
+    first: int,
+    all_pace: float,
+    dt: float,
+    rivals: Rivals,
+    circuit: Circuit,
+    line: OnDevice[FlightLine],
+    scene: SceneData,
+    targets: wp.array[int],
+    drones: KnobArray[MultirotorParams],
+    state: OnDevice[MultirotorState],
+    seen: wp.array[Flier],
+    forecasts: wp.array2d[wp.vec3],
+    out: wp.array[Sidestep],
+) -> None:
+    """By env."""
+    e, site = first + wp.tid(), _Site()
+    start, end, path = e * rivals.agents, (e + 1) * rivals.agents, path_of(line, e)
+    site.path = path
+    site.gates = live_count(circuit.rows, start)
+    site.dt = dt
+    company = int(0)
+    for row in range(start, end):
+        plain = Sidestep()
+        plain.pace = rivals.paces[row]
+        plain.share = 1.0
+        out[row] = plain
+        company += rivals.present[row]
+        own = 0.5 * wp.sqrt(drones[row].radius / GRAVITY)
+        site.tick = wp.max(site.tick, wp.max(own, 2.0 / racing_agility(drones[row], dt)))
+    if company < 2 or site.gates == 0 or path.count == 0:
+        return
+
+    for row in range(start, end):
+        flier, position, radius = Flier(), state.position[row], drones[row].radius
+        velocity = state.velocity[row] * float(rivals.racing[row])
+        flier.due = wp.clamp(targets[row], 0, site.gates - 1)
+        flier.place = place_before(path, site.gates, flier.due, position, velocity)
+        here, half = motion_at(path, flier.place), circuit.gates.half_size
+        going = wp.dot(velocity, here.velocity) / (wp.length_sq(here.velocity) + 1.0e-9)
+        flier.going = wp.clamp(going, 0.0, 1.5)
+        flier.offset = position - here.position
+        flier.drift = velocity - here.velocity * flier.going
+        leeway = leeway_for(radius, half[row_start(circuit.rows, row) + flier.due])
+        flier.leeway = wp.max(leeway, 0.1 * radius)
+        flier.pace = all_pace * rivals.paces[row]
+        flier.planned = not cooperates(rivals, row)
+        seen[row] = flier
+        if not flier.planned:
+            _shift, _missed = _forecast(site, flier, drones[row], _WHERE_IT_IS, 0.0, forecasts[row])
+        else:
+            # A learner that is on the line is taken to keep to it, and any other to fly straight.
+            on_line = wp.length(flier.offset) + wp.length(flier.drift) * site.tick < 2.0 * radius
+            for k in range(forecasts.shape[1]):
+                time = float(k) * site.tick
+                later = motion_at(path, flier.place + flier.going * time / path.interval).position
+                later += flier.offset + flier.drift * wp.min(time, 3.0 * site.tick)
+                forecasts[row, k] = wp.where(on_line, later, position + velocity * time)
+
+    for _ in range(rivals.agents):
+        next_row = int(-1)
+        for row in range(start, end):
+            if not seen[row].planned:
+                if next_row < 0 or seen[row].place > seen[wp.max(next_row, 0)].place:
+                    next_row = row
+        if next_row < 0:
+            return
+        me, drone, mine = seen[next_row], drones[next_row], forecasts[next_row]
+        seen[next_row].planned = True
+        # A drone that is caught up with first tries to wait beside the line, where it is nearest.
+        waits = wp.where(_is_caught(site, rivals, start, next_row, seen), 3, 0)
+        along = wp.normalize(motion_at(path, me.place).velocity)
+        bound, nearest, most = me.offset + me.drift * (3.0 * site.tick), int(_ABOVE), float(0.0)
+        for way in range(_LEFT, _WAYS):
+            lean = wp.dot(bound, _shift_for(way, along, me.offset, 1.0)) - drone.radius
+            if lean > most:
+                nearest, most = int(way), float(lean)
+        least, best, best_share, attempt = float(wp.inf), int(0), float(0.0), int(-waits)
+        while attempt < _WAYS * _SHARES and least > 0.0:
+            level, turn = wp.max(attempt, 0) // _WAYS, (attempt + _WAYS * 3) % _WAYS
+            tried = wp.where(turn < _LEFT, turn, _LEFT + (nearest + turn - 2 * _LEFT) % 3)
+            share = wp.where(attempt < 0, 0.25, 1.0 - float(level) / float(_SHARES - 1))
+            attempt += 1
+            _first, missed = _forecast(site, me, drone, tried, share, mine)
+            cost, to_pass = float(0.0), int(0)
+            for other in range(start, end):
+                if other != next_row and rivals.present[other] != 0:
+                    gap = wp.where(cooperates(rivals, other), _GAP, _LEARNER_GAP) * drone.radius
+                    gap = wp.where(rivals.racing[other] != 0, gap, 0.5 * drone.radius)
+                    touching = drone.radius + drones[other].radius
+                    cost += _intrusion(mine, forecasts[other], touching, gap)
+                    to_pass += int(not cooperates(rivals, other))
+            if tried >= _LEFT and attempt > 0 and to_pass == 0 and share > 0.5:
+                cost += 1.0  # those that it catches up with make room
+            if tried != _ON_THE_LINE and cost < least:
+                cost += 100.0 * missed / drone.radius
+                if cost < least:
+                    cost += _into_solids(scene, next_row, mine, drone.radius)
+            if cost < least and (attempt > 0 or cost == 0.0):
+                least, best, best_share = float(cost), int(tried), float(share)
+        shift, _gate_missed = _forecast(site, me, drone, best, best_share, mine)
+        out[next_row].shift = shift
+        out[next_row].share = best_share
