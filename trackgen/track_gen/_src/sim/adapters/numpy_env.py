@@ -83,7 +83,9 @@ class NumpyEnv:
     def ended(self) -> NDArray[np.bool_]:
         """The envs whose last step ended an episode, and that have not been reset since."""
         stepped = self.native._episodes.current.numpy()["steps"] > 0
-        return np.asarray(of_learners(self.native, stepped & (self.native.result.done.numpy() != 0)))
+        return np.asarray(
+            of_learners(self.native, stepped & (self.native.result.done.numpy() != 0))
+        )
 
     def facts(self) -> dict[str, NDArray[Any]]:
         facts = {name: self.read(getattr(self.native.result, name)) for name in _FACTS}

@@ -8,7 +8,11 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from track_gen._src.runtime.torch import views
-from track_gen._src.sim.adapters.agent_rows import check_rows_end_together, learner_count, of_learners
+from track_gen._src.sim.adapters.agent_rows import (
+    check_rows_end_together,
+    learner_count,
+    of_learners,
+)
 from track_gen._src.sim.tasks.env import RaceEnv
 
 _LOGGED = ("distance", "laps", "crashed")
@@ -19,7 +23,11 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(self, native: RaceEnv[Any]) -> None:
         check_rows_end_together(native)
-        self.native, self.num_envs, self.num_actions = native, learner_count(native), native.action_dim
+        self.native, self.num_envs, self.num_actions = (
+            native,
+            learner_count(native),
+            native.action_dim,
+        )
         self.device, self.step_dt = native.device.alias, native.dt
         self.cfg = dict(native._design)
         self._stream: Any = "torch" if native.device.is_cuda else None
@@ -59,7 +67,9 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
         self.native.observe_privileged(self._stream)
         groups = {"policy": self._policy, "privileged": self._privileged}
         groups = {name: self._own(values).clone() for name, values in groups.items()}
-        groups |= {name: self._planes(name, self._own(image)) for name, image in self._images.items()}
+        groups |= {
+            name: self._planes(name, self._own(image)) for name, image in self._images.items()
+        }
         return TensorDict(groups, batch_size=[self.num_envs])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, dict[str, Any]]:

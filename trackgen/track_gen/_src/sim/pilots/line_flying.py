@@ -15,6 +15,7 @@ STEERING, PACING = 0.4, 0.27
 """The shares of `most_sideways` that go to keeping to the line, and to changing speed on it."""
 RETURNING = 0.15
 """How quickly an error of position or of speed is made up, as a share of the agility."""
+_STEEPEST_SWING = 0.15  # radians
 
 
 @wp.struct
@@ -26,6 +27,7 @@ class Sidestep:
     """Of that pace, for now."""
     shift: wp.vec3
     """From the line to where it wants to be."""
+    in_traffic: bool
 
 
 @wp.func
@@ -51,7 +53,9 @@ def most_sideways(drone: Values[MultirotorParams]) -> float:
 def astray_of(miss: wp.vec3, shift: wp.vec3, leeway: float) -> float:
     """1 at `leeway` from the line. On its way to `shift`, a drone is not astray."""
     share = wp.clamp(-wp.dot(miss, shift) / (wp.length_sq(shift) + 1.0e-20), 0.0, 1.2)
-    return wp.pow(wp.min(wp.length(miss + shift * share) / (leeway + 0.3 * wp.length(shift)), 1.0e3), 4.0)
+    return wp.pow(
+        wp.min(wp.length(miss + shift * share) / (leeway + 0.3 * wp.length(shift)), 1.0e3), 4.0
+    )
 
 
 @wp.func
@@ -97,7 +101,9 @@ def follow(
 
     sideways = most_sideways(drone)
     resisted = wp.vec3(0.0, 0.0, GRAVITY) + velocity * (drone.drag / drone.mass)
-    steering = at_most((here.velocity * going + back - velocity) * (0.28 * rate), STEERING * sideways)
+    steering = at_most(
+        (here.velocity * going + back - velocity) * (0.28 * rate), STEERING * sideways
+    )
     thrust = here.acceleration * squared + resisted + steering
     pacing = at_most(here.velocity * ((allowed - going) * RETURNING * rate), PACING * sideways)
     if allowed > going:
@@ -114,6 +120,11 @@ def follow(
     later = motion_at(path, soon + ahead).acceleration
     demand = Demand()
     demand.thrust = thrust + pacing
+    if sidestep.in_traffic:  # its plan may change at each step, and wild swings would cost lift
+        up = wp.quat_rotate(body, wp.vec3(0.0, 0.0, 1.0))
+        swing = demand.thrust - up * wp.max(wp.dot(demand.thrust, up), 0.0)
+        swing -= at_most(swing, _STEEPEST_SWING * wp.length(demand.thrust))
+        demand.thrust = demand.thrust - swing
     demand.change = (later - earlier) * (0.5 * squared / window) + at_most(
         now * (3.0 * going * gaining), 0.1 * GRAVITY * rate
     )

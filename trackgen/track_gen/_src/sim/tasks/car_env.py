@@ -41,7 +41,6 @@ from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road as Paving
 from track_gen._src.sim.body import STATE_VALUES, put_state
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot, brisk_lap
-from track_gen._src.sim.tasks.race.car_racer import CarRacer
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
@@ -49,6 +48,7 @@ from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episode, Episodes, Outcome, Task, record_step
 from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit, fitted
 from track_gen._src.sim.tasks.observations import Block, blocks_in
+from track_gen._src.sim.tasks.race.car_racer import CarRacer
 from track_gen._src.sim.tasks.race.cars import CarRace
 from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.starts import start_cars

@@ -169,7 +169,9 @@ class CarLines:
         slots = sum(map(_most_bodies, geoms))
         boxes: wp.array3d[float] = wp.full((count, max(slots, 1), 7), wp.nan, float, device)
         self.boxes = boxes
-        self.solver: RacingLineSolver = _Unsolved(car.track, obstacles=boxes.reshape((-1, 7)) if slots else None)
+        self.solver: RacingLineSolver = _Unsolved(
+            car.track, obstacles=boxes.reshape((-1, 7)) if slots else None
+        )
         self._stale: wp.array[int] = wp.zeros(count, int, device)
         seen = car._roads, car._table.array, scene.data, scene.select(geoms) if geoms else 0
         limits = view_of(self.solver._table, float, (count, len(CarLimits.declared())))

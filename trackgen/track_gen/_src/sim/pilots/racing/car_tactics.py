@@ -242,7 +242,10 @@ def choose_lanes(
             continue
         it = seen[other]
         lead = float(distance_between(road, me.place, it.place))
-        straight, width = wp.length(plan(state.position[other] - state.position[e])), it.section.left
+        straight, width = (
+            wp.length(plan(state.position[other] - state.position[e])),
+            it.section.left,
+        )
         if straight > 2.0 * (wp.abs(lead) + width[2] - width[0]) + 4.0 * car.length:
             continue  # it is far off the road
         company = 1
@@ -290,7 +293,9 @@ def choose_lanes(
         # At speed it rejoins the line gently. Only then does it drive as it would alone.
         astray = wp.abs(me.left - me.section.left[1]) + wp.abs(me.drift) * beat_of(car)
         is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
-        if busy != 0 or (is_fast and astray > wp.where(company != 0, 0.4, 1.5) * _IN_LANE * car.length):
+        if busy != 0 or (
+            is_fast and astray > wp.where(company != 0, 0.4, 1.5) * _IN_LANE * car.length
+        ):
             lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
             share, lanes = wp.where(yields != 0, _YIELDING, 1.0), sections[course_of(roads.rows, e)]
             detour = _detour(road, lanes, me, lane, pace * share, bold > yields, cap, car, dt)

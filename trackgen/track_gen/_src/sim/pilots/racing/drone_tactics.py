@@ -28,7 +28,7 @@ from track_gen._src.sim.pilots.line_flying import (
     most_sideways,
     way_back,
 )
-from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, is_quicker
+from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, first_of_race, is_quicker
 from track_gen._src.sim.vehicles.multirotor import MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import (
     MultirotorParams,
@@ -41,6 +41,9 @@ _GAP, _LEARNER_GAP, _ASIDE = 1.0, 1.8, 3.6  # in radii
 _REJOINING = 11.0  # the ticks before a gate at which it is back on its way to the line
 _ON_THE_LINE, _WHERE_IT_IS, _LEFT, _RIGHT, _ABOVE, _WAYS = range(6)
 _SHARES = 5
+_IN_SIGHT = 80.0  # in radii
+_WAITING = 0.25  # of its pace, while a quicker one passes
+_SLIGHT = 0.5  # a cost that is as good as none
 
 
 @wp.struct
@@ -73,7 +76,9 @@ def _shift_for(way: int, along: wp.vec3, offset: wp.vec3, radius: float) -> wp.v
     if way <= _WHERE_IT_IS:
         return offset * float(way)
     right = right_of(along)
-    aside = wp.where(way == _ABOVE, wp.cross(right, along), right * wp.where(way == _LEFT, -1.0, 1.0))
+    aside = wp.where(
+        way == _ABOVE, wp.cross(right, along), right * wp.where(way == _LEFT, -1.0, 1.0)
+    )
     return aside * (_ASIDE * radius)
 
 
@@ -93,7 +98,12 @@ def _forecast(
 ) -> tuple[wp.vec3, float]:
     """Fly a plan with a model of `follow`. Return its first shift, and how far it misses a gate."""
     path, tick, rate = site.path, site.tick, racing_agility(drone, site.dt)
-    place, going, offset, drift = float(me.place), float(me.going), wp.vec3(me.offset), wp.vec3(me.drift)
+    place, going, offset, drift = (
+        float(me.place),
+        float(me.going),
+        wp.vec3(me.offset),
+        wp.vec3(me.drift),
+    )
     gate, sideways = _gate_place(path, site.gates, me.due), most_sideways(drone)
     first, missed, passed = wp.vec3(), float(0.0), int(0)
     for k in range(out.shape[0]):
@@ -150,118 +160,162 @@ def _into_solids(scene: SceneData, row: int, points: wp.array[wp.vec3], radius: 
 
 
 @wp.func
-def _is_caught(site: _Site, rivals: Rivals, start: int, row: int, seen: wp.array[Flier]) -> bool:
+def _is_caught(
+    site: _Site, rivals: Rivals, start: int, row: int, seen: wp.array[Flier], is_aside: bool
+) -> bool:
     """Whether a quicker drone is close behind, with room to pass before the next gate."""
     me, path, caught = seen[row], site.path, int(0)
     for other in range(start, start + rivals.agents):
         lead = wrapped(me.place - seen[other].place, float(path.count)) * path.interval
         if cooperates(rivals, other) and is_quicker(rivals, other, row):
-            caught = caught | int(lead > 0.0 and lead < 6.0 * site.tick * seen[other].pace)
+            caught = caught | int(
+                lead > 0.0 and lead < wp.where(is_aside, 8.0, 6.0) * site.tick * seen[other].pace
+            )
     left = (_gate_place(path, site.gates, me.due) - me.place) * path.interval
-    return caught != 0 and left > (1.0 + 9.0 * me.going) * site.tick
+    return caught != 0 and left > wp.where(is_aside, 1.0, 1.0 + 9.0 * me.going) * site.tick
+
+
+@wp.func
+def _site_of(
+    e: int,
+    dt: float,
+    rivals: Rivals,
+    circuit: Circuit,
+    line: OnDevice[FlightLine],
+    drones: KnobArray[MultirotorParams],
+) -> _Site:
+    site = _Site()
+    site.path = path_of(line, e)
+    site.gates = wp.where(line.count[e] > 0, live_count(circuit.rows, e * rivals.agents), 0)
+    site.dt = dt
+    for row in range(e * rivals.agents, (e + 1) * rivals.agents):
+        own = 0.5 * wp.sqrt(drones[row].radius / GRAVITY)
+        site.tick = wp.max(site.tick, wp.max(own, 2.0 / racing_agility(drones[row], dt)))
+    return site
 
 
 @wp.kernel(enable_backward=False)
-def plan_flights(
+def sight_drones(
     first: int,
     all_pace: float,
     dt: float,
     rivals: Rivals,
     circuit: Circuit,
     line: OnDevice[FlightLine],
-    scene: SceneData,
-    targets: wp.array[int],
     drones: KnobArray[MultirotorParams],
+    targets: wp.array[int],
     state: OnDevice[MultirotorState],
+    seen_out: wp.array[Flier],
+    forecasts_out: wp.array2d[wp.vec3],
+    out: wp.array[Sidestep],
+) -> None:
+    """One of the pilot's own is foreseen to stop, until it has planned. A learner is taken to keep
+    to the line if it is on it, and otherwise to fly straight on."""
+    row, flier, plain = first + wp.tid(), Flier(), Sidestep()
+    site = _site_of(row // rivals.agents, dt, rivals, circuit, line, drones)
+    path, position, drone = site.path, state.position[row], drones[row]
+    start = first_of_race(rivals, row)
+    for other in range(start, start + rivals.agents):
+        if other != row and rivals.present[other] != 0 and site.gates > 0:
+            if wp.length(state.position[other] - position) < _IN_SIGHT * drone.radius:
+                plain.in_traffic = True
+    plain.pace = rivals.paces[row]
+    plain.share = 1.0
+    out[row] = plain
+    flier.planned = not (plain.in_traffic and cooperates(rivals, row))
+    if site.gates > 0:
+        velocity = state.velocity[row] * float(rivals.racing[row])
+        flier.due = wp.clamp(targets[row], 0, site.gates - 1)
+        flier.place = place_before(path, site.gates, flier.due, position, velocity)
+        here, gate = motion_at(path, flier.place), row_start(circuit.rows, row) + flier.due
+        speed = wp.length(here.velocity) + 1.0e-6
+        flier.going = wp.clamp(wp.dot(velocity, here.velocity) / (speed * speed), 0.0, 1.5)
+        flier.offset = position - here.position
+        flier.drift = velocity - here.velocity * flier.going
+        leeway = leeway_for(drone.radius, circuit.gates.half_size[gate])
+        flier.leeway = wp.max(leeway, 0.1 * drone.radius)
+        flier.pace = all_pace * rivals.paces[row]
+        astray = wp.length(flier.offset) + wp.length(flier.drift) * site.tick
+        keeps_to_line = cooperates(rivals, row) or astray < 2.0 * drone.radius
+        place, going = float(flier.place), float(flier.going)
+        for k in range(forecasts_out.shape[1]):
+            time, there = float(k) * site.tick, motion_at(path, place)
+            later = there.position + flier.offset + flier.drift * wp.min(time, 2.0 * site.tick)
+            forecasts_out[row, k] = wp.where(keeps_to_line, later, position + velocity * time)
+            place += going * site.tick / path.interval
+            if not flier.planned:
+                shed = PACING * most_sideways(drone) / (wp.length(there.velocity) + 1.0e-6)
+                going -= wp.min(shed * site.tick, 0.3 * going)
+    seen_out[row] = flier
+
+
+@wp.func
+def _next_to_plan(seen: wp.array[Flier], start: int, end: int) -> int:
+    found, furthest = int(-1), float(-wp.inf)
+    for row in range(start, end):
+        if not seen[row].planned and seen[row].place > furthest:
+            found, furthest = int(row), float(seen[row].place)
+    return found
+
+
+@wp.kernel(enable_backward=False)
+def plan_flights(
+    first: int,
+    dt: float,
+    rivals: Rivals,
+    circuit: Circuit,
+    line: OnDevice[FlightLine],
+    drones: KnobArray[MultirotorParams],
+    scene: SceneData,
+    trials: wp.array2d[wp.vec3],
     seen: wp.array[Flier],
     forecasts: wp.array2d[wp.vec3],
     out: wp.array[Sidestep],
 ) -> None:
-    """By env."""
-    e, site = first + wp.tid(), _Site()
-    start, end, path = e * rivals.agents, (e + 1) * rivals.agents, path_of(line, e)
-    site.path = path
-    site.gates = live_count(circuit.rows, start)
-    site.dt = dt
-    company = int(0)
-    for row in range(start, end):
-        plain = Sidestep()
-        plain.pace = rivals.paces[row]
-        plain.share = 1.0
-        out[row] = plain
-        company += rivals.present[row]
-        own = 0.5 * wp.sqrt(drones[row].radius / GRAVITY)
-        site.tick = wp.max(site.tick, wp.max(own, 2.0 / racing_agility(drones[row], dt)))
-    if company < 2 or site.gates == 0 or path.count == 0:
-        return
-
-    for row in range(start, end):
-        flier, position, radius = Flier(), state.position[row], drones[row].radius
-        velocity = state.velocity[row] * float(rivals.racing[row])
-        flier.due = wp.clamp(targets[row], 0, site.gates - 1)
-        flier.place = place_before(path, site.gates, flier.due, position, velocity)
-        here, half = motion_at(path, flier.place), circuit.gates.half_size
-        going = wp.dot(velocity, here.velocity) / (wp.length_sq(here.velocity) + 1.0e-9)
-        flier.going = wp.clamp(going, 0.0, 1.5)
-        flier.offset = position - here.position
-        flier.drift = velocity - here.velocity * flier.going
-        leeway = leeway_for(radius, half[row_start(circuit.rows, row) + flier.due])
-        flier.leeway = wp.max(leeway, 0.1 * radius)
-        flier.pace = all_pace * rivals.paces[row]
-        flier.planned = not cooperates(rivals, row)
-        seen[row] = flier
-        if not flier.planned:
-            _shift, _missed = _forecast(site, flier, drones[row], _WHERE_IT_IS, 0.0, forecasts[row])
-        else:
-            # A learner that is on the line is taken to keep to it, and any other to fly straight.
-            on_line = wp.length(flier.offset) + wp.length(flier.drift) * site.tick < 2.0 * radius
-            for k in range(forecasts.shape[1]):
-                time = float(k) * site.tick
-                later = motion_at(path, flier.place + flier.going * time / path.interval).position
-                later += flier.offset + flier.drift * wp.min(time, 3.0 * site.tick)
-                forecasts[row, k] = wp.where(on_line, later, position + velocity * time)
-
-    for _ in range(rivals.agents):
-        next_row = int(-1)
-        for row in range(start, end):
-            if not seen[row].planned:
-                if next_row < 0 or seen[row].place > seen[wp.max(next_row, 0)].place:
-                    next_row = row
-        if next_row < 0:
-            return
-        me, drone, mine = seen[next_row], drones[next_row], forecasts[next_row]
-        seen[next_row].planned = True
-        # A drone that is caught up with first tries to wait beside the line, where it is nearest.
-        waits = wp.where(_is_caught(site, rivals, start, next_row, seen), 3, 0)
-        along = wp.normalize(motion_at(path, me.place).velocity)
-        bound, nearest, most = me.offset + me.drift * (3.0 * site.tick), int(_ABOVE), float(0.0)
-        for way in range(_LEFT, _WAYS):
+    """By env. `trials` is room for a forecast."""
+    e = first + wp.tid()
+    start, end, mine = e * rivals.agents, (e + 1) * rivals.agents, trials[e]
+    site, row = _site_of(e, dt, rivals, circuit, line, drones), int(_next_to_plan(seen, start, end))
+    while row >= 0:
+        me, drone = seen[row], drones[row]
+        along = wp.normalize(motion_at(site.path, me.place).velocity)
+        bound = me.offset + me.drift * (3.0 * site.tick)
+        nearest, most, way = int(_ABOVE), float(0.0), int(_LEFT)
+        while way < _WAYS:
             lean = wp.dot(bound, _shift_for(way, along, me.offset, 1.0)) - drone.radius
             if lean > most:
                 nearest, most = int(way), float(lean)
-        least, best, best_share, attempt = float(wp.inf), int(0), float(0.0), int(-waits)
-        while attempt < _WAYS * _SHARES and least > 0.0:
-            level, turn = wp.max(attempt, 0) // _WAYS, (attempt + _WAYS * 3) % _WAYS
+            way += 1
+        # One that has been caught up with first tries to wait beside the line.
+        attempt = int(wp.where(_is_caught(site, rivals, start, row, seen, most > 0.0), -3, 0))
+        least = float(wp.inf)
+        while attempt < _WAYS * _SHARES and least > _SLIGHT:
+            level, turn = wp.max(attempt, 0) // _WAYS, (attempt + _WAYS) % _WAYS
             tried = wp.where(turn < _LEFT, turn, _LEFT + (nearest + turn - 2 * _LEFT) % 3)
-            share = wp.where(attempt < 0, 0.25, 1.0 - float(level) / float(_SHARES - 1))
-            attempt += 1
-            _first, missed = _forecast(site, me, drone, tried, share, mine)
-            cost, to_pass = float(0.0), int(0)
+            share = wp.where(attempt < 0, _WAITING, 1.0 - float(level) / float(_SHARES - 1))
+            shift, missed = _forecast(site, me, drone, tried, share, mine)
+            cost, in_the_way = float(0.0), int(0)
             for other in range(start, end):
-                if other != next_row and rivals.present[other] != 0:
+                if other != row and rivals.present[other] != 0:
                     gap = wp.where(cooperates(rivals, other), _GAP, _LEARNER_GAP) * drone.radius
                     gap = wp.where(rivals.racing[other] != 0, gap, 0.5 * drone.radius)
                     touching = drone.radius + drones[other].radius
                     cost += _intrusion(mine, forecasts[other], touching, gap)
-                    to_pass += int(not cooperates(rivals, other))
-            if tried >= _LEFT and attempt > 0 and to_pass == 0 and share > 0.5:
-                cost += 1.0  # those that it catches up with make room
-            if tried != _ON_THE_LINE and cost < least:
+                    is_near = wp.length(forecasts[other, 0] - mine[0]) < 10.0 * touching
+                    in_the_way += int(is_near and not cooperates(rivals, other))
+            if tried >= _LEFT and attempt >= 0 and in_the_way == 0:
+                cost += 2.0 * _SLIGHT  # those that it catches up with make room
+            enough = wp.where(attempt < 0, _SLIGHT, least)
+            if tried != _ON_THE_LINE:
                 cost += 100.0 * missed / drone.radius
-                if cost < least:
-                    cost += _into_solids(scene, next_row, mine, drone.radius)
-            if cost < least and (attempt > 0 or cost == 0.0):
-                least, best, best_share = float(cost), int(tried), float(share)
-        shift, _gate_missed = _forecast(site, me, drone, best, best_share, mine)
-        out[next_row].shift = shift
-        out[next_row].share = best_share
+            if cost < enough and tried != _ON_THE_LINE:
+                cost += _into_solids(scene, row, mine, drone.radius)
+            if cost < enough:
+                least = cost
+                out[row].shift = shift
+                out[row].share = share
+                for k in range(mine.shape[0]):
+                    forecasts[row, k] = mine[k]
+            attempt += 1
+        seen[row].planned = True
+        row = _next_to_plan(seen, start, end)

@@ -196,6 +196,7 @@ def _place_lanes(
     sections: wp.array[Section],
 ) -> None:
     """Beside an obstacle they all join the line, which is known to go round it."""
+    margin = float(limits.margin)  # type: ignore[arg-type]
     values = work[0]  # the room to the right, the share of it that is used, and that to the left
     for i in range(road.n):
         place, section = place_on(i, 0.0), Section()
@@ -213,13 +214,13 @@ def _place_lanes(
         section.left = wp.vec3(left)
         section.angle = wp.vec3(angle)
         section.bend = wp.vec3(value_on_line(line.curvature, base, path, on_line))
-        section.slowness = wp.vec3(1.0 / wp.max(speed * speed, limits.margin * GRAVITY * 0.1))
+        section.slowness = wp.vec3(1.0 / wp.max(speed * speed, margin * GRAVITY * 0.1))
         section.half_slowness = section.slowness
         sections[i] = section
         # On the inside of a tight bend, a lane has to keep away from the border.
         rear, front = road.center[previous_section(road, i)], road.center[next_section(road, i)]
         bend = _bend_through(plan(rear), plan(road.center[i]), plan(front))
-        room = wp.max(half_width_at(road, place) - limits.margin, 0.0)
+        room = wp.max(half_width_at(road, place) - margin, 0.0)
         inside = wp.clamp(1.0 / wp.max(wp.abs(bend), 1.0e-9) - limits.turning_radius, 0.0, room)
         free = wp.where(_is_by_a_box(road, i, boxes), 0.0, 1.0)
         values[i] = wp.where(bend > 0.0, wp.vec3(room, free, inside), wp.vec3(inside, free, room))

@@ -5,7 +5,12 @@ import warp as wp
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.pilots.line_flying import Sidestep
-from track_gen._src.sim.pilots.racing.drone_tactics import FORECAST_POINTS, Flier, plan_flights
+from track_gen._src.sim.pilots.racing.drone_tactics import (
+    FORECAST_POINTS,
+    Flier,
+    plan_flights,
+    sight_drones,
+)
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.tasks.drone_lines import DroneLines, LinePilot
 from track_gen._src.sim.vehicles.multirotor import Multirotor
@@ -22,9 +27,13 @@ class DroneRacer(LinePilot):
         self._sidesteps = wp.zeros(rows, Sidestep, device)
         super().__init__(drone, gates, pace, lines)
         self.paces = rivals.paces
-        site = rivals, self._circuit, self._line, drone.scene.data
-        field = self._target, drone._table.array, self._state
-        own = wp.zeros(rows, Flier, device), wp.zeros((rows, FORECAST_POINTS), wp.vec3, device)
-        args = [self.pace, drone.dt, *site, *field, *own, self._sidesteps]
-        self._before.append(plan := loaded_job(plan_flights, len(lines.marks), args, device))
-        self._paced.append(plan)
+        envs, site = (
+            len(lines.marks),
+            (drone.dt, rivals, self._circuit, self._line, drone._table.array),
+        )
+        trials, forecasts = (wp.zeros((n, FORECAST_POINTS), wp.vec3, device) for n in (envs, rows))
+        own = wp.zeros(rows, Flier, device), forecasts, self._sidesteps
+        sight = drone._job(sight_drones, self.pace, *site, self._target, self._state, *own)
+        plan = loaded_job(plan_flights, envs, [*site, drone.scene.data, trials, *own], device)
+        self._before += [sight, plan]
+        self._paced.append(sight)

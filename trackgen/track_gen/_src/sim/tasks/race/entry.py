@@ -74,7 +74,9 @@ def checked_entry(
     agents += len(paces)
     for name, given in (("race", race), ("nearest_rivals", nearest_rivals)):
         if agents == 1 and given is not None:
-            raise ValueError(f"{name} needs num_agents of at least 2, or opponents; got {given!r:.60} and 1")
+            raise ValueError(
+                f"{name} needs num_agents of at least 2, or opponents; got {given!r:.60} and 1"
+            )
     nearest = min(agents - 1, _USUAL_RIVALS)
     if nearest_rivals is not None:
         rivals = Knob(name="nearest_rivals", kind="int", low=1, high=MOST_AGENTS - 1)

@@ -61,7 +61,7 @@ class Opponents:
         self._agents, self._learners = entry.agents, entry.learners
         envs = vehicle.num_envs // entry.agents
         self.paces: wp.array[float] = pilot.paces
-        """`[num_rows]`, live: the pace of each opponent in its present race, and 1 for a learner."""
+        """`[num_rows]`, live: the pace of each opponent in this race, and 1 for a learner."""
         ranges = np.tile([(1.0, 1.0)] * entry.learners + entry.opponents, (envs, 1))
         self._ranges: wp.array[wp.vec2] = wp.array(ranges, dtype=wp.vec2, device=device)
         self._given = wp.zeros((envs * entry.learners, vehicle.action_dim), float, device)
@@ -78,7 +78,10 @@ class Opponents:
         refuse_capture(self.paces.device, "a choice of paces")
         low, high = checked_pace("pace", pace)
         ranges = self._ranges.numpy().reshape(-1, self._agents, 2).copy()
-        where = _among("env", env, 0, len(ranges)), _among("agent", agent, self._learners, self._agents)
+        where = (
+            _among("env", env, 0, len(ranges)),
+            _among("agent", agent, self._learners, self._agents),
+        )
         ranges[where] = low, high
         self._ranges.assign(ranges.reshape(-1, 2))
         if low == high:
