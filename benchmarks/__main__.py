@@ -25,6 +25,7 @@ _BENCHMARKS = {
     "scene_speed": True,
     "sim_speed": True,
     "traffic": True,
+    "opponents": False,
     "flight_lines": False,
     "racing_lines": True,
     "files_speed": True,

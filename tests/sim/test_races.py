@@ -197,7 +197,7 @@ def test_finishers_keep_the_order_in_which_they_crossed_the_line(road):
     env = cars(
         4, 3, io.batch_of([road]), task={"start": "line", "max_laps": 1}, race={"ends": "all"}
     )
-    grid, pilot = table(env)["position"], env.autopilot()
+    grid, pilot = table(env)["position"], env.autopilot(line=False)
     while not env.step(pilot.act()).done.numpy().all():
         pass
     assert all(table(env)["finished"]) and not any(table(env)["present"])

@@ -96,7 +96,7 @@ def sight_cars(
 ) -> None:
     e = first + wp.tid()
     road, car, seen = road_of(roads, e), cars[e], Sighting()
-    if road.n == 0 or rivals.present[e] == 0:
+    if road.n == 0:
         return
     seen.place = follow(road, place_on(state.segment[e], 0.0), state.position[e])
     section = section_at(sections[course_of(roads.rows, e)], road, seen.place)
@@ -238,7 +238,7 @@ def choose_lanes(
     tiny, creep = 1.0e-3 * car.length, 0.12 * car.length / beat_of(car)
     is_driven = road.n > 0 and cooperates(rivals, e)
     for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
-        if other == e or rivals.present[other] == 0:
+        if other == e:
             continue
         it = seen[other]
         lead = float(distance_between(road, me.place, it.place))
@@ -248,7 +248,9 @@ def choose_lanes(
         )
         if straight > 2.0 * (wp.abs(lead) + width[2] - width[0]) + 4.0 * car.length:
             continue  # it is far off the road
-        company = 1
+        company = 1  # even one that has just vanished may have put it off the line
+        if rivals.present[other] == 0:
+            continue
         # The inside of a bend is shorter than the centerline.
         distance = wp.clamp(straight, 0.55 * wp.abs(lead), wp.abs(lead))
         follows = lead > 0.0 or (lead == 0.0 and other < e)
@@ -293,9 +295,7 @@ def choose_lanes(
         # At speed it rejoins the line gently. Only then does it drive as it would alone.
         astray = wp.abs(me.left - me.section.left[1]) + wp.abs(me.drift) * beat_of(car)
         is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
-        if busy != 0 or (
-            is_fast and astray > wp.where(company != 0, 0.4, 1.5) * _IN_LANE * car.length
-        ):
+        if busy != 0 or (company != 0 and is_fast and astray > 0.4 * _IN_LANE * car.length):
             lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
             share, lanes = wp.where(yields != 0, _YIELDING, 1.0), sections[course_of(roads.rows, e)]
             detour = _detour(road, lanes, me, lane, pace * share, bold > yields, cap, car, dt)

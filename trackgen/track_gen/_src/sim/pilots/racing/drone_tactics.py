@@ -43,6 +43,7 @@ _ON_THE_LINE, _WHERE_IT_IS, _LEFT, _RIGHT, _ABOVE, _WAYS = range(6)
 _SHARES = 5
 _IN_SIGHT = 80.0  # in radii
 _WAITING = 0.25  # of its pace, while a quicker one passes
+_CREEPING = 0.05  # of the line's speed
 _SLIGHT = 0.5  # a cost that is as good as none
 
 
@@ -160,19 +161,22 @@ def _into_solids(scene: SceneData, row: int, points: wp.array[wp.vec3], radius: 
 
 
 @wp.func
-def _is_caught(
+def _waiting_share(
     site: _Site, rivals: Rivals, start: int, row: int, seen: wp.array[Flier], is_aside: bool
-) -> bool:
-    """Whether a quicker drone is close behind, with room to pass before the next gate."""
+) -> float:
+    """The share of its pace at which it lets a quicker drone pass before the next gate. It is
+    negative if there is none close behind, or no room."""
     me, path, caught = seen[row], site.path, int(0)
     for other in range(start, start + rivals.agents):
-        lead = wrapped(me.place - seen[other].place, float(path.count)) * path.interval
-        if cooperates(rivals, other) and is_quicker(rivals, other, row):
-            caught = caught | int(
-                lead > 0.0 and lead < wp.where(is_aside, 8.0, 6.0) * site.tick * seen[other].pace
-            )
-    left = (_gate_place(path, site.gates, me.due) - me.place) * path.interval
-    return caught != 0 and left > wp.where(is_aside, 1.0, 1.0 + 9.0 * me.going) * site.tick
+        it = seen[other]
+        lead = wrapped(me.place - it.place, float(path.count)) * path.interval
+        is_close = lead > 0.0 and lead < wp.where(is_aside, 7.0, 6.0) * site.tick * it.pace
+        if is_close and cooperates(rivals, other) and is_quicker(rivals, other, row):
+            caught = caught | int(it.going > _CREEPING)  # two that stand would wait for each other
+    left = (_gate_place(path, site.gates, me.due) - me.place) * path.interval / site.tick
+    if caught == 0 or left < wp.where(is_aside, 2.0, 2.0 + 9.0 * me.going):
+        return -1.0
+    return wp.where(left > 1.5 * _REJOINING * wp.max(me.going, _WAITING), _WAITING, 0.0)
 
 
 @wp.func
@@ -287,12 +291,13 @@ def plan_flights(
                 nearest, most = int(way), float(lean)
             way += 1
         # One that has been caught up with first tries to wait beside the line.
-        attempt = int(wp.where(_is_caught(site, rivals, start, row, seen, most > 0.0), -3, 0))
+        waiting = _waiting_share(site, rivals, start, row, seen, most > 0.0)
+        attempt = int(wp.where(waiting >= 0.0, -3, 0))
         least = float(wp.inf)
         while attempt < _WAYS * _SHARES and least > _SLIGHT:
             level, turn = wp.max(attempt, 0) // _WAYS, (attempt + _WAYS) % _WAYS
             tried = wp.where(turn < _LEFT, turn, _LEFT + (nearest + turn - 2 * _LEFT) % 3)
-            share = wp.where(attempt < 0, _WAITING, 1.0 - float(level) / float(_SHARES - 1))
+            share = wp.where(attempt < 0, waiting, 1.0 - float(level) / float(_SHARES - 1))
             shift, missed = _forecast(site, me, drone, tried, share, mine)
             cost, in_the_way = float(0.0), int(0)
             for other in range(start, end):
