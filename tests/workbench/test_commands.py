@@ -7,7 +7,7 @@ from imgui_bundle import imgui
 from PIL import Image
 
 from track_gen import io
-from track_gen.edit import Edit
+from track_gen.edit import Edit, corners
 from track_gen.venue import Venue
 from workbench.commands import policy, shaping
 from workbench.kit.command import Command
@@ -165,6 +165,11 @@ def shape(menus, desk, bench):
         menus.sets(label, lambda: course().winding, -course().winding)
     if editor.has_road:
         menus.sets("Add handles at corners", lambda: bool(draft().handles), True)
+        corner = max(corners(course()), key=lambda corner: abs(corner.angle))
+        editor.select(corner.apex)
+        whole = pytest.approx((corner.start, corner.end), abs=0.05 * course().width)
+        menus.sets(shaping.WHOLE_PART.label, lambda: editor.stretch_on(course()), whole)
+        editor.spot = None
         editor.apply(Edit("lock", start=0.0, end=course().length / 3))
         menus.changes("Reroll the unlocked", lambda: course().length)
         menus.sets("Unlock all", lambda: draft().locked, ())
@@ -174,6 +179,7 @@ def shape(menus, desk, bench):
         menus.sets("Add a gate", lambda: len(course().points), count + 1)
         menus.sets("Remove the selected", lambda: len(course().points), count)
         not_offered = {"Lock parts", "Add handles at corners", "Reroll the unlocked", "Unlock all"}
+        not_offered.add(shaping.WHOLE_PART.label)
     assert not any(menus.commands[label].enabled(desk) for label in not_offered)
     menus.untried -= not_offered  # the other kind tries them
     menus.opens("Open a picture...", "picture")
