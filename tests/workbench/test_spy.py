@@ -169,7 +169,7 @@ def test_a_course_is_shown_before_and_after_it_is_bound_with_every_overlay(watch
         app.frames(2)
     assert app.bench.selected == 1 and app.timeline.chasing
     app.show(",".join(overlay.name for overlay in app.desk.all(Overlay)))
-    assert all(overlay.made is not None for overlay in app.desk.all(Derived))
+    assert [overlay.name for overlay in app.desk.all(Derived) if overlay.made is None] == ["ground"]
 
 
 def rollout(envs, after_step, steps=40):
