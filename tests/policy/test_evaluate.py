@@ -42,6 +42,15 @@ def test_a_flying_lap_is_the_path_over_the_speed():
     assert np.array_equal(cruiser(3)(outcome.observations).clip(-1, 1), trace.actions[1:])
 
 
+def test_changes_to_the_vehicle_apply_to_the_one_that_suits_each_course():
+    policy = load_policy("autopilot", env={"vehicle": {"max_speed": 1.0}})
+    outcomes = [alone(policy, ring(20, width), time_limit=0.05) for width in (2.0, 4.0)]
+    assert [one.vehicle for one in outcomes] == [
+        "f1tenth with changes",
+        "formula-student with changes",
+    ]
+
+
 def test_from_rest_the_line_loses_half_its_speed_over_its_acceleration():
     car = {"drive_force": 2 * 3.74, "max_speed": 4.0}  # too slow for the bend to matter
     policy, track = load_policy("autopilot", env={"vehicle": car}), ring(10)

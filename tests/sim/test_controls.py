@@ -258,16 +258,29 @@ def test_a_policy_is_evaluated_with_the_controls_that_it_was_trained_with(tmp_pa
     assert clipped.name == "upward speed"
 
 
-def test_controls_alone_keep_the_vehicle_that_suits_the_courses():
-    for changes in ({"control": "rates"}, {"model": "auto", "drag": 0.01}):
+def test_changes_keep_the_vehicle_that_suits_the_courses():
+    for changes in ({"control": "rates"}, {"model": "auto", "drag": 0.01}, {"motor_lag": 0.05}):
         assert sim.DroneEnv("lsy-race", 1, vehicle=changes).vehicle.parameters.mass == 0.027
+    typed = sim.DroneEnv("lsy-race", 1, vehicle_types=[{"gust_speed": 1}]).vehicle.parameters
+    assert (typed.mass, typed.drag) == pytest.approx((0.027, 0.3 * 0.027))
+    car = sim.CarEnv("formula-student", 1, vehicle={"friction": 0.9}).vehicle.parameters
+    assert (car.mass, car.friction) == (sim.CAR_MODELS["formula-student"].mass, 0.9)
+
+
+@pytest.mark.parametrize("model", sim.MULTIROTOR_MODELS)
+def test_wind_carries_off_a_drone_that_was_given_no_drag(model):
+    drone = sim.Multirotor(1, model, randomize={"wind_speed": (3, 3)})
+    for _ in range(100):
+        drone.step([[drone.parameters.hover_action] * 4])
+    assert drone.state.velocity.numpy()[0] == pytest.approx([3 - 3 * np.exp(-0.3), 0, 0], abs=1e-3)
+    assert sim.Multirotor(1, model).parameters.drag == 0
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda: sim.Multirotor(1, {"control": "rate"}), "control.*rates"),
-        (lambda: sim.Multirotor(1, {"wind_speed": 3}), "drag must be above 0 for wind_speed=3"),
+        (lambda: sim.Multirotor(1, {"wind_speed": 3, "drag": 0}), "drag .* for wind_speed=3"),
         (lambda: sim.Car(1, {"action_delay": 40}), "action_delay.*2.*40"),
         (
             lambda: sim.CarEnv(None, 1, vehicle={"sensor_latency": 0.01}),

@@ -4,6 +4,7 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import track_gen.gym  # noqa: F401
+from tests.sim.test_scenes import HALL, OFFICE, room
 from tests.sim.test_traffic import plain, poses
 from track_gen import sim
 from track_gen.interop.trainers import rsl_vec_env, sb3_vec_env
@@ -18,7 +19,8 @@ def test_pettingzoo_accepts_it(kind, ends):
     def build():
         return parallel_env(kind, num_agents=3, race={"ends": ends}, max_steps=150, lidar=True)
 
-    parallel_api_test(build(), num_cycles=200)
+    with pytest.warns(UserWarning, match="ignores an option"):  # it passes a made-up one
+        parallel_api_test(build(), num_cycles=200)
     parallel_seed_test(build)
 
 
@@ -51,9 +53,36 @@ def test_info_says_who_hit_whom_and_the_others_race_on():
             env.step(actions)
 
 
+def test_pettingzoo_flies_in_meshes():
+    env = parallel_env("scene", scenes=[room(HALL), room(OFFICE)])
+    points = [[-1, 0, 1], [1, 0, 1]]
+    seen, info = env.reset(options={"course": 1, "spawn_points": points})
+    assert [own[:3].tolist() for own in seen.values()] == points and info["drone_1"]["course"] == 1
+    while env.agents:
+        _, rewards, *_ = env.step(dict.fromkeys(env.agents, (-1,) * 4))
+    assert rewards == {"drone_0": -10, "drone_1": -10}
+
+
+def test_each_reset_of_an_adapter_brings_the_course_that_a_played_episode_would():
+    native, wanted = sim.CarEnv(None, 1, seed=4), []
+    for _ in range(3):
+        native.reset()
+        wanted.append(native.course_ids().numpy().item())
+        native.step()
+    single, race = gymnasium.make("TrackGen/Car-v0", seed=4), parallel_env("car", seed=4)
+    assert [single.reset()[1]["course"] for _ in range(3)] == wanted and len({*wanted}) == 3
+    assert [race.reset()[1]["car_0"]["course"] for _ in range(3)] == wanted
+    assert single.reset(seed=4)[1]["course"] == wanted[0]
+
+
 def test_pettingzoo_names_what_is_wrong():
-    with pytest.raises(ValueError, match="kind must be 'car' or 'drone'; got 'boat'"):
+    with pytest.raises(ValueError, match=r"kind must be 'car'.*'drone' or 'scene'; got 'boat'"):
         parallel_env("boat")
+    for meshes in ({"scenes": "hall"}, {"courses": ["hall.OBJ"]}):
+        with pytest.raises(ValueError, match="kind must be 'scene' to fly in meshes; got 'drone'"):
+            parallel_env("drone", **meshes)
+    with pytest.warns(UserWarning, match="ignores an option: .*'courses'.*'course'"):
+        parallel_env("car").reset(options={"courses": 7})
     with pytest.raises(TypeError, match="num_envs is 1"):
         parallel_env("car", num_envs=2)
     with pytest.raises(RuntimeError, match=r"call reset\(\) first"):

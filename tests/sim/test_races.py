@@ -16,7 +16,8 @@ from track_gen import io, sim
 from track_gen._src.runtime.testing.memory import Memory, arrays_in
 
 NORTH = np.pi / 2
-SMALL, LONG = {"length": 0.4, "width": 0.2, "mass": 2.0}, {"length": 0.9, "action_delay": 0.05}
+SMALL = {"model": "f1tenth", "length": 0.4, "width": 0.2, "mass": 2.0}
+LONG = {"model": "f1tenth", "length": 0.9, "action_delay": 0.05}
 
 
 def table(env):
@@ -92,7 +93,7 @@ def test_sensors_see_the_rivals_of_their_own_env_and_not_their_own_body():
         lidar=rays | {"rays": 4, "fov": 360},
         probes=rays,
         camera=lens,
-        vehicle={"friction": 1e-7},
+        vehicle={"model": "f1tenth", "friction": 1e-7},
     )
     set_off(env, [[0, 0], [0, 3], [0, 0], [-2, 0]], [NORTH, 0, NORTH, NORTH], [0, 1, 0, 0])
     miss = np.inf  # the rays go back, right, ahead and left
@@ -122,7 +123,7 @@ def test_a_drone_sees_a_rival_as_a_sphere_of_its_own_size():
 
 
 def test_the_nearest_rivals_are_described_in_the_bodys_axes():
-    env = cars(1, 3, nearest_rivals=3, vehicle={"friction": 1e-7})
+    env = cars(1, 3, nearest_rivals=3, vehicle={"model": "f1tenth", "friction": 1e-7})
     set_off(env, [[0, 0], [-1, 5], [2, -1]], [NORTH, np.pi, NORTH], [1, 2, 0])
     coast(env)
     row = env.observe().numpy()[0]
@@ -321,6 +322,6 @@ def test_bad_calls_are_named():
         env.race.rules.teams = 4
     windy = {"wind_speed": 1.0}
     with pytest.raises(ValueError, match="drag must be above 0"):
-        sim.DroneEnv(None, 1, vehicle_types=[windy | {"drag": 0.5}, windy])
+        sim.DroneEnv(None, 1, vehicle_types=[windy | {"drag": 0.5}, windy | {"drag": 0}])
     with pytest.raises(ValueError, match="no room"):
         cars(1, 32, io.batch_of([roads3d.stage(length=10.0, climb=0.0)]))

@@ -9,6 +9,7 @@ import warp as wp
 from track_gen import scene, sim
 
 RADIUS = 0.3
+pytestmark = pytest.mark.filterwarnings("ignore:the scenario's reward")  # a Ball's second is NaN
 
 
 @wp.kernel(enable_backward=False)
@@ -38,6 +39,11 @@ def approach(
 @wp.kernel(enable_backward=False)
 def careless(now: sim.Moment, count: wp.array[int]):
     count[wp.tid()] += 1
+
+
+@wp.kernel(enable_backward=False)
+def home(now: sim.Moment, scale: float, seen: wp.array2d[float]):
+    seen[wp.tid(), 0] = scale * now.position[wp.tid()].x
 
 
 class Ball(sim.Scenario):
@@ -145,6 +151,21 @@ def test_rivals_share_their_envs_entities_and_have_their_own_rewards(build):
     assert np.array_equal(env.images["flow"].numpy(), expected[1])
 
 
+def test_a_nan_is_named_once():
+    def setup(stage):
+        Ball().setup(stage)
+        stage.after_step(home, np.nan, stage.blocks["x"])
+
+    env = car(scenario=scenario_of(setup, blocks={"gap": 1, "x": 1}))
+    with pytest.warns(RuntimeWarning) as caught:
+        for _ in range(3):
+            stay(env)
+    assert [str(warning.message).partition(". ")[0] for warning in caught] == [
+        f"the scenario's {name} must be a number; got NaN in row 0"
+        for name in ("block 'x'", "reward")
+    ]
+
+
 def test_a_reset_clears_arrays_only_where_it_selects():
     def setup(stage):
         stage.after_step(careless, counts.setdefault("steps", stage.array("steps", int)))
@@ -168,7 +189,8 @@ def test_a_scenario_is_copied_and_then_fixed():
 @pytest.mark.parametrize(
     ("words", "scenario"),
     [
-        ("call it", Ball),
+        (r"call it, as in Ball\(\)", Ball),
+        ("now.selected", scenario_of(lambda s: s.after_reset(home, 1.0, s.array("x", float, 1)))),
         ("now.selected", scenario_of(lambda s: s.after_reset(careless, s.array("count", int)))),
         ("careless", scenario_of(lambda s: s.after_step(careless, s.array("count", float)))),
         ("careless", scenario_of(lambda s: s.after_step(careless))),

@@ -12,6 +12,7 @@ from scipy import stats
 from track_gen import scene, sim
 
 HALL, OFFICE, CUPBOARD = np.array([8.0, 6, 3]), np.array([4.0, 5, 2.5]), np.array([2.0, 2, 2])
+UTM = np.array([5e5, 4e6, 100])
 TINY = {"width": 8, "height": 6}
 
 
@@ -135,6 +136,14 @@ def test_a_drone_that_leaves_open_ground_is_lost():
         ("scenes must hold", [], {}),
         (r"scenes\[1\], of 0.5 x 0.5 x 0.5 m", [room(HALL), room([0.5] * 3)], {}),
         ("two_sided", trimesh.creation.box(HALL), {}),
+        (r"2000 m .* round \(500000, 4000000, 100\)", room(HALL).apply_translation(UTM), {}),
+        ("8000 x 6000 x 3000 m, .* millimetres", room(1000 * HALL), {}),
+        ("bounds must lie within 2000 m", room(HALL), {"bounds": [UTM, UTM + 1]}),
+        (
+            r"distance .*\(20.0, 30.0\)",
+            room(HALL),
+            {"scenario": sim.TargetFrame(distance=(20, 30))},
+        ),
         ("clearance", room(HALL), {"clearance": 0.01}),
         ("curriculum", room(HALL), {"curriculum": True}),
         ("num_agents must be 1", room(HALL), {"num_agents": 2, "scenario": sim.TargetFrame()}),
@@ -147,6 +156,26 @@ def test_a_drone_that_leaves_open_ground_is_lost():
 def test_an_env_names_a_bad_argument(words, scenes, options):
     with pytest.raises(ValueError, match=words):
         sim.SceneEnv(scenes, 1, **options)
+
+
+def test_a_huge_mesh_is_doubted_unless_it_has_bounds():
+    with pytest.warns(UserWarning, match="800 x 600 x 300 m, .* centimetres"):
+        sim.SceneEnv(room(100 * HALL), 1)
+    env = sim.SceneEnv(room(1000 * HALL), 1, bounds=[-HALL, HALL])
+    assert (np.abs(env.vehicle.state.position.numpy()) <= HALL).all()
+
+
+def test_spawn_points_may_be_positions_or_a_samplers_poses():
+    env = sim.SceneEnv(room(HALL), 2)
+    poses = sim.ClearanceSampler(env.scene, 0.5).sample()
+    env.reset(spawn_points=poses)
+    env.reset([0, 1], spawn_points=np.array([[3, 0, 1]]))
+    now = env.vehicle.host_state()
+    assert now["position"].tolist() == [poses.position.numpy()[0].tolist(), [3, 0, 1]]
+    assert now["orientation"][1].tolist() == [0, 0, 0, 1]
+    assert env.vehicle.reset(spawn_points=[[1, 1, 1]] * 2).position.numpy().all()
+    with pytest.raises(ValueError, match=r"spawn_points must be \[n, 3\] positions"):
+        env.reset(spawn_points=np.zeros((2, 7)))
 
 
 def test_several_drones_start_apart_and_see_and_hit_each_other():
@@ -253,6 +282,17 @@ def test_the_target_is_reached_in_a_straight_line_and_pays_what_was_gained(vehic
         earned[arrived] = result.episode_return.numpy()[arrived]
     short = away + yaw + 10 - earned
     assert (short >= 0).all() and (short <= 0.1 + np.radians(10)).all()
+
+
+def test_a_far_target_is_as_far_as_was_asked():
+    env = sim.SceneEnv(room(HALL, True), 64, scenario=sim.TargetFrame(distance=(6, 8)), camera=TINY)
+    start, target = env.vehicle.state.position.numpy(), env.scenario.target.position.numpy()
+    away = np.linalg.norm(target - start, axis=1)
+    assert away.min() >= 5.999 and 7 < away.max() <= 8.001
+    assert (box_distance(np.linspace(start, target), CUPBOARD) > 0.35).all()
+    assert not env.step().done.numpy().any()
+    env.reset(spawn_points=[[1.5, 0, 0]] * 64)  # nothing that it sees is 6 m away
+    assert env.step().truncated.numpy().all()
 
 
 def test_the_target_picture_is_what_the_drone_sees_from_there():

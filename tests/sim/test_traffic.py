@@ -73,7 +73,10 @@ def test_cars_that_hit_never_tunnel_keep_their_momentum_and_gain_no_energy(thoro
     """On ice, so that only the hit acts. Left alone, the two centres would all but meet."""
     count, rng = 2000 if thorough else 300, np.random.default_rng(1)
     sizes = {"length": (0.4, 0.8), "width": (0.2, 0.4), "mass": (1, 10), "inertia": (0.02, 0.2)}
-    env, worst = cars(count, vehicle={"friction": 1e-7}, randomize=sizes), np.zeros(3)
+    env, worst = (
+        cars(count, vehicle={"model": "f1tenth", "friction": 1e-7}, randomize=sizes),
+        np.zeros(3),
+    )
     for _ in range(50 if thorough else 1):
         speed, course = rng.uniform(0, 20, (count, 2)), rng.uniform(-np.pi, np.pi, (count, 2))
         speed[::4], course[::8, 1] = 20.0, course[::8, 0] + np.pi
@@ -110,7 +113,7 @@ def test_cars_that_hit_never_tunnel_keep_their_momentum_and_gain_no_energy(thoro
 @pytest.mark.parametrize("masses", [(3.0, 3.0), (2.0, 9.0), (9.0, 2.0)])
 @pytest.mark.parametrize("speeds", [(20.0, 0.0), (20.0, -20.0), (0.5, 0.2)])
 def test_a_square_hit_leaves_both_at_the_speed_of_their_centre_of_mass(masses, speeds):
-    env = cars(1, vehicle={"friction": 1e-7})
+    env = cars(1, vehicle={"model": "f1tenth", "friction": 1e-7})
     set_off(
         env, [[0, 0], [0, 0.62]], [np.pi / 2, np.copysign(np.pi / 2, speeds[1])], np.abs(speeds)
     )

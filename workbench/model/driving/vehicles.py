@@ -21,7 +21,6 @@ from workbench.model.knobs.editing import Options
 
 TO_SUIT = "to suit"
 _GRAVITY = 9.81
-_DRAG = 0.03 * _GRAVITY  # over the mass
 _HAND_CORNERING, _HAND_POWER = 0.7, 0.3  # shares of the grip: a key is all or nothing
 _HAND_TURN = 0.5  # in units of sqrt(g / opening)
 
@@ -143,7 +142,7 @@ class VehicleRun:
         vehicle = {"model": "auto" if model == TO_SUIT else model}
         self.env: sim.RaceEnv[Any] = kind(
             courses,
-            vehicle=vehicle | self._conditions(courses, vehicle),
+            vehicle=vehicle | self._conditions(),
             task={"start": "line", "start_noise": 0.0, "end_on_contact": False},
             new_courses=False,
             max_steps=None,
@@ -177,7 +176,7 @@ class VehicleRun:
     def recording(self) -> Recording:
         return self._referee.recording
 
-    def _conditions(self, courses: Any, vehicle: dict[str, Any]) -> dict[str, Any]:
+    def _conditions(self) -> dict[str, Any]:
         """Changes to the vehicle's parameters."""
         return {"action_delay": self._options.values.delay}
 
@@ -236,12 +235,9 @@ class DroneRun(VehicleRun):
         (group,) = self.recording.groups.values()
         group.shape, group.half_extents[:] = "box", half_extents(self.env)
 
-    def _conditions(self, courses: Any, vehicle: dict[str, Any]) -> dict[str, Any]:
-        changes, knobs = super()._conditions(courses, vehicle), self._options.values
-        if knobs.wind or knobs.gusts:  # which need a drag that suits the drone's mass
-            mass = sim.DroneEnv(courses, 1, vehicle=vehicle).vehicle.parameters.mass
-            changes |= {"wind_speed": knobs.wind, "gust_speed": knobs.gusts, "drag": _DRAG * mass}
-        return changes
+    def _conditions(self) -> dict[str, Any]:
+        changes, knobs = super()._conditions(), self._options.values
+        return changes | {"wind_speed": knobs.wind, "gust_speed": knobs.gusts}
 
     def _new_pilot(self) -> Any:
         return self.env.autopilot(line=self._options.values.line and not self._options.values.sway)

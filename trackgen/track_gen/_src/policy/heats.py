@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -19,7 +20,9 @@ from track_gen._src.sim.tasks.fitting import (
     Room,
     ScaledModel,
     car_for,
+    changes_the_default,
     common_fit,
+    fitted,
     multirotor_for,
     room_of,
     rooms_of,
@@ -60,18 +63,27 @@ def heats_of(policy: Entrant, courses: Sequence[AnyCourse], most: int) -> list[H
     """Of the valid courses that have room for the vehicle. Laps in a heat are of like length."""
     is_road = isinstance(courses[0], Road)
     own, groups = _own_vehicle(policy, is_road), collections.defaultdict[Hashable, list[int]](list)
-    breadth = 0.0 if own is None else _breadth(policy, own, is_road)
+    changes = given if changes_the_default(given := policy.env.get("vehicle")) else None
+
+    @functools.cache
+    def vehicle_for(fit: ScaledModel | None) -> tuple[Any, float]:
+        vehicle = (fit or own)._replace(changes=changes) if changes else fit or own
+        return vehicle, 0.0 if fit and not changes else _breadth(policy, vehicle, is_road)
+
     for place, course in enumerate(courses):
-        if course.valid and (room := _room(course)).least > breadth:
+        if not course.valid:
+            continue
+        room = _room(course)
+        fit = _rounded((car_for if is_road else multirotor_for)(room)) if own is None else None
+        if room.least > vehicle_for(fit)[1]:
             hall = getattr(course, "limits", None)  # an env plans its lines for one hall
-            fit = _rounded((car_for if is_road else multirotor_for)(room)) if own is None else None
             groups[fit, None if hall is None else hall.tobytes()].append(place)
     heats = []
     for (fit, _), places in groups.items():  # type: ignore[misc]
         places.sort(key=lambda place: courses[place].length)
         size = min(most, max(_MOST_SLOTS // max(len(courses[p].points) for p in places), 1))
         for part in np.array_split(places, -(-len(places) // size)):
-            heats.append(Heat(part.tolist(), [courses[p] for p in part], fit or own))
+            heats.append(Heat(part.tolist(), [courses[p] for p in part], vehicle_for(fit)[0]))
     return heats
 
 
@@ -103,8 +115,10 @@ def _own_vehicle(policy: Entrant, is_road: bool) -> Any:
     kind, trained_on = "tracks" if is_road else "gates", policy.trained_on
     if trained_on and trained_on.kind != kind:
         raise PolicyError(f"{policy.name} was trained on {trained_on.kind}, but these are {kind}")
-    if policy.env.get("vehicle") is not None or trained_on is None:
-        return policy.env.get("vehicle")
+    if (given := policy.env.get("vehicle")) is not None and not changes_the_default(given):
+        return given
+    if trained_on is None:
+        return None
     with quietly():
         rooms = rooms_of(specimens_of(None, trained_on.with_values(device="cpu")))
     return common_fit(rooms, car_for if is_road else multirotor_for) if rooms else None
@@ -138,7 +152,7 @@ def _breadth(policy: Entrant, vehicle: Any, is_road: bool) -> float:
     models: Mapping[str, Any] = CAR_MODELS if is_road else MULTIROTOR_MODELS
     try:
         if isinstance(vehicle, ScaledModel):
-            vehicle = models[vehicle.model].scaled(vehicle.scale)
+            vehicle = fitted(vehicle, vehicle, models, None)
         sizes = dataclasses.asdict(model_of("vehicle", models, vehicle)) | _middles(policy)
     except (TypeError, ValueError) as error:
         kind = "tracks" if is_road else "gates"

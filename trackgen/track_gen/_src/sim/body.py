@@ -1,6 +1,6 @@
 """What vehicles and sensors both know of a body, so that neither needs the other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -18,8 +18,9 @@ _BYTES_IN_AN_ENV = 512  # about what a vehicle needs
 
 Mask = Any
 """An int32 ``wp.array``, which is read in place, host booleans, or None for all envs."""
-SpawnPoints = Mapping[str, Any]
-"""``"position"`` and ``"orientation"`` on the host: a row for each env, or each selected one."""
+SpawnPoints = Mapping[str, Any] | NDArray[Any] | Sequence[Sequence[float]]
+"""``"position"`` and ``"orientation"`` on the host, or just the positions of level bodies that
+face along x: a row for each env, or each selected one."""
 
 
 class HasPose(Protocol):
@@ -42,9 +43,26 @@ def check_pose(name: str, body: object, num_envs: int, device: wp.Device) -> Non
         check_array(f"{name}.{member}", getattr(body, member, None), dtype, num_envs, device)
 
 
-def write_points(target: HasPose, points: SpawnPoints, envs: NDArray[np.intp]) -> None:
+def _as_poses(points: Any) -> Mapping[str, Any]:
+    if isinstance(points, Mapping):
+        return points
+    if hasattr(points, "position") and hasattr(points, "orientation"):
+        return {name: getattr(points, name).numpy() for name in ("position", "orientation")}
+    try:
+        positions = np.asarray(points, np.float32)
+    except (TypeError, ValueError):
+        positions = np.empty(0, np.float32)
+    if positions.shape[1:] != (3,):
+        raise ValueError(
+            "spawn_points must be [n, 3] positions, a dict of 'position' and 'orientation', or a "
+            f"sampler's poses; got {points!r:.60}"
+        )
+    return {"position": positions, "orientation": np.tile([0, 0, 0, 1], (len(positions), 1))}
+
+
+def write_points(target: HasPose, poses: HasPose | SpawnPoints, envs: NDArray[np.intp]) -> None:
     """Put host poses into the rows `envs` of `target`: both arrays, or on an error neither."""
-    if set(points) != {"position", "orientation"}:
+    if set(points := _as_poses(poses)) != {"position", "orientation"}:
         raise ValueError(f"spawn_points needs 'position' and 'orientation'; got {list(points)}")
     arrays = {name: getattr(target, name).numpy().copy() for name in points}
     for name, rows in arrays.items():

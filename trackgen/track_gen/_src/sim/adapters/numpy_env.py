@@ -33,6 +33,7 @@ class NumpyEnv:
                 "For a window, use workbench.spy(env)"
             )
         self.native, self._seeded = native, seeded
+        self._has_reset = False
         self._chase = _chase_camera(native) if render_mode else None
         self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
         vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
@@ -52,8 +53,18 @@ class NumpyEnv:
                 seed = int(rng.integers(SEED_LIMIT))
             elif isinstance(seed, list | tuple):
                 seed = [int(rng.integers(SEED_LIMIT)) if own is None else own for own in seed]
-        self.native.reset(self.races(mask), seed=seed, **start)
+        self.reset(mask, seed=seed, **start)
         self._seeded |= mask is None or bool(np.all(mask))
+
+    def reset(self, mask: Any, **start: Any) -> None:
+        """The first keeps the courses that the env was built with, which nobody has seen yet."""
+        seeding = self.native._seeding
+        seeding.shown_counts_as_used = self._has_reset and not self.native.curriculum
+        try:
+            self.native.reset(self.races(mask), **start)
+        finally:
+            seeding.shown_counts_as_used = False
+        self._has_reset |= mask is None or bool(np.all(mask))
 
     def races(self, mask: Any) -> Any:
         """A mask with a row for each learner, as the native environment takes it."""
@@ -76,6 +87,8 @@ class NumpyEnv:
         return {"vector": vector, **seen}
 
     def outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
+        if not self.native.device.is_cpu:  # where a step does not look
+            self.native._stage._nans.look()
         result = self.native.result
         ends = self.read(result.terminated) != 0, self.read(result.truncated) != 0
         return self.read(result.reward), *ends

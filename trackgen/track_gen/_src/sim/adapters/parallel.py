@@ -1,6 +1,7 @@
 """One race as a PettingZoo ``ParallelEnv``."""
 
 import copy
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +10,19 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+from track_gen._src.core.knobs import unknown_name
 from track_gen._src.runtime.shared.utility import check_choice
 from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, plain_row, row
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.observations import LARGEST
+from track_gen._src.sim.tasks.own_scenes import names_a_mesh
+from track_gen._src.sim.tasks.scene_env import SceneEnv
 from track_gen._src.sim.tasks.sources import Courses
 
 ByAgent = dict[str, Any]
+_KINDS: Mapping[str, Any] = {"car": CarEnv, "drone": DroneEnv, "scene": SceneEnv}
+_OPTIONS = "course", "spawn_points"
 
 
 class ParallelRace(ParallelEnv):  # type: ignore[misc]
@@ -51,8 +57,11 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """`options` may hold ``"course"`` and ``"spawn_points"``. PettingZoo requires that other
-        keys are let through."""
-        course, points = ((options or {}).get(name) for name in ("course", "spawn_points"))
+        keys are let through, so they only give a warning."""
+        for name in (options or {}).keys() - _OPTIONS:
+            unknown = unknown_name(name, _OPTIONS, "option")
+            warnings.warn(f"reset() ignores an option: {unknown}", stacklevel=2)
+        course, points = ((options or {}).get(name) for name in _OPTIONS)
         self._env.restart(seed, self._rng, None, courses=course, spawn_points=points)
         self.agents = self.possible_agents.copy()
         return self._observations(), self._infos(self._env.courses())
@@ -120,15 +129,25 @@ def parallel_env(
 ) -> ParallelRace:
     """A race of ``"car"`` or ``"drone"`` agents, which are named ``"car_0"`` and so on.
 
+    The kind ``"scene"`` puts drones in your own meshes, which it takes as `scenes`.
+
     Args:
         render_mode: With ``"rgb_array"``, `render()` gives the view from behind a vehicle.
-        options: Those of :class:`~track_gen.sim.CarEnv` or :class:`~track_gen.sim.DroneEnv`.
+        options: Those of :class:`~track_gen.sim.CarEnv`, :class:`~track_gen.sim.DroneEnv` or
+            :class:`~track_gen.sim.SceneEnv`.
     """
-    build = CarEnv if check_choice("kind", kind, "car", "drone") == "car" else DroneEnv
+    build = _KINDS[check_choice("kind", kind, *_KINDS)]
+    if kind != "scene" and ("scenes" in options or names_a_mesh(courses)):
+        raise ValueError(f"kind must be 'scene' to fly in meshes; got {kind!r}")
+    if "scenes" in options and courses is not None:
+        raise TypeError("pass the meshes either second or as scenes; got both")
+    courses = options.pop("scenes", courses)
     if "num_envs" in options:
         raise TypeError("num_envs is 1 in PettingZoo: for a batch of races, use track_gen.sim")
     # A geom belongs to one scene, and trainers make many envs from the same arguments.
     options |= {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
     native = build(courses, 1, num_agents=num_agents, **options)
     seeded = options.get("seed") is not None
-    return ParallelRace(kind, NumpyEnv(native, render_mode, seeded), render_mode)
+    return ParallelRace(
+        "car" if kind == "car" else "drone", NumpyEnv(native, render_mode, seeded), render_mode
+    )

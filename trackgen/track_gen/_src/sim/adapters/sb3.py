@@ -39,7 +39,7 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         if any(course != courses[k - k % agents] for k, course in enumerate(courses)):
             raise ValueError(f"options: the agents of a race must have one course; got {courses}")
         chosen = courses[::agents] if any(course is not None for course in courses) else None
-        self.native.reset(seed=self._seed, courses=chosen)
+        self._env.reset(None, seed=self._seed, courses=chosen)
         self._seed = None
         self._reset_options()
         self._name_courses(range(self.num_envs))

@@ -6,7 +6,7 @@ from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.search.questions import cast_sphere
 from track_gen._src.sim.clearance import FreeSpace, box_of, point_in
 
-_TRIES = 24
+_TRIES, _ROUNDING = 24, 1.0e-3
 
 
 @wp.func
@@ -27,3 +27,8 @@ def leg_from(
             best = wp.normalize(way) * reach
         attempt += 1
     return start + best
+
+
+@wp.func
+def spans(start: wp.vec3, end: wp.vec3, length: float) -> bool:
+    return wp.length(end - start) >= length - _ROUNDING

@@ -44,8 +44,10 @@ def checked_scenario(given: object) -> Scenario | None:
     if given is None:
         return None
     if not isinstance(given, Scenario):
-        advice = ": call it" if isinstance(given, type) else ""
-        raise TypeError(f"scenario must be a Scenario or None; got {given!r:.60}{advice}")
+        got = f"{given!r:.60}"
+        if isinstance(given, type) and issubclass(given, Scenario):
+            got = f"the class itself: call it, as in {given.__name__}()"
+        raise TypeError(f"scenario must be a Scenario or None; got {got}")
     for name, size in {**given.blocks, **given.privileged_blocks}.items():
         check_count(f"the size of the scenario's block {name!r}", size)
     return copy.copy(given)

@@ -15,6 +15,7 @@ from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.sim.body import HasPose
 from track_gen._src.sim.pilots.pilot import Autopilot
+from track_gen._src.sim.scenarios.checks import NanWatch, refuse_stray_writes
 from track_gen._src.sim.scenarios.entities import for_each_env
 from track_gen._src.sim.scenarios.moment import Moment, begin, restart, tick
 from track_gen._src.sim.sensors.camera import Camera
@@ -178,18 +179,12 @@ class Stage:
             )
 
     def _close(self) -> None:
-        """Nothing is selected yet, so a reset's kernel that writes now would disturb other envs."""
         self._is_open = False
         watched = {**self._arrays, **{geom.name: geom.poses for geom in self._entities}}
-        before = {name: array.numpy().tobytes() for name, array in watched.items()}
-        for kernel, launch in self._reset_launches:
-            launch.launch(LaunchContext.for_call(self._device).stream)
-            for name, array in watched.items():
-                if array.numpy().tobytes() != before[name]:
-                    raise ValueError(
-                        f"the kernel {kernel} writes to {name!r} in envs that are not being "
-                        "reset: it must return where now.selected[i] is 0"
-                    )
+        if self._reset_launches:
+            refuse_stray_writes(self._reset_launches, watched, self._now.steps)
+        written = {f"block {name!r}": array for name, array in self.blocks.items()}
+        self._nans = NanWatch(written | ({} if self._now is None else {"reward": self._now.reward}))
 
     def _live(self) -> dict[str, Any]:
         """Its part of the state."""
@@ -208,6 +203,8 @@ class Stage:
             work(ctx, mask)
         if self._work[phase] or phase == "before_reset":
             self._place_entities(ctx)
+        if phase.startswith("after") and self._device.is_cpu:  # to look on a GPU is to wait for it
+            self._nans.look()
 
     def _place_entities(self, ctx: LaunchContext) -> None:
         for geom in self._entities:

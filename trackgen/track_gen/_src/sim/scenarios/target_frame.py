@@ -13,7 +13,7 @@ from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.sim.body import heading_of, put, turned_by, wrapped
 from track_gen._src.sim.clearance import FreeSpace
 from track_gen._src.sim.draws import SCENARIO_STREAM
-from track_gen._src.sim.scenarios.free_legs import leg_from
+from track_gen._src.sim.scenarios.free_legs import leg_from, spans
 from track_gen._src.sim.scenarios.moment import Moment
 from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.scenarios.stage import Stage
@@ -28,6 +28,7 @@ def _choose(
     position: wp.array[wp.vec3],
     orientation: wp.array[wp.quat],
     goals: wp.array[wp.vec4],
+    no_room: wp.array[int],
 ) -> None:
     i = wp.tid()
     if now.selected[i] == 0:
@@ -35,7 +36,15 @@ def _choose(
     rng = random_stream(now.seed[i], SCENARIO_STREAM)
     length = wp.randf(rng, distance.x, distance.y)
     yaw = heading_of(now.orientation[i]) + wp.randf(rng, -turn, turn)
-    at = leg_from(now.scene, space, i, now.position[i], length, rng)
+    start, at, tries = now.position[i], wp.vec3(), int(0)
+    while tries == 0 or (tries == 1 and not spans(start, at, distance.x)):
+        at = leg_from(now.scene, space, i, start, length, rng)
+        # Failing that, take the shortest leg, by the very search that the start was chosen with.
+        length = distance.x
+        rng = random_stream(now.seed[i], SCENARIO_STREAM)
+        tries += 1
+    if not spans(start, at, distance.x):
+        no_room[i] = 1
     position[i] = at
     orientation[i] = turned_by(yaw)
     goals[i] = wp.vec4(at.x, at.y, at.z, yaw)
@@ -79,7 +88,7 @@ class TargetFrame(Scenario):
     """
 
     distance: tuple[float, float] = (0.5, 2.0)
-    """The range of metres from the start to the target. It is less where there is no room."""
+    """The range of metres from the start to the target. Starts are drawn where it fits."""
     turn: float = 30.0
     """The most degrees of yaw between the two."""
     position_tolerance: float = 0.1
@@ -111,11 +120,18 @@ class TargetFrame(Scenario):
             check_positive("speed_tolerance", self.speed_tolerance),
         )
         reward = Knob(name="success_reward").check(self.success_reward)
+        if cramped := env._start_before_legs_of(distance[0]):
+            raise ValueError(
+                f"distance must begin at a length that can be flown straight; got {distance}, "
+                f"and {cramped} showed no such flight with a clearance of {env.clearance:.3g} m"
+            )
         pose = stage.array("position", wp.vec3), stage.array("orientation", wp.quat)
         self.target = SpawnPoses(*pose)
         """The live pose in which each drone's body was for its picture."""
         camera, space = stage.camera("target", self.target), env._space
-        stage.after_reset(_choose, space, wp.vec2(*distance), turn, *pose, env.goals)
+        no_room = stage.array("no_room", int)
+        stage.after_reset(_choose, space, wp.vec2(*distance), turn, *pose, env.goals, no_room)
+        stage.after_reset(env._blocking(no_room))
         stage.after_reset(lambda ctx, mask: camera.render(mask, ctx=ctx))
         outputs = stage.array("error"), stage.blocks["motion"], stage.blocks["target"]
         for when in (stage.after_reset, stage.after_step):

@@ -186,7 +186,7 @@ class CarEnv(RaceEnv[Car]):
     _kind, _usual_courses, _usual_task = "tracks", "f1tenth", Task
     _usual_blocks = ("motion", "lane", "preview")
 
-    _models = CAR_MODELS
+    _models, _fit_for = CAR_MODELS, staticmethod(car_for)
 
     _lines: CarLines | None = None
     _describe_line: Job | None = None
@@ -229,7 +229,7 @@ class CarEnv(RaceEnv[Car]):
         track = self.course.result
         fit = chosen_fit(vehicle, rooms, car_for)
         self.scale = fit.scale if fit else 1.0
-        vehicle = fitted(vehicle, fit, CAR_MODELS)
+        vehicle = fitted(vehicle, fit, CAR_MODELS, randomize)
         parts = [Cones(), Paving()] if parts is None and self._seeks_landmarks else parts
         scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)

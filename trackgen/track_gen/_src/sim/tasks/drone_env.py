@@ -202,7 +202,7 @@ class DroneEnv(RaceEnv[Multirotor]):
 
     _kind, _usual_courses, _usual_task = "gates", "drone-arena", GateTask
     _usual_blocks = ("state", "motors", "gates")
-    _models = MULTIROTOR_MODELS
+    _models, _fit_for = MULTIROTOR_MODELS, staticmethod(multirotor_for)
 
     def __init__(
         self,
@@ -271,7 +271,7 @@ class DroneEnv(RaceEnv[Multirotor]):
             raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
         fit = chosen_fit(vehicle, rooms, multirotor_for)
         self.scale = fit.scale if fit else 1.0
-        vehicle = fitted(vehicle, fit, MULTIROTOR_MODELS)
+        vehicle = fitted(vehicle, fit, MULTIROTOR_MODELS, randomize)
         bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
         parts = [Frames(bar or None)] if parts is None else list(parts)
         self._frames = [part for part in parts if isinstance(part, Frames)]

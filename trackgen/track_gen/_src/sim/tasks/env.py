@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,7 +24,7 @@ from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.agents import AgentBodies, SharedScene
-from track_gen._src.sim.body import Mask, SpawnPoints, write_points
+from track_gen._src.sim.body import HasPose, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.scenarios.scenario import (
@@ -47,7 +47,7 @@ from track_gen._src.sim.tasks.episodes import (
     list_limits,
     write_task,
 )
-from track_gen._src.sim.tasks.fitting import Room, rooms_of
+from track_gen._src.sim.tasks.fitting import Room, ScaledModel, common_fit, rooms_of
 from track_gen._src.sim.tasks.observations import Block, Observation
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, Rules, checked_entry
@@ -77,7 +77,7 @@ class RaceEnv(Restorable[V]):
         num_envs, device: By default those of `courses`.
         vehicle: Its parameters, as the vehicle's class takes them. By default the model that
             suits the courses' size, scaled down if even the small one is too large. A dict changes
-            that one if it has ``"model": "auto"``, or sets only controls, delays and wind.
+            that one, unless it names another under ``"model"``.
         vehicle_types: Instead of `vehicle`, a list of them. Each reset draws one for each agent.
         num_agents: How many race on each course. Whatever is a vehicle's, from the actions to the
             rewards, then has a row for each, at ``env * num_agents + agent``.
@@ -118,6 +118,7 @@ class RaceEnv(Restorable[V]):
     _usual_blocks: ClassVar[tuple[str, ...]]
     _usual_task: ClassVar[type[Task]]
     _models: ClassVar[Mapping[str, Any]]
+    _fit_for: Callable[[Room], ScaledModel]
     _assignable = ("new_courses",)
     scene: WarpScene
     scale: float
@@ -168,7 +169,6 @@ class RaceEnv(Restorable[V]):
         sensors["landmarks"] = landmarks
         self.scenario = scenario = checked_scenario(scenario)
         entry = checked_entry(num_agents, opponents, race, nearest_rivals)
-        self._types = checked_types(vehicle_types, vehicle, self._models)
         own_blocks = (*self._usual_blocks, *(RACE_BLOCKS if entry.agents > 1 else ()))
         usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **sensors)
         dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
@@ -180,7 +180,7 @@ class RaceEnv(Restorable[V]):
         self._recipe = kept(fixed | {"parts": parts, "scenery": scenery, "curriculum": curriculum})
         declined = {name: False for name, given in sensors.items() if given is False and scenario}
         self._recipe = declined | self._recipe | {"scenario": kept(scenario)}
-        self._recipe |= kept({"vehicle_types": self._types or None, **entry.arguments()})
+        self._recipe |= kept(entry.arguments())
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
@@ -203,6 +203,9 @@ class RaceEnv(Restorable[V]):
         self._seeding.reseed(origins, np.arange(count), seed is not None and not in_order)
 
         rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
+        suited = functools.partial(common_fit, rooms, self._fit_for)
+        self._types = checked_types(vehicle_types, vehicle, self._models, randomize, suited)
+        self._recipe |= kept({"vehicle_types": self._types or None})
         vehicle = roomiest(self._types) if self._types else vehicle
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
         self.race = self._new_race(entry.rules, entry.nearest) if entry.agents > 1 else None
@@ -323,7 +326,7 @@ class RaceEnv(Restorable[V]):
         *,
         seed: Seeds | None = None,
         courses: Chosen = None,
-        spawn_points: SpawnPoints | None = None,
+        spawn_points: HasPose | SpawnPoints | None = None,
         stream: StreamLike = None,
         ctx: LaunchContext | None = None,
     ) -> wp.array2d[float]:
@@ -337,7 +340,8 @@ class RaceEnv(Restorable[V]):
             courses: Where to go: an id as in :meth:`course_ids`, or a file's name or path. Give
                 one for all, or one for each env or each selected env; -1 leaves the choice open.
                 An int32 ``wp.array`` with an id for each env can be recorded in a graph.
-            spawn_points: From :meth:`spawn_points`: start there, on the present or chosen courses.
+            spawn_points: Poses as :meth:`spawn_points` or a sampler gives them, or an array of
+                positions: start there, on the present or chosen courses.
         """
         ctx = self._context(stream, ctx, mask, courses)
         choice, on_host = self._seeding.choice, not isinstance(courses, wp.array | None)

@@ -1,6 +1,7 @@
 """The vehicle that suits some courses, and the refusal of one that cannot get round them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.parameters import OPERATING, Ranges
+from track_gen._src.sim.vehicles.wind import open_to_wind
 
 _FULL_SIZE_ROAD, _FULL_SIZE_PINCH = 3.0, 2.0
 _FULL_SIZE_CONES, _CONE_FORMATS = 2.9, ("fsds", "eufs", "fssim", "pacsim")
@@ -35,9 +37,11 @@ class Room(NamedTuple):
 class ScaledModel(NamedTuple):
     model: str
     scale: float = 1.0
+    changes: Mapping[str, Any] | None = None
 
     def __str__(self) -> str:
-        return repr(self.model) + (f" scaled to {self.scale:.2g}" if self.scale < 1 else "")
+        scaled = f" scaled to {self.scale:.2g}" if self.scale < 1 else ""
+        return repr(self.model) + scaled + (" with changes" if self.changes else "")
 
 
 def room_of(widths: NDArray[Any], file: str = "", format: str = "") -> Room:
@@ -83,6 +87,7 @@ def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]) ->
         fit = fit_for(room)
         return fit.model in ("formula-student", "x500"), fit.scale, room.file
 
+    rooms = rooms or [Room(1.0, 1.0, "")]  # a mesh has no road or gates
     ends = min(rooms, key=size), max(rooms, key=size)
     small, large = map(fit_for, ends)
     differ = small.model != large.model or large.scale > _MOST_SPREAD * small.scale
@@ -98,25 +103,34 @@ def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]) ->
 def chosen_fit(
     vehicle: object, rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]
 ) -> ScaledModel | None:
-    """None if `vehicle` gives parameters of its own."""
-    if vehicle is None or _changes_the_default(vehicle):
+    """None if `vehicle` says which it is."""
+    if vehicle is None or changes_the_default(vehicle):
         return common_fit(rooms, fit_for)
     return vehicle if isinstance(vehicle, ScaledModel) else None
 
 
-def fitted(vehicle: Any, fit: ScaledModel | None, models: Mapping[str, Any]) -> Any:
+def fitted(
+    vehicle: Any, fit: ScaledModel | None, models: Mapping[str, Any], randomize: Ranges | None
+) -> Any:
     """`vehicle` as its class takes it, given its `chosen_fit`."""
     if fit is None:
         return vehicle
-    changes = vehicle if isinstance(vehicle, Mapping) else {}
+    changes = vehicle if isinstance(vehicle, Mapping) else fit.changes or {}
     changes = {name: value for name, value in changes.items() if name != "model"}
-    return changed("vehicle", models[fit.model].scaled(fit.scale), changes)
+    chosen = changed("vehicle", models[fit.model].scaled(fit.scale), changes)
+    return open_to_wind(chosen, changes, randomize)
 
 
-def _changes_the_default(vehicle: object) -> bool:
+def changes_the_default(vehicle: object) -> bool:
+    """Whether it is a dict that names no model, and leaves some of the body to one."""
     if not isinstance(vehicle, Mapping):
         return False
-    return vehicle.get("model") == "auto" or (bool(vehicle) and vehicle.keys() <= set(OPERATING))
+    if "model" in vehicle:
+        return bool(vehicle["model"] == "auto")
+    bodies = (
+        {f.name for f in fields(kind)} - {*OPERATING} for kind in (CarParams, MultirotorParams)
+    )
+    return not any(body <= vehicle.keys() for body in bodies)
 
 
 def check_car(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -> None:

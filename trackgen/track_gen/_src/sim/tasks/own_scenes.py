@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from track_gen._src.scene.geoms.volume import mesh_asset
 from track_gen._src.scene.search.data import Asset, GeomData
 
 _SUFFIXES = ".glb", ".obj", ".ply", ".stl"
+_FARTHEST = 2000.0  # up to here, a float32 position moves in steps of 0.12 mm or less
+_TALLEST_ROOM = 200.0
 
 
 class _Origin(NamedTuple):
@@ -54,12 +57,48 @@ class OwnScenes:
             digest.update(vertices.tobytes() + faces.tobytes())
         return f"{len(self.meshes)} scenes, {digest.hexdigest()}"
 
+    def in_words(self, k: int) -> str:
+        name = self._origins[k].path if self._origins else f"scenes[{k}]"
+        size = " x ".join(f"{side:.5g}" for side in np.ptp(self.meshes[k][0], axis=0))
+        return f"{name}, of {size} m,"
+
+    def check_coordinates(self, bounds: Any) -> None:
+        """Refuse a flight where positions are too coarse for a step, and doubt other units."""
+        limit = f"within {_FARTHEST:g} m of the origin along each axis, as positions are float32"
+        units = "If it is in millimetres or centimetres, scale it to metres"
+        for k, (vertices, _) in enumerate(self.meshes):
+            low, high = vertices.min(0), vertices.max(0)
+            if np.maximum(low, -high).max() > _FARTHEST:
+                middle = ", ".join(f"{value:.0f}" for value in (low + high) / 2)
+                raise ValueError(
+                    f"{self.in_words(k)} must lie {limit}; got one round ({middle}). "
+                    "Subtract that from its vertices, and from any bounds"
+                )
+            if bounds is None and np.abs(vertices).max() > _FARTHEST:
+                raise ValueError(
+                    f"{self.in_words(k)} must lie {limit}; got {np.abs(vertices).max():.5g} m. "
+                    f"{units}. Otherwise centre it, or give bounds for the part to fly in"
+                )
+            if bounds is None and (high - low).min() > _TALLEST_ROOM:
+                warnings.warn(
+                    f"{self.in_words(k)} is very large. {units}. If its size is right, give bounds",
+                    stacklevel=2,
+                )
+        if bounds is not None and np.abs(np.asarray(bounds, float)).max() > _FARTHEST:
+            raise ValueError(f"bounds must lie {limit}; got {bounds!r:.60}")
+
     def as_courses(self) -> GateSequence:
         """A course without gates for each scene, so that scenes are dealt as courses are."""
         courses = GateSequence.alloc(Layout(len(self.meshes), 1, wp.get_device("cpu")))
         courses.valid.fill_(1)
         vars(courses)["courses"] = self._origins
         return courses
+
+
+def names_a_mesh(given: object) -> bool:
+    entries = given if isinstance(given, list | tuple) else [given]
+    paths = (Path(entry) for entry in entries if isinstance(entry, str | os.PathLike))
+    return any(path.suffix.lower() in _SUFFIXES for path in paths)
 
 
 def _opened(entry: Any) -> list[Any]:

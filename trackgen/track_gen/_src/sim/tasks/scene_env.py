@@ -1,14 +1,15 @@
 """Multirotors in the user's own scenes, with no course."""
 
 import copy
+import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import warp as wp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
@@ -18,7 +19,7 @@ from track_gen._src.core.knobs.held import WatchedKnobs
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.solids.component import _listed
@@ -36,7 +37,7 @@ from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.own_scenes import DealtMesh, OwnScenes
 from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.race.scenes import SceneRace
-from track_gen._src.sim.tasks.scene_starts import start_anywhere
+from track_gen._src.sim.tasks.scene_starts import block, start_anywhere
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
@@ -44,6 +45,7 @@ from track_gen._src.sim.vehicles.parameters import Ranges
 
 _BLOCKS = {"state": STATE_VALUES, "motors": 4}
 _STEP, _ELBOW_ROOM, _LOST_BEYOND = 0.02, 0.3, 1.0
+_LEG_ARGUMENT = 7  # of start_anywhere
 _ONLY_ON_COURSES = {"parts": None, "curriculum": False, "landmarks": None}
 
 
@@ -97,6 +99,10 @@ def _describe(
             out[e, STATE_VALUES + k] = state.motor_command[e][k]
 
 
+def _indoor_drone(room: Room) -> ScaledModel:
+    return ScaledModel("crazyflie")
+
+
 class SceneEnv(RaceEnv[Multirotor]):
     """A multirotor in each of your mesh scenes. Give it a `scenario` for something to do there.
 
@@ -112,7 +118,7 @@ class SceneEnv(RaceEnv[Multirotor]):
 
     _kind, _usual_blocks = "gates", ("state", "motors")
     _usual_task: ClassVar[Any] = SceneTask
-    _models = MULTIROTOR_MODELS
+    _models, _fit_for = MULTIROTOR_MODELS, staticmethod(_indoor_drone)
     _lines = None
 
     def __init__(
@@ -173,10 +179,10 @@ class SceneEnv(RaceEnv[Multirotor]):
             if isinstance(geom, CoursePart):
                 raise ValueError(f"scenery must need no course, as a PlaneGeom; got {geom!r}")
             self.scene.add(geom)
-        fit = chosen_fit(vehicle, [Room(1.0, 1.0, "", False)], lambda _: ScaledModel("crazyflie"))
+        fit = chosen_fit(vehicle, rooms, _indoor_drone)
         self.vehicle = drone = Multirotor(
             count,
-            fitted(vehicle, fit, MULTIROTOR_MODELS),
+            fitted(vehicle, fit, MULTIROTOR_MODELS, randomize),
             dt=_STEP if dt is None else dt,
             seed=seeds,
             randomize=randomize,
@@ -196,7 +202,7 @@ class SceneEnv(RaceEnv[Multirotor]):
         assert scene is not None
         truth = wp.zeros((count, sum(_BLOCKS.values())), float, device)
         start = [None, seeds, scene.data, space, radius, self._episodes]
-        start += [on_device(SpawnPoses, self._poses)]
+        start += [on_device(SpawnPoses, self._poses), 0.0]
         self._spawn = loaded_job(start_anywhere, self.num_envs, start, device)
         self._settle = self._job(_settle, None, state, self.goals)
         self._judge = self._job(
@@ -211,7 +217,6 @@ class SceneEnv(RaceEnv[Multirotor]):
 
     def _checked_space(self) -> Any:
         """Every scene is tried now, so that none fails only once it is dealt."""
-        meshes, dealt = self._scenes.meshes, self.course.generator.dealt
         bounds, two_sided = self._placing["bounds"], self._placing["two_sided"]
         still = [geom for geom in self.scene.geoms if not isinstance(geom, AgentBodies)]
         trial = ClearanceSampler(
@@ -219,24 +224,45 @@ class SceneEnv(RaceEnv[Multirotor]):
         )
         if np.ndim(bounds) > 2:
             raise ValueError(f"bounds must be one low and one high corner; got {bounds!r:.60}")
-        first, empty = dealt.numpy().copy(), set(range(len(meshes)))
-        for start in range(0, len(meshes), self.num_envs):
-            dealt.assign(shown := (np.arange(self.num_envs) + start) % len(meshes))
-            self._mesh.refresh(LaunchContext.for_call(self.device))
-            empty -= set(shown[trial.sample().found.numpy() != 0].tolist())
-        dealt.assign(first)
-        self._mesh.refresh(LaunchContext.for_call(self.device))
-        for k in sorted(empty)[:1]:
-            name = (self._seeding.choice.files or [f"scenes[{k}]"] * len(meshes))[k]
-            size = " x ".join(f"{side:.3g}" for side in np.ptp(meshes[k][0], axis=0))
+        self._scenes.check_coordinates(bounds)
+        if cramped := self._scene_without(lambda: trial.sample().found.numpy() != 0):
             raise ValueError(
-                f"{name}, of {size} m, has no place with a clearance of "
+                f"{cramped} has no place with a clearance of "
                 f"{self.clearance:.3g} m. If it is open ground, give bounds. If its faces "
                 "do not look at the free space, pass two_sided=True"
             )
         assert self.vehicle.scene is not None
         trial._space.geoms = without_agents(self.vehicle.scene, ALL_GEOMS)  # entities come later
         return trial._space
+
+    def _start_before_legs_of(self, length: float) -> str | None:
+        """From now on, start only where a straight flight of `length` is free.
+
+        Returns a scene that has no such place, if there is one.
+        """
+
+        def started() -> NDArray[np.bool_]:
+            run_masked(self._spawn, LaunchContext.for_call(self.device), None)
+            return np.asarray(self._episodes.current.numpy()["blocked"] == 0)
+
+        self._spawn.set_arg(_LEG_ARGUMENT, length)
+        return self._scene_without(started)
+
+    def _blocking(self, no_room: wp.array[int]) -> Callable[..., object]:
+        """A reset's work that gives up the episodes in which `no_room` is set."""
+        return functools.partial(run_masked, self._job(block, None, no_room, self._episodes))
+
+    def _scene_without(self, found: Callable[[], NDArray[np.bool_]]) -> str | None:
+        """Shows each scene to an env, and names the first in which nothing is `found`."""
+        meshes, dealt = self._scenes.meshes, self.course.generator.dealt
+        first, empty = dealt.numpy().copy(), set(range(len(meshes)))
+        for start in range(0, len(meshes), self.num_envs):
+            dealt.assign(shown := (np.arange(self.num_envs) + start) % len(meshes))
+            self._mesh.refresh(LaunchContext.for_call(self.device))
+            empty -= set(shown[found()].tolist())
+        dealt.assign(first)
+        self._mesh.refresh(LaunchContext.for_call(self.device))
+        return self._scenes.in_words(min(empty)) if empty else None
 
     def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         self._mesh.refresh(ctx)

@@ -22,6 +22,7 @@ Seeds = int | Sequence[int | None]
 Origins = Sequence[tuple[int, int] | None]
 """For each env that gets a seed: a batch's seed, and the env's place in that batch."""
 _TRIES_IN_A_RESET, _TRIES_AT_FIRST = 3, 200
+_RENEW_PLAYED, _RENEW_ALL = 1, 2
 
 
 def origins_of(seed: Seeds, num_envs: int) -> Origins:
@@ -58,7 +59,8 @@ def _begin(
     e = first + wp.tid()
     starts, agents = selected(mask, e), episodes.shape[0] // valid.shape[0]
     starting[e] = wp.where(starts, 1, 0)
-    used = renew != 0 and episodes[e * agents].steps > 0 and seeds.count[e] > 0
+    played = renew == _RENEW_PLAYED and episodes[e * agents].steps > 0
+    used = (played or renew == _RENEW_ALL) and seeds.count[e] > 0
     stale[e] = wp.where(starts and (valid[e] == 0 or used or wanted[e] >= 0), 1, 0)
     if starts:
         rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
@@ -87,7 +89,10 @@ class Seeding:
         episode_seeds: Of the present episodes.
         starting: The mask of the envs in which the last `begin` began one.
         agent_seeds, starting_agents: The same two with a row for each agent.
+        shown_counts_as_used: Whether a course is used even if no step was taken on it.
     """
+
+    shown_counts_as_used = False
 
     def __init__(self, course: Course, episodes: wp.array[Episode]) -> None:
         self._course, valid = course, course.result.valid
@@ -117,7 +122,8 @@ class Seeding:
 
     def begin(self, ctx: LaunchContext, mask: wp.array[int] | None, used_too: bool) -> None:
         """Seed new episodes. Invalid and unwanted courses are marked, and perhaps used ones."""
-        self._begin.set_arg(1, int(used_too))
+        which = _RENEW_ALL if self.shown_counts_as_used else _RENEW_PLAYED
+        self._begin.set_arg(1, which if used_too else 0)
         run_masked(self._begin, ctx, mask)
 
     def renew(self, ctx: LaunchContext, tries: int = _TRIES_IN_A_RESET) -> None:

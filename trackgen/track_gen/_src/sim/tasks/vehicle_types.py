@@ -1,7 +1,7 @@
 """A table of vehicle types, from which each vehicle gets one at each reset."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import warp as wp
@@ -13,8 +13,11 @@ from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.draws import TYPE_STREAM
+from track_gen._src.sim.tasks.fitting import ScaledModel, changes_the_default, fitted
 from track_gen._src.sim.tasks.observations import Block
+from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import Vehicle
+from track_gen._src.sim.vehicles.wind import open_to_wind
 
 _MOST_TYPES = 256
 _SHARED = "control", "wind_speed", "wind_direction", "gust_speed", "gust_time"
@@ -38,7 +41,13 @@ def _draw(
             block_out[row, k] = wp.where(k == types_out[row], 1.0, 0.0)
 
 
-def checked_types(given: object, vehicle: object, models: Mapping[str, Any]) -> list[Any]:
+def checked_types(
+    given: object,
+    vehicle: object,
+    models: Mapping[str, Any],
+    randomize: Ranges | None,
+    suited: Callable[[], ScaledModel],
+) -> list[Any]:
     """The parameters of each type, or none if there is no table."""
     if given is None:
         return []
@@ -48,7 +57,12 @@ def checked_types(given: object, vehicle: object, models: Mapping[str, Any]) -> 
         raise TypeError(f"vehicle_types must be a list of vehicles; got {given!r:.60}")
     if not 1 <= len(given) <= _MOST_TYPES:
         raise ValueError(f"vehicle_types must have 1 to {_MOST_TYPES} entries; got {len(given)}")
-    table = [model_of(f"vehicle_types[{k}]", models, entry) for k, entry in enumerate(given)]
+    table = [
+        fitted(entry, suited(), models, randomize)
+        if changes_the_default(entry)
+        else open_to_wind(model_of(f"vehicle_types[{k}]", models, entry), entry, randomize)
+        for k, entry in enumerate(given)
+    ]
     for name in _SHARED:
         if len(values := {getattr(entry, name, None): 0 for entry in table}) > 1:
             raise ValueError(f"vehicle_types must all have the same {name}; got {[*values]}")

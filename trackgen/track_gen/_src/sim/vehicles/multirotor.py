@@ -29,7 +29,7 @@ from track_gen._src.sim.vehicles.multirotor_model import (
 )
 from track_gen._src.sim.vehicles.parameters import Ranges
 from track_gen._src.sim.vehicles.vehicle import BodyState, Solids, Vehicle
-from track_gen._src.sim.vehicles.wind import STRENGTHS, Wind
+from track_gen._src.sim.vehicles.wind import STRENGTHS, Wind, open_to_wind
 
 
 @dataclass(eq=False)
@@ -152,6 +152,7 @@ class Multirotor(Vehicle[MultirotorState, MultirotorParams]):
         solids: Solids = None,
     ) -> None:
         nominal = model_of("parameters", MULTIROTOR_MODELS, parameters)
+        nominal = open_to_wind(nominal, parameters, randomize)
         super().__init__(
             num_envs, MultirotorState, nominal, dt, device, seed, randomize, scene, solids
         )

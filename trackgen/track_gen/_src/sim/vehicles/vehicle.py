@@ -154,13 +154,13 @@ class Vehicle(Batched, Generic[S, P]):
         """Give all vehicles, or those in `mask`, fresh parameters, and set them down at rest.
 
         Args:
-            spawn_points: Where: the result of a ``Spawner`` or of :meth:`spawn_points`. By default
-                at the origin, facing along x.
+            spawn_points: Where: the result of a ``Spawner`` or of :meth:`spawn_points`, or an
+                array of positions. By default at the origin, facing along x.
             sample_states: Scatter them about those poses, already moving.
         """
         ctx = self._context(stream, ctx, mask, spawn_points)
-        poses = self._origin if spawn_points is None else spawn_points
-        if isinstance(poses, Mapping):
+        poses: Any = self._origin if spawn_points is None else spawn_points
+        if isinstance(poses, Mapping | list | tuple | np.ndarray):
             refuse_capture(self.device, "a reset to spawn_points on the host")
             write_points(self._staged, poses, self._masks.on_host(mask))
             poses = self._staged

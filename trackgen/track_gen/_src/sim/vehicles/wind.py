@@ -1,16 +1,20 @@
 """The air's velocity at each multirotor: a steady wind, and gusts that come and go."""
 
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.core.physics import GRAVITY
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.draws import WIND_STREAM, Draws, episode_stream
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
-from track_gen._src.sim.vehicles.parameters import ParameterTable
+from track_gen._src.sim.vehicles.parameters import ParameterTable, Ranges
 
 STRENGTHS = ("wind_speed", "gust_speed")
+_USUAL_DRAG = 0.3  # over the mass, in 1/s
 
 
 @wp.struct
@@ -64,6 +68,18 @@ def air_at(wind: wp.array[wp.vec3], e: int) -> wp.vec3:
     return wind[e]
 
 
+def open_to_wind(vehicle: Any, given: object, randomize: Ranges | None) -> Any:
+    """With the usual drag, if it is a drone that is to meet wind and `given` leaves that open."""
+    if not isinstance(vehicle, MultirotorParams) or isinstance(given, MultirotorParams):
+        return vehicle
+    drawn = randomize if isinstance(randomize, Mapping) else {}
+    if "drag" in drawn or (isinstance(given, Mapping) and "drag" in given):
+        return vehicle
+    if not any(name in drawn or getattr(vehicle, name) for name in STRENGTHS):
+        return vehicle
+    return dataclasses.replace(vehicle, drag=_USUAL_DRAG * vehicle.mass)
+
+
 class Wind:
     """`blow` moves `velocity` on by a step, and `begin` draws that of a new episode."""
 
@@ -72,8 +88,7 @@ class Wind:
             name = max(STRENGTHS, key=table.highest)
             raise ValueError(
                 f"drag must be above 0 for {name}={table.highest(name):g} to act; got 0. "
-                f"With drag={0.03 * GRAVITY * table.highest('mass'):.2g}, each m/s of wind pushes "
-                "with 3% of the weight"
+                f"The usual drag for this mass is {_USUAL_DRAG * table.highest('mass'):.2g}"
             )
         table.restrict("drag", lambda drag: drag > 0, "above 0, as the wind acts through it")
         count, device = len(table.array), table.array.device
