@@ -39,7 +39,7 @@ class Desk:
         self.timeline = Timeline()
         self.policies = Policies(bench, self.timeline)
         self.study = Study(bench, self.exports, self.policies)
-        self.drive = Drive(bench, self.timeline)
+        self.drive = Drive(bench, self.timeline, self.policies.rival)
         self.hovered: int | None = None
         self.pointer: tuple[float, float] | None = None  # the pixel, while it is over the scene
         self.in_front: set[str] = set()  # titles of panels to raise above their dock's others

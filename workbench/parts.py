@@ -51,6 +51,7 @@ from workbench.panels.policy import PolicyPanel
 from workbench.panels.profile import ProfilePanel
 from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
+from workbench.panels.standings import StandingsPanel
 from workbench.panels.starred import StarredPanel
 from workbench.panels.sweep import SweepPanel
 from workbench.panels.timeline import TimelinePanel
@@ -161,6 +162,7 @@ def make_parts() -> list[object]:
         PolicyPanel(),
         OutcomesPanel(),
         SelectionPanel(),
+        StandingsPanel(),
         StarredPanel(),
         FilesPanel(),
         OverlaysPanel(),

@@ -12,6 +12,7 @@ from track_gen._src.policy.hardest.search import hardest
 from track_gen._src.policy.loading import load_policy, policy_files, runs_code
 from track_gen._src.policy.outcomes import ENDINGS, Evaluation, Outcome, Trace
 from track_gen._src.policy.policy import Policy
+from track_gen._src.policy.races import RaceResult, RaceTotals
 from track_gen._src.policy.severity import severity
 
 __all__ = [
@@ -25,6 +26,8 @@ __all__ = [
     "Outcome",
     "Policy",
     "PolicyError",
+    "RaceResult",
+    "RaceTotals",
     "Trace",
     "Unfamiliar",
     "Weakness",

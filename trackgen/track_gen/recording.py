@@ -3,10 +3,12 @@
 from track_gen._src.recording.files import SUFFIX, load, save
 from track_gen._src.recording.group import Event, Group
 from track_gen._src.recording.offsets import local_positions
+from track_gen._src.recording.racing import race_channels
 from track_gen._src.recording.recorder import Recorder, typical_width
 from track_gen._src.recording.recording import Recording, RecordingError
 from track_gen._src.recording.referee import Referee
 from track_gen._src.recording.stages import Snapshot, trace_stages
+from track_gen._src.recording.standings import Standing, is_race, standings
 from track_gen._src.recording.tables import from_csv, is_pose_table
 
 __all__ = [
@@ -18,11 +20,15 @@ __all__ = [
     "RecordingError",
     "Referee",
     "Snapshot",
+    "Standing",
     "from_csv",
     "is_pose_table",
+    "is_race",
     "load",
     "local_positions",
+    "race_channels",
     "save",
+    "standings",
     "trace_stages",
     "typical_width",
 ]

@@ -65,7 +65,7 @@ class Feed:
         elif group is None or len(group) >= 2 * KEPT_STEPS or not _suits(group, glimpse):
             group = self._start_over(glimpse, batch, group, np.zeros(len(batch), bool))
         if group is not None:
-            _append(group, glimpse, moved_on)
+            _append(group, glimpse, moved_on.repeat(glimpse.agents))
             timeline.time = glimpse.time
 
     def _start_over(
@@ -78,12 +78,12 @@ class Feed:
             checkpoints = timeline.recording.checkpoints  # the glimpse's may be of later courses
         recording = Recording(batch.result, checkpoints or None, glimpse.notes)
         if glimpse.channels:
-            envs = np.arange(len(batch))
+            envs = np.arange(len(batch)).repeat(glimpse.agents)
             group = recording.add_group("agents", envs, glimpse.half_extents, glimpse.shape)
         if group is not None and old is not None and _suits(old, glimpse):
             for step in range(max(len(old) - KEPT_STEPS, 0), len(old)):
                 past = {name: old[name][step].copy() for name in glimpse.channels}
-                past["position"][renewed] = np.nan
+                past["position"][renewed.repeat(glimpse.agents)] = np.nan
                 _record(group, float(old.time[step]), past)
         timeline.close()  # courses never come back, so there is nothing to put aside
         timeline.show(recording, batch, TITLE, playing=False)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track, sim
 from track_gen.course import Course
-from track_gen.recording import Recorder, Recording
-from workbench.model.driving.racing import gate_channels, half_extents, lidar_points, scene_notes
+from track_gen.recording import Recorder, Recording, race_channels
+from workbench.model.driving.racing import driver_names, gate_channels, half_extents, lidar_points, scene_notes, sizes_by_row
 
 USUAL_ENVS, MOST_ENVS = 16, 256
 Rows = dict[str, NDArray[Any]]
@@ -19,7 +19,10 @@ Rows = dict[str, NDArray[Any]]
 
 @dataclass
 class Glimpse:
-    """Every array has a row for each env of `envs`. Without agents there are no `channels`."""
+    """Every array has a row for each env of `envs`, but `channels` and `images` for each agent.
+
+    Without agents there are no `channels`.
+    """
 
     envs: NDArray[np.intp]
     is_gates: bool
@@ -31,6 +34,8 @@ class Glimpse:
     channels: Rows = field(default_factory=dict)
     images: Rows = field(default_factory=dict)
     curriculum: sim.CurriculumReport | None = None
+    agents: int = 1
+    """In each env."""
     updates: int = 0
     """How often the loop has called `update`."""
     time: float = 0.0
@@ -80,8 +85,9 @@ class Watched:
     def _of_env(self, env: sim.RaceEnv[Any]) -> Glimpse:
         envs, state, result = self._envs, env.vehicle.state, env.result
         glimpse = self._of(Recording(self._course.result, envs=envs))
-        glimpse.half_extents = half_extents(env)
-        glimpse.notes = scene_notes(env)
+        glimpse.half_extents, glimpse.agents = half_extents(env), env.num_agents
+        glimpse.notes = scene_notes(env) | ({"drivers": driver_names(env)} if env.race else {})
+        rows = (envs[:, None] * env.num_agents + np.arange(env.num_agents)).ravel()
         live = {
             "position": state.position,
             "orientation": state.orientation,
@@ -92,14 +98,17 @@ class Watched:
             "travelled": result.distance,
             "laps": result.laps,
         }
-        glimpse.channels = {name: array.numpy()[envs] for name, array in live.items()}
-        glimpse.channels["speed"] = np.linalg.norm(state.velocity.numpy()[envs], axis=1)
-        glimpse.channels |= gate_channels(env, envs)
+        glimpse.channels = {name: array.numpy()[rows] for name, array in live.items()}
+        glimpse.channels["speed"] = np.linalg.norm(state.velocity.numpy()[rows], axis=1)
+        glimpse.channels |= gate_channels(env, rows // env.num_agents)
+        glimpse.channels |= {name: values[rows] for name, values in race_channels(env).items()}
+        if env.vehicle_types is not None:
+            glimpse.channels["half_extents"] = sizes_by_row(env)[rows]
         if env.lidar is not None:
-            glimpse.channels["lidar_points"] = lidar_points(env.lidar, envs)
+            glimpse.channels["lidar_points"] = lidar_points(env.lidar, rows)
         glimpse.curriculum = env.curriculum.report() if env.curriculum else None
         images = env.camera.images if env.camera else {}
-        glimpse.images = {n: images[n].numpy()[envs] for n in sim.CHANNELS if n in images}
+        glimpse.images = {n: images[n].numpy()[rows] for n in sim.CHANNELS if n in images}
         return glimpse
 
 

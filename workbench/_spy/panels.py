@@ -103,15 +103,18 @@ class CamerasPanel(Panel):
         )
         size = max(int(width) - gap, 1), max(int(width / self.pictures.aspect) - gap, 1)
         imgui.push_style_var(imgui.StyleVar_.item_spacing, (gap, gap))
-        for env in range(len(self.pictures)):
-            if env % columns:
+        for row in range(len(self.pictures)):
+            env, agent = divmod(row, glimpse.agents)
+            if row % columns:
                 imgui.same_line()
-            if imgui.invisible_button(f"camera/{env}", size):
+            if imgui.invisible_button(f"camera/{row}", size):
                 desk.bench.select(env)
-                desk.timeline.chasing = True
-            widgets.mark(f"camera/{env}")
-            self.pictures.draw(canvas, env, place := widgets.places[f"camera/{env}"])
-            _caption(canvas, place, str(glimpse.envs[env]), chosen=env == desk.bench.selected)
+                desk.timeline.chasing, desk.timeline.agent = True, agent
+            widgets.mark(f"camera/{row}")
+            self.pictures.draw(canvas, row, place := widgets.places[f"camera/{row}"])
+            words = str(glimpse.envs[env]) + f" #{agent}" * (glimpse.agents > 1)
+            is_chosen = (env, agent) == (desk.bench.selected, desk.timeline.agent)
+            _caption(canvas, place, words, chosen=is_chosen)
         imgui.pop_style_var()
 
 

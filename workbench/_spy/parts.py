@@ -11,11 +11,12 @@ from workbench.panels.lap import LapPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.racing import RacingPanel
 from workbench.panels.selection import SelectionPanel
+from workbench.panels.standings import StandingsPanel
 from workbench.parts import make_parts
 from workbench.tools.navigation import Navigation
 from workbench.view.layer import Layer
 
-_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, LapPanel, RacingPanel)
+_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, StandingsPanel, LapPanel, RacingPanel)
 
 
 def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[object]:

@@ -14,7 +14,12 @@ def chosen_driver(desk: Desk) -> Driver:
 
 
 def start(desk: Desk) -> None:
-    desk.drive.start(chosen_driver(desk))
+    """Whoever races by hand keeps the wheel."""
+    driver = chosen_driver(desk)
+    if desk.drive.by_hand and driver.is_race:
+        desk.drive.take_the_wheel(driver)
+    else:
+        desk.drive.start(driver)
     panel_named(desk, "Timeline").come_forward(desk)
     desk.in_front.add("Drive")
 
@@ -29,11 +34,10 @@ def _toggle(desk: Desk) -> None:
 def _toggle_hand(desk: Desk) -> None:
     if desk.drive.driver is None:
         start(desk)
-    desk.drive.by_hand = desk.timeline.chasing = not desk.drive.by_hand
-    if desk.drive.by_hand:  # the keys act on the newest step
-        desk.bench.select(desk.bench.selected or 0)
-        desk.timeline.seek(desk.timeline.span[1])
-        desk.timeline.toggle()
+    if desk.drive.by_hand:
+        desk.drive.by_hand = desk.timeline.chasing = False
+    else:
+        desk.drive.take_the_wheel(chosen_driver(desk))
 
 
 def _has_batch(desk: Desk) -> bool:

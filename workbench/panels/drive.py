@@ -37,8 +37,12 @@ class DrivePanel(Panel):
         words = driver.help
         if drive.is_starting:
             words = "Starting. The first time, this compiles kernels."
+        elif drive.is_on_the_grid:
+            words = "You are on the grid. The race starts when you press the Up key."
         elif drive.by_hand:
             words = "Arrow keys drive. Page Up and Page Down change a flyer's height."
+        elif driver.is_race:
+            words = "The autopilot races as number 0. Press K to take its place on the grid."
         with font(0.92):
             widgets.text(words, palette.MUTED, wrap=True)
         option_rows(desk, driver.all_options)

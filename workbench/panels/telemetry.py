@@ -16,7 +16,8 @@ from workbench.palette import Colour
 from workbench.theme import em, font, packed
 
 _INKS = palette.ACCENT, palette.OBSTACLE, palette.GOOD
-_UNSAID = {"env", "colliding", "segment"}
+_UNSAID = {"env", "colliding", "segment", "done", "agent", "hit", "hit_by", "racing", "finished"}
+_UNSAID |= {"race_progress", "race_time"}  # the standings tell them
 _LEAST_LANE, _CAPTION, _SCALE = 2.3, 11.5, 3.0  # ems
 
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen.recording import Event, Group
+from track_gen.recording import Event, Group, is_race
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, rotations, unit
@@ -36,6 +36,26 @@ def group_colour(timeline: Timeline, name: str) -> Colour:
     return palette.GHOSTS[names.index(name) % len(palette.GHOSTS)]
 
 
+def _liveries(timeline: Timeline, group: Group, step: int) -> Floats:
+    """`[bodies, 3]`: in a race each agent has its own colour, and otherwise its group's."""
+    if not is_race(group):
+        return floats([group_colour(timeline, group.name)]).repeat(group.bodies, 0)
+    agents, each = np.unique(group["agent"][step], return_inverse=True)
+    return floats([palette.livery(agent) for agent in agents.tolist()])[each]
+
+
+def _colour_of(timeline: Timeline, body: Body) -> Colour:
+    if is_race(body.group):
+        return palette.livery(int(body["agent"]))
+    return group_colour(timeline, body.group.name)
+
+
+def _sizes(group: Group, step: int) -> Floats:
+    """With vehicle types, a body's size changes at a reset."""
+    changes = "half_extents" in group and group["half_extents"].shape[2:] == (3,)
+    return floats(np.nan_to_num(group["half_extents"][step])) if changes else group.half_extents
+
+
 def kind_colour(kind: str) -> Colour:
     if kind in HARMLESS:
         return palette.GOOD if kind == "checkpoint" else palette.ACCENT
@@ -62,7 +82,7 @@ class Bodies(Layer):
             return False
         self._drawn, self._dots, shapes = state, [], []
         for group, step in steps:
-            shapes += self._pose(showing, camera, group, step, group_colour(timeline, group.name))
+            shapes += self._pose(showing, camera, group, step, _liveries(timeline, group, step))
         vertices, _, colours = joined(shapes) if shapes else (np.empty(0), None, np.empty(0))
         self.mesh.show(padded(vertices.reshape(-1, 4, 3), colours.reshape(-1, 4, 3)))
         return True
@@ -78,19 +98,20 @@ class Bodies(Layer):
             painter.dots(pixels, colour, _DOT_EMS)
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
             offset = showing.grid.offsets[body["env"]]
-            _trail(painter, body, offset, group_colour(timeline, body.group.name))
+            _trail(painter, body, offset, _colour_of(timeline, body))
         _fresh_faults(showing, painter, timeline)
         if showing.selected is not None:
             _events(showing, painter, timeline, showing.selected)
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
             _spotlight(showing, painter, body)
-        swatches = [(group_colour(timeline, group.name), group.name) for group in timeline.groups]
+        _numbers(showing, painter, timeline)
+        swatches = [(group_colour(timeline, g.name), g.name) for g in timeline.groups if not is_race(g)]
         if any("colliding" in group for group in timeline.groups):
             swatches.append((palette.BAD, "colliding"))
         painter.keys.append(Key("Timeline", swatches))
 
     def _pose(
-        self, showing: Showing, camera: Camera, group: Group, step: int, colour: Colour
+        self, showing: Showing, camera: Camera, group: Group, step: int, liveries: Floats
     ) -> list[Shape]:
         envs, centres = group["env"][step], group["position"][step]
         page = showing.grid.envs
@@ -102,9 +123,11 @@ class Bodies(Layer):
         there &= (2 * away <= camera.viewport[2:]).all(1)
         solid = there & (pixels >= em(_DOT_EMS))
         solid[np.flatnonzero(solid)[np.argsort(-pixels[solid])[_MOST_SOLIDS:]]] = False
-        for chosen, ink in ((~hit, colour), (hit, palette.BAD)):
-            self._dots.append((centres[there & ~solid & chosen], ink))
-        colours = np.where(hit[:, None], floats(palette.BAD), floats(colour))
+        colours, dotted = np.where(hit[:, None], floats(palette.BAD), liveries), there & ~solid
+        inks = colours @ (1 << 16, 1 << 8, 1) + hit * (1 << 17)  # red comes last, and so on top
+        for ink in np.unique(inks[dotted]):
+            chosen = dotted & (inks == ink)
+            self._dots.append((centres[chosen], tuple(colours[chosen.argmax()].tolist())))
         is_fine = pixels >= em(_FINE_EMS)
         return [
             _solids(showing, group, step, bodies, colours[bodies], fine=fine)
@@ -123,9 +146,10 @@ def _solids(
     fine: bool,
 ) -> Shape:
     centres = group["position"][step, bodies] + showing.grid.offsets[group["env"][step, bodies]]
-    axes, sizes = rotations(group["orientation"][step, bodies]), group.half_extents[bodies]
+    axes, sizes = rotations(group["orientation"][step, bodies]), _sizes(group, step)[bodies]
     is_sphere, angles = group.shape == "sphere", np.zeros(len(bodies))
-    if is_sphere and not (showing.batch.is_gates and "next_checkpoint" in group):  # nor racing
+    is_racing = "next_checkpoint" in group or "laps" in group
+    if is_sphere and not (showing.batch.is_gates and is_racing):
         return solids.copies(solids.BALL, centres, axes * sizes[..., None], colours)
     if showing.batch.is_gates:
         sizes, angles = (
@@ -136,6 +160,21 @@ def _solids(
         angles = group["steering"][step, bodies]
     model = (vehicles.drone if showing.batch.is_gates else vehicles.car)(fine=fine)
     return model.posed(centres, axes, sizes, colours, angles)
+
+
+def _numbers(showing: Showing, painter: Painter, timeline: Timeline) -> None:
+    """Above each vehicle of the selected race, once the course is large enough for them."""
+    camera, env = painter.camera, showing.selected
+    if env not in painter.cells_in_view(showing.grid, at_least=13):
+        return
+    for body in reversed([*timeline.bodies_on(env)]):  # the followed one is drawn last
+        if is_race(body.group):
+            centre = body["position"] + showing.grid.offsets[env]
+            size = body.group.half_extents[body.index].max() * camera.scale_at(centre)
+            at, colour = camera.project(centre) - (0, size + em(0.9)), _colour_of(timeline, body)
+            painter.dots(at, palette.SKY, 0.68)
+            with font(0.78, bold=True):
+                painter.badge(at, str(body["agent"]), colour, 0.75)
 
 
 def _collides(body: Body) -> bool:

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from track_gen.recording import Recording
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
@@ -25,6 +28,22 @@ class Hands:
     climb: float = 0.0
 
 
+class Guest(Protocol):
+    """A policy that drives in a race. Either method may raise ValueError."""
+
+    title: str
+
+    def enter(self, courses: Any, agents: int) -> dict[str, Any]:
+        """The arguments of an environment in which it can race so many. It may take long."""
+
+    def act(self, observations: NDArray[np.float32]) -> NDArray[np.float32] | None:
+        """None until it has answered. Ask again, with the same observations."""
+
+
+class Over(Exception):  # noqa: N818  # as StopIteration, it is no error
+    """A run has come to its end, which the message tells."""
+
+
 class Run(Protocol):
     """One drive. The recording's courses are the batch's, in the same order."""
 
@@ -32,7 +51,10 @@ class Run(Protocol):
     def recording(self) -> Recording: ...
 
     def step(self, hands: Hands) -> None:
-        """Moves every agent, and adds that step to the recording."""
+        """Moves every agent, and adds that step to the recording, unless it must wait.
+
+        It raises `Over` at its end, and ValueError if it cannot go on.
+        """
 
 
 class Driver(Named):
@@ -43,6 +65,13 @@ class Driver(Named):
     """
 
     options: Options[Any]
+    invite: Callable[[], Guest]
+    """Gives the user's policy, for one run. ValueError says why it cannot."""
+
+    @property
+    def is_race(self) -> bool:
+        """Whether its runs start from a grid, on which they wait for a driver by hand."""
+        return False
 
     @property
     def all_options(self) -> tuple[Options[Any], ...]:
@@ -72,13 +101,13 @@ def _fixed_options(driver: Driver) -> list[object]:
 class Drive:
     """While there is a `driver`, each new batch is driven from its start."""
 
-    def __init__(self, bench: Bench, timeline: Timeline) -> None:
+    def __init__(self, bench: Bench, timeline: Timeline, invite: Callable[[], Guest]) -> None:
         self.driver: Driver | None = None
         self.chosen: Driver | None = None  # for the next start
         self.run: Run | None = None
         self.hands, self.by_hand = Hands(), False
         self._bench, self._timeline = bench, timeline
-        self._starting = LatestTask[Run]()
+        self._starting, self._invite = LatestTask[Run](), invite
 
     @property
     def is_starting(self) -> bool:
@@ -87,6 +116,23 @@ class Drive:
     def start(self, driver: Driver) -> None:
         self.stop()
         self.driver = self.chosen = driver
+        driver.invite = self._invite
+
+    @property
+    def is_on_the_grid(self) -> bool:
+        """Whether a race waits for the user's first press of the throttle."""
+        racing = self.by_hand and self.driver is not None and self.driver.is_race
+        return racing and self.run is not None and self.run.recording.span[1] == 0
+
+    def take_the_wheel(self, driver: Driver) -> None:
+        """On the selected course. A race starts again, as nobody could take over at full speed."""
+        if self.driver is not driver or driver.is_race:
+            self.start(driver)
+        self._bench.select(self._bench.selected or 0)
+        self.by_hand = self._timeline.chasing = True
+        self._timeline.agent = 0
+        self._timeline.seek(self._timeline.span[1])  # the keys act on the newest step
+        self._timeline.toggle()
 
     def stop(self) -> None:
         """The recording stays on the timeline."""
@@ -144,8 +190,14 @@ class Drive:
             self._bench.tell(f"The drive has ended: its recording fills {_MOST_BYTES >> 20} MB")
             self.stop()
             return False
-        self.run.step(self.hands)
-        return True
+        try:
+            self.run.step(self.hands)
+        except Over as ending:
+            self._bench.tell(str(ending))
+            self.stop()
+        except ValueError as problem:
+            self._give_up(f"The drive has ended: {problem}")
+        return self.run is not None
 
     def _beginning(self, driver: Driver, batch: Batch) -> Callable[[], Run]:
         def begin() -> Run:

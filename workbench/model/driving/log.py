@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from track_gen.recording import Event, Group
+from track_gen.recording import Event, Group, is_race
 
-HARMLESS = ("checkpoint", "lap", "new course", "contact", "bounce")  # other kinds are faults
+HARMLESS = ("checkpoint", "lap", "new course", "contact", "bounce", "overtake", "finish")
+"""Other kinds are faults."""
 _WORDS = {
     "checkpoint": "passed checkpoint {:g}",
     "lap": "finished lap {:g}",
@@ -15,6 +16,9 @@ _WORDS = {
     "wrong checkpoint": "crossed checkpoint {:g} out of turn",
     "collision": "collision, {:.3g} m deep",
     "new course": "moved to course {:g}",
+    "overtake": "overtook, into position {:g}",
+    "touch": "touched #{:g}",
+    "finish": "finished in position {:g}",
 }
 
 
@@ -50,6 +54,8 @@ class Log:
         event, group = self[index], self._groups[int(self._numbers[index])]
         if event.kind == "wrong checkpoint" and "next_checkpoint" in group:
             return f"{_in_words(event)}: {group['next_checkpoint'][event.step, event.body]} is next"
+        if is_race(group):
+            return f"#{group['agent'][event.step, event.body]} {_in_words(event)}"
         return _in_words(event)
 
     def count_until(self, time: float) -> int:

@@ -20,6 +20,19 @@ def half_extents(env: sim.RaceEnv[Any]) -> tuple[float, float, float]:
     return 0.7 * body.radius, 0.7 * body.radius, 0.15 * body.radius
 
 
+def sizes_by_row(env: sim.RaceEnv[Any]) -> NDArray[np.float32]:
+    """The same for each of its vehicles, as they are now."""
+    own = env.vehicle.instance_parameters()
+    if "radius" in own:
+        return floats(np.outer(own["radius"], (0.7, 0.7, 0.15)))
+    return floats(np.column_stack([own["length"] / 2, own["width"] / 2, own["width"] / 4]))
+
+
+def driver_names(env: sim.RaceEnv[Any]) -> list[str]:
+    """For the standings. Built-in opponents come last."""
+    return ["Learner"] * env.num_learners + ["Opponent"] * (env.num_agents - env.num_learners)
+
+
 def gate_channels(env: sim.RaceEnv[Any], envs: Envs = slice(None)) -> dict[str, NDArray[Any]]:
     """Where its gates are now, if they move."""
     if not isinstance(env, sim.DroneEnv):

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from track_gen import recording as recordings
-from track_gen.recording import Event, Group, Recording, RecordingError
+from track_gen.recording import Event, Group, Recording, RecordingError, is_race
 from workbench.model.batches.batch import Batch
 from workbench.model.driving.log import Log
 
@@ -74,6 +74,7 @@ class Timeline:
         self.hidden: set[str] = set()  # groups
         self.hidden_kinds: set[str] = set()
         self.chasing = False  # whether the camera follows the body on the selected course
+        self.agent = 0  # of a race, the one that is followed
         self._logs: dict[int | None, tuple[object, Log]] = {}
         self._aside: list[_PutAside] = []
 
@@ -151,10 +152,13 @@ class Timeline:
         return self.source is not None and self.time >= self.span[1]
 
     def bodies_on(self, env: int | None) -> Iterator[Body]:
-        """Those that are on that course now."""
+        """Those that are on that course now. Of a race, the followed agent comes first."""
         for group in self.groups if env is not None else ():
             step = group.step_at(self.time)
-            for index in np.flatnonzero(group["env"][step] == env).tolist():
+            bodies = np.flatnonzero(group["env"][step] == env)
+            if is_race(group):
+                bodies = bodies[np.argsort(group["agent"][step, bodies] != self.agent, kind="stable")]
+            for index in bodies.tolist():
                 if np.isfinite(group["position"][step, index]).all():
                     yield Body(group, index, step)
 
@@ -205,14 +209,18 @@ class Timeline:
         goal = before + self.speed * min(seconds, _LONGEST_FRAME)
         deadline = perf_counter() + _LIVE_SECONDS
         while self.source is not None and self.span[1] < goal and perf_counter() < deadline:
-            self._record()
+            if not self._record():
+                break
         self.time = min(goal, self.span[1])
         self.playing = self.source is not None or self.time < self.span[1]
         return True
 
-    def _record(self) -> None:
+    def _record(self) -> bool:
+        """False if no step was added, as when the source waits for something."""
+        before = self.span
         if self.source is not None and not self.source.step():
             self.source = None
+        return self.span != before
 
 
 def bytes_of(recording: Recording) -> int:

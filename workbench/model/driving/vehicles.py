@@ -1,6 +1,5 @@
 """Drivers whose agents are the library's cars and multirotors, under their autopilots."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,17 +11,22 @@ from track_gen import sim
 from track_gen.knobs import KnobGroup, knob
 from track_gen.recording import Recording, Referee
 from track_gen.spawn import Spawner
-from workbench.model.arrays import on_cpu, rotations
+from workbench.model.arrays import on_cpu
 from workbench.model.batches.batch import Batch
-from workbench.model.driving.drive import Driver, Hands
+from workbench.model.driving import garage
+from workbench.model.driving.drive import Driver, Hands, Run
+from workbench.model.driving.garage import TO_SUIT
+from workbench.model.driving.races import BUILT_IN, POLICY, RaceRun
 from workbench.model.driving.racing import gate_channels, half_extents
-from workbench.model.driving.senses import EDGES, parts_of
+from workbench.model.driving.senses import EDGES
 from workbench.model.knobs.editing import Options
 
-TO_SUIT = "to suit"
-_GRAVITY = 9.81
-_HAND_CORNERING, _HAND_POWER = 0.7, 0.3  # shares of the grip: a key is all or nothing
-_HAND_TURN = 0.5  # in units of sqrt(g / opening)
+
+def _for_opponents(default: Any, help: str, when: Any = None, **options: Any) -> Any:
+    def shown(knobs: Any) -> bool:
+        return bool(knobs.opponents) and (when is None or when(knobs))
+
+    return knob(default, help, structural=True, when=shown, **options)
 
 
 @dataclass(kw_only=True)
@@ -35,6 +39,31 @@ class VehicleKnobs(KnobGroup):
         high=5.0,
         slider=(0.2, 2),
     )
+    opponents: int = knob(
+        0,
+        "With any, there is a race on every course. You start at the back of the grid.",
+        label="Opponents",
+        low=0,
+        high=15,
+        slider=(0, 9),
+        structural=True,
+    )
+    driven_by: str = _for_opponents(
+        BUILT_IN,
+        "Built-in opponents, or policy A of the Policy workspace, whose vehicle everyone then has.",
+        label="Driven by",
+        choices=(BUILT_IN, POLICY),
+    )
+    opponent_pace: tuple[float, float] = _for_opponents(
+        (0.6, 0.9),
+        "The shares of the racing line's speeds at which the slowest and the fastest go.",
+        lambda knobs: knobs.driven_by == BUILT_IN,
+        label="Their pace",
+        low=0.05,
+        high=1.5,
+        slider=(0.1, 1.1),
+    )
+    laps: int = _for_opponents(3, "Of a race.", label="Laps", low=1, high=999, slider=(1, 10))
     delay: float = knob(
         0.0,
         "From each action to its effect. The autopilot allows for it.",
@@ -47,9 +76,20 @@ class VehicleKnobs(KnobGroup):
     )
 
 
+def _races_a_policy(knobs: VehicleKnobs) -> bool:
+    return bool(knobs.opponents) and knobs.driven_by == POLICY
+
+
 def _model(*names: str) -> str:
     help = "Left to suit the courses, it is scaled down if even the small one is too large."
-    return knob(TO_SUIT, help, label="Model", choices=(TO_SUIT, *names), structural=True)
+    return knob(
+        TO_SUIT,
+        help,
+        label="Model",
+        choices=(TO_SUIT, *names),
+        structural=True,
+        when=lambda knobs: not _races_a_policy(knobs),
+    )
 
 
 def _air(label: str, help: str, most: float) -> float:
@@ -67,6 +107,7 @@ class CarKnobs(VehicleKnobs):
         "Follow the car's own racing line, round any obstacles, and not the centerline.",
         label="Racing line",
         structural=True,
+        when=lambda car: not car.opponents,
     )
     edges: str = knob(
         EDGES[0], "What stands on the borders.", label="Borders", choices=EDGES, structural=True
@@ -81,7 +122,7 @@ class DroneKnobs(VehicleKnobs):
         "Fly the drone's own racing line, and not the course's guide. Gates that sway have none.",
         label="Racing line",
         structural=True,
-        when=lambda drone: not drone.sway,
+        when=lambda drone: not (drone.sway or drone.opponents),
     )
     sway: float = knob(
         0.0,
@@ -96,7 +137,19 @@ class DroneKnobs(VehicleKnobs):
     gusts: float = _air("Gusts", "Their standard deviation along each axis.", 5)
 
 
-class CarDriver(Driver):
+class VehicleDriver(Driver):
+    @property
+    def is_race(self) -> bool:
+        return bool(self.options.values.opponents)
+
+    def start(self, batch: Batch) -> Run:
+        if not self.is_race:
+            return (DroneRun if batch.is_gates else CarRun)(batch, self.options)
+        guest = self.invite() if _races_a_policy(self.options.values) else None
+        return RaceRun(batch, self.options, guest)
+
+
+class CarDriver(VehicleDriver):
     name, title = "car", "Simulated car"
     help = "A car with tyres that slip. After a crash it starts again."
 
@@ -106,11 +159,8 @@ class CarDriver(Driver):
     def fits(self, batch: Batch) -> bool:
         return not batch.is_gates
 
-    def start(self, batch: Batch) -> "CarRun":
-        return CarRun(batch, self.options)
 
-
-class DroneDriver(Driver):
+class DroneDriver(VehicleDriver):
     name, title = "drone", "Simulated drone"
     help = "A multirotor with four lagging rotors. After a crash it starts again."
 
@@ -119,9 +169,6 @@ class DroneDriver(Driver):
 
     def fits(self, batch: Batch) -> bool:
         return batch.is_gates
-
-    def start(self, batch: Batch) -> "DroneRun":
-        return DroneRun(batch, self.options)
 
 
 class VehicleRun:
@@ -133,21 +180,9 @@ class VehicleRun:
     _referee: Referee
     _starts: dict[str, Any]
 
-    def __init__(self, kind: Any, batch: Batch, options: Options[Any], **arguments: Any) -> None:
-        if not batch.valid.any():
-            raise ValueError(f"no {batch.noun} is valid")
-        self._options, self._valid, model = options, batch.valid, options.values.model
-        # An environment takes only valid courses. Stand-ins keep the numbers, and are not shown.
-        courses = batch.part(np.where(batch.valid, np.arange(len(batch)), batch.valid.argmax()))
-        vehicle = {"model": "auto" if model == TO_SUIT else model}
-        self.env: sim.RaceEnv[Any] = kind(
-            courses,
-            vehicle=vehicle | self._conditions(),
-            task={"start": "line", "start_noise": 0.0, "end_on_contact": False},
-            new_courses=False,
-            max_steps=None,
-            **arguments,
-        )
+    def __init__(self, batch: Batch, options: Options[Any]) -> None:
+        self._options, self._valid = options, batch.valid
+        self.env: sim.RaceEnv[Any] = garage.new_env(batch, options.values)
         self._pilot = self._new_pilot()
         self._steps, self._ended = 0, np.zeros(len(batch), bool)
 
@@ -176,10 +211,6 @@ class VehicleRun:
     def recording(self) -> Recording:
         return self._referee.recording
 
-    def _conditions(self) -> dict[str, Any]:
-        """Changes to the vehicle's parameters."""
-        return {"action_delay": self._options.values.delay}
-
     def _new_pilot(self) -> Any:
         raise NotImplementedError
 
@@ -194,15 +225,14 @@ class CarRun(VehicleRun):
     env: sim.CarEnv
 
     def __init__(self, batch: Batch, options: Options[CarKnobs]) -> None:
-        edges = options.values.edges
-        super().__init__(sim.CarEnv, batch, options, parts=parts_of(batch, edges))
+        super().__init__(batch, options)
         car = self.env.vehicle.parameters
         # Behind the line, so that the first steps cross it.
         poses = Spawner(self.env.course.result).place(on_cpu(np.full(len(batch), -car.length)))
         self._starts = {name: getattr(poses, name).numpy() for name in ("position", "orientation")}
         self.env.reset(spawn_points=self._starts)
         self._referee = Referee(batch.part(), half_extents=(car.length / 2, car.width / 2))
-        self.recording.notes["edges"] = edges
+        self.recording.notes["edges"] = options.values.edges
 
     def _new_pilot(self) -> Any:
         return self.env.autopilot(line=self._options.values.line)
@@ -210,12 +240,7 @@ class CarRun(VehicleRun):
     def _actions(self, hands: Hands) -> Any:
         actions = self._pilot.act().numpy()
         if hands.env is not None:
-            car, speed = self.env.vehicle.parameters, self.env.vehicle.state.speed.numpy()
-            grip, wheelbase = car.friction * _GRAVITY, car.front_axle + car.rear_axle
-            safe = math.atan2(_HAND_CORNERING * grip * wheelbase, speed[hands.env] ** 2)
-            force = _HAND_POWER * grip * car.mass + car.rolling_resistance
-            steer = hands.steer * min(safe / car.max_steering, 1.0)
-            actions[hands.env] = steer, hands.throttle * force / car.drive_force
+            actions[hands.env] = garage.car_actions(self.env, hands.env, hands)
         return actions
 
     def _readings(self, state: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
@@ -226,32 +251,21 @@ class DroneRun(VehicleRun):
     env: sim.DroneEnv
 
     def __init__(self, batch: Batch, options: Options[DroneKnobs]) -> None:
-        sway = options.values.sway
-        motion = {"sway": sway} if sway else None
-        super().__init__(sim.DroneEnv, batch, options, parts=parts_of(batch), gate_motion=motion)
+        super().__init__(batch, options)
         self._starts, self._width, self._gates = self.env.spawn_points(), batch.width, batch.part()
         radius = self.env.vehicle.parameters.radius
         self._referee = Referee(self._gates, half_extents=radius, frame_thickness=batch.bar)
         (group,) = self.recording.groups.values()
         group.shape, group.half_extents[:] = "box", half_extents(self.env)
 
-    def _conditions(self) -> dict[str, Any]:
-        changes, knobs = super()._conditions(), self._options.values
-        return changes | {"wind_speed": knobs.wind, "gust_speed": knobs.gusts}
-
     def _new_pilot(self) -> Any:
         return self.env.autopilot(line=self._options.values.line and not self._options.values.sway)
 
     def _actions(self, hands: Hands) -> Any:
-        """The keys ask the autopilot for a velocity, as they would a camera drone."""
         sticks = self._pilot.sticks.numpy()
         sticks[:] = np.nan
         if hands.env is not None:
-            x, y, _ = rotations(self.env.vehicle.state.orientation.numpy()[hands.env])[0].tolist()
-            speed = math.sqrt(_GRAVITY * self._width)
-            ahead = hands.throttle * speed / (math.hypot(x, y) or 1)
-            turn = hands.steer * _HAND_TURN * speed / self._width
-            sticks[hands.env] = ahead * x, ahead * y, 0.4 * hands.climb * speed, turn
+            sticks[hands.env] = garage.drone_sticks(self.env, hands.env, hands, self._width)
         return self._pilot.act()
 
     def _readings(self, state: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

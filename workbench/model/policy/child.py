@@ -80,9 +80,8 @@ class _Timed(Policy):
 
     seconds: float = math.inf
 
-    def driver(self, env: Any) -> Callable[..., Any]:
-        drive = super().driver(env)
-        return drive if self.is_autopilot else _within(self.seconds)(drive)
+    def actor(self, env: Any) -> Callable[..., Any]:
+        return _within(self.seconds)(super().actor(env))
 
 
 @contextlib.contextmanager

@@ -139,14 +139,22 @@ class Contender:
 
     def call(self, job: Callable[..., T], report: Report, *arguments: object, **options: Any) -> T:
         """As `PolicyProcess.call`, in a further process: meanwhile it still follows the batch."""
-        self._others.add(process := PolicyProcess(self.name))
+        process = self.another_process()
         try:
-            if self._is_closed:
-                process.close()
             return process.call(job, report, *arguments, **options)
         finally:
+            self.dismiss(process)
+
+    def another_process(self) -> PolicyProcess:
+        """It ends with this contender, or with `dismiss`."""
+        self._others.add(process := PolicyProcess(self.name))
+        if self._is_closed:
             process.close()
-            self._others.discard(process)
+        return process
+
+    def dismiss(self, process: PolicyProcess) -> None:
+        process.close()
+        self._others.discard(process)
 
     def close(self) -> None:
         self._is_closed = True

@@ -15,6 +15,7 @@ from workbench.model.policy.contender import Contender, Results
 from workbench.model.policy.hunt import Hunt
 from workbench.model.policy.process import Relay
 from workbench.model.policy.replays import Replays
+from workbench.model.policy.rival import Rival
 from workbench.model.policy.work import MOST_TRACED
 from workbench.model.viewing.lens import Standing
 
@@ -73,6 +74,12 @@ class Policies:
         if set(metrics).isdisjoint(OUTCOME_METRICS):
             return _run_here
         return _refuse if self.first is None else self.first.call
+
+    def rival(self) -> Rival:
+        """A, to drive the opponents of one race."""
+        if self.first is None:
+            raise ValueError("no policy is running. Choose one in the Policy workspace.")
+        return Rival(self.first)
 
     def choose(self, place: int, name: str) -> None:
         """Runs the policy that the user names. With no name, it removes the one there."""

@@ -58,6 +58,7 @@ class Replays:
                 runs = {env: (outcomes[env], trace) for env, trace in traces.items() if trace}
                 if runs:
                     _add_group(recording, name, runs, is_drone=batch.is_gates)
+                    _add_rivals(recording, name, runs, is_drone=batch.is_gates)
             return recording
 
         if self._making is not None:
@@ -96,6 +97,23 @@ class Replays:
 
 def _versions(contenders: Sequence[Contender]) -> tuple[tuple[Contender, int], ...]:
     return tuple((contender, contender.version) for contender in contenders)
+
+
+def _add_rivals(recording: Recording, name: str, runs: Runs, *, is_drone: bool) -> None:
+    """The opponents of a policy that was trained in races. They stop when its run ends."""
+    fields = {env: (t, t.rivals) for env, (_, t) in runs.items() if t.rivals is not None}
+    if not fields:
+        return
+    traces, count = [trace for trace, _ in fields.values()], next(iter(fields.values()))[1].shape[1]
+    sizes = np.array([t.half_extents for t in traces]) * (_DRONE_BOX if is_drone else 1)
+    group = recording.add_group(
+        f"opponents of {name}", np.repeat(list(fields), count), sizes.repeat(count, 0)
+    )
+    for time in max((trace.time for trace in traces), key=lambda time: time[-1]).tolist():
+        poses = np.concatenate(
+            [rows[np.searchsorted(t.time, time + 1e-6, "right") - 1] for t, rows in fields.values()]
+        )
+        group.append(time, poses[:, :3], poses[:, 3:])
 
 
 def _add_group(recording: Recording, name: str, runs: Runs, *, is_drone: bool) -> None:

@@ -5,10 +5,11 @@ import math
 from track_gen.policy import Outcome
 from workbench.model.words import lap_time, metres, number
 
-CRASHES = ("wall", "obstacle", "gate", "ground")
+CRASHES = ("wall", "obstacle", "gate", "ground", "rival")
 _LABELS = {
     "wall": "Hit the wall",
     "obstacle": "Hit an obstacle",
+    "rival": "Hit a rival",
     "off_road": "Left the road",
     "gate": "Hit a gate",
     "ground": "Hit the ground",

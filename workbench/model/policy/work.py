@@ -1,7 +1,8 @@
 """What a policy's process is asked to do, beside the library's own sweeps and searches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from track_gen import io
 from track_gen import policy as policies
@@ -16,6 +17,7 @@ Courses = Settings | Sequence[Course]
 MOST_TRACED = 256  # in a larger batch, a course is driven again when its path is wanted
 
 _last: list[Evaluation] = []  # its observations are too large to send to the window and back
+_actors: list[Callable[..., Any]] = []  # that of the race which this process has entered
 
 
 def courses_of(batch: Batch) -> Courses:
@@ -51,6 +53,27 @@ def explain(*, policy: Policy, progress: Report) -> Explanation:
 def trace(course: Course, *, policy: Policy, progress: Report) -> Trace | None:
     found = policies.evaluate(policy, [course], line=False, trace=True, progress=progress)
     return found.courses[0].trace
+
+
+def enter_race(course: Course, agents: int, *, policy: Policy, progress: Report) -> dict[str, Any]:
+    """The arguments of its env, as plain data, which the window can read without running its code."""
+    if policy.is_autopilot:
+        raise ValueError("policy A is the autopilot: choose built-in opponents")
+    trained = policy.trained_on
+    kind = "tracks" if isinstance(course, io.Road) else "gates"
+    if trained and trained.kind != kind:
+        raise ValueError(f"{policy.name} was trained on {trained.kind}, but these are {kind}")
+    env = policy.make_env(trained or [course], 1, num_agents=agents, opponents=0)
+    _actors[:] = [policy.actor(env)]
+
+    def described() -> None: ...
+
+    policies.describe_policy(described, env)
+    return {k: v for k, v in vars(described)["env_kwargs"].items() if k != "randomize"}
+
+
+def act(observations: Any, *, policy: Policy, progress: Report) -> Any:
+    return _actors[0](observations)
 
 
 def _in_full(policy: Policy, courses: Courses, progress: Report, *, line: bool) -> Evaluation:

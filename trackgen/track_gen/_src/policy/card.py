@@ -17,6 +17,7 @@ from track_gen._src.core.files.text import read_text
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.io.text.tree import parse_json
 from track_gen._src.policy.errors import PolicyError
+from track_gen._src.policy.races import OF_A_RACE
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.scene_env import SceneEnv
@@ -28,9 +29,9 @@ VERSION = 1
 SUFFIX = ".policy.json"
 SENSORS = ("lidar", "probes", "imu", "camera", "landmarks")
 _GEOMS = ("parts", "scenery")
-_ARGUMENTS = ("observe", "vehicle", "dt", "randomize", "task", "gate_motion", *SENSORS, *_GEOMS)
+_ARGUMENTS = ("observe", "vehicle", "dt", "randomize", "task", "gate_motion", *SENSORS, *_GEOMS, *OF_A_RACE)
 OF_A_RUN = ("num_envs", "new_courses", "max_steps", "seed", "device", "curriculum")
-_USUAL_GEOMS = {"walls", "road", "frames", "ground", "file obstacles"}
+_USUAL_GEOMS = {"walls", "road", "frames", "ground", "file obstacles", "agents"}
 
 TrainedOn = Settings | str | os.PathLike[str] | None
 
@@ -161,6 +162,9 @@ def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
         "task": dataclasses.asdict(env.task),
         **env._sensors.options,
     }
+    if env.race is not None:
+        arguments |= {name: env._recipe[name] for name in OF_A_RACE}
+        arguments["race"] = dataclasses.asdict(env.race.rules)
     if env._randomize:
         arguments["randomize"] = dict(env._randomize)
     if getattr(env, "_moving", False):

@@ -13,6 +13,7 @@ from track_gen._src.policy.courses import AnyCourses, generated, resolved
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.policy.loading import PolicyLike, load_policy
 from track_gen._src.policy.outcomes import Evaluation
+from track_gen._src.policy.races import Opponents, field_for
 from track_gen._src.policy.running import Rules, run_all
 from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import Settings
@@ -25,6 +26,7 @@ def evaluate(
     *,
     count: int | None = None,
     laps: int = 1,
+    opponents: Opponents | None = None,
     line: bool = True,
     trace: bool = False,
     observations: bool | int = False,
@@ -44,6 +46,8 @@ def evaluate(
             default the settings that the policy was trained on. Invalid ones keep their places.
         count: Of settings, take the first so many valid courses, and not the batch.
         laps: How many it must complete. From the second on, the lap that is timed is a flying one.
+        opponents: How many built-in ones it races, from the back of the grid, at paces from 0.6 to
+            0.9; or a list of their paces. By default as many rivals as it was trained among.
         line: Whether to time the racing line too, which takes some milliseconds for each course.
         trace: Whether to keep each run's poses and actions.
         observations: Whether to keep what the policy saw. A number `k` keeps every `k`-th step's.
@@ -66,7 +70,9 @@ def evaluate(
         int(observations) if is_flag else check_count("observations", observations),
         parse_seed(seed),
         Knob(name="time_limit", low=0, low_excluded=True, optional=True).check(time_limit),
+        opponents=opponents,
     )
+    field_for(loaded.env, opponents)  # a mistake is told before any course is made
     courses = loaded.trained_on if courses is None else courses
     if courses is None:
         raise PolicyError(f"give some courses: {loaded.name} does not say what it was trained on")

@@ -21,16 +21,19 @@ def line_times(env: CarEnv | DroneEnv, standing: bool) -> Numbers:
         for array in (line.center, line.speed, line.curvature)
     )
     count, envs = line.count.numpy(), np.arange(env.num_envs)
+    own = envs * env.num_agents
     if isinstance(env, CarEnv):
         assert env._lines is not None
         limits = env._lines.solver._table.numpy()
         grip, drive, power_speed = (limits[n] for n in ("grip", "acceleration", "power_speed"))
         speed = np.zeros(env.num_envs)
+        if env.race is not None:  # it stands at the back of the grid
+            speed = np.sqrt(2 * drive * env._episodes.current.numpy()["to_line"][own].clip(0))
     else:
         # What thrust is left while it holds its height. It starts before the first gate.
         grip = drive = GRAVITY * np.sqrt(env._planned()._table.numpy()["thrust"] ** 2 - 1)
         power_speed = np.full(env.num_envs, np.inf)
-        run_up = np.linalg.norm(center[:, 0] - env.vehicle.state.position.numpy(), axis=1)
+        run_up = np.linalg.norm(center[:, 0] - env.vehicle.state.position.numpy()[own], axis=1)
         speed = np.sqrt(2 * drive * run_up)
     behind = np.isfinite(times) & (speed < flying[:, 0, 0])
     if line.open is not None:  # such a line starts from rest

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.policy.clipping import ActionTally, ClippedAction
+from track_gen._src.policy.races import RaceResult, RaceTotals
 from track_gen._src.study.settings.settings import Settings
 
 ENDINGS: Mapping[str, str] = MappingProxyType(
@@ -19,6 +20,7 @@ ENDINGS: Mapping[str, str] = MappingProxyType(
         "finished": "finished",
         "wall": "hit a wall",
         "obstacle": "hit an obstacle",
+        "rival": "collided with a rival",
         "off_road": "left the road",
         "wrong_way": "drove the wrong way",
         "gate": "hit a gate",
@@ -51,6 +53,8 @@ class Trace:
     """`[t, action_dim]`: those of the step that led to each row. The first row is zero."""
     half_extents: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Half of the size of a box to draw the body as, in metres along its own axes."""
+    rivals: NDArray[np.float32] | None = None
+    """`[t, opponents, 7]`: their positions and orientations. One that has left is at NaN."""
 
     @property
     def yaw(self) -> NDArray[np.float32]:
@@ -88,6 +92,8 @@ class Outcome:
     """The whole run, if that was asked for."""
     observations: NDArray[np.float32] | None = field(default=None, repr=False)
     """`[steps, observation_dim]`: what the policy saw, if that was asked for."""
+    race: RaceResult | None = None
+    """How it did against the opponents, if there were any."""
     _asked: ActionTally | None = field(default=None, repr=False)
 
     @property
@@ -113,6 +119,7 @@ class Outcome:
             "position": position if math.isfinite(position[0]) else None,
             "length": self.course.length if self.course.valid else None,
             "vehicle": self.vehicle,
+            "race": self.race and asdict(self.race),
             "file": self.course.path and str(self.course.path),
             "seed": self.course.seed,
         }
@@ -175,6 +182,11 @@ class Evaluation:
         """The actions that were beyond -1.1 or 1.1 in at least 5% of the steps."""
         return ClippedAction._among([run._asked for run in self.courses if run._asked])
 
+    @property
+    def races(self) -> RaceTotals | None:
+        """Its wins, positions, overtakes and contacts, or None without opponents."""
+        return RaceTotals._among([run.race for run in self.courses if run.race])
+
     def endings(self) -> dict[str, int]:
         """How many runs ended in each way, commonest first."""
         return dict(collections.Counter(outcome.ending for outcome in self.courses).most_common())
@@ -189,6 +201,7 @@ class Evaluation:
             "finished": int(self.finished.sum()),
             "finish_rate": self.finish_rate if self.valid.any() else None,
             "endings": self.endings(),
+            "races": self.races and asdict(self.races),
             "clipped": [asdict(action) for action in self.clipped],
             "courses": [outcome.as_record() for outcome in self.courses],
         }

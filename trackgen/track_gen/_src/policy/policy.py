@@ -17,6 +17,7 @@ from track_gen._src.policy.conduct import conduct
 from track_gen._src.policy.courses import resolved
 from track_gen._src.policy.errors import PolicyError, foreign_code, in_one_line
 from track_gen._src.policy.networks import Function
+from track_gen._src.policy.races import among_rivals
 from track_gen._src.policy.running import Rules, run_all
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
@@ -71,18 +72,22 @@ class Policy:
     def make_env(
         self, courses: Courses, num_envs: int | None = None, **overrides: Any
     ) -> CarEnv | DroneEnv:
-        """A `CarEnv` or a `DroneEnv` on `courses`, with this policy's arguments."""
+        """A `CarEnv` or a `DroneEnv` on `courses`, with this policy's arguments.
+
+        With other `opponents` or `num_agents` than its own, it still observes what it knows.
+        """
         source = resolved(courses)
         source = batch_of(source) if isinstance(source, list) else source
         is_gates = isinstance(source, GateSequence) or getattr(source, "kind", "") == "gates"
+        kind = DroneEnv if is_gates else CarEnv
         try:
-            arguments = copy.deepcopy(dict(self.env)) | overrides  # a geom serves one scene only
-            return (DroneEnv if is_gates else CarEnv)(source, num_envs, **arguments)
+            own = copy.deepcopy(dict(self.env))  # a geom serves one scene only
+            return kind(source, num_envs, **among_rivals(kind, own, overrides))
         except (TypeError, ValueError) as error:
             raise PolicyError(f"the env of {self.name} cannot be built: {error}") from None
 
     def driver(self, env: RaceEnv[Any]) -> Driver:
-        """A function for `env.step(drive())`. Given some envs' numbers, it acts for those alone.
+        """A function for `env.step(drive())`. Given some rows' numbers, it acts for those alone.
 
         Raises:
             PolicyError: Now or at any step, if the policy does not fit `env`, raises an exception,
@@ -91,6 +96,23 @@ class Policy:
         if self._function is None:
             pilot = env.autopilot(self._pace)
             return lambda envs=None: pilot.act()
+        act, actions = self.actor(env), np.zeros((env.num_rows, env.action_dim), np.float32)
+        learners = np.flatnonzero(np.arange(env.num_rows) % env.num_agents < env.num_learners)
+
+        def drive(envs: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+            rows = learners if envs is None else envs
+            actions[rows] = act(env.observe().numpy()[rows])
+            return actions
+
+        return drive
+
+    def actor(self, env: RaceEnv[Any]) -> Driver:
+        """A function from any number of observations like those of `env` to checked actions.
+
+        It raises as :meth:`driver` does.
+        """
+        if self._function is None:
+            raise PolicyError("the autopilot reads the course, not observations: use driver(env)")
         if self._inputs not in (None, env.observation_dim):
             raise PolicyError(
                 f"the policy {self.name} takes {self._inputs} values, but {self._observed(env)}"
@@ -102,17 +124,16 @@ class Policy:
                 "or keeps state, so its results will not repeat. Its rows do not stay with one env",
                 UserWarning,
             )
-        actions = np.zeros((env.num_envs, env.action_dim), np.float32)
 
-        def drive(envs: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
-            envs, seen = np.arange(env.num_envs) if envs is None else envs, env.observe().numpy()
-            for at in range(0, len(envs), _BLOCK):
-                some = envs[at : at + _BLOCK]
-                block = seen[some.take(np.arange(_BLOCK), mode="wrap")]
-                actions[some] = self._checked(block, env)[: len(some)]
+        def act(seen: NDArray[np.float32]) -> NDArray[np.float32]:
+            actions = np.empty((len(seen), env.action_dim), np.float32)
+            for at in range(0, len(seen), _BLOCK):
+                some = seen[at : at + _BLOCK]
+                block = some.take(np.arange(_BLOCK), axis=0, mode="wrap")
+                actions[at : at + _BLOCK] = self._checked(block, env)[: len(some)]
             return actions
 
-        return drive
+        return act
 
     def metrics(
         self,

@@ -17,6 +17,7 @@ from track_gen._src.policy.clipping import ActionTallies
 from track_gen._src.policy.heats import Entrant, Heat, arguments_for, heats_of, in_words
 from track_gen._src.policy.line_times import line_times
 from track_gen._src.policy.outcomes import Outcome, Trace
+from track_gen._src.policy.races import Opponents, RaceResult, field_for
 from track_gen._src.policy.stewards import CarSteward, DroneSteward
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.study.parallel import map_chunks
@@ -41,6 +42,7 @@ class Rules:
     seed: int = 0
     time_limit: float | None = None
     device: str = "cpu"
+    opponents: Opponents | None = None
 
 
 class _Log:
@@ -102,21 +104,24 @@ def _run_heat(
 
 
 class _Run:
+    """Its arrays, and every `e`, are by the env's rows. The policy has the first of each race."""
+
     def __init__(self, rules: Rules, heat: Heat) -> None:
         self._rules, self._heat, count = rules, heat, len(heat.courses)
         self.env = env = rules.policy.make_env(
             batch_of(heat.courses, rules.device),
             seed=[rules.seed] * count,  # each env is seeded as if it were alone
             **arguments_for(rules.policy, heat, rules.laps),
+            **field_for(rules.policy.env, rules.opponents),
         )
-        self._loops = np.array([not isinstance(c, Road) or c.closed for c in heat.courses])
+        self._courses = courses = [c for c in heat.courses for _ in range(env.num_agents)]
+        self._loops = np.array([not isinstance(c, Road) or c.closed for c in courses])
         self._laps = np.where(self._loops, rules.laps, 1)
         self._drive = rules.policy.driver(env)
         self._lines = line_times(env, rules.laps == 1) if rules.line else np.full(count, np.nan)
+        self._lines = self._lines.repeat(env.num_agents)
         self._steward = (
-            CarSteward(env, heat.courses)
-            if isinstance(env, CarEnv)
-            else DroneSteward(env, heat.courses)
+            CarSteward(env, courses) if isinstance(env, CarEnv) else DroneSteward(env, courses)
         )
         self._limits = env.step_limits().numpy() * float(_TIME_TO_SPARE)
         if rules.time_limit is not None:
@@ -124,11 +129,11 @@ class _Run:
         env.max_steps = None
         self._covered = self._steward.covered()
         self._furthest, self._marks = self._covered.copy(), self._covered.copy()
-        self._marked_at, self._steps = np.zeros(count), 0
+        self._marked_at, self._steps = np.zeros(env.num_rows), 0
         self._ended: dict[int, Outcome] = {}
         self._traces, self._observations = _Log(), _Log()
-        self._asked = ActionTallies(count, env.vehicle.action_names)
-        self.running: Envs = np.arange(count)
+        self._asked = ActionTallies(env.num_rows, env.vehicle.action_names)
+        self.running: Envs = np.arange(count) * env.num_agents
         self._keep_trace()
 
     def step(self) -> None:
@@ -160,14 +165,15 @@ class _Run:
                 ending = self._steward.stall(e) if stalled[e] else "timeout"
             self._ended[e] = self._outcome(e, ending, math.hypot(*before[e]))
         self.running = running[~over]
-        env._park(running[over])
+        env._park(running[over] // env.num_agents)
 
     def outcomes(self) -> list[Outcome]:
-        count = len(self._heat.courses)
+        count = self.env.num_rows
         logs = zip(self._traces.by_env(count), self._observations.by_env(count), strict=True)
         return [
             replace(self._ended[e], trace=self._trace(rows), observations=seen)
             for e, (rows, seen) in enumerate(logs)
+            if e in self._ended
         ]
 
     def _verdict(self, e: int) -> str:
@@ -183,7 +189,7 @@ class _Run:
         covered, length = float(self._covered[e]), float(self._steward.lengths[e])
         x, y, z = env.vehicle.state.position.numpy()[e].tolist()
         return Outcome(
-            self._heat.courses[e],
+            self._courses[e],
             ending,
             lap_time=float(env.result.lap_time.numpy()[e]) if finished else None,
             line_time=None if np.isnan(self._lines[e]) else float(self._lines[e]),
@@ -194,6 +200,7 @@ class _Run:
             speed=speed,
             gate=self._steward.gate(e),
             vehicle=in_words(self._heat.vehicle),
+            race=RaceResult._of(env, e, finished),
             _asked=self._asked.of(e, self._steps),
         )
 
@@ -212,11 +219,23 @@ class _Run:
                 np.linalg.norm(vehicle.state.velocity.numpy(), axis=1),
                 self._along(),
                 vehicle.actions.numpy().clip(-1, 1),
+                *self._rivals(),
             )
+
+    def _rivals(self) -> list[NDArray[Any]]:
+        """For each opponent, its pose in the row of the policy."""
+        if (race := self.env.race) is None:
+            return []
+        state = self.env.vehicle.state
+        poses = np.hstack([state.position.numpy(), state.orientation.numpy()])
+        poses[race.standings.present.numpy() == 0, :3] = np.nan
+        return [poses[agent:] for agent in range(1, self.env.num_agents)]
 
     def _trace(self, rows: NDArray[np.float32] | None) -> Trace | None:
         if rows is None:
             return None
         times = (np.arange(len(rows)) * self.env.dt).astype(np.float32)
-        columns = rows[:, :3], rows[:, 3:7], rows[:, 7], rows[:, 8], rows[:, 9:]
-        return Trace(times, *columns, self._steward.half_extents)
+        end = 9 + self.env.vehicle.action_dim
+        columns = rows[:, :3], rows[:, 3:7], rows[:, 7], rows[:, 8], rows[:, 9:end]
+        rivals = rows[:, end:].reshape(len(rows), -1, 7) if self.env.race else None
+        return Trace(times, *columns, self._steward.half_extents, rivals)

@@ -10,11 +10,12 @@ from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Walls
+from track_gen._src.sim.agents import AgentBodies
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 
 Numbers = NDArray[np.float64]
-_HITS = {Walls: "wall", Frames: "gate", Ground: "ground"}
+_HITS = {Walls: "wall", Frames: "gate", Ground: "ground", AgentBodies: "rival"}
 _WRONG_WAY = 10.0  # car lengths behind the furthest that it has been
 
 

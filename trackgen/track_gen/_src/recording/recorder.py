@@ -47,15 +47,17 @@ class Recorder:
     """Records the agents of a bound :class:`~track_gen.course.Course`, or of an environment.
 
     Call :meth:`capture` after each step, before any reset or regeneration. It only
-    reads. A regenerated course joins the recording, and its agent moves over to it.
+    reads. A regenerated course joins the recording, and its agents move over to it.
 
     Args:
         course: With one agent in each env. Of several boxes in an env, any can collide. Or a
-            `CarEnv` or `DroneEnv`, also inside Gymnasium's or a trainer's wrappers.
+            `CarEnv` or `DroneEnv`, also inside Gymnasium's or a trainer's wrappers. Of its
+            races, every agent is a body, and the standings are channels.
         dt: Seconds from one capture to the next. For an environment, by default its own.
         envs: Those to record; by default all.
         name: Of the agents' group.
         orientation: ``[num_envs]``, read in place, for a course that has none bound.
+        into: A recording to add the group to. It must hold a course for each env, in order.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Recorder:
         envs: ArrayLike | None = None,
         name: str = "agents",
         orientation: wp.array[wp.quatf] | None = None,
+        into: Recording | None = None,
     ) -> None:
         self._env = env = racing.native_env(course)
         if env is not None:
@@ -87,18 +90,23 @@ class Recorder:
         if orientation is not None:
             check_array("orientation", orientation, wp.quatf, total, course.result.layout.device)
         self._orientation = orientation
+        self._agents = agents = 1 if env is None else env.num_agents
+        self._rows = (chosen[:, None] * agents + np.arange(agents)).ravel()
         shape, half_extents = self._body()
         checkpoints = course.checkpoints if isinstance(course.checkpoints, CheckpointSet) else None
         self._checkpoints = checkpoints
-        self.recording = Recording(course.result, checkpoints, self._notes(), envs=chosen)
-        self._on = np.arange(len(chosen))
-        self.group: Group = self.recording.add_group(name, self._on, half_extents, shape)
+        if into is not None and (held := len(into.offsets)) < total:
+            raise ValueError(f"into must hold a course for each of {total} envs; got {held}")
+        self.recording = into or Recording(course.result, checkpoints, self._notes(), envs=chosen)
+        self._on = np.arange(len(chosen)) if into is None else chosen
+        on = self._on.repeat(agents)
+        self.group: Group = self.recording.add_group(name, on, half_extents, shape)
         self._counted, self._digested = self._counters(), self._digests(chosen)
 
     def capture(self, time: float | None = None, **channels: Values) -> None:
         """Add a step at `time`, by default `dt` after the last.
 
-        `channels` are arrays of your own to keep, such as rewards, with a row for each env.
+        `channels` are arrays of your own to keep, such as rewards, with a row for each agent.
         One with the name of a channel of the course's, such as `colliding`, takes its place.
         This waits for the device, so it cannot be part of a graph.
         """
@@ -106,13 +114,13 @@ class Recorder:
         group, bound, result = self.group, self._bound(), self._course._step_result
         if time is None:
             time = float(group.time[-1]) + self._dt if len(group) else 0.0
-        rows, own = {}, {}
+        rows, own, total = {}, {}, self._num_envs * self._agents
         if self._env is not None:
             channels = racing.channels_of(self._env) | channels
         for name, values in channels.items():
-            if (row := on_host(values)).shape[:1] != (self._num_envs,):
-                raise ValueError(f"{name} must have {self._num_envs} rows; got {list(row.shape)}")
-            own[name] = row[self._envs]
+            if (row := on_host(values)).shape[:1] != (total,):
+                raise ValueError(f"{name} must have {total} rows; got {list(row.shape)}")
+            own[name] = row[self._rows]
         worst = self._worst_boxes(result.contacts)
         for part, names in _KEPT.items():
             for name in names:
@@ -121,14 +129,14 @@ class Recorder:
         if result.contacts is not None:
             rows["colliding"] = _flags(result.contacts)[worst] * self._valid()
         rows |= own
-        renewed = self._take_new_courses()
-        position = bound["position"].numpy()[self._envs]
-        group.append(time, position, self._first_box(bound, "orientation"), env=self._on, **rows)
-        group.mark("new course", renewed, self._on)
+        renewed, on = self._take_new_courses().repeat(self._agents), self._on.repeat(self._agents)
+        position = rows.pop("position", bound["position"].numpy()[self._rows])
+        group.append(time, position, self._first_box(bound, "orientation"), env=on, **rows)
+        group.mark("new course", renewed, on)
         if self._env is None:
             self._mark_events(result.events, renewed)
         else:
-            racing.mark_events(group, self._env, self._envs, renewed)
+            racing.mark_events(group, self._env, self._rows, renewed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what there is so far. Recording can go on."""
@@ -170,7 +178,7 @@ class Recorder:
     def _first_box(self, bound: dict[str, Any], name: str) -> NDArray[Any] | None:
         if (array := bound.get(name)) is None:
             return None
-        return np.asarray(array.numpy()[self._envs * (len(array) // self._num_envs)])
+        return np.asarray(array.numpy()[self._rows * (len(array) // self._num_envs // self._agents)])
 
     def _worst_boxes(self, contacts: Any) -> NDArray[np.intp]:
         """Each env's slot in the contacts: the first box that collides, if any does."""
@@ -181,7 +189,8 @@ class Recorder:
 
     def _body(self) -> tuple[str, ArrayLike]:
         if self._env is not None:
-            return racing.body_of(self._env)
+            shape, sizes = racing.body_of(self._env)
+            return shape, sizes[self._rows]
         if (plan := self._first_box(self._bound(), "half_extents")) is not None:
             plan = np.abs(np.nan_to_num(plan, posinf=0, neginf=0))
             return "box", np.column_stack([plan, plan.min(1) / 2])

@@ -51,6 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--laps", type=positive_int, default=1, metavar="N", help="to drive; the last is timed (1)"
     )
     parser.add_argument(
+        "--opponents",
+        type=_opponents,
+        metavar="N|PACES",
+        help="race so many, from the back of the grid; or give their paces, such as 0.7,0.8,0.9",
+    )
+    parser.add_argument(
         "--time-limit",
         type=positive_seconds,
         metavar="S",
@@ -64,18 +70,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from track_gen._src.policy.races import field_for
     from track_gen.policy import evaluate, explain  # few commands need the simulation
 
     with blamed_on("--noise-seed"):
         seed = parse_seed(arguments.noise_seed)
     with blamed_on("--device"):
         device = arguments.device and get_device(arguments.device)
+    with blamed_on("--opponents"):
+        field_for({}, arguments.opponents)
     policy = policy_from(arguments)
     courses, count = _courses(arguments, policy)
     drive = functools.partial(
         evaluate,
         policy,
         laps=arguments.laps,
+        opponents=arguments.opponents,
         seed=seed,
         time_limit=arguments.time_limit,
         device=device,
@@ -109,6 +119,15 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _opponents(text: str) -> int | list[float]:
+    try:
+        return int(text) if text.strip().isdecimal() else [float(pace) for pace in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"must be a number, or paces such as 0.7,0.8,0.9; got {text!r:.60}"
+        ) from None
+
+
 def _courses(
     arguments: argparse.Namespace, policy: "Policy"
 ) -> tuple[Settings | list[io.Road | io.GateCourse], int | None]:
@@ -135,11 +154,17 @@ def _print(found: "Evaluation") -> None:
     if len(listed) > _LISTED:
         listed = [outcome for outcome in listed if not outcome.finished][:_LISTED]
     if listed:
+        raced = ["position", "overtakes", "contacts"] if found.races else []
         rows = (
-            [shown(o.name), *(n or math.nan for n in (o.lap_time, o.line_time, o.pace)), _story(o)]
+            [
+                shown(o.name),
+                *(n or math.nan for n in (o.lap_time, o.line_time, o.pace)),
+                *(math.nan if (n := getattr(o.race, name, None)) is None else n for name in raced),
+                _story(o),
+            ]
             for o in listed
         )
-        print_table(["course", "lap (s)", "line (s)", "pace", "outcome"], rows)
+        print_table(["course", "lap (s)", "line (s)", "pace", *raced, "outcome"], rows)
         finished = int(found.finished.sum()) if len(listed) < len(found) else 0
         failed = len(found) - len(listed) - finished
         left = [f"{failed:,} more that it did not finish"] * bool(failed)
@@ -151,6 +176,8 @@ def _print(found: "Evaluation") -> None:
     for ending, times in found.endings().items():
         if ending != "finished":
             print(f"  {times:,} x {ENDINGS[ending]}")
+    if found.races:
+        print(found.races)
     if np.isfinite(found.pace).any():
         print(f"Its median pace is {np.nanmedian(found.pace):.0%} of the racing line's.")
     if vehicles := sorted({outcome.vehicle for outcome in found.courses} - {""}):

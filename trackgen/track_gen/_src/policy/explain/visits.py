@@ -12,7 +12,7 @@ from track_gen._src.policy.explain.rules import Visits
 from track_gen._src.policy.outcomes import Outcome
 
 NOT_DRIVEN = ("invalid", "no_room")
-NO_PLACE_TO_BLAME = ("finished", "timeout", *NOT_DRIVEN)
+NO_PLACE_TO_BLAME = ("rival", "finished", "timeout", *NOT_DRIVEN)
 _INSTANT = 1e-9
 
 

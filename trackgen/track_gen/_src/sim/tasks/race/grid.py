@@ -10,11 +10,11 @@ def draw_order(
     field: Field, start: int, state: wp.uint32, backwards: bool, order: wp.array[int]
 ) -> None:
     """Fill ``order[start:]`` with the rows of one race, from the pole on, or `backwards`."""
-    rng = wp.uint32(state)
+    rng, reverse = wp.uint32(state), int(backwards) != int(field.rules[0].reverse_grid)
     for slot in range(field.agents):
         swap = wp.where(int(field.rules[0].shuffle_grid) != 0, wp.randi(rng, 0, slot + 1), slot)
         order[start + slot] = order[start + swap]
-        order[start + swap] = start + wp.where(backwards, field.agents - 1 - slot, slot)
+        order[start + swap] = start + wp.where(reverse, field.agents - 1 - slot, slot)
 
 
 @wp.func

@@ -64,6 +64,7 @@ class Race:
             standings=on_device(Standings, table),
             episodes=episodes,
             size=wp.zeros(rows, float, device),
+            touched_at=wp.zeros(rows, int, device),
             head_start=wp.zeros(rows, float, device),
             ahead_of=wp.zeros(rows, int, device),
         )

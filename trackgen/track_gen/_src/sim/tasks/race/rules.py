@@ -26,6 +26,7 @@ class RaceRules(WatchedKnobs, title="Race"):
     bumping: bool = knob(False, "Whether a rival may be touched. If not, that is a crash for both.")
     wrecks: bool = knob(False, "Whether a vehicle that has crashed out stays as a fixed obstacle.")
     shuffle_grid: bool = knob(True, "Whether the grid's order is drawn. If not, agent 0 is first.")
+    reverse_grid: bool = knob(False, "Whether that order is turned round, to put agent 0 last.")
     overtake_reward: float = knob(0.0, "For each overtake. The rival loses as much.")
     ram_penalty: float = knob(0.0, "Taken off in each step in which it runs into a rival.")
     teams: int = knob(1, "Agent a is in team a % teams.", low=1, high=MOST_AGENTS)
@@ -50,6 +51,8 @@ class Standings(Record):
     """`[num_rows]`: the first rival that it ran into in the last step, or -1."""
     hit_by: wp.array[int] = per_env(wp.int32, -1)
     """`[num_rows]`: the first rival that ran into it in the last step, or -1."""
+    contacts: wp.array[int] = per_env(wp.int32)
+    """`[num_rows]`: how often it has touched a rival. Touches within half a second are one."""
     racing: wp.array[int] = per_env(wp.int32)
     """`[num_rows]`: 1 until its episode ends. From then on it stands still and earns nothing."""
     finished: wp.array[int] = per_env(wp.int32)
@@ -69,6 +72,8 @@ class Field:
     episodes: Episodes
     size: wp.array[float]
     """Each body's length."""
+    touched_at: wp.array[int]
+    """The step of its last touch with a rival."""
     head_start: wp.array[float]
     """Where it began: in metres from the leader, or for a drone the number of its first gate."""
     ahead_of: wp.array[int]

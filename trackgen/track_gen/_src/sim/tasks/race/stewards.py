@@ -6,6 +6,8 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.sim.tasks.episodes import bounded_reward, has_finished
 from track_gen._src.sim.tasks.race.rules import ALL, ANY, Field
 
+_ONE_CONTACT = 0.5  # seconds: a scrape parts and meets again many times
+
 
 @wp.func
 def _leads(field: Field, a: int, b: int) -> bool:
@@ -35,6 +37,7 @@ def line_up(first: int, mask: wp.array[int], field: Field) -> None:
         table = field.standings
         table.overtakes[row] = 0
         table.overtaken[row] = 0
+        table.contacts[row] = 0
         table.hit[row] = -1
         table.hit_by[row] = -1
         table.racing[row] = 1
@@ -73,6 +76,16 @@ def _count_overtakes(field: Field, start: int, rewards: wp.array[float]) -> None
 
 
 @wp.func
+def _count_contact(field: Field, row: int) -> None:
+    table, now = field.standings, field.episodes.current[row].steps
+    if table.hit[row] >= 0 or table.hit_by[row] >= 0:
+        apart = float(now - field.touched_at[row] - 1) * field.episodes.dt
+        if table.contacts[row] == 0 or apart > _ONE_CONTACT:
+            table.contacts[row] = table.contacts[row] + 1
+        field.touched_at[row] = now
+
+
+@wp.func
 def _pay(field: Field, start: int, row: int, rewards: wp.array[float]) -> None:
     rules, episodes = field.rules[0], field.episodes
     total, members = float(0.0), float(0.0)
@@ -100,6 +113,7 @@ def judge_race(
     _count_overtakes(field, start, rewards)
     for row in range(start, end):
         if table.racing[row] != 0:
+            _count_contact(field, row)
             _pay(field, start, row, rewards)
             if out.done[row] != 0:
                 finished = has_finished(episodes.task[0], episodes.current[row])

@@ -53,7 +53,7 @@ def per_env(env: Any) -> Live:
     if race := env.race:
         parts["seeds"]["agent"] = seeding.agent_seeds
         parts["race"] = _columns(race.standings) | _members(
-            race._field, "size", "head_start", "ahead_of"
+            race._field, "size", "touched_at", "head_start", "ahead_of"
         )
         parts["race"] |= {f"seen.{name}": block.source for name, block in race._blocks.items()}
         parts["bodies"] = _members(race._bodies._data, "count", "tree", "bodies")
