@@ -24,6 +24,7 @@ from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
 from workbench.model.document.bench import Bench
+from workbench.model.driving import standings
 from workbench.overlays.derived import Derived
 from workbench.overlays.sensors import LidarRays
 from workbench.view.layer import Overlay
@@ -260,3 +261,20 @@ def test_updates_keep_to_the_rate_and_wait_for_the_window(monkeypatch):
 def test_bad_input_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         workbench.spy(**{"source": sim.CarEnv(HALL, 2)} | options)
+
+
+def test_every_agent_of_a_race_is_shown_with_its_standing(watch):
+    env = sim.CarEnv(HALL, 3, num_agents=3, **SENSORS)
+    app, pilot = watch(env, [2, 0]), env.autopilot()
+    for step in range(6):
+        env.step(pilot.act())
+        if step == 3:
+            env.reset([False, False, True])
+        app.update(2.0)
+    rows = [6, 7, 8, 0, 1, 2]
+    assert np.array_equal(app.positions, env.vehicle.state.position.numpy()[rows])
+    order = env.race.standings.position.numpy()[:3].argsort().tolist()
+    assert [line.standing.agent for line in standings.table(app.timeline, 1)] == order
+    app.click("camera/5")
+    assert app.timeline.body_on(app.bench.selected).index == 5
+    assert app.shows("standings/2")
