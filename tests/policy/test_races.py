@@ -17,12 +17,12 @@ def own_folder(tmp_path, monkeypatch):
 
 
 def test_the_faster_wins_from_the_back_and_the_slower_comes_last():
-    road = ring(8, width=3)
+    road = ring(8)
     (fast,) = evaluate("autopilot", road, opponents=[0.3, 0.4], trace=True).courses
     assert (fast.race.position, fast.race.overtakes, fast.race.contacts) == (1, 2, 0)
     assert fast.trace.rivals.shape == (len(fast.trace.time), 2, 7)
     assert (fast.trace.rivals[0, :, 1] > fast.trace.position[0, 1]).all()  # ahead on the grid
-    found = evaluate(cruiser(3.5), [road, ring(6, 3, "small")], opponents=2)
+    found = evaluate(cruiser(3.5), [road, ring(6, name="small")], opponents=2)
     assert [(run.race.position, run.race.agents) for run in found.courses] == [(3, 3)] * 2
     assert (found.races.wins, found.races.mean_position, found.races.overtakes) == (0, 3, 0)
     (alone,) = evaluate(cruiser(3.5), "small.csv", opponents=2).courses
@@ -37,7 +37,7 @@ def test_a_blind_driver_runs_into_a_slow_car_on_a_narrow_road():
 
 
 def test_a_policy_observes_what_it_was_trained_on_in_any_field():
-    road, alone, racer = ring(8, width=3), constant(0, 0), constant(0, 0)
+    road, alone, racer = ring(8), constant(0, 0), constant(0, 0)
     env = sim.CarEnv(road, num_agents=3, race={"bumping": True})
     describe_policy(racer, env)
     for opponents, agents in ((None, 3), (1, 2), (5, 6)):
@@ -65,7 +65,7 @@ def test_a_drone_races():
 
 
 def test_the_command_reports_the_races(capsys):
-    command = ["evaluate", str(ring(8, width=3)), "--policy", "autopilot", "--opponents"]
+    command = ["evaluate", str(ring(8)), "--policy", "autopilot", "--opponents"]
     assert main([*command, "0.3,0.4"]) == 0
     said = capsys.readouterr().out
     assert "Against 2 opponents it won 1 of 1 races" in said and "position  overtakes" in said

@@ -32,6 +32,7 @@ class StandingsPanel(Panel):
     def is_called_for(self, desk: Desk) -> bool:
         has_race = standings.has_race(desk.timeline)
         if has_race and not self._had_race:
+            self.open_everywhere(desk)
             desk.in_front.add(self.title)
         self._had_race = has_race
         return has_race

@@ -11,7 +11,7 @@ from track_gen._src.runtime.shared.records import OnDevice, Record
 from track_gen._src.sim.agents import MOST_AGENTS
 from track_gen._src.sim.tasks.episodes import Episodes
 
-ANY, ALL, EGO = range(3)  # as kernels see the choices
+ANY, ALL, EGO, FIELD = range(4)  # as kernels see the choices
 
 
 @dataclass(kw_only=True)
@@ -20,8 +20,9 @@ class RaceRules(WatchedKnobs, title="Race"):
 
     ends: str = knob(
         "any",
-        "The race is over once the episode of any agent, of all, or of agent 0 (ego) has ended.",
-        choices=("any", "all", "ego"),
+        "The race is over once the episode of any agent, of all, or of agent 0 (ego) has ended. "
+        "Only with field does it wait for built-in opponents too.",
+        choices=("any", "all", "ego", "field"),
     )
     bumping: bool = knob(False, "Whether a rival may be touched. If not, that is a crash for both.")
     wrecks: bool = knob(False, "Whether a vehicle that has crashed out stays as a fixed obstacle.")

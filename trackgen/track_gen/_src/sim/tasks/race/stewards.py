@@ -4,7 +4,7 @@ import warp as wp
 
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.sim.tasks.episodes import bounded_reward, has_finished
-from track_gen._src.sim.tasks.race.rules import ALL, ANY, Field
+from track_gen._src.sim.tasks.race.rules import ALL, ANY, FIELD, Field
 
 _ONE_CONTACT = 0.5  # seconds: a scrape parts and meets again many times
 
@@ -121,10 +121,10 @@ def judge_race(
                 table.racing[row] = 0
                 table.finished[row] = int(finished)
                 table.present[row] = int(wrecked and not finished)
-        racing += wp.where(row - start < learners, table.racing[row], 0)
+        racing += wp.where(row - start < learners or int(rules.ends) == FIELD, table.racing[row], 0)
     _rank(field, start, block)
     over = wp.where(int(rules.ends) == ANY, racing < learners, table.racing[start] == 0)
-    over = wp.where(int(rules.ends) == ALL, racing == 0, over)
+    over = wp.where(int(rules.ends) == ALL or int(rules.ends) == FIELD, racing == 0, over)
     for row in range(start, end):
         out.done[row] = int(over)
         if over and table.racing[row] != 0:
