@@ -9,10 +9,11 @@ import pytest
 
 from tests.policy.drivers import SOURCE
 from tests.workbench.harness import PATIENCE
-from track_gen import recording
+from track_gen import recording, sim
 from workbench.desk import Desk
 from workbench.kit import widgets
 from workbench.model.driving import standings
+from workbench.model.driving.marshals import Marshals
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
 from workbench.model.viewing.preferences import Preferences
 from workbench.parts import make_parts
@@ -114,3 +115,15 @@ def test_the_panel_opens_for_a_race_and_a_click_follows_a_driver(make_app):
     assert app.timeline.body_on(app.bench.selected)["agent"] == 2
     saved = state.capture(app.desk).work.options["car"]
     assert (saved["opponents"], saved["laps"]) == (2, 4)
+
+
+def test_marshals_take_out_a_car_that_stands_unless_it_is_spared():
+    marshals = Marshals()
+    rules = {"num_agents": 3, "race": {"ends": "all"}, "max_steps": None}
+    env = sim.CarEnv("f1tenth", 1, scenario=marshals, **rules)
+    marshals.spared.numpy()[1] = 1
+    pilot, racing = env.autopilot(0.2), []
+    for _ in range(round(11 / env.dt)):
+        env.step(pilot.act().numpy() * [[0], [0], [1]])
+        racing.append(env.race.standings.racing.numpy().tolist())
+    assert racing[round(9.5 / env.dt)] == [1, 1, 1] and racing[-1] == [0, 1, 1]

@@ -16,10 +16,11 @@ import track_gen.gym  # noqa: F401
 import workbench
 from tests.workbench import harness
 from tests.workbench.headless import Headless
-from track_gen import TrackGenConfig, sim
+from track_gen import TrackGenConfig, scene, sim
 from track_gen.course import Course
 from track_gen.spawn import Spawner
 from workbench._spy import curriculum, link, panels
+from workbench._spy.entities import Entities
 from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
@@ -278,3 +279,20 @@ def test_every_agent_of_a_race_is_shown_with_its_standing(watch):
     app.click("camera/5")
     assert app.timeline.body_on(app.bench.selected).index == 5
     assert app.shows("standings/2")
+
+
+def test_a_scenarios_entities_are_drawn_where_they_are_now(watch):
+    class Balloon(sim.Scenario):
+        def setup(self, stage):
+            _, self.poses = stage.add(scene.SphereGeom([0.5], poses=[raised]))
+
+    raised = np.eye(4)
+    raised[2, 3] = 5
+    env = sim.CarEnv(HALL, 2, scenario=(balloon := Balloon()))
+    app, drawn = watch(env, [1]), []
+    app.desk.the(Entities).mesh.show = drawn.append
+    balloon.poses.numpy()[1, 0, :3, 3] = 1, 2, 7
+    env.step(None)
+    app.update()
+    corners = drawn[-1].vertices - app.bench.grid.offsets[0]
+    assert np.linalg.norm(corners - (1, 2, 7), axis=1) == pytest.approx(0.5, abs=0.01)

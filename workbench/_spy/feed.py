@@ -40,6 +40,7 @@ class Feed:
     def __init__(self, bench: Bench, timeline: Timeline) -> None:
         self.glimpse: Glimpse | None = None
         self.paused = False
+        self.moved_on = np.zeros(0, bool)  # the envs whose new courses wait
         self.rate = 0.0  # of the loop's updates, each second
         self._bench, self._timeline = bench, timeline
         self._batch_time, self._counted = -math.inf, (0, 0.0)
@@ -64,6 +65,7 @@ class Feed:
             moved_on[:] = False
         elif group is None or len(group) >= 2 * KEPT_STEPS or not _suits(group, glimpse):
             group = self._start_over(glimpse, batch, group, np.zeros(len(batch), bool))
+        self.moved_on = moved_on
         if group is not None:
             _append(group, glimpse, moved_on.repeat(glimpse.agents))
             timeline.time = glimpse.time

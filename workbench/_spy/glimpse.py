@@ -34,6 +34,8 @@ class Glimpse:
     channels: Rows = field(default_factory=dict)
     images: Rows = field(default_factory=dict)
     curriculum: sim.CurriculumReport | None = None
+    entities: list[list[tuple[NDArray[Any], NDArray[Any]]]] = field(default_factory=list)
+    """For each env, the vertices and faces of each of its scenario's geoms."""
     agents: int = 1
     """In each env."""
     updates: int = 0
@@ -106,6 +108,8 @@ class Watched:
             glimpse.channels["half_extents"] = sizes_by_row(env)[rows]
         if env.lidar is not None:
             glimpse.channels["lidar_points"] = lidar_points(env.lidar, rows)
+        if env.entities:
+            glimpse.entities = [[g.triangles(e) for g in env.entities] for e in envs.tolist()]
         glimpse.curriculum = env.curriculum.report() if env.curriculum else None
         images = env.camera.images if env.camera else {}
         glimpse.images = {n: images[n].numpy()[rows] for n in sim.CHANNELS if n in images}

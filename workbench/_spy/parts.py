@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from workbench._spy import panels
 from workbench._spy.curriculum import CurriculumPanel
+from workbench._spy.entities import Entities
 from workbench._spy.glimpse import Glimpse
 from workbench._spy.tools import Listening, Spectating
 from workbench.commands import export, helping, project, view
@@ -21,6 +22,7 @@ _SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, StandingsPanel, Lap
 
 def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[object]:
     return [
+        *([Entities()] if first.entities else []),
         *(part for part in make_parts() if isinstance(part, _SHARED)),
         Listening(receive),
         Spectating(),

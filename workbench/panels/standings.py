@@ -30,7 +30,8 @@ class StandingsPanel(Panel):
         self._had_race = False
 
     def is_called_for(self, desk: Desk) -> bool:
-        has_race = standings.has_race(desk.timeline)
+        driver = desk.drive.driver  # between two batches, its race is not on the timeline
+        has_race = standings.has_race(desk.timeline) or (driver is not None and driver.is_race)
         if has_race and not self._had_race:
             self.open_everywhere(desk)
             desk.in_front.add(self.title)

@@ -69,10 +69,11 @@ class Bodies(Layer):
         self.mesh = Mesh("bodies")
         self._timeline: Timeline | None = None
         self._drawn: object = None
+        self._is_on_the_grid = False
         self._dots: list[tuple[Floats, Colour]] = []
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
-        timeline = desk.timeline
+        timeline, self._is_on_the_grid = desk.timeline, desk.drive.is_on_the_grid
         self._timeline = timeline if timeline.batch is showing.batch else None
         groups = timeline.groups if self._timeline else []
         steps = [(group, group.step_at(timeline.time)) for group in groups]
@@ -105,6 +106,9 @@ class Bodies(Layer):
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
             _spotlight(showing, painter, body)
         _numbers(showing, painter, timeline)
+        if self._is_on_the_grid:
+            at = np.add(camera.viewport.centre, (0, camera.viewport.height / 6))
+            painter.tag(at, "Press the Up key to start", palette.SELECTED, urgent=True)
         swatches = [(group_colour(timeline, g.name), g.name) for g in timeline.groups if not is_race(g)]
         if any("colliding" in group for group in timeline.groups):
             swatches.append((palette.BAD, "colliding"))
@@ -167,14 +171,19 @@ def _numbers(showing: Showing, painter: Painter, timeline: Timeline) -> None:
     camera, env = painter.camera, showing.selected
     if env not in painter.cells_in_view(showing.grid, at_least=13):
         return
-    for body in reversed([*timeline.bodies_on(env)]):  # the followed one is drawn last
-        if is_race(body.group):
-            centre = body["position"] + showing.grid.offsets[env]
-            size = body.group.half_extents[body.index].max() * camera.scale_at(centre)
-            at, colour = camera.project(centre) - (0, size + em(0.9)), _colour_of(timeline, body)
-            painter.dots(at, palette.SKY, 0.68)
-            with font(0.78, bold=True):
-                painter.badge(at, str(body["agent"]), colour, 0.75)
+    taken: list[Floats] = []
+    for body in (body for body in timeline.bodies_on(env) if is_race(body.group)):
+        centre = body["position"] + showing.grid.offsets[env]
+        height = 2 * body.group.half_extents[body.index, 2] * camera.scale_at(centre)
+        tip = camera.project(centre) - (0, height + em(0.2))
+        at, colour = tip - (0, em(0.85)), _colour_of(timeline, body)
+        if any(np.linalg.norm(at - other) < em(1.0) for other in taken):
+            continue  # the followed one came first
+        taken.append(at)
+        painter.dots(at, palette.SKY, 0.6)
+        painter.line([at, tip], colour, 0.14)
+        with font(0.72, bold=True):
+            painter.badge(at, str(body["agent"]), colour, 0.72)
 
 
 def _collides(body: Body) -> bool:

@@ -10,6 +10,7 @@ from track_gen.recording import Recorder, Recording
 from workbench.model.batches.batch import Batch
 from workbench.model.driving import garage
 from workbench.model.driving.drive import Guest, Hands, Over
+from workbench.model.driving.marshals import Marshals
 from workbench.model.driving.racing import gate_channels, half_extents, scene_notes
 from workbench.model.knobs.editing import Options
 
@@ -31,7 +32,9 @@ class RaceRun:
         else:
             field = guest.enter(garage.valid_courses(batch), 1 + knobs.opponents)
             names = [guest.title] * knobs.opponents
-        self.env = env = garage.new_env(batch, knobs, knobs.laps, **field | {"race": _RULES})
+        self._marshals = Marshals()
+        field |= {"race": _RULES, "scenario": self._marshals}
+        self.env = env = garage.new_env(batch, knobs, knobs.laps, **field)
         self._pilot: Any = env.autopilot()
         self._sticks: Any = env.autopilot(line=False) if batch.is_gates else None
         notes = {"frame_thickness": batch.bar} if batch.is_gates else scene_notes(env)
@@ -67,8 +70,10 @@ class RaceRun:
         actions: NDArray[np.float32] = self._pilot.act().numpy()
         if theirs is not None:
             actions[self._rivals] = theirs
+        self._marshals.spared.zero_()
         if hands.env is not None:
             row = hands.env * env.num_agents
+            self._marshals.spared.numpy()[row] = 1
             if self._sticks is None:
                 actions[row] = garage.car_actions(env, row, hands)
             else:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.execution.job import Job
+from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.sim.body import Batched
 from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.sensors.camera import Camera
@@ -48,6 +49,11 @@ class Readouts(Batched, Generic[V]):
     def images(self) -> Mapping[str, wp.array3d[Any]]:
         """The camera's live ``[num_envs, height, width]`` images, and any of the scenario's."""
         return {**self.camera.images, **self._stage._images} if self.camera else {}
+
+    @property
+    def entities(self) -> tuple[PosedGeom, ...]:
+        """The geoms that the scenario has added to the scene."""
+        return tuple(self._stage._entities)
 
     @property
     def observation_dim(self) -> int:
