@@ -18,10 +18,10 @@ def own_folder(tmp_path, monkeypatch):
 
 def test_the_faster_wins_from_the_back_and_the_slower_comes_last():
     road = ring(8)
-    (fast,) = evaluate("autopilot", road, opponents=[0.3, 0.4], trace=True).courses
+    (fast,) = evaluate("autopilot", "f1tenth", count=1, opponents=[0.3, 0.4], trace=True).courses
     assert (fast.race.position, fast.race.overtakes, fast.race.contacts) == (1, 2, 0)
     assert fast.trace.rivals.shape == (len(fast.trace.time), 2, 7)
-    assert (fast.trace.rivals[0, :, 1] > fast.trace.position[0, 1]).all()  # ahead on the grid
+    assert fast.trace.rivals[0, -1, :3] == pytest.approx(fast.course.center[0], abs=0.5)  # on pole
     found = evaluate(cruiser(3.5), [road, ring(6, name="small")], opponents=2)
     assert [(run.race.position, run.race.agents) for run in found.courses] == [(3, 3)] * 2
     assert (found.races.wins, found.races.mean_position, found.races.overtakes) == (0, 3, 0)
@@ -65,7 +65,7 @@ def test_a_drone_races():
 
 
 def test_the_command_reports_the_races(capsys):
-    command = ["evaluate", str(ring(8)), "--policy", "autopilot", "--opponents"]
+    command = ["evaluate", "--preset", "f1tenth", "-n", "1", "--policy", "autopilot", "--opponents"]
     assert main([*command, "0.3,0.4"]) == 0
     said = capsys.readouterr().out
     assert "Against 2 opponents it won 1 of 1 races" in said and "position  overtakes" in said

@@ -31,7 +31,9 @@ def test_the_table_is_the_order_of_the_grid_and_then_of_the_finish(tmp_path):
     for course, own in enumerate([2, 0]):
         grid, result = standings(group, course, 0), standings(group, course)
         assert [line.agent for line in grid] == [2, 1, 0]
-        apart = np.linalg.norm(np.diff(group["position"][0, [s.body for s in grid]], axis=0), axis=1)
+        apart = np.linalg.norm(
+            np.diff(group["position"][0, [s.body for s in grid]], axis=0), axis=1
+        )
         assert np.diff([line.behind for line in grid]) == pytest.approx(apart, rel=0.35)
         assert {(line.status, line.laps) for line in result} == {("finished", 2)}
         finishes = [e for e in run.events("finish") if e.env == course]

@@ -118,10 +118,9 @@ def test_the_panel_opens_for_a_race_and_a_click_follows_a_driver(make_app):
 
 
 def test_marshals_take_out_a_car_that_stands_unless_it_is_spared():
-    marshals = Marshals()
     rules = {"num_agents": 3, "race": {"ends": "all"}, "max_steps": None}
-    env = sim.CarEnv("f1tenth", 1, scenario=marshals, **rules)
-    marshals.spared.numpy()[1] = 1
+    env = sim.CarEnv("f1tenth", 1, scenario=Marshals(), **rules)
+    env.scenario.spared.numpy()[1] = 1
     pilot, racing = env.autopilot(0.2), []
     for _ in range(round(11 / env.dt)):
         env.step(pilot.act().numpy() * [[0], [0], [1]])

@@ -284,14 +284,14 @@ def test_every_agent_of_a_race_is_shown_with_its_standing(watch):
 def test_a_scenarios_entities_are_drawn_where_they_are_now(watch):
     class Balloon(sim.Scenario):
         def setup(self, stage):
-            _, self.poses = stage.add(scene.SphereGeom([0.5], poses=[raised]))
+            _, poses = stage.add(scene.SphereGeom([0.5], poses=[raised]))
+            stage.after_step(lambda *_: np.copyto(poses.numpy()[1, 0, :3, 3], (1, 2, 7)))
 
     raised = np.eye(4)
     raised[2, 3] = 5
-    env = sim.CarEnv(HALL, 2, scenario=(balloon := Balloon()))
+    env = sim.CarEnv(HALL, 2, scenario=Balloon())
     app, drawn = watch(env, [1]), []
     app.desk.the(Entities).mesh.show = drawn.append
-    balloon.poses.numpy()[1, 0, :3, 3] = 1, 2, 7
     env.step(None)
     app.update()
     corners = drawn[-1].vertices - app.bench.grid.offsets[0]

@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from track_gen import GateSequence, Track, sim
 from track_gen.course import Course
 from track_gen.recording import Recorder, Recording, race_channels
-from workbench.model.driving.racing import driver_names, gate_channels, half_extents, lidar_points, scene_notes, sizes_by_row
+from workbench.model.driving.racing import (
+    driver_names,
+    gate_channels,
+    half_extents,
+    lidar_points,
+    scene_notes,
+    sizes_by_row,
+)
 
 USUAL_ENVS, MOST_ENVS = 16, 256
 Rows = dict[str, NDArray[Any]]

@@ -72,7 +72,9 @@ def _row(desk: Desk, line: Line) -> None:
     imgui.table_next_column()
     across = imgui.SelectableFlags_.span_all_columns
     with widgets.coloured(header=rgba(palette.FIELD)):
-        if imgui.selectable(f"{own.position}###{own.agent}", own.agent == timeline.agent, across)[0]:
+        if imgui.selectable(f"{own.position}###{own.agent}", own.agent == timeline.agent, across)[
+            0
+        ]:
             timeline.agent = own.agent
     widgets.mark(f"standings/{own.agent}")
     widgets.tooltip(f"{line.driver}\nOvertakes: {own.overtakes}")

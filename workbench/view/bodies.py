@@ -109,7 +109,9 @@ class Bodies(Layer):
         if self._is_on_the_grid:
             at = np.add(camera.viewport.centre, (0, camera.viewport.height / 6))
             painter.tag(at, "Press the Up key to start", palette.SELECTED, urgent=True)
-        swatches = [(group_colour(timeline, g.name), g.name) for g in timeline.groups if not is_race(g)]
+        swatches = [
+            (group_colour(timeline, g.name), g.name) for g in timeline.groups if not is_race(g)
+        ]
         if any("colliding" in group for group in timeline.groups):
             swatches.append((palette.BAD, "colliding"))
         painter.keys.append(Key("Timeline", swatches))

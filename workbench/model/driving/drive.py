@@ -40,7 +40,7 @@ class Guest(Protocol):
         """None until it has answered. Ask again, with the same observations."""
 
 
-class Over(Exception):  # noqa: N818  # as StopIteration, it is no error
+class Over(Exception):  # as StopIteration, it is no error
     """A run has come to its end, which the message tells."""
 
 

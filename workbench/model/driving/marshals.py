@@ -9,7 +9,11 @@ _PATIENCE = 10.0  # seconds
 
 @wp.kernel(enable_backward=False)
 def _retire(
-    now: sim.Moment, stride: float, spared: wp.array[int], place: wp.array[wp.vec3], since: wp.array[int]
+    now: sim.Moment,
+    stride: float,
+    spared: wp.array[int],
+    place: wp.array[wp.vec3],
+    since: wp.array[int],
 ) -> None:
     row = wp.tid()
     if spared[row] != 0 or wp.length(now.position[row] - place[row]) > stride:

@@ -32,9 +32,9 @@ class RaceRun:
         else:
             field = guest.enter(garage.valid_courses(batch), 1 + knobs.opponents)
             names = [guest.title] * knobs.opponents
-        self._marshals = Marshals()
-        field |= {"race": _RULES, "scenario": self._marshals}
+        field |= {"race": _RULES, "scenario": Marshals()}
         self.env = env = garage.new_env(batch, knobs, knobs.laps, **field)
+        self._marshals: Any = env.scenario
         self._pilot: Any = env.autopilot()
         self._sticks: Any = env.autopilot(line=False) if batch.is_gates else None
         notes = {"frame_thickness": batch.bar} if batch.is_gates else scene_notes(env)
@@ -63,7 +63,9 @@ class RaceRun:
     def _actions(self, hands: Hands) -> NDArray[np.float32] | None:
         """None while the policy has not answered."""
         env = self.env
-        theirs = None if self._guest is None else self._guest.act(env.observe().numpy()[self._rivals])
+        theirs = (
+            None if self._guest is None else self._guest.act(env.observe().numpy()[self._rivals])
+        )
         if self._guest is not None and theirs is None:
             return None
         self._pilot.pace = self._options.values.pace

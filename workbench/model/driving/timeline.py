@@ -157,7 +157,9 @@ class Timeline:
             step = group.step_at(self.time)
             bodies = np.flatnonzero(group["env"][step] == env)
             if is_race(group):
-                bodies = bodies[np.argsort(group["agent"][step, bodies] != self.agent, kind="stable")]
+                bodies = bodies[
+                    np.argsort(group["agent"][step, bodies] != self.agent, kind="stable")
+                ]
             for index in bodies.tolist():
                 if np.isfinite(group["position"][step, index]).all():
                     yield Body(group, index, step)

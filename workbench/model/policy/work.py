@@ -56,14 +56,15 @@ def trace(course: Course, *, policy: Policy, progress: Report) -> Trace | None:
 
 
 def enter_race(course: Course, agents: int, *, policy: Policy, progress: Report) -> dict[str, Any]:
-    """The arguments of its env, as plain data, which the window can read without running its code."""
+    """The arguments of its env, as plain data: the window reads them without its code."""
     if policy.is_autopilot:
         raise ValueError("policy A is the autopilot: choose built-in opponents")
     trained = policy.trained_on
     kind = "tracks" if isinstance(course, io.Road) else "gates"
     if trained and trained.kind != kind:
         raise ValueError(f"{policy.name} was trained on {trained.kind}, but these are {kind}")
-    env = policy.make_env(trained or [course], 1, num_agents=agents, opponents=0)
+    courses = trained or io.batch_of([course])
+    env = policy.make_env(courses, 1, num_agents=agents, opponents=0)
     _actors[:] = [policy.actor(env)]
 
     def described() -> None: ...

@@ -29,7 +29,17 @@ VERSION = 1
 SUFFIX = ".policy.json"
 SENSORS = ("lidar", "probes", "imu", "camera", "landmarks")
 _GEOMS = ("parts", "scenery")
-_ARGUMENTS = ("observe", "vehicle", "dt", "randomize", "task", "gate_motion", *SENSORS, *_GEOMS, *OF_A_RACE)
+_ARGUMENTS = (
+    "observe",
+    "vehicle",
+    "dt",
+    "randomize",
+    "task",
+    "gate_motion",
+    *SENSORS,
+    *_GEOMS,
+    *OF_A_RACE,
+)
 OF_A_RUN = ("num_envs", "new_courses", "max_steps", "seed", "device", "curriculum")
 _USUAL_GEOMS = {"walls", "road", "frames", "ground", "file obstacles", "agents"}
 

@@ -1,7 +1,7 @@
 """A policy among rivals: the field that it meets, and how it fared in it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +10,10 @@ from track_gen._src.policy.errors import PolicyError
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, choose
-from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, checked_entry
-from track_gen._src.sim.tasks.race.rules import RaceRules
+from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, checked_entry
 
 OF_A_RACE = ("num_agents", "opponents", "race", "nearest_rivals")
-Opponents = int | list[float]
+Opponents = int | list[Pace]
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,9 @@ def among_rivals(
     trained = _entry(own)
     if arguments.get("observe") is None:
         usual = (*kind._usual_blocks, *(RACE_BLOCKS if trained.agents > 1 else ()))
-        arguments["observe"] = choose(None, usual, **{n: arguments.get(n) for n in SENSOR_BLOCKS})[0]
+        arguments["observe"] = choose(None, usual, **{n: arguments.get(n) for n in SENSOR_BLOCKS})[
+            0
+        ]
     if arguments.get("num_agents", 1) == 1 and not arguments.get("opponents"):
         if seen := [block for block in RACE_BLOCKS if block in arguments["observe"]]:
             raise ValueError(f"it observes {' and '.join(seen)}, so it needs opponents")
@@ -115,8 +116,7 @@ def field_for(own: Mapping[str, Any], opponents: Opponents | None) -> dict[str, 
     # One draw would serve every course, so the ranges are covered evenly instead.
     shares = np.linspace(0, 1, len(ranges)).tolist() if len(ranges) > 1 else [0.5] * len(ranges)
     paces = [low + share * (high - low) for (low, high), share in zip(ranges, shares, strict=True)]
-    usual = {"ends": "ego", "shuffle_grid": False, "reverse_grid": True, "teams": 1}
-    rules = RaceRules(**asdict(trained.rules) | usual)
+    rules = replace(trained.rules, ends="ego", shuffle_grid=False, reverse_grid=True, teams=1)
     return {"num_agents": 1, "opponents": paces, "race": rules}
 
 

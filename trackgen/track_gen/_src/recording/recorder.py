@@ -178,7 +178,9 @@ class Recorder:
     def _first_box(self, bound: dict[str, Any], name: str) -> NDArray[Any] | None:
         if (array := bound.get(name)) is None:
             return None
-        return np.asarray(array.numpy()[self._rows * (len(array) // self._num_envs // self._agents)])
+        return np.asarray(
+            array.numpy()[self._rows * (len(array) // self._num_envs // self._agents)]
+        )
 
     def _worst_boxes(self, contacts: Any) -> NDArray[np.intp]:
         """Each env's slot in the contacts: the first box that collides, if any does."""
