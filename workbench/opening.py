@@ -37,13 +37,14 @@ def set_up(
         desk.viewpoint.focus()
     if arguments.show:
         desk.in_front.add("Overlays")
-    cue(desk, replay, arguments.drive, arguments.at, chase=arguments.chase)
-    if arguments.policy:
+    if arguments.policy:  # before the drive, whose opponents it may be
         desk.policies.take_names(arguments.policy)
         for contender in desk.policies.contenders:
             contender.is_allowed = True
-        if arguments.project is None or arguments.export is None:
-            desk.preferences.enter("Policy")
+    cue(desk, replay, arguments.drive, arguments.at, chase=arguments.chase)
+    races = desk.drive.driver is not None and desk.drive.driver.is_race
+    if arguments.policy and not races and (arguments.project is None or arguments.export is None):
+        desk.preferences.enter("Policy")
     if arguments.workspace:
         desk.preferences.enter(arguments.workspace)
 

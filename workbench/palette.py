@@ -58,11 +58,11 @@ OBSTACLE, SCENERY = _rgb(0xC79BF2), _rgb(0x8FB59A)
 SOLID = _rgb(0xC4CBD8)
 LOCKED = _rgb(0x9D8CFF)
 CONE = _rgb(0xFF8A3D)
-# By an agent's number in its race. None is red, which means a collision.
+# By an agent's number in its race. Red means a collision, and gates' numbers are white.
 _LIVERIES = (
     *GHOSTS[:2],
     *GHOSTS[3:],
-    *map(_rgb, (0xFFA14D, 0xF4F7FB, 0x5B8DFF, 0x2FC9A5, 0xC9A27A)),
+    *map(_rgb, (0xFFA14D, 0x5B8DFF, 0x2FC9A5, 0xC9A27A)),
 )
 
 

@@ -27,16 +27,18 @@ class StandingsPanel(Panel):
     own_gestures = (("Click a driver", "Follow that vehicle"),)
 
     def __init__(self) -> None:
-        self._had_race = False
+        self._has_come = False
 
     def is_called_for(self, desk: Desk) -> bool:
         driver = desk.drive.driver  # between two batches, its race is not on the timeline
-        has_race = standings.has_race(desk.timeline) or (driver is not None and driver.is_race)
-        if has_race and not self._had_race:
+        has_race = standings.has_race(desk.timeline)
+        stays = self._has_come and driver is not None and driver.is_race
+        if has_race and not self._has_come and not desk.in_front:
             self.open_everywhere(desk)
             desk.in_front.add(self.title)
-        self._had_race = has_race
-        return has_race
+            stays = True
+        self._has_come = stays or (has_race and self._has_come)
+        return self._has_come
 
     def draw(self, desk: Desk) -> None:
         if not (lines := standings.table(desk.timeline, desk.bench.selected)):

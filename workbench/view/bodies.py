@@ -107,7 +107,7 @@ class Bodies(Layer):
             _spotlight(showing, painter, body)
         _numbers(showing, painter, timeline)
         if self._is_on_the_grid:
-            at = np.add(camera.viewport.centre, (0, camera.viewport.height / 6))
+            at = camera.viewport.centre[0], camera.viewport.y + em(1.8)
             painter.tag(at, "Press the Up key to start", palette.SELECTED, urgent=True)
         swatches = [
             (group_colour(timeline, g.name), g.name) for g in timeline.groups if not is_race(g)

@@ -11,26 +11,27 @@ _PATIENCE = 10.0  # seconds
 def _retire(
     now: sim.Moment,
     stride: float,
+    progress: wp.array[float],
     spared: wp.array[int],
-    place: wp.array[wp.vec3],
+    mark: wp.array[float],
     since: wp.array[int],
 ) -> None:
     row = wp.tid()
-    if spared[row] != 0 or wp.length(now.position[row] - place[row]) > stride:
-        place[row] = now.position[row]
+    if spared[row] != 0 or since[row] == 0 or progress[row] > mark[row] + stride:
+        mark[row] = progress[row]
         since[row] = now.steps[row]
     elif float(now.steps[row] - since[row]) * now.dt > _PATIENCE:
         now.terminated[row] = 1
 
 
 class Marshals(sim.Scenario):
-    """One that stays within its own length of a place is stuck, unless its row is `spared`."""
+    """One that gains less than its own length is stuck, unless its row is `spared`."""
 
     spared: wp.array[int]
 
     def setup(self, stage: sim.Stage) -> None:
-        body = stage.env.vehicle.parameters
+        body, progress = stage.env.vehicle.parameters, stage.env.race.standings.progress
         stride = body.length if isinstance(body, sim.CarParams) else 2 * body.radius
         self.spared = stage.array("spared", int)
-        own = stage.array("place", wp.vec3), stage.array("since", int)
-        stage.after_step(_retire, stride, self.spared, *own)
+        own = stage.array("mark", float), stage.array("since", int)
+        stage.after_step(_retire, stride, progress, self.spared, *own)

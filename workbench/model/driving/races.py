@@ -50,7 +50,7 @@ class RaceRun:
         if steps:
             if self._has_begun and env.result.done.numpy()[:: env.num_agents][self._valid].all():
                 raise Over("Every race is over. D starts them again, and K by hand.")
-            if hands.env is not None:
+            if hands.env is not None or not self._has_begun:
                 self.recording.notes["by_hand"] = hands.env
             if not (self._has_begun or hands.env is None or hands.throttle > 0):
                 return
