@@ -420,6 +420,12 @@ class RaceEnv(Restorable[V]):
         pilot = self._new_racer(1.0, self.race._rivals(np.ones(entry.agents), entry.learners))
         return Opponents(self.vehicle, pilot, entry, self._seeding.agent_seeds)
 
+    def _race_pilot(self, pace: float | Sequence[float]) -> Autopilot:
+        pilot = self._new_racer(*self._field_at(pace))
+        if self.opponents:
+            self.opponents._inform(pilot)
+        return pilot
+
     def _field_at(self, pace: float | Sequence[float]) -> tuple[float, Rivals]:
         """The arguments of `_new_racer`, for one pace or one for each agent."""
         assert self.race is not None

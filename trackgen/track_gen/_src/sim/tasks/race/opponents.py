@@ -50,6 +50,20 @@ def _merge(
             actions_out[row, k] = given[row // agents * learners + row % agents, k]
 
 
+@wp.kernel(enable_backward=False)
+def _tell(
+    first: int,
+    factor: float,
+    agents: int,
+    learners: int,
+    paces: wp.array[float],
+    paces_out: wp.array[float],
+) -> None:
+    row = first + wp.tid()
+    if row % agents >= learners:
+        paces_out[row] = paces[row] / factor
+
+
 class Opponents:
     """The `opponents` of an environment that was given some."""
 
@@ -88,6 +102,13 @@ class Opponents:
             paces = self.paces.numpy().reshape(-1, self._agents).copy()
             paces[where] = low
             self.paces.assign(paces.ravel())
+
+    def _inform(self, pilot: Autopilot) -> None:
+        """Have a learners' pilot know these paces, or it would never think itself the quicker."""
+        known = [pilot.pace, self._agents, self._learners, self.paces, pilot.paces]
+        tell = loaded_job(_tell, len(self.paces), known, self.paces.device)
+        pilot._before.insert(0, tell)
+        pilot._paced.append(tell)
 
     def _act(self, ctx: LaunchContext, actions: Any) -> None:
         """Fill the vehicles' actions. `actions` has a row for each learner, or for each agent."""
