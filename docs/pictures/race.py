@@ -11,7 +11,7 @@ from workbench import opening
 from workbench.display import OFFSCREEN, Display
 from workbench.model.document.bench import Bench
 
-_DRIVEN, _SHOWN = 9.0, 4.0  # seconds
+_DRIVEN, _SHOWN = 14.0, 4.0  # seconds
 
 
 def main() -> int:
@@ -26,8 +26,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from workbench.parts import make_parts
     from workbench.view.rules import Rules
 
-    bench = Bench(settings.preset("f1tenth").with_values(num_envs=1), selected=0)
-    app = App(bench, make_parts(), Display(OFFSCREEN), size=(1600, 950))
+    bench = Bench(settings.preset("f1tenth-hall").with_values(num_envs=1), selected=0)
+    app = App(bench, make_parts(), Display(OFFSCREEN), size=(1720, 1000))
     desk = app.desk
     app.run(1)
     desk.enter("Debug")

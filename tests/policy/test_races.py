@@ -22,12 +22,12 @@ def test_the_faster_wins_from_the_back_and_the_slower_comes_last():
     assert (fast.race.position, fast.race.overtakes, fast.race.contacts) == (1, 2, 0)
     assert fast.trace.rivals.shape == (len(fast.trace.time), 2, 7)
     assert fast.trace.rivals[0, -1, :3] == pytest.approx(fast.course.center[0], abs=0.5)  # on pole
-    found = evaluate(cruiser(3.5), [road, ring(6, name="small")], opponents=2)
+    found = evaluate(cruiser(2.5), [road, ring(6, name="small")], opponents=2)
     assert [(run.race.position, run.race.agents) for run in found.courses] == [(3, 3)] * 2
     assert (found.races.wins, found.races.mean_position, found.races.overtakes) == (0, 3, 0)
-    (alone,) = evaluate(cruiser(3.5), "small.csv", opponents=2).courses
+    (alone,) = evaluate(cruiser(2.5), "small.csv", opponents=2).courses
     assert alone.as_record() == found.courses[1].as_record()
-    assert evaluate(cruiser(3.5), road).races is None
+    assert evaluate(cruiser(2.5), road).races is None
 
 
 def test_a_blind_driver_runs_into_a_slow_car_on_a_narrow_road():

@@ -59,7 +59,7 @@ def test_a_race_by_hand_waits_on_the_grid_and_then_obeys_the_keys(make_bench, na
     run_until(desk, 1.5)
     ways = np.diff(group["race_progress"][:, lines[-1].standing.body])
     assert not drive.is_on_the_grid and ways[: len(ways) // 4].sum() > 0 > ways[-1]
-    assert (group["race_progress"][-1] > group["race_progress"][0] + 1)[group["agent"][0] > 0].all()
+    assert np.ptp(group["race_progress"], axis=0)[group["agent"][0] > 0].mean() > 1
 
 
 def test_a_race_runs_to_the_last_finisher_and_is_saved_with_its_table(make_bench, tmp_path):

@@ -98,6 +98,8 @@ class Bodies(Layer):
                 painter.dots(pixels, palette.SKY, _DOT_EMS + 0.09)
             painter.dots(pixels, colour, _DOT_EMS)
         for body in itertools.islice(timeline.bodies_on(showing.selected), _MOST_TRAILS):
+            if is_race(body.group) and body["agent"] != timeline.agent:
+                continue  # it would be drawn across those who follow
             offset = showing.grid.offsets[body["env"]]
             _trail(painter, body, offset, _colour_of(timeline, body))
         _fresh_faults(showing, painter, timeline)
