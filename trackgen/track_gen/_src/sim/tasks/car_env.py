@@ -203,7 +203,7 @@ class CarEnv(RaceEnv[Car]):
         """
         on_line = self.race is not None if line is None else check_flag("line", line)
         if on_line and self.race:
-            return self._race_pilot(pace)
+            return self._informed(self._new_racer(*self._field_at(pace)))
         path = self.racing_line() if on_line else None
         return CarAutopilot(self.vehicle, check_positive("pace", pace), path)
 

@@ -234,7 +234,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         """
         on_line = not self.gates.moves if line is None else check_flag("line", line)
         if on_line and self.race and not self.gates.moves:
-            return self._race_pilot(pace)
+            return self._informed(self._new_racer(*self._field_at(pace)))
         pace = check_positive("pace", pace)
         if on_line:
             return LinePilot(self.vehicle, self.gates, pace, self._planned())

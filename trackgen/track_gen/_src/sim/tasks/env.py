@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import warp as wp
@@ -64,6 +64,8 @@ from track_gen._src.sim.tasks.state.restorable import Restorable
 from track_gen._src.sim.tasks.vehicle_types import VehicleTypes, checked_types, roomiest
 from track_gen._src.sim.tasks.verdict import add_verdict
 from track_gen._src.sim.vehicles.parameters import Ranges
+
+Pilot = TypeVar("Pilot", bound=Autopilot)
 
 
 class RaceEnv(Restorable[V]):
@@ -420,8 +422,7 @@ class RaceEnv(Restorable[V]):
         pilot = self._new_racer(1.0, self.race._rivals(np.ones(entry.agents), entry.learners))
         return Opponents(self.vehicle, pilot, entry, self._seeding.agent_seeds)
 
-    def _race_pilot(self, pace: float | Sequence[float]) -> Autopilot:
-        pilot = self._new_racer(*self._field_at(pace))
+    def _informed(self, pilot: Pilot) -> Pilot:
         if self.opponents:
             self.opponents._inform(pilot)
         return pilot
