@@ -1,7 +1,6 @@
 """The simulated vehicles of a drive or a race, and how the keys work them."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from workbench.model.driving.senses import parts_of
 
 TO_SUIT = "to suit"
 _GRAVITY = 9.81
-_DRAG = 0.03 * _GRAVITY  # over the mass
 _HAND_CORNERING, _HAND_POWER = 0.7, 0.3  # shares of the grip: a key is all or nothing
 _HAND_TURN = 0.5  # in units of sqrt(g / opening)
 
@@ -35,7 +33,8 @@ def new_env(
     vehicle = arguments.pop("vehicle", {"model": model})
     changes = {"action_delay": knobs.delay} if knobs.delay else {}
     if batch.is_gates:
-        changes |= _weather(courses, vehicle, knobs)
+        if knobs.wind or knobs.gusts:
+            changes |= {"wind_speed": knobs.wind, "gust_speed": knobs.gusts}
         motion = {"sway": knobs.sway} if knobs.sway else None
         arguments |= {"parts": parts_of(batch), "gate_motion": motion}
     else:
@@ -48,14 +47,6 @@ def new_env(
     }
     kind = sim.DroneEnv if batch.is_gates else sim.CarEnv
     return kind(courses, vehicle=vehicle | changes, new_courses=False, max_steps=None, **arguments)
-
-
-def _weather(courses: Any, vehicle: Mapping[str, Any], knobs: Any) -> dict[str, float]:
-    """Wind needs a drag that suits the drone's mass."""
-    if not (knobs.wind or knobs.gusts):
-        return {}
-    mass = sim.DroneEnv(courses, 1, vehicle=vehicle).vehicle.parameters.mass
-    return {"wind_speed": knobs.wind, "gust_speed": knobs.gusts, "drag": _DRAG * mass}
 
 
 def car_actions(env: sim.RaceEnv[Any], row: int, hands: Hands) -> tuple[float, float]:
