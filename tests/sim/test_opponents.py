@@ -52,20 +52,19 @@ def test_cars_pass_on_banked_bridged_and_open_roads_in_each_control_mode(road, v
     assert report.clean == report.finished == 1 and report.overtakes >= 2
 
 
-@pytest.mark.parametrize("build, seconds", [(sim.CarEnv, 8), (sim.DroneEnv, 12)])
-def test_opponents_get_past_a_learner_that_stands_on_pole(build, seconds):
-    env = build(None, 6, opponents=2, race={"shuffle_grid": False}, seed=2)
-    for _ in range(round(seconds / env.dt)):
+@pytest.mark.parametrize("build", [sim.CarEnv, sim.DroneEnv])
+def test_opponents_get_past_a_learner_that_stands_on_pole(build):
+    rules = {"race": {"shuffle_grid": False}, "task": {"start": "line"}}
+    env = build(None, 6, opponents=2, seed=2, **rules)
+    for _ in range(round(10 / env.dt)):
         assert not env.step(idle(env)).crashed.numpy().any()
     progress = by_race(env, env.race.standings.progress)
     assert (progress[:, 1:] > progress[:, :1] + 10).all()
 
 
 def test_a_race_goes_on_without_an_opponent_and_the_others_drive_round_its_wreck():
-    env = sim.CarEnv("f1tenth", 6, opponents=3, race={"wrecks": True, "shuffle_grid": False})
-    env.opponents.choose(0.9, agent=1)
-    env.opponents.choose(0.5, agent=2)
-    env.opponents.choose(0.5, agent=3)
+    rules = {"race": {"wrecks": True, "shuffle_grid": False}, "task": {"start": "line"}}
+    env = sim.CarEnv("f1tenth", 6, opponents=[0.9, 0.5, 0.5], **rules)
     for _ in range(160):
         env.step(idle(env))
     racing = by_race(env, env.race.standings.racing)

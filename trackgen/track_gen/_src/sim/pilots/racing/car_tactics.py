@@ -150,7 +150,9 @@ def _judge(
     lefts, rights = there.left[2] - front.left, front.left - there.left[0]
     lean = pair.apart + wp.where(pair.gap > 0.0, 0.1 * (lefts - rights), 0.0)
     needed = pair.touching + _CLEAR * car.length
-    if not front.predictable and pair.gap > car.length and wp.min(lefts, rights) < needed:
+    has_time = pair.gap > 0.25 * car.length + 2.0 * beat * wp.max(speed - onward, 0.0)
+    has_time = has_time or pair.gap > car.length
+    if not front.predictable and has_time and wp.min(lefts, rights) < needed:
         lean = lefts - rights
     pair.side = wp.where(lean >= 0.0, 1.0, -1.0)
     closing = wp.max((front.drift - rear.drift) * wp.sign(pair.apart), 0.0)
@@ -235,7 +237,7 @@ def choose_lanes(
     pace, start = all_pace * rivals.paces[e], first_of_race(rivals, e)
     wish, nearest, low, high = float(0.0), float(wp.inf), float(-1.0), float(1.0)
     cap, bold, yields, busy, company = float(wp.inf), int(0), int(0), int(0), int(0)
-    tiny, creep = 1.0e-3 * car.length, 0.12 * car.length / beat_of(car)
+    tiny, creep = 1.0e-3 * car.length, 0.18 * car.length / beat_of(car)
     is_driven = road.n > 0 and cooperates(rivals, e)
     for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
         if other == e:
@@ -277,7 +279,9 @@ def choose_lanes(
             wish = side * wp.min(pair.spacing / wp.max(section.room, tiny), 1.0)
             if not it.predictable:
                 wish = side * wp.max(side * wish, side * bound)
-        if keeps_off and it.predictable and is_quicker(rivals, other, e) and pair.gap < car.length:
+        # Of two equals, the rear one drops back into file.
+        gives_way = wp.where(follows, not quicker, quicker and pair.gap < car.length)
+        if keeps_off and it.predictable and gives_way:
             yields = 1
         elif wants and (not it.predictable or is_quicker(rivals, e, other)):
             bold = 1
@@ -285,8 +289,12 @@ def choose_lanes(
             cap = wp.min(cap, pair.passing_square)
         if follows and not pair.clear:
             safe = float(pair.safe_square)
-            way = side * (lane_at(section, bound).left - it.left) - pair.touching
-            has_room = pair.gap > 0.25 * car.length or wp.abs(pair.apart) > pair.touching
+            way = side * (lane_at(section, bound).left - it.left) - it.half.y - 0.5 * car.width
+            # A car that has turned away is further out where it draws level with the other's tail.
+            reach = wp.clamp(distance - it.half.x, 0.0, 0.5 * car.length)
+            turned = wp.sin(me.angle - lane_at(me.section, me.lane).angle)
+            flank = side * (pair.apart + turned * reach) - 0.55 * car.width - it.half.y
+            has_room = pair.gap > 0.15 * car.length or flank > 0.0
             if wp.abs(it.speed) < creep and way > 0.5 * _CLEAR * car.length and has_room:
                 safe = wp.max(safe, creep * creep)  # it cannot steer round one without moving
             cap = wp.min(cap, safe)

@@ -37,7 +37,7 @@ from track_gen._src.sim.vehicles.multirotor_model import (
 )
 
 FORECAST_POINTS = 18
-_GAP, _LEARNER_GAP, _ASIDE = 1.0, 1.8, 3.6  # in radii
+_GAP, _LEARNER_GAP, _ASIDE = 1.0, 1.4, 3.6  # in radii
 _REJOINING = 11.0  # the ticks before a gate at which it is back on its way to the line
 _ON_THE_LINE, _WHERE_IT_IS, _LEFT, _RIGHT, _ABOVE, _WAYS = range(6)
 _SHARES = 5
@@ -303,7 +303,8 @@ def plan_flights(
             for other in range(start, end):
                 if other != row and rivals.present[other] != 0:
                     gap = wp.where(cooperates(rivals, other), _GAP, _LEARNER_GAP) * drone.radius
-                    gap = wp.where(rivals.racing[other] != 0, gap, 0.5 * drone.radius)
+                    moves = wp.length(forecasts[other, 4] - forecasts[other, 0]) > drone.radius
+                    gap = wp.where(moves or cooperates(rivals, other), gap, 0.6 * drone.radius)
                     touching = drone.radius + drones[other].radius
                     cost += _intrusion(mine, forecasts[other], touching, gap)
                     is_near = wp.length(forecasts[other, 0] - mine[0]) < 10.0 * touching
