@@ -238,6 +238,7 @@ def choose_lanes(
     wish, nearest, low, high = float(0.0), float(wp.inf), float(-1.0), float(1.0)
     cap, bold, yields, busy, company = float(wp.inf), int(0), int(0), int(0), int(0)
     tiny, creep = 1.0e-3 * car.length, 0.18 * car.length / beat_of(car)
+    waiting, way_round, way_side = float(wp.inf), float(0.0), float(0.0)
     is_driven = road.n > 0 and cooperates(rivals, e)
     for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
         if other == e:
@@ -296,6 +297,8 @@ def choose_lanes(
             flank = side * (pair.apart + turned * reach) - 0.55 * car.width - it.half.y
             has_room = pair.gap > 0.15 * car.length or flank > 0.0
             if wp.abs(it.speed) < creep and way > 0.5 * _CLEAR * car.length and has_room:
+                if pair.gap > 0.25 * car.length and safe < waiting:
+                    waiting, way_round, way_side = float(safe), float(bound), float(side)
                 safe = wp.max(safe, creep * creep)  # it cannot steer round one without moving
             cap = wp.min(cap, safe)
         busy = busy | int(follows or wants)
@@ -305,6 +308,9 @@ def choose_lanes(
         is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
         if busy != 0 or (company != 0 and is_fast and astray > 0.4 * _IN_LANE * car.length):
             lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
+            short = lane_at(me.section, way_round).left - lane_at(me.section, lane).left
+            if way_side * short > _CLEAR * car.length:  # that way is taken: keep the room to steer
+                cap = wp.min(cap, waiting)
             share, lanes = wp.where(yields != 0, _YIELDING, 1.0), sections[course_of(roads.rows, e)]
             detour = _detour(road, lanes, me, lane, pace * share, bold > yields, cap, car, dt)
     detour.pace = rivals.paces[e]
