@@ -155,7 +155,7 @@ def test_delay_holds_a_car_back_and_wind_tilts_a_drone(make_bench):
     hands = Hands(env=0)
     (drones,) = drive(make_bench(ARENA, num_envs=2).batch, 150, hands, wind=5.0).groups.values()
     up = rotations(drones["orientation"][-1, 0])[2]
-    np.testing.assert_allclose(up[:2] / up[2], [-5 * 0.03, 0], atol=2e-3)
+    np.testing.assert_allclose(up[:2] / up[2], [-5 * 0.3 / 9.81, 0], atol=2e-3)
 
 
 def test_lidar_points_follow_the_mount():
