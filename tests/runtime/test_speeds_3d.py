@@ -34,6 +34,22 @@ def test_speeds_on_banked_circles_are_those_of_the_closed_form(device):
     assert line.valid.numpy().all()
 
 
+def test_ripples_in_a_bank_neither_bend_the_line_nor_throw_the_car():
+    """A level line that wobbles by centimetres makes a bank undulate."""
+    t = np.arange(2048) * (2 * np.pi / 2048)
+    wobbles = [0.03 * np.sin(50 * t) + 0.01 * np.sin(83 * t), 0.25 * np.sin(50 * t)]
+    roads = [
+        roads3d.ribbon((250 + w)[:, None] * np.c_[np.cos(t), np.sin(t), 0 * t], 7.0, -0.35)
+        for w in wobbles
+    ]
+    line = RacingLineSolver(io.batch_of(roads), {"margin": 1, "grip": 12, "top_speed": 150}).result
+    np.testing.assert_allclose(loop(line, "curvature", 0), 1 / 244, rtol=0.03)
+    steady = np.sqrt(G * 244 * np.tan(0.35 + np.arctan(12 / G)))
+    np.testing.assert_allclose(loop(line, "speed", 0), steady, rtol=0.015)
+    crest = np.tan(0.35) * (0.25 * (50 / 250) ** 2 - 1 / 250)
+    assert np.median(loop(line, "speed", 1)) == pytest.approx(np.sqrt(G / crest), rel=0.12)
+
+
 def test_a_car_that_is_too_slow_for_its_bank_has_no_line():
     track = io.batch_of([roads3d.banked_circle(20, 2, 0.9)])
     assert RacingLineSolver(track, {"grip": 7, "top_speed": 3}).result.valid.list() == [0]

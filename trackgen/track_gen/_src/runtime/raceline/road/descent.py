@@ -35,6 +35,7 @@ from track_gen._src.runtime.raceline.road.model import (
     bending_model,
     racing_model,
 )
+from track_gen._src.runtime.raceline.road.ripples import find_ripples
 from track_gen._src.runtime.raceline.road.speeds import fastest_speeds, lap_time
 from track_gen._src.runtime.shared.rows import selected
 
@@ -45,6 +46,7 @@ _Block: Any = wp.types.matrix((UNKNOWNS, UNKNOWNS), wp.float64)
 # The gap at which each descent starts and ends, and its most steps. A closer finish gains 0.03%.
 _BENDING_GAPS, _BENDING_STEPS = wp.vec2(0.3, 5.0e-3), 12
 _RACING_GAPS, _RACING_STEPS = wp.vec2(0.03, 2.0e-4), 50
+_STEPS_ON_RIPPLES = 2  # they change a little as the line moves across the road
 _SHRINK = 0.2
 _FIRST_SLACK, _FIRST_EFFORT = 0.05, 0.85
 _BOLDNESS = 0.98
@@ -189,6 +191,8 @@ def _descend(
             _add_edge(problem, i, model, target)
         solve(problem.columns, 2 * lap.n)
         primal, dual = _step_lengths(problem, lap, target)
+        if racing and not lap.level and step % _STEPS_ON_RIPPLES == 0:
+            find_ripples(lap)
         gap = _take_step(problem, lap, primal, dual)
         if not gap > gaps[1]:
             break
@@ -208,8 +212,11 @@ def _improve(lap: Lap, car: Values[CarLimits], racing: bool, scratch: Scratch, w
     problem.columns = scratch.columns[worker]
     problem.models = scratch.models[worker]
     problem.duals = scratch.duals[worker]
-    measure_edges(lap)
-    fastest_speeds(lap, car)
+    for again in range(wp.where(racing and not lap.level, 2, 1)):
+        if again == 1:
+            find_ripples(lap)
+        measure_edges(lap)
+        fastest_speeds(lap, car)
     time, bending = lap_time(lap), float(0.0)
     for i in range(lap.n):
         edge = lap.edges[i]

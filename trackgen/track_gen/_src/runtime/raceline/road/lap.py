@@ -25,6 +25,10 @@ class Station:
     slope: wp.vec2
     twist: wp.vec2
     """The surface's gradient at `middle`, and how that grows with the offset."""
+    unevenness: float
+    """By how much its vertical curvature is above that of the stations about it."""
+    ripple: float
+    """The part of that which is left out of the load."""
 
 
 @wp.struct
@@ -161,7 +165,9 @@ def _traction_at(lap: Lap, i: int, run: float, ahead: wp.vec2, curvature: float)
     rear = wp.where(lap.open and i == 0, i, before(i, lap.n))
     front = wp.where(i == edge_count(lap), i, after(i, lap.n))
     change = (_slope_on(lap, front) - _slope_on(lap, rear)) / run
-    return traction_on(_slope_on(lap, i), change, wp.normalize(ahead), curvature)
+    heading = wp.normalize(ahead)
+    change -= heading * lap.stations[i].ripple
+    return traction_on(_slope_on(lap, i), change, heading, curvature)
 
 
 @wp.func

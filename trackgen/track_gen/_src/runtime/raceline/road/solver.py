@@ -45,7 +45,7 @@ from track_gen._src.runtime.shared.utility import loaded_job
 
 _WORKERS = 64, 4096
 """The most envs that are worked on at once, on a CPU and on a GPU."""
-_BYTES_OF_A_POINT, _BYTES_OF_WORK = 160, 900
+_BYTES_OF_A_POINT, _BYTES_OF_WORK = 168, 900
 
 
 @wp.func

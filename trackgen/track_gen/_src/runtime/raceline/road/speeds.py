@@ -80,6 +80,10 @@ def _hold_steady(lap: Lap, car: Values[CarLimits]) -> tuple[int, int]:
         square = fastest_square(edge.traction, car.grip / GRAVITY, climb)
         if square <= 0.0:
             square, stalled = _CRAWL * car.grip * lap.half_width, i
+        load, ripple = edge.traction.load, lap.stations[i].ripple
+        crest = -load[1] - ripple * load[0] / GRAVITY
+        if ripple < 0.0 and crest > 0.0:  # not even a ripple may throw the car off the road
+            square = wp.min(square, load[0] / crest)
         squares[i] = wp.min(square, car.top_speed * car.top_speed)
         if squares[i] < squares[slowest]:
             slowest = i
