@@ -142,7 +142,7 @@ def _ring(name: str, value: ArrayLike) -> Ring:
     if len(far := corners[~(np.abs(corners) <= _FURTHEST).all(axis=1)]):
         raise ValueError(
             f"{name} must lie within {_FURTHEST:,.0f} m of the origin; "
-            f"got the corner ({far[0, 0]:g}, {far[0, 1]:g})"
+            f"got the corner ({far[0, 0]:.10g}, {far[0, 1]:.10g})"
         )
     corners = corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)]
     if len(corners) < 3:

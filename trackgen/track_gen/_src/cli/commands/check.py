@@ -15,7 +15,11 @@ from track_gen import io
 from track_gen._src.cli.file_options import add_reading, read_courses, shown
 from track_gen._src.cli.options import add_json
 from track_gen._src.cli.output import print_json
+from track_gen._src.io import lines
+from track_gen._src.io.write.shapes import is_banked
 
+_SLIGHT_LEANING = 0.01  # rad²: a bank of 3 degrees through a turn of 11
+_MOSTLY = 2 / 3
 _DIRECTIONS = {1: "counter-clockwise", -1: "clockwise", 0: "none"}
 
 
@@ -69,9 +73,19 @@ def _relief(road: io.Road) -> dict[str, Any]:
         "height_range": most(road.center[:, 2] - road.center[:, 2].min(initial=np.inf)),
         "max_grade": most(road.grade),
         "max_bank": most(road.bank),
+        "adverse_bank": round(_adverse_share(road), 6),
         "max_twist": most(road.twist),
         "bridges": [dataclasses.asdict(bridge) for bridge in road.bridges],
     }
+
+
+def _adverse_share(road: io.Road) -> float:
+    """Of the banking, weighted by how far the road turns, the share that leans out of the turn."""
+    if not (is_banked(road) and 0 < road.length < np.inf):
+        return 0.0
+    blur = road.width * len(road.center) / road.length  # the wobbles of a line are no turns
+    leaning = lines.smoothed(lines.turns(road.center, road.closed), blur, road.closed) * road.bank
+    return float(leaning.clip(0).sum() / max(np.abs(leaning).sum(), _SLIGHT_LEANING))
 
 
 def _relief_rows(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -80,6 +94,14 @@ def _relief_rows(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if record.get("max_bank"):
         bank, twist = np.degrees([record["max_bank"], record["max_twist"]])
         yield "bank", f"up to {bank:.3g} degrees, twist up to {twist:.2g} degrees per metre"
+    if (share := record.get("adverse_bank", 0.0)) > _MOSTLY:
+        yield (
+            "",
+            (
+                f"{share:.0%} of it is adverse, and leans out of the turns. If that is not meant, "
+                "reverse its sign: a positive angle raises the left side"
+            ),
+        )
     for bridge in record.get("bridges", ()):
         place = "at ({:z.1f}, {:z.1f})".format(*bridge["position"])
         angle = np.degrees(bridge["angle"])

@@ -32,7 +32,7 @@ def _plain_floor(venue: Venue) -> tuple[Any, float]:
 
 
 def _place(x: float, y: float) -> str:
-    return f"({round(x, 2) + 0.0:g}, {round(y, 2) + 0.0:g})"
+    return f"({round(x, 2) + 0.0:.12g}, {round(y, 2) + 0.0:.12g})"
 
 
 def _largest_spot(venue: Venue) -> str:

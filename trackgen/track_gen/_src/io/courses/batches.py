@@ -18,7 +18,7 @@ from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
 
 _BLOCKED = Reason("blocked", 29, "Blocked", "something blocks the way", "clear it in the file")
-_REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray"], "border")
+_REASON_OF = dict.fromkeys(["crossing", "overlap", "reversal", "astray", "gap", "grade"], "border")
 
 
 @dataclass(eq=False)

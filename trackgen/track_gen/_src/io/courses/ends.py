@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from track_gen._src.io import lines
+from track_gen._src.io.courses.gaps import gaps_in
 from track_gen._src.io.lines import Array
 
 _SMALL_GAP = 0.02  # of the length
@@ -66,6 +67,8 @@ def ends_of(
         return Ends(lap, True, (note,) * int(beyond > np.median(steps) / 2))
     corners = np.abs(lines.turns(line)[[0, -1]])
     usual = max(2.5 * np.median(steps[:-1]), 0.0 if repeats_start else 1.5 * steps[:-1].max())
+    if gap <= usual and _ends_astray(line, width):  # a gap elsewhere does not make this one a step
+        usual = 0.0
     runs_back = corners.min() > np.radians(160) and gap > steps[:-1].max()
     if returns or (gap <= usual and not runs_back):
         return Ends(count, True)
@@ -74,6 +77,13 @@ def ends_of(
     if request.close or (is_small and _ends_face(line, width) and rise < max(gap, width) / 3):
         return Ends(count, True, (joined(gap),))
     return Ends(count, False, (opened(gap),))
+
+
+def _ends_astray(line: Array, width: float) -> bool:
+    """Whether a line of close points has a gap between its ends, which do not line up."""
+    if np.quantile(lines.steps(line), 0.9) >= width:
+        return False
+    return any(g.before == len(line) - 1 and g.bends(width) for g in gaps_in(line, width, True))
 
 
 def _heading(line: Array, width: float) -> Array:

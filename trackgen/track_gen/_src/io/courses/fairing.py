@@ -8,10 +8,16 @@ import numpy as np
 from track_gen._src.io import lines
 from track_gen._src.io.lines import Array
 
+FEWEST_TO_FAIR = 24
+"""Fewer points are a drawing, and their corners are meant."""
+QUIET = 0.004
+"""Of a step: less noise than this makes no kink that a car could feel."""
+
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 _MOST_KNOTS = 20_000
 _WINDOWS = (6, 18, 54)  # points, over which a bias is looked for
 _SIGNIFICANT = 3.7  # standard errors
+_ZIGZAG = 0.65  # of the points: noise changes its side at 0.8 of them, and a road's shape at few
 _LIMPEST = 0.05
 _SLACK = 10.0
 _ROUNDS = 24
@@ -74,14 +80,25 @@ class Curve:
 
 def noise_of(points: Array, closed: bool) -> tuple[float, float]:
     """The standard deviations across the line and in height. Corners are too few to count."""
+    across, up = 1.4826 * np.median(np.abs(_roughness(points, closed)), axis=0)
+    return float(across), float(up)
+
+
+def zigzags(points: Array, closed: bool) -> Array:
+    """Whether it goes from side to side as noise does, in plan and in height."""
+    rough = _roughness(points, closed)
+    return np.asarray((rough[1:] * rough[:-1] < 0).mean(0) > _ZIGZAG)
+
+
+def _roughness(points: Array, closed: bool) -> Array:
+    """Across the line and in height, `[n - 4, 2]`, scaled to be as large as the noise is."""
     at, headings, _ = _rough_places(points, closed)
     runs = np.argsort(at)[np.arange(len(at) - 4)[:, None] + np.arange(5)]
     # Fourth divided differences cancel any cubic, however unevenly the points lie.
     apart = at[runs][:, :, None] - at[runs][:, None]
     weights = lines.unit(1 / np.where(apart == 0, 1, apart).prod(2))
     rough = np.einsum("nk,nkd->nd", weights, points[runs])
-    across, up = np.abs(lines.cross(headings[runs[:, 2]], rough)), np.abs(rough[:, 2])
-    return 1.4826 * float(np.median(across)), 1.4826 * float(np.median(up))
+    return np.column_stack([lines.cross(headings[runs[:, 2]], rough), rough[:, 2]])
 
 
 def faired(points: Array, closed: bool, width: float, noise: float) -> Curve:
@@ -105,6 +122,16 @@ def fitted(knots: Knots, at: Array, values: Array, noise: float, width: float) -
     """Through `values`, which stand at the distances `at`, and have this much `noise`."""
     stiffest = min(width * knots.spans / knots.length, 30.0) ** 6
     return Curve(knots, _stiffest_fit(knots, at, values, max(noise, 1e-4 * width), stiffest), at)
+
+
+def smoothing_note(noise: Array, misses: Array, file_lines: Array | None, more: str = "") -> str:
+    """`misses` are how far each point was moved."""
+    worst = misses.argmax()
+    name = f"point {worst}" if file_lines is None else f"line {file_lines[worst]}"
+    return (
+        f"smoothed noise of about {noise[0]:.3f} m in plan and {noise[1]:.3f} m in height{more}; "
+        f"{name} moved the most, {misses.max():.3f} m"
+    )
 
 
 def _rough_places(points: Array, closed: bool) -> tuple[Array, Array, float]:

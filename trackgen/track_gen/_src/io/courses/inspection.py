@@ -12,13 +12,14 @@ from track_gen._src.io.lines import Array
 
 _MOST_REPORTED = 20
 _REVERSAL = np.radians(160)
+_STEEPEST_GRADE = 1.0  # a car with a grip of 1 g could only just stand on it
 _LEAST_HEADROOM = 0.25  # widths, the usual height of a wall
 _AMPLE_HEADROOM = 4.0  # metres, however wide the road is
 
 
 def inspected(road: Road) -> Road:
     """`road` with its problems."""
-    return replace(road, problems=_overlaps(road) or astray(road))
+    return replace(road, problems=(_overlaps(road) or astray(road)) + _cliffs(road))
 
 
 def least_headroom(road: Road) -> float:
@@ -65,6 +66,23 @@ def _overlaps(road: Road) -> tuple[Problem, ...]:
             problems.append(road.problem_at(kind, message, edges[k], places[k]))
             taken.append(places[k, :2])
             fresh &= lines.norm(places - places[k]) > apart
+    return tuple(problems)
+
+
+def _cliffs(road: Road) -> tuple[Problem, ...]:
+    """The steepest place of each stretch that no car could climb."""
+    line = road._drawn[0] if road._drawn else road.center  # a trimmed corner has next to no run
+    rise = np.abs(lines.following(line, road.closed) - line)[:, 2]
+    grade = rise / np.maximum(lines.steps(line, road.closed), 1e-6 * road.width)
+    problems: list[Problem] = []
+    while grade.max() > _STEEPEST_GRADE and len(problems) < _MOST_REPORTED:
+        k = int(grade.argmax())
+        message = (
+            f"the height changes by {rise[k]:.3g} m at a grade of {grade[k]:.0%}, "
+            f"and at most {_STEEPEST_GRADE:.0%} can be driven"
+        )
+        problems.append(road.problem_at("grade", message, k))
+        grade[lines.norm(line - line[k]) < 4 * road.width] = 0
     return tuple(problems)
 
 

@@ -156,6 +156,8 @@ class Road(_Course):
     """
     closed: bool = True
     """False for a road that starts at its first point and finishes at its last."""
+    _origin: tuple[float, float] | None = field(default=None, repr=False)
+    """The latitude and longitude of the file's origin, if it was in degrees."""
     _file_cones: FileCones | None = field(default=None, repr=False)
     _drawn: tuple[Array, Array] | None = field(default=None, repr=False)
     """The file's own line, and the widths to its left and right."""

@@ -6,8 +6,11 @@ import numpy as np
 
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
+from track_gen._src.io.courses.blunders import spaced_out
 from track_gen._src.io.courses.bridging import bridged
 from track_gen._src.io.courses.ends import Request, ends_of
+from track_gen._src.io.courses.gaps import with_gaps
+from track_gen._src.io.courses.measured import Mended, is_dense, is_noisy, mended
 from track_gen._src.io.courses.records import Road, offset_for
 from track_gen._src.io.lines import Array
 
@@ -29,11 +32,13 @@ def road_from_line(
     repeats_start: bool = False,
     is_center: bool = False,
     says_open: bool = False,
+    is_measured: bool = False,
 ) -> Road:
     """`widths` are to the left and right of `line`, in plan, and `bank` raises the left.
 
     `repeats_start` is for formats in which a closed line ends on its first point.
     `is_center` keeps `line` as the centerline, which otherwise runs midway between the borders.
+    `is_measured` is for formats that may hold noise, blunders and gaps.
     """
     offset = offset_for(line)
     line = line - [*offset, 0.0]
@@ -43,30 +48,40 @@ def road_from_line(
         raise Fault(f"a track needs at least 3 different points; got {len(kept)}")
     lap = float(lines.steps(line).sum())
     guess = min(lap / _WIDTHS_IN_A_LAP, max(_WIDEST_GUESS, 3e-4 * lap))
+    width = request.width or guess if widths is None else float(np.median(widths.sum(1)))
+    if smooths := is_measured and is_noisy(line, width):
+        kept = spaced_out(line, width)
     ends = ends_of(
         line[kept],
-        request.width or guess if widths is None else float(np.median(widths.sum(1))),
+        width,
         request,
         returns=bool(lines.norm(line[-1] - line[0]) <= tolerance),
         repeats_start=repeats_start,
         says_open=says_open,
     )
     kept = kept[: ends.count]
-    line, slope = line[kept], np.zeros(len(kept)) if bank is None else np.tan(bank[kept])
-    numbers = None if file_lines is None else np.array(file_lines)[kept]
+    numbers = None if file_lines is None else np.array(file_lines)
+    rise = np.zeros(len(line)) if bank is None else np.tan(bank) * width
+    rows = np.column_stack([line, rise, *([] if widths is None else widths.T)])
+    used = Mended(rows[kept], kept, (), [], kept)
+    if is_measured and is_dense(line[kept], width):
+        used = mended(rows, kept, width, ends.closed, request, numbers, smooths=smooths)
+    line, slope = used.rows[:, :3], used.rows[:, 3] / width
 
     def road_of(widths: Array, mitred: bool) -> Road:
-        road, source = _widened(line, widths, slope, mitred, is_center, ends.closed)
+        road, source = widened(line, widths, slope, mitred, is_center, ends.closed)
         road = replace(
             road,
             offset=offset,
-            notes=road.notes + ends.notes,
-            _file_lines=None if numbers is None else numbers[source],
+            notes=road.notes + ends.notes + used.notes,
+            _file_lines=None if numbers is None else numbers[used.source[source]],
         )
-        return bridged(road, is_flat=not np.ptp(line[:, 2]))
+        road = bridged(road, is_flat=not np.ptp(line[:, 2]))
+        own = None if numbers is None else numbers[used.measured]
+        return with_gaps(road, used.gaps, rows[used.measured, :3], own, width)
 
     if widths is not None:
-        return road_of(widths[kept], False)
+        return road_of(used.rows[:, 4:], False)
     if request.width:
         return road_of(np.full((len(line), 2), request.width / 2), True)
     # A guess must never be the cause of a problem, so it narrows until the line has room for it.
@@ -78,7 +93,7 @@ def road_from_line(
     return replace(road, has_width=False, problems=problems)
 
 
-def _widened(
+def widened(
     line: Array, widths: Array, slope: Array, mitred: bool, is_center: bool, closed: bool
 ) -> tuple[Road, Array]:
     """The road, and for each of its points the one of `line` that it is or follows."""

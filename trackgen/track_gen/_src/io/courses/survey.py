@@ -6,20 +6,27 @@ import numpy as np
 
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.io import lines
+from track_gen._src.io.courses.blunders import apart, blunders, is_jumbled, named, spaced_out
 from track_gen._src.io.courses.borders import count_for
 from track_gen._src.io.courses.bridging import bridged
 from track_gen._src.io.courses.ends import Request, ends_of
-from track_gen._src.io.courses.fairing import Curve, faired, fitted, noise_of
+from track_gen._src.io.courses.fairing import (
+    FEWEST_TO_FAIR,
+    QUIET,
+    Curve,
+    faired,
+    fitted,
+    noise_of,
+    smoothing_note,
+    zigzags,
+)
+from track_gen._src.io.courses.gaps import filled, gaps_in, with_gaps, without_join
 from track_gen._src.io.courses.records import Road, offset_for
-from track_gen._src.io.courses.roads import check_proportions
+from track_gen._src.io.courses.roads import check_proportions, widened
 from track_gen._src.io.lines import Array
 
-_FEWEST_TO_FAIR = 24  # pairs; fewer are a drawing, and their corners are meant
 _SQUARE = np.radians(5)
-_QUIET = 0.004  # of a step: less noise than this makes no kink that a car could feel
 _SQUARINGS = 12
-_BLUNDER = 12.0  # standard deviations of the noise
-_MOST_NAMED = 5
 
 
 def road_from_pairs(
@@ -29,12 +36,18 @@ def road_from_pairs(
     offset = offset_for(left)
     pairs = np.stack([left, right], 1) - [*offset, 0.0]
     middle, width = pairs.mean(1), float(np.median(lines.norm(left - right)))
-    steps = lines.steps(middle)
-    kept = _apart(middle, max(1e-3 * steps.mean(), 1e-9))
+    if np.median(lines.norm(left[::-1] - right)) < width / 3:
+        raise Fault(
+            "its two borders are listed in opposite directions: reverse the rows of one, so that "
+            "each row has two points that face each other across the road",
+            file_lines[0],
+        )
+    steps, numbers = lines.steps(middle), np.array(file_lines)
+    kept = apart(middle, max(1e-3 * steps.mean(), 1e-9))
     if len(kept) < 3:
         raise Fault(f"a track needs at least 3 different pairs of points; got {len(kept)}")
     check_proportions(width, float(steps.sum()))
-    spaced = _apart(middle, float(np.clip(_usual(steps[:-1]) / 3, width / 50, width / 10)))
+    spaced = spaced_out(middle, width)
     returns = bool(steps[-1] <= 1e-3 * steps.mean())
     ends = ends_of(middle[spaced], width, request, returns=returns, says_open=says_open)
     if ends.count < len(spaced):
@@ -44,7 +57,7 @@ def road_from_pairs(
         pairs = pairs[:, ::-1]
         notes += ("the rows run with the left border on their right, so swapped the two",)
 
-    def road_of(sections: Array, rows: Array, *more: str) -> Road:
+    def road_of(sections: Array, rows: Array) -> Road:
         road = Road(
             center=sections.mean(1),
             left=sections[:, 0],
@@ -52,32 +65,51 @@ def road_from_pairs(
             half_width=lines.norm(sections[:, 0] - sections[:, 1]) / 2,
             closed=ends.closed,
             offset=offset,
-            notes=(*notes, *more),
-            _file_lines=np.array(file_lines)[rows],
+            notes=notes,
+            _file_lines=numbers[rows],
         )
         return bridged(road, is_flat=np.ptp(middle[:, 2]) < 1e-4 * width)
 
-    if len(spaced) < _FEWEST_TO_FAIR:
+    if len(spaced) < FEWEST_TO_FAIR:
         return road_of(pairs[kept], kept)
     noise = np.max([noise_of(pairs[spaced, side], ends.closed) for side in (0, 1)], 0)
     if _is_clean(pairs[kept], noise.max(), ends.closed):
         if (road := road_of(pairs[kept], kept)).valid:
-            return road
-    if _is_jumbled(middle[spaced], width):
+            gaps = gaps_in(middle[kept], width, closed=False)
+            return with_gaps(
+                road, [g for g in gaps if g.bends(width)], middle[kept], numbers[kept], width
+            )
+    if is_jumbled(middle[spaced], width):
         return road_of(pairs[spaced], spaced)  # whose problems say where
 
-    is_blunder = np.any([_blunders(pairs[spaced, k], noise.max(), width) for k in (0, 1)], 0)
-    if dropped := [str(file_lines[row]) for row in spaced[is_blunder]]:
-        named = ", ".join(dropped[:_MOST_NAMED]) + ", ..." * (len(dropped) > _MOST_NAMED)
-        notes += (f"left out {len(dropped)} pair(s) with a point far off its border: line {named}",)
+    is_blunder = np.any([blunders(pairs[spaced, k], noise.max(), width) for k in (0, 1)], 0)
+    if len(dropped := numbers[spaced[is_blunder]]):
+        which = f"line {named(dropped)}"
+        notes += (f"left out {len(dropped)} pair(s) with a point far off its border: {which}",)
         spaced = spaced[~is_blunder]
-    sections, rows, misses = _faired(pairs[spaced], ends.closed, width, noise)
-    note = (
-        f"smoothed noise of about {noise[0]:.3f} m in plan and {noise[1]:.3f} m in height, and "
-        f"squared the cross-sections; line {file_lines[spaced[misses.argmax()]]} moved the most, "
-        f"{misses.max():.3f} m"
+    gaps = gaps_in(middle[spaced], width, ends.closed)
+    gaps, is_joined = without_join(gaps, len(spaced), width, request.close)
+    whole, source = filled(pairs[spaced], gaps)
+    sections, rows, misses = _faired(whole, ends.closed and not is_joined, width, noise)
+    notes += (
+        smoothing_note(noise, misses, numbers[spaced[source]], ", and squared the cross-sections"),
     )
-    return road_of(sections, spaced[rows], note)
+    rows = spaced[source[rows]]
+    if is_joined:
+        road = replace(_joined(sections, numbers[rows]), offset=offset, notes=notes)
+        road = bridged(road, is_flat=np.ptp(middle[:, 2]) < 1e-4 * width)
+    else:
+        road = road_of(sections, rows)
+    return with_gaps(road, gaps, middle[spaced], numbers[spaced], width)
+
+
+def _joined(sections: Array, file_lines: Array) -> Road:
+    """With a straight from its end to its start, as a centerline gets."""
+    across = (sections[:, 0] - sections[:, 1]) / 2
+    half = lines.norm(across)
+    widths, slope = np.column_stack([half, half]), across[:, 2] / half
+    road, source = widened(sections.mean(1), widths, slope, False, False, True)
+    return replace(road, _file_lines=file_lines[source])
 
 
 def _faired(pairs: Array, closed: bool, width: float, noise: Array) -> tuple[Array, Array, Array]:
@@ -104,48 +136,14 @@ def _faired(pairs: Array, closed: bool, width: float, noise: Array) -> tuple[Arr
     )
 
 
-def _usual(steps: Array) -> float:
-    """The step that half of the length is made in: repeated rows do not shorten it."""
-    rising = np.sort(steps)
-    return float(rising[np.searchsorted(np.cumsum(rising), rising.sum() / 2)])
-
-
-def _apart(line: Array, spacing: float) -> Array:
-    """The points that are `spacing` from the last one taken, and at the end from the first."""
-    places, taken = (line[:, 0] + 1j * line[:, 1]).tolist(), [0]
-    for k, place in enumerate(places):
-        if abs(place - places[taken[-1]]) > spacing:
-            taken.append(k)
-    while len(taken) > 1 and abs(places[taken[-1]] - places[0]) <= spacing:
-        taken.pop()
-    return np.array(taken)
-
-
 def _is_clean(pairs: Array, noise: float, closed: bool) -> bool:
     middle, across = pairs.mean(1), lines.unit((pairs[:, 0] - pairs[:, 1])[:, :2])
     steps = lines.steps(middle)[:-1]
     is_square = lines.dot(across, lines.normals(middle, closed)) > np.cos(_SQUARE)
-    return bool(is_square.all() and noise < _QUIET * np.median(steps))
-
-
-def _is_jumbled(middle: Array, width: float) -> bool:
-    """Whether it jumps away and back again: smoothing would only hide which row is wrong."""
-    steps = lines.steps(middle, closed=False)
-    is_far = np.minimum(steps, lines.preceding(steps)) > width / 2
-    return bool((is_far & (np.abs(lines.turns(middle, closed=False)) > np.radians(120))).any())
-
-
-def _blunders(border: Array, noise: float, width: float) -> Array:
-    """Lone points that lie far off a line which is smooth without them, as no corner does."""
-
-    def miss(point: int, before: int, after: int) -> Array:
-        spot, start, end = (np.roll(border, -k, 0) for k in (point, before, after))
-        way = lines.unit(end - start)
-        off = spot - start - way * ((spot - start) * way).sum(1, keepdims=True)
-        return np.stack([lines.norm(off), np.abs(off[:, 2])])  # a bend must not hide a bump
-
-    allowed = max(_BLUNDER * noise, width / 100) + 4 * np.maximum(miss(-1, -2, 1), miss(1, -1, 2))
-    return np.asarray(((miss(0, -1, 1) > allowed) & (miss(0, -2, 2) > allowed)).any(0))
+    is_quiet = noise < QUIET * np.median(steps) or not any(
+        zigzags(side, closed).any() for side in pairs.transpose(1, 0, 2)
+    )
+    return bool(is_square.all() and is_quiet)
 
 
 def _squared(borders: list[Curve], width: float) -> Array:

@@ -49,10 +49,16 @@ def road_from_degrees(
         raise Fault(message, file_lines[k] if file_lines else None)
     line = np.column_stack([east, polar * np.cos(lat[0]) - outward * np.sin(lat[0]), places[:, 2]])
     road = road_from_line(
-        line, widths, request, bank=bank, file_lines=file_lines, repeats_start=repeats_start
+        line,
+        widths,
+        request,
+        bank=bank,
+        file_lines=file_lines,
+        repeats_start=repeats_start,
+        is_measured=True,
     )
     note = f"the origin is at latitude {places[0, 1]:.7f}, longitude {places[0, 0]:.7f}; y is north"
-    return replace(road, notes=(*road.notes, note))
+    return replace(road, notes=(*road.notes, note), _origin=(places[0, 1], places[0, 0]))
 
 
 def read_geojson(root: Node, request: Request) -> Road:
@@ -71,7 +77,7 @@ def read_geojson(root: Node, request: Request) -> Road:
         raise Fault("is JSON, but holds no GeoJSON LineString or Polygon")
     longest = max(found, key=lambda part: lines.steps(part)[:-1].sum())
     if root.get("crs") and np.abs(longest[:, :2]).max() > 360:  # projected, as GIS tools export
-        road = road_from_line(longest, None, request, repeats_start=True)
+        road = road_from_line(longest, None, request, repeats_start=True, is_measured=True)
     else:
         road = road_from_degrees(longest, request, repeats_start=True)
     return replace(road, format="geojson", notes=road.notes + _longest_of(len(found)))

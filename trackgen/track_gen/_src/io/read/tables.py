@@ -22,10 +22,16 @@ IS_CENTER = "TrackGen: this line is the centerline even where the two widths dif
 IS_NARROWED = "TrackGen: the widths are narrowed to pass obstacles"
 IS_OPEN = "TrackGen: this road is open, so do not join its ends"
 
+_MOST_QUOTED = 8
 _STEEPEST_BANK = math.radians(70)
 
 PAIR_COLUMNS = [f"{side}_bound_{axis}" for side in ("right", "left") for axis in "xyz"]
-_PAIR_NAMES = "{0}{1} {1}{0} {0}border{1} {0}boundary{1} {0}edge{1}"
+_PAIR_NAMES = "{0}bound{1} {0}{1} {1}{0} {0}border{1} {0}boundary{1} {0}edge{1}"
+_AXIS_NAMES = {
+    "x": "x east easting",
+    "y": "y north northing",
+    "z": "z h ele elevation alt altitude height",
+}
 _DEGREES = {unit: math.degrees(size) for unit, size in RADIANS.items()}
 _COLUMNS = Vocabulary(
     aliases={
@@ -41,7 +47,11 @@ _COLUMNS = Vocabulary(
         "tag": "conetype type color colour class",
         "direction": "yaw",
         "psi": "",
-        **{plain_name(name): _PAIR_NAMES.format(*name.split("_bound_")) for name in PAIR_COLUMNS},
+        **{
+            f"{side}bound{axis}": " ".join(_PAIR_NAMES.format(side, name) for name in names.split())
+            for side in ("left", "right")
+            for axis, names in _AXIS_NAMES.items()
+        },
     },
     units={
         **dict.fromkeys(["x", "y", "z", "right", "left", "width"], METRES),
@@ -98,6 +108,7 @@ def read_csv(text: str, request: Request) -> Road:
             file_lines=table.lines(),
             is_center=IS_CENTER in text,
             says_open=IS_OPEN in text,
+            is_measured=IS_CENTER not in text,
         )
     else:
         places = _positions(table, "lon", "lat")
@@ -131,7 +142,13 @@ def _border_pairs(table: Table, request: Request, says_open: bool) -> Road:
 def _left_out(table: Table, is_read: Callable[[str], bool]) -> list[str]:
     read = {role: column for role, column in table.columns.items() if is_read(role)}
     unused = replace(table, columns=read).unused
-    return [f"left out the columns {', '.join(map(repr, unused)):.200}"] * bool(unused)
+    return [f"left out the columns {_quoted(unused)[1:-1]}"] * bool(unused)
+
+
+def _quoted(cells: list[str]) -> str:
+    """The first few, each whole unless it is very long."""
+    shown = [repr(cell if len(cell) <= 40 else f"{cell[:37]}...") for cell in cells[:_MOST_QUOTED]]
+    return f"[{', '.join(shown)}{', ...' * (len(cells) > _MOST_QUOTED)}]"
 
 
 def _named_columns(text: str) -> Table:
@@ -158,9 +175,9 @@ def _named_by_count(rows: list[Row]) -> Table:
     if count == 6:
         wanted += f", or {','.join(PAIR_COLUMNS)}"
     if above and len(above.cells) == count > 2:
-        raise Fault(f"no column is named x and y in {above.cells!r:.80}: {wanted}", above.line)
+        raise Fault(f"no column is named x and y in {_quoted(above.cells)}: {wanted}", above.line)
     if above and above.numbers and len(above.cells) == count:
-        raise Fault(f"expected {count} numbers; got {above.cells!r:.80}", above.line)
+        raise Fault(f"expected {count} numbers; got {_quoted(above.cells)}", above.line)
     if margin and not tagged and count == 6:
         raise Fault("its first column is empty, where a cone's tag must stand", rows[0].line)
     if not tagged and count not in _COLUMNS_BY_COUNT:
@@ -186,11 +203,27 @@ def _widths(table: Table) -> Array | None:
     if not sides and "width" not in table.columns:
         return None
     widths = table.numbers(*sides) if sides else np.tile(table.numbers("width") / 2, 2)
+    if not table.header and "z" in table.columns:
+        _refuse_unnamed_bank(table)
     if (bad := (widths < 0).any(1) | (widths.sum(1) <= 0)).any():
         line, cells = table.rows[int(bad.argmax())]
         hint = "" if table.header else ". If that column is no width, add a header such as x,y,z"
-        raise Fault(f"a width must be above 0; got the row {cells!r:.80}{hint}", line)
+        raise Fault(f"a width must be above 0; got the row {_quoted(cells)}{hint}", line)
     return widths
+
+
+def _refuse_unnamed_bank(table: Table) -> None:
+    """Five columns are as often two widths and a bank as a height and two widths."""
+    third, fourth, last = table.numbers("z", "right", "left").T
+    is_slight = np.abs(last).max() < min(_STEEPEST_BANK, np.median(fourth) / 2)
+    could_be_widths = min(third.min(), fourth.min()) > 0 and np.median(third / fourth) < 4
+    if could_be_widths and (is_slight or last.min() < 0):
+        raise Fault(
+            f"has no header, and its last column, from {last.min():.4g} to {last.max():.4g}, looks "
+            "more like a bank angle than a width: add the header x_m,y_m,w_tr_right_m,w_tr_left_m,"
+            "banking_rad (or banking_deg), or else x_m,y_m,z_m,w_tr_right_m,w_tr_left_m",
+            table.rows[0].line,
+        )
 
 
 def _bank(table: Table) -> Array | None:

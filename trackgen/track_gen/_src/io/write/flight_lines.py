@@ -40,7 +40,7 @@ def flown(course: GateCourse, options: ExportOptions) -> tuple[FlightLine, Drone
         gate = np.linalg.norm(course.position - at, axis=1).argmin()
         x, y, z = at + course.shift
         raise Fault(
-            f"no racing line: near gate {gate}, at ({x:.6g}, {y:.6g}, {z:.3g}), "
+            f"no racing line: near gate {gate}, at ({x:z.2f}, {y:z.2f}, {z:z.2f}), "
             f"there is no room for margin={solver.limits.margin:g}"
         )
     return line, solver.limits

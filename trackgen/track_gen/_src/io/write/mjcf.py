@@ -27,9 +27,9 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
     assets, world = SubElement(model, "asset"), SubElement(model, "worldbody")
     body = SubElement(world, "body", name="track", childclass="track", pos=spaced(course.shift))
     SubElement(body, "light", directional="true", dir="0.2 0.3 -1", castshadow="false")
-    start, heading = course.points[0], start_heading(course)
+    start, heading = course.points[0] + course.shift, start_heading(course)
     quat = spaced([np.cos(heading / 2), 0, 0, np.sin(heading / 2)])
-    SubElement(body, "site", name="start", pos=spaced(start), quat=quat, group=_HIDDEN)
+    SubElement(world, "site", name="start", pos=spaced(start), quat=quat, group=_HIDDEN)
 
     def add_mesh(name: str, vertices: Array, **attributes: str) -> None:
         SubElement(

@@ -59,13 +59,14 @@ def check_line(road: Road, found: Solved) -> None:
     if not line.valid.numpy()[0]:
         at = line.fail_index.numpy()[0]
         x, y, _ = line.center.numpy()[at] + road.shift
+        is_at_rest = at == 0 and not road.closed
         if abs(line.curvature.numpy()[at]) * limits.turning_radius > 1:
             cause = f"a corner is too tight for turning_radius={limits.turning_radius:g}"
-        elif line.speed.numpy()[at] < 0.01 * np.nanmax(line.speed.numpy()):
+        elif not is_at_rest and line.speed.numpy()[at] < 0.01 * np.nanmax(line.speed.numpy()):
             cause = "a slope is too steep for this grip, acceleration or braking"
         else:
             cause = f"there is no room for margin={limits.margin:g}"
-        raise Fault(f"no racing line: near ({x:.6g}, {y:.6g}) {cause}")
+        raise Fault(f"no racing line: near ({x:z.2f}, {y:z.2f}) {cause}")
 
 
 def raceline(road: Road, options: ExportOptions) -> bytes:

@@ -26,7 +26,10 @@ def opendrive(course: Road, options: ExportOptions) -> bytes:
     plan = np.vstack([course.left, course.right]) + course.shift
     (west, south, _), (east, north, _) = plan.min(0), plan.max(0)
     bounds = {"north": north, "south": south, "east": east, "west": west}
-    _add(root, "header", revMajor="1", revMinor="6", name=name, version="1", **bounds)
+    header = _add(root, "header", revMajor="1", revMinor="6", name=name, version="1", **bounds)
+    if course._origin:  # the reader's own projection
+        place = "+lat_0={:.9f} +lon_0={:.9f}".format(*course._origin)
+        _add(header, "geoReference").text = f"+proj=ortho {place} +datum=WGS84 +units=m +no_defs"
     count, stations = _ROADS_IN_A_LOOP if course.closed else 1, measured.arcs.stations
     cuts = np.linspace(0, len(stations) - 1, count + 1).astype(int)
     for number, (first, last) in enumerate(pairwise(cuts)):
