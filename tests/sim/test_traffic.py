@@ -143,6 +143,7 @@ def test_a_car_at_rest_that_is_hit_from_behind_is_pushed_and_both_report_it():
 
 @pytest.mark.parametrize("masses", [(3.74, 3.74, 3.74), (60.0, 1.0, 1.0)])
 def test_cars_that_are_rammed_against_a_wall_go_through_neither_it_nor_each_other(masses):
+    """They overlap by less than a tenth of their width."""
     pose = np.eye(4)
     pose[:2, 3] = 400.0, 3.0
     wall = scene.BoxGeom(half_extents=[[20.0, 0.01, 1.0]], poses=pose[None])
@@ -154,7 +155,7 @@ def test_cars_that_are_rammed_against_a_wall_go_through_neither_it_nor_each_othe
         env.step([[0, 1], [0, 0], [0, 0]] * 6)
         now = env.vehicle.host_state()
         xy, yaw = now["position"][:, :2].reshape(6, 3, 2), now["yaw"].reshape(6, 3)
-        cores = outlines(xy, yaw, np.full((6, 3), 0.58 - 0.15), np.full((6, 3), 0.31 - 0.15))
+        cores = outlines(xy, yaw, np.full((6, 3), 0.58 - 0.031), np.full((6, 3), 0.31 - 0.031))
         assert not shapely.intersects(cores, np.roll(cores, 1, 1)).any()
         assert shapely.bounds(cores)[..., 3].max() < 3.0
 

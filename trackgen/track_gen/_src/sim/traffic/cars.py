@@ -29,7 +29,10 @@ from track_gen._src.sim.vehicles.outline import OVERLAP, outline_of
 
 # Overlaps, as shares of the narrower car's width: what is left alone, what a slice may add, and
 # what it may add if a solid stops one of the two.
-_RESTING, _SINKING, _CRUSHING = 0.002, 0.02, 0.3
+_RESTING, _SINKING, _CRUSHING = 0.002, 0.02, 0.05
+# A car is held if it is against a solid, or against one that is held. Once two of those are
+# crushed, they are jammed, and so is each that touches them.
+_FREE, _HELD, _JAMMED = range(3)
 _UP = wp.vec3(0.0, 0.0, 1.0)
 _MOST_SLICES, _MOST_SWEEPS = 4096, 4
 _SPEED_GAIN = 3.0  # one car's speed, and twice that for a light one that it has knocked on
@@ -44,6 +47,8 @@ class _Pack:
     crowded: wp.array[int]
     solid: wp.array[int]
     """What each has run into so far in this step."""
+    pile: wp.array[int]
+    """Whether each has been free, held or jammed in this step."""
 
 
 @wp.func
@@ -145,7 +150,7 @@ def _safe_time(pack: _Pack, a: int, b: int, left: float) -> float:
     closing = wp.max(wp.dot(plan(one.speeds - other.speeds), normal), 0.0)
     closing += wp.abs(one.speeds.z) * _radius(pack, a) + wp.abs(other.speeds.z) * _radius(pack, b)
     time = _time_to_cover(wp.max(gap, 0.0) + _SINKING * width, closing, gain)
-    room = wp.max(gap + _CRUSHING * width, 2.0 * _SINKING * width)
+    room = wp.max(gap + _CRUSHING * width, _SINKING * width)
     time = wp.min(time, _time_to_cover(room, speeds, gain))
     if gap < _SINKING * width:  # one may be pushing the other
         substeps = wp.max(substeps_in(pack.cars[a], left), substeps_in(pack.cars[b], left))
@@ -170,7 +175,7 @@ def _stopped_along(speeds: wp.vec3, direction: wp.vec2) -> wp.vec3:
 
 
 @wp.func
-def _meet(pack: _Pack, a: int, b: int, part: bool, walled: bool) -> bool:
+def _meet(pack: _Pack, a: int, b: int, part: bool) -> bool:
     """Collide them if they touch, and if asked `part` them a little. True after a blow."""
     one, other = _box_of(pack, a), _box_of(pack, b)
     gap, normal, _side = gap_between(one, other)
@@ -180,7 +185,11 @@ def _meet(pack: _Pack, a: int, b: int, part: bool, walled: bool) -> bool:
         return False
     width = 2.0 * wp.min(one.half.y, other.half.y)
     first, second, blow = collide(one, other, _SINKING * width)
-    if walled and gap < -_CRUSHING * width:  # one is held by a solid, which takes the momentum
+    pile = wp.max(pack.pile[a], pack.pile[b])
+    pile = wp.where(pile == _HELD and gap < -_CRUSHING * width, _JAMMED, pile)
+    pack.pile[a] = pile
+    pack.pile[b] = pile
+    if pile == _JAMMED:  # the solid takes the momentum
         first, second = _stopped_along(first, normal), _stopped_along(second, -normal)
     if blow.x > 0.0 or gap < -2.0 * _RESTING * width:
         note_meeting(pack.traffic, a, b, blow.y, blow.z)
@@ -194,14 +203,14 @@ def _meet(pack: _Pack, a: int, b: int, part: bool, walled: bool) -> bool:
 
 
 @wp.func
-def _collide_all(pack: _Pack, start: int, end: int, walled: bool) -> None:
+def _collide_all(pack: _Pack, start: int, end: int) -> None:
     sweep, blows = int(0), int(1)
     while sweep < _MOST_SWEEPS and blows > 0:
         blows = int(0)
         for a in range(start, end):
             for b in range(a + 1, wp.where(pack.crowded[a] != 0, end, 0)):
                 if pack.crowded[b] != 0 and _within(pack, a, b, 0.0):
-                    blows += int(_meet(pack, a, b, sweep == 0, walled))
+                    blows += int(_meet(pack, a, b, sweep == 0))
         sweep += 1
 
 
@@ -221,8 +230,9 @@ def _advance_together(
         traffic.hit[row] = -1
         traffic.hit_by[row] = -1
         pack.solid[row] = -1
+        pack.pile[row] = _FREE
     _find_crowd(pack, start, end, dt)
-    left, slices, walls = float(dt), int(0), int(0)
+    left, slices = float(dt), int(0)
     while left > 0.0:
         h = wp.where(slices < _MOST_SLICES, _next_slice(pack, start, end, left), left)
         for row in range(start, end):
@@ -232,8 +242,8 @@ def _advance_together(
                 step_among_solids(row, world, actions, pack.cars, time, roads, state)
                 if state.contact[row] >= 0:
                     pack.solid[row] = state.contact[row]
-                    walls += 1
-        _collide_all(pack, start, end, walls > 0)
+                    pack.pile[row] = wp.max(pack.pile[row], _HELD)
+        _collide_all(pack, start, end)
         left -= h
         slices += 1
     for row in range(start, end):
@@ -243,9 +253,9 @@ def _advance_together(
 
 def collide_cars(car: Car, traffic: Traffic, moving: wp.array[int]) -> None:
     """From now on, the cars in `moving` step together with those that share their track."""
-    crowded, solid = (wp.zeros(car.num_envs, int, car.device) for _ in range(2))
+    scratch = {n: wp.zeros(car.num_envs, int, car.device) for n in ("crowded", "solid", "pile")}
     own = {"cars": car._table.array, "state": on_device(CarState, car.state)}
-    pack = filled(_Pack, traffic=traffic, moving=moving, crowded=crowded, solid=solid, **own)
+    pack = filled(_Pack, traffic=traffic, moving=moving, **own, **scratch)
     args = [pack, car._surroundings, car._driven_by, car.dt, car._roads]
     for stage in car._stages:
         stage.set_arg(0, moving)
