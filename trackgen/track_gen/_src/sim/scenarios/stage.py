@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.checks import check_count, check_room
+from track_gen._src.core.checks import check_count, check_flag, check_room
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.geoms.meshes import VolumeGeom
 from track_gen._src.scene.geoms.posed import PosedGeom
+from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.sim.body import HasPose
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.scenarios.checks import NanWatch, refuse_stray_writes
 from track_gen._src.sim.scenarios.entities import for_each_env
 from track_gen._src.sim.scenarios.moment import Moment, begin, restart, tick
+from track_gen._src.sim.scenarios.strikes import Strikes
 from track_gen._src.sim.sensors.camera import Camera
 
 Mask = wp.array[int] | None
@@ -44,6 +47,8 @@ class Stage:
         self._arrays: dict[str, wp.array[Any]] = {}
         self._images: dict[str, wp.array3d[Any]] = {}
         self._entities: list[PosedGeom] = []
+        self._travellers: list[PosedGeom] = []
+        self._strikes: Strikes | None = None
         self._restarts: list[Job] = []
         self._reset_launches: list[tuple[str, wp.Launch]] = []
         self._pilot: Autopilot | None = None
@@ -64,16 +69,25 @@ class Stage:
         self._restore_at_resets(array, self._rows)
         return array
 
-    def add(self, geom: PosedGeom) -> tuple[int, wp.array2d[wp.mat44]]:
+    def add(self, geom: PosedGeom, *, jumps: bool = False) -> tuple[int, wp.array2d[wp.mat44]]:
         """Give each env its own copy of the elements of `geom`, which are seen and hit.
 
         Returns the geom's index, as contacts name it, and the ``[num_envs, elements]`` poses for
         kernels to write. Each reset returns them to those of `geom`.
+
+        Args:
+            jumps: Whether they appear at each new pose, and so strike nothing on the way there.
         """
         self._check_open("add")
+        if not check_flag("jumps", jumps) and isinstance(geom, PlaneGeom | VolumeGeom):
+            raise ValueError(
+                f"jumps must be True for {geom!r}, as only boxes, spheres, capsules, cones and "
+                "meshes strike vehicles on their way; got False"
+            )
         count = self.env.num_envs
         self.env.scene.add(many := for_each_env(geom, count))
         self._entities.append(many)
+        self._travellers += [] if jumps else [many]
         self._restore_at_resets(many.poses, count)
         return many.index, view_of(many.poses, wp.mat44, (count, geom.count))
 
@@ -180,6 +194,8 @@ class Stage:
 
     def _close(self) -> None:
         self._is_open = False
+        if self._travellers:
+            self._strikes = Strikes(self.env.vehicle, self._travellers, self.env._episodes.racing)
         watched = {**self._arrays, **{geom.name: geom.poses for geom in self._entities}}
         if self._reset_launches:
             refuse_stray_writes(self._reset_launches, watched, self._now.steps)
@@ -201,6 +217,9 @@ class Stage:
     def _run(self, phase: str, ctx: LaunchContext, mask: Mask) -> None:
         for work in self._work[phase]:
             work(ctx, mask)
+        if self._strikes and self._work[phase] and phase in _STEPS:
+            for sweep in self._strikes.sweeps:
+                sweep(ctx)
         if self._work[phase] or phase == "before_reset":
             self._place_entities(ctx)
         if phase.startswith("after") and self._device.is_cpu:  # to look on a GPU is to wait for it
@@ -236,4 +255,8 @@ class Stage:
     def _end_step(self, ctx: LaunchContext) -> None:
         if self._now is not None:
             self._tick(ctx)
+        if self._strikes:  # the vehicle's own step has just overwritten its contact
+            self._strikes.report(ctx)
         self._run("after_step", ctx, None)
+        if self._strikes:
+            self._strikes.report(ctx)

@@ -6,8 +6,6 @@ from track_gen._src.core.knobs import Values
 from track_gen._src.geometry.planar import plan
 from track_gen._src.scene.search.columns import column_count, column_of
 from track_gen._src.scene.search.data import (
-    BOX,
-    CONE,
     GROUND,
     MESH,
     PLANE,
@@ -28,7 +26,7 @@ from track_gen._src.scene.search.fields import grid_distance
 from track_gen._src.scene.search.questions import next_surface
 from track_gen._src.scene.search.tree import search_by, wall_segment
 from track_gen._src.sim.vehicles.car_model import CarParams
-from track_gen._src.sim.vehicles.separation import CONE as CONE_SHAPE
+from track_gen._src.sim.vehicles.pieces import convex_of, triangle_of
 from track_gen._src.sim.vehicles.separation import (
     SLAB,
     TRIANGLE,
@@ -39,7 +37,7 @@ from track_gen._src.sim.vehicles.separation import (
 
 # As shares of the body's width. Edges are rounded by more than the body may sink into a solid,
 # so that its core stays apart from the solid, and the normal between them is well defined.
-_ROUNDING, OVERLAP, _GROUND_CLEARANCE, _TOLERANCE = 0.015, 0.01, 0.01, 1.0e-4
+ROUNDING, OVERLAP, _GROUND_CLEARANCE, _TOLERANCE = 0.015, 0.01, 0.01, 1.0e-4
 _LINES_ACROSS, _LINES_UP = 17, 3
 _GRID_TRUST = 0.7  # outside its nodes, a grid overstates distances by up to the inverse of this
 
@@ -117,7 +115,7 @@ def _meet(
 ) -> Hit:
     """With a :class:`Convex`, which is given in the world's axes."""
     solid, width = Convex(), 2.0 * outline.half.y
-    rounding = wp.min(_ROUNDING * width, wp.min(outline.half))
+    rounding = wp.min(ROUNDING * width, wp.min(outline.half))
     solid.shape = shape
     solid.origin = (origin - outline.centre) @ outline.axes
     solid.spans = spans @ outline.axes
@@ -148,13 +146,9 @@ def _meet_mesh(outline: Outline, asset: Asset, body: Body, so_far: Hit) -> Hit:
     travel = wp.length(outline.velocity) * wp.max(so_far.distance, 0.0)
     reach = wp.vec3((wp.length(outline.half) + travel) / scale)
     middle = (outline.centre - body.position) @ body.rotation / scale
-    to_world = wp.transpose(body.rotation) * scale
     for face in wp.mesh_query_aabb(asset.mesh, middle - reach, middle + reach):
-        corner = wp.mesh_get_point(asset.mesh, 3 * face)
-        second = wp.mesh_get_point(asset.mesh, 3 * face + 1) - corner
-        third = wp.mesh_get_point(asset.mesh, 3 * face + 2) - corner
-        spans = wp.matrix_from_rows(second, third, third - second) @ to_world
-        best = _meet(outline, TRIANGLE, body.position + corner @ to_world, spans, 0.0, best)
+        piece = triangle_of(asset.mesh, face, body)
+        best = _meet(outline, TRIANGLE, piece.origin, piece.spans, 0.0, best)
     return best
 
 
@@ -226,13 +220,8 @@ def _visit(outline: Outline, geom: GeomData, row: int, leaf: int, so_far: Hit) -
         return _meet_mesh(outline, geom.assets[body.element], body, best)
     if geom.kind == VOLUME:
         return _meet_volume(outline, geom.assets[body.element], body, best)
-    shape, size, skin = int(SLAB), wp.vec3(body.size), float(0.0)
-    if geom.kind == CONE:
-        shape, size = int(CONE_SHAPE), wp.vec3(body.size.x, body.size.x, body.size.z)
-    elif geom.kind != BOX:  # a sphere is a capsule of no height
-        size, skin = wp.vec3(0.0, 0.0, body.size.z), float(body.size.x)
-    spans = wp.diag(size) @ wp.transpose(body.rotation)
-    return _meet(outline, shape, body.position, spans, skin, best)
+    piece = convex_of(geom.kind, body)
+    return _meet(outline, piece.shape, piece.origin, piece.spans, piece.skin, best)
 
 
 _search = search_by(_bound, _visit)
