@@ -89,6 +89,7 @@ def test_envs_sense_and_start_in_the_scene_that_they_name(tmp_path):
     for name, size in {"hall": HALL, "office": OFFICE, "porch": CUPBOARD}.items():
         room(size).export(tmp_path / f"{name}.stl")
     (tmp_path / "._hall.stl").write_bytes(b"what macOS leaves behind")
+    (tmp_path / "exported.obj").mkdir()
     env = sim.SceneEnv(tmp_path, 2, probes=True)
 
     def scenes_checked():

@@ -108,7 +108,7 @@ def _opened(entry: Any) -> list[Any]:
         raise FileNotFoundError(f"scenes: there is no file or folder {path}")
     if not path.is_dir():
         return [path]
-    visible = (file for file in path.iterdir() if not file.name.startswith("."))
+    visible = (file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
     if not (files := sorted(file for file in visible if file.suffix.lower() in _SUFFIXES)):
         raise ValueError(f"scenes: {path} has no file that ends in {', '.join(_SUFFIXES)}")
     return files
