@@ -145,7 +145,7 @@ def _earlier(hull: _Hull, path: _Path, piece: Convex, so_far: _Blow) -> _Blow:
         closing = wp.dot(path.move, near.normal) + swing
         if not closing > 0.0:
             break
-        share += wp.max(near.distance, tolerance) / closing
+        share += (wp.max(near.distance, tolerance) - 0.5 * tolerance) / closing
         if share > wp.min(so_far.share, 1.0):
             break
     return so_far
