@@ -15,12 +15,11 @@ from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.draws import TYPE_STREAM
 from track_gen._src.sim.tasks.fitting import ScaledModel, changes_the_default, fitted
 from track_gen._src.sim.tasks.observations import Block
-from track_gen._src.sim.vehicles.parameters import Ranges
+from track_gen._src.sim.vehicles.parameters import SHARED, Ranges
 from track_gen._src.sim.vehicles.vehicle import Vehicle
 from track_gen._src.sim.vehicles.wind import open_to_wind
 
 _MOST_TYPES = 256
-_SHARED = "control", "wind_speed", "wind_direction", "gust_speed", "gust_time"
 _DELAYS = "action_delay", "sensor_latency"
 
 
@@ -63,7 +62,7 @@ def checked_types(
         else open_to_wind(model_of(f"vehicle_types[{k}]", models, entry), entry, randomize)
         for k, entry in enumerate(given)
     ]
-    for name in _SHARED:
+    for name in SHARED:
         if len(values := {getattr(entry, name, None): 0 for entry in table}) > 1:
             raise ValueError(f"vehicle_types must all have the same {name}; got {[*values]}")
     return table

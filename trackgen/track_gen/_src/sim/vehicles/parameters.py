@@ -22,6 +22,8 @@ OPERATING = (
     *("wind_speed", "wind_direction", "gust_speed", "gust_time"),
 )
 """The parameters that say how a vehicle is run, and not which vehicle it is."""
+SHARED = "control", "wind_speed", "wind_direction", "gust_speed", "gust_time"
+"""Those that all the types of one table have in common."""
 
 
 @wp.kernel(enable_backward=False)
@@ -107,7 +109,10 @@ class ParameterTable:
         self.draw.set_arg(3, types)
 
     def set_nominal(self, nominal: KnobGroup) -> None:
-        """What differs from the present nominal values changes at once, in the first type."""
+        """What differs from the present nominal values changes at once, in the first type.
+
+        What the types share changes in them all.
+        """
         refuse_capture(self._words.device, "a change of parameters")
         new = np.array(_words_in(nominal), np.int32)
         table = self._nominal.numpy().reshape(-1, len(new)).copy()
@@ -118,9 +123,10 @@ class ParameterTable:
         for entry, is_new in zip(device_knobs(type(nominal)), differs, strict=True):
             if is_new:
                 self._allowed(entry, getattr(nominal, entry.name))
+        shared = np.array([entry.name in SHARED for entry in device_knobs(type(nominal))])
         if self._types is not None:
-            differs = differs & (self._types.numpy() == 0)[:, None]
-        table[0] = new
+            differs = differs & (shared | (self._types.numpy() == 0)[:, None])
+        table[0], table[:, shared] = new, new[shared]
         self._words.assign(np.where(differs, new, self._words.numpy()))
         self._nominal.assign(table.ravel())
 
