@@ -109,22 +109,6 @@ def _settle(
 
 
 @wp.kernel(enable_backward=False)
-def _depart(
-    first: int,
-    position: wp.array[wp.vec3],
-    target: wp.array[int],
-    drones: KnobArray[MultirotorParams],
-    start_out: wp.array[wp.vec3],
-    due_out: wp.array[int],
-    radius_out: wp.array[float],
-) -> None:
-    e = first + wp.tid()
-    start_out[e] = position[e]
-    due_out[e] = target[e]
-    radius_out[e] = drones[e].radius
-
-
-@wp.kernel(enable_backward=False)
 def _judge(
     first: int,
     circuit: _Circuit,
@@ -307,20 +291,15 @@ class DroneEnv(RaceEnv[Multirotor]):
         )
         circuit.velocity, circuit.events = gates.velocity, on_device(GateEvents, gates.events)
         state, position = on_device(MultirotorState, drone.state), drone.state.position
-        self._start, self._radii = wp.zeros(count, wp.vec3, device), wp.zeros(count, float, device)
-        due, truth = (
-            wp.zeros(count, int, device),
-            wp.zeros((count, sum(_BLOCKS.values())), float, device),
-        )
+        self._gate_run = GateRun(gates, self._moving)
+        truth = wp.zeros((count, sum(_BLOCKS.values())), float, device)
         drones, poses = drone._table.array, on_device(SpawnPoses, self._poses)
         start = self._seeding.episode_seeds, self._episodes, self.scene.data, drones
         course = circuit.gates, circuit.rows, gates.velocity
         self._spawn = self._job(start_multirotors, None, *start, *course, poses)
         self._settle = self._job(_settle, None, circuit, position, drones, self._episodes)
-        now = position, gates.events.target, drones
-        self._depart = self._job(_depart, *now, self._start, due, self._radii)
         swept = int(self._moving and bool(self._frames))
-        self._judge = self._job(_judge, circuit, state, due, swept, self._episodes)
+        self._judge = self._job(_judge, circuit, state, self._gate_run.due, swept, self._episodes)
         self._describe = self._job(_describe, None, circuit, state, truth)
         blocks, self._describe_line = blocks_in(truth, _BLOCKS), None
         if "raceline" in self._wanted:
@@ -352,17 +331,11 @@ class DroneEnv(RaceEnv[Multirotor]):
             run_masked(self._describe_line, ctx, mask)
         super()._gather(ctx, mask)
 
-    def _advance(self, ctx: LaunchContext, actions: Any) -> None:
-        self._depart(ctx)
-        self.vehicle.step(actions, ctx=ctx)
-
     def _own_scenarios(self) -> Sequence[Scenario]:
-        frames = self._frames if self._moving else None
-        return [GateRun(self.gates, frames, self._start, self._radii)]
+        return [self._gate_run]
 
-    def _prepare(self, ctx: LaunchContext, mask: wp.array[int], renewed: bool) -> None:
-        self.gates.reset(mask, ctx=ctx)
-        self._refresh_parts(ctx, mask)
+    def _show_new_courses(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        """The `GateRun` does, in every reset."""
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         radius = self.vehicle.parameters.radius

@@ -372,7 +372,8 @@ class RaceEnv(Restorable[V]):
         if self.curriculum:
             self.curriculum._after_renewal(ctx)
         starting, rows = self._seeding.starting, self._seeding.starting_agents
-        self._prepare(ctx, starting, renewing)
+        if renewing:
+            self._show_new_courses(ctx, starting)
         self._stage._begin_reset(ctx, rows)
         if self.vehicle_types:
             run_masked(self.vehicle_types._draw, ctx, rows)
@@ -465,10 +466,8 @@ class RaceEnv(Restorable[V]):
     def _advance(self, ctx: LaunchContext, actions: Any) -> None:
         self.vehicle.step(actions, ctx=ctx)
 
-    def _prepare(self, ctx: LaunchContext, mask: wp.array[int], renewed: bool) -> None:
-        """Bring the scene up to date for new episodes."""
-        if renewed:
-            self._refresh_parts(ctx, mask)
+    def _show_new_courses(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
+        self._refresh_parts(ctx, mask)
 
     def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         for geom in self.scene.geoms:
