@@ -9,7 +9,6 @@ import warp as wp
 
 from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasCenterline
 from track_gen._src.geometry.locating import follow
@@ -34,7 +33,7 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.runtime.shared.utility import check_positive, run_masked
+from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Cones
 from track_gen._src.scene.solids.ground import Ground
@@ -46,7 +45,7 @@ from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episode, Episodes, Outcome, Task, record_step
-from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, chosen_fit, fitted
+from track_gen._src.sim.tasks.fitting import Room, car_for, check_car
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.race.car_racer import CarRacer
 from track_gen._src.sim.tasks.race.cars import CarRace
@@ -189,7 +188,6 @@ class CarEnv(RaceEnv[Car]):
     _models, _fit_for = CAR_MODELS, staticmethod(car_for)
 
     _lines: CarLines | None = None
-    _describe_line: Job | None = None
 
     def autopilot(
         self, pace: float | Sequence[float] = 1.0, *, line: bool | None = None
@@ -227,9 +225,6 @@ class CarEnv(RaceEnv[Car]):
         scenery: Any,
     ) -> dict[str, Block]:
         track = self.course.result
-        fit = chosen_fit(vehicle, rooms, car_for)
-        self.scale = fit.scale if fit else 1.0
-        vehicle = fitted(vehicle, fit, CAR_MODELS, randomize)
         parts = [Cones(), Paving()] if parts is None and self._seeks_landmarks else parts
         scenery = [Ground()] if scenery is None else scenery
         self.scene = build_scene(track, parts, scenery=scenery)
@@ -275,11 +270,6 @@ class CarEnv(RaceEnv[Car]):
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:
             self._lines.update(ctx, mask)
-
-    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        if self._describe_line is not None:
-            run_masked(self._describe_line, ctx, mask)
-        super()._gather(ctx, mask)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         car = self.vehicle.parameters

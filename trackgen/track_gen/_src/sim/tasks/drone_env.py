@@ -26,7 +26,7 @@ from track_gen._src.runtime.shared.rows import (
     rows_of,
     selected,
 )
-from track_gen._src.runtime.shared.utility import check_positive, run_masked
+from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
@@ -50,8 +50,6 @@ from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, recor
 from track_gen._src.sim.tasks.fitting import (
     Room,
     check_multirotor,
-    chosen_fit,
-    fitted,
     multirotor_for,
 )
 from track_gen._src.sim.tasks.observations import Block, blocks_in
@@ -241,6 +239,11 @@ class DroneEnv(RaceEnv[Multirotor]):
             )
         return self._lines
 
+    def _suited(self, vehicle: Any, types: Any, rooms: Sequence[Room]) -> Any:
+        if not all(room.least > 0 for room in rooms):
+            raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
+        return super()._suited(vehicle, types, rooms)
+
     def _build(
         self,
         rooms: Sequence[Room],
@@ -251,11 +254,6 @@ class DroneEnv(RaceEnv[Multirotor]):
         scenery: Any,
     ) -> dict[str, Block]:
         home, count, device = self.course.result, self.num_rows, self.device
-        if not all(room.least > 0 for room in rooms):
-            raise ValueError("courses must have a gate_width above 0 to be flown through; got 0")
-        fit = chosen_fit(vehicle, rooms, multirotor_for)
-        self.scale = fit.scale if fit else 1.0
-        vehicle = fitted(vehicle, fit, MULTIROTOR_MODELS, randomize)
         bar = getattr(self.settings and self.settings.config, "gate_frame_thickness", None)
         parts = [Frames(bar or None)] if parts is None else list(parts)
         self._frames = [part for part in parts if isinstance(part, Frames)]
@@ -301,7 +299,7 @@ class DroneEnv(RaceEnv[Multirotor]):
         swept = int(self._moving and bool(self._frames))
         self._judge = self._job(_judge, circuit, state, self._gate_run.due, swept, self._episodes)
         self._describe = self._job(_describe, None, circuit, state, truth)
-        blocks, self._describe_line = blocks_in(truth, _BLOCKS), None
+        blocks = blocks_in(truth, _BLOCKS)
         if "raceline" in self._wanted:
             ahead: wp.array2d[float] = wp.zeros((count, LINE_VALUES), float, device)
             line = on_device(FlightLine, self.racing_line()), circuit.rows, gates.events.target
@@ -325,11 +323,6 @@ class DroneEnv(RaceEnv[Multirotor]):
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:
             self._lines.update(ctx)
-
-    def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        if self._describe_line is not None:
-            run_masked(self._describe_line, ctx, mask)
-        super()._gather(ctx, mask)
 
     def _own_scenarios(self) -> Sequence[Scenario]:
         return [self._gate_run]

@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import warp as wp
@@ -13,62 +13,41 @@ from track_gen._src.core.checks import check_flag
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.core.execution.job import Job
-from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.knobs.held import changed, watched
 from track_gen._src.runtime.course.course import Course
-from track_gen._src.runtime.samplers.spawn import SpawnPoses
-from track_gen._src.runtime.shared.records import allocate
-from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
+from track_gen._src.runtime.shared.utility import check_positive, run_masked
 from track_gen._src.scene.geoms.geom import Geom
-from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.solids.parts import CoursePart
-from track_gen._src.sim.agents import AgentBodies, SharedScene
 from track_gen._src.sim.body import HasPose, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.scenarios.scenario import (
     Scenario,
     checked_scenario,
-    design_of_scenario,
-    set_up,
     with_defaults,
 )
-from track_gen._src.sim.scenarios.stage import Stage
-from track_gen._src.sim.sensors.latency import Latency
+from track_gen._src.sim.tasks.assembly import Assembly
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
 from track_gen._src.sim.tasks.episodes import (
     Limit,
     Task,
     Transition,
-    episodes_for,
     limit_code,
-    list_limits,
     write_task,
 )
-from track_gen._src.sim.tasks.fitting import Room, ScaledModel, common_fit, rooms_of
-from track_gen._src.sim.tasks.observations import Block, Observation
-from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, Options, choose, in_full
-from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, Rules, checked_entry
-from track_gen._src.sim.tasks.race.masks import RaceMasks
-from track_gen._src.sim.tasks.race.opponents import Opponents
-from track_gen._src.sim.tasks.race.race import Race
-from track_gen._src.sim.tasks.race.rules import RaceRules
+from track_gen._src.sim.tasks.fitting import rooms_of
+from track_gen._src.sim.tasks.onboard import Options, choose
+from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Pace, Rules, checked_entry
 from track_gen._src.sim.tasks.readouts import V
-from track_gen._src.sim.tasks.seeding import Seeding, Seeds, origins_of
-from track_gen._src.sim.tasks.sources import CoursePool, Courses, producer_of, specimens_of
-from track_gen._src.sim.tasks.state.design import as_json
+from track_gen._src.sim.tasks.seeding import Seeds, origins_of
+from track_gen._src.sim.tasks.sources import Courses, producer_of, specimens_of
 from track_gen._src.sim.tasks.state.recipe import kept
-from track_gen._src.sim.tasks.state.restorable import Restorable
-from track_gen._src.sim.tasks.vehicle_types import VehicleTypes, checked_types, roomiest
-from track_gen._src.sim.tasks.verdict import add_verdict
 from track_gen._src.sim.vehicles.parameters import Ranges
 
 Pilot = TypeVar("Pilot", bound=Autopilot)
 
 
-class RaceEnv(Restorable[V]):
+class RaceEnv(Assembly[V]):
     """A vehicle, or several, on a course in each env. It is built ready for a :meth:`step`.
 
     :meth:`step` and :meth:`reset` allocate nothing, never wait, and can be recorded in one graph.
@@ -115,22 +94,8 @@ class RaceEnv(Restorable[V]):
         result: What each step overwrites.
     """
 
-    _kind: ClassVar[str]
-    _usual_courses: ClassVar[str]
-    _usual_blocks: ClassVar[tuple[str, ...]]
-    _usual_task: ClassVar[type[Task]]
-    _models: ClassVar[Mapping[str, Any]]
-    _fit_for: Callable[[Room], ScaledModel]
     _assignable = ("new_courses",)
-    scene: WarpScene
-    scale: float
-    """The vehicle's size, where it was scaled to fit the courses, and otherwise 1."""
     _awake: wp.array[int] | None = None
-    _spawn: Job
-    _settle: Job
-    _judge: Job
-    _describe: Job
-    _add_verdict: Job | None = None
 
     def __init__(
         self,
@@ -167,100 +132,53 @@ class RaceEnv(Restorable[V]):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         if (adapts := curriculum is not False and curriculum is not None) and not new_courses:
             raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
-        sensors = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
-        sensors["landmarks"] = landmarks
         self.scenario = scenario = checked_scenario(scenario)
         entry = checked_entry(num_agents, opponents, race, nearest_rivals)
+        given = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
+        given["landmarks"] = landmarks
         own_blocks = (*self._usual_blocks, *(RACE_BLOCKS if entry.agents > 1 else ()))
-        usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **sensors)
+        usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **given)
         dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
-        names, options = choose(observe, usual, **asked)
-        self._seeks_landmarks = "landmarks" in options
-        self._wanted, self._randomize = names, randomize
+        self._wanted, sensors = choose(observe, usual, **asked)
+        self._randomize, self._seeks_landmarks = randomize, "landmarks" in sensors
         parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
-        fixed = {"vehicle": vehicle, "randomize": randomize, "dt": dt, "observe": names, **options}
-        self._recipe = kept(fixed | {"parts": parts, "scenery": scenery, "curriculum": curriculum})
-        declined = {name: False for name, given in sensors.items() if given is False and scenario}
-        self._recipe = declined | self._recipe | {"scenario": kept(scenario)}
-        self._recipe |= kept(entry.arguments())
+        self._recipe = kept(
+            {
+                **{name: False for name in given if given[name] is False and scenario},
+                "vehicle": vehicle,
+                "randomize": randomize,
+                "dt": dt,
+                "observe": self._wanted,
+                **sensors,
+                "parts": parts,
+                "scenery": scenery,
+                "curriculum": curriculum,
+                "scenario": scenario,
+                "vehicle_types": vehicle_types,
+                **entry.arguments(),
+            }
+        )
+
         source = self._usual_courses if courses is None else courses
         producer, self.settings = producer_of(source, self._kind, num_envs, device)
         super().__init__(producer.layout.num_envs, producer.layout.device)
         self.course, self.new_courses = Course(producer), new_courses
-        count, self.num_agents = self.num_envs, entry.agents
-        self.num_rows = rows = count * entry.agents
-        self.num_learners = entry.learners
-        if entry.agents > 1:
-            self._masks = RaceMasks(count, entry.agents, self.device)
-        self.result = allocate(Transition, rows, 1, self.device)
-        self._poses = allocate(SpawnPoses, rows, 1, self.device)
-        self._episodes = episodes_for(self.result)
-        self._episodes.opponents = len(entry.opponents)
+        self._make_rows(entry)
         self.task, self.max_steps = task, max_steps
-        self._seeding = Seeding(self.course, self._episodes.current)
-        own_seed = self.settings.seed if self.settings else 0
-        origins = origins_of(own_seed if seed is None else seed, count)
-        # Envs that keep a pool's courses for good are dealt them in order, if that uses them all.
-        in_order = isinstance(producer, CoursePool) and not new_courses and count >= producer.size
-        self._seeding.reseed(origins, np.arange(count), seed is not None and not in_order)
+        self._sow(seed)
 
         rooms = rooms_of(specimens_of(producer, self.settings)) or rooms_of(producer.result)
-        suited = functools.partial(common_fit, rooms, self._fit_for)
-        self._types = checked_types(vehicle_types, vehicle, self._models, randomize, suited)
-        self._recipe |= kept({"vehicle_types": self._types or None})
-        vehicle = roomiest(self._types) if self._types else vehicle
+        vehicle = self._suited(vehicle, vehicle_types, rooms)
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
-        self.race = self._new_race(entry.rules, entry.nearest) if entry.agents > 1 else None
-        seeds = self._seeding.agent_seeds
-        self.vehicle_types = (
-            VehicleTypes(self.vehicle, self._types, entry.agents, seeds) if self._types else None
-        )
-        truth |= self.race._blocks if self.race else {}
-        truth |= {"vehicle_type": self.vehicle_types._block} if self.vehicle_types else {}
-        self._truth = {"truth": truth["state"].source}
-        self._truth |= {name: truth[name].source for name in truth.keys() & {"raceline"}}
-        self._limits = wp.zeros(rows, int, self.device)
-        self._list_limits = self._job(list_limits, self._episodes, self._limits)
-        for name in randomize or ():
-            truth[name] = Block(*self.vehicle._table.column(name), 1)
-        options = {name: self._sensor_defaults(name) | given for name, given in options.items()}
-        self._stage = stage = Stage(self, options, seeds)
-        for each in (*self._own_scenarios(), *([scenario] if scenario else [])):
-            set_up(each, stage, [*truth, *SENSOR_BLOCKS])
-        stage._close()
+        truth |= self._enter_vehicles(entry)
+        sensors = {name: self._sensor_defaults(name) | own for name, own in sensors.items()}
+        truth |= self._set_stage(sensors, truth)
         self.opponents = self._new_opponents(entry) if entry.opponents else None
-        if (now := stage._now) is not None:
-            self._add_verdict = self._job(add_verdict, now.reward, now.terminated, self._episodes)
-        truth |= {name: Block(values, 0, values.shape[1]) for name, values in stage.blocks.items()}
-        self._sensors = onboard = OnboardSensors(self.vehicle, options, seeds)
-        self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
-        self.camera, onboard.shutter = onboard.camera, stage._shutter
-        self.landmarks = onboard.landmarks
-        for name in names:
-            if name not in (blocks := truth | onboard.blocks):
-                raise ValueError(
-                    f"observe: {unknown_name(name, [*blocks, *SENSOR_BLOCKS], 'block')}"
-                )
-        self._design = as_json(
-            {
-                "num_agents": entry.agents,
-                "opponents": len(entry.opponents),
-                "vehicle": self.vehicle.parameters,
-                "vehicle_types": self._types[1:],
-                "randomize": randomize or {},
-                "dt": self.dt,
-                **in_full(kept(options)),
-                "observe": names,
-                "scenario": design_of_scenario(self._recipe["scenario"]),
-                "scene": [geom.name for geom in self.scene.geoms],
-            }
-        )
-        self._observation = Observation(truth | onboard.blocks, names)
-        self._privileged = Observation(truth, truth)
-        self._latency = self._late_sensing()
+        self._mount_sensors(sensors, truth)
         taught = producer, self._seeding, self._episodes
         self.curriculum = AdaptiveCurriculum(curriculum, *taught) if adapts else None
-        self._design["curriculum"] = as_json(self.curriculum and self.curriculum._options)
+        self._design = self._design_with(sensors, self.curriculum and self.curriculum._options)
+
         self.reset()
         if self._episodes.current.numpy()["blocked"].all():
             names = [geom.name for geom in self.scene.geoms]
@@ -274,10 +192,8 @@ class RaceEnv(Restorable[V]):
 
     @task.setter
     def task(self, given: Task | Mapping[str, Any] | None) -> None:
-        task, publish = (
-            self._checked_task(given),
-            functools.partial(write_task, self._episodes.task),
-        )
+        task = self._checked_task(given)
+        publish = functools.partial(write_task, self._episodes.task)
         publish(task)
         watched(self._task, None)
         self._task = watched(task, publish)
@@ -305,7 +221,7 @@ class RaceEnv(Restorable[V]):
         actions = self._stage._begin_step(ctx, actions)
         if self.opponents:
             self.opponents._act(ctx, actions)
-        self._advance(ctx, None if self.opponents else actions)
+        self.vehicle.step(None if self.opponents else actions, ctx=ctx)
         self._stage._end_step(ctx)
         self._judge(ctx)
         if self._add_verdict:
@@ -396,33 +312,6 @@ class RaceEnv(Restorable[V]):
             choice.check_granted(ctx, ids)
         return self.observe()
 
-    def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
-        """A new autopilot for this environment: ``env.step(pilot.act())``."""
-        raise NotImplementedError
-
-    def _build(
-        self,
-        rooms: Sequence[Room],
-        vehicle: Any,
-        randomize: Ranges | None,
-        dt: float | None,
-        parts: Any,
-        scenery: Any,
-    ) -> dict[str, Block]:
-        """Make the scene, the vehicle and the jobs, and return the blocks of ground truth."""
-        raise NotImplementedError
-
-    def _new_race(self, rules: RaceRules, nearest: int) -> Race:
-        raise NotImplementedError
-
-    def _new_racer(self, pace: float, rivals: Rivals) -> Autopilot:
-        raise NotImplementedError
-
-    def _new_opponents(self, entry: Entry) -> Opponents:
-        assert self.race is not None
-        pilot = self._new_racer(1.0, self.race._rivals(np.ones(entry.agents), entry.learners))
-        return Opponents(self.vehicle, pilot, entry, self._seeding.agent_seeds)
-
     def _informed(self, pilot: Pilot) -> Pilot:
         if self.opponents:
             self.opponents._inform(pilot)
@@ -441,38 +330,8 @@ class RaceEnv(Restorable[V]):
         paces = [check_positive(f"pace[{k}]", own) for k, own in enumerate(np.ravel(pace).tolist())]
         return 1.0, self.race._rivals(np.array(paces), 0)
 
-    def _scene_for_agents(self, body: int) -> WarpScene:
-        """The scene with an index for each row."""
-        if self.num_agents == 1:
-            return self.scene
-        return SharedScene(self.scene, AgentBodies(body, self.num_agents))
-
     def _rows_of(self, envs: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.arange(self.num_rows).reshape(self.num_envs, -1)[envs].ravel()
-
-    def _own_scenarios(self) -> Sequence[Scenario]:
-        """They are set up before the user's."""
-        return ()
-
-    def _sensor_defaults(self, name: str) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def _late_sensing(self) -> Latency | None:
-        if not (longest := self.vehicle._table.cap("sensor_latency")):
-            return None
-        seen = {"values": self.observe(), **(self.camera.images if self.camera else {})}
-        return Latency(seen, self.vehicle._table.column("sensor_latency"), longest, self.dt)
-
-    def _advance(self, ctx: LaunchContext, actions: Any) -> None:
-        self.vehicle.step(actions, ctx=ctx)
-
-    def _show_new_courses(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
-        self._refresh_parts(ctx, mask)
-
-    def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        for geom in self.scene.geoms:
-            if isinstance(geom, CoursePart):
-                geom.refresh(ctx=ctx, mask=mask)
 
     def _park(self, envs: NDArray[np.intp]) -> None:
         """End these envs for good, so that a step spends next to nothing on them.
@@ -488,17 +347,12 @@ class RaceEnv(Restorable[V]):
         for stage in () if self.race else self.vehicle._stages:
             stage.set_arg(0, self._awake)
 
-    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
-        """Solve the racing lines that are out of date, if any are in use."""
-        raise NotImplementedError
-
     def _checked_task(self, given: Task | Mapping[str, Any] | None) -> Task:
         changes = dataclasses.asdict(given) if isinstance(given, Task) else given
         return changed("task", self._usual_task() if given is None else self._task, changes)
 
-    def _job(self, kernel: wp.Kernel, *args: object) -> Job:
-        return loaded_job(kernel, self.num_rows, args, self.device)
-
     def _gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        if self._describe_line is not None:
+            run_masked(self._describe_line, ctx, mask)
         run_masked(self._describe, ctx, mask)
         self._observation.gather(ctx, mask)

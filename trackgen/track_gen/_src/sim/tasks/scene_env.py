@@ -32,7 +32,7 @@ from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, record_step
-from track_gen._src.sim.tasks.fitting import Room, ScaledModel, chosen_fit, fitted
+from track_gen._src.sim.tasks.fitting import Room, ScaledModel
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.own_scenes import DealtMesh, OwnScenes
 from track_gen._src.sim.tasks.race.rules import RaceRules
@@ -174,15 +174,14 @@ class SceneEnv(RaceEnv[Multirotor]):
     ) -> dict[str, Block]:
         count, device, seeds = self.num_rows, self.device, self._seeding.agent_seeds
         self._mesh = DealtMesh(self._scenes.meshes, self.course.generator.dealt)
-        self.scene, self.scale = WarpScene(self.num_envs, device).add(self._mesh), 1.0
+        self.scene = WarpScene(self.num_envs, device).add(self._mesh)
         for geom in _listed(scenery, "scenery"):
             if isinstance(geom, CoursePart):
                 raise ValueError(f"scenery must need no course, as a PlaneGeom; got {geom!r}")
             self.scene.add(geom)
-        fit = chosen_fit(vehicle, rooms, _indoor_drone)
         self.vehicle = drone = Multirotor(
             count,
-            fitted(vehicle, fit, MULTIROTOR_MODELS, randomize),
+            vehicle,
             dt=_STEP if dt is None else dt,
             seed=seeds,
             randomize=randomize,
@@ -266,9 +265,6 @@ class SceneEnv(RaceEnv[Multirotor]):
 
     def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         self._mesh.refresh(ctx)
-
-    def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
-        """There are none."""
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         nose = Mount((0.3 * self.vehicle.parameters.radius, 0.0, 0.0))
