@@ -14,9 +14,10 @@ import warp as wp
 
 import track_gen.gym  # noqa: F401
 import workbench
+from tests.sim.test_scenes import OFFICE, room
 from tests.workbench import harness
 from tests.workbench.headless import Headless
-from track_gen import TrackGenConfig, scene, sim
+from track_gen import TrackGenConfig, recording, scene, sim
 from track_gen.course import Course
 from track_gen.spawn import Spawner
 from workbench._spy import curriculum, link, panels
@@ -24,6 +25,7 @@ from workbench._spy.entities import Entities
 from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
+from workbench._spy.scenes import Scenes
 from workbench.model.document.bench import Bench
 from workbench.model.driving import standings
 from workbench.overlays.derived import Derived
@@ -296,3 +298,21 @@ def test_a_scenarios_entities_are_drawn_where_they_are_now(watch):
     app.update()
     corners = drawn[-1].vertices - app.bench.grid.offsets[0]
     assert np.linalg.norm(corners - (1, 2, 7), axis=1) == pytest.approx(0.5, abs=0.01)
+
+
+def test_each_env_is_drawn_in_its_own_scene_and_can_be_recorded(watch, tmp_path):
+    env = sim.SceneEnv([room(OFFICE), room(2 * OFFICE)], 2, new_courses=False)
+    app, recorder = watch(env, [1]), recording.Recorder(env)
+    for size in (2 * OFFICE, OFFICE):
+        corners = app.desk.the(Scenes).mesh.shape.vertices - app.bench.grid.offsets[0]
+        assert np.abs(corners) == pytest.approx(np.broadcast_to(size / 2, corners.shape))
+        assert (np.abs(app.positions) < size / 2).all()
+        env.rotate_scene()
+        env.step()
+        recorder.capture()
+        app.update(2.0)
+        app.frames()
+    assert app.bench.batch.describe(0) == [("Scene", "1"), ("Size", "8 x 10 x 5 m")]
+    recorder.save(tmp_path / "flight.tgrec")
+    saved = recording.load(tmp_path / "flight.tgrec").groups["agents"]
+    assert np.array_equal(saved["position"][-1], env.vehicle.state.position.numpy())

@@ -11,6 +11,7 @@ from track_gen import GateSequence, Track
 from track_gen.checkpoints import CheckpointSet
 from track_gen.recording import Group, Recording
 from workbench._spy.glimpse import Glimpse, batch_of
+from workbench.model.arrays import floats
 from workbench.model.document.bench import Bench
 from workbench.model.driving.replay import GivenBatch
 from workbench.model.driving.timeline import Timeline
@@ -24,7 +25,16 @@ class SpiedBatch(GivenBatch):
     def __init__(self, glimpse: Glimpse) -> None:
         courses = batch_of(GateSequence if glimpse.is_gates else Track, glimpse.courses)
         super().__init__(courses, TITLE, glimpse.notes.get("frame_thickness"))
-        self.envs, self.prints = glimpse.envs, _prints(glimpse)
+        self.envs, self.prints, self.scenes = glimpse.envs, _prints(glimpse), glimpse.scenes
+        if self.scenes:
+            self.low = floats([scene.low for scene in self.scenes])
+            self.high = floats([scene.high for scene in self.scenes])
+
+    def describe(self, env: int) -> list[tuple[str, str]]:
+        if not self.scenes:
+            return super().describe(env)
+        size = " x ".join(f"{side:.3g}" for side in self.high[env] - self.low[env])
+        return [("Scene", self.scenes[env].name), ("Size", f"{size} m")]
 
     def name(self, env: int) -> str:
         return f"env {self.envs[env]}"
@@ -93,6 +103,8 @@ class Feed:
 
 
 def _prints(glimpse: Glimpse) -> list[bytes]:
+    if glimpse.scenes:
+        return [b"%d" % scene.number for scene in glimpse.scenes]
     points, counts = (
         glimpse.courses[n] for n in ("left" if glimpse.is_gates else "outer", "count")
     )

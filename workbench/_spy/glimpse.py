@@ -2,7 +2,8 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
@@ -24,6 +25,15 @@ USUAL_ENVS, MOST_ENVS = 16, 256
 Rows = dict[str, NDArray[Any]]
 
 
+class OwnScene(NamedTuple):
+    """One of a `SceneEnv`'s, with the corners of the box round it."""
+
+    number: int
+    name: str
+    low: NDArray[Any]
+    high: NDArray[Any]
+
+
 @dataclass
 class Glimpse:
     """Every array has a row for each env of `envs`, but `channels` and `images` for each agent.
@@ -43,6 +53,11 @@ class Glimpse:
     curriculum: sim.CurriculumReport | None = None
     entities: list[list[tuple[NDArray[Any], NDArray[Any]]]] = field(default_factory=list)
     """For each env, the vertices and faces of each of its scenario's geoms."""
+    scenes: list[OwnScene] = field(default_factory=list)
+    """For each env of a `SceneEnv`."""
+    meshes: list[tuple[NDArray[Any], NDArray[Any]]] = field(default_factory=list)
+    """All of that one's scenes. They can be large, so only the first glimpse has them."""
+    two_sided: bool = False
     agents: int = 1
     """In each env."""
     updates: int = 0
@@ -72,6 +87,7 @@ class Watched:
                 f"envs must be 1 to {MOST_ENVS} integers from 0 to {total - 1}; got {envs!r:.60}"
             )
         self._envs = chosen.astype(np.intp)
+        self._boxes: list[tuple[NDArray[Any], NDArray[Any]]] = []
 
     def glimpse(self) -> Glimpse:
         if self._env is not None:
@@ -117,10 +133,21 @@ class Watched:
             glimpse.channels["lidar_points"] = lidar_points(env.lidar, rows)
         if env.entities:
             glimpse.entities = [[g.triangles(e) for g in env.entities] for e in envs.tolist()]
+        if isinstance(env, sim.SceneEnv):
+            self._add_scenes(glimpse, env)
         glimpse.curriculum = env.curriculum.report() if env.curriculum else None
         images = env.camera.images if env.camera else {}
         glimpse.images = {n: images[n].numpy()[rows] for n in sim.CHANNELS if n in images}
         return glimpse
+
+    def _add_scenes(self, glimpse: Glimpse, env: sim.SceneEnv) -> None:
+        if not self._boxes:
+            glimpse.meshes, glimpse.two_sided = list(env.meshes), env.two_sided
+            self._boxes = [(vertices.min(0), vertices.max(0)) for vertices, _ in env.meshes]
+        ids, files = env.course_ids().numpy().tolist(), env.course_files()
+        for e in self._envs.tolist():
+            name = Path(files[e]).name if files else str(ids[e])
+            glimpse.scenes.append(OwnScene(ids[e], name, *self._boxes[ids[e]]))
 
 
 def _rows(batch: Any) -> Rows:

@@ -6,6 +6,7 @@ from workbench._spy import panels
 from workbench._spy.curriculum import CurriculumPanel
 from workbench._spy.entities import Entities
 from workbench._spy.glimpse import Glimpse
+from workbench._spy.scenes import Scenes
 from workbench._spy.tools import Listening, Spectating
 from workbench.commands import export, helping, project, view
 from workbench.panels.lap import LapPanel
@@ -22,6 +23,7 @@ _SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, StandingsPanel, Lap
 
 def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[object]:
     return [
+        *([Scenes(first.meshes, first.two_sided)] if first.meshes else []),
         *([Entities()] if first.entities else []),
         *(part for part in make_parts() if isinstance(part, _SHARED)),
         Listening(receive),

@@ -89,7 +89,8 @@ class OwnScenes:
 
     def as_courses(self) -> GateSequence:
         """A course without gates for each scene, so that scenes are dealt as courses are."""
-        courses = GateSequence.alloc(Layout(len(self.meshes), 1, wp.get_device("cpu")))
+        slots = 2  # with one, an array for the slots could not be told from one for the envs
+        courses = GateSequence.alloc(Layout(len(self.meshes), slots, wp.get_device("cpu")))
         courses.valid.fill_(1)
         vars(courses)["courses"] = self._origins
         return courses

@@ -20,6 +20,7 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.geoms.tessellation import Triangles
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.solids.component import _listed
@@ -142,6 +143,16 @@ class SceneEnv(RaceEnv[Multirotor]):
         super().__init__(self._scenes.as_courses(), num_envs, **options)
         self._recipe |= self._placing
         self._design |= as_json({"scenes": self._scenes.digest, **self._placing})
+
+    @property
+    def meshes(self) -> tuple[Triangles, ...]:
+        """The vertices and faces of each scene, in the order of `course_ids`."""
+        return tuple(self._scenes.meshes)
+
+    @property
+    def two_sided(self) -> bool:
+        """Whether their faces may look away from the free space."""
+        return bool(self._placing["two_sided"])
 
     def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
         """A new autopilot, which flies straight to `goals`: ``env.step(pilot.act())``."""
