@@ -122,8 +122,9 @@ SCRATCH = [
     r"^env\._lines(\.solver)?\._(stages|review|stale)\b",
     r"^env\.vehicle\._stages\[0\]\._args\[\d\]$",
     r"^env\.vehicle\.(_throttled|_driven_by|_travels)$",
-    r"^env\._(gate_run\.due|judge\._args\[\d\]|limits|privileged\.values)$",
+    r"^env\._(gate_run\.due|limits|privileged\.values)$",
     r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
+    r"^env\.gates\._judge\._args\[[02]\]$",
     r"^env\._seeding\.(starting|_stale)$",
     # Built again from the course, with unused slots and addresses that are each env's own.
     r"\._data\.(bodies|points|standing|tree)$|\._table\.data\.geoms$",
