@@ -165,7 +165,7 @@ def _first_blow(
             if geom.kind <= CONE:
                 first = _earlier(hull, path, convex_of(geom.kind, body), first)
             elif geom.kind == MESH:
-                mesh, scale = geom.assets[body.element].mesh, body.size.x
+                mesh, scale = geom.assets[int(body.element)].mesh, body.size.x
                 middle = (hull.centre - body.position) @ body.rotation / scale
                 reach = wp.vec3((wp.length(hull.half) + hull.skin + travel) / scale)
                 for face in wp.mesh_query_aabb(mesh, middle - reach, middle + reach):
