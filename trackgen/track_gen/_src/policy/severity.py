@@ -34,12 +34,14 @@ def severity(courses: AnyCourses) -> NDArray[np.float64]:
 
 
 def _of_road(road: Road) -> float:
-    steps = lines.steps(road.center) / (road.half_width + lines.following(road.half_width))
+    steps = lines.steps(road.center, road.closed)
+    steps /= road.half_width + lines.following(road.half_width)
     lap, middles = steps.sum(), np.cumsum(steps) - steps / 2
-    headings = np.cumsum(lines.turns(road.center))
-    whole_turn, count = headings[-1], int(np.clip(lap / _STEP, 64, 100_000))
+    headings = np.cumsum(lines.turns(road.center, road.closed))
+    whole_turn, count = headings[-1] * road.closed, int(np.clip(lap / _STEP, 64, 100_000))
     at = lap * np.arange(count) / count + _WINDOW * np.array([[-1], [0], [1]])
-    swing = np.interp(at, middles, headings - whole_turn * middles / lap, period=lap)
+    period = lap if road.closed else None
+    swing = np.interp(at, middles, headings - whole_turn * middles / lap, period=period)
     before, after = np.diff(swing + whole_turn * at / lap, axis=0)
     squares = after**2 + _SUDDENNESS * (after - before) ** 2
     return float(((squares ** (_POWER / 2)).sum() * lap / count) ** (1 / _POWER))

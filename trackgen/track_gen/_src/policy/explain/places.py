@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,6 +40,7 @@ FEATURES: Mapping[str, Mapping[str, Feature]] = {
         "same_hand": Feature(
             "after a corner to the other side", "after a corner to the same side", is_side=True
         ),
+        "bank": Feature("banked inwards by under {} degrees", "banked inwards by over {} degrees"),
         "width": _WIDTH,
         "slope": _SLOPE,
     },
@@ -89,47 +91,61 @@ class Place:
 
 
 def places_of(course: AnyCourse) -> list[Place]:
-    """In the order of their starts. The last one runs on across the start line."""
+    """In the order of their starts. On a loop, the last one runs on across the start line."""
     found = _of_road(course) if isinstance(course, Road) else _of_gates(course)
     return sorted(found, key=lambda place: place.start)
 
 
 def _of_road(road: Road) -> list[Place]:
     bends, lap, found = corners(road), road.length, []
-    slopes = 100 * (lines.following(road.center) - road.center)[:, 2]
-    slopes /= np.maximum(lines.steps(road.center), 1e-9)
+    if road.closed:
+        bends = [*bends[-1:], *bends, *bends[:1]]
+    else:  # its ends stand in for corners that are as gentle as can be
+        bends = [Corner(0.0, 0.0, 0.0, lap, 0.0), *bends, Corner(lap, lap, lap, lap, 0.0)]
+    slopes, banks = lines.following(road.center, road.closed) - road.center, np.degrees(road.bank)
+    slopes = 100 * slopes[:, 2] / np.maximum(lines.norm(slopes), 1e-9)
 
-    def surface(start: float, length: float) -> dict[str, float]:
-        inside = (road.arclen[:-1] - start) % lap <= length
-        inside[int(np.searchsorted(road.arclen, start, "right")) - 1] = True
+    def along(distance: float) -> float:
+        return distance % lap if road.closed else max(distance, 0.0)
+
+    def points(start: float, length: float) -> Array:
+        inside = (road.arclen[:-1] - start) % (lap if road.closed else 2 * lap) <= length
+        inside[np.searchsorted(road.arclen[:-1], start, "right") - 1] = True
+        return np.asarray(inside)
+
+    def surface(inside: Array) -> dict[str, float]:
         width = 2 * float(road.half_width[inside].min())
         return {"width": width, "slope": float(slopes[inside].mean())}
 
-    def between(first: Corner, second: Corner) -> float:
-        return (second.start - first.end) % lap
-
-    for k, corner in enumerate(bends):
-        before, after = bends[k - 1], bends[(k + 1) % len(bends)]
+    for before, corner in pairwise(bends[:-1]):
+        inside = points(corner.start, along(corner.end - corner.start))
         values = {
             "hand": corner.angle,
             "radius": corner.radius,
             "angle": float(np.degrees(abs(corner.angle))),
-            "straight_before": between(before, corner),
+            "straight_before": along(corner.start - before.end),
             "radius_before": before.radius,
             "same_hand": before.angle * corner.angle,
+            "bank": float(0.0 - np.sign(corner.angle) * banks[inside].mean()),
         }
-        values |= surface(corner.start, (corner.end - corner.start) % lap)
-        found.append(Place("corners", corner.start, values))
-        length, run_out = between(corner, after), _RUN_OUT * road.width
-        if length > run_out + road.width:
-            start = (corner.end + run_out) % lap
+        found.append(Place("corners", corner.start, values | surface(inside)))
+    for corner, after in pairwise(bends[1:] if road.closed else bends):
+        length, run_out = (
+            along(after.start - corner.end),
+            _RUN_OUT * road.width * bool(corner.angle),
+        )
+        is_first = not corner.angle and length > 0
+        if is_first or length > run_out + road.width:
+            start = along(corner.end + run_out)
             values = {
                 "length": length,
                 "hand_after": after.angle,
                 "radius_after": after.radius,
                 "radius_before": corner.radius,
             }
-            found.append(Place("straights", start, values | surface(start, length - run_out)))
+            found.append(
+                Place("straights", start, values | surface(points(start, length - run_out)))
+            )
     return found
 
 

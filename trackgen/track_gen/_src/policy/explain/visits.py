@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
 from track_gen._src.policy.explain.places import FEATURES, Place, places_of
 from track_gen._src.policy.explain.rules import Visits
@@ -52,6 +53,8 @@ def _visits(outcome: Outcome, index: int) -> Iterator[_Visit]:
     along = np.unwrap(np.nan_to_num(trace.distance).astype(float), period=lap)
     along = np.maximum.accumulate(along - lap * round(along[0] / lap))
     laps = np.arange(-2, along[-1] // lap + 2)
+    if isinstance(outcome.course, Road) and not outcome.course.closed:
+        along, laps = along.clip(0, lap), np.zeros(1)
     starts = (lap * laps[:, None] + [place.start for place in places]).ravel()
     first, last = np.searchsorted(starts, along[[0, -1]], "right") - 1
     marks = np.r_[along[0], starts[first + 1 : last + 1], along[-1]]

@@ -43,9 +43,10 @@ def strain_of(outcome: Outcome) -> Strain:
     course, trace = outcome.course, outcome.trace
     assert trace is not None
     if isinstance(course, Road):
-        places = trace.distance % course.length
+        period = course.length if course.closed else None
+        places = trace.distance % period if period else trace.distance.clip(0, course.length)
         x, y, room = (
-            np.interp(places, course.arclen[:-1], column, period=course.length)
+            np.interp(places, course.arclen[:-1], column, period=period)
             for column in (*course.center.T[:2], course.half_width)
         )
         used = np.hypot(trace.position[:, 0] - x, trace.position[:, 1] - y) / room
