@@ -174,7 +174,7 @@ def test_curvature(device, window):
 
 @pytest.mark.parametrize(("accelerate", "brake"), [(0.7, 2.0), (0.0, 1.0), (50.0, 0.0)])
 def test_speed_profile_is_the_lower_envelope_of_every_corner(device, accelerate, brake):
-    track = assorted(device, hills=0.0)
+    track = assorted(device)
     speeds, kappa = speed_profile(track, 3.0, accelerate, brake, 2.2), rows(curvature(track), 6)
     for e in range(6):
         s, lap = loop(track, "arclen", e), track.length.numpy()[e]

@@ -20,14 +20,17 @@ def straight(heights=lambda x: 0 * x, half_width=1.0):
 
 
 def profile_of(road, device, *limits):
-    return speed_profile(io.batch_of([road], device), *limits).numpy()[: len(road.center)]
+    return speed_profile(io.batch_of([road], device), *limits, hills=True).numpy()[
+        : len(road.center)
+    ]
 
 
 def test_speeds_on_banked_circles_are_those_of_the_closed_form(device):
     track = io.batch_of([roads3d.banked_circle(20, 2, bank) for bank in [*BANKS, 1.0]], device)
     steepest = np.tan(BANKS + np.arctan(7 / G))
-    speeds = speed_profile(track, 7, 1, 1, 90).numpy().reshape(6, -1)[:, :256]
-    np.testing.assert_allclose(speeds.T, [[*np.sqrt(G * 20 * steepest), 90]] * 256, rtol=2e-3)
+    for hills in False, True:
+        speeds = speed_profile(track, 7, 1, 1, 90, hills=hills).numpy().reshape(6, -1)[:, :256]
+        np.testing.assert_allclose(speeds.T, [[*np.sqrt(G * 20 * steepest), 90]] * 256, rtol=2e-3)
     line = RacingLineSolver(track, CarLimits(margin=0.5, grip=7, top_speed=90)).result
     laps = 2 * np.pi * 18.5 / np.sqrt(G * 18.5 * steepest)
     np.testing.assert_allclose(line.lap_time.numpy()[:5], laps, rtol=5e-3)

@@ -1,7 +1,5 @@
 """What each overlay draws, against the library's arrays for the whole batch."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
@@ -18,7 +16,6 @@ from track_gen.settings import SettingsError
 from workbench import opening, palette
 from workbench.app import FIRST_SIZE
 from workbench.kit import widgets
-from workbench.model.arrays import on_cpu
 from workbench.model.driving.drive import Driver
 from workbench.model.driving.lines import Lines
 from workbench.model.knobs.editing import slider_value
@@ -207,13 +204,6 @@ def test_the_road_is_coloured_by_curvature_and_speed_and_the_cursor_is_linked(ma
     kappa = rows(app, curvature(line, 1))[env, :count]
     limits = 2 * w, 0.7 * w, 1.2 * w, 5 * w
     speed = rows(app, speed_profile(line, *limits))[env, :count]
-    if np.ptp(center[:, 2]):  # such weak limits cannot climb, so it goes as if on the level
-        flat = {n: getattr(line, n).numpy() * (1, 1, 0) for n in ("center", "tangent")}
-        flat["tangent"] /= np.linalg.norm(flat["tangent"], axis=1, keepdims=True)
-        flat |= {} if batch.is_gates else {n: batch[n] * (1, 1, 0) for n in ("outer", "inner")}
-        level = replace(line, **{n: on_cpu(values, wp.vec3f) for n, values in flat.items()})
-        assert speed.min() == 0
-        speed = rows(app, speed_profile(level, *limits, curvature(line)))[env, :count]
     assert speed.min() > 0
     sharpest = np.abs(kappa).max()
     for kind, values, ends in (

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from track_gen import GateSequence, Track
 from track_gen.knobs import KnobGroup
-from track_gen.localize import CourseLine, curvature, speed_profile
+from track_gen.localize import CourseLine, speed_profile
 from track_gen.results import Centerline
-from workbench.model.arrays import Floats, on_cpu, unit
+from workbench.model.arrays import Floats, unit
 from workbench.model.knobs.sizes import size_of, sized
 
 _STALLED = 0.25  # of the speed on level ground
@@ -78,28 +78,15 @@ class Lines:
         grip, accelerate, brake, top_speed = (
             size_of(limits, name, width) for name in ("grip", "accelerate", "brake", "top_speed")
         )
-        real = self.rows(speed_profile(self.source, grip, accelerate, brake, top_speed))
-        if (flat := self._levelled()) is None:
-            return real, np.zeros(len(real), bool)
-        bends = curvature(self.source)
-        level = self.rows(speed_profile(flat, grip, accelerate, brake, top_speed, bends))
-        is_level = np.asarray(
-            (real < _STALLED * level).any(1) | (not isinstance(self.source, Track))
+        road, bounds = self.source, (grip, accelerate, brake, top_speed)
+        if not isinstance(road, Track):
+            return self.rows(speed_profile(road, *bounds)), np.ones(len(self.count), bool)
+        real = self.rows(speed_profile(road, *bounds, hills=True))
+        level = self.rows(
+            speed_profile(replace(road, inner=road.center, outer=road.center), *bounds)
         )
+        is_level = np.asarray((real < _STALLED * level).any(1))
         return np.where(is_level[:, None], level, real), is_level
-
-    def _levelled(self) -> Track | Centerline | None:
-        """The same lines at z = 0, unless they are level already."""
-        names = "center", "tangent", *("outer", "inner") * isinstance(self.source, Track)
-        arrays = {name: getattr(self.source, name).numpy() for name in names}
-        if not any(
-            (np.abs(np.diff(self.rows(getattr(self.source, n))[..., 2])) > 0).any() for n in names
-        ):
-            return None
-        flat = {name: values * (1, 1, 0) for name, values in arrays.items()}
-        flat["tangent"] = unit(flat["tangent"])
-        changes: dict[str, Any] = {name: on_cpu(values, wp.vec3f) for name, values in flat.items()}
-        return replace(self.source, **changes)
 
     def at(self, values: Floats, row: int, s: ArrayLike) -> Floats:
         """One env's per-point `values`, between its points, at the distances `s`."""

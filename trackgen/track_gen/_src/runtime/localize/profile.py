@@ -11,8 +11,16 @@ from track_gen._src.core.knobs import Knob
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import HasBand, HasCenterline, Layout, check_source
 from track_gen._src.geometry.loops import after, before
-from track_gen._src.geometry.planar import cross2, plan
-from track_gen._src.geometry.road import Road, next_section, previous_section, segment_count, span
+from track_gen._src.geometry.planar import cross2, left_of, plan
+from track_gen._src.geometry.road import (
+    Road,
+    cross_slope_at,
+    next_section,
+    place_on,
+    previous_section,
+    segment_count,
+    span,
+)
 from track_gen._src.geometry.traction import center_slope, fastest_square, traction_on
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import STATUS, Rows, by_env, is_open, loop_count, rows_of
@@ -85,16 +93,34 @@ def _steady_square(road: Road, i: int, bend: float, lateral: float) -> float:
     return fastest_square(traction, lateral / GRAVITY, 0.0)
 
 
+@wp.func
+def _banked_square(road: Road, i: int, bend: float, lateral: float) -> float:
+    """The same, were the centerline level."""
+    bank, ahead = cross_slope_at(road, place_on(i, 0.0)), wp.vec2(1.0, 0.0)
+    if bank == 0.0:
+        return lateral / wp.abs(bend)
+    traction = traction_on(left_of(ahead) * bank, ahead * (-bank * bend), ahead, bend)
+    return fastest_square(traction, lateral / GRAVITY, 0.0)
+
+
 @wp.kernel(enable_backward=False)
 def _speeds(
-    first: int, roads: Roads, kappa: wp.array[float], limits: wp.vec4, speed_out: wp.array[float]
+    first: int,
+    roads: Roads,
+    kappa: wp.array[float],
+    limits: wp.vec4,
+    hills: bool,
+    speed_out: wp.array[float],
 ) -> None:
     e = first + wp.tid()
     road, rows = road_of(roads, e), roads.rows
     n, base, slowest = road.n, e * rows.stride, int(0)
     # Squared speeds until the end.
     for i in range(n):
-        steady = _steady_square(road, i, kappa[base + i], limits[0])
+        if hills:
+            steady = _steady_square(road, i, kappa[base + i], limits[0])
+        else:
+            steady = _banked_square(road, i, kappa[base + i], limits[0])
         speed_out[base + i] = wp.min(steady, limits[3] * limits[3])
         if speed_out[base + i] < speed_out[base + slowest]:
             slowest = i
@@ -105,7 +131,8 @@ def _speeds(
         i, steps, lowered = int(wp.where(road.open, way * (n - 1), slowest)), int(0), bool(False)
         while steps < segment_count(road) or (lowered and steps < 3 * n and not road.open):
             j = wp.where(way == 0, after(i, n), before(i, n))
-            run, climb = span(road, wp.where(way == 0, i, j)), road.center[j].z - road.center[i].z
+            run = span(road, wp.where(way == 0, i, j))
+            climb = wp.where(hills, road.center[j].z - road.center[i].z, 0.0)
             reached = speed_out[base + i] + 2.0 * limits[1 + way] * run - 2.0 * GRAVITY * climb
             lowered = wp.max(reached, 0.0) < speed_out[base + j]
             speed_out[base + j] = wp.clamp(reached, 0.0, speed_out[base + j])
@@ -158,14 +185,17 @@ def speed_profile(
     ctx: LaunchContext | None = None,
     *,
     out: wp.array[float] | None = None,
+    hills: bool = False,
 ) -> wp.array[float]:
     """The highest speed at each point that keeps within all four limits, lap after lap.
 
     The limits are on sideways acceleration, speeding up, braking and speed, all on level ground.
-    Gravity adds to them on grades and banks. The sideways limit grows with the load on the tyres,
-    so it is higher in a dip, and none is left where a crest would throw the car. Only a source with
-    borders has banks. On an open road the profile starts from rest, and is free at the finish. It
-    is 0 where a climb or a camber is too much for the car.
+    A bank raises or lowers the sideways limit; only a source with borders has banks. On an open
+    road the profile starts from rest, and is free at the finish.
+
+    With `hills`, gravity also acts along grades, and the sideways limit follows the load on the
+    tyres: it is higher in a dip, and none is left where a crest would throw the car. The speed is
+    0 where a climb or a camber is too much for the car. Gravity is in metres and seconds.
 
     `kappa` defaults to ``curvature(track, window)``. Unused slots and invalid envs are NaN. With
     both `kappa` and `out`, nothing is allocated and the call can be recorded.
@@ -186,7 +216,7 @@ def speed_profile(
     kappa = curvature(track, window, ctx) if kappa is None else _output("kappa", kappa, layout)
     out = _output("out", out, layout)
     _check_apart("kappa", kappa, out)
-    args = [roads_of(track, layout, *known), kappa, limits, out]
+    args = [roads_of(track, layout, *known), kappa, limits, bool(hills), out]
     anchor(ctx.stream, args)
     Job(_speeds, layout.num_envs, args, layout.device)(ctx)
     return out
