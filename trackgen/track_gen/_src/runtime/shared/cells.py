@@ -10,14 +10,13 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.results import HasBand, Layout
 from track_gen._src.core.structs import filled
+from track_gen._src.geometry.cells import edge_of as corners_at
 from track_gen._src.geometry.locating import ONE_LEVEL, on_its_level, slide
 from track_gen._src.geometry.planar import cross2, left_of, plan
 from track_gen._src.geometry.road import (
     Road,
     centerline,
     height_beside,
-    next_section,
-    run_off,
     segment_count,
 )
 from track_gen._src.geometry.tree import nearest_in_plan, nearest_of_run, next_within
@@ -125,16 +124,13 @@ def is_run_off(road: Road, i: int) -> bool:
 
 @wp.func
 def cell_of(road: Road, i: int) -> Cell:
-    rear, front = wp.max(i, 0), wp.where(i < 0, 0, next_section(road, i))
-    back, on = wp.vec3(), wp.vec3()
-    if is_run_off(road, i):
-        back = wp.where(i < 0, run_off(road, rear), wp.vec3())
-        on = wp.where(i < 0, wp.vec3(), run_off(road, rear))
-    cell = Cell()
-    cell.rear_inner = road.inner[rear] + back
-    cell.rear_outer = road.outer[rear] + back
-    cell.front_inner = road.inner[front] + on
-    cell.front_outer = road.outer[front] + on
+    cell, k = Cell(), i + int(road.open)
+    rear_inner, rear_outer = corners_at(road, k)
+    front_inner, front_outer = corners_at(road, k + 1)
+    cell.rear_inner = rear_inner
+    cell.rear_outer = rear_outer
+    cell.front_inner = front_inner
+    cell.front_outer = front_outer
     return cell
 
 
@@ -291,6 +287,7 @@ class CellIndex:
     def __init__(self, track: HasBand, rows: Rows, layout: Layout) -> None:
         self.cells = Cells()
         self._index = None
+        self._reach_on_host = None
         if has_topology(rows):
             num_envs, device = layout.num_envs, layout.device
             self._index = LoopIndex(track.center, rows, layout, flat=True, plain_loops=False)
@@ -298,7 +295,15 @@ class CellIndex:
             flags = {name: wp.zeros(num_envs, int, device) for name in ("open", "crossings")}
             roads.rows = filled(Rows, **flags)
             self.cells = filled(Cells, roads=roads, reach=wp.zeros(num_envs, float, device))
+            if device.is_cpu:
+                self._reach_on_host = self.cells.reach.numpy()
             self._note = loaded_job(_note, num_envs, [None, rows, self.cells], device)
+
+    def may_have_any(self, ctx: LaunchContext | None = None) -> bool:
+        """False where it is sure that no env has cells, so that their kernels need no compiling."""
+        if self._reach_on_host is None or (ctx is not None and ctx.capturing):
+            return self._index is not None
+        return bool(self._reach_on_host.any())
 
     def refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self._index is not None:

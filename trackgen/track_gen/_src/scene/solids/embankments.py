@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from track_gen._src.geometry.cells import cell_count, edge_of, section_of
 from track_gen._src.geometry.planar import (
     left_of,
     plan,
@@ -13,14 +14,11 @@ from track_gen._src.geometry.road import Road, next_section, previous_section, r
 from track_gen._src.scene.search.data import GeomData
 from track_gen._src.scene.search.tree import set_leaf
 from track_gen._src.scene.solids.passes import (
-    cell_count,
-    edge_of,
     extents,
     middle_of,
     next_cell,
     next_other_cell,
     own_stretch,
-    section_of,
 )
 
 _GENTLEST = 0.35  # the slope of an embankment that has room

@@ -7,6 +7,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.results import GateSequence, HasBand, HasGateFrames, Layout
+from track_gen._src.geometry.cells import cell_count
 from track_gen._src.geometry.gates import floor_under
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
@@ -17,7 +18,6 @@ from track_gen._src.scene.search.data import FAR, GROUND, PLANE, Body, GeomData
 from track_gen._src.scene.search.tree import fit_branches, set_leaf
 from track_gen._src.scene.solids.embankments import heap
 from track_gen._src.scene.solids.parts import CoursePart, survey
-from track_gen._src.scene.solids.passes import cell_count
 
 _BELOW_THE_ROAD = 0.02  # of its width
 _FLAT = 1.0e-4  # of its width: a road whose heights differ by less needs no embankments

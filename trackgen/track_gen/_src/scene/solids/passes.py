@@ -1,41 +1,13 @@
-"""Where one pass of a road meets another, on a bridge or on one level, and where a road ends."""
+"""Where one pass of a road meets another, on a bridge or on one level, found without a tree."""
 
 import warp as wp
 
+from track_gen._src.geometry.cells import cell_count, edge_of, section_of
 from track_gen._src.geometry.locating import ONE_LEVEL
 from track_gen._src.geometry.planar import cross2, plan, segment_fraction
-from track_gen._src.geometry.road import RUN_OFF, Road, next_section, previous_section, run_off
+from track_gen._src.geometry.road import RUN_OFF, Road, next_section, previous_section
 
 _SEAM = 1.0e-3  # of a width: cells overlap by this, so that no point falls between two
-
-
-@wp.func
-def cell_count(road: Road) -> int:
-    """A cell lies between two cross-sections. An open road's first and last are its run-offs."""
-    return wp.where(road.open and road.n > 0, road.n + 1, road.n)
-
-
-@wp.func
-def section_of(road: Road, k: int) -> int:
-    """The point of the road that cell `k` starts at, or is the run-off of."""
-    if road.open:
-        return wp.clamp(k - 1, 0, road.n - 1)
-    return wp.where(k < road.n, k, 0)
-
-
-@wp.func
-def moved_out(road: Road, k: int, point: wp.vec3) -> wp.vec3:
-    """A point of `section_of(k)`, moved to the start of cell `k`."""
-    if road.open and (k == 0 or k > road.n):
-        return point + run_off(road, section_of(road, k))
-    return point
-
-
-@wp.func
-def edge_of(road: Road, k: int) -> tuple[wp.vec3, wp.vec3]:
-    """The inner and the outer corner at which cell `k` starts."""
-    i = section_of(road, k)
-    return moved_out(road, k, road.inner[i]), moved_out(road, k, road.outer[i])
 
 
 @wp.func

@@ -6,6 +6,7 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.core.results import HasBand, Layout
+from track_gen._src.geometry.cells import cell_count, moved_out, section_of
 from track_gen._src.geometry.locating import ONE_LEVEL
 from track_gen._src.geometry.planar import left_of, plan, raised, segment_distance_sq
 from track_gen._src.geometry.road import Road as Strip
@@ -23,14 +24,11 @@ from track_gen._src.scene.solids.parts import (
     survey,
 )
 from track_gen._src.scene.solids.passes import (
-    cell_count,
     extents,
     is_alone,
     least_headroom,
     may_overlap,
-    moved_out,
     road_between,
-    section_of,
 )
 
 _THICKNESS, _THINNEST_WALL, _WALL_HEIGHT = 0.05, 0.01, 0.25  # in mean road widths
