@@ -19,6 +19,7 @@ from track_gen._src.runtime.collision.sdf import (
     query_sdf,
 )
 from track_gen._src.runtime.collision.segments import Band, query_segments
+from track_gen._src.runtime.collision.strips import query_strips
 from track_gen._src.runtime.collision.swept_boxes import sweep_borders
 from track_gen._src.runtime.shared.cells import CellIndex
 from track_gen._src.runtime.shared.grids import GridFrame, check_grid
@@ -103,6 +104,12 @@ class CollisionChecker(BoxChecker[BoxContact]):
         args = [None, None, None, self._max_boxes, *args, on_device(BoxContact, self._result)]
         self._query = self._job(kernel, *args, slots=self._max_boxes)
         self._refresh(LaunchContext.for_call(self._device), None)
+        self._query_strips = None
+        if method == "segments":
+            slots = self._num_envs * self._max_boxes
+            self._query_strips = Job(query_strips, slots, args, self._device)
+            if self._cells.may_have_any():
+                self._query_strips.load()
 
     @property
     def method(self) -> str:
@@ -140,15 +147,19 @@ class CollisionChecker(BoxChecker[BoxContact]):
         self._inputs.feed(self._query, ctx, self, position, orientation, half_extents)
         if self._field is None:
             self._refresh(ctx, None)
-        self._query(ctx)
-        self._sweep(ctx, position, orientation, half_extents)
-        return self._result
+        return self._answer(ctx, position, orientation, half_extents)
 
     def _query_unchanged(self, ctx: LaunchContext) -> BoxContact:
         """For a caller that has passed every change of the track to :meth:`_refresh`."""
         self._inputs.feed(self._query, ctx, self, None, None, None)
+        return self._answer(ctx, None, None, None)
+
+    def _answer(self, ctx: LaunchContext, *given: wp.array[Any] | None) -> BoxContact:
         self._query(ctx)
-        self._sweep(ctx, None, None, None)
+        if self._query_strips is not None and self._cells.may_have_any(ctx):
+            self._inputs.feed(self._query_strips, ctx, self, *given)
+            self._query_strips(ctx)
+        self._sweep(ctx, *given)
         return self._result
 
     def _baked_copy(self, line: wp.array[wp.vec3f]) -> wp.array[wp.vec3f]:

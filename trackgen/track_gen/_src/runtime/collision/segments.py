@@ -26,8 +26,7 @@ from track_gen._src.runtime.collision.boxes import (
     report_nothing,
     to_local,
 )
-from track_gen._src.runtime.collision.strips import report_on_level
-from track_gen._src.runtime.shared.cells import Cells, level_of
+from track_gen._src.runtime.shared.cells import Cells
 from track_gen._src.runtime.shared.index import Rings, prefetch_next, ring_of
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.rows import Rows, is_plain_loop, selected
@@ -205,7 +204,5 @@ def query_segments(
     box = make_box(position[slot], orientation[slot], half_extents[slot])
     if is_plain_loop(cells.roads.rows, e):
         report_exactly(contact, slot, box, band, e)
-    elif has_cells(band, cells, e) and is_finite(box):
-        report_on_level(contact, slot, box, level_of(cells, e, position[slot]))
-    else:
+    else:  # until `query_strips` has looked
         report_nothing(contact, slot, box)

@@ -10,12 +10,16 @@ from track_gen._src.runtime.collision.boxes import (
     box_gap,
     closest_fraction,
     corner_offset,
+    is_finite,
+    make_box,
     outside_sq,
     report_nothing,
     to_local,
 )
+from track_gen._src.runtime.collision.segments import Band, has_cells
 from track_gen._src.runtime.shared.cells import (
     HAIR,
+    Cells,
     Level,
     bare_piece,
     cell_of,
@@ -24,9 +28,11 @@ from track_gen._src.runtime.shared.cells import (
     edge_of,
     is_covered,
     is_on_level,
+    level_of,
     next_cell,
 )
 from track_gen._src.runtime.shared.records import OnDevice
+from track_gen._src.runtime.shared.rows import is_plain_loop
 
 _MOST_WIDENINGS = 40
 
@@ -156,3 +162,24 @@ def distance_on_level(level: Level, point: wp.vec2) -> float:
     """To the nearest border, positive on the road."""
     gap = _foot_of(level, _dot_at(point)).gap
     return wp.where(is_covered(level, point), gap, -gap)
+
+
+@wp.kernel(enable_backward=False)
+def query_strips(
+    first: int,
+    position: wp.array[wp.vec3],
+    orientation: wp.array[wp.quat],
+    half_extents: wp.array[wp.vec2],
+    max_boxes: int,
+    band: Band,
+    cells: Cells,
+    contact: OnDevice[BoxContact],
+) -> None:
+    """The envs that `query_segments` leaves out."""
+    slot = first + wp.tid()
+    e = slot // max_boxes
+    if is_plain_loop(cells.roads.rows, e):
+        return
+    box = make_box(position[slot], orientation[slot], half_extents[slot])
+    if has_cells(band, cells, e) and is_finite(box):
+        report_on_level(contact, slot, box, level_of(cells, e, position[slot]))
