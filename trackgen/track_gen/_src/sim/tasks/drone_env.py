@@ -45,6 +45,7 @@ from track_gen._src.sim.tasks.drone_lines import (
     LinePilot,
     describe_lines,
 )
+from track_gen._src.sim.tasks.drone_starts import start_multirotors
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, GateTask, Outcome, record_step
 from track_gen._src.sim.tasks.fitting import (
@@ -57,7 +58,6 @@ from track_gen._src.sim.tasks.race.drone_racer import DroneRacer
 from track_gen._src.sim.tasks.race.drones import DroneRace
 from track_gen._src.sim.tasks.race.rules import RaceRules
 from track_gen._src.sim.tasks.sources import Courses
-from track_gen._src.sim.tasks.starts import start_multirotors
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams

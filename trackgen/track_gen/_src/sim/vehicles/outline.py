@@ -190,38 +190,47 @@ def _meet_volume(outline: Outline, asset: Asset, body: Body, so_far: Hit) -> Hit
 
 
 @wp.func
-def _visit(outline: Outline, geom: GeomData, row: int, leaf: int, so_far: Hit) -> Hit:
-    slot, best = geom.first[row] + leaf, so_far
+def _piece_of(
+    geom: GeomData, row: int, leaf: int, k: int, strip_skin: float
+) -> tuple[int, wp.vec3, wp.mat33, float]:
+    """The shape, origin, spans and skin of a leaf's convex piece `k`."""
+    slot = geom.first[row] + leaf
     if geom.kind == WALL:
         corner = geom.first[row] + wall_segment(geom, row, leaf)
         along = 0.5 * (geom.points[corner + 2] - geom.points[corner])
         up = wp.vec3(0.0, 0.0, 0.5 * geom.profile[row].y)
         spans = wp.matrix_from_rows(along, up, wp.vec3())
-        return _meet(outline, SLAB, geom.points[corner] + along + up, spans, outline.skin, best)
+        return int(SLAB), geom.points[corner] + along + up, spans, strip_skin
     if geom.kind == ROAD:
-        for corner in range(2 * slot, 2 * slot + 2):
-            start = wp.vec3(geom.points[corner])
-            across, along = geom.points[corner + 1] - start, geom.points[corner + 2] - start
-            spans = wp.matrix_from_rows(across, along, along - across)
-            best = _meet(outline, TRIANGLE, start, spans, outline.skin, best)
-        return best
+        corner = 2 * slot + k
+        start = wp.vec3(geom.points[corner])
+        across, along = geom.points[corner + 1] - start, geom.points[corner + 2] - start
+        return int(TRIANGLE), start, wp.matrix_from_rows(across, along, along - across), strip_skin
     if geom.kind == GROUND:
-        for k in range(column_count(leaf)):
-            start, top = column_of(geom, row, leaf, k)
-            if leaf == 0:
-                return _meet_plane(outline, start, wp.vec3(0.0, 0.0, 1.0), best)
-            spans = wp.matrix_from_rows(top.a, top.b, top.b - top.a)
-            best = _meet(outline, TRIANGLE, start, spans, 0.0, best)
-        return best
-    body = geom.bodies[slot]
-    if geom.kind == PLANE:
+        start, top = column_of(geom, row, leaf, k)
+        return int(TRIANGLE), start, wp.matrix_from_rows(top.a, top.b, top.b - top.a), 0.0
+    piece = convex_of(geom.kind, geom.bodies[slot])
+    return int(piece.shape), wp.vec3(piece.origin), wp.mat33(piece.spans), float(piece.skin)
+
+
+@wp.func
+def _visit(outline: Outline, geom: GeomData, row: int, leaf: int, so_far: Hit) -> Hit:
+    best, kind = so_far, int(geom.kind)
+    if kind == GROUND and leaf == 0:
+        level = wp.vec3(0.0, 0.0, geom.profile[row].y)
+        return _meet_plane(outline, level, wp.vec3(0.0, 0.0, 1.0), best)
+    if kind == PLANE or kind == MESH or kind == VOLUME:  # noqa: SIM109
+        body = geom.bodies[geom.first[row] + leaf]
+        if kind == MESH:
+            return _meet_mesh(outline, geom.assets[body.element], body, best)
+        if kind == VOLUME:
+            return _meet_volume(outline, geom.assets[body.element], body, best)
         return _meet_plane(outline, body.position, body.rotation @ wp.vec3(0.0, 0.0, 1.0), best)
-    if geom.kind == MESH:
-        return _meet_mesh(outline, geom.assets[body.element], body, best)
-    if geom.kind == VOLUME:
-        return _meet_volume(outline, geom.assets[body.element], body, best)
-    piece = convex_of(geom.kind, body)
-    return _meet(outline, piece.shape, piece.origin, piece.spans, piece.skin, best)
+    # One call for all shapes, as each call compiles to a copy.
+    for k in range(wp.where(kind == GROUND, column_count(leaf), wp.where(kind == ROAD, 2, 1))):
+        shape, origin, spans, skin = _piece_of(geom, row, leaf, k, outline.skin)
+        best = _meet(outline, shape, origin, spans, skin, best)
+    return best
 
 
 _search = search_by(_bound, _visit)

@@ -15,19 +15,12 @@ from track_gen._src.sim.agents import clear_bodies, show_body
 from track_gen._src.sim.body import turned_by, wrapped
 from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
 from track_gen._src.sim.gates import MovingGates
+from track_gen._src.sim.tasks.drone_starts import drone_grade, on_leg, sweep_of
 from track_gen._src.sim.tasks.episodes import AT_THE_LINE
 from track_gen._src.sim.tasks.race.grid import block_together, draw_order
 from track_gen._src.sim.tasks.race.race import Race
 from track_gen._src.sim.tasks.race.rules import Field
-from track_gen._src.sim.tasks.starts import (
-    GOOD,
-    TOUCHING,
-    TRIES,
-    begin_at,
-    drone_grade,
-    on_leg,
-    sweep_of,
-)
+from track_gen._src.sim.tasks.starts import GOOD, TOUCHING, TRIES, begin_at
 from track_gen._src.sim.traffic.drones import collide_drones
 from track_gen._src.sim.vehicles.multirotor import Multirotor, MultirotorState
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
