@@ -320,3 +320,17 @@ def test_names_stay_text(tmp_path, roads):
     assert stage.GetDefaultPrim().GetDisplayName() == name
     (folder,) = io.save(road, tmp_path / "a: #b", "f1tenth")
     assert io.read(folder / "a: #b_map.yaml")[0].name == "a: #b"
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_mjcf_thins_a_dense_survey_within_5_mm(tmp_path, closed):
+    t = np.arange(2400) * ((2 * np.pi if closed else 5.0) / 2400)
+    line = np.c_[60 * np.cos(t), 45 * np.sin(t), 0.5 * np.sin(3 * t)]
+    road = roads3d.ribbon(line, 5 + np.cos(2 * t), 0.1 * np.sin(2 * t), closed)
+    (path,) = io.save(road, tmp_path / "t.xml", "mjcf", ground="off", edges="none")
+    model = mujoco.MjSpec.from_file(str(path))
+    look = model.mesh("road_look")
+    triangles = np.reshape(look.uservert, (-1, 3))[np.reshape(look.userface, (-1, 3))]
+    points = roads3d.on_road(road, 300, inset=0.001)
+    assert len(model.geoms) < 2 * 2400 / 3
+    assert heights_below(triangles, points + [0, 0, 0.1]) == pytest.approx(points[:, 2], abs=0.005)

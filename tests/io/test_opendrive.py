@@ -117,3 +117,13 @@ def test_obstacles_are_objects(tmp_path):
     (box,) = ElementTree.parse(io.save(road, tmp_path / "t.xodr", "opendrive")[0]).iter("object")
     found = [float(box.get(k)) for k in ("s", "t", "zOffset", "length", "width", "height", "hdg")]
     assert found == pytest.approx([30, -0.5, 0, 2, 0.4, 0.8, 0.3], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["bridge", "stage"])
+def test_the_elevation_has_no_step_and_is_as_steep_as_the_road(tmp_path, name):
+    (path,) = io.save(ROADS[name], tmp_path / "t.xodr", "opendrive")
+    grades = []
+    for road in ElementTree.parse(path).iter("road"):
+        s = np.arange(0, float(road.get("length")), 0.002)
+        grades += [abs(np.diff(profile(road, "elevationProfile/elevation", s))).max() / 0.002]
+    assert max(grades) == pytest.approx(abs(ROADS[name].grade).max(), rel=0.03)

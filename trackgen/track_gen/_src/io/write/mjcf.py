@@ -4,11 +4,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.io.courses.records import AnyCourse, Road
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import decimals_for, listed, printable
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.io.write.solids import is_flat, solids_of, start_heading
+from track_gen._src.io.write.thinning import thinned
 
 _HIDDEN = "3"  # the group that MuJoCo's viewers leave out
 
@@ -36,7 +37,8 @@ def mjcf(course: AnyCourse, options: ExportOptions) -> bytes:
             assets, "mesh", {"class": "track", **attributes}, name=name, vertex=spaced(vertices)
         )
 
-    for name, colour, solid in solids_of(course, options):
+    coarse = thinned(course) if isinstance(course, Road) else course
+    for name, colour, solid in solids_of(coarse, options):
         look = f"{name}_look"
         add_mesh(look, solid.vertices, face=" ".join(map(str, solid.faces.ravel().tolist())))
         rgba = listed([*colour, 1], " ", 2)
