@@ -7,9 +7,10 @@ import numpy as np
 import psutil
 import warp as wp
 
-from benchmarks.measuring import Row, run_parts, seconds
+from benchmarks.measuring import PRESETS_3D, Row, run_parts, seconds
 from track_gen import TrackGenConfig, tools
 from track_gen.course import Course
+from track_gen.settings import preset
 from track_gen.spawn import Spawner
 
 
@@ -40,6 +41,15 @@ def finer_tracks(device: str) -> Iterator[Row]:
         yield name, f"{costs[1][name] / cost:.1f}x"
 
 
+def roads_3d(device: str) -> Iterator[Row]:
+    yield "`Course.step` with a localizer, 1,024 envs", "Steps a second"
+    for name in ("f1tenth", *PRESETS_3D):
+        config = preset(name).with_values(num_envs=1024, device=device)
+        assert isinstance(config, TrackGenConfig)
+        course = driven_course(config, "segments", tools.Localizer())
+        yield f"`{name}`", f"{round(1024 / seconds(course.step, device), -3):,.0f}"
+
+
 def masked_regeneration(device: str) -> Iterator[Row]:
     config = TrackGenConfig(num_envs=1000, device=device)
     course = driven_course(config, "sdf", tools.HeightFieldBake(128))
@@ -67,4 +77,4 @@ def memory_growth(device: str) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, finer_tracks, masked_regeneration, memory_growth)
+    run_parts(__doc__, finer_tracks, roads_3d, masked_regeneration, memory_growth)

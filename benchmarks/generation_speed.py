@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import warp as wp
 
-from benchmarks.measuring import FAST_GENERATORS, Row, one_thread, run_parts, seconds
+from benchmarks.measuring import FAST_GENERATORS, PRESETS_3D, Row, one_thread, run_parts, seconds
 from track_gen import TrackGenConfig, TrackGenerator
 from track_gen.exec import get_num_threads
 from track_gen.settings import preset
@@ -56,7 +56,7 @@ def masks_and_points(device: str) -> Iterator[Row]:
 
 def presets(device: str) -> Iterator[Row]:
     yield "Preset", "Yield of 2,048, no retries", "ms a course", "ms for 16"
-    for name in _REAL_SIZE:
+    for name in (*_REAL_SIZE, *PRESETS_3D):
         many, few = (
             preset(name).with_values(num_envs=size, device=device).build() for size in (2048, 16)
         )

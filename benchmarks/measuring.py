@@ -11,6 +11,7 @@ from track_gen.exec import set_num_threads
 from track_gen.settings import start_warp_quietly
 
 FAST_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint")
+PRESETS_3D = ("oval", "figure-eight", "stage")
 
 Row = Sequence[str]
 Part = Callable[[str], Iterable[Row]]

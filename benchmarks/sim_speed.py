@@ -13,7 +13,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 import track_gen.gym  # noqa: F401
-from benchmarks.measuring import Row, run_parts, seconds
+from benchmarks.measuring import PRESETS_3D, Row, run_parts, seconds
 from track_gen import sim
 from track_gen.settings import PRESETS
 
@@ -111,6 +111,13 @@ def speed(device: str) -> Iterator[Row]:
     yield "`CarRacing-v3`: one env, which draws 96 x 96 pixels", "0.02 s", car_racing(), "-"
 
 
+def roads_3d(device: str) -> Iterator[Row]:
+    yield f"`CarEnv`, steps a second, {ENVS:,} envs", "Fixed courses", f"New every {EPISODE} steps"
+    for name in ("f1tenth", *PRESETS_3D):
+        envs = (sim.CarEnv(name, ENVS, device=device, new_courses=new) for new in (False, True))
+        yield f"`{name}`", *(rate(racing(env), ENVS, device) for env in envs)
+
+
 def lap_times(env: sim.RaceEnv[Any]) -> NDArray[np.float64]:
     """The autopilot's in each env; NaN where it touches something, or runs out of time."""
     env.task = {"start": "line", "max_laps": 1}
@@ -127,7 +134,7 @@ def lap_times(env: sim.RaceEnv[Any]) -> NDArray[np.float64]:
 
 def laps(device: str) -> Iterator[Row]:
     yield "Autopilot, from the line", "Laps without a touch", "Median time"
-    for name in _REAL_SIZE:
+    for name in (*_REAL_SIZE, *PRESETS_3D):
         kind: Any = sim.CarEnv if PRESETS[name].kind == "tracks" else sim.DroneEnv
         times = lap_times(kind(name, _LAPPED_COURSES, device=device))
         lapped = f"{np.isfinite(times).sum()} of {_LAPPED_COURSES}"
@@ -135,4 +142,4 @@ def laps(device: str) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, speed, laps)
+    run_parts(__doc__, speed, roads_3d, laps)
