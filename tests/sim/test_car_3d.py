@@ -251,3 +251,55 @@ def test_formula_students_acceleration_and_skidpad_can_be_driven(tmp_path):
         assert outcome.distance == pytest.approx(outcome.course.length)
         assert outcome.time - 0.05 <= outcome.lap_time <= outcome.time
         assert 0.3 < outcome.pace < 1
+
+
+def thrown(car, position, velocity):
+    """In level flight from the lower pass of `roads3d.figure_eight`, nose first."""
+    set_off(car, [*position[:2], 0], np.arctan2(*velocity[1::-1]), np.hypot(*velocity[:2]))
+    car.state.position.assign([position])
+    car.state.orientation.assign([Rotation.from_euler("z", car.state.yaw.numpy()[0]).as_quat()])
+    car.state.velocity.assign([velocity])
+    car.state.airborne.fill_(1)
+
+
+def test_in_flight_it_goes_through_no_side_of_a_bridge(device):
+    car = sim.Car(1, track=io.batch_of([roads3d.figure_eight(headroom=1.0)], device))
+    along, tall = np.array([-1, -1, 0]) / np.sqrt(2), 0.074 + 0.31 / 2
+
+    def flight(before, height, speed, rising):
+        thrown(car, -before * along + [0, 0, height], speed * along + [0, 0, rising])
+        run = {name: values[:, 0] for name, values in states_of(car, 100).items()}
+        energy = 0.5 * (run["velocity"] ** 2).sum(1) + G * run["position"][:, 2]
+        assert np.diff(energy).max() < 0.02 and not run["airborne"][-1]
+        return run["position"] @ along, run["position"][:, 2], run
+
+    _, z, run = flight(0.5, 0.1, 1.0, 8.0)  # unhindered, it would rise by 3.3 m
+    assert 0.85 < z.max() + tall < 0.95 and z[-1] < 0.02
+    assert run["speed"][z.argmax() + 3] == pytest.approx(1.0, abs=1e-3)
+    s, z, _ = flight(2.0, 0.95, 10.0, 0.0)
+    assert s.max() < -1.1 - 0.58 / 2 and z[-1] < 0.02
+    _, z, run = flight(0.5, 2.0, 1.0, 0.0)
+    assert z.min() > 0.99 and abs(run["segment"][-1] - 300) < 3
+    s, z, _ = flight(3.0, 1.3, 15.0, 2.0)
+    assert s[-1] > 14 and z[-1] < 0.2
+
+
+def test_a_leap_onto_a_bridge_is_no_short_cut():
+    env = sim.CarEnv(io.batch_of([roads3d.figure_eight()]), task={"start": "line"})
+    pilot = env.autopilot()
+    while not 97 < env.vehicle.state.segment.numpy()[0] < 200:
+        before = env.step(pilot.act()).distance.numpy()[0]
+    thrown(env.vehicle, [0, 0, 1.02], [-0.5, -0.5, -2])
+    result = env.step([[0, 0]])
+    assert result.crashed.numpy()[0] and result.distance.numpy()[0] == before
+
+
+def test_the_line_autopilot_does_not_fishtail_where_a_fast_road_twists():
+    twisting = sim.CarEnv("stage", 234, new_courses=False).course.result.view(233, 234)
+    env = sim.CarEnv(twisting, 8, new_courses=False)
+    pilot, state, going = env.autopilot(line=True), env.vehicle.state, np.ones(8, bool)
+    while going.any():
+        result = env.step(pilot.act())
+        fast = going & (state.speed.numpy() > 12)
+        assert (abs(state.slip.numpy()[fast]) < 0.4).all() and not result.crashed.numpy().any()
+        going &= result.done.numpy() == 0

@@ -33,6 +33,8 @@ from track_gen._src.sim.vehicles.car_step import CarState
 
 _OVERSHOOT = 1.15
 """How much harder than the line it may drive or brake, to get back to the line's speed."""
+_BLUR = 0.12
+"""A share of the way that a car covers while its tyres build up a side force."""
 DAMPING = 2.35
 """The weight of the error in heading, against that of the distance from the line."""
 
@@ -119,6 +121,22 @@ def _foreseen(
 
 
 @wp.func
+def _bend_about(
+    line: OnDevice[RacingLine], base: int, path: Road, here: Place, ahead: float, blur: float
+) -> float:
+    """The curvature so far `ahead`, as the mean of five places that are `blur` apart.
+
+    Where a road twists, a line swerves from dip to dip more quickly than a car can yaw. To steer
+    for each swerve would set the tail swinging.
+    """
+    side, bend = wp.where(blur > 0.0, 2, 0), float(0.0)
+    for k in range(-side, side + 1):
+        place = advance(path, here, ahead + blur * float(k))
+        bend += float(side + 1 - wp.abs(k)) * value_on_line(line.curvature, base, path, place)
+    return bend / float((side + 1) * (side + 1))
+
+
+@wp.func
 def _steering_for(
     car: Values[CarParams],
     bend: float,
@@ -188,7 +206,10 @@ def drive_line(
     ahead, course = heading_at(path, here), heading(state.yaw[e] + state.slip[e])
     aside, astray = cross2(ahead, plan(position - center_at(path, here))), cross2(ahead, course)
 
-    bend = value_on_line(line.curvature, base, path, advance(path, here, looks.bend))
+    blur = float(0.0)
+    if not is_upright(state.orientation[e]):
+        blur = _BLUR * speed * speed / (tyre_slope(car).y * GRAVITY)
+    bend = _bend_about(line, base, path, here, looks.bend, blur)
     bend -= (wp.clamp(aside / looks.reach, -1.2, 1.2) + DAMPING * astray) / looks.reach
     bend = wp.where(detour.taken, detour.bend, bend)
     gravity = pull_on(road, car, state, e)

@@ -19,6 +19,7 @@ from track_gen._src.geometry.road import (
     Road,
     advance,
     center_ahead,
+    center_at,
     distance_at,
     distance_between,
     half_width_at,
@@ -115,6 +116,10 @@ def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episod
         left = left_of_middle(road, place, state.position[e])
         outcome.playable = True
         outcome.gained = float(distance_between(road, episode.place, place))
+        # A car that comes down on a bridge has left its way, and gains nothing by that.
+        moved = wp.length(center_at(road, place) - center_at(road, episode.place))
+        leapt = road.crosses and wp.abs(outcome.gained) > 4.0 * (moved + half_width_at(road, place))
+        outcome.gained = wp.where(leapt, 0.0, outcome.gained)
         reached = episode.distance + wp.float64(outcome.gained)
         line = wp.float64(episode.to_line) + lap * wp.float64(episode.crossings)
         if not wp.isfinite(left):
@@ -123,7 +128,7 @@ def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episod
         outcome.crossed = reached >= line
         outcome.crossed_after = float(line - episode.distance) / outcome.gained
         outcome.touched = state.contact[e] >= 0
-        outcome.lost = not wp.abs(left) <= half_width_at(road, place)
+        outcome.lost = leapt or not wp.abs(left) <= half_width_at(road, place)
         if road.open:
             outcome = _on_open_road(road, place, state.position[e], episode, outcome)
         episode.place = place

@@ -14,6 +14,7 @@ from track_gen._src.geometry.road import Road
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.sim.body import action_at, mean_spin
+from track_gen._src.sim.vehicles.car_bridges import meet_bridge
 from track_gen._src.sim.vehicles.car_footing import (
     attitude,
     footing,
@@ -172,7 +173,16 @@ def _fly_or_land(
     """A landing takes all of the speed into the surface, and none of that along it."""
     e, at = int(stretch.env), stretch.origin + stretch.axes @ raised(end.moved, 0.0)
     velocity = stretch.axes @ raised(end.velocity, rising)
-    segment, surface, rise = footing(road, state.segment[e], at)
+    segment, surface, rise = int(state.segment[e]), wp.vec3(), wp.vec2()
+    deck, looks = int(segment), int(0)
+    while deck >= 0:  # its own stretch, and then a bridge if it has come down on one
+        segment, surface, rise = footing(road, deck, at)
+        deck = -1
+        looks += 1
+        if road.crosses and looks == 1:
+            deck, at, velocity = meet_bridge(
+                road, stretch.car, stretch.axes, surface.z, state.position[e], at, velocity
+            )
     depth, lands = surface.z - at.z, bool(False)
     if depth >= 0.0:  # its speed pays for the way back up
         square = wp.max(wp.length_sq(velocity) - 2.0 * GRAVITY * depth, 0.0)
