@@ -332,5 +332,6 @@ def test_mjcf_thins_a_dense_survey_within_5_mm(tmp_path, closed):
     look = model.mesh("road_look")
     triangles = np.reshape(look.uservert, (-1, 3))[np.reshape(look.userface, (-1, 3))]
     points = roads3d.on_road(road, 300, inset=0.001)
+    above = points + np.array([0, 0, 0.1])
     assert len(model.geoms) < 2 * 2400 / 3
-    assert heights_below(triangles, points + [0, 0, 0.1]) == pytest.approx(points[:, 2], abs=0.005)
+    assert heights_below(triangles, above) == pytest.approx(points[:, 2], abs=0.005)

@@ -8,6 +8,7 @@ import warp as wp
 from tests import roads3d
 from tests.runtime.shapes import boxes, on, rows
 from tests.runtime.test_progress_3d import EIGHT, ROADS, SKIDPAD, STAGE, batch
+from track_gen import io
 from track_gen.collision import CollisionChecker, DiscChecker
 from track_gen.course import Course, FixedCourses
 from track_gen.props import PropSampler
@@ -213,3 +214,13 @@ def test_a_course_drives_every_kind():
 def test_components_keep_their_contract_on_a_mixed_batch(make):
     component, *others = make()
     check_component(component, FixedCourses(batch()), others=others)
+
+
+def test_a_checker_of_plain_loops_sees_a_bridge_that_comes_later(device):
+    track = io.batch_of([roads3d.banked_circle(n=400)], device)
+    checker = CollisionChecker(track, 1)
+    given = [(0, 0, 1), wp.vec3f], [(0, 0, 0, 1), wp.quatf], [(0, 0), wp.vec2f]
+    box = [wp.array([value], dtype, device=device) for value, dtype in given]
+    assert checker.query(*box).distance.numpy()[0] == pytest.approx(-18, abs=0.01)
+    track.copy_from(io.batch_of([roads3d.figure_eight()], device))
+    assert checker.query(*box).distance.numpy()[0] == pytest.approx(1.1, abs=0.01)

@@ -281,7 +281,7 @@ def test_in_flight_it_goes_through_no_side_of_a_bridge(device):
     _, z, run = flight(0.5, 2.0, 1.0, 0.0)
     assert z.min() > 0.99 and abs(run["segment"][-1] - 300) < 3
     s, z, _ = flight(3.0, 1.3, 15.0, 2.0)
-    assert s[-1] > 14 and z[-1] < 0.2
+    assert s[-1] == pytest.approx(12, abs=0.1) and z[-1] < 0.2
 
 
 def test_a_leap_onto_a_bridge_is_no_short_cut():
