@@ -49,12 +49,18 @@ def find_ripples(lap: Lap) -> None:
     for i in range(lap.n):
         spread, reach = _window(lap, i)
         sizes, changes = float(1.0e-30), float(0.0)
-        for k in range(i - reach + lap.n, i + reach + lap.n):
-            here = lap.stations[k % lap.n].unevenness
-            change = lap.stations[(k + 1) % lap.n].unevenness - here
+        hill, total = float(0.0), float(0.0)  # what the averaging took off a long crest or dip
+        for k in range(-reach, reach + 1):
+            here = lap.stations[(i + k + lap.n) % lap.n].unevenness
+            change = lap.stations[(i + wp.min(k + 1, reach) + lap.n) % lap.n].unevenness - here
+            weight = wp.exp(-0.5 * float(k * k) / wp.max(spread * spread, 1.0e-20))
+            hill += weight * here
+            total += weight
             sizes += here * here
             changes += change * change
         waves = spread * wp.sqrt(changes / sizes)
         station = lap.stations[i]
-        station.ripple = station.unevenness * wp.smoothstep(_HILLS, _RIPPLES, waves)
+        station.ripple = (station.unevenness - hill / total) * wp.smoothstep(
+            _HILLS, _RIPPLES, waves
+        )
         lap.stations[i] = station
