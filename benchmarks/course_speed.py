@@ -44,7 +44,7 @@ def finer_tracks(device: str) -> Iterator[Row]:
 def roads_3d(device: str) -> Iterator[Row]:
     yield "`Course.step` with a localizer, 1,024 envs", "Steps a second"
     for name in ("f1tenth", *PRESETS_3D):
-        config = preset(name).with_values(num_envs=1024, device=device)
+        config = preset(name).with_values(num_envs=1024, device=device).config
         assert isinstance(config, TrackGenConfig)
         course = driven_course(config, "segments", tools.Localizer())
         yield f"`{name}`", f"{round(1024 / seconds(course.step, device), -3):,.0f}"
