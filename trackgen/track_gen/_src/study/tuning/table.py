@@ -13,7 +13,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,16 @@ class Row:
     """The vehicle's, if the row has `best_lap`."""
     reused: bool = field(default=False, compare=False)
     """Whether the sweep took it from its file, and did not measure it again."""
+
+    def __eq__(self, other: object) -> bool:
+        """A metric that neither row has a value for is no difference."""
+        return isinstance(other, Row) and self._compared() == other._compared()
+
+    def _compared(self) -> dict[str, Any]:
+        found = {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
+        for part in "metrics", "spread":
+            found[part] = {n: None if math.isnan(v) else v for n, v in found[part].items()}
+        return found
 
 
 def row_of(
