@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from track_gen.recording import Group
 from workbench.model.arrays import Floats, rotations
 from workbench.model.batches.batch import Batch
+from workbench.model.driving.walls import Walls
 
 _STEPS_AT_ONCE = 2000  # of what is derived: a long recording fills in over a few frames
 _TURN_SECONDS, _TURN_STEPS = 0.2, 10  # the most either side that a turn is measured over
@@ -33,7 +33,7 @@ _TITLES = {
     "race_position": ("Position", ""),
     "overtakes": ("Overtakes", ""),
     "overtaken": ("Overtaken", ""),
-    "contacts": ("Contacts", ""),
+    "contacts": ("Contacts with rivals", ""),
     "reward": ("Reward", ""),
     "return": ("Return", ""),
     "steps": ("Steps", ""),
@@ -60,6 +60,7 @@ class Trace:
 class Telemetry:
     def __init__(self, batch: Batch, group: Group, body: int) -> None:
         self.batch, self.group, self.body = batch, group, body
+        self._walls: Walls | None = None
         turning = Trace("Steering", "°", "from the path", self._steering)
         wall = Trace("To the wall", "m", "from the poses", self._to_the_border)
         if batch.is_gates or group.shape == "sphere":
@@ -128,20 +129,16 @@ class Telemetry:
 
     def _to_the_border(self, steps: NDArray[np.intp]) -> Floats:
         """From its box or its sphere; below 0 off the road."""
-        batch, half = self.batch, self.group.half_extents[self.body]
-        points, radius = self._own("position", steps)[:, None], half[0]
-        if self.group.shape == "box":
-            corners = half * np.array([(1, 1, 0), (1, -1, 0), (-1, -1, 0), (-1, 1, 0)])
-            points, radius = points + corners @ rotations(self._own("orientation", steps)), 0
+        half, radius = self.group.half_extents[self.body, :2], 0.0
+        positions, turns = self._own("position", steps), self._own("orientation", steps)
+        if self.group.shape == "sphere":
+            half, radius, turns = 0 * half, float(half[0]), np.tile([0.0, 0, 0, 1], (len(steps), 1))
         envs, found = self.group["env"][steps, self.body], np.full(len(steps), np.nan)
-        for env in np.unique(envs[batch.valid[envs]]).tolist():
-            outer, inner = (batch[side][env, : batch.count[env], :2] for side in ("outer", "inner"))
-            road, own = shapely.Polygon(outer, [inner]), np.nan_to_num(points[envs == env, :, :2])
-            sides = np.where(shapely.contains_xy(road, own[..., 0], own[..., 1]), 1, -1)
-            worst = (sides * shapely.distance(road.boundary, shapely.points(own))).min(1)
-            # On the inside of a bend the border is nearer to a box's flank than to its corners.
-            flank = shapely.distance(road.boundary, shapely.convex_hull(shapely.multipoints(own)))
-            found[envs == env] = np.minimum(worst, flank)
+        for env in np.unique(envs[self.batch.valid[envs]]).tolist():
+            if self._walls is None or self._walls.env != env:
+                self._walls = Walls(self.batch, env)
+            own = envs == env
+            found[own] = self._walls.distances(positions[own], turns[own], half)
         return np.asarray(found - radius)
 
     def _to_a_frame(self, steps: NDArray[np.intp]) -> Floats:
