@@ -62,9 +62,11 @@ CONE = _rgb(0xFF8A3D)
 _LIVERIES = (
     *GHOSTS[:2],
     *GHOSTS[3:],
-    *map(_rgb, (0xFFA14D, 0x5B8DFF, 0x2FC9A5, 0xC9A27A)),
+    *map(_rgb, (0xFFA14D, 0x5B8DFF, 0x2FC9A5, 0xC9A27A, 0xD65CE0, 0x6FA83A)),
+    *map(_rgb, (0xB5D3F5, 0xFFC4B0, 0x7C9AA8, 0xC2F5DD, 0xB5739D)),
 )
 
 
 def livery(agent: int) -> Colour:
-    return _LIVERIES[agent % len(_LIVERIES)]
+    """Sixteen differ, and no other ever has that of number 0, who is the user."""
+    return _LIVERIES[agent and 1 + (agent - 1) % (len(_LIVERIES) - 1)]

@@ -64,7 +64,7 @@ class AgentPanel(Panel):
     title, place = "Agent", "upper right"
 
     def draw(self, desk: Desk) -> None:
-        if (body := desk.timeline.body_on(desk.bench.selected)) is None:
+        if (body := desk.timeline.followed(desk.bench.selected)) is None:
             hint = "Click a course or a camera to follow its agent. W, A, S, D, Q and E fly."
             if not desk.timeline.groups:
                 hint = "There are no agents until the course has a position bound."

@@ -43,6 +43,7 @@ class DrivePanel(Panel):
             words = "Arrow keys drive. Page Up and Page Down change a flyer's height."
         elif driver.is_race:
             words = "The autopilot races as number 0. Press K to take its place on the grid."
+        idle = {} if batch is None else driver.idle_knobs(batch)
         with font(0.92):
-            widgets.text(words, palette.MUTED, wrap=True)
-        option_rows(desk, driver.all_options)
+            widgets.text(" ".join([words, *idle.values()]), palette.MUTED, wrap=True)
+        option_rows(desk, driver.all_options, but=idle)

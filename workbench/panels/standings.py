@@ -16,7 +16,7 @@ _COLUMNS = (  # each with its width in ems, and a tooltip
     ("Driver", 0.0, "Click one to follow it"),
     ("Lap", 2.3, "The lap that it is on"),
     ("Gap", 4.1, "Metres behind the leader. After the finish, seconds behind the winner."),
-    ("Hits", 1.9, "Its contacts with rivals"),
+    ("Rival hits", 3.9, "Its contacts with rivals. Those with walls and gates do not count."),
 )
 
 
@@ -28,6 +28,7 @@ class StandingsPanel(Panel):
 
     def __init__(self) -> None:
         self._has_come = False
+        self._scrolled_for: object = None
 
     def is_called_for(self, desk: Desk) -> bool:
         driver = desk.drive.driver  # between two batches, its race is not on the timeline
@@ -45,10 +46,15 @@ class StandingsPanel(Panel):
             hint = "Select a course that has a race on it, to see who leads."
             widgets.note(icons.ICON_FA_FLAG_CHECKERED, hint, palette.MUTED)
             return
-        flags = imgui.TableColumnFlags_
+        flags, followed = (
+            imgui.TableColumnFlags_,
+            standings.followed(desk.timeline, desk.bench.selected),
+        )
+        scrolling = imgui.TableFlags_.no_saved_settings | imgui.TableFlags_.scroll_y
         imgui.push_style_var(imgui.StyleVar_.cell_padding, (em(0.2), em(0.2)))
         with font(0.9):
-            if imgui.begin_table("standings", len(_COLUMNS), imgui.TableFlags_.no_saved_settings):
+            if imgui.begin_table("standings", len(_COLUMNS), scrolling):
+                imgui.table_setup_scroll_freeze(0, 1)
                 for head, width, _ in _COLUMNS:
                     sizing = flags.width_fixed if width else flags.width_stretch
                     imgui.table_setup_column(head, sizing, em(width))
@@ -56,9 +62,21 @@ class StandingsPanel(Panel):
                     _cell(head, palette.MUTED, is_number=index > 1)
                     widgets.tooltip(tip)
                 for line in lines:
-                    _row(desk, line)
+                    is_followed = (
+                        followed is not None and line.standing.body == followed.standing.body
+                    )
+                    _row(desk, line, is_followed=is_followed)
+                    if is_followed:
+                        self._keep_in_view(line)
                 imgui.end_table()
         imgui.pop_style_var()
+
+    def _keep_in_view(self, line: Line) -> None:
+        """Only when the row or the room changes, so that the user can scroll away."""
+        state = line.standing.body, line.standing.position, imgui.get_scroll_max_y()
+        if state != self._scrolled_for:
+            self._scrolled_for = state
+            imgui.internal.scroll_to_item(imgui.internal.ScrollFlags_.keep_visible_center_y)
 
 
 def _cell(words: str, colour: palette.Colour, *, is_number: bool = True) -> None:
@@ -68,15 +86,13 @@ def _cell(words: str, colour: palette.Colour, *, is_number: bool = True) -> None
     widgets.text(words, colour)
 
 
-def _row(desk: Desk, line: Line) -> None:
+def _row(desk: Desk, line: Line, *, is_followed: bool) -> None:
     own, timeline = line.standing, desk.timeline
     ink = palette.MUTED if own.status == "out" else palette.TEXT
     imgui.table_next_column()
     across = imgui.SelectableFlags_.span_all_columns
     with widgets.coloured(header=rgba(palette.FIELD)):
-        if imgui.selectable(f"{own.position}###{own.agent}", own.agent == timeline.agent, across)[
-            0
-        ]:
+        if imgui.selectable(f"{own.position}###{own.agent}", is_followed, across)[0]:
             timeline.agent = own.agent
     widgets.mark(f"standings/{own.agent}")
     widgets.tooltip(f"{line.driver}\nOvertakes: {own.overtakes}")

@@ -9,6 +9,7 @@ from workbench.commands import playback
 from workbench.desk import Desk
 from workbench.kit import controls, widgets
 from workbench.kit.panel import Panel
+from workbench.model.driving import standings
 from workbench.model.driving.log import HARMLESS, Log
 from workbench.model.driving.telemetry import Telemetry
 from workbench.model.driving.timeline import FASTEST, SLOWEST, Timeline
@@ -60,7 +61,7 @@ class TimelinePanel(Panel):
                     imgui.begin_child("events")
                     self._events(desk, log)
                     imgui.end_child()
-                if column == 2 * is_wide and (body := timeline.body_on(desk.bench.selected)):
+                if column == 2 * is_wide and (body := timeline.followed(desk.bench.selected)):
                     widgets.facts(telemetry.readings(body, but=_PLOTTED))
 
     def _follow(self, desk: Desk) -> Telemetry | None:
@@ -68,7 +69,7 @@ class TimelinePanel(Panel):
         timeline, env, old = desk.timeline, desk.bench.selected, self.telemetry
         if env is None or timeline.batch is None:
             self.telemetry = None
-        elif body := timeline.body_on(env):
+        elif body := timeline.followed(env):
             if old is None or (old.group, old.body) != (body.group, body.index):
                 self.telemetry = Telemetry(timeline.batch, body.group, body.index)
         elif old and (old.group not in timeline.groups or env not in old.group["env"][:, old.body]):
@@ -137,6 +138,11 @@ def _transport(desk: Desk) -> None:
         f", step {timeline.groups[0].step_at(timeline.time)}" if len(timeline.groups) == 1 else ""
     )
     widgets.text(_seconds(timeline, timeline.time) + step)
+    if line := standings.followed(timeline, desk.bench.selected):
+        imgui.same_line(0, em(1.2))
+        who = widgets.elided(line.title, imgui.get_content_region_avail().x - em(8))
+        widgets.text(who, palette.livery(line.standing.agent))
+        widgets.tooltip("Whose figures these are. Click a driver in Standings to follow another.")
     imgui.same_line()
     title = widgets.elided(timeline.title, imgui.get_content_region_avail().x - em(5.5))
     widgets.align_right(imgui.calc_text_size(title).x + em(4.8))

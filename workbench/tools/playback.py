@@ -14,11 +14,12 @@ from workbench.model.viewing.camera import Pose
 _CHASE_PITCH, _TURN_SECONDS = math.radians(25), 0.35
 _CHASE_DISTANCE, _CLOSE_UP = 31, 120  # in the body's half-lengths
 _GATE_CHASE = 9  # in openings: from nearer, the next gate is out of view
+_SAME_SIZE = 0.25  # a body that differs by more is framed anew
 
 
 class Playback(Tool):
     def __init__(self) -> None:
-        self._was_chasing = False
+        self._was_chasing, self._suited = False, 0.0
 
     def advance(self, desk: Desk, seconds: float) -> bool:
         timeline = desk.timeline
@@ -38,16 +39,17 @@ class Playback(Tool):
         """The wheel still sets the distance, and a drag the pitch."""
         if desk.bench.selected is None:
             desk.bench.select(0)
-        body, grid = desk.timeline.body_on(desk.bench.selected), desk.bench.grid
-        if body is None or grid is None:
+        followed, grid = desk.timeline.followed(desk.bench.selected), desk.bench.grid
+        if followed is None or grid is None or (body := followed.last_seen()) is None:
             return
         camera, (x, y) = desk.viewpoint.camera, _heading(body)
         distance, pitch = camera.goal.distance, camera.goal.pitch
         turn = math.remainder(math.atan2(-x, y) - camera.pose.yaw, math.tau)
-        if not self._was_chasing:
-            distance, pitch = _CHASE_DISTANCE * _size(body, grid.pitch), _CHASE_PITCH
-            if (batch := desk.timeline.batch) is not None and batch.is_gates:
-                distance = max(distance, _GATE_CHASE * batch.width)
+        suited = _CHASE_DISTANCE * _size(body, grid.pitch)
+        if (batch := desk.timeline.batch) is not None and batch.is_gates:
+            suited = max(suited, _GATE_CHASE * batch.width)
+        if not (self._was_chasing and math.isclose(suited, self._suited, rel_tol=_SAME_SIZE)):
+            distance, pitch, self._suited = suited, _CHASE_PITCH, suited
             distance *= min(0.85 * camera.window[1] / camera.viewport.height, 3)  # to see ahead
         elif desk.timeline.playing:
             turn *= 1 - math.exp(-seconds * desk.timeline.speed / _TURN_SECONDS)

@@ -30,7 +30,7 @@ class MovingGates(Layer):
             return False
         self._drawn = showing, steps
         for env in showing.close.tolist() if steps else ():
-            body, count = timeline.body_on(env), int(batch.count[env])
+            body, count = next(timeline.bodies_on(env), None), int(batch.count[env])
             if body is not None and (moved := moving_gates(body, count)):
                 halves = batch["half_size"][env, :count]
                 centres = moved[0] + showing.grid.offsets[env]

@@ -81,6 +81,10 @@ class Driver(Named):
     def fits(self, batch: Batch) -> bool:
         return True
 
+    def idle_knobs(self, batch: Batch) -> dict[str, str]:
+        """Those that have no effect on these courses, each with the reason."""
+        return {}
+
     def start(self, batch: Batch) -> Run:
         """Called in the background, so it may compile kernels. ValueError says why it cannot."""
         raise NotImplementedError

@@ -34,7 +34,11 @@ class Log:
             table = group.event_table
             envs = group["env"][table["step"], table["body"]]
             kinds = np.array([self.names.index(kind) for kind in group.kinds], int)[table["kind"]]
-            rows = np.flatnonzero(shown[kinds] & (True if env is None else envs == env))
+            listed = shown[kinds] & (True if env is None else envs == env)
+            if is_race(group) and {"lap", "finish"} <= set(group.kinds) - set(hidden):
+                is_last = group["finished"][table["step"], table["body"]] != 0
+                listed &= ~(is_last & (kinds == self.names.index("lap")))  # the finish tells it
+            rows = np.flatnonzero(listed)
             times.append(group.time[table["step"][rows]])
             columns.append(np.stack([np.full(len(rows), number), rows, envs[rows], kinds[rows]]))
         self.times, merged = np.concatenate(times), np.concatenate(columns, 1)

@@ -12,6 +12,7 @@ from workbench.model.driving import garage
 from workbench.model.driving.drive import Guest, Hands, Over
 from workbench.model.driving.marshals import Marshals
 from workbench.model.driving.racing import gate_channels, half_extents, scene_notes
+from workbench.model.driving.walls import Walls
 from workbench.model.knobs.editing import Options
 
 BUILT_IN, POLICY = "built-in", "policy"
@@ -44,6 +45,9 @@ class RaceRun:
         group.shape, group.half_extents[:] = "box", half_extents(env)
         rows = np.arange(env.num_rows).reshape(env.num_envs, -1)
         self._rivals, self._has_begun = rows[:, 1:].ravel(), False
+        self._was_racing = np.ones(env.num_rows, bool)
+        if not batch.is_gates:  # so that the plots' kernels compile here, in the background
+            Walls(batch, int(batch.valid.argmax()))
 
     def step(self, hands: Hands) -> None:
         env, steps = self.env, len(self._recorder.group)
@@ -56,6 +60,8 @@ class RaceRun:
                 return
             if (actions := self._actions(hands)) is None:
                 return
+            race: Any = env.race
+            self._was_racing = race.standings.racing.numpy() != 0
             env.step(actions)
             self._has_begun = True
         self._recorder.capture(round(steps * env.dt, 9), **self._readings())
@@ -84,8 +90,9 @@ class RaceRun:
         return actions
 
     def _readings(self) -> dict[str, NDArray[Any]]:
-        env, state = self.env, self.env.vehicle.host_state()
+        """One whose race is over stands still, though its state keeps its last speed."""
+        env, state, moves = self.env, self.env.vehicle.host_state(), self._was_racing
         if isinstance(env, sim.CarEnv):
-            return {name: state[name] for name in ("speed", "steering", "slip")}
+            return {name: state[name] * moves for name in ("speed", "steering", "slip")}
         moved = gate_channels(env, np.arange(env.num_rows) // env.num_agents)
-        return {"speed": np.linalg.norm(state["velocity"], axis=1), **moved}
+        return {"speed": np.linalg.norm(state["velocity"], axis=1) * moves, **moved}

@@ -13,6 +13,11 @@ class Line(NamedTuple):
     lap: str
     gap: str
 
+    @property
+    def title(self) -> str:
+        status = "" if self.standing.status == "racing" else f", {self.standing.status}"
+        return f"#{self.standing.agent} {self.driver}{status}"
+
 
 def has_race(timeline: Timeline) -> bool:
     return any(map(is_race, timeline.groups))
@@ -36,6 +41,13 @@ def table(timeline: Timeline, env: int | None) -> list[Line]:
         )
         for own in order
     ]
+
+
+def followed(timeline: Timeline, env: int | None) -> Line | None:
+    """The line of the one whose figures are shown, if that is in a race."""
+    if (body := timeline.followed(env)) is None or not is_race(body.group):
+        return None
+    return next((line for line in table(timeline, env) if line.standing.body == body.index), None)
 
 
 def _gap(own: Standing, leader: Standing) -> str:

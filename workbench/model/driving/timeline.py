@@ -41,6 +41,18 @@ class Body:
     def __contains__(self, channel: str) -> bool:
         return channel in self.group
 
+    @property
+    def is_there(self) -> bool:
+        return bool(np.isfinite(self["position"]).all())
+
+    def last_seen(self) -> "Body | None":
+        """At the latest step so far at which it was on this course."""
+        if self.is_there:
+            return self
+        places, envs = (self.group[name][: self.step, self.index] for name in ("position", "env"))
+        steps = np.flatnonzero(np.isfinite(places).all(1) & (envs == self["env"]))
+        return Body(self.group, self.index, int(steps[-1])) if len(steps) else None
+
 
 @dataclass(frozen=True, eq=False)
 class _PutAside:
@@ -153,6 +165,18 @@ class Timeline:
 
     def bodies_on(self, env: int | None) -> Iterator[Body]:
         """Those that are on that course now. Of a race, the followed agent comes first."""
+        return (body for body in self._bodies_of(env) if body.is_there)
+
+    def followed(self, env: int | None) -> Body | None:
+        """The one whose figures are shown. It stays the same after it has left its race."""
+        return next((b for b in self._bodies_of(env) if b.is_there or is_race(b.group)), None)
+
+    def body_on(self, env: int | None) -> Body | None:
+        """The followed one, while it is on the course."""
+        body = self.followed(env)
+        return body if body is not None and body.is_there else None
+
+    def _bodies_of(self, env: int | None) -> Iterator[Body]:
         for group in self.groups if env is not None else ():
             step = group.step_at(self.time)
             bodies = np.flatnonzero(group["env"][step] == env)
@@ -160,12 +184,7 @@ class Timeline:
                 bodies = bodies[
                     np.argsort(group["agent"][step, bodies] != self.agent, kind="stable")
                 ]
-            for index in bodies.tolist():
-                if np.isfinite(group["position"][step, index]).all():
-                    yield Body(group, index, step)
-
-    def body_on(self, env: int | None) -> Body | None:
-        return next(self.bodies_on(env), None)
+            yield from (Body(group, index, step) for index in bodies.tolist())
 
     def log(self, env: int | None) -> Log:
         """The events on one course, or on any, without the hidden groups and kinds."""

@@ -63,7 +63,9 @@ class VehicleKnobs(KnobGroup):
         high=1.5,
         slider=(0.1, 1.1),
     )
-    laps: int = _for_opponents(3, "Of a race.", label="Laps", low=1, high=999, slider=(1, 10))
+    laps: int = _for_opponents(
+        3, "Of a race. An open road is raced once.", label="Laps", low=1, high=999, slider=(1, 10)
+    )
     delay: float = knob(
         0.0,
         "From each action to its effect. The autopilot allows for it.",
@@ -141,6 +143,11 @@ class VehicleDriver(Driver):
     @property
     def is_race(self) -> bool:
         return bool(self.options.values.opponents)
+
+    def idle_knobs(self, batch: Batch) -> dict[str, str]:
+        if self.is_race and batch.is_open.any() and batch.is_open[batch.valid].all():
+            return {"laps": "An open road has no laps: it is raced once."}
+        return {}
 
     def start(self, batch: Batch) -> Run:
         if not self.is_race:
