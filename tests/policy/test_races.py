@@ -73,3 +73,32 @@ def test_the_command_reports_the_races(capsys):
     assert json.loads(capsys.readouterr().out)["races"]["opponents"] == 1
     assert main([*command, "0.5,7"]) == 2
     assert "opponents[1]" in capsys.readouterr().err
+
+
+def test_waiting_in_the_starting_queue_is_no_stall_but_standing_on_a_free_road_is():
+    policy = load_policy("autopilot", env={"vehicle": "formula-student"})
+    with pytest.warns(UserWarning, match="3 m wide, and two cars of 1.4 m need 3.15 m"):
+        (run,) = evaluate(policy, ring(20, width=3), opponents=15, line=False).courses
+    assert run.finished and run.short_of_start == 0
+    (run,) = evaluate(constant(0, 0), ring(8), opponents=3, line=False).courses
+    assert run.ending == "stalled" and 5 < run.time < 9
+    assert run.short_of_start == pytest.approx(3 * 1.5 * np.hypot(0.58, 0.31), rel=0.1)
+
+
+def test_a_grid_that_is_longer_than_the_lap_has_no_room():
+    short, long = ring(3, name="short"), ring(3.8, name="long")
+    found = evaluate("autopilot", [short, long], opponents=19, time_limit=0.1, line=False)
+    assert [run.ending for run in found.courses] == ["no_room", "timeout"]
+    assert (found.races.races, found.races.contacts) == (1, 0)
+    env = sim.CarEnv(["short.csv", "long.csv"], 2, num_agents=20, new_courses=False)
+    assert env.step(None).truncated.numpy().tolist() == [1] * 20 + [0] * 20
+    assert not env.race.standings.contacts.numpy().any()
+    with pytest.raises(ValueError, match="num_agents and opponents make a grid of 20"):
+        sim.CarEnv("short.csv", 1, num_agents=20)
+
+
+@pytest.mark.parametrize("rule", ["reverse_grid=false", "shuffle_grid=true", "ends=field"])
+def test_rules_that_an_evaluation_sets_itself_are_refused(rule, capsys):
+    command = ["evaluate", "--preset", "f1tenth", "--policy", "autopilot", "--opponents", "1"]
+    assert main([*command, "--env", f"race.{rule}"]) == 2
+    assert f"race.{rule.split('=')[0]} must be" in capsys.readouterr().err

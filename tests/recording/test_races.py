@@ -87,6 +87,12 @@ def test_the_stored_race_opens_and_a_run_is_no_race():
     table = standings(recording.load(samples / "race-v2.tgrec").groups["agents"], 0)
     assert [(line.position, line.status) for line in table] == [(n, "finished") for n in (1, 2, 3)]
     assert table[0].agent == 0 and table[0].time < table[1].time < table[2].time
+    assert [line.behind for line in table] == [0, 0, 0]
+    race = recording.load(samples / "race-v2.tgrec").groups["agents"]
+    with pytest.raises(ValueError, match=r"env must be a course in use at step -1, \[0.*got 5"):
+        standings(race, 5)
+    with pytest.raises(ValueError, match=r"step must be .*got 9999"):
+        standings(race, 0, 9999)
     (group, *_) = recording.load(samples / "run-v1.tgrec").groups.values()
     with pytest.raises(ValueError, match="is no race"):
         standings(group, 0)

@@ -122,3 +122,13 @@ def test_trainers_take_each_agent_for_an_env(library):
     envs.native.race.rules.ends = "ego"
     with pytest.raises(ValueError, match="ends must be 'any'"):
         envs.step(np.ones((6, 2), np.float32))
+
+
+def test_one_that_is_out_stays_for_its_share_until_its_team_has_ended():
+    race = {"ends": "all", "team_share": 1.0}
+    env = parallel_env("car", courses=plain(), vehicle="f1tenth", race=race, max_steps=5)
+    env.reset(options={"spawn_points": poses([[600, 0, 0], [400, 30, 0]], [np.pi / 2] * 2)})
+    steps = [env.step(dict.fromkeys(env.possible_agents, (0, 1))) for _ in range(5)]
+    assert all(paid["car_0"] == paid["car_1"] != 0 for _, paid, *_ in steps) and not env.agents
+    assert [step[2]["car_0"] for step in steps] == [False] * 4 + [True]
+    assert parallel_env("car", opponents=2).possible_agents == ["car_0"]

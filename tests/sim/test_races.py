@@ -293,7 +293,9 @@ def test_the_curriculum_counts_one_episode_for_each_race():
         ({"num_agents": 2.5}, "num_agents must be .*got 2.5"),
         ({"race": {"ends": "all"}}, "race needs num_agents of at least 2"),
         ({"nearest_rivals": 2}, "nearest_rivals needs num_agents of at least 2"),
-        ({"observe": "rivals"}, "observe: .*rivals"),
+        ({"observe": "rivals"}, "observe: 'rivals' needs num_agents of at least 2, or opponents"),
+        ({"opponents": 0.8}, r"opponents must be .*write \[0.8\]"),
+        ({"num_agents": 2, "race": {"ram_penalty": -1}}, "ram_penalty must be .*0.*got -1"),
         ({"num_agents": 2, "nearest_rivals": 0}, "nearest_rivals must be .*got 0"),
         ({"num_agents": 2, "race": {"end": "all"}}, "race: .*'end'.*'ends'"),
         ({"num_agents": 2, "race": {"teams": 3}}, "teams must be at most num_agents, 2; got 3"),
@@ -325,3 +327,20 @@ def test_bad_calls_are_named():
         sim.DroneEnv(None, 1, vehicle_types=[windy | {"drag": 0.5}, windy | {"drag": 0}])
     with pytest.raises(ValueError, match="no room"):
         cars(1, 32, io.batch_of([roads3d.stage(length=10.0, climb=0.0)]))
+
+
+@pytest.mark.parametrize("preset", ["oval", "figure-eight", "stage"])
+def test_the_presets_in_3d_get_the_car_that_they_are_made_for(preset):
+    assert sim.CarEnv(preset, 1).vehicle.parameters == sim.CAR_MODELS["f1tenth"]
+
+
+def test_a_team_is_paid_what_its_learners_earn_whoever_is_out_first():
+    options = {"opponents": [0.5], "task": {"progress_reward": 20.0, "crash_penalty": 4.0}}
+    returns = []
+    for share in (0.0, 1.0):
+        env = cars(1, 2, race={"ends": "all", "team_share": share}, **options)
+        set_off(env, [[200, 0], [0, 2], [0, 9]], [NORTH] * 3, [0, 3, 1])
+        returns.append(coast(env, 5)["episode_return"])
+        assert table(env)["racing"] == [0, 1, 1]
+    (lost, going, opponent), shared = returns
+    assert going > 10 and shared == pytest.approx([(lost + going) / 2] * 2 + [opponent], abs=1e-3)

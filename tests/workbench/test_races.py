@@ -127,3 +127,11 @@ def test_marshals_take_out_a_car_that_stands_unless_it_is_spared():
         env.step(pilot.act().numpy() * [[0], [0], [1]])
         racing.append(env.race.standings.racing.numpy().tolist())
     assert racing[round(9.5 / env.dt)] == [1, 1, 1] and racing[-1] == [0, 1, 1]
+
+
+def test_marshals_take_out_the_head_of_a_queue_and_not_those_who_wait():
+    race = {"ends": "all", "shuffle_grid": False}
+    env = sim.CarEnv("f1tenth", 1, scenario=Marshals(), num_agents=3, race=race, max_steps=None)
+    for _ in range(round(11 / env.dt)):
+        env.step([[0, 0]] * 3)
+    assert env.race.standings.racing.numpy().tolist() == [0, 1, 1]

@@ -28,7 +28,9 @@ def table(timeline: Timeline, env: int | None) -> list[Line]:
     group = next(filter(is_race, timeline.groups), None)
     if group is None or env is None or timeline.recording is None:
         return []
-    order, notes = standings(group, env, group.step_at(timeline.time)), timeline.recording.notes
+    if env not in group["env"][step := group.step_at(timeline.time)]:
+        return []
+    order, notes = standings(group, env, step), timeline.recording.notes
     names = dict(enumerate(drivers)) if isinstance(drivers := notes.get("drivers"), list) else {}
     if notes.get("by_hand") == env:
         names[0] = "You"

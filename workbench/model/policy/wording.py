@@ -44,6 +44,8 @@ def in_words(outcome: Outcome) -> str:
         where = (
             f"at {metres(outcome.distance)}" if outcome.gate is None else f"at gate {outcome.gate}"
         )
+        if outcome.short_of_start:
+            where = f"{metres(outcome.short_of_start)} before the start"
         return f"{ending_label(outcome.ending)} {where}, {number(outcome.speed)} m/s"
     line = outcome.line_time
     against = f", {gap(outcome.lap_time / line - 1)} on {lap_time(line)}" if line else ""

@@ -38,6 +38,7 @@ def add_policy(parser: argparse.ArgumentParser, required: bool = True) -> None:
 
 
 def policy_from(arguments: argparse.Namespace) -> "Policy":
+    from track_gen._src.policy.races import refuse_fixed_rules
     from track_gen.policy import load_policy  # few commands need the simulation
 
     policy = aside(lambda: load_policy(arguments.policy, trained_on=arguments.trained_on))
@@ -48,6 +49,8 @@ def policy_from(arguments: argparse.Namespace) -> "Policy":
             raise SettingsError(f"--env needs NAME=VALUE, such as dt=0.02; got {assignment!r:.80}")
         name, _, option = key.strip().replace("-", "_").partition(".")
         value = _value(name, text.strip())
+        if name == "race":
+            refuse_fixed_rules({option: value} if option else value)
         env[name] = _options(env.get(name)) | {option: value} if option else value
     return load_policy(policy, env=env)
 

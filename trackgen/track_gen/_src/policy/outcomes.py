@@ -111,6 +111,12 @@ class Outcome:
         """`line_time` over `lap_time`: 1 is as fast as the racing line, and 0.5 half as fast."""
         return self.line_time / self.lap_time if self.line_time and self.lap_time else None
 
+    @property
+    def short_of_start(self) -> float:
+        """The metres to the start line of a run that ended before it, and otherwise 0."""
+        is_short = self.progress == 0 and self.distance > 0
+        return self.course.length - self.distance if is_short else 0.0
+
     def as_record(self) -> dict[str, Any]:
         """Plain data that JSON can hold. The position is in the coordinates of the file."""
         names = "name finished lap_time line_time pace ending time distance progress speed gate"

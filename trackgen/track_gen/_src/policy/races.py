@@ -13,6 +13,13 @@ from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, choose
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, checked_entry
 
 OF_A_RACE = ("num_agents", "opponents", "race", "nearest_rivals")
+OF_AN_EVALUATION: Mapping[str, Any] = {
+    "ends": "ego",
+    "shuffle_grid": False,
+    "reverse_grid": True,
+    "teams": 1,
+}
+"""The rules that it sets itself, so that all policies meet the same race."""
 Opponents = int | list[Pace]
 
 
@@ -116,8 +123,18 @@ def field_for(own: Mapping[str, Any], opponents: Opponents | None) -> dict[str, 
     # One draw would serve every course, so the ranges are covered evenly instead.
     shares = np.linspace(0, 1, len(ranges)).tolist() if len(ranges) > 1 else [0.5] * len(ranges)
     paces = [low + share * (high - low) for (low, high), share in zip(ranges, shares, strict=True)]
-    rules = replace(trained.rules, ends="ego", shuffle_grid=False, reverse_grid=True, teams=1)
+    rules = replace(trained.rules, **OF_AN_EVALUATION)
     return {"num_agents": 1, "opponents": paces, "race": rules}
+
+
+def refuse_fixed_rules(given: object) -> None:
+    """`given` is what a user asks of the ``race`` in an evaluation itself."""
+    for name, value in given.items() if isinstance(given, Mapping) else ():
+        if value != (fixed := OF_AN_EVALUATION.get(name, value)):
+            raise PolicyError(
+                f"env: race.{name} must be {fixed!r}, as an evaluation starts the policy last and "
+                f"alone, and ends with its run; got {value!r:.60}"
+            )
 
 
 def _entry(own: Mapping[str, Any]) -> Entry:

@@ -150,6 +150,7 @@ class _Run:
         self._furthest = np.maximum(self._furthest, covered)
         gained = covered >= self._marks + self._steward.stride
         self._marks[gained], self._marked_at[gained] = covered[gained], self._steps
+        self._marked_at = self._steward.excused(self._marked_at)
         done = result.done.numpy() != 0
         turned = self._steward.turned_back(self._furthest - covered)
         stalled = (self._steps - self._marked_at) * env.dt >= self._steward.patience
@@ -200,7 +201,7 @@ class _Run:
             speed=speed,
             gate=self._steward.gate(e),
             vehicle=in_words(self._heat.vehicle),
-            race=RaceResult._of(env, e, finished),
+            race=None if ending == "no_room" else RaceResult._of(env, e, finished),
             _asked=self._asked.of(e, self._steps),
         )
 

@@ -17,6 +17,7 @@ from track_gen._src.sim.tasks.drone_env import DroneEnv
 Numbers = NDArray[np.float64]
 _HITS = {Walls: "wall", Frames: "gate", Ground: "ground", AgentBodies: "rival"}
 _WRONG_WAY = 10.0  # car lengths behind the furthest that it has been
+_QUEUE = 4.0  # strides: a rival so near ahead holds a vehicle up
 
 
 class Steward:
@@ -34,6 +35,18 @@ class Steward:
     def covered(self) -> Numbers:
         """Metres past the start line, over all laps. Before the line they are negative."""
         raise NotImplementedError
+
+    def excused(self, moved_at: Numbers) -> Numbers:
+        """When each last gained a stride. One in a queue counts as moving while the queue does."""
+        if (race := self._env.race) is None:
+            return moved_at
+        shape, table = (-1, 1, self._env.num_agents), race.standings
+        progress = table.progress.numpy().reshape(shape)
+        lead = progress - progress.transpose(0, 2, 1)
+        holds = (lead > 0) & (lead < _QUEUE * self.stride)
+        holds &= table.racing.numpy().reshape(shape) != 0
+        queue_moved_at = (holds * moved_at.reshape(shape)).max(2).ravel()
+        return np.asarray(np.maximum(moved_at, queue_moved_at))
 
     def gate(self, e: int) -> int | None:
         return None

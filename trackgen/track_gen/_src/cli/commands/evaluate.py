@@ -194,7 +194,9 @@ def _story(outcome: "Outcome") -> str:
         return words
     x, y, _ = np.round(outcome.position + outcome.course.shift, 1) + 0
     gate = "" if outcome.gate is None else f" with gate {outcome.gate} due"
+    short = outcome.short_of_start
+    where = f"{short:.1f} m before the start" if short else f"{outcome.distance:.1f} m into the lap"
     return (
-        f"{words}{gate}, {outcome.distance:.1f} m into the lap at ({x:.1f}, {y:.1f}), "
+        f"{words}{gate}, {where} at ({x:.1f}, {y:.1f}), "
         f"after {outcome.time:.1f} s at {outcome.speed:.1f} m/s"
     )

@@ -71,8 +71,11 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         if not self.agents:
             raise RuntimeError("no race is under way: call reset() first")
         self.native.step(self._action_rows(actions))
-        outcome = [
-            {agent: values.item(k) for k, agent in self._racing()} for values in self._env.outcome()
+        rewards, *ends = self._env.outcome()
+        waits = self._awaits_team()
+        outcome: list[ByAgent] = [
+            {agent: rewards.item(k) for k, agent in self._racing()},
+            *({agent: end.item(k) and not waits[k] for k, agent in self._racing()} for end in ends),
         ]
         reported = self._observations(), *outcome, self._infos(self._env.facts())
         _, terminated, truncated = outcome
@@ -88,6 +91,14 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         pictures = self._env.pictures()
         first = next((k for k, _ in self._racing()), 0)
         return None if pictures is None else pictures[first]
+
+    def _awaits_team(self) -> list[bool]:
+        """Whether each learner has more to come from its team, and so must stay among `agents`."""
+        race, learners = self.native.race, len(self.possible_agents)
+        if race is None or not race.rules.team_share:
+            return [False] * learners
+        racing, teams = race.standings.racing.numpy()[:learners], race.rules.teams
+        return [bool(racing[k % teams :: teams].any()) for k in range(learners)]
 
     def _racing(self) -> list[tuple[int, str]]:
         return [(k, agent) for k, agent in enumerate(self.possible_agents) if agent in self.agents]
@@ -123,7 +134,7 @@ def parallel_env(
     /,
     courses: Courses | None = None,
     *,
-    num_agents: int = 2,
+    num_agents: int | None = None,
     render_mode: str | None = None,
     **options: Any,
 ) -> ParallelRace:
@@ -132,6 +143,7 @@ def parallel_env(
     The kind ``"scene"`` puts drones in your own meshes, which it takes as `scenes`.
 
     Args:
+        num_agents: The learners. By default there are two, or one among `opponents`.
         render_mode: With ``"rgb_array"``, `render()` gives the view from behind a vehicle.
         options: Those of :class:`~track_gen.sim.CarEnv`, :class:`~track_gen.sim.DroneEnv` or
             :class:`~track_gen.sim.SceneEnv`.
@@ -146,6 +158,9 @@ def parallel_env(
         raise TypeError("num_envs is 1 in PettingZoo: for a batch of races, use track_gen.sim")
     # A geom belongs to one scene, and trainers make many envs from the same arguments.
     options |= {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
+    if num_agents is None:
+        opponents = options.get("opponents", 0)
+        num_agents = 1 if np.any(np.asarray(opponents, object)) else 2
     native = build(courses, 1, num_agents=num_agents, **options)
     seeded = options.get("seed") is not None
     return ParallelRace(

@@ -22,7 +22,7 @@ from track_gen._src.sim.tasks.fitting import Room, chosen_fit, common_fit, fitte
 from track_gen._src.sim.tasks.hooks import Hooks
 from track_gen._src.sim.tasks.observations import Block, Observation
 from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, in_full
-from track_gen._src.sim.tasks.race.entry import Entry
+from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry
 from track_gen._src.sim.tasks.race.masks import RaceMasks
 from track_gen._src.sim.tasks.race.opponents import Opponents
 from track_gen._src.sim.tasks.readouts import V
@@ -118,6 +118,8 @@ class Assembly(Hooks[V]):
         self.camera, self.landmarks = onboard.camera, onboard.landmarks
         blocks = truth | onboard.blocks
         for name in self._wanted:
+            if name in RACE_BLOCKS and name not in blocks:
+                raise ValueError(f"observe: {name!r} needs num_agents of at least 2, or opponents")
             if name not in blocks:
                 known = [*blocks, *SENSOR_BLOCKS]
                 raise ValueError(f"observe: {unknown_name(name, known, 'block')}")

@@ -46,7 +46,7 @@ from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.car_lines import LINE_VALUES, CarLines, describe_lines
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episode, Episodes, Outcome, Task, record_step
-from track_gen._src.sim.tasks.fitting import Room, car_for, check_car
+from track_gen._src.sim.tasks.fitting import Room, car_for, check_car, warn_of_single_file
 from track_gen._src.sim.tasks.observations import Block, blocks_in
 from track_gen._src.sim.tasks.race.car_racer import CarRacer
 from track_gen._src.sim.tasks.race.cars import CarRace
@@ -244,6 +244,9 @@ class CarEnv(RaceEnv[Car]):
         )
         for parameters in self._types or [car.parameters]:
             check_car(parameters, randomize, rooms)
+        if self.num_agents > 1:
+            slimmest = min(self._types or [car.parameters], key=lambda each: each.width)
+            warn_of_single_file(slimmest, randomize, rooms)
         self._episodes.dt = car.dt
         roads, state = car._roads, on_device(CarState, car.state)
         truth = wp.zeros((self.num_rows, sum(_BLOCKS.values())), float, self.device)

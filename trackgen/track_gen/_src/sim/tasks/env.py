@@ -182,6 +182,11 @@ class RaceEnv(Assembly[V]):
         self.reset()
         if self._episodes.current.numpy()["blocked"].all():
             names = [geom.name for geom in self.scene.geoms]
+            if self.race:
+                raise ValueError(
+                    f"num_agents and opponents make a grid of {self.num_agents}, which has no room "
+                    f"to start. It must be shorter than the course, and clear of {names}"
+                )
             raise ValueError(f"parts and scenery leave the vehicle no room to start: {names}")
 
     @property

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
@@ -20,6 +21,7 @@ _FULL_SIZE_CONES, _CONE_FORMATS = 2.9, ("fsds", "eufs", "fssim", "pacsim")
 _SMALLEST_ROAD, _SMALLEST_PINCH, _USUAL_ROAD = 1.2, 0.45, 2.2
 _LARGE_GATE, _SMALLEST_GATE, _USUAL_GATE = 1.4, 0.4, 0.5
 _MOST_SPREAD = 2.0  # between the scales that files ask for
+_TWO_ABREAST = 2.25  # car widths: two bodies, and some air beside each
 
 
 class Room(NamedTuple):
@@ -139,6 +141,17 @@ def check_car(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -
         raise ValueError(
             f"vehicle must be narrower than the road, {_narrowest(room)}; got {width:.3g} m. "
             "Leave it out for one that fits, or use CarParams.scaled()"
+        )
+
+
+def warn_of_single_file(car: CarParams, randomize: Ranges | None, rooms: Sequence[Room]) -> None:
+    room, width = min(rooms, key=lambda room: room.usual), _extremes(car, randomize, "width")[0]
+    if room.usual < _TWO_ABREAST * width:
+        warn_caller(
+            f"{room.file or 'the road'} is {room.usual:.3g} m wide, and two cars of {width:.3g} m "
+            f"need {_TWO_ABREAST * width:.3g} m to race abreast, so expect no overtaking. "
+            "Choose a narrower vehicle or a wider road",
+            UserWarning,
         )
 
 

@@ -99,7 +99,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             generator="stadium",
             stadium_variety=0.7,
             scale=42.0,
-            half_width=1.5,
+            half_width=1.35,  # from 3 m of road on, the default car is a full-size one
             banking="curvature",
             bank_angle=20.0,
         ),

@@ -78,6 +78,7 @@ def _form_grid(
         along = wp.max(along - needed, 0.0) * _OPEN_STARTS
     along = wp.where(starts_at_line(task, road.open), 0.0, along)
     side, way = wp.where(wp.randf(rng) < 0.5, -1.0, 1.0), wp.where(road.open, 1.0, -1.0)
+    pole = float(along)
     for slot in range(start, start + field.agents):
         row, best = int(order[slot]), int(-1)
         car, radius, front = cars[row], _radius(cars, row), float(along)
@@ -88,6 +89,10 @@ def _form_grid(
         for attempt in range(wp.where(road.n > 0, TRIES, 0)):
             here = front + way * 0.5 * car.length * float(attempt // _TRIES_AT_A_PLACE)
             if road.open and here + car.length > road.length:
+                break
+            # The pole needs more free road than the others, or the grid is a ring with no front.
+            free = 2.0 * _SPACING * (radius + _radius(cars, order[start]))
+            if not road.open and slot > start and pole - here + free > road.length:
                 break
             place = place_at(road, here - road.length * wp.floor(here / road.length))
             direction, half_width = heading_at(road, place), half_width_at(road, place)
@@ -114,6 +119,7 @@ def _form_grid(
                 episodes.current[row].crossings = wp.where(timed, 1, 0)
             if grade == GOOD:
                 break
+        pole = wp.where(slot == start, along, pole)
     block_together(field, start)
 
 

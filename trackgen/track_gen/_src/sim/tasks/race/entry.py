@@ -60,6 +60,11 @@ def _checked_opponents(given: int | list[Pace], learners: int) -> list[tuple[flo
         )
     count = Knob(name="opponents", kind="int", low=0, high=MOST_AGENTS - learners)
     paces = given.tolist() if isinstance(given, np.ndarray) else given
+    if isinstance(paces, float | np.floating) and not float(paces).is_integer():
+        raise TypeError(
+            f"opponents must be a whole number, or a list of paces; got {paces:g}. "
+            f"For one opponent of that pace, write [{paces:g}]"
+        )
     if not isinstance(paces, list):
         return [_USUAL_PACES] * int(count.check(paces))
     count.check(len(paces))

@@ -29,8 +29,8 @@ class RaceRules(WatchedKnobs, title="Race"):
     shuffle_grid: bool = knob(True, "Whether the grid's order is drawn. If not, agent 0 is first.")
     reverse_grid: bool = knob(False, "Whether that order is turned round, to put agent 0 last.")
     overtake_reward: float = knob(0.0, "For each overtake. The rival loses as much.")
-    ram_penalty: float = knob(0.0, "Taken off in each step in which it runs into a rival.")
-    teams: int = knob(1, "Agent a is in team a % teams.", low=1, high=MOST_AGENTS)
+    ram_penalty: float = knob(0.0, "Taken off in each step in which it runs into a rival.", low=0.0)
+    teams: int = knob(1, "Learner a is in team a % teams.", low=1, high=MOST_AGENTS)
     team_share: float = knob(
         0.0, "The share of an agent's reward that is its team's mean.", low=0.0, high=1.0
     )
@@ -55,7 +55,7 @@ class Standings(Record):
     contacts: wp.array[int] = per_env(wp.int32)
     """`[num_rows]`: how often it has touched a rival. Touches within half a second are one."""
     racing: wp.array[int] = per_env(wp.int32)
-    """`[num_rows]`: 1 until its episode ends. From then on it stands still and earns nothing."""
+    """`[num_rows]`: 1 until its episode ends. From then on it stands still."""
     finished: wp.array[int] = per_env(wp.int32)
     """`[num_rows]`: 1 once it has done the task's `max_laps`, or an open road."""
     present: wp.array[int] = per_env(wp.int32)

@@ -87,12 +87,15 @@ def _count_contact(field: Field, row: int) -> None:
 
 @wp.func
 def _pay(field: Field, start: int, row: int, rewards: wp.array[float]) -> None:
+    """One that is out still gets its share, so a team is paid just what its members earn."""
     rules, episodes = field.rules[0], field.episodes
-    total, members = float(0.0), float(0.0)
-    for mate in range(start + (row - start) % rules.teams, start + field.agents, rules.teams):
-        total += rewards[mate]
-        members += 1.0
-    reward, out = wp.lerp(rewards[row], total / members, rules.team_share), episodes.out
+    end, reward, out = start + field.agents - episodes.opponents, float(rewards[row]), episodes.out
+    if row < end:
+        total, members = float(0.0), float(0.0)
+        for mate in range(start + (row - start) % rules.teams, end, rules.teams):
+            total += rewards[mate]
+            members += 1.0
+        reward = wp.lerp(reward, total / members, rules.team_share)
     earned = episodes.current[row].earned + wp.float64(reward) - wp.float64(out.reward[row])
     episodes.current[row].earned = earned
     out.reward[row] = reward
@@ -108,13 +111,16 @@ def judge_race(
     end, table, episodes = start + field.agents, field.standings, field.episodes
     out, racing, learners = episodes.out, int(0), field.agents - episodes.opponents
     for row in range(start, end):
+        if episodes.current[row].blocked != 0:  # without room, they were set down anyhow
+            table.hit[row] = -1
+            table.hit_by[row] = -1
         fine = wp.where(table.hit[row] >= 0, bounded_reward(rules.ram_penalty), 0.0)
         rewards[row] = wp.where(table.racing[row] != 0, out.reward[row] - fine, 0.0)
     _count_overtakes(field, start, rewards)
     for row in range(start, end):
+        _pay(field, start, row, rewards)
         if table.racing[row] != 0:
             _count_contact(field, row)
-            _pay(field, start, row, rewards)
             if out.done[row] != 0:
                 finished = has_finished(episodes.task[0], episodes.current[row])
                 wrecked = int(rules.wrecks) != 0 and out.crashed[row] * out.terminated[row] != 0
