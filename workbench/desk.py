@@ -70,8 +70,15 @@ class Desk:
         self.view_alone = False
         if workspace == "Edit":
             self.editor.open_selection()
-        elif workspace == "Generate":
+        elif workspace == "Generate" or self._copy_hides_a_recording():
             self.editor.leave()
+
+    def _copy_hides_a_recording(self) -> bool:
+        """Whether Edit was only visited, and its untouched copy keeps a run off the timeline."""
+        editor, batches = self.editor, [batch for _, batch, _ in self.timeline.held]
+        if editor.edited is None or editor.edited.is_work or self.bench.batch in batches:
+            return False
+        return any(map(editor.is_origin, batches))
 
     def all(self, kind: type[Part]) -> list[Part]:
         """The parts of one class, in the order in which `parts` lists them."""

@@ -18,10 +18,12 @@ from workbench import opening
 from workbench.commands import project as commands
 from workbench.model.document import picks
 from workbench.model.driving.drive import Driver
+from workbench.model.driving.replay import RecordedBatch, Replay
 from workbench.model.viewing import preferences
 from workbench.overlays.probe import Probe
 from workbench.project import autosave, storage
 from workbench.project.session import Session
+from workbench.tools.replaying import play
 from workbench.view.layer import Overlay
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -334,3 +336,39 @@ def test_each_kind_keeps_its_knobs_and_reset_returns_to_the_preset(bench):
     assert (bench.preset, bench.changed, bench.value("half_width")) == ("club", {"half_width"}, 7)
     bench.reset("half_width")
     assert bench.value("half_width") == 6 and not bench.changed
+
+
+@pytest.mark.parametrize("courses", ["generated", "file", "recorded", "edited"])
+def test_a_visit_to_another_workspace_loses_no_recording(make_app, courses):
+    app = make_app()
+    desk, session = app.desk, app.desk.the(Session)
+    away, home = ("Generate", "Edit") if courses == "edited" else ("Edit", "Debug")
+
+    def enter(workspace):
+        desk.enter(workspace)
+        app.settle()
+
+    if courses == "file":
+        Path("bean.csv").write_text(table(with_widths(bean())))
+        desk.files.open([Path("bean.csv")])
+        desk.files.wait()
+    enter(home)
+    run = app.drive(0.2)
+    desk.drive.stop()
+    if courses == "recorded":
+        play(desk, Replay(recording=run, batch=RecordedBatch(run, Path("run")), title="run"))
+        desk.timeline.seek(0.1)
+    (driven,) = run.groups.values()
+    assert session.save(desk, Path("job.tgproj")) is None
+    enter(away)
+    enter(home)
+    assert desk.timeline.recording is run
+    assert session.unsaved(desk) == (courses == "edited")  # Edit has made a new copy
+
+    enter(away)
+    assert desk.timeline.recording is None and session.save(desk, Path("job.tgproj")) is None
+    assert not opened(app, "job.tgproj").unsaved(desk) and desk.timeline.recording is None
+    enter(home)
+    (kept,) = desk.timeline.recording.groups.values()
+    assert kept is not driven
+    np.testing.assert_array_equal(kept["position"], driven["position"])

@@ -15,6 +15,8 @@ from track_gen.recording import Recording
 from track_gen.tuning import Target
 from workbench.desk import Desk
 from workbench.model.batches.batch import Batch
+from workbench.model.batches.edited import EditedBatch
+from workbench.model.batches.stars import StarredBatch
 from workbench.model.document.document import Document
 from workbench.model.driving.drive import Driver
 from workbench.model.driving.timeline import FASTEST, SLOWEST
@@ -32,6 +34,14 @@ class Take:
 
 
 @dataclass(frozen=True)
+class Aside:
+    """A take on courses that the project has, but does not show."""
+
+    take: Take
+    batch: Batch
+
+
+@dataclass(frozen=True)
 class Work:
     """What it would hurt to lose. Quitting asks if this is unsaved."""
 
@@ -45,6 +55,7 @@ class Work:
     driver: str | None
     driving: bool
     take: Take | None
+    aside: tuple[Aside, ...]
     goals: tuple[Target, ...]
     searched: Mapping[str, bool]
     policies: tuple[str, ...]
@@ -103,6 +114,7 @@ def capture(desk: Desk) -> Project:
         drive.chosen.name if drive.chosen else None,
         drive.driver is not None,
         _take(desk),
+        _aside(desk),
         tuple(autotune.targets),
         dict(autotune.searched),
         desk.policies.names,
@@ -148,6 +160,12 @@ def restore_view(desk: Desk, project: Project) -> None:
     bench.select(view.selected)
     if bench.batch is None or bench.grid is None:
         return
+    desk.editor.came_from = None, 0
+    for aside in work.aside:
+        timeline.show(aside.take.recording, aside.batch, aside.take.title, playing=False)
+        if not aside.batch.is_edited:
+            desk.editor.came_from = aside.batch if aside.batch.is_loaded else None, 0
+    timeline.follow(bench.batch)
     if work.take is not None and work.take.recording.courses.layout.num_envs == len(bench.batch):
         timeline.show(work.take.recording, bench.batch, work.take.title, playing=False)
         timeline.seek(view.time)
@@ -186,8 +204,33 @@ def _take(desk: Desk) -> Take | None:
         return None
     if timeline.batch is not desk.bench.batch or desk.bench.busy:
         return None
-    steps = sum(map(len, timeline.recording.groups.values()))
-    return Take(timeline.recording, timeline.title, steps)
+    return _as_it_is(timeline.recording, timeline.title)
+
+
+def _as_it_is(recording: Recording, title: str) -> Take:
+    return Take(recording, title, sum(map(len, recording.groups.values())))
+
+
+def _aside(desk: Desk) -> tuple[Aside, ...]:
+    return tuple(
+        Aside(_as_it_is(recording, title), batch)
+        for recording, batch, title in desk.timeline.held
+        if (batch is not desk.bench.batch or desk.bench.busy) and _can_return(desk, batch)
+    )
+
+
+def _can_return(desk: Desk, batch: Batch) -> bool:
+    """Whether it can be shown again without undo, which a project does not keep."""
+    document = desk.bench.document
+    if isinstance(batch, EditedBatch):
+        now = next((each for each in document.edited if each.key == batch.edited.key), None)
+        return not batch.edited.is_work if now is None else now.course is batch.edited.course
+    if isinstance(batch, StarredBatch):
+        stars = [star.fingerprint for star in document.stars if star.kind == batch.settings.kind]
+        return stars == batch.fingerprints
+    if batch.is_loaded:
+        return batch in document.loaded.values() or desk.editor.is_origin(batch)
+    return any(batch.settings.same_batch(each.settings) for each in document.designs.values())
 
 
 def _view(desk: Desk, *, has_take: bool) -> View:

@@ -35,7 +35,7 @@ from workbench.model.document.backdrop import Backdrop, Pixels
 from workbench.model.document.document import Design, Document, on_seeds_of
 from workbench.model.driving.replay import RecordedBatch
 from workbench.model.words import counted
-from workbench.project.state import Project, Take, View, Work
+from workbench.project.state import Aside, Project, Take, View, Work
 
 INDEX = "project.json"
 _FORMAT, _VERSION = "trackgen-project", 3
@@ -72,21 +72,25 @@ class Folder:
                 if is_new:
                     io.save([star.course for star in stars], self.path / members[kind], "npz")
                     self._written[kind] = stars, members[kind]
-        if (take := work.take) is not None:
-            members["recording"], is_new = self._member("recording", take, recording.SUFFIX)
+        aside = {f"aside{number}": each for number, each in enumerate(work.aside)}
+        takes = {f"recording-{role}": each.take for role, each in aside.items()}
+        for role, take in (takes | ({"recording": work.take} if work.take else {})).items():
+            members[role], is_new = self._member(role, take, recording.SUFFIX)
             if is_new:
-                recording.save(take.recording, self.path / members["recording"])
-                self._written["recording"] = take, members["recording"]
+                recording.save(take.recording, self.path / members[role])
+                self._written[role] = take, members[role]
+        batches = {"pinned": work.pinned} | {role: each.batch for role, each in aside.items()}
         by_hand = {f"edited{number}": each for number, each in enumerate(work.document.edited)}
-        if isinstance(work.pinned, EditedBatch):  # as it was when it was pinned
-            by_hand["pinned"] = work.pinned.edited
+        for role, batch in batches.items():
+            if isinstance(batch, EditedBatch):  # as it was when it was pinned or driven
+                by_hand[role] = batch.edited
         for role, edited in by_hand.items():
             members[role], is_new = self._member(role, edited, ".json")
             if is_new:
                 text = json.dumps(_edited_record(edited))
                 write_atomically(self.path / members[role], text.encode())
                 self._written[role] = edited, members[role]
-        for role, batch in (("shown", work.document.shown), ("pinned", work.pinned)):
+        for role, batch in (("shown", work.document.shown), *batches.items()):
             if isinstance(batch, HardestBatch):
                 members[role := f"hardest-{role}"], is_new = self._member(role, batch, ".npz")
                 if is_new:
@@ -239,6 +243,10 @@ def _encoded(project: Project, folder: Path) -> dict[str, Any]:
         "driver": work.driver,
         "driving": work.driving,
         "recording": work.take and work.take.title,
+        "aside": [
+            {"title": each.take.title, "of": _role(each.batch) or each.batch.settings.as_record()}
+            for each in work.aside
+        ],
         "goals": [dataclasses.asdict(goal) for goal in work.goals],
         "searched": work.searched,
         "policies": [_policy_places(name, folder) for name in work.policies],
@@ -329,15 +337,18 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
     loaded, missing = _files(index, folder, device, problems)
     stars = _stars(index, members)
     edited = tuple(_edited_in(members[f"edited{n}"]) for n in range(len(index.get("edited", ()))))
-    take = None
-    if "recording" in members:
+
+    def take_in(member: str, title: object) -> Take | None:
         try:
-            take = Take(recording.load(members["recording"]), str(index["recording"]))
+            return Take(recording.load(members[member]), str(title))
         except recording.RecordingError:
             problems.append("its recording is damaged")
+            return None
 
-    def batch_for(use: str) -> Batch | None:
-        source, _, kind = (index[use] or "").partition("/")
+    def batch_for(use: str, role: str | None, take: Take | None) -> Batch | None:
+        if use in members:
+            return EditedBatch(_edited_in(members[use]))
+        source, _, kind = (role or "").partition("/")
         if source == "hardest":
             courses = io.read(members[f"hardest-{use}"])
             return HardestBatch([replace(course, path=None) for course in courses], device)
@@ -349,16 +360,27 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
             return RecordedBatch(take.recording, Path(take.title))
         return loaded.get(kind) if source == "files" else None
 
-    shown = batch_for("shown")
+    aside = []
+    for number, entry in enumerate(index.get("aside", ())):
+        if (take := take_in(f"recording-aside{number}", entry["title"])) is None:
+            continue
+        if isinstance(of := entry["of"], dict):
+            batch = BatchMaker().make(_settings(of), lambda _: True)
+        else:
+            batch = batch_for(f"aside{number}", of, take)
+        if batch is not None and len(batch) == take.recording.courses.layout.num_envs:
+            aside.append(Aside(take, batch))
+        else:
+            problems.append(f"the courses of the recording {take.title} are missing")
+    take = take_in("recording", index["recording"]) if "recording" in members else None
+    shown = batch_for("shown", index["shown"], take)
     if index["shown"] and missing and not isinstance(shown, RecordedBatch | EditedBatch):
         take = None  # it was made on other courses than these
     if isinstance(index["pinned"], dict):
         made = on_seeds_of(_settings(index["pinned"]), settings)
         pinned = BatchMaker().make(made, lambda _: True)
-    elif "pinned" in members:
-        pinned = EditedBatch(_edited_in(members["pinned"]))
     else:
-        pinned = batch_for("pinned")
+        pinned = batch_for("pinned", index["pinned"], take)
     work = Work(
         Document(index["kind"], designs, loaded, stars, shown, edited, _backdrop(index, members)),
         missing,
@@ -368,6 +390,7 @@ def _decoded(index: Mapping[str, Any], members: Mapping[str, Path], folder: Path
         index["driver"],
         bool(index["driving"]),
         take,
+        tuple(aside),
         tuple(Target(**goal) for goal in index["goals"]),
         dict(index["searched"]),
         tuple(_policy_name(entry, folder) for entry in index.get("policies", ())),

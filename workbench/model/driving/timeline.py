@@ -118,6 +118,14 @@ class Timeline:
         self.time, self.maker = old.time, old.maker
         return True
 
+    @property
+    def held(self) -> list[tuple[Recording, Batch, str]]:
+        """Those put aside and then the present one, each with its batch and its title."""
+        held = [(old.recording, old.batch, old.title) for old in self._aside]
+        if self.recording is not None and self.batch is not None:
+            held.append((self.recording, self.batch, self.title))
+        return held
+
     def close(self) -> None:
         self.recording = self.batch = self.source = self.maker = None
         self.playing, self._logs = False, {}

@@ -12,7 +12,7 @@ from track_gen.knobs import KnobGroup, knob
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.edited import FINEST, FURTHEST, Edited, EditedBatch
 from workbench.model.batches.hardest import HardestBatch
-from workbench.model.batches.loaded import Course, is_loop
+from workbench.model.batches.loaded import Course, LoadedBatch, is_loop
 from workbench.model.batches.stars import StarredBatch
 from workbench.model.document import picks
 from workbench.model.document.backdrop import Backdrop, Pixels
@@ -104,7 +104,7 @@ class Editor:
         self.task: Task[Edited] | None = None
         self._asked_of: Edited | None = None
         self._gesture: _Gesture | None = None
-        self._came_from: tuple[Batch | None, int] = (None, 0)
+        self.came_from: tuple[Batch | None, int] = (None, 0)  # with None, from the knobs' batch
         self._key: str | None = None
 
     @property
@@ -198,16 +198,24 @@ class Editor:
         except ValueError as error:
             bench.tell(str(error), is_error=True)
         else:
-            self._came_from, self.mode = (bench.document.shown, env), "shape"
+            self.came_from, self.mode = (bench.document.shown, env), "shape"
             self.show(replace(edited, name=self._unused(edited.name)))
 
     def show(self, edited: Edited) -> None:
         self.bench.edit(self._with(self.bench.document, edited))
         self.poll()
 
+    def is_origin(self, batch: Batch) -> bool:
+        """Whether that is the batch to which `leave` goes back."""
+        if self.edited is None:
+            return False
+        if (shown := self.came_from[0]) is not None:
+            return batch.equals(shown)
+        return not batch.is_loaded and batch.settings.same_batch(self.bench.settings)
+
     def leave(self) -> None:
         """Goes back to the batch that the course came from. The course is kept."""
-        bench, (shown, env) = self.bench, self._came_from
+        bench, (shown, env) = self.bench, self.came_from
         if self.edited is None:
             return
         kept = tuple(edited for edited in bench.document.edited if edited.is_work)
@@ -215,8 +223,8 @@ class Editor:
         if isinstance(shown, StarredBatch):
             stars = [star for star in document.stars if star.kind == document.kind]
             shown = StarredBatch(stars, str(shown.settings.config.device)) if stars else None
-        elif shown not in document.loaded.values() and not isinstance(shown, HardestBatch):
-            shown = None
+        elif isinstance(shown, LoadedBatch) and not isinstance(shown, HardestBatch):
+            shown = shown if shown in document.loaded.values() else None
         if shown is not None and shown.settings.kind == document.kind:
             document = replace(document, shown=shown)
         bench.edit(document)
