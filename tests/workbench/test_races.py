@@ -10,14 +10,17 @@ import pytest
 from tests.policy.drivers import SOURCE
 from tests.workbench.harness import PATIENCE
 from track_gen import recording, sim
+from workbench import opening, palette
 from workbench.desk import Desk
 from workbench.kit import widgets
+from workbench.model.arrays import rotations
 from workbench.model.driving import standings
 from workbench.model.driving.marshals import Marshals
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
 from workbench.model.viewing.preferences import Preferences
 from workbench.parts import make_parts
 from workbench.project import state
+from workbench.view.roads import Roads
 
 HALL, ARENA = "f1tenth-hall", "drone-arena"
 
@@ -135,3 +138,18 @@ def test_marshals_take_out_the_head_of_a_queue_and_not_those_who_wait():
     for _ in range(round(11 / env.dt)):
         env.step([[0, 0]] * 3)
     assert env.race.standings.racing.numpy().tolist() == [0, 1, 1]
+
+
+def test_every_car_of_a_race_starts_in_a_painted_box(make_app):
+    app = make_app(HALL, num_envs=1)
+    app.show("car.opponents=2")
+    opening.cue(app.desk, None, "car", 0.0, chase=True)
+    app.settle()
+    cars, paint = app.timeline.recording.groups["agents"], app.desk.the(Roads).marks.shape
+    is_box = np.isclose(paint.colours, 0.8 * np.array(palette.EDGE_LINE)).all(1)
+    corners = paint.vertices[is_box].reshape(3, 12, 3) - app.bench.grid.offsets[0]
+    for box, place, turn, half in zip(
+        corners, cars["position"][0], cars["orientation"][0], cars.half_extents, strict=True
+    ):
+        ahead, left, _ = ((box - place) @ rotations(turn).T / half).T
+        assert 1 < ahead.max() < 1.6 and 1 < left.max() < 1.8 and -1.8 < left.min() < -1

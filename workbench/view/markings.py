@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from track_gen.recording import Group
 from workbench import palette
 from workbench.model.arrays import Floats, floats, unit
 from workbench.view.layer import Showing
@@ -16,11 +17,11 @@ _CORNER = 1.25  # times the lap's mean curvature
 _ARROWS, _ARROW_LAPS = 0.13, np.array([0.035, 0.2, 0.4, 0.6, 0.8])
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _CHEVRON = np.array([[(0.5, 0), (-0.4, s), (-1.0, s), (-0.1, 0)] for s in (1, -1)])
-_GRID_BOX = np.array(  # three sides of it
+_GRID_BOX = np.array(  # three sides of it, in the half-length and half-width of its car
     [
-        _SQUARE * (0.016, 0.24) - (0.016, 0.12),
-        _SQUARE * (0.1, 0.012) - (0.1, 0.12),
-        _SQUARE * (0.1, 0.012) - (0.1, -0.108),
+        _SQUARE * (0.14, 2.8) + (1.15, -1.4),
+        _SQUARE * (1.15, 0.14) + (0, -1.4),
+        _SQUARE * (1.15, 0.14) + (0, 1.26),
     ]
 )
 Rows = NDArray[np.intp]
@@ -32,6 +33,7 @@ class _Roads:
 
     def __init__(self, showing: Showing, envs: Rows) -> None:
         batch = showing.batch
+        self.envs, self.offsets = envs, showing.grid.offsets[envs]
         self.rows, self.count = np.arange(len(envs)), batch.count[envs]
         self.is_open = batch.is_open[envs]
         index = envs[:, None], np.minimum(np.arange(self.count.max()), self.count[:, None] - 1)
@@ -61,6 +63,16 @@ class _Roads:
         points[..., 2] += lift * self.width[rows] + self._twist[rows] * (lift > 0)
         return np.asarray(points)
 
+    def place_of(self, row: int, points: Floats) -> Floats:
+        """`[point, 2]` places for points that are on one road, in its course's own frame."""
+        count, is_open = self.count[row], self.is_open[row]
+        away = (points + self.offsets[row])[:, None] - self._middle[row, :count]
+        slot = np.linalg.norm(away, axis=2).argmin(1)
+        away, left = away[np.arange(len(points)), slot], self._left[row, slot]
+        along = slot / (count - is_open) * self.length[row]
+        along += (away * self.tangent[row, slot]).sum(1) / self.width[row]
+        return floats(np.stack([along, (away * left).sum(1) / (left * left).sum(1)], 1))
+
     def on_each(
         self, places: Floats, colours: Floats, *, flat_at: ArrayLike | None = None
     ) -> Marks:
@@ -76,8 +88,8 @@ class _Roads:
         return rows, (frame[:, None, :1] + places @ axes[:, None]).reshape(-1, 4, 3), colours
 
 
-def on_roads(showing: Showing, envs: Rows, pixel: float) -> Shape | None:
-    """Marks grow as the camera leaves, to stay a few `pixel`s large."""
+def on_roads(showing: Showing, envs: Rows, pixel: float, race: Group | None) -> Shape | None:
+    """Marks grow as the camera leaves, to stay a few `pixel`s large. Only a `race` has a grid."""
     batch = showing.batch
     is_sound = (batch.count[envs] >= 3) & (batch["half_width"][envs, 0] > 0)
     envs = envs[is_sound & (batch["length"][envs] > 0) & np.isfinite(batch["length"][envs])]
@@ -90,8 +102,8 @@ def on_roads(showing: Showing, envs: Rows, pixel: float) -> Shape | None:
         _arrows(roads, small),
         _kerbs(roads, small, batch.looks_valid[envs]),
     ]
-    if small < 1 / 36:
-        marks.append(_only(_starting_grid(roads), ~roads.is_open))
+    if small < 1 / 36 and race is not None:
+        marks += [_starting_grid(roads, row, race) for row in roads.rows.tolist()]
     if roads.is_open.any():
         marks.append(_only(_start_line(roads, small), roads.is_open))
     rows, quads, colours = map(np.concatenate, zip(*marks, strict=True))
@@ -144,11 +156,14 @@ def _finish_line(roads: _Roads, small: float) -> Marks:
     return roads.on_each(places + finish[:, None, None, None] * (1, 0), colours)
 
 
-def _starting_grid(roads: _Roads) -> Marks:
-    slots = np.arange(min(8, int(roads.length.min() / 12)))
-    fronts = np.stack([-0.4 - 0.45 * slots, 0.22 * (-1) ** slots], 1)
-    places = (_GRID_BOX + fronts[:, None, None]).reshape(-1, 4, 2)
-    return roads.on_each(places, 0.8 * floats(palette.EDGE_LINE))
+def _starting_grid(roads: _Roads, row: int, race: Group) -> Marks:
+    """A box round the nose of each car, where it stood at the first step."""
+    starts = race["position"][0]
+    cars = (race["env"][0] == roads.envs[row]) & np.isfinite(starts).all(1)
+    boxes = _GRID_BOX * race.half_extents[cars, None, None, :2] / roads.width[row]
+    places = (boxes + roads.place_of(row, starts[cars])[:, None, None]).reshape(-1, 4, 2)
+    rows, colour = np.full(len(places), row), 0.8 * floats(palette.EDGE_LINE)
+    return rows, roads.at(rows, places, 0.002), np.tile(colour, (len(rows), 1))
 
 
 def _arrows(roads: _Roads, small: float) -> Marks:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen.recording import is_race
 from track_gen.results import RUN_OFF
 from workbench import palette
 from workbench.desk import Desk
@@ -49,7 +50,9 @@ class Roads(Layer):
         detail = Detail.seen_by(desk.viewpoint.camera)
         pixel, seen = detail.pixel, detail.in_view(grid, showing.close)
         has_verge = not (batch.is_edited and desk.bench.document.backdrop)  # it would hide walls
-        drawn = batch, grid, pixel, has_verge, seen.tobytes()
+        groups = desk.timeline.groups if desk.timeline.batch is batch else []
+        race = next(filter(is_race, groups), None)
+        drawn = batch, grid, pixel, has_verge, race, seen.tobytes()
         if drawn == self._drawn:
             return False
         self._drawn = drawn
@@ -67,7 +70,7 @@ class Roads(Layer):
             _paved(showing, paved, self._slots, pixel, has_verge) if len(paved) else None
         )
         self.overview.show(_ribbons(showing, plain, slots, pixel) if len(plain) else None)
-        self.marks.show(markings.on_roads(showing, marked, pixel) if len(marked) else None)
+        self.marks.show(markings.on_roads(showing, marked, pixel, race) if len(marked) else None)
         return True
 
 
