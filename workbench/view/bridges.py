@@ -16,6 +16,7 @@ from workbench.view.shading import dimmed
 _SPAN = 1.8  # seen from above, from a deck to the middle of the road that it spans
 _ONE_LEVEL, _PARAPET, _PARAPET_HEIGHT = 0.05, 0.05, 0.06
 _STRANGER = 3.0  # times as far along the road as straight across makes it another pass
+_POINTS_IN_REACH = 16
 
 
 def headroom_under(
@@ -27,17 +28,23 @@ def headroom_under(
         line = middle[row]
         width = float(np.median(np.linalg.norm(outer[row] - inner[row], axis=1)))
         along = np.cumsum(np.linalg.norm(np.diff(line, axis=0, prepend=line[:1]), axis=1))
-        reach = max(_SPAN * width, 1.5 * float(along[-1]) / len(line))
+        reach = max(_SPAN * width, 1.5 * float(along[-1]) / len(np.unique(along)), 1e-9)
+        # Only so many points in a reach, however dense or repeated: pairs grow as their square.
+        cells = np.floor(along * _POINTS_IN_REACH / reach)
+        _, kept, stand_ins = np.unique(cells, return_index=True, return_inverse=True)
+        line, lap, along = line[kept], along[-1], along[kept]
         i, j = cKDTree(line[:, :2]).query_pairs(reach, output_type="ndarray").T
         apart, rise = along[j] - along[i], line[j, 2] - line[i, 2]
         if not showing.batch.is_open[envs[row]]:
-            apart = np.minimum(apart, along[-1] - apart)
+            apart = np.minimum(apart, lap - apart)
         spans = (apart > _STRANGER * reach) & (np.abs(rise) > _ONE_LEVEL * width)
         # Stretches that only run side by side, as on a switchback, are no bridge.
         over = spans & (np.linalg.norm((line[i] - line[j])[:, :2], axis=1) < 0.6 * reach)
         upper = np.where(rise > 0, j, i)
-        spans &= (np.abs(along[upper, None] - along[upper[over]]) < 2 * reach).any(1)
-        np.maximum.at(found[row], upper[spans], np.abs(rise[spans]))
+        spans &= (np.abs(along[:, None] - along[np.unique(upper[over])]) < 2 * reach).any(1)[upper]
+        headroom = np.zeros(len(line), np.float32)
+        np.maximum.at(headroom, upper[spans], np.abs(rise[spans]))
+        found[row] = headroom[stand_ins]
     return found
 
 
@@ -49,18 +56,24 @@ def parapets(
     decks: Floats,
     pixel: float,
 ) -> Shape:
-    """A pale wall with a dark edge, outside each border of a deck."""
+    """A solid pale wall outside each border of a deck, with a hairline that sets it off."""
     rows, slots = np.nonzero((decks > 0) & (np.roll(decks, -1, 1) > 0))
     index = rows[:, None], (slots[:, None] + [0, 1]) % decks.shape[1]
     across = outer[index] - inner[index]
     width = np.linalg.norm(across, axis=-1, keepdims=True)
     thick, up = np.maximum(_PARAPET * width, 1.2 * pixel), _PARAPET_HEIGHT * width * (0, 0, 1)
+    is_last = np.stack([decks[rows, slots - 1], decks[rows, (slots + 2) % decks.shape[1]]], 1) == 0
     quads = []
     for border, out in (outer[index], unit(across) * thick), (inner[index], -unit(across) * thick):
-        profile = border, border + up, border + up + out, border + out, border + 2.2 * out
-        quads += [np.hstack([a, b[:, ::-1]]) for a, b in pairwise(profile)]
+        section = border, border + up, border + up + out, border + out
+        sides = [*pairwise((*section, border)), (border + out, border + out * (1 + pixel / thick))]
+        quads += [np.hstack([a, b[:, ::-1]]) for a, b in sides]
+        # A cap between two pieces of the wall shrinks to a point.
+        caps = np.where(is_last[..., None, None], np.stack(section, 2), border[:, :, None])
+        quads += [caps[:, 0], caps[:, 1]]
     wall = floats(palette.WALL)
-    colours = np.tile([0.7 * wall, wall, 0.55 * wall, floats(palette.SKY)], (2, 1))
+    shades = [0.7 * wall, wall, 0.55 * wall, 0.4 * wall, floats(palette.SKY), *[0.82 * wall] * 2]
+    colours = np.tile(shades, (2, 1))
     return padded(floats(np.stack(quads, 1)), _tinted(showing, envs[rows], colours))
 
 
