@@ -3,6 +3,7 @@
 import shutil
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from track_gen import io
 from viz.drawing import draw_track
 from workbench.kit import widgets
 from workbench.model.batches.loaded import LoadedBatch, Sources
+from workbench.model.editing.figures import Figures
 from workbench.overlays.checkpoints import PASSED, Checkpoints
 from workbench.overlays.ground import Ground
 from workbench.overlays.probe import Probe
@@ -24,6 +26,7 @@ from workbench.overlays.racing_line import RacingLine
 from workbench.overlays.sdf import Sdf
 from workbench.panels.profile import ProfilePanel
 from workbench.project.session import Session
+from workbench.view import bridges
 from workbench.view.roads import Roads
 
 
@@ -195,3 +198,33 @@ def test_a_gallery_leaves_an_open_road_open_and_draws_a_deck_last():
         .buffer(1.11)
         .covers(shapely.multipoints(corners))
     )
+
+
+def test_a_deck_is_the_same_however_often_the_points_repeat():
+    road, flags = roads3d.figure_eight(), np.array([True])
+    scene = SimpleNamespace(batch=SimpleNamespace(crosses=flags, is_open=~flags))
+    once, often = (
+        bridges.headroom_under(
+            scene, np.array([0]), road.left.repeat(n, 0)[None], road.right.repeat(n, 0)[None]
+        )[0]
+        for n in (1, 30)
+    )
+    assert once[300] == pytest.approx(1, abs=0.01) and not once[:250].any()
+    np.testing.assert_allclose(often, once.repeat(30), atol=1e-6)
+
+
+def test_the_rows_of_a_place_stay_put_and_read_back_what_was_typed(make_app):
+    app = showing(make_app, roads3d.figure_eight())
+    editor, layouts, extras = Hand(app).editor, set(), set()
+    figures = Figures(editor)
+    for at in np.linspace(1, editor.base.course.length - 1, 12):
+        editor.select(at)
+        extras.add(frozenset(knob.name for knob in figures.of_selection()))
+        app.frames(2)
+        layouts.add(tuple(widgets.places[f"{row}/label"].y for row in ("width", "bank", "stretch")))
+    assert len(extras) > 1 and len(layouts) == 1
+    editor.select(editor.base.course.arclen[40:42].mean() - 0.02)  # between two points, on a slope
+    for name, value in ("height", 0.7), ("bank", 9.0), ("width", 2.9):
+        figures.of_selection()
+        figures.set(name, value)
+        assert {knob.name: knob.default for knob in figures.of_selection()}[name] == value

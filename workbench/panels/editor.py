@@ -17,7 +17,7 @@ from workbench.kit.command import Command
 from workbench.kit.knob_row import knob_row
 from workbench.kit.panel import Panel
 from workbench.model.editing.editor import Editor, Mode
-from workbench.model.editing.figures import Figures
+from workbench.model.editing.figures import OCCASIONAL, Figures
 from workbench.panels.edited import edited_rows
 from workbench.theme import em, font
 
@@ -123,7 +123,8 @@ def _shape(desk: Desk, figures: Figures) -> None:
     if editor.has_road:
         _option(editor, "reach", editor.reach, 1, editor.base.course.length / 2 / editor.size)
     title = "Selected place" if editor.has_road else f"Gate {editor.gate}"
-    _rows(figures, title, figures.of_selection())
+    knobs = figures.of_selection()
+    _rows(figures, title, [knob for knob in knobs if knob.name not in OCCASIONAL])
     if shaping.WHOLE_PART.enabled(desk):
         _option(editor, "stretch", None, 0, editor.base.course.length / 2 / editor.size)
         _buttons(desk, shaping.WHOLE_PART)
@@ -132,6 +133,9 @@ def _shape(desk: Desk, figures: Figures) -> None:
         _buttons(desk, adding, replace(shaping.REMOVE, label="Remove"))
     else:
         _buttons(desk, adding)
+    # These come last, so that no other row moves when the selection does.
+    title = "Its corner or straight" if editor.has_road else "Its frame"
+    _rows(figures, title, [knob for knob in knobs if knob.name in OCCASIONAL])
 
 
 def _walls(editor: Editor) -> None:

@@ -12,6 +12,9 @@ from workbench.model.batches.loaded import is_loop
 from workbench.model.editing.editor import Editor, rounded
 from workbench.model.knobs.editing import Refusal
 
+OCCASIONAL = "radius", "straight", "tilt"
+"""The figures that only some places and gates have."""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -101,6 +104,8 @@ class Figures:
     def _of_place(self, road: io.Road) -> Iterator[Figure]:
         at, size = self._editor.place_on(road), self._editor.size
         found, reach = edit.measure(road, at), self._editor.reach
+        # An edit sets the nearest of the road's points, so that is the one to read back.
+        here = edit.measure(road, float(road.arclen[abs(road.arclen - at).argmin()]))
         if found.corner is not None:
             help = "Of this corner's centerline, where it is tightest."
             knob = _length(
@@ -112,19 +117,19 @@ class Figures:
             knob = _length("straight", "Straight", help, length, size, road.length / 2)
             yield self._step(knob, lambda x: edit.Edit("set_straight", at=at, length=x))
         help = "Of the road here. It blends in over the reach."
-        knob = _length("width", "Width", help, found.width, size / 3, 3 * size)
+        knob = _length("width", "Width", help, here.width, size / 3, 3 * size)
         yield self._step(knob, lambda x: edit.Edit("set_width", at=at, width=x, reach=reach))
         start, end = self._editor.stretch_on(road)
         where = {"at": start, "reach": reach} | ({} if start == end else {"until": end})
         help, height = (
             "Of the place or the stretch. It blends in over the reach.",
-            found.position[2],
+            here.position[2],
         )
         knob = _signed(
             "height", "Height", help, height, round(height / size) * size, max(reach / 8, size)
         )
         yield self._step(knob, lambda x: edit.Edit("set_height", height=x, **where))
-        knob = _angle("bank", "Bank", f"{help} Above 0, the left side is higher.", found.bank)
+        knob = _angle("bank", "Bank", f"{help} Above 0, the left side is higher.", here.bank)
         knob = replace(knob, low=-60.0, high=60.0, slider=(-30.0, 30.0))
         yield self._step(knob, lambda x: edit.Edit("set_bank", bank=math.radians(x), **where))
 
