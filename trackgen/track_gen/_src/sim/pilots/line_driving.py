@@ -25,7 +25,7 @@ from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import row_start
-from track_gen._src.sim.pilots.controls import pull_on, set_controls
+from track_gen._src.sim.pilots.controls import gravity_on, pull_on, set_controls
 from track_gen._src.sim.vehicles.car_footing import is_upright
 from track_gen._src.sim.vehicles.car_model import ANGLE, BRAKING, DRIVING, CarParams
 from track_gen._src.sim.vehicles.car_motion import Motion, beat_of, substep, substeps_in, tyre_slope
@@ -49,6 +49,8 @@ class Detour:
     """The curvature to drive, seen from above."""
     squares: wp.vec2
     """The squared speed that is wanted here, and `Looks.speed` further on."""
+    backing: float
+    """If it is not 0, the speed at which to reverse instead."""
 
 
 @wp.struct
@@ -202,6 +204,11 @@ def drive_line(
     if detours.shape[0] > 0:
         detour = detours[e]
         pace *= detour.pace
+    if detour.backing > 0.0:
+        lock = wp.atan((car.front_axle + car.rear_axle) * detour.bend)
+        back = -(detour.backing + state.speed[e]) / (dt + 0.5 * beat)
+        set_controls(actions, e, car, state, lock, back - gravity_on(state, e).x, dt)
+        return
     here = place_on_line(path, road, state.segment[e], position)
     ahead, course = heading_at(path, here), heading(state.yaw[e] + state.slip[e])
     aside, astray = cross2(ahead, plan(position - center_at(path, here))), cross2(ahead, course)
@@ -224,7 +231,7 @@ def drive_line(
     response = dt + 0.05 * beat
     if detour.taken:
         now, soon, response = detour.squares[0], detour.squares[1], dt + 0.5 * beat
-    push = 0.5 * (soon - now) / looks.speed + (wp.sqrt(now) - speed) / response
+    push = 0.5 * (soon - now) / looks.speed + (wp.sqrt(now) - state.speed[e]) / response
     if is_at_finish(path, here):
         push = -speed / (dt + 0.05 * beat)
     push -= gravity.x

@@ -28,6 +28,7 @@ from track_gen._src.sim.pilots.racing.lanes import (
     lane_at,
     lane_through,
     section_at,
+    shares_of,
     square_in,
 )
 from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, first_of_race, is_quicker
@@ -43,6 +44,7 @@ _YIELDING = 0.93  # of its speed, while a quicker car passes
 _OVERTAKING = 1.1  # of the other's speed, and a walking pace on top
 _OVERSPEED = 1.25  # of a lane's squared speed: above it, the lane cannot be held
 _STALLED = 0.15  # of its usual speed
+_FORESIGHT = 1.8  # in beats
 
 
 @wp.struct
@@ -60,6 +62,8 @@ class Sighting:
     """Its speed along its lane, and to the left of that."""
     half: wp.vec2
     """Its extent along its lane and across."""
+    borders: wp.mat33
+    """`Section.left` at the places that it will pass next, `_FORESIGHT` apart."""
     predictable: bool
     """Whether it is under way, and driven by these rules."""
 
@@ -113,7 +117,30 @@ def sight_cars(
     seen.half = wp.vec2(wp.dot(nose, body), nose.y * body.x + nose.x * body.y)
     usual = rivals.paces[e] / wp.sqrt(section.slowness[1])
     seen.predictable = cooperates(rivals, e) and seen.speed > _STALLED * usual
+    place = seen.place
+    for k in range(3):
+        place = advance(road, place, wp.max(seen.speed, 0.0) * _FORESIGHT * beat_of(car))
+        seen.borders[k] = sections[course_of(roads.rows, e), place.segment].left
     out[e] = seen
+
+
+@wp.func
+def creep_of(car: Values[CarParams]) -> float:
+    """The speed at which it manoeuvres."""
+    return 0.18 * car.length / beat_of(car)
+
+
+@wp.func
+def _narrowest(rear: Sighting, front: Sighting, side: float, to_pass: float, beat: float) -> float:
+    """How close their lanes come before the rear one has gained `to_pass`.
+
+    Lanes on one side of the line run together where the line sweeps over to that side.
+    """
+    shares, least = shares_of(rear.lane) - shares_of(front.lane), float(wp.inf)
+    for k in range(3):
+        if (rear.speed - front.speed) * float(k) * _FORESIGHT * beat < to_pass:
+            least = wp.min(least, side * wp.dot(shares, front.borders[k]))
+    return least
 
 
 @wp.func
@@ -158,6 +185,9 @@ def _judge(
     closing = wp.max((front.drift - rear.drift) * wp.sign(pair.apart), 0.0)
     is_wide = wp.min(there.room, rear.section.room) > needed
     pair.clear = is_wide and wp.abs(pair.apart) - closing * 1.5 * beat > needed
+    if pair.clear and front.predictable:
+        to_pass = distance + rear.half.x + front.half.x
+        pair.clear = _narrowest(rear, front, wp.sign(pair.apart), to_pass, beat) > pair.touching
     lane = wp.sign(pair.apart) * wp.min(pair.spacing / wp.max(there.room, 1.0e-9), 1.0)
     if speed * speed > _OVERSPEED * square_in(rear.section, lane) * wp.max(pace * pace, 1.0):
         pair.clear = False  # it is too fast to stay in its lane
@@ -202,10 +232,15 @@ def _detour(
     sideways = wp.sqrt(2.0 * _SWERVING * car.friction * GRAVITY * wp.abs(miss))
     steepest = wp.min(sideways / wp.max(speed, 1.0e-6), 0.6)
     reach = looks.reach * (1.0 + 0.04 * speed / (GRAVITY * beat_of(car)))  # or it would spin
-    turn = wp.clamp(miss * wp.cos(angle) / reach, -DAMPING * steepest, DAMPING * steepest)
-    turn = (turn + DAMPING * wp.sin(me.angle - angle)) / reach
-    share = wp.where(turn * miss > 0.0 and wp.abs(miss) > within, 2.5, 6.0) * _SWERVING
-    most = share * car.friction * GRAVITY / wp.max(speed * speed, 1.0e-6)
+    # Where its goal comes to meet it, it has that much less to do.
+    meeting = wp.max((lane_at(me.section, goal).angle - angle) * wp.sign(miss), 0.0)
+    pull = wp.min(wp.abs(miss) * wp.cos(angle) / reach, DAMPING * steepest) - DAMPING * meeting
+    straying = DAMPING * wp.sin(me.angle - angle) / reach
+    turn = wp.sign(miss) * wp.max(pull, 0.0) / reach + straying
+    swerve = _SWERVING * car.friction * GRAVITY / wp.max(speed * speed, 1.0e-6)
+    most = 6.0 * swerve
+    if turn * miss > 0.0 and wp.abs(miss) > within:  # it sets out gently, unless it is drifting off
+        most = wp.clamp(straying * wp.sign(miss), 2.5 * swerve, most)
     soon = section_at(sections, road, advance(road, me.place, looks.bend))
     detour.bend = lane_at(soon, held).bend - wp.clamp(turn, -most, most)
     later, squares = section_at(sections, road, advance(road, me.place, looks.speed)), wp.vec2()
@@ -237,7 +272,7 @@ def choose_lanes(
     pace, start = all_pace * rivals.paces[e], first_of_race(rivals, e)
     wish, nearest, low, high = float(0.0), float(wp.inf), float(-1.0), float(1.0)
     cap, bold, yields, busy, company = float(wp.inf), int(0), int(0), int(0), int(0)
-    tiny, creep = 1.0e-3 * car.length, 0.18 * car.length / beat_of(car)
+    tiny, creep = 1.0e-3 * car.length, creep_of(car)
     waiting, way_round, way_side = float(wp.inf), float(0.0), float(0.0)
     is_driven = road.n > 0 and cooperates(rivals, e)
     for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
@@ -295,7 +330,7 @@ def choose_lanes(
             reach = wp.clamp(distance - it.half.x, 0.0, 0.5 * car.length)
             turned = wp.sin(me.angle - lane_at(me.section, me.lane).angle)
             flank = side * (pair.apart + turned * reach) - 0.55 * car.width - it.half.y
-            has_room = pair.gap > 0.15 * car.length or flank > 0.0
+            has_room = pair.gap > 0.3 * car.length or flank > 0.03 * car.length
             if wp.abs(it.speed) < creep and way > 0.5 * _CLEAR * car.length and has_room:
                 if pair.gap > 0.25 * car.length and safe < waiting:
                     waiting, way_round, way_side = float(safe), float(bound), float(side)
@@ -307,6 +342,8 @@ def choose_lanes(
         astray = wp.abs(me.left - me.section.left[1]) + wp.abs(me.drift) * beat_of(car)
         is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
         if busy != 0 or (company != 0 and is_fast and astray > 0.4 * _IN_LANE * car.length):
+            if way_side * (way_round - wish) > 0.0:
+                wish = way_round
             lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
             short = lane_at(me.section, way_round).left - lane_at(me.section, lane).left
             if way_side * short > _CLEAR * car.length:  # that way is taken: keep the room to steer

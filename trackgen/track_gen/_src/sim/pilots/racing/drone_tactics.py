@@ -149,6 +149,13 @@ def _intrusion(
 
 
 @wp.func
+def _squeeze(me: Flier, theirs: wp.array[wp.vec3], radius: float) -> float:
+    """The share of the gap that it keeps. It edges past one that means to stand, perhaps for it."""
+    stands = wp.length(theirs[theirs.shape[0] - 1] - theirs[0]) < radius
+    return wp.where(stands, wp.min(0.3 + 3.0 * me.going, 1.0), 1.0)
+
+
+@wp.func
 def _into_solids(scene: SceneData, row: int, points: wp.array[wp.vec3], radius: float) -> float:
     total, solids, reach = float(0.0), ~(1 << scene.bodies), 1.4 * radius
     for k in range(1, points.shape[0]):
@@ -305,6 +312,8 @@ def plan_flights(
                     gap = wp.where(cooperates(rivals, other), _GAP, _LEARNER_GAP) * drone.radius
                     moves = wp.length(forecasts[other, 4] - forecasts[other, 0]) > drone.radius
                     gap = wp.where(moves or cooperates(rivals, other), gap, 0.6 * drone.radius)
+                    if cooperates(rivals, other) and seen[other].planned:
+                        gap *= _squeeze(me, forecasts[other], drone.radius)
                     touching = drone.radius + drones[other].radius
                     cost += _intrusion(mine, forecasts[other], touching, gap)
                     is_near = wp.length(forecasts[other, 0] - mine[0]) < 10.0 * touching

@@ -76,8 +76,14 @@ def section_at(sections: wp.array[Section], road: Road, place: Place) -> Section
 
 
 @wp.func
+def shares_of(lane: float) -> wp.vec3:
+    """Its blend of the right lane, the line and the left lane."""
+    return wp.vec3(wp.max(-lane, 0.0), 1.0 - wp.abs(lane), wp.max(lane, 0.0))
+
+
+@wp.func
 def lane_at(section: Section, lane: float) -> Lane:
-    shares, found = wp.vec3(wp.max(-lane, 0.0), 1.0 - wp.abs(lane), wp.max(lane, 0.0)), Lane()
+    shares, found = shares_of(lane), Lane()
     lengths = wp.cw_mul(shares, section.stretch)
     lengths /= wp.max(lengths[0] + lengths[1] + lengths[2], 1.0e-9)
     found.left = wp.dot(shares, section.left)

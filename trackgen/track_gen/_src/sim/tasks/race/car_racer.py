@@ -5,6 +5,7 @@ import warp as wp
 from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot
 from track_gen._src.sim.pilots.line_driving import Detour
+from track_gen._src.sim.pilots.racing.car_backing import back_away
 from track_gen._src.sim.pilots.racing.car_tactics import Sighting, choose_lanes, sight_cars
 from track_gen._src.sim.pilots.racing.lanes import Section, lay_lanes
 from track_gen._src.sim.pilots.racing.rivals import Rivals
@@ -28,5 +29,6 @@ class CarRacer(CarAutopilot):
         field = rivals, car._roads, sections, car._table.array, self._state, seen
         choose = car._job(choose_lanes, self.pace, car.dt, *field, detours)
         lay = loaded_job(lay_lanes, envs, [*known, *own, sections], device)
-        self._before += [lay, car._job(sight_cars, *field), choose]
+        back = car._job(back_away, rivals, car._roads, car._table.array, seen, detours)
+        self._before += [lay, car._job(sight_cars, *field), choose, back]
         self._paced.append(choose)
