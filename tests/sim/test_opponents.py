@@ -34,8 +34,10 @@ def test_eight_cars_race_without_contact_and_the_faster_ones_pass(thorough):
     assert report.overtakes > 20 and report.correlation > 0.85
 
 
-def test_drones_race_without_contact_and_the_faster_ones_pass(thorough):
-    report = race(sim.DroneEnv, "drone-arena", 64 if thorough else 4, agents=4, laps=2)
+@pytest.mark.parametrize("vehicle", [None, {"control": "rates"}])
+def test_drones_race_without_contact_and_the_faster_ones_pass(vehicle, thorough):
+    count = 64 if thorough else 4
+    report = race(sim.DroneEnv, "drone-arena", count, agents=4, laps=2, vehicle=vehicle)
     assert report.clean >= 0.95 and report.finished >= 0.95
     assert report.overtakes > 4 and report.correlation > 0.8
 
@@ -52,19 +54,34 @@ def test_cars_pass_on_banked_bridged_and_open_roads_in_each_control_mode(road, v
     assert report.clean == report.finished == 1 and report.overtakes >= 2
 
 
-@pytest.mark.parametrize("build", [sim.CarEnv, sim.DroneEnv])
-def test_opponents_get_past_a_learner_that_stands_on_pole(build):
-    rules = {"race": {"shuffle_grid": False}, "task": {"start": "line"}}
-    env = build(None, 6, opponents=2, seed=2, **rules)
-    for _ in range(round(10 / env.dt)):
+@pytest.mark.parametrize("build, seconds", [(sim.CarEnv, 8), (sim.DroneEnv, 12)])
+def test_opponents_get_past_a_learner_that_stands_on_pole(build, seconds):
+    env = build(None, 6, opponents=2, race={"shuffle_grid": False}, seed=2)
+    for _ in range(round(seconds / env.dt)):
         assert not env.step(idle(env)).crashed.numpy().any()
     progress = by_race(env, env.race.standings.progress)
     assert (progress[:, 1:] > progress[:, :1] + 10).all()
 
 
+@pytest.mark.parametrize("control", ["throttle", "speed"])
+def test_a_car_that_is_nose_to_tail_with_a_standing_one_backs_away_and_passes(control):
+    road, rules = io.batch_of([roads3d.stage(150.0, n=400)]), {"shuffle_grid": False}
+    env = sim.CarEnv(road, 1, opponents=1, race=rules, vehicle={"control": control})
+    state, length = env.vehicle.state, env.vehicle.parameters.length
+    position, yaw = state.position.numpy().copy(), state.yaw.numpy()[0]
+    position[1] = position[0] - 1.15 * length * np.array([np.cos(yaw), np.sin(yaw), 0])
+    state.position.assign(position), state.yaw.fill_(float(yaw))
+    slowest = 0
+    for _ in range(round(12 / env.dt)):
+        assert not env.step(idle(env)).crashed.numpy().any()
+        slowest = min(slowest, state.speed.numpy()[1])
+    learner, opponent = env.race.standings.progress.numpy()
+    assert slowest < -0.3 and opponent > learner + 10
+
+
 def test_a_race_goes_on_without_an_opponent_and_the_others_drive_round_its_wreck():
-    rules = {"race": {"wrecks": True, "shuffle_grid": False}, "task": {"start": "line"}}
-    env = sim.CarEnv("f1tenth", 6, opponents=[0.9, 0.5, 0.5], **rules)
+    rules = {"wrecks": True, "shuffle_grid": False}
+    env = sim.CarEnv("f1tenth", 6, opponents=[0.9, 0.5, 0.5], race=rules)
     for _ in range(160):
         env.step(idle(env))
     racing = by_race(env, env.race.standings.racing)

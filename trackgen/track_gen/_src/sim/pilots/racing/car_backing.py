@@ -9,7 +9,7 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.geometry.road import distance_at, distance_between
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.sim.pilots.line_driving import Detour
-from track_gen._src.sim.pilots.racing.car_tactics import Sighting, creep_of
+from track_gen._src.sim.pilots.racing.car_sighting import Sighting, creep_of, without_line
 from track_gen._src.sim.pilots.racing.lanes import lane_at
 from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, first_of_race
 from track_gen._src.sim.vehicles.car_model import CarParams
@@ -32,7 +32,8 @@ def back_away(
     e = first + wp.tid()
     if not detours[e].taken or seen[e].speed > _STILL * creep_of(cars[e]):
         return
-    road, me, length, creep = road_of(roads, e), seen[e], cars[e].length, creep_of(cars[e])
+    road, length, creep = road_of(roads, e), cars[e].length, creep_of(cars[e])
+    me = without_line(seen[e], cars[e])
     is_backing, start = me.speed < -_STILL * creep, first_of_race(rivals, e)
     if not is_backing and wp.sqrt(detours[e].squares[0]) > _STILL * creep:
         return
@@ -40,7 +41,7 @@ def back_away(
     for other in range(start, start + rivals.agents):
         if other == e or rivals.present[other] == 0:
             continue
-        it = seen[other]
+        it = without_line(seen[other], cars[other])
         lead = float(distance_between(road, me.place, it.place))
         gap = (wp.abs(lead) - me.half.x - it.half.x) / length
         beside = (wp.abs(it.left - me.left) - me.half.y - it.half.y) / length
@@ -50,12 +51,13 @@ def back_away(
         wanted = wp.where(is_backing, _ROOMY, wp.where(moves_on, _JAMMED, _CRAMPED))
         if lead > 0.0 and gap < wanted and it.speed < 0.5 * creep:
             nearest = wp.min(nearest, gap)
-    tail, borders = me.left - 0.5 * length * wp.sin(me.angle), me.section.left
-    beyond = wp.where(me.angle < 0.0, tail - borders[2], borders[0] - tail)
+    nose = me.angle - me.slip
+    tail, borders = me.left - 0.5 * length * wp.sin(nose), me.section.left
+    beyond = wp.where(nose < 0.0, tail - borders[2], borders[0] - tail)
     is_at_start = road.open and distance_at(road, me.place) <= 0.0
     if nearest < wp.inf and beyond < 0.15 * length and not is_at_start:
         lane = lane_at(me.section, me.lane)
         # It straightens up only once its nose can swing past the other's tail.
-        straighten = wp.where(nearest > 0.1, 3.0 * wp.sin(me.angle - lane.angle) / length, 0.0)
+        straighten = wp.where(nearest > 0.1, 2.0 * wp.sin(nose - lane.angle) / length, 0.0)
         detours[e].bend = lane.bend + straighten
         detours[e].backing = creep

@@ -8,21 +8,23 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
 from track_gen._src.core.physics import GRAVITY
-from track_gen._src.geometry.locating import follow
-from track_gen._src.geometry.planar import cross2, heading, plan
+from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
-    Place,
     Road,
     advance,
     distance_between,
-    heading_at,
-    left_of_middle,
-    place_on,
 )
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import course_of
 from track_gen._src.sim.pilots.line_driving import DAMPING, Detour, looks_of
+from track_gen._src.sim.pilots.racing.car_sighting import (
+    FORESIGHT,
+    IN_LANE,
+    Sighting,
+    creep_of,
+    without_line,
+)
 from track_gen._src.sim.pilots.racing.lanes import (
     Section,
     lane_at,
@@ -30,42 +32,21 @@ from track_gen._src.sim.pilots.racing.lanes import (
     section_at,
     shares_of,
     square_in,
+    straightened,
 )
 from track_gen._src.sim.pilots.racing.rivals import Rivals, cooperates, first_of_race, is_quicker
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import beat_of
 from track_gen._src.sim.vehicles.car_step import CarState
 
-# In car lengths: the gap that it aims for beside a rival, the least at which it passes, the least
-# behind one, and how far it may be from a lane and still count as in it.
-_BESIDE, _CLEAR, _BEHIND, _IN_LANE = 0.55, 0.2, 0.5, 0.2
+# In car lengths: the gap that it aims for beside a rival, the least at which it passes, and the
+# least behind one.
+_BESIDE, _CLEAR, _BEHIND = 0.55, 0.2, 0.5
 _BRAKING, _SUDDEN_BRAKING, _SWERVING = 0.28, 0.7, 0.07  # shares of the grip
 _YIELDING = 0.93  # of its speed, while a quicker car passes
 _OVERTAKING = 1.1  # of the other's speed, and a walking pace on top
 _OVERSPEED = 1.25  # of a lane's squared speed: above it, the lane cannot be held
-_STALLED = 0.15  # of its usual speed
-_FORESIGHT = 1.8  # in beats
-
-
-@wp.struct
-class Sighting:
-    """A car in the road's terms."""
-
-    place: Place
-    section: Section
-    left: float
-    lane: float
-    angle: float
-    """From the road's direction to that in which it moves."""
-    speed: float
-    drift: float
-    """Its speed along its lane, and to the left of that."""
-    half: wp.vec2
-    """Its extent along its lane and across."""
-    borders: wp.mat33
-    """`Section.left` at the places that it will pass next, `_FORESIGHT` apart."""
-    predictable: bool
-    """Whether it is under way, and driven by these rules."""
+_MANOEUVRING = 2.0  # of the creeping speed
 
 
 @wp.struct
@@ -88,48 +69,6 @@ class _Pair:
     passing: bool
 
 
-@wp.kernel(enable_backward=False)
-def sight_cars(
-    first: int,
-    rivals: Rivals,
-    roads: Roads,
-    sections: wp.array2d[Section],
-    cars: KnobArray[CarParams],
-    state: OnDevice[CarState],
-    out: wp.array[Sighting],
-) -> None:
-    e = first + wp.tid()
-    road, car, seen = road_of(roads, e), cars[e], Sighting()
-    if road.n == 0:
-        return
-    seen.place = follow(road, place_on(state.segment[e], 0.0), state.position[e])
-    section = section_at(sections[course_of(roads.rows, e)], road, seen.place)
-    ahead, course = heading_at(road, seen.place), heading(state.yaw[e] + state.slip[e])
-    seen.section = section
-    seen.left = left_of_middle(road, seen.place, state.position[e])
-    seen.lane = lane_through(section, seen.left, _IN_LANE * car.length)
-    seen.angle = wp.atan2(cross2(ahead, course), wp.dot(ahead, course))
-    astray = seen.angle - lane_at(section, seen.lane).angle
-    speed = wp.where(rivals.racing[e] != 0, state.speed[e], 0.0)
-    seen.speed = speed * wp.cos(astray)
-    seen.drift = speed * wp.sin(astray)
-    nose, body = wp.abs(heading(astray - state.slip[e])), 0.5 * wp.vec2(car.length, car.width)
-    seen.half = wp.vec2(wp.dot(nose, body), nose.y * body.x + nose.x * body.y)
-    usual = rivals.paces[e] / wp.sqrt(section.slowness[1])
-    seen.predictable = cooperates(rivals, e) and seen.speed > _STALLED * usual
-    place = seen.place
-    for k in range(3):
-        place = advance(road, place, wp.max(seen.speed, 0.0) * _FORESIGHT * beat_of(car))
-        seen.borders[k] = sections[course_of(roads.rows, e), place.segment].left
-    out[e] = seen
-
-
-@wp.func
-def creep_of(car: Values[CarParams]) -> float:
-    """The speed at which it manoeuvres."""
-    return 0.18 * car.length / beat_of(car)
-
-
 @wp.func
 def _narrowest(rear: Sighting, front: Sighting, side: float, to_pass: float, beat: float) -> float:
     """How close their lanes come before the rear one has gained `to_pass`.
@@ -138,7 +77,7 @@ def _narrowest(rear: Sighting, front: Sighting, side: float, to_pass: float, bea
     """
     shares, least = shares_of(rear.lane) - shares_of(front.lane), float(wp.inf)
     for k in range(3):
-        if (rear.speed - front.speed) * float(k) * _FORESIGHT * beat < to_pass:
+        if (rear.speed - front.speed) * float(k) * FORESIGHT * beat < to_pass:
             least = wp.min(least, side * wp.dot(shares, front.borders[k]))
     return least
 
@@ -179,7 +118,8 @@ def _judge(
     needed = pair.touching + _CLEAR * car.length
     has_time = pair.gap > 0.25 * car.length + 2.0 * beat * wp.max(speed - onward, 0.0)
     has_time = has_time or pair.gap > car.length
-    if not front.predictable and has_time and wp.min(lefts, rights) < needed:
+    is_tight = wp.min(lefts, rights) < pair.spacing - _CLEAR * car.length
+    if not front.predictable and has_time and is_tight:
         lean = lefts - rights
     pair.side = wp.where(lean >= 0.0, 1.0, -1.0)
     closing = wp.max((front.drift - rear.drift) * wp.sign(pair.apart), 0.0)
@@ -215,6 +155,7 @@ def _detour(
     lane: float,
     pace: float,
     bold: bool,
+    crawls: bool,
     cap: float,
     car: Values[CarParams],
     dt: float,
@@ -223,7 +164,7 @@ def _detour(
     speed, length, detour = wp.max(me.speed, 0.0), car.length, Detour()
     looks, top = looks_of(car, speed, dt), wp.max(pace * pace, 1.0)
     goal = _within_grip(me.section, lane, speed * speed / (_OVERSPEED * top))
-    miss, within = me.left - lane_at(me.section, goal).left, _IN_LANE * length
+    miss, within = me.left - lane_at(me.section, goal).left, IN_LANE * length
     held = float(goal)
     if wp.abs(miss) > within:
         held = lane_through(me.section, me.left - wp.sign(miss) * within, 1.0e-3 * length)
@@ -232,9 +173,11 @@ def _detour(
     sideways = wp.sqrt(2.0 * _SWERVING * car.friction * GRAVITY * wp.abs(miss))
     steepest = wp.min(sideways / wp.max(speed, 1.0e-6), 0.6)
     reach = looks.reach * (1.0 + 0.04 * speed / (GRAVITY * beat_of(car)))  # or it would spin
-    # Where its goal comes to meet it, it has that much less to do.
+    # A lane that comes to meet it would carry it on to the border, if it came over as fast.
     meeting = wp.max((lane_at(me.section, goal).angle - angle) * wp.sign(miss), 0.0)
-    pull = wp.min(wp.abs(miss) * wp.cos(angle) / reach, DAMPING * steepest) - DAMPING * meeting
+    pull = wp.abs(miss) * wp.cos(angle) * wp.where(crawls, 1.6, 1.0) / reach
+    pull = wp.min(pull, DAMPING * steepest)
+    pull -= wp.where(goal * miss < 0.0, DAMPING * meeting, 0.0)
     straying = DAMPING * wp.sin(me.angle - angle) / reach
     turn = wp.sign(miss) * wp.max(pull, 0.0) / reach + straying
     swerve = _SWERVING * car.friction * GRAVITY / wp.max(speed * speed, 1.0e-6)
@@ -242,6 +185,8 @@ def _detour(
     if turn * miss > 0.0 and wp.abs(miss) > within:  # it sets out gently, unless it is drifting off
         most = wp.clamp(straying * wp.sign(miss), 2.5 * swerve, most)
     soon = section_at(sections, road, advance(road, me.place, looks.bend))
+    if crawls:
+        soon = straightened(soon)
     detour.bend = lane_at(soon, held).bend - wp.clamp(turn, -most, most)
     later, squares = section_at(sections, road, advance(road, me.place, looks.speed)), wp.vec2()
     for k in range(2):
@@ -252,6 +197,32 @@ def _detour(
     detour.squares = squares
     detour.taken = True
     return detour
+
+
+@wp.func
+def _crawls(
+    road: Road, rivals: Rivals, seen: wp.array[Sighting], e: int, car: Values[CarParams]
+) -> bool:
+    """Whether it has had to slow down for a standing car, and is not yet past.
+
+    It then ignores the line, which may sweep across the road right into that car.
+    """
+    start, creep = first_of_race(rivals, e), creep_of(car)
+    if seen[e].travel > 1.25 * _MANOEUVRING * creep:
+        return False
+    for other in range(start, start + rivals.agents):
+        if rivals.present[other] != 0 and not cooperates(rivals, other):
+            lead = float(distance_between(road, seen[e].place, seen[other].place)) / car.length
+            if wp.abs(seen[other].travel) < creep and lead > -0.5 and lead < 5.0:
+                return True
+    return False
+
+
+@wp.func
+def _regarded(seen: Sighting, car: Values[CarParams], crawls: bool) -> Sighting:
+    if crawls:
+        return without_line(seen, car)
+    return seen
 
 
 @wp.kernel(enable_backward=False)
@@ -268,17 +239,21 @@ def choose_lanes(
     out: wp.array[Detour],
 ) -> None:
     e = first + wp.tid()
-    road, car, me, detour = road_of(roads, e), cars[e], seen[e], Detour()
+    road, car, detour = road_of(roads, e), cars[e], Detour()
     pace, start = all_pace * rivals.paces[e], first_of_race(rivals, e)
     wish, nearest, low, high = float(0.0), float(wp.inf), float(-1.0), float(1.0)
     cap, bold, yields, busy, company = float(wp.inf), int(0), int(0), int(0), int(0)
     tiny, creep = 1.0e-3 * car.length, creep_of(car)
     waiting, way_round, way_side = float(wp.inf), float(0.0), float(0.0)
     is_driven = road.n > 0 and cooperates(rivals, e)
+    crawls = is_driven and _crawls(road, rivals, seen, e, car)
+    me = _regarded(seen[e], car, crawls)
+    if crawls:
+        cap = _MANOEUVRING * _MANOEUVRING * creep * creep
     for other in range(start, start + wp.where(is_driven, rivals.agents, 0)):
         if other == e:
             continue
-        it = seen[other]
+        it = _regarded(seen[other], cars[other], crawls)
         lead = float(distance_between(road, me.place, it.place))
         straight, width = (
             wp.length(plan(state.position[other] - state.position[e])),
@@ -294,7 +269,8 @@ def choose_lanes(
         follows = lead > 0.0 or (lead == 0.0 and other < e)
         rear, front = wp.where(follows, e, other), wp.where(follows, other, e)
         quicker, its_pace = is_quicker(rivals, rear, front), all_pace * rivals.paces[rear]
-        pair = _judge(seen[rear], seen[front], distance, quicker, its_pace, cars[rear], dt)
+        behind, ahead = wp.where(follows, me, it), wp.where(follows, it, me)
+        pair = _judge(behind, ahead, distance, quicker, its_pace, cars[rear], dt)
         if not (pair.near or pair.passing):
             continue
         side, beside = wp.where(follows, pair.side, -pair.side), pair.gap < 0.25 * car.length
@@ -338,10 +314,9 @@ def choose_lanes(
             cap = wp.min(cap, safe)
         busy = busy | int(follows or wants)
     if is_driven:
-        # At speed it rejoins the line gently. Only then does it drive as it would alone.
+        # It rejoins the line gently. Only then does it drive as it would alone.
         astray = wp.abs(me.left - me.section.left[1]) + wp.abs(me.drift) * beat_of(car)
-        is_fast = me.speed > 2.0 * GRAVITY * beat_of(car)
-        if busy != 0 or (company != 0 and is_fast and astray > 0.4 * _IN_LANE * car.length):
+        if busy != 0 or crawls or (company != 0 and astray > 0.4 * IN_LANE * car.length):
             if way_side * (way_round - wish) > 0.0:
                 wish = way_round
             lane = wp.where(low <= high, wp.clamp(wish, low, high), 0.5 * (low + high))
@@ -349,6 +324,8 @@ def choose_lanes(
             if way_side * short > _CLEAR * car.length:  # that way is taken: keep the room to steer
                 cap = wp.min(cap, waiting)
             share, lanes = wp.where(yields != 0, _YIELDING, 1.0), sections[course_of(roads.rows, e)]
-            detour = _detour(road, lanes, me, lane, pace * share, bold > yields, cap, car, dt)
+            detour = _detour(
+                road, lanes, me, lane, pace * share, bold > yields, crawls, cap, car, dt
+            )
     detour.pace = rivals.paces[e]
     out[e] = detour

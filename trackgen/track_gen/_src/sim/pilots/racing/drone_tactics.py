@@ -61,6 +61,8 @@ class Flier:
     leeway: float
     pace: float
     planned: bool
+    wary: bool
+    """Whether it is near a learner or a wreck, which it has to pass at speed and off the line."""
 
 
 @wp.struct
@@ -111,7 +113,10 @@ def _forecast(
         here = motion_at(path, place)
         out[k] = here.position + offset
         speed, shift = wp.length(here.velocity) + 1.0e-6, wp.vec3()
-        onward = wp.lerp(going, share * me.pace, 0.6) * _REJOINING * tick / path.interval
+        onward = wp.lerp(going, share * me.pace, 0.6)
+        if me.wary:  # a fast drone takes longer to come back than this model does
+            onward += 2.5 * onward * wp.max(onward - _WAITING, 0.0)
+        onward *= _REJOINING * tick / path.interval
         if place + onward < gate or (passed != 0 and k > passed + 1) or share == 0.0:
             shift = _shift_for(way, here.velocity / speed, me.offset, drone.radius)
         if k == 0:
@@ -230,6 +235,7 @@ def sight_drones(
         if other != row and rivals.present[other] != 0 and site.gates > 0:
             if wp.length(state.position[other] - position) < _IN_SIGHT * drone.radius:
                 plain.in_traffic = True
+                flier.wary = flier.wary or not cooperates(rivals, other)
     plain.pace = rivals.paces[row]
     plain.share = 1.0
     out[row] = plain

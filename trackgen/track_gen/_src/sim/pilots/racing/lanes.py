@@ -76,6 +76,22 @@ def section_at(sections: wp.array[Section], road: Road, place: Place) -> Section
 
 
 @wp.func
+def _centred(values: wp.vec3) -> wp.vec3:
+    return wp.vec3(values[0], 0.5 * (values[0] + values[2]), values[2])
+
+
+@wp.func
+def straightened(section: Section) -> Section:
+    """With lane 0 midway between the borders, and not on the line."""
+    even = section
+    even.left = _centred(section.left)
+    even.angle = _centred(section.angle)
+    even.stretch = _centred(section.stretch)
+    even.bend = _centred(section.bend)
+    return even
+
+
+@wp.func
 def shares_of(lane: float) -> wp.vec3:
     """Its blend of the right lane, the line and the left lane."""
     return wp.vec3(wp.max(-lane, 0.0), 1.0 - wp.abs(lane), wp.max(lane, 0.0))

@@ -6,7 +6,8 @@ from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.sim.pilots.car_pilot import CarAutopilot
 from track_gen._src.sim.pilots.line_driving import Detour
 from track_gen._src.sim.pilots.racing.car_backing import back_away
-from track_gen._src.sim.pilots.racing.car_tactics import Sighting, choose_lanes, sight_cars
+from track_gen._src.sim.pilots.racing.car_sighting import Sighting, sight_cars
+from track_gen._src.sim.pilots.racing.car_tactics import choose_lanes
 from track_gen._src.sim.pilots.racing.lanes import Section, lay_lanes
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.tasks.car_lines import CarLines
