@@ -45,7 +45,7 @@ def opponents(device: str) -> Iterator[Row]:
         (sim.DroneEnv, "drone-arena", 64, 4),
         (sim.DroneEnv, "drone-race", 64, 4),
     ):
-        got = race(build, courses, count, agents=agents, seed=2024, device=device)
+        got = race(build, courses, count, agents=agents, seed=7000, device=device)
         shares = f"{got.clean:.1%}", f"{got.finished:.1%}"
         rest = f"{got.overtakes:.1f}", f"{got.correlation:.3f}"
         yield f"`{courses}`", str(count), str(agents), *shares, *rest

@@ -65,8 +65,8 @@ def test_opponents_get_past_a_learner_that_stands_on_pole(build, seconds):
 
 @pytest.mark.parametrize("control", ["throttle", "speed"])
 def test_a_car_that_is_nose_to_tail_with_a_standing_one_backs_away_and_passes(control):
-    road, rules = io.batch_of([roads3d.stage(150.0, n=400)]), {"shuffle_grid": False}
-    env = sim.CarEnv(road, 1, opponents=1, race=rules, vehicle={"control": control})
+    rules = {"shuffle_grid": False}
+    env = sim.CarEnv("f1tenth", 1, opponents=1, race=rules, vehicle={"control": control})
     state, length = env.vehicle.state, env.vehicle.parameters.length
     position, yaw = state.position.numpy().copy(), state.yaw.numpy()[0]
     position[1] = position[0] - 1.15 * length * np.array([np.cos(yaw), np.sin(yaw), 0])

@@ -103,10 +103,11 @@ def sight_cars(
     seen = _among(section, seen, car)
     usual = rivals.paces[e] / wp.sqrt(section.slowness[1])
     seen.predictable = cooperates(rivals, e) and seen.speed > _STALLED * usual
-    place = seen.place
+    place, borders = seen.place, wp.mat33()
     for k in range(3):
         place = advance(road, place, wp.max(seen.speed, 0.0) * FORESIGHT * beat_of(car))
-        seen.borders[k] = sections[course_of(roads.rows, e), place.segment].left
+        borders[k] = sections[course_of(roads.rows, e), place.segment].left
+    seen.borders = borders
     out[e] = seen
 
 
