@@ -25,6 +25,7 @@ def race(
 ) -> Report:
     """Paces run evenly from 0.6 on pole to 0.95 at the back of the grid."""
     task, rules = {"start": "line", "max_laps": laps}, {"ends": "all", "shuffle_grid": False}
+    options |= {"nearest_rivals": 1, "observe": "position"}  # nothing reads the observations
     env = build(courses, count, num_agents=agents, task=task, race=rules, **options)
     pilot, crashed = env.autopilot(np.linspace(0.6, 0.95, agents)), np.zeros(env.num_rows, bool)
     while not env.result.done.numpy().all():
@@ -45,7 +46,9 @@ def opponents(device: str) -> Iterator[Row]:
         (sim.DroneEnv, "drone-arena", 64, 4),
         (sim.DroneEnv, "drone-race", 64, 4),
     ):
-        got = race(build, courses, count, agents=agents, seed=7000, device=device)
+        got = race(
+            build, courses, count, agents=agents, seed=[*range(7000, 7000 + count)], device=device
+        )
         shares = f"{got.clean:.1%}", f"{got.finished:.1%}"
         rest = f"{got.overtakes:.1f}", f"{got.correlation:.3f}"
         yield f"`{courses}`", str(count), str(agents), *shares, *rest

@@ -103,10 +103,10 @@ def sight_cars(
     seen = _among(section, seen, car)
     usual = rivals.paces[e] / wp.sqrt(section.slowness[1])
     seen.predictable = cooperates(rivals, e) and seen.speed > _STALLED * usual
-    place, borders = seen.place, wp.mat33()
+    place, borders = place_on(seen.place.segment, seen.place.fraction), wp.mat33()
     for k in range(3):
         place = advance(road, place, wp.max(seen.speed, 0.0) * FORESIGHT * beat_of(car))
-        borders[k] = sections[course_of(roads.rows, e), place.segment].left
+        borders[k] = sections[course_of(roads.rows, e), int(place.segment)].left
     seen.borders = borders
     out[e] = seen
 

@@ -63,8 +63,8 @@ class Lane:
 
 @wp.func
 def section_at(sections: wp.array[Section], road: Road, place: Place) -> Section:
-    a, b, t = sections[place.segment], sections[next_section(road, place.segment)], place.fraction
-    between = Section()
+    a, b = sections[int(place.segment)], sections[next_section(road, place.segment)]
+    t, between = place.fraction, Section()
     between.left = wp.lerp(a.left, b.left, t)
     between.angle = wp.lerp(a.angle, b.angle, t)
     between.stretch = wp.lerp(a.stretch, b.stretch, t)
