@@ -22,6 +22,8 @@ _LEAST_LANE, _CAPTION, _SCALE = 2.3, 11.5, 3.0  # ems
 
 
 def reading(value: float, unit: str) -> str:
+    if np.isnan(value):
+        return number(value)
     value = round(value, 2 if unit.startswith("°") else 4) + 0.0  # the rest is noise
     return number(value) + (unit if unit.startswith("°") else f" {unit}".rstrip())
 
