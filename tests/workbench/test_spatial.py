@@ -228,3 +228,14 @@ def test_the_rows_of_a_place_stay_put_and_read_back_what_was_typed(make_app):
         figures.of_selection()
         figures.set(name, value)
         assert {knob.name: knob.default for knob in figures.of_selection()}[name] == value
+
+
+def test_parapets_are_closed_and_their_outline_is_a_pixel_wide(monkeypatch):
+    monkeypatch.setattr(bridges, "dimmed", lambda showing, envs, colours: colours)
+    outer = np.array([[(x, 1.0, 0.0) for x in range(6)]])
+    decks = np.array([[0, 1, 1, 1, 1, 0]])
+    shape = bridges.parapets(None, np.array([0]), outer, outer * (1, -1, 1), decks, 0.001)
+    corners = shape.vertices[shape.faces]
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+    assert abs(areas[:, 0]).sum() == pytest.approx(4 * 0.1 * 0.12)  # two ends of two walls
+    assert abs(corners[..., 1]).max() == pytest.approx(1.101)

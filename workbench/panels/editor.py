@@ -127,15 +127,16 @@ def _shape(desk: Desk, figures: Figures) -> None:
     _rows(figures, title, [knob for knob in knobs if knob.name not in OCCASIONAL])
     if shaping.WHOLE_PART.enabled(desk):
         _option(editor, "stretch", None, 0, editor.base.course.length / 2 / editor.size)
+    for knob in knobs:  # these come last, so that no other row moves when the selection does
+        if knob.name in OCCASIONAL:
+            knob_row(figures, knob)
+    if shaping.WHOLE_PART.enabled(desk):
         _buttons(desk, shaping.WHOLE_PART)
     adding = shaping.HANDLES if editor.has_road else shaping.ADD_GATE
     if shaping.REMOVE.enabled(desk):
         _buttons(desk, adding, replace(shaping.REMOVE, label="Remove"))
     else:
         _buttons(desk, adding)
-    # These come last, so that no other row moves when the selection does.
-    title = "Its corner or straight" if editor.has_road else "Its frame"
-    _rows(figures, title, [knob for knob in knobs if knob.name in OCCASIONAL])
 
 
 def _walls(editor: Editor) -> None:
