@@ -15,6 +15,7 @@ from track_gen.exec import get_num_threads
 
 wp.config.log_level = wp.LOG_WARNING
 wp.config.mode = "debug"  # skips the slow optimizer: nothing runs this code
+wp.config.line_directives = False  # each gives a warning, and those bury an error
 
 
 def modules_with_kernels() -> list[str]:

@@ -26,6 +26,13 @@ _SEARCHES = (
 CHANCES = ("metre", "second", "course")
 
 
+def first_rows(trace: policy.Trace, count: int) -> policy.Trace:
+    cut: dict[str, Any] = {
+        name: rows[:count] for name, rows in vars(trace).items() if isinstance(rows, np.ndarray)
+    }
+    return replace(trace, **cut)
+
+
 def failed_at_random(
     clean: policy.Evaluation, per: str, share: float, rng: np.random.Generator
 ) -> policy.Evaluation:
@@ -42,7 +49,7 @@ def failed_at_random(
             clock = trace.time if per == "second" else metres - metres[0]
             end = int(np.searchsorted(clock, rng.exponential(typical[per] / -np.log1p(-share))))
         if end < steps:
-            cut = policy.Trace(**{name: rows[: end + 1] for name, rows in vars(trace).items()})
+            cut = first_rows(trace, end + 1)
             run = replace(run, ending="wall", trace=cut, time=float(trace.time[end]))
         runs.append(run)
     return replace(clean, courses=tuple(runs))

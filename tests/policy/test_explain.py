@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from benchmarks.drivers import bends, driver, preview, pursuit
-from benchmarks.weaknesses import CHANCES, area_under_curve, failed_at_random
+from benchmarks.weaknesses import CHANCES, area_under_curve, failed_at_random, first_rows
 from track_gen import cli, edit, io, metrics, policy, settings, sim
 
 CAR = sim.CAR_MODELS["f1tenth"]
@@ -66,7 +66,7 @@ def test_failures_at_random_have_no_cause(clean, per, thorough):
 
 def test_a_policy_that_gives_up_at_a_fixed_time_blames_no_place(clean):
     def cut(run):
-        trace = policy.Trace(**{name: rows[:30] for name, rows in vars(run.trace).items()})
+        trace = first_rows(run.trace, 30)
         return replace(run, ending="wall", trace=trace, time=float(trace.time[-1]))
 
     why = policy.explain(replace(clean, courses=tuple(map(cut, clean.courses))))

@@ -10,6 +10,8 @@ from tests.sim.test_scenes import inertial_env, target_env
 from track_gen.interop.trainers import rsl_vec_env, sb3_vec_env
 from track_gen.pettingzoo import parallel_env
 
+pytestmark = pytest.mark.filterwarnings("ignore:the scenario's reward")  # a Ball's second is NaN
+
 
 @pytest.mark.parametrize("build", [car, target_env, inertial_env])
 @pytest.mark.parametrize("library", ["stable_baselines3", "rsl_rl"])
