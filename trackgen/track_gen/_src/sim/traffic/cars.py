@@ -25,7 +25,7 @@ from track_gen._src.sim.vehicles.car_motion import (
     substeps_in,
 )
 from track_gen._src.sim.vehicles.car_step import CarState
-from track_gen._src.sim.vehicles.outline import OVERLAP, outline_of
+from track_gen._src.sim.vehicles.outline import OVERLAP, around_centre, outline_of
 
 # Overlaps, as shares of the narrower car's width: what is left alone, what a slice may add, and
 # what it may add if a solid stops one of the two.
@@ -120,7 +120,8 @@ def _within(pack: _Pack, a: int, b: int, gap: float) -> bool:
 
 
 @wp.func
-def _find_crowd(pack: _Pack, start: int, end: int, dt: float) -> None:
+def _find_crowd(pack: _Pack, world: Surroundings, start: int, end: int, dt: float) -> bool:
+    """True if a solid or a wreck may stop one of the crowd in this step."""
     speed = float(0.0)
     for row in range(start, end):
         speed = wp.max(speed, _fastest_point(pack, row) + _most_acceleration(pack, row) * dt)
@@ -131,6 +132,15 @@ def _find_crowd(pack: _Pack, start: int, end: int, dt: float) -> None:
             if both and _within(pack, a, b, _SPEED_GAIN * speed * dt):
                 pack.crowded[a] = 1
                 pack.crowded[b] = 1
+    for row in range(start, end):
+        if pack.crowded[row] != 0:
+            axes = wp.quat_to_matrix(pack.state.orientation[row])
+            outline = outline_of(pack.cars[row], pack.state.position[row], axes)
+            reach = wp.length(outline.half) + _SPEED_GAIN * speed * dt
+            nearest = around_centre(world.scene, row, world.solids, outline, reach)
+            if nearest.geom >= 0 or pack.moving[row] == 0:
+                return True
+    return False
 
 
 @wp.func
@@ -139,7 +149,7 @@ def _time_to_cover(distance: float, speed: float, acceleration: float) -> float:
 
 
 @wp.func
-def _safe_time(pack: _Pack, a: int, b: int, left: float) -> float:
+def _safe_time(pack: _Pack, a: int, b: int, left: float, hemmed: bool) -> float:
     speeds = _fastest_point(pack, a) + _fastest_point(pack, b)
     gain = _most_acceleration(pack, a) + _most_acceleration(pack, b)
     if not _within(pack, a, b, (speeds + gain * left) * left) or _headroom(pack, a, b, left) > 0.0:
@@ -150,8 +160,9 @@ def _safe_time(pack: _Pack, a: int, b: int, left: float) -> float:
     closing = wp.max(wp.dot(plan(one.speeds - other.speeds), normal), 0.0)
     closing += wp.abs(one.speeds.z) * _radius(pack, a) + wp.abs(other.speeds.z) * _radius(pack, b)
     time = _time_to_cover(wp.max(gap, 0.0) + _SINKING * width, closing, gain)
-    room = wp.max(gap + _CRUSHING * width, _SINKING * width)
-    time = wp.min(time, _time_to_cover(room, speeds, gain))
+    if hemmed:  # only then, as every slice costs time and rounds the speeds
+        room = wp.max(gap + _CRUSHING * width, _SINKING * width)
+        time = wp.min(time, _time_to_cover(room, speeds, gain))
     if gap < _SINKING * width:  # one may be pushing the other
         substeps = wp.max(substeps_in(pack.cars[a], left), substeps_in(pack.cars[b], left))
         time = wp.min(time, left / float(substeps))
@@ -159,12 +170,12 @@ def _safe_time(pack: _Pack, a: int, b: int, left: float) -> float:
 
 
 @wp.func
-def _next_slice(pack: _Pack, start: int, end: int, left: float) -> float:
+def _next_slice(pack: _Pack, start: int, end: int, left: float, hemmed: bool) -> float:
     time = float(left)
     for a in range(start, end):
         for b in range(a + 1, wp.where(pack.crowded[a] != 0, end, 0)):
             if pack.crowded[b] != 0:
-                time = wp.min(time, _safe_time(pack, a, b, left))
+                time = wp.min(time, _safe_time(pack, a, b, left, hemmed))
     return left / wp.max(wp.ceil(left / time - 1.0e-3), 1.0)
 
 
@@ -231,10 +242,10 @@ def _advance_together(
         traffic.hit_by[row] = -1
         pack.solid[row] = -1
         pack.pile[row] = _FREE
-    _find_crowd(pack, start, end, dt)
+    hemmed = _find_crowd(pack, world, start, end, dt)
     left, slices = float(dt), int(0)
     while left > 0.0:
-        h = wp.where(slices < _MOST_SLICES, _next_slice(pack, start, end, left), left)
+        h = wp.where(slices < _MOST_SLICES, _next_slice(pack, start, end, left, hemmed), left)
         for row in range(start, end):
             crowded = pack.crowded[row] != 0
             if pack.moving[row] != 0 and (crowded or slices == 0):
