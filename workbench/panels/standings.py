@@ -16,7 +16,7 @@ _COLUMNS = (  # each with its width in ems, and a tooltip
     ("Driver", 0.0, "Click one to follow it"),
     ("Lap", 2.3, "The lap that it is on"),
     ("Gap", 4.1, "Metres behind the leader. After the finish, seconds behind the winner."),
-    ("Rival hits", 3.9, "Its contacts with rivals. Those with walls and gates do not count."),
+    ("Hits", 1.9, "Its contacts with rivals. Those with walls and gates do not count."),
 )
 
 
