@@ -1,5 +1,8 @@
 """Cars, multirotors, their sensors and autopilots, and environments that race them."""
 
+from track_gen._src.render.flow import FlowStatus
+from track_gen._src.render.labels import BACKGROUND
+from track_gen._src.render.renderer import CHANNELS
 from track_gen._src.sim.clearance import ClearanceSampler, FreePoses
 from track_gen._src.sim.contacts.solver import MAX_CONTACTS
 from track_gen._src.sim.contacts.spheres import Contacts, SphereContacts, contact_settings
@@ -14,8 +17,7 @@ from track_gen._src.sim.scenarios.scenario import Scenario
 from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.scenarios.target_frame import TargetFrame
 from track_gen._src.sim.scenarios.visual_inertial import VisualInertial
-from track_gen._src.sim.sensors.camera import BACKGROUND, CHANNELS, Camera
-from track_gen._src.sim.sensors.flow import FlowStatus
+from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.imu import Imu, ImuErrors
 from track_gen._src.sim.sensors.landmarks import LandmarkKind, Landmarks
 from track_gen._src.sim.sensors.mount import Mount

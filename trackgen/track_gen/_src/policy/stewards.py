@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.scene.agents import AgentBodies
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Walls
-from track_gen._src.sim.agents import AgentBodies
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 

@@ -111,6 +111,10 @@ class Hit:
     """The number of the element within its geom."""
     slope: float
     """The length of the distance's gradient, which differs from 1 only in a grid."""
+    slot: int
+    """For the library: where in `GeomData.bodies` the body is that a cast met."""
+    face: int
+    """The triangle that a ray met, if the element is a mesh."""
 
 
 @wp.func

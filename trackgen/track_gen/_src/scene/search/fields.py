@@ -74,17 +74,20 @@ def cascade_distance(asset: Asset, x: wp.vec3, limit: float) -> wp.vec4:
 
 
 @wp.func
-def ray_at_mesh(asset: Asset, origin: wp.vec3, direction: wp.vec3, limit: float) -> wp.vec4:
+def ray_at_mesh(
+    asset: Asset, origin: wp.vec3, direction: wp.vec3, limit: float
+) -> tuple[wp.vec4, int]:
+    """What the ray finds, and on which face."""
     enclosed = asset.solid != 0 and distance_to_bounds(asset.bounds, origin) == 0.0
     ray = wp.mesh_query_ray(asset.mesh, origin, direction, wp.where(enclosed, FAR, limit))
     if not ray.result:
-        return missed()
+        return missed(), 0
     from_behind = wp.dot(ray.normal, direction) > 0.0
     if enclosed and from_behind:
         here = mesh_distance(asset, origin, FAR)
         if here.w < 0.0:
-            return joined(direction_of(here), 0.0)
-    return joined(wp.where(from_behind, -ray.normal, ray.normal), ray.t)
+            return joined(direction_of(here), 0.0), int(ray.face)
+    return joined(wp.where(from_behind, -ray.normal, ray.normal), ray.t), int(ray.face)
 
 
 @wp.func

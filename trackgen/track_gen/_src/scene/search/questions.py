@@ -211,7 +211,7 @@ def _cast_at_body(cast: _Cast, geom: GeomData, row: int, leaf: int, best: Hit) -
     if body.element == cast.own:
         return best
     x, direction = (cast.origin - body.position) @ body.rotation, cast.direction @ body.rotation
-    found = missed()
+    found, face = missed(), int(0)
     if geom.kind < MESH:
         piece = piece_of(geom.kind, body.size, wp.vec3(), 0.0)
         found = cast_at_piece(piece, x, direction, cast.radius, best.distance)
@@ -221,12 +221,15 @@ def _cast_at_body(cast: _Cast, geom: GeomData, row: int, leaf: int, best: Hit) -
         if geom.kind == VOLUME:
             found = cast_at_grid(asset, x / scale, direction, radius, limit)
         elif radius == 0.0:
-            found = ray_at_mesh(asset, x / scale, direction, limit)
+            found, face = ray_at_mesh(asset, x / scale, direction, limit)
         else:
             found = sphere_at_mesh(asset, x / scale, direction, radius, limit)
         found = joined(direction_of(found), found.w * scale)
     if found.w < best.distance:
-        return _found(cast.geom, body.element, joined(body.rotation @ direction_of(found), found.w))
+        hit = _found(cast.geom, body.element, joined(body.rotation @ direction_of(found), found.w))
+        hit.slot = geom.first[row] + leaf
+        hit.face = face
+        return hit
     return best
 
 

@@ -9,9 +9,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.render.flow import FlowStatus
+from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.sim.adapters.agent_rows import learner_count, of_learners
-from track_gen._src.sim.sensors.camera import BACKGROUND, Camera
-from track_gen._src.sim.sensors.flow import FlowStatus
+from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.vehicles.car_model import CarParams

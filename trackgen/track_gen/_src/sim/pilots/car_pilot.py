@@ -27,7 +27,7 @@ from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.agents import agents_in
+from track_gen._src.scene.agents import agents_in
 from track_gen._src.sim.pilots.car_foresight import CarForesight
 from track_gen._src.sim.pilots.controls import gravity_on, set_controls
 from track_gen._src.sim.pilots.line_driving import Detour, drive_line

@@ -11,7 +11,7 @@ from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.shared.records import OnDevice, allocate, no_arrays, on_device
 from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.agents import agents_in
+from track_gen._src.scene.agents import agents_in
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import first_after, path_of, place_before
 from track_gen._src.sim.pilots.attitude import rotors_for

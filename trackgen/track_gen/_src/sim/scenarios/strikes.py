@@ -14,10 +14,10 @@ from track_gen._src.core.structs import filled
 from track_gen._src.geometry.planar import plan
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.scene.agents import agents_in
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.scene.search.data import ALL_GEOMS, CONE, MESH, Body, Hit, SceneData, world_of
 from track_gen._src.scene.search.questions import cast_ray
-from track_gen._src.sim.agents import agents_in
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import direction_at

@@ -12,8 +12,8 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import allocate
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.scene.agents import AgentBodies, SharedScene
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.sim.agents import AgentBodies, SharedScene
 from track_gen._src.sim.scenarios.scenario import Scenario, design_of_scenario, set_up
 from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.sensors.latency import Latency

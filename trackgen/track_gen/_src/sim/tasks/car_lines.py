@@ -24,10 +24,10 @@ from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import row_start, selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.agents import AgentBodies
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, SPHERE, Body, SceneData
-from track_gen._src.sim.agents import AgentBodies
 from track_gen._src.sim.pilots.line_driving import place_on_line, value_on_line
 from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams, usable_limits

@@ -20,12 +20,12 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.agents import AgentBodies, without_agents
 from track_gen._src.scene.geoms.tessellation import Triangles
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData
 from track_gen._src.scene.solids.component import _listed
 from track_gen._src.scene.solids.parts import CoursePart
-from track_gen._src.sim.agents import AgentBodies, without_agents
 from track_gen._src.sim.body import STATE_VALUES, heading_of, put_state
 from track_gen._src.sim.clearance import ClearanceSampler, FreeSpace, box_of
 from track_gen._src.sim.pilots.goal_pilot import GoalPilot

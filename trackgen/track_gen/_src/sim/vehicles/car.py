@@ -15,12 +15,12 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import STATUS, selected
+from track_gen._src.scene.agents import agents_in, without_agents
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road
-from track_gen._src.sim.agents import agents_in, without_agents
 from track_gen._src.sim.body import heading_of
 from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen._src.sim.vehicles.car_collisions import Surroundings, advance_among_solids

@@ -5,9 +5,9 @@ import warp as wp
 from track_gen._src.core.execution.job import Job
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen._src.scene.agents import without_agents
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import SceneData
-from track_gen._src.sim.agents import without_agents
 from track_gen._src.sim.contacts.spheres import contact_settings
 from track_gen._src.sim.contacts.step import ContactSettings, step_sphere
 from track_gen._src.sim.vehicles.vehicle import Solids

@@ -20,9 +20,9 @@ from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import selected
+from track_gen._src.scene.agents import clear_bodies, show_body
 from track_gen._src.scene.search.data import BOX, GeomData
 from track_gen._src.scene.search.tree import fit_branches
-from track_gen._src.sim.agents import clear_bodies, show_body
 from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
 from track_gen._src.sim.tasks.episodes import starts_at_line
 from track_gen._src.sim.tasks.race.grid import block_together, draw_order

@@ -9,9 +9,9 @@ from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import Rows, live_count, row_start, rows_of, selected
+from track_gen._src.scene.agents import clear_bodies, show_body
 from track_gen._src.scene.search.data import SPHERE, GeomData, SceneData
 from track_gen._src.scene.search.tree import fit_branches
-from track_gen._src.sim.agents import clear_bodies, show_body
 from track_gen._src.sim.body import turned_by, wrapped
 from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
 from track_gen._src.sim.gates import MovingGates

@@ -7,7 +7,7 @@ import numpy as np
 
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.knobs.held import changed
-from track_gen._src.sim.agents import MOST_AGENTS
+from track_gen._src.scene.agents import MOST_AGENTS
 from track_gen._src.sim.tasks.race.rules import RaceRules
 
 Rules = RaceRules | Mapping[str, Any] | None

@@ -15,7 +15,7 @@ from track_gen._src.core.knobs.held import values_of, watched
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.records import allocate, on_device
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
-from track_gen._src.sim.agents import SharedScene
+from track_gen._src.scene.agents import SharedScene
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.tasks.episodes import Episodes
 from track_gen._src.sim.tasks.observations import Block

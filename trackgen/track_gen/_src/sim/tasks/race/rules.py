@@ -8,7 +8,7 @@ from track_gen._src.core.knobs import KnobArray, knob
 from track_gen._src.core.knobs.held import WatchedKnobs
 from track_gen._src.core.results.batch import per_env
 from track_gen._src.runtime.shared.records import OnDevice, Record
-from track_gen._src.sim.agents import MOST_AGENTS
+from track_gen._src.scene.agents import MOST_AGENTS
 from track_gen._src.sim.tasks.episodes import Episodes
 
 ANY, ALL, EGO, FIELD = range(4)  # as kernels see the choices

@@ -8,15 +8,16 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.structs import filled
+from track_gen._src.render.buffers import Eyes, Sight, Surface, direction_at, pixel_of
+from track_gen._src.render.lens import Projection
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.agents import AgentBodies, agents_in
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import MOST_GEOMS, Hit, SceneData, world_of
+from track_gen._src.scene.search.data import MOST_GEOMS, SceneData, world_of
 from track_gen._src.scene.solids.furniture import Frames
-from track_gen._src.sim.agents import AgentBodies, agents_in
-from track_gen._src.sim.sensors.mount import Carrier, pose_on
 
 VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED = range(5)
 
@@ -25,14 +26,6 @@ class FlowStatus(enum.IntEnum):
     """What a pixel's flow is worth. It is zero for a `MISS`, and for a point `BEHIND` the lens."""
 
     VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED = VALID, MISS, BEHIND, OUT_OF_FRAME, OCCLUDED
-
-
-@wp.struct
-class Lens:
-    width: int
-    height: int
-    focal: float
-    """In pixels."""
 
 
 @wp.struct
@@ -57,7 +50,7 @@ class FramePoses:
 
 
 @wp.func
-def ray_through(lens: Lens, column: int, row: int) -> wp.vec3:
+def ray_through(lens: Projection, column: int, row: int) -> wp.vec3:
     """Through a pixel's centre, in the camera's axes, with a depth of 1."""
     left = 0.5 * float(lens.width - 1) - float(column)
     up = 0.5 * float(lens.height - 1) - float(row)
@@ -75,14 +68,13 @@ def _push(past: FramePoses, slot: int, rotation: wp.mat33, position: wp.vec3) ->
 
 @wp.kernel(enable_backward=False)
 def _remember(
-    first: int, mask: wp.array[int], scene: SceneData, carrier: Carrier, past: FramePoses
+    first: int, mask: wp.array[int], scene: SceneData, eyes: Eyes, past: FramePoses
 ) -> None:
     e = first + wp.tid()
     if not selected(mask, e):
         return
     past.known[e] = wp.min(past.known[e] + 1, 2)
-    origin, turn = pose_on(carrier, e)
-    _push(past, e, wp.quat_to_matrix(turn), origin)
+    _push(past, e, wp.quat_to_matrix(eyes.orientations[e]), eyes.positions[e])
     world = world_of(scene, e)
     for other in range(world * wp.max(scene.agents, 1), e):
         if selected(mask, other):  # that one remembers their world
@@ -106,7 +98,7 @@ def _forget(first: int, mask: wp.array[int], known: wp.array[int]) -> None:
 
 @wp.func
 def _was_hidden(
-    past: FramePoses, lens: Lens, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3
+    past: FramePoses, lens: Projection, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3
 ) -> bool:
     """Whether all four pixels round `at` saw something nearer than `x`, and off its surface."""
     for k in range(4):
@@ -121,14 +113,21 @@ def _was_hidden(
 
 
 @wp.func
-def flow_at(
-    past: FramePoses, lens: Lens, e: int, world: int, column: int, row: int, hit: Hit
+def _flow_at(
+    past: FramePoses,
+    lens: Projection,
+    e: int,
+    world: int,
+    column: int,
+    row: int,
+    hit: Surface,
+    at: wp.vec3,
 ) -> tuple[wp.vec2, int]:
     if hit.geom < 0:
         return wp.vec2(), MISS
     if past.known[e] < 2:
         return wp.vec2(), VALID
-    point, normal, place = wp.vec3(hit.point), wp.vec3(hit.normal), past.places[hit.geom]
+    point, normal, place = wp.vec3(at), wp.vec3(hit.normal), past.places[hit.geom]
     if place[0] > 0:
         slot = place[0] + world * place[1] + hit.element
         now, before = past.now[slot], past.before[slot]
@@ -148,10 +147,32 @@ def flow_at(
     return flow, wp.where(hidden, OCCLUDED, VALID)
 
 
+@wp.kernel(enable_backward=False)
+def write_flow(
+    first: int,
+    mask: wp.array[int],
+    sight: Sight,
+    eyes: Eyes,
+    surfaces: wp.array3d[Surface],
+    lens: Projection,
+    past: FramePoses,
+    flows: wp.array3d[wp.vec2],
+    statuses: wp.array3d[wp.uint32],
+) -> None:
+    view, row, column = pixel_of(eyes, first + wp.tid())
+    if not selected(mask, view):
+        return
+    hit, world = surfaces[view, row, column], world_of(sight.scene, eyes.scenes[view])
+    point = eyes.positions[view] + direction_at(eyes, view, row, column) * hit.distance
+    flow, status = _flow_at(past, lens, view, world, column, row, hit, point)
+    flows[view, row, column] = flow
+    statuses[view, row, column] = wp.uint32(status)
+
+
 class PoseHistory:
     """Keeps a camera's :class:`FramePoses`, for the geoms that its scene has now."""
 
-    def __init__(self, scene: WarpScene, carrier: Any, depth: wp.array3d[float]) -> None:
+    def __init__(self, scene: WarpScene, eyes: Eyes, depth: wp.array3d[float]) -> None:
         count, device = scene.num_scenes, scene.device
         places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
         ends, worlds = {}, count // agents_in(scene)
@@ -180,9 +201,7 @@ class PoseHistory:
                 self.by_env[f"geom{index}"] = self.past.now[start:end]
             else:
                 self.across_envs[index] = self.past.now[start:end]
-        self._remember = loaded_job(
-            _remember, count, [None, scene.data, carrier, self.past], device
-        )
+        self._remember = loaded_job(_remember, count, [None, scene.data, eyes, self.past], device)
         self.forget = loaded_job(_forget, count, [None, self.past.known], device)
 
     def advance(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:

@@ -1,0 +1,1 @@
+"""Finding the surface under each pixel."""
