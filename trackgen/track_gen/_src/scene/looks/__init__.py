@@ -1,0 +1,1 @@
+"""What things look like, as data: textures, and the skins of a course."""

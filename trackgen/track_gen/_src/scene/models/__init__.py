@@ -1,0 +1,1 @@
+"""Models: meshes with their materials, lights and classes, from files or from arrays."""
