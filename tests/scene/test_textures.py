@@ -5,7 +5,7 @@ import pytest
 import warp as wp
 from scipy import ndimage
 
-from track_gen._src.scene.looks.textures import Texture, Textures, sample, store_textures
+from track_gen._src.scene.models.textures import Texture, Textures, sample, store_textures
 
 SCIPY_MODES = {"repeat": "grid-wrap", "clamp": "nearest", "mirror": "reflect"}
 

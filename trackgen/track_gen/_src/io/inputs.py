@@ -7,10 +7,10 @@ from pathlib import Path
 
 from track_gen._src.core.files.faults import Fault
 from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.tree import parse_yaml
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.read.maps.picture import about_picture, image_path
 from track_gen._src.io.read.recognise import PathLike, files_at
-from track_gen._src.io.text.tree import parse_yaml
 
 
 class Inputs:

@@ -20,6 +20,7 @@ from track_gen._src.core.files.archive import (
     write_archive,
 )
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
+from track_gen._src.core.files.tree import Node, parse_json
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.core.results.batch import Column, columns_of
 from track_gen._src.core.version import __version__
@@ -29,7 +30,6 @@ from track_gen._src.io.courses.inspection import astray
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.tree import Node, parse_json
 from track_gen._src.study.settings.settings import Settings
 
 _VERSION = 2  # which adds the arrays open and crossings

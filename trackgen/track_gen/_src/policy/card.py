@@ -14,8 +14,8 @@ from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.drafts import draft_in
 from track_gen._src.core.files.faults import Fault, faults_as
 from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.tree import parse_json
 from track_gen._src.core.knobs import unknown_name
-from track_gen._src.io.text.tree import parse_json
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.policy.races import OF_A_RACE
 from track_gen._src.sim.sensors.mount import Mount

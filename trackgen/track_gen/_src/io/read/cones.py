@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from track_gen._src.core.files.text import plain_name
+from track_gen._src.core.files.tree import Node
 from track_gen._src.io.courses.cones import ConeLayout, Points, road_from_cones
 from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
-from track_gen._src.io.text.tree import Node
 
 _CLASSES = ("blue", "yellow", "bigorange", "smallorange", "orange")
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from track_gen._src.core.files.faults import Fault
+from track_gen._src.core.files.tree import Node
 from track_gen._src.io import lines
 from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import GateCourse, Problem, offset_for
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.tree import Node
 
 LSY_OPENING = 0.4
 LSY_POLE = 0.015, 0.015, 0.775  # half sizes

@@ -8,12 +8,12 @@ import numpy as np
 
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.core.files.text import checked_number, to_number
+from track_gen._src.core.files.tree import Node
 from track_gen._src.io import lines
 from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import Road
 from track_gen._src.io.courses.roads import road_from_line
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.tree import Node
 
 _EQUATOR_RADIUS, _ECCENTRICITY_SQ = 6_378_137.0, 6.69437999014e-3  # WGS84
 _WIDEST = 200_000.0

@@ -11,6 +11,7 @@ from typing import Any
 from track_gen._src.core.files.archive import is_archive
 from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.tree import Node, parse_json, parse_toml, parse_yaml
 from track_gen._src.io.courses.batches import LoadedGates, LoadedTracks, batch_of
 from track_gen._src.io.courses.ends import Request
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
@@ -24,7 +25,6 @@ from track_gen._src.io.read.geo import read_geojson, read_gpx
 from track_gen._src.io.read.maps.picture import about_picture
 from track_gen._src.io.read.maps.roads import is_obstructed, read_map
 from track_gen._src.io.read.tables import read_csv
-from track_gen._src.io.text.tree import Node, parse_json, parse_toml, parse_yaml
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]

@@ -11,6 +11,7 @@ import numpy as np
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.tree import parse_yaml
 from track_gen._src.core.venue import Venue
 from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.read.drawings.drawing import Drawing
@@ -20,7 +21,6 @@ from track_gen._src.io.read.drawings.svg import is_svg, read_svg
 from track_gen._src.io.read.maps.floors import map_floor
 from track_gen._src.io.read.maps.picture import about_picture
 from track_gen._src.io.read.recognise import PathLike
-from track_gen._src.io.text.tree import parse_yaml
 from track_gen._src.study.settings.files import load
 
 VENUE_SUFFIXES = (".yaml", ".yml", ".png", ".pgm", ".svg", ".dxf", ".toml")

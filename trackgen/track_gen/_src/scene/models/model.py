@@ -11,7 +11,7 @@ import numpy.typing as npt
 from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.runtime.shared.utility import check_choice
 from track_gen._src.scene.inputs import on_host, require
-from track_gen._src.scene.looks.textures import Texture
+from track_gen._src.scene.models.textures import Texture
 
 Floats = npt.NDArray[np.floating[Any]]
 Triple = tuple[float, float, float]

@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 
 from track_gen._src.core.files.faults import Fault
+from track_gen._src.core.files.tree import Node
 from track_gen._src.io import lines
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.maps.picture import picture_of
 from track_gen._src.io.read.maps.walls import WALL, check_detail, without_unknown
-from track_gen._src.io.text.tree import Node
 
 _GAPS = (0.5, 1.2, 2.6)  # metres: beams leak through cracks, doors and double doors
 _SPECK = 0.006  # m²: less than a post of 10 x 10 cm

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, read_bytes, size_of
+from track_gen._src.core.files.tree import Node
 from track_gen._src.io.lines import Array
-from track_gen._src.io.text.tree import Node
 
 
 def about_picture(path: Path) -> Path | None:

@@ -9,6 +9,7 @@ import shapely
 
 from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.core.files.text import read_text
+from track_gen._src.core.files.tree import Node, parse_yaml
 from track_gen._src.io import lines
 from track_gen._src.io.courses.borders import road_along
 from track_gen._src.io.courses.ends import Request
@@ -21,7 +22,6 @@ from track_gen._src.io.read.maps.laps import Lap, Sheet, Survey, survey
 from track_gen._src.io.read.maps.picture import picture_of
 from track_gen._src.io.read.maps.walls import WALL, Walls, traced, without_unknown
 from track_gen._src.io.read.tables import IS_NARROWED, read_csv
-from track_gen._src.io.text.tree import Node, parse_yaml
 
 _CAR_WIDTH = 0.31  # of the F1TENTH gym's
 _NOISY = 1 / 800  # specks in a free pixel; among more, no line is left to drive
