@@ -5,10 +5,10 @@ from track_gen._src.cli.settings_options import (
     from_arguments,
     start_warp_quietly,
 )
+from track_gen._src.core.seeds.batches import SEED_LIMIT, env_seeds, parse_seed
 from track_gen._src.study.settings.entries import SettingsError, parse_value
 from track_gen._src.study.settings.files import dumps, load, save, write_atomically
 from track_gen._src.study.settings.presets import PRESETS, Preset, preset
-from track_gen._src.study.settings.seeds import SEED_LIMIT, env_seeds, parse_seed
 from track_gen._src.study.settings.settings import Settings
 
 __all__ = [

@@ -11,13 +11,13 @@ from typing import Any
 
 import warp as wp
 
+from track_gen._src.core.seeds.batches import parse_seed
 from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.facades import check_memory
 from track_gen._src.study.settings.entries import Entry, SettingsError, blamed_on, build_settings
 from track_gen._src.study.settings.files import Contents, read
 from track_gen._src.study.settings.limits import PREFIX
 from track_gen._src.study.settings.presets import PRESETS, find_preset
-from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import Settings
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import Reason
+from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.core.version import __version__
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.io.courses.batches import each_course, numbered
@@ -30,7 +31,6 @@ from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.io.write.staging import MANIFEST, Staging, staged
 from track_gen._src.study.parallel import map_chunks
-from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.remedies import advise
 

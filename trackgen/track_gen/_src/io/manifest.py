@@ -9,12 +9,12 @@ from typing import Any
 from track_gen._src.core.files.archive import is_archive
 from track_gen._src.core.files.faults import Fault, read_bytes
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.core.version import __version__
 from track_gen._src.io.errors import blamed_on
 from track_gen._src.io.npz import read_about, settings_from
 from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.study.settings.files import write_atomically
-from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
 
 VERSION = 2  # in version 1, no entry has settings of its own

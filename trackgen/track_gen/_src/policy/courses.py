@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.io.courses.batches import courses_of, numbered
 from track_gen._src.io.courses.records import AnyCourse
@@ -16,7 +17,6 @@ from track_gen._src.sim.tasks.sources import Courses
 from track_gen._src.study.settings.entries import SettingsError
 from track_gen._src.study.settings.files import load
 from track_gen._src.study.settings.presets import PRESETS, preset
-from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import generate
 

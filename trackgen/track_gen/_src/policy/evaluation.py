@@ -7,6 +7,7 @@ import warp as wp
 
 from track_gen._src.core.checks import check_count, check_flag
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.batches import parse_seed
 from track_gen._src.io.courses.batches import courses_of
 from track_gen._src.io.courses.records import Road
 from track_gen._src.policy.courses import AnyCourses, generated, resolved
@@ -15,7 +16,6 @@ from track_gen._src.policy.loading import PolicyLike, load_policy
 from track_gen._src.policy.outcomes import Evaluation
 from track_gen._src.policy.races import Opponents, field_for
 from track_gen._src.policy.running import Rules, run_all
-from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.evaluate import Progress, check_sample
 

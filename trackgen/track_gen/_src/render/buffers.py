@@ -30,6 +30,8 @@ class Eyes:
     scenes: wp.array[int]
     rays: wp.array2d[wp.vec3]
     """`[height, width]`: unit vectors in the camera's axes, the same for all views."""
+    fisheye: int
+    """If not 0, rays may point backwards, and depth is measured along them."""
 
 
 @wp.struct
@@ -56,6 +58,11 @@ def pixel_of(eyes: Eyes, item: int) -> tuple[int, int, int]:
 @wp.func
 def direction_at(eyes: Eyes, view: int, row: int, column: int) -> wp.vec3:
     return wp.quat_rotate(eyes.orientations[view], eyes.rays[row, column])
+
+
+@wp.func
+def depth_per_metre(eyes: Eyes, row: int, column: int) -> float:
+    return wp.where(eyes.fisheye != 0, 1.0, eyes.rays[row, column].x)
 
 
 @wp.func

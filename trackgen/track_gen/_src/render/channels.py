@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from track_gen._src.render.buffers import Eyes, Surface, pixel_of
+from track_gen._src.render.buffers import Eyes, Surface, depth_per_metre, pixel_of
 from track_gen._src.runtime.shared.rows import selected
 
 
@@ -17,7 +17,9 @@ def write_depth(
     view, row, column = pixel_of(eyes, first + wp.tid())
     if not selected(mask, view):
         return
-    out[view, row, column] = surfaces[view, row, column].distance * eyes.rays[row, column].x
+    out[view, row, column] = surfaces[view, row, column].distance * depth_per_metre(
+        eyes, row, column
+    )
 
 
 @wp.kernel(enable_backward=False)

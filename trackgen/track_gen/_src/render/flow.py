@@ -8,8 +8,15 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.structs import filled
-from track_gen._src.render.buffers import Eyes, Sight, Surface, direction_at, pixel_of
-from track_gen._src.render.lens import Projection
+from track_gen._src.render.buffers import (
+    Eyes,
+    Sight,
+    Surface,
+    depth_per_metre,
+    direction_at,
+    pixel_of,
+)
+from track_gen._src.render.projection import Projection, depth_of, project
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
@@ -47,14 +54,6 @@ class FramePoses:
     known: wp.array[int]
     """How many frames there have been since the reset, up to 2."""
     depth: wp.array3d[float]
-
-
-@wp.func
-def ray_through(lens: Projection, column: int, row: int) -> wp.vec3:
-    """Through a pixel's centre, in the camera's axes, with a depth of 1."""
-    left = 0.5 * float(lens.width - 1) - float(column)
-    up = 0.5 * float(lens.height - 1) - float(row)
-    return wp.vec3(1.0, left / lens.focal, up / lens.focal)
 
 
 @wp.func
@@ -98,16 +97,17 @@ def _forget(first: int, mask: wp.array[int], known: wp.array[int]) -> None:
 
 @wp.func
 def _was_hidden(
-    past: FramePoses, lens: Projection, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3
+    past: FramePoses, lens: Projection, eyes: Eyes, e: int, at: wp.vec2, x: wp.vec3, normal: wp.vec3
 ) -> bool:
     """Whether all four pixels round `at` saw something nearer than `x`, and off its surface."""
     for k in range(4):
         column = wp.clamp(int(wp.floor(at.x)) + k % 2, 0, lens.width - 1)
         row = wp.clamp(int(wp.floor(at.y)) + k // 2, 0, lens.height - 1)
         depth = past.depth[e, row, column]
-        if depth >= 0.99 * x.x:
+        if depth >= 0.99 * depth_of(lens, x):
             return False
-        if wp.abs(wp.dot(ray_through(lens, column, row) * depth - x, normal)) <= 0.002 * x.x:
+        seen = eyes.rays[row, column] * (depth / depth_per_metre(eyes, row, column))
+        if wp.abs(wp.dot(seen - x, normal)) <= 0.002 * depth_of(lens, x):
             return False
     return True
 
@@ -116,6 +116,7 @@ def _was_hidden(
 def _flow_at(
     past: FramePoses,
     lens: Projection,
+    eyes: Eyes,
     e: int,
     world: int,
     column: int,
@@ -136,14 +137,17 @@ def _flow_at(
             normal = before.rotation @ (normal @ now.rotation)
     camera = past.before[e]
     x = (point - camera.position) @ camera.rotation
-    if x.x <= 0.0:
+    pixel, is_drawn = project(lens, x)
+    if not is_drawn:
         return wp.vec2(), BEHIND
-    middle = 0.5 * wp.vec2(float(lens.width - 1), float(lens.height - 1))
-    offset = wp.vec2(x.y, x.z) * (-lens.focal / x.x)
-    flow = middle + offset - wp.vec2(float(column), float(row))
-    if wp.abs(offset.x) > middle.x + 0.5 or wp.abs(offset.y) > middle.y + 0.5:
+    flow = pixel - wp.vec2(float(column), float(row))
+    if (
+        wp.min(pixel) < -0.5
+        or pixel.x + 0.5 > float(lens.width)
+        or pixel.y + 0.5 > float(lens.height)
+    ):
         return flow, OUT_OF_FRAME
-    hidden = _was_hidden(past, lens, e, middle + offset, x, normal @ camera.rotation)
+    hidden = _was_hidden(past, lens, eyes, e, pixel, x, normal @ camera.rotation)
     return flow, wp.where(hidden, OCCLUDED, VALID)
 
 
@@ -164,7 +168,7 @@ def write_flow(
         return
     hit, world = surfaces[view, row, column], world_of(sight.scene, eyes.scenes[view])
     point = eyes.positions[view] + direction_at(eyes, view, row, column) * hit.distance
-    flow, status = _flow_at(past, lens, view, world, column, row, hit, point)
+    flow, status = _flow_at(past, lens, eyes, view, world, column, row, hit, point)
     flows[view, row, column] = flow
     statuses[view, row, column] = wp.uint32(status)
 
@@ -174,6 +178,8 @@ class PoseHistory:
 
     def __init__(self, scene: WarpScene, eyes: Eyes, depth: wp.array3d[float]) -> None:
         count, device = scene.num_scenes, scene.device
+        if not np.array_equal(eyes.scenes.numpy(), np.arange(count)):
+            raise ValueError("flow needs one view of each scene: leave out scene_indices")
         places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
         ends, worlds = {}, count // agents_in(scene)
         for geom in scene.geoms:

@@ -7,116 +7,246 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.checks import check_count, check_free
+from track_gen._src.core.checks import check_free
 from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.execution.context import refuse_capture
+from track_gen._src.core.execution.cuda import StreamLike, anchor
+from track_gen._src.core.execution.job import Job
+from track_gen._src.core.fixed import Fixed
+from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import Seed, draws_of
 from track_gen._src.core.structs import filled
+from track_gen._src.render import options, poses
 from track_gen._src.render.buffers import Eyes, Sight, Surface
 from track_gen._src.render.channels import write_depth, write_normals
+from track_gen._src.render.film import Film, blank
 from track_gen._src.render.flow import PoseHistory, write_flow
 from track_gen._src.render.labels import write_labels
-from track_gen._src.render.lens import Projection, pinhole_rays
+from track_gen._src.render.lens import Lens, ray_table
+from track_gen._src.render.noise import Grain, SensorNoise
+from track_gen._src.render.placing import Placing
+from track_gen._src.render.projection import projection_of
+from track_gen._src.render.sampling import SubPixelRays, plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
 from track_gen._src.render.tracing.plain import trace
+from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.records import check_size
-from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.runtime.shared.utility import (
+    call_context,
+    check_positive,
+    loaded_job,
+    run_masked,
+)
 from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.scene.inputs import ArrayLike
 from track_gen._src.scene.scene import WarpScene
 
 CHANNELS = ("rgb", "depth", "segmentation", "normals", "flow")
-"""The images that a `Camera` can take."""
+"""The images that a `Renderer` or a `Camera` can take."""
 
 _BYTES = {"rgb": 3, "depth": 4, "segmentation": 4, "normals": 12, "flow": 20}
-_SURFACE_BYTES = 32
+_SURFACE_BYTES, _FILM_BYTES, _BYTES_TO_FIND_A_RAY = 32, 16, 300
 _TYPES = {"rgb": wp.vec3ub, "depth": float, "normals": wp.vec3, "flow": wp.vec2}
 
 
-class Renderer:
-    """One view of each world of `scene`, from the poses in `eyes`. `Camera` tells the options."""
+class Renderer(Fixed):
+    """Pictures of `scene` through one lens, from cameras that `set_cameras` places.
+
+    Until then each camera is at the origin, and looks along x. Row 0 is the top of a picture.
+
+    Args:
+        width: In pixels. By default the lens's, or else 64.
+        height: In pixels. By default the lens's, or else 48.
+        fov: Degrees from the left edge to the right, if there is no `lens`. By default 90.
+        lens: A calibration. If you give another size, it is scaled to that.
+        scene_indices: For each view, the scene that it sees. By default one view of each.
+        output: Any of :data:`CHANNELS`.
+        samples: How many places in each pixel are averaged into its colour.
+        noise: Of colours and of depth.
+        seed: Of the noise: a number, or a `[num_views]` int32 `wp.array` that `reset` reads.
+        semantic_segmentation: Label a pixel with its geom's position in `scene.geoms`. Otherwise
+            that is in the top 8 bits of the label, and the element in the other 24.
+        max_depth: Anything further off is a miss.
+        colors: sRGB from 0 to 1, by the name of a geom.
+        tile: The side of the squares on planes.
+        geoms: The geoms, or their names, that it sees. By default all.
+    """
 
     def __init__(
         self,
         scene: WarpScene,
-        width: int = 64,
-        height: int = 48,
+        width: int | None = None,
+        height: int | None = None,
         *,
-        fov: float = 90.0,
+        fov: float | None = None,
+        lens: Lens | Mapping[str, Any] | None = None,
+        scene_indices: ArrayLike = None,
         output: Iterable[str] | str = "rgb",
+        samples: int = 1,
+        noise: SensorNoise | Mapping[str, float] | None = None,
+        seed: Seed = 0,
         semantic_segmentation: bool = False,
         max_depth: float = 1e4,
         colors: Mapping[str, Sequence[float]] | None = None,
         tile: float = 1.0,
         geoms: Iterable[Geom | str] | Geom | str | None = None,
     ) -> None:
-        self.scene, self.device, self.num_views = scene, scene.device, scene.num_scenes
-        self.width, self.height = check_count("width", width), check_count("height", height)
-        above_zero: dict[str, Any] = {"low": 0, "low_excluded": True}
-        self.fov = Knob(name="fov", high=180, high_excluded=True, **above_zero).check(fov)
-        self.max_depth = Knob(name="max_depth", **above_zero).check(max_depth)
-        self.output = _channels(output)
-        shape = self.num_views, self.height, self.width
-        size = f"width and height, {self.width:,} x {self.height:,},"
-        check_size(size, math.prod(shape))
-        pixel = _SURFACE_BYTES + sum(_BYTES[name] for name in {"depth", *self.output})
-        check_free(size, math.prod(shape) * pixel, self.device)
+        indices = options.scene_indices(scene, scene_indices)
+        refuse_capture(scene.device, "building a Renderer")
+        self.scene, self.device, self.num_views = scene, scene.device, len(indices)
+        self.lens = options.lens(width, height, fov, lens)
+        """The lens at the pictures' size, with its intrinsics."""
+        self.width, self.height, self.fov = self.lens.width, self.lens.height, self.lens.fov
+        self.max_depth = check_positive("max_depth", max_depth)
+        self.output = options.channels(output, CHANNELS)
+        self.samples: int = Knob(name="samples", kind="int", low=1, high=256).check(samples)
+        self.noise = options.noise(noise, self.output)
+        options.need_rgb(self.output, samples=self.samples)
+        self._shape = self.num_views, self.height, self.width
+        self._check_memory()
         wanted = [*self.output, *(["flow_status"] if "flow" in self.output else [])]
-        kept = [*wanted, *(["depth"] if "flow" in wanted else [])]
-        arrays = {name: wp.zeros(shape, _TYPES.get(name, wp.uint32), self.device) for name in kept}
-        self.images: Mapping[str, wp.array3d[Any]] = {name: arrays[name] for name in wanted}
-        focal = 0.5 * self.width / math.tan(math.radians(self.fov) / 2)
+        self.images: Mapping[str, wp.array3d[Any]] = {name: self._image(name) for name in wanted}
+        """A live `[num_views, height, width]` array for each channel of `output`.
+
+        `"rgb"` is sRGB bytes, `"depth"` is metres, and `"normals"` are unit vectors in the world
+        frame. `"segmentation"` holds labels. `"flow"` is pixels to the right and down, and comes
+        with `"flow_status"`, which holds a `FlowStatus`. Each is a DLPack producer.
+        """
+        rays, sees = ray_table(self.lens)
         self.eyes: Any = filled(
             Eyes,
             positions=wp.zeros(self.num_views, wp.vec3, self.device),
-            orientations=wp.zeros(self.num_views, wp.quat, self.device),
-            scenes=wp.array(np.arange(self.num_views), int, device=self.device),
-            rays=wp.array(
-                pinhole_rays(self.width, self.height, focal), wp.vec3, device=self.device
-            ),
+            orientations=wp.full(self.num_views, wp.quat_identity(), wp.quat, self.device),
+            scenes=wp.array(indices, int, device=self.device),
+            rays=wp.array(rays, wp.vec3, device=self.device),
+            fisheye=int(self.lens.model == "fisheye"),
         )
+        self._masks, self._placing = Masks(self.num_views, self.device), Placing(self.eyes)
+        self._surfaces = wp.empty(self._shape, Surface, self.device)
+        draws = draws_of(seed, self.num_views, self.device)
+        self._grain = Grain(self.noise, draws, self.device) if self.noise._channels else None
+
         sight = filled(Sight, scene=scene.data, geoms=scene.select(geoms), limit=self.max_depth)
         look = filled(
-            FlatLook,
-            colors=palette(scene, colors or {}),
-            tile=Knob(name="tile", **above_zero).check(tile),
+            FlatLook, colors=palette(scene, colors or {}), tile=check_positive("tile", tile)
         )
-        seen = [self.eyes, wp.empty(shape, Surface, self.device)]
-        passes: list[tuple[wp.Kernel, list[Any]]] = [(trace, [sight, *seen])]
-        if "rgb" in arrays:
-            passes.append((shade_flat, [sight, *seen, look, arrays["rgb"]]))
-        if "depth" in arrays:
-            passes.append((write_depth, [*seen, arrays["depth"]]))
-        if "normals" in arrays:
-            passes.append((write_normals, [*seen, arrays["normals"]]))
-        if "segmentation" in arrays:
-            semantic = int(bool(semantic_segmentation))
-            passes.append((write_labels, [*seen, semantic, arrays["segmentation"]]))
-        self.history: PoseHistory | None = None
-        if "flow" in arrays:
-            self.history = PoseHistory(scene, self.eyes, arrays["depth"])
-            lens = filled(Projection, width=self.width, height=self.height, focal=focal)
-            flow = [lens, self.history.past, arrays["flow"], arrays["flow_status"]]
-            passes.append((write_flow, [sight, *seen, *flow]))
-        self._passes = [
-            loaded_job(kernel, math.prod(shape), [None, *args], self.device)
-            for kernel, args in passes
-        ]
+        depth: Any = self.images.get("depth")  # as flow needs it: without noise
+        if "depth" in self.noise._channels or (depth is None and "flow" in wanted):
+            depth = self._image("depth")
+        self.history = PoseHistory(scene, self.eyes, depth) if "flow" in wanted else None
 
-    def draw(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        """Take a frame in the views of `mask`."""
+        # Colours come from `_each_sample` if there are several, and the rest from `_once`.
+        self._samples = plan_samples(self.samples, 1, 0.0) if self.samples > 1 else []
+        self._each_sample: list[Job] = []
+        self._once: list[Job] = []
+        if not self._samples or self.output != ("rgb",):
+            self._once += [*self._tracing(sight, self.eyes), *self._blanking(sees)]
+        if "rgb" in wanted:
+            film = Film(self.images["rgb"], len(self._samples) or 1, sees, self._grain)
+            eyes, jobs = self.eyes, self._once
+            if self._samples:
+                eyes, jobs = self._eyes_of_a_sample(), self._each_sample
+                jobs += self._tracing(sight, eyes)
+            jobs.append(self._pass(shade_flat, sight, eyes, self._surfaces, look, film.frame))
+            self._once += film.develop
+        seen = self.eyes, self._surfaces
+        if depth is not None:
+            self._once.append(self._pass(write_depth, *seen, depth))
+        if "normals" in wanted:
+            self._once.append(self._pass(write_normals, *seen, self.images["normals"]))
+        if "segmentation" in wanted:
+            labels = int(bool(semantic_segmentation)), self.images["segmentation"]
+            self._once.append(self._pass(write_labels, *seen, *labels))
+        if self.history:
+            flow = self.history.past, self.images["flow"], self.images["flow_status"]
+            self._once.append(self._pass(write_flow, sight, *seen, projection_of(self.lens), *flow))
+        if self._grain:
+            if depth is not None and "depth" in self.noise._channels:
+                self._once.append(self._grain.on_depth(depth, self.images["depth"]))
+            self._once.append(self._grain.tick)
+
+    def set_cameras(
+        self,
+        positions: ArrayLike,
+        orientations: ArrayLike,
+        stream: StreamLike = None,
+        *,
+        ctx: LaunchContext | None = None,
+    ) -> None:
+        """Copy `[num_views, 3]` positions and `[num_views, 4]` xyzw quaternions into the cameras.
+
+        A camera looks along its own x, with z up. The arrays may be Warp's, NumPy's or any DLPack
+        producer's. On the host, one row serves all views. Only device arrays can be captured.
+        """
+        ctx = self._context(stream, ctx, positions, orientations)
+        self._placing(positions, orientations, ctx)
+
+    def extrinsics(self) -> poses.Reals:
+        """`[num_views, 4, 4]` on the host: OpenCV's `[R | t]`, from the world into each camera."""
+        refuse_capture(self.device, "Renderer.extrinsics()")
+        return poses.to_extrinsics(self.eyes.positions, self.eyes.orientations)
+
+    def render(
+        self, mask: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> Mapping[str, wp.array3d[Any]]:
+        """Take a frame in all views, or those in `mask`, and return `images`."""
+        ctx = self._context(stream, ctx, mask)
+        mask = self._masks(mask, ctx)
         if self.history:
             self.history.advance(ctx, mask)
-        for job in self._passes:
+        for sample in self._samples:
+            self._sub_pixel.aim(sample.place, ctx)
+            for job in self._each_sample:
+                run_masked(job, ctx, mask)
+        for job in self._once:
             run_masked(job, ctx, mask)
+        return self.images
 
-    def forget(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
-        """After a jump: the next frame has no flow."""
+    def reset(
+        self, mask: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
+    ) -> None:
+        """Begin anew after a jump: the next frame has no flow and no blur, and new noise."""
+        ctx = self._context(stream, ctx, mask)
+        mask = self._masks(mask, ctx)
         if self.history:
             run_masked(self.history.forget, ctx, mask)
+        if self._grain:
+            run_masked(self._grain.restart, ctx, mask)
 
+    def _live(self) -> dict[str, Any]:
+        """What later frames depend on, besides `history`. Each has a row for each view."""
+        return {"grain": self._grain.keys} if self._grain else {}
 
-def _channels(output: Iterable[str] | str) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys([output] if isinstance(output, str) else output))
-    for name in names or ["none"]:
-        if name not in CHANNELS:
-            raise ValueError(f"output: {unknown_name(name, CHANNELS, 'channel')}")
-    return names
+    def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
+        ctx = call_context(self.device, stream, ctx)
+        anchor(ctx.stream, self, *kept)
+        return ctx
+
+    def _check_memory(self) -> None:
+        size = f"width and height, {self.width:,} x {self.height:,},"
+        check_size(size, math.prod(self._shape))
+        pixel = _SURFACE_BYTES + sum(_BYTES[name] for name in {"depth", *self.output})
+        pixel += _FILM_BYTES * bool(self.samples > 1 or self.noise._channels)
+        check_free(size, math.prod(self._shape) * pixel, self.device)
+        check_free(size, self.width * self.height * _BYTES_TO_FIND_A_RAY, wp.get_device("cpu"))
+
+    def _image(self, name: str) -> Any:
+        return wp.zeros(self._shape, _TYPES.get(name, wp.uint32), self.device)
+
+    def _pass(self, kernel: wp.Kernel, *arguments: Any) -> Job:
+        return loaded_job(kernel, math.prod(self._shape), [None, *arguments], self.device)
+
+    def _tracing(self, sight: Sight, eyes: Eyes) -> list[Job]:
+        return [self._pass(trace, sight, eyes, self._surfaces)]
+
+    def _blanking(self, sees: Any) -> list[Job]:
+        if sees.all():
+            return []
+        blind: Any = wp.array(np.argwhere(~sees), wp.vec2i, device=self.device)
+        items = self.num_views * len(blind)
+        return [loaded_job(blank, items, [None, blind, self._surfaces], self.device)]
+
+    def _eyes_of_a_sample(self) -> Any:
+        self._sub_pixel = SubPixelRays(self.lens, self.eyes.rays)
+        same = ("positions", "orientations", "scenes", "fisheye")
+        return filled(Eyes, rays=self._sub_pixel.rays, **{n: getattr(self.eyes, n) for n in same})

@@ -1,7 +1,7 @@
 """What vehicles and sensors both know of a body, so that neither needs the other."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import warp as wp
@@ -11,8 +11,9 @@ from track_gen._src.core.checks import check_array, check_count, check_free, get
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike, anchor
+from track_gen._src.core.fixed import Fixed
+from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.utility import call_context
-from track_gen._src.sim.arrays import Masks
 
 _BYTES_IN_AN_ENV = 512  # about what a vehicle needs
 
@@ -80,25 +81,14 @@ def write_points(target: HasPose, poses: HasPose | SpawnPoints, envs: NDArray[np
         getattr(target, name).assign(rows)
 
 
-class Batched:
+class Batched(Fixed):
     """One of something in each env, whose hot calls take a stream and can be recorded."""
-
-    _assignable: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, num_envs: int, device: wp.Device | str | None) -> None:
         self.num_envs, self.device = check_count("num_envs", num_envs), get_device(device)
         refuse_capture(self.device, f"building a {type(self).__name__}")
         check_free(f"num_envs={num_envs:,}", self.num_envs * _BYTES_IN_AN_ENV, self.device)
         self._masks = Masks(self.num_envs, self.device)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        """Kernels were given the first value, and would silently go on with it."""
-        if name[0] != "_" and name not in self._assignable:
-            if (present := vars(self).get(name, value)) is not value:
-                array = isinstance(present, wp.array)
-                advice = "write into it with assign()" if array else "build another"
-                raise AttributeError(f"{name} is fixed in a {type(self).__name__}: {advice}")
-        super().__setattr__(name, value)
 
     def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
         ctx = call_context(self.device, stream, ctx)

@@ -11,6 +11,7 @@ from track_gen._src.core.checks import check_count, check_flag
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.results.batch import per_env
+from track_gen._src.core.seeds.draws import CLEARANCE_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, allocate, on_device
@@ -31,7 +32,6 @@ from track_gen._src.scene.search.data import (
 from track_gen._src.scene.search.questions import cast_ray, next_surface
 from track_gen._src.scene.search.tree import bounds_of
 from track_gen._src.sim.body import Batched, Mask, turned_by
-from track_gen._src.sim.draws import CLEARANCE_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.sim.sensors.ranges import Geoms
 
 _LOOKS, _MOST_TRIES = 12, 100_000

@@ -13,6 +13,7 @@ from track_gen._src.core.knobs import Knob, Values, knob
 from track_gen._src.core.knobs.held import WatchedKnobs, changed, frozen, values_of
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.results.batch import per_env
+from track_gen._src.core.seeds.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.geometry.gates import frame_touch, passage
 from track_gen._src.runtime.shared.gates import copy_extras, first_pass, pole_of
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
@@ -25,7 +26,6 @@ from track_gen._src.runtime.shared.rows import (
 )
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.sim.body import Batched, Mask, turned_by
-from track_gen._src.sim.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
 
 
 @dataclass(kw_only=True)

@@ -25,8 +25,8 @@ from track_gen._src.cli.output import print_json, print_table, progress_bar
 from track_gen._src.cli.policy_options import add_policy, policy_from, starting_point
 from track_gen._src.cli.sampling import add_sample, sample_of
 from track_gen._src.core.checks import get_device
+from track_gen._src.core.seeds.batches import parse_seed
 from track_gen._src.study.settings.entries import blamed_on
-from track_gen._src.study.settings.seeds import parse_seed
 from track_gen.settings import Settings, SettingsError
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from track_gen._src.render.buffers import (
     geom_of,
     pixel_of,
 )
-from track_gen._src.render.film import srgb
+from track_gen._src.render.film import Frame, expose
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.agents import AgentBodies
 from track_gen._src.scene.geoms.shapes import PlaneGeom
@@ -95,14 +95,14 @@ def shade_flat(
     eyes: Eyes,
     surfaces: wp.array3d[Surface],
     look: FlatLook,
-    out: wp.array3d[wp.vec3ub],
+    frame: Frame,
 ) -> None:
     view, row, column = pixel_of(eyes, first + wp.tid())
     if not selected(mask, view):
         return
     direction = direction_at(eyes, view, row, column)
     light = _shade(sight, look, surfaces[view, row, column], eyes.positions[view], direction)
-    out[view, row, column] = wp.vec3ub(srgb(light.x), srgb(light.y), srgb(light.z))
+    expose(frame, view, row, column, light)
 
 
 def palette(scene: WarpScene, given: Mapping[str, Sequence[float]]) -> wp.array[wp.vec4]:

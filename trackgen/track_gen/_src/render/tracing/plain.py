@@ -2,7 +2,15 @@
 
 import warp as wp
 
-from track_gen._src.render.buffers import OVERLAY, Eyes, Sight, Surface, direction_at, pixel_of
+from track_gen._src.render.buffers import (
+    OVERLAY,
+    Eyes,
+    Sight,
+    Surface,
+    depth_per_metre,
+    direction_at,
+    pixel_of,
+)
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.search.questions import cast_ray
 
@@ -19,7 +27,8 @@ def trace(
     if not selected(mask, view):
         return
     origin, index = eyes.positions[view], eyes.scenes[view]
-    direction, limit = direction_at(eyes, view, row, column), sight.limit / eyes.rays[row, column].x
+    direction = direction_at(eyes, view, row, column)
+    limit = sight.limit / depth_per_metre(eyes, row, column)
     hit = cast_ray(sight.scene, index, origin, direction, limit, sight.geoms)
     if sight.overlaid != 0:
         limit = wp.min(limit, hit.distance)

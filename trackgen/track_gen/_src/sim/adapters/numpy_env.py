@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.core.seeds.batches import SEED_LIMIT
 from track_gen._src.render.flow import FlowStatus
 from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.sim.adapters.agent_rows import learner_count, of_learners
@@ -16,7 +17,6 @@ from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.vehicles.car_model import CarParams
-from track_gen._src.study.settings.seeds import SEED_LIMIT
 
 RENDER_MODES = ["rgb_array"]
 _FACTS = ("distance", "laps", "lap_time", "best_lap_time", "crashed")

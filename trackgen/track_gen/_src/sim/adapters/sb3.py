@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
+from track_gen._src.core.seeds.batches import SEED_LIMIT, parse_seed
 from track_gen._src.sim.adapters.agent_rows import check_rows_end_together, learner_count
 from track_gen._src.sim.adapters.numpy_env import NumpyEnv, plain_row, reset_options, row
 from track_gen._src.sim.tasks.env import RaceEnv
-from track_gen._src.study.settings.seeds import SEED_LIMIT, parse_seed
 
 
 class Sb3VecEnv(VecEnv):  # type: ignore[misc]

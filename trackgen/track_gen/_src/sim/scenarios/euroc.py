@@ -1,7 +1,6 @@
 """A visual-inertial run as files, in the layout of the EuRoC MAV data sets."""
 
 import dataclasses
-import math
 import os
 import shutil
 from pathlib import Path
@@ -13,13 +12,13 @@ from numpy.typing import NDArray
 from track_gen._src.core.drafts import draft_in
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.io.errors import FileError
+from track_gen._src.render.lens import Lens
+from track_gen._src.render.poses import OPTICAL
 from track_gen._src.sim.scenarios.visual_inertial import VisualInertial
 from track_gen._src.sim.sensors.camera import Camera
 
 # Every time has as many digits, for readers that sort the pictures by name.
 _START = 10**18
-# The camera's right, down and forward, in the mount's forward, left and up.
-_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 _BYTES_IN_A_STEP = 400
 
 
@@ -146,7 +145,6 @@ def _record(env: Any, runs: list[_Run]) -> None:
 
 def _sensors(env: Any) -> dict[str, dict[str, Any]]:
     camera, errors = env.camera, dataclasses.asdict(env.imu.errors)
-    focal = 0.5 * camera.width / math.tan(math.radians(camera.fov) / 2)
     return {
         _IMU: {
             "sensor_type": "imu",
@@ -161,13 +159,20 @@ def _sensors(env: Any) -> dict[str, dict[str, Any]]:
             "sensor_type": "camera",
             "T_BS": _matrix(_body_from(camera)),
             "rate_hz": 1 / (env.dt * env.scenario.frame_stride),
-            "resolution": [camera.width, camera.height],
-            "camera_model": "pinhole",
-            "intrinsics": [focal, focal, (camera.width - 1) / 2, (camera.height - 1) / 2],
-            "distortion_model": "radial-tangential",
-            "distortion_coefficients": [0.0] * 4,
+            **_calibration(camera.renderer.lens),
         },
         _TRUTH: {"sensor_type": "visual-inertial", "T_BS": _matrix(np.eye(4))},
+    }
+
+
+def _calibration(lens: Lens) -> dict[str, Any]:
+    """In Kalibr's words. Coefficients past the fourth follow in OpenCV's order, if in use."""
+    return {
+        "resolution": [lens.width, lens.height],
+        "camera_model": "pinhole",
+        "intrinsics": [*lens.focal, *lens.center],
+        "distortion_model": "equidistant" if lens.model == "fisheye" else "radial-tangential",
+        "distortion_coefficients": list(lens.distortion[: None if any(lens.distortion[4:]) else 4]),
     }
 
 
@@ -175,7 +180,7 @@ def _body_from(camera: Camera) -> NDArray[np.float64]:
     from scipy.spatial.transform import Rotation
 
     pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_quat(camera.mount.orientation).as_matrix() @ _OPTICAL
+    pose[:3, :3] = Rotation.from_quat(camera.mount.orientation).as_matrix() @ OPTICAL
     pose[:3, 3] = camera.mount.position
     return pose
 

@@ -7,12 +7,12 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import SCENARIO_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.utility import check_positive
 from track_gen._src.sim.body import heading_of, put, turned_by, wrapped
 from track_gen._src.sim.clearance import FreeSpace
-from track_gen._src.sim.draws import SCENARIO_STREAM
 from track_gen._src.sim.scenarios.free_legs import leg_from, spans
 from track_gen._src.sim.scenarios.moment import Moment
 from track_gen._src.sim.scenarios.scenario import Scenario

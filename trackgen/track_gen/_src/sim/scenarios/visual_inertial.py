@@ -7,10 +7,10 @@ import warp as wp
 
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import SCENARIO_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.sim.body import put
 from track_gen._src.sim.clearance import FreeSpace
-from track_gen._src.sim.draws import SCENARIO_STREAM
 from track_gen._src.sim.scenarios.free_legs import leg_from
 from track_gen._src.sim.scenarios.moment import Moment
 from track_gen._src.sim.scenarios.scenario import Scenario

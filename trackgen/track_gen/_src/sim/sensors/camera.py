@@ -92,7 +92,7 @@ class Camera(Mounted):
         ctx = self._context(stream, ctx, mask)
         selection = self._masks(mask, ctx)
         run_masked(self._carry, ctx, selection)
-        self.renderer.draw(ctx, selection)
+        self.renderer.render(selection, ctx=ctx)
         return self.images
 
     def reset(
@@ -100,4 +100,4 @@ class Camera(Mounted):
     ) -> None:
         """After a jump: the next frame has no flow."""
         ctx = self._context(stream, ctx, mask)
-        self.renderer.forget(ctx, self._masks(mask, ctx))
+        self.renderer.reset(mask, ctx=ctx)

@@ -12,11 +12,11 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Values, knob
 from track_gen._src.core.knobs.held import WatchedKnobs, changed, frozen, values_of
 from track_gen._src.core.physics import GRAVITY
+from track_gen._src.core.seeds.draws import IMU_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.sim.body import Batched, HasMotion, Mask, check_pose, mean_spin, put
-from track_gen._src.sim.draws import IMU_STREAM, Draws, Seed, draws_of, episode_stream
 
 
 @dataclass(kw_only=True)

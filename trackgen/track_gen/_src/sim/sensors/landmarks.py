@@ -9,6 +9,7 @@ from track_gen._src.core.checks import check_room
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import LANDMARK_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.core.structs import filled
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.rows import selected
@@ -18,7 +19,6 @@ from track_gen._src.scene.search.data import CONE, GeomData, SceneData, world_of
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.scene.solids.furniture import Cones, Frames
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.draws import LANDMARK_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
 from track_gen._src.sim.sensors.ranges import Geoms
 

@@ -11,6 +11,7 @@ from track_gen._src.core.checks import check_count, check_free
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import LIDAR_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
@@ -20,7 +21,6 @@ from track_gen._src.scene.search.data import SceneData
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.scene.solids.strips import Walls
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.draws import LIDAR_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.sim.sensors.fan import sweep_walls
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
 

@@ -4,6 +4,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
+from track_gen._src.core.seeds.draws import START_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.guide import arc_point, arc_velocity
 from track_gen._src.geometry.loops import before
@@ -13,7 +14,6 @@ from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.rows import Rows, live_count, row_start, selected
 from track_gen._src.scene.search.data import ALL_GEOMS, SceneData, no_hit
 from track_gen._src.scene.search.questions import cast_sphere, next_surface
-from track_gen._src.sim.draws import START_STREAM
 from track_gen._src.sim.legs import leg_to
 from track_gen._src.sim.tasks.episodes import AT_THE_LINE, Episodes
 from track_gen._src.sim.tasks.starts import CRAMPED, GOOD, TOUCHING, TRIES, TRIES_AS_ASKED, begin_at

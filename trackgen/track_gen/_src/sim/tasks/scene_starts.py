@@ -2,13 +2,13 @@
 
 import warp as wp
 
+from track_gen._src.core.seeds.draws import CLEARANCE_STREAM, SCENARIO_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.search.data import SceneData
 from track_gen._src.sim.clearance import FreeSpace, free_point
-from track_gen._src.sim.draws import CLEARANCE_STREAM, SCENARIO_STREAM
 from track_gen._src.sim.scenarios.free_legs import leg_from, spans
 from track_gen._src.sim.tasks.episodes import Episodes
 from track_gen._src.sim.tasks.starts import begin_at

@@ -7,16 +7,16 @@ import warp as wp
 from numpy.typing import NDArray
 
 from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.seeds.batches import env_seeds, parse_seed
+from track_gen._src.core.seeds.draws import AGENT_STREAM, EPISODE_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.core.structs import filled
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
-from track_gen._src.sim.draws import AGENT_STREAM, EPISODE_STREAM
 from track_gen._src.sim.tasks.choice import CourseChoice
 from track_gen._src.sim.tasks.episodes import Episode
 from track_gen._src.sim.tasks.sources import CoursePool
-from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 Seeds = int | Sequence[int | None]
 Origins = Sequence[tuple[int, int] | None]

@@ -17,15 +17,15 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
+from track_gen._src.core.seeds.batches import env_seeds
+from track_gen._src.core.seeds.draws import PICK_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
-from track_gen._src.sim.draws import PICK_STREAM
 from track_gen._src.study.settings.files import load
 from track_gen._src.study.settings.presets import PRESETS, preset
-from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
 
 PathLike = str | os.PathLike[str]

@@ -7,6 +7,7 @@ failing that too it marks the episode as blocked.
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray, Values
+from track_gen._src.core.seeds.draws import START_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.planar import plan, raised
 from track_gen._src.geometry.road import (
@@ -25,7 +26,6 @@ from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.sim.body import turned_by
-from track_gen._src.sim.draws import START_STREAM
 from track_gen._src.sim.tasks.episodes import Episode, Episodes, starts_at_line
 from track_gen._src.sim.vehicles.car_collisions import Surroundings
 from track_gen._src.sim.vehicles.car_footing import attitude

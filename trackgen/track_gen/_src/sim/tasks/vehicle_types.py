@@ -9,10 +9,10 @@ import warp as wp
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.knobs.held import model_of
+from track_gen._src.core.seeds.draws import TYPE_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.draws import TYPE_STREAM
 from track_gen._src.sim.tasks.fitting import ScaledModel, changes_the_default, fitted
 from track_gen._src.sim.tasks.observations import Block
 from track_gen._src.sim.vehicles.parameters import SHARED, Ranges

@@ -9,6 +9,7 @@ from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.results import HasBand, HasCenterline, Track, check_source
+from track_gen._src.core.seeds.draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.locating import locate
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
@@ -22,7 +23,6 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.ground import Ground
 from track_gen._src.scene.solids.strips import Road
 from track_gen._src.sim.body import heading_of
-from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, episode_stream
 from track_gen._src.sim.vehicles.car_collisions import Surroundings, advance_among_solids
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState, advance_freely, stand

@@ -11,12 +11,12 @@ from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results.batch import per_env
+from track_gen._src.core.seeds.draws import SPAWN_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.body import action_at
-from track_gen._src.sim.draws import SPAWN_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.sim.vehicles.controlled_flight import advance_controlled, hover
 from track_gen._src.sim.vehicles.multirotor_collisions import FreeMove, collision_job
 from track_gen._src.sim.vehicles.multirotor_model import (

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
 from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
+from track_gen._src.core.seeds.draws import PARAMETER_STREAM, Draws, episode_stream
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.draws import PARAMETER_STREAM, Draws, episode_stream
 
 Ranges = Mapping[str, tuple[float, float]]
 OPERATING = (

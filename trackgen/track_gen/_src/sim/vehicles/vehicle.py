@@ -15,12 +15,13 @@ from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.core.knobs.held import WatchedKnobs, watched
 from track_gen._src.core.results.batch import columns_of, per_env
+from track_gen._src.core.seeds.draws import Seed, draws_of
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
+from track_gen._src.runtime.shared.arrays import write
 from track_gen._src.runtime.shared.records import Record, allocate
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.sim.arrays import write
 from track_gen._src.sim.body import (
     STATE_VALUES,
     Batched,
@@ -31,7 +32,6 @@ from track_gen._src.sim.body import (
     put_state,
     write_points,
 )
-from track_gen._src.sim.draws import Seed, draws_of
 from track_gen._src.sim.vehicles.action_delay import ActionDelay
 from track_gen._src.sim.vehicles.parameters import ParameterTable, Ranges
 

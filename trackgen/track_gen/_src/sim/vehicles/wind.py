@@ -7,9 +7,9 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.seeds.draws import WIND_STREAM, Draws, episode_stream
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.draws import WIND_STREAM, Draws, episode_stream
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.parameters import ParameterTable, Ranges
 

@@ -14,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from track_gen._src.core.drafts import draft_in
 from track_gen._src.core.knobs import unknown_name
+from track_gen._src.core.seeds.batches import parse_seed
 from track_gen._src.core.venue import Venue
 from track_gen._src.generate.pipeline.removed_knobs import REMOVED
 from track_gen._src.study.settings.entries import (
@@ -24,7 +25,6 @@ from track_gen._src.study.settings.entries import (
     parse_value,
 )
 from track_gen._src.study.settings.limits import LIMITS, PREFIX
-from track_gen._src.study.settings.seeds import parse_seed
 from track_gen._src.study.settings.settings import CONFIGS, Settings
 
 _VERSION = 1

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.core.knobs.held import changed
+from track_gen._src.core.seeds.batches import env_seeds, parse_seed
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.generate.pipeline.facades import GateGenerator, TrackGenerator, check_memory
 from track_gen._src.generate.pipeline.removed_knobs import without_removed
 from track_gen._src.study.settings.limits import Limits, suiting, with_margin
-from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 Config = TrackGenConfig | GateGenConfig
 CONFIGS: Mapping[str, type[Config]] = {"tracks": TrackGenConfig, "gates": GateGenConfig}

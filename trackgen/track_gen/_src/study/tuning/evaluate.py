@@ -13,6 +13,7 @@ import numpy as np
 from track_gen._src.core.checks import check_count, check_room, get_device
 from track_gen._src.core.knobs import ConfigWarning
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.generate.pipeline.configs import GateGenConfig
 from track_gen._src.generate.pipeline.facades import (
     GateGenerator,
@@ -27,7 +28,6 @@ from track_gen._src.study.metrics.driven import Driver, check_driver
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.meter import measure
 from track_gen._src.study.settings.entries import SettingsError
-from track_gen._src.study.settings.seeds import env_seeds
 from track_gen._src.study.settings.settings import Settings
 
 Progress = Callable[[int, int], object]

@@ -2,9 +2,9 @@
 
 import warp as wp
 
+from track_gen._src.core.seeds.draws import CURRICULUM_STREAM, VARIATION_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.sim.draws import CURRICULUM_STREAM, VARIATION_STREAM
 from track_gen._src.sim.tasks.curriculum.ledger import (
     EMPTY,
     FRESH,

@@ -3,6 +3,7 @@
 import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.seeds.draws import GRID_STREAM, START_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.planar import plan
 from track_gen._src.geometry.road import (
@@ -23,7 +24,6 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.agents import clear_bodies, show_body
 from track_gen._src.scene.search.data import BOX, GeomData
 from track_gen._src.scene.search.tree import fit_branches
-from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
 from track_gen._src.sim.tasks.episodes import starts_at_line
 from track_gen._src.sim.tasks.race.grid import block_together, draw_order
 from track_gen._src.sim.tasks.race.race import Race

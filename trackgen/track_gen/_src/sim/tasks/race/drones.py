@@ -4,6 +4,7 @@ import warp as wp
 
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
+from track_gen._src.core.seeds.draws import GRID_STREAM, START_STREAM
 from track_gen._src.core.seeds.hash import random_stream
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.samplers.spawn import SpawnPoses
@@ -13,7 +14,6 @@ from track_gen._src.scene.agents import clear_bodies, show_body
 from track_gen._src.scene.search.data import SPHERE, GeomData, SceneData
 from track_gen._src.scene.search.tree import fit_branches
 from track_gen._src.sim.body import turned_by, wrapped
-from track_gen._src.sim.draws import GRID_STREAM, START_STREAM
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.tasks.drone_starts import drone_grade, on_leg, sweep_of
 from track_gen._src.sim.tasks.episodes import AT_THE_LINE

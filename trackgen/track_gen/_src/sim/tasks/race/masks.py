@@ -5,8 +5,8 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
+from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
-from track_gen._src.sim.arrays import Masks
 
 
 @wp.kernel(enable_backward=False)

@@ -8,11 +8,11 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import Knob
+from track_gen._src.core.seeds.draws import PACE_STREAM
 from track_gen._src.core.seeds.hash import random_stream
+from track_gen._src.runtime.shared.arrays import write
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.sim.arrays import write
-from track_gen._src.sim.draws import PACE_STREAM
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.tasks.race.entry import Entry, Pace, checked_pace
 from track_gen._src.sim.vehicles.vehicle import Vehicle

@@ -3,9 +3,9 @@
 import warp as wp
 
 from track_gen._src.core.checks import check_array
+from track_gen._src.core.seeds.batches import env_seeds, parse_seed
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.core.structs import filled
-from track_gen._src.study.settings.seeds import env_seeds, parse_seed
 
 Seed = int | wp.array[int]
 """One seed for the batch, or a ``[num_envs]`` int32 array that is read again at each reset."""
@@ -14,7 +14,7 @@ Seed = int | wp.array[int]
 PARAMETER_STREAM, SPAWN_STREAM, LIDAR_STREAM, IMU_STREAM = 101, 102, 103, 104
 GATE_STREAM, PICK_STREAM, START_STREAM, EPISODE_STREAM = 105, 106, 107, 108
 CURRICULUM_STREAM, VARIATION_STREAM = 109, 110
-WIND_STREAM, LANDMARK_STREAM = 151, 152
+WIND_STREAM, LANDMARK_STREAM, GRAIN_STREAM = 151, 152, 161
 CLEARANCE_STREAM, SCENARIO_STREAM = 130, 131
 AGENT_STREAM, GRID_STREAM, TYPE_STREAM, PACE_STREAM = 120, 121, 122, 123
 

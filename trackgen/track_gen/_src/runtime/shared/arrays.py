@@ -17,7 +17,7 @@ def write(name: str, target: Any, source: Any, ctx: LaunchContext) -> None:
         return
     if hasattr(source, "detach"):  # a tensor that is part of a gradient cannot be exported
         source = source.detach()
-    if not isinstance(source, wp.array) and _is_on_gpu(source):
+    if not isinstance(source, wp.array) and is_on_gpu(source):
         source = wp.from_dlpack(source)
     if isinstance(source, wp.array):
         if source.shape != target.shape or source.dtype != target.dtype:
@@ -44,7 +44,7 @@ def write(name: str, target: Any, source: Any, ctx: LaunchContext) -> None:
         ctx.copy(target, wp.array(host, dtype=target.dtype, device="cpu"))
 
 
-def _is_on_gpu(source: Any) -> bool:
+def is_on_gpu(source: Any) -> bool:
     return hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] == _DLPACK_CUDA
 
 

@@ -1,0 +1,99 @@
+"""The checks of a renderer's options. Each of them may also be given as plain data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from track_gen._src.core.knobs import unknown_name
+from track_gen._src.render.lens import Lens
+from track_gen._src.render.noise import SensorNoise
+from track_gen._src.scene.inputs import ArrayLike, on_host, require
+from track_gen._src.scene.scene import WarpScene
+
+_SIZE, _FOV = {"width": 64, "height": 48}, 90.0
+_LENS_KEYS = (*_SIZE, "intrinsics", "fov", "focal", "center", "distortion", "model")
+
+
+def scene_indices(scene: WarpScene, given: ArrayLike) -> NDArray[np.int32]:
+    if not isinstance(scene, WarpScene):
+        raise TypeError(f"scene must be a WarpScene; got {scene!r:.60}")
+    if given is None:
+        return np.arange(scene.num_scenes, dtype=np.int32)
+    indices: NDArray[np.int32] = on_host("scene_indices", given, (), np.int32)
+    if not len(indices):
+        raise ValueError("scene_indices must name a scene for at least one view; got none")
+    known = (indices >= 0) & (indices < scene.num_scenes)
+    require("scene_indices", indices, known, f"from 0 to {scene.num_scenes - 1}")
+    return indices
+
+
+def channels(output: Iterable[str] | str, known: Sequence[str]) -> tuple[str, ...]:
+    if not isinstance(output, Iterable):
+        raise TypeError(f"output must be a channel's name, or several; got {output!r:.60}")
+    names = tuple(dict.fromkeys([output] if isinstance(output, str) else output))
+    _check_names("output", names or ["none"], known, "channel")
+    return names
+
+
+def lens(width: int | None, height: int | None, fov: float | None, given: object) -> Lens:
+    size = {name: n for name, n in zip(_SIZE, (width, height), strict=True) if n is not None}
+    if given is None:
+        given = {"fov": _FOV if fov is None else fov}
+    elif fov is not None:
+        raise ValueError("fov and lens both say how wide the view is: give one")
+    if isinstance(given, Mapping):
+        given = _lens_from(dict(given), size)
+    if not isinstance(given, Lens):
+        raise TypeError(f"lens must be a Lens, a dict of its arguments or None; got {given!r:.60}")
+    own = {"width": given.width, "height": given.height}
+    if own | size == own:
+        return given
+    if len(size) == 1:
+        raise ValueError(
+            f"give both width and height to scale a lens of {given.width} x {given.height}; "
+            f"got only {next(iter(size))}"
+        )
+    return given.resized(**size)
+
+
+def _lens_from(record: dict[str, Any], size: Mapping[str, int]) -> Lens:
+    _check_names("lens", record, _LENS_KEYS, "key")
+    kind = set(record) - {"distortion", "model"}
+    if kind - set(_SIZE) == {"fov"}:
+        return Lens.from_fov(**{**_SIZE, **size, **record})
+    if kind == {*_SIZE, "focal", "center"}:  # the fields of a Lens
+        (fx, fy), (cx, cy) = record.pop("focal"), record.pop("center")
+        return Lens(intrinsics=[[fx, 0, cx], [0, fy, cy], [0, 0, 1]], **record)
+    if kind == {*_SIZE, "intrinsics"}:
+        return Lens(**record)
+    raise ValueError(
+        f"lens needs either 'fov', or 'width', 'height' and 'intrinsics'; got {list(record)}"
+    )
+
+
+def noise(given: object, output: Sequence[str]) -> SensorNoise:
+    if given is None or isinstance(given, Mapping):
+        _check_names("noise", given or {}, [field.name for field in fields(SensorNoise)], "key")
+        given = SensorNoise(**given or {})
+    if not isinstance(given, SensorNoise):
+        raise TypeError(f"noise must be a SensorNoise, a dict or None; got {given!r:.60}")
+    for name in sorted(given._channels - set(output)):
+        raise ValueError(f"noise acts on {name!r}, so output must include it; got {tuple(output)}")
+    return given
+
+
+def need_rgb(output: Sequence[str], **counts: int) -> None:
+    for name, count in counts.items():
+        if count > 1 and "rgb" not in output:
+            raise ValueError(
+                f"{name}={count} acts on 'rgb' alone, so output must include it; got {output}"
+            )
+
+
+def _check_names(option: str, names: Iterable[str], known: Sequence[str], noun: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{option}: {unknown_name(name, known, noun)}")

@@ -1,0 +1,20 @@
+"""Pictures of scenes, many at once: colour, depth, labels, normals and flow, through any lens."""
+
+from track_gen._src.render.flow import FlowStatus
+from track_gen._src.render.labels import BACKGROUND
+from track_gen._src.render.lens import Lens
+from track_gen._src.render.noise import SensorNoise
+from track_gen._src.render.poses import from_extrinsics, look_at, to_extrinsics
+from track_gen._src.render.renderer import CHANNELS, Renderer
+
+__all__ = [
+    "BACKGROUND",
+    "CHANNELS",
+    "FlowStatus",
+    "Lens",
+    "Renderer",
+    "SensorNoise",
+    "from_extrinsics",
+    "look_at",
+    "to_extrinsics",
+]
