@@ -11,6 +11,9 @@ from track_gen._src.scene.geoms.meshes import MeshGeom, VolumeGeom
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.scene.geoms.shapes import BoxGeom, CapsuleGeom, ConeGeom, PlaneGeom, SphereGeom
 from track_gen._src.scene.geoms.volume import SdfVolume
+from track_gen._src.scene.models.gltf import load_model
+from track_gen._src.scene.models.model import Environment, Light, Material, Mesh, Model, Part
+from track_gen._src.scene.models.textures import Texture
 from track_gen._src.scene.queries import Hits
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import ALL_GEOMS, Hit, SceneData
@@ -29,19 +32,26 @@ __all__ = [
     "Cones",
     "CoursePart",
     "CourseScene",
+    "Environment",
     "Frames",
     "Geom",
     "Ground",
     "Hit",
     "Hits",
+    "Light",
+    "Material",
+    "Mesh",
     "MeshGeom",
+    "Model",
     "Obstacles",
+    "Part",
     "PlaneGeom",
     "PosedGeom",
     "Road",
     "SceneData",
     "SdfVolume",
     "SphereGeom",
+    "Texture",
     "VolumeGeom",
     "Walls",
     "WarpScene",
@@ -50,5 +60,6 @@ __all__ = [
     "cast_sphere",
     "closest_surface",
     "load_mesh",
+    "load_model",
     "sdf_cache_dir",
 ]

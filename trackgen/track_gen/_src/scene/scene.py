@@ -56,6 +56,7 @@ class WarpScene(Queries):
         wp.synchronize_device(self.device)
         geom.index = self._table.append(geom, geom._allocate(self.num_scenes, self.device))
         geom._table = self._table
+        self._table.changed(geom)
         return self
 
     def select(self, geoms: Iterable[Geom | str] | Geom | str | None = None) -> int:

@@ -1,6 +1,8 @@
 """The device's table of a scene's geoms, which the scene and those geoms all put queries to."""
 
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import Any
 
 import warp as wp
@@ -8,6 +10,27 @@ import warp as wp
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.structs import filled
 from track_gen._src.scene.search.data import ALL_GEOMS, MOST_GEOMS, GeomData, SceneData
+
+
+class _Follower:
+    """An array with a row for each geom, made by a function of the geom and the device."""
+
+    def __init__(self, struct: type, row_of: Callable[[Any, wp.Device], Any], device: wp.Device):
+        self._struct, self._row_of, self._rows = struct, row_of, dict[int, Any]()
+        self.array: Any = wp.zeros(MOST_GEOMS, struct, device)
+        self.array.follower = self  # whatever keeps the array keeps what its rows point at
+
+    def refresh(self, geom: Any) -> None:
+        device, row = self.array.device, self._struct()
+        try:
+            row = self._row_of(geom, device)
+        finally:  # after an error too, as the old row does not fit the new shapes
+            wp.synchronize_device(device)
+            wp.copy(
+                self.array, wp.array([row], self._struct, device=device), dest_offset=geom.index
+            )
+            wp.synchronize_device(device)
+            self._rows[geom.index] = row
 
 
 class GeomTable:
@@ -19,6 +42,9 @@ class GeomTable:
         """The geom of each row."""
         self.jobs: dict[wp.Kernel, tuple[int, Job | None]] = {}
         """The latest launch of each query kernel, with its number of queries."""
+        self.kept: dict[str, Any] = {}
+        """Results of `rows` that all users of the scene share."""
+        self._followers: weakref.WeakSet[_Follower] = weakref.WeakSet()
         rows: Any = wp.zeros(MOST_GEOMS, GeomData, device)
         # The rows hold bare pointers, so a graph that keeps them must keep what they point at.
         rows.owners = self.owners
@@ -33,6 +59,20 @@ class GeomTable:
         wp.synchronize_device(self.device)
         self.owners.append(owner)
         return index
+
+    def rows(self, struct: type, row_of: Callable[[Any, wp.Device], Any]) -> Any:
+        """A further array with a row for each geom. It is kept up to date while it lives."""
+        follower = _Follower(struct, row_of, self.device)
+        for geom in self.owners:
+            follower.refresh(geom)
+        self._followers.add(follower)
+        return follower.array
+
+    def changed(self, geom: Any) -> None:
+        """After `geom` was added, or given other shapes."""
+        with ExitStack() as each:  # one's error must not leave the others stale
+            for follower in self._followers:
+                each.callback(follower.refresh, geom)
 
     def select(self, geoms: object) -> int:
         """The selection of a geom, a name or several of either; of all for None."""

@@ -15,10 +15,10 @@ _LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2019", "--  '")
 
 def read_text(path: Path, limit: str = "text_bytes") -> str:
     """UTF-8, UTF-16 or Windows-1252, with every kind of line end as a newline."""
-    check_limit(limit, size_of(path))
+    check_limit(limit, size := size_of(path))
     # With no sample to judge, it takes the first encoding that fits, so UTF-8 is never misread.
     decoded = charset_normalizer.from_bytes(
-        read_bytes(path, LIMITS[limit]),
+        read_bytes(path, size),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         steps=1,
         chunk_size=0,

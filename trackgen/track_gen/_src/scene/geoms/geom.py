@@ -7,6 +7,7 @@ import warp as wp
 from track_gen._src.core.checks import check_room
 from track_gen._src.core.structs import filled
 from track_gen._src.scene.geoms.tessellation import Solid, Triangles, convex_bodies, merged
+from track_gen._src.scene.models.shapes import Shown
 from track_gen._src.scene.queries import Queries
 from track_gen._src.scene.search.data import (
     BOX,
@@ -93,6 +94,10 @@ class Geom(Queries):
         """Its elements in one scene, as closed meshes."""
         bodies = self._bodies(scene_index)
         return [convex_bodies(self._kind, bodies["position"], bodies["rotation"], bodies["size"])]
+
+    def _shown(self) -> Shown | None:
+        """The meshes of its elements, for their looks and labels."""
+        return None
 
     def _bodies(self, scene_index: int) -> Any:
         """The `Body` records of one scene, on the host."""

@@ -3,24 +3,30 @@
 import io
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import warp as wp
 
+from track_gen._src.core.files.faults import Fault, check_limit, faults_as, size_of
 from track_gen._src.runtime.shared.utility import check_choice
 from track_gen._src.scene.geoms.obj import read_obj
 from track_gen._src.scene.geoms.tessellation import Triangles, merged
 from track_gen._src.scene.inputs import on_host, require
+from track_gen._src.scene.models.files.document import SUFFIXES, Document
+from track_gen._src.scene.models.gltf import open_document, read_model
+from track_gen._src.scene.models.model import Model
+from track_gen._src.scene.models.shapes import Shape, welded
 
-_UP_AXES = {".obj": "z", ".glb": "y", ".stl": "z", ".ply": "z"}
+_UP_AXES = {".obj": "z", ".glb": "y", ".gltf": "y", ".stl": "z", ".ply": "z"}
 
 
 def load_mesh(path: str | os.PathLike[str], *, up: str | None = None) -> Triangles:
-    """The `(vertices, faces)` of an OBJ, GLB, STL or PLY file, all parts together, with z up.
+    """The `(vertices, faces)` of an OBJ, GLB, glTF, STL or PLY file, as one mesh with z up.
 
-    `up` is the file's vertical axis: by default `"y"` for GLB, as glTF has it, else `"z"`.
+    `up` is the file's vertical axis: by default `"y"` for GLB and glTF, else `"z"`.
     The `[n, 3]` vertices keep the file's unit and origin, and the `[m, 3]` faces index them.
     """
     path = Path(path).expanduser()
@@ -28,8 +34,14 @@ def load_mesh(path: str | os.PathLike[str], *, up: str | None = None) -> Triangl
     if suffix not in _UP_AXES:
         raise ValueError(f"{path}: a mesh file must end in one of {', '.join(_UP_AXES)}")
     up = _UP_AXES[suffix] if up is None else check_choice("up", up, "y", "z")
-    parts = read_obj(path) if suffix == ".obj" else _read_other(path)
-    vertices, faces = _checked(str(path), *parts)
+    if suffix in SUFFIXES:
+        return _welded(str(path), open_document(path), up).triangles
+    path.stat()  # a missing file is an OSError
+    with faults_as(ValueError, path):
+        check_limit("model_bytes", size_of(path))
+        parts = read_obj(path) if suffix == ".obj" else _read_other(path)
+        check_limit("triangles", len(parts[1]))
+    vertices, faces = _checked(str(path), *parts).triangles
     if up == "y":
         vertices = np.stack([vertices[:, 0], -vertices[:, 2], vertices[:, 1]], 1)
     return vertices, faces
@@ -40,10 +52,11 @@ def _read_other(path: Path) -> tuple[Any, Any]:
 
     kind, content = path.suffix.lower()[1:], path.read_bytes()
     try:
-        if kind != "glb":
-            content = _whole_stl(content) if kind == "stl" else _whole_ply(content)
+        content = _whole_stl(content) if kind == "stl" else _whole_ply(content)
         scene = trimesh.load_scene(io.BytesIO(content), kind, process=False, skip_materials=True)
         parts = [(part.vertices, part.faces) for part in scene.dump() if hasattr(part, "faces")]
+    except Fault:
+        raise
     except Exception as error:  # its readers raise whatever a damaged file makes them
         raise ValueError(f"{path}: not a readable {kind.upper()} file ({error})") from None
     return merged(part for part in parts if len(part[1]))
@@ -51,7 +64,8 @@ def _read_other(path: Path) -> tuple[Any, Any]:
 
 def _whole_stl(content: bytes) -> bytes:
     """trimesh takes a binary file of the wrong length for text, and skips an unfinished solid."""
-    if len(content) == 84 + 50 * int.from_bytes(content[80:84], "little"):
+    if len(content) == 84 + 50 * (count := int.from_bytes(content[80:84], "little")):
+        check_limit("triangles", count)
         return content
     text = _plain(content).strip()
     if not text.rpartition(b"\n")[2].strip().lower().startswith(b"endsolid"):
@@ -62,6 +76,11 @@ def _whole_stl(content: bytes) -> bytes:
 def _whole_ply(content: bytes) -> bytes:
     """trimesh reads as much of a text file as there is."""
     header, end, body = content.partition(b"end_header")
+    for element, count in re.findall(rb"[\r\n]element\s+(\S+)\s+(\d+)", header):
+        if element == b"face":
+            check_limit("triangles", int(count))
+        if int(count) > len(body):
+            raise ValueError(f"its header gives {int(count):,} rows to {len(body):,} bytes")
     if re.search(rb"format\s+ascii", header):
         body = _plain(body)
         declared = sum(map(int, re.findall(rb"[\r\n]element\s+\S+\s+(\d+)", header)))
@@ -85,7 +104,7 @@ def is_inside_out(triangles: Triangles) -> bool:
 
 
 def is_one_mesh(value: object) -> bool:
-    if isinstance(value, str | os.PathLike | wp.Mesh) or hasattr(value, "faces"):
+    if isinstance(value, str | os.PathLike | wp.Mesh | Model | Shape) or hasattr(value, "faces"):
         return True
     try:
         return len(value) == 2 and np.shape(value[0])[1:] == (3,)  # type: ignore[arg-type, index]
@@ -94,26 +113,42 @@ def is_one_mesh(value: object) -> bool:
 
 
 def triangles_of(name: str, mesh: Any) -> Triangles:
-    """From a path, a `wp.Mesh`, `(vertices, faces)`, or an object with those two."""
+    return shape_of(name, mesh).triangles
+
+
+def shape_of(name: str, mesh: Any) -> Shape:
+    """From a path, a `Model`, a `wp.Mesh`, `(vertices, faces)`, or an object with those two."""
     if not is_one_mesh(mesh):
         raise TypeError(
-            f"{name} must be a path, a wp.Mesh, a trimesh or (vertices, faces); got {mesh!r:.60}"
+            f"{name} must be a path, a Model, a wp.Mesh, a trimesh or (vertices, faces); "
+            f"got {mesh!r:.60}"
         )
+    if isinstance(mesh, Shape):
+        return mesh
+    if isinstance(mesh, Model):
+        return _welded(name, mesh)
     if isinstance(mesh, str | os.PathLike):
-        return load_mesh(mesh)
+        if (path := Path(mesh).expanduser()).suffix.lower() not in SUFFIXES:
+            return Shape(load_mesh(path))
+        (document := open_document(path)).fetch_pictures()
+        return _welded(str(path), document)
     if isinstance(mesh, wp.Mesh):
         return _checked(name, mesh.points, mesh.indices.numpy().reshape(-1, 3))
     return _checked(name, *((mesh.vertices, mesh.faces) if hasattr(mesh, "faces") else mesh))
 
 
-def _checked(name: str, vertices: Any, faces: Any) -> Triangles:
+def _welded(name: str, source: Model | Document, up: str = "y") -> Shape:
+    model = source if isinstance(source, Model) else read_model(source, "shape", up)
+    return replace(_checked(name, *welded(name, model)), source=source)
+
+
+def _checked(name: str, vertices: Any, faces: Any) -> Shape:
     points = on_host(f"{name}: vertices", vertices, (3,))
     corners = on_host(f"{name}: faces", faces, (3,), np.int32)
     require(f"{name}: vertices", points, np.abs(points) < 1e12, "finite")
     known = (corners >= 0) & (corners < len(points))
     require(f"{name}: faces", corners, known, f"vertex indices from 0 to {len(points) - 1}")
     a, b, c = points[corners.T].astype(float)
-    corners = corners[np.cross(b - a, c - a).any(1)]
-    if not len(corners):
+    if not (kept := np.cross(b - a, c - a).any(1)).any():
         raise ValueError(f"{name}: the mesh has no triangle with an area")
-    return points, corners
+    return Shape((points, corners[kept]), kept=kept)

@@ -13,11 +13,15 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob
 from track_gen._src.runtime.shared.utility import call_context, check_positive
-from track_gen._src.scene.geoms.mesh_files import is_inside_out, is_one_mesh, triangles_of
+from track_gen._src.scene.geoms.mesh_files import is_inside_out, is_one_mesh, shape_of
 from track_gen._src.scene.geoms.posed import PosedGeom, last_offset
 from track_gen._src.scene.geoms.tessellation import Solid, Triangles, grid_surface
 from track_gen._src.scene.geoms.volume import SdfVolume, mesh_asset, padding_for, with_grid
 from track_gen._src.scene.inputs import POSES, SCALES, ArrayLike
+from track_gen._src.scene.models.gltf import load_model
+from track_gen._src.scene.models.instances import instances_of
+from track_gen._src.scene.models.model import Model
+from track_gen._src.scene.models.shapes import Shape, Shown
 from track_gen._src.scene.search.data import MESH, VOLUME, Asset, GeomData
 
 
@@ -25,6 +29,7 @@ class _AssetGeom(PosedGeom):
     """A shape that is listed several times is read, baked and stored once."""
 
     _plural: ClassVar[str]
+    _names: list[str] | None = None
 
     def __init__(
         self,
@@ -60,6 +65,8 @@ class _AssetGeom(PosedGeom):
         elif count > len(self._shapes):
             raise ValueError(f"{self!r} needs {self._plural} to grow to {count} elements")
         self._write(ctx, staged, count)
+        if shapes is not None:
+            self._target()[0].changed(self)
 
     def _listed(self, given: Any, offsets: ArrayLike, poses: ArrayLike, scales: ArrayLike) -> Any:
         if self._is_one(given) or not isinstance(given, Iterable):
@@ -86,6 +93,8 @@ class _AssetGeom(PosedGeom):
         if len(shapes) < len(table):
             table[len(shapes) :].zero_()
         wp.synchronize_device(table.device)
+        if shapes is not self._shapes:
+            self._names = None
         self._shapes, self._built = shapes, built
 
     def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
@@ -119,8 +128,9 @@ class MeshGeom(_AssetGeom):
     """Triangle meshes. `PosedGeom` describes the arguments that are not listed here.
 
     Args:
-        meshes: One for each element, or one for all: a path for `load_mesh`, a `wp.Mesh`,
-            a trimesh or `(vertices, faces)`.
+        meshes: One for each element, or one for all: a path for `load_mesh`, a `Model`,
+            a `wp.Mesh`, a trimesh or `(vertices, faces)`. A `Model`, and a GLB or glTF file, bring
+            their materials, lights and classes.
         solid: Whether whatever the faces enclose, normals outward, is inside. Small holes do no
             harm. If not, the mesh is a shell with no thickness, and distances are never negative.
         enable_sdf: Trade accuracy away from the surface for speed. Beyond the mesh's padded box a
@@ -156,27 +166,58 @@ class MeshGeom(_AssetGeom):
             warn_caller("sdf_voxel_size and sdf_padding matter only with enable_sdf", UserWarning)
         super().__init__(meshes, scene_offsets, poses, scales, capacity, name)
 
+    @classmethod
+    def from_parts(cls, models: Any, **options: Any) -> "MeshGeom":
+        """A geom with an element for each part that has a mesh, so that each can be moved.
+
+        Instances of a mesh share its memory, so this also holds models that are too large to weld.
+
+        Args:
+            models: A `Model` or a file for `load_model`, or a list with one for each scene.
+            options: The keyword arguments of `MeshGeom`.
+        """
+        one = isinstance(models, Model | str | os.PathLike)
+        given = [models] if one else list(models)
+        split = {
+            entry: instances_of(entry if isinstance(entry, Model) else load_model(entry))
+            for entry in dict.fromkeys(given)
+        }
+        if not (parts := [part for entry in given for part in split[entry]]):
+            raise ValueError("models must hold at least one model; got none")
+        offsets = None if one else np.cumsum([0, *(len(split[entry]) for entry in given)])
+        names, shapes, poses, scales = map(list, zip(*parts, strict=True))
+        geom = cls(shapes, offsets, poses, scales, **options)
+        geom._names = names
+        return geom
+
+    def _shown(self) -> Shown:
+        places = {shape: k for k, shape in enumerate(dict.fromkeys(self._shapes))}
+        which = np.array([places[shape] for shape in self._shapes], np.int32)
+        return Shown(list(places), which, self._names)
+
     def _is_one(self, given: object) -> bool:
         return is_one_mesh(given)
 
-    def _read(self, name: str, shape: Any) -> Triangles:
-        triangles = triangles_of(name, shape)
-        if self._solid and is_inside_out(triangles):
+    def _read(self, name: str, shape: Any) -> Shape:
+        read = shape_of(name, shape)
+        if self._solid and is_inside_out(read.triangles):
             advice = "reverse them, or pass solid=False for a room"
             warn_caller(
                 f"{name}: the faces point inward, so nothing is inside; {advice}", UserWarning
             )
-        return triangles
+        return read
 
-    def _build(self, shape: Triangles, device: wp.Device) -> tuple[Asset, object]:
-        asset, mesh = mesh_asset(shape, self._solid, device)
+    def _build(self, shape: Shape, device: wp.Device) -> tuple[Asset, object]:
+        asset, mesh = mesh_asset(shape.triangles, self._solid, device)
         if self._grid is not None:
-            volume = SdfVolume.from_mesh(shape, *self._grid, solid=self._solid, device=device)
+            volume = SdfVolume.from_mesh(
+                shape.triangles, *self._grid, solid=self._solid, device=device
+            )
             with_grid(asset, volume, device).padding = self._grid[1]
         return asset, mesh
 
     def _own_triangles(self, element: int) -> Triangles:
-        triangles: Triangles = self._shapes[element]
+        triangles: Triangles = self._shapes[element].triangles
         return triangles
 
 

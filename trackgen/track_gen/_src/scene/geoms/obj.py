@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
+
 _STATEMENT = re.compile(r"^[^\S\n]*([vf])(?!\S)((.*\\[^\S\n]*\n)*.*)", re.MULTILINE)
 _POINT = re.compile(r"([-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?( |$)){3}", re.ASCII)
 _POLYGON = re.compile(r"(-?[1-9]\d{0,9}( |$)){3,}", re.ASCII)
@@ -19,20 +21,24 @@ def read_obj(path: Path) -> tuple[Any, Any]:
     text = path.read_text("utf-8-sig", "replace")
     if "\0" in text:
         raise ValueError(f"{path}: not text in UTF-8: save it in that encoding")
+    check_limit("triangles", text.count("\nf "))
     points, polygons = _statements(path, re.sub(r"#.*|/\S*", "", text))
     if not polygons:
         return [], []
+    counts = np.array([polygon.count(" ") - 2 for polygon in polygons])
+    check_limit("triangles", int(counts.sum()))
     # With a triangle among them, trimesh makes fans of all polygons, in the file's order.
     plain = "\n".join([*points, *polygons, "f 1 1 1"])
     scene = trimesh.load_scene(io.StringIO(plain), "obj", process=False, maintain_order=True)
     (mesh,) = scene.geometry.values()
     vertices, faces = np.asarray(mesh.vertices), np.asarray(mesh.faces)[:-1]
     # The fan of a concave polygon may fold back on itself, and so cover too much.
-    counts = np.array([polygon.count(" ") - 2 for polygon in polygons])
     owners, (a, b, c) = np.repeat(np.arange(len(counts)), counts), vertices[faces.T]
     normals = np.cross(b - a, c - a)
     overall = np.add.reduceat(normals, np.cumsum(counts) - counts)[owners]
     folded = np.unique(owners[(normals * overall).sum(1) < 0])
+    if (corners := counts[folded].max(initial=0) + 2) > (most := LIMITS["concave_corners"]):
+        raise Fault(f"a concave face may have {most:,} corners; got {corners:,}. Triangulate it")
     mended = [_ears([int(word) - 1 for word in polygons[k].split()[1:]], vertices) for k in folded]
     return vertices, np.vstack([faces[~np.isin(owners, folded)], *mended])
 

@@ -1,6 +1,7 @@
 """A model on the host: named parts, their meshes and materials, and lights."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -36,6 +37,25 @@ def _tuple_of(name: str, given: Any, kind: type) -> tuple[Any, ...]:
     for entry in entries:
         _require_type(f"each of {name}", entry, kind)
     return entries
+
+
+def numbered_names(name: str, given: Any) -> dict[int, str]:
+    """A dictionary of classes, from a list of names or from names by number, as JSON has them."""
+    if not isinstance(given, Mapping | list | tuple):
+        raise TypeError(f"{name} must be a list of names, or names by number; got {given!r:.60}")
+    numbers: dict[str, int] = {}
+    names: dict[int, str] = {}
+    for key, word in given.items() if isinstance(given, Mapping) else enumerate(given):
+        if not re.fullmatch(r"[0-9]{1,10}", str(key)) or int(key) >= 2**31:
+            raise ValueError(f"{name} must have numbers from 0 to {2**31 - 1}; got {key!r:.60}")
+        if not isinstance(word, str) or not word.strip():
+            raise ValueError(f"{name}[{key}] must be a name; got {word!r:.60}")
+        number, word = int(key), word.strip()
+        if numbers.setdefault(word, number) != number or names.setdefault(number, word) != word:
+            raise ValueError(
+                f"{name} must have each name and number once; got {word!r:.60} as {key}"
+            )
+    return dict(sorted(names.items()))
 
 
 @dataclass(frozen=True)
@@ -204,7 +224,7 @@ class Model:
         vars(self).update(
             parts=_tuple_of("parts", self.parts, Part),
             lights=_tuple_of("lights", self.lights, Light),
-            classes=dict(self.classes),
+            classes=numbered_names("classes", self.classes),
         )
         for index, part in enumerate(self.parts):
             if not (isinstance(part.parent, int | np.integer) and -1 <= part.parent < index):
@@ -238,8 +258,8 @@ class Model:
         kept = []
         for old in places:
             part, parent = self.parts[old], self.parts[old].parent
-            moved = into @ part.transform
-            kept.append(Part(part.name, part.meshes, moved, places.get(parent, -1), labels[old]))
+            moved, label = into @ part.transform, part.label if parent in places else labels[old]
+            kept.append(Part(part.name, part.meshes, moved, places.get(parent, -1), label))
         return replace(self, parts=tuple(kept), lights=(), environment=None)
 
     def __repr__(self) -> str:

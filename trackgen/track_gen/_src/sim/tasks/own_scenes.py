@@ -13,13 +13,14 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.results import GateSequence, Layout
 from track_gen._src.runtime.shared.utility import loaded_job
-from track_gen._src.scene.geoms.mesh_files import is_one_mesh, triangles_of
+from track_gen._src.scene.geoms.mesh_files import is_one_mesh, shape_of
 from track_gen._src.scene.geoms.meshes import MeshGeom
 from track_gen._src.scene.geoms.tessellation import Triangles
 from track_gen._src.scene.geoms.volume import mesh_asset
+from track_gen._src.scene.models.shapes import Shape, Shown
 from track_gen._src.scene.search.data import Asset, GeomData
 
-_SUFFIXES = ".glb", ".obj", ".ply", ".stl"
+_SUFFIXES = ".glb", ".gltf", ".obj", ".ply", ".stl"
 _FARTHEST = 2000.0  # up to here, a float32 position moves in steps of 0.12 mm or less
 _TALLEST_ROOM = 200.0
 
@@ -45,7 +46,8 @@ class OwnScenes:
         ]
         if not entries:
             raise ValueError("scenes must hold at least one mesh; got none")
-        self.meshes = [triangles_of(f"scenes[{k}]", entry) for k, entry in enumerate(entries)]
+        self.shapes = [shape_of(f"scenes[{k}]", entry) for k, entry in enumerate(entries)]
+        self.meshes = [shape.triangles for shape in self.shapes]
         from_files = all(isinstance(entry, Path) for entry in entries)
         self._origins = [_Origin(str(path), path.stem) for path in entries] if from_files else []
 
@@ -126,7 +128,7 @@ class DealtMesh(MeshGeom):
 
     _patterned = True
 
-    def __init__(self, meshes: list[Triangles], dealt: wp.array[int]) -> None:
+    def __init__(self, meshes: list[Shape], dealt: wp.array[int]) -> None:
         super().__init__(meshes[0], np.arange(len(dealt) + 1), solid=False, name="scene")
         self._meshes, self._dealt = meshes, dealt
 
@@ -136,7 +138,7 @@ class DealtMesh(MeshGeom):
 
     def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
         data = super()._allocate(num_scenes, device)
-        others = [mesh_asset(mesh, False, device) for mesh in self._meshes[1:]]
+        others = [mesh_asset(mesh.triangles, False, device) for mesh in self._meshes[1:]]
         self._shelved = [*self._built.values(), *others]
         shelf: Any = wp.array([asset for asset, _ in self._shelved], Asset, device=device)
         self._show = loaded_job(_show, num_scenes, [self._dealt, shelf, data.assets], device)
@@ -144,4 +146,7 @@ class DealtMesh(MeshGeom):
         return data
 
     def _own_triangles(self, element: int) -> Triangles:
-        return self._meshes[int(self._dealt.numpy()[element])]
+        return self._meshes[int(self._dealt.numpy()[element])].triangles
+
+    def _shown(self) -> Shown:
+        return Shown(self._meshes, self._dealt)

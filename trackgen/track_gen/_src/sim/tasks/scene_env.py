@@ -184,7 +184,7 @@ class SceneEnv(RaceEnv[Multirotor]):
         scenery: Any,
     ) -> dict[str, Block]:
         count, device, seeds = self.num_rows, self.device, self._seeding.agent_seeds
-        self._mesh = DealtMesh(self._scenes.meshes, self.course.generator.dealt)
+        self._mesh = DealtMesh(self._scenes.shapes, self.course.generator.dealt)
         self.scene = WarpScene(self.num_envs, device).add(self._mesh)
         for geom in _listed(scenery, "scenery"):
             if isinstance(geom, CoursePart):

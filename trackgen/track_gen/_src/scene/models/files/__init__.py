@@ -1,0 +1,1 @@
+"""The layers of a glTF file: its JSON, its bytes, its materials and what its extras say."""
