@@ -69,6 +69,7 @@ def test_torch_takes_the_images_as_they_are():
 
 def test_a_captured_frame_equals_an_eager_one(device):
     options = {"output": CHANNELS, "samples": 3, "noise": {"shot": 0.05, "depth": 0.1}}
+    options["motion_blur_samples"] = 2
     scene = balls([[4, 0, 0], [5, 2, 1]], 1, device, scenes=2)
     eager, captured = (Renderer(scene, 16, 12, **options) for _ in "ab")
     places, turns = wp.zeros(2, wp.vec3, device), wp.array(TURNS, wp.quat, device=device)
@@ -95,6 +96,8 @@ def test_a_captured_frame_equals_an_eager_one(device):
         ({"lens": "wide"}, "lens must be a Lens"),
         ({"samples": 0}, "samples must be an integer >= 1"),
         ({"samples": 4, "output": "depth"}, "acts on 'rgb' alone"),
+        ({"shutter_fraction": 0.3}, "needs motion_blur_samples"),
+        ({"shutter_fraction": 2, "motion_blur_samples": 2}, "<= 1"),
         ({"noise": {"depth": 0.1}}, "noise acts on 'depth'"),
         ({"noise": {"shot": -1}}, "shot must be"),
         ({"noise": 0.1}, "noise must be a SensorNoise"),

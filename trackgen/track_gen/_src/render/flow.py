@@ -176,10 +176,10 @@ def write_flow(
 class PoseHistory:
     """Keeps a camera's :class:`FramePoses`, for the geoms that its scene has now."""
 
-    def __init__(self, scene: WarpScene, eyes: Eyes, depth: wp.array3d[float]) -> None:
+    def __init__(self, scene: WarpScene, eyes: Eyes, depth: wp.array3d[float] | None) -> None:
         count, device = scene.num_scenes, scene.device
         if not np.array_equal(eyes.scenes.numpy(), np.arange(count)):
-            raise ValueError("flow needs one view of each scene: leave out scene_indices")
+            raise ValueError("flow and blur need one view of each scene: leave out scene_indices")
         places, size = np.zeros((MOST_GEOMS, 2), np.int64), count
         ends, worlds = {}, count // agents_in(scene)
         for geom in scene.geoms:
@@ -197,7 +197,7 @@ class PoseHistory:
             before=wp.zeros(size, _Pose, device),
             places=wp.array(places.astype(np.int32), dtype=wp.vec2i, device=device),
             known=wp.zeros(count, int, device),
-            depth=wp.clone(depth),
+            depth=None if depth is None else wp.clone(depth),
         )
         self.by_env, self.across_envs = {"camera": self.past.now[:count]}, {}
         """The parts of the last poses that have as many for each env, and by geom the others."""
@@ -212,5 +212,6 @@ class PoseHistory:
 
     def advance(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         """Before each frame."""
-        ctx.copy(self.past.depth, self._depth)
+        if self._depth is not None:
+            ctx.copy(self.past.depth, self._depth)
         run_masked(self._remember, ctx, mask)

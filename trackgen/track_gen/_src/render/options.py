@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen._src.core.knobs import unknown_name
+from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.render.lens import Lens
 from track_gen._src.render.noise import SensorNoise
 from track_gen._src.scene.inputs import ArrayLike, on_host, require
@@ -85,12 +85,21 @@ def noise(given: object, output: Sequence[str]) -> SensorNoise:
     return given
 
 
-def need_rgb(output: Sequence[str], **counts: int) -> None:
-    for name, count in counts.items():
-        if count > 1 and "rgb" not in output:
-            raise ValueError(
-                f"{name}={count} acts on 'rgb' alone, so output must include it; got {output}"
-            )
+def shutter_fraction(given: float | None, motion_blur_samples: int) -> float:
+    if given is None:
+        return 0.5
+    fraction: float = Knob(name="shutter_fraction", low=0, high=1).check(given)
+    if fraction and motion_blur_samples == 1:
+        raise ValueError(f"shutter_fraction={given} needs motion_blur_samples above 1; got 1")
+    return fraction
+
+
+def count(name: str, given: int, most: int, output: Sequence[str]) -> int:
+    """A number of samples."""
+    number: int = Knob(name=name, kind="int", low=1, high=most).check(given)
+    if number > 1 and "rgb" not in output:
+        raise ValueError(f"{name} acts on 'rgb' alone, so output must include it; got {output}")
+    return number
 
 
 def _check_names(option: str, names: Iterable[str], known: Sequence[str], noun: str) -> None:

@@ -13,7 +13,6 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.execution.cuda import StreamLike, anchor
 from track_gen._src.core.execution.job import Job
 from track_gen._src.core.fixed import Fixed
-from track_gen._src.core.knobs import Knob
 from track_gen._src.core.seeds.draws import Seed, draws_of
 from track_gen._src.core.structs import filled
 from track_gen._src.render import options, poses
@@ -28,6 +27,7 @@ from track_gen._src.render.placing import Placing
 from track_gen._src.render.projection import projection_of
 from track_gen._src.render.sampling import SubPixelRays, plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
+from track_gen._src.render.shutter import Shutter
 from track_gen._src.render.tracing.plain import trace
 from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.records import check_size
@@ -62,6 +62,10 @@ class Renderer(Fixed):
         scene_indices: For each view, the scene that it sees. By default one view of each.
         output: Any of :data:`CHANNELS`.
         samples: How many places in each pixel are averaged into its colour.
+        motion_blur_samples: How many times within the shutter are averaged into a colour. A frame
+            is traced as often as the least common multiple of this and `samples`.
+        shutter_fraction: For how much of the time since the last frame the shutter was open. By
+            default 0.5.
         noise: Of colours and of depth.
         seed: Of the noise: a number, or a `[num_views]` int32 `wp.array` that `reset` reads.
         semantic_segmentation: Label a pixel with its geom's position in `scene.geoms`. Otherwise
@@ -83,6 +87,8 @@ class Renderer(Fixed):
         scene_indices: ArrayLike = None,
         output: Iterable[str] | str = "rgb",
         samples: int = 1,
+        motion_blur_samples: int = 1,
+        shutter_fraction: float | None = None,
         noise: SensorNoise | Mapping[str, float] | None = None,
         seed: Seed = 0,
         semantic_segmentation: bool = False,
@@ -99,9 +105,12 @@ class Renderer(Fixed):
         self.width, self.height, self.fov = self.lens.width, self.lens.height, self.lens.fov
         self.max_depth = check_positive("max_depth", max_depth)
         self.output = options.channels(output, CHANNELS)
-        self.samples: int = Knob(name="samples", kind="int", low=1, high=256).check(samples)
+        self.samples = options.count("samples", samples, 256, self.output)
+        times = options.count("motion_blur_samples", motion_blur_samples, 64, self.output)
+        self.motion_blur_samples = times
+        self.shutter_fraction = options.shutter_fraction(shutter_fraction, times)
+        self._samples = plan_samples(self.samples, times, self.shutter_fraction)
         self.noise = options.noise(noise, self.output)
-        options.need_rgb(self.output, samples=self.samples)
         self._shape = self.num_views, self.height, self.width
         self._check_memory()
         wanted = [*self.output, *(["flow_status"] if "flow" in self.output else [])]
@@ -133,16 +142,20 @@ class Renderer(Fixed):
         depth: Any = self.images.get("depth")  # as flow needs it: without noise
         if "depth" in self.noise._channels or (depth is None and "flow" in wanted):
             depth = self._image("depth")
-        self.history = PoseHistory(scene, self.eyes, depth) if "flow" in wanted else None
+        last_depth, remembers = depth if "flow" in wanted else None, "flow" in wanted or times > 1
+        self.history = PoseHistory(scene, self.eyes, last_depth) if remembers else None
+        self._shutter = (
+            Shutter(self.eyes, self.history.past) if self.history and times > 1 else None
+        )
+        self._sub_pixel = SubPixelRays(self.lens, self.eyes.rays) if self.samples > 1 else None
 
         # Colours come from `_each_sample` if there are several, and the rest from `_once`.
-        self._samples = plan_samples(self.samples, 1, 0.0) if self.samples > 1 else []
         self._each_sample: list[Job] = []
         self._once: list[Job] = []
         if not self._samples or self.output != ("rgb",):
             self._once += [*self._tracing(sight, self.eyes), *self._blanking(sees)]
         if "rgb" in wanted:
-            film = Film(self.images["rgb"], len(self._samples) or 1, sees, self._grain)
+            film = Film(self.images["rgb"], math.lcm(self.samples, times), sees, self._grain)
             eyes, jobs = self.eyes, self._once
             if self._samples:
                 eyes, jobs = self._eyes_of_a_sample(), self._each_sample
@@ -157,7 +170,7 @@ class Renderer(Fixed):
         if "segmentation" in wanted:
             labels = int(bool(semantic_segmentation)), self.images["segmentation"]
             self._once.append(self._pass(write_labels, *seen, *labels))
-        if self.history:
+        if self.history and "flow" in wanted:
             flow = self.history.past, self.images["flow"], self.images["flow_status"]
             self._once.append(self._pass(write_flow, sight, *seen, projection_of(self.lens), *flow))
         if self._grain:
@@ -194,10 +207,14 @@ class Renderer(Fixed):
         mask = self._masks(mask, ctx)
         if self.history:
             self.history.advance(ctx, mask)
-        for sample in self._samples:
-            self._sub_pixel.aim(sample.place, ctx)
-            for job in self._each_sample:
-                run_masked(job, ctx, mask)
+        for time, places in self._samples:
+            if self._shutter:
+                self._shutter.pose_at(time, ctx, mask)
+            for place in places:
+                if self._sub_pixel:
+                    self._sub_pixel.aim(place, ctx)
+                for job in self._each_sample:
+                    run_masked(job, ctx, mask)
         for job in self._once:
             run_masked(job, ctx, mask)
         return self.images
@@ -226,7 +243,7 @@ class Renderer(Fixed):
         size = f"width and height, {self.width:,} x {self.height:,},"
         check_size(size, math.prod(self._shape))
         pixel = _SURFACE_BYTES + sum(_BYTES[name] for name in {"depth", *self.output})
-        pixel += _FILM_BYTES * bool(self.samples > 1 or self.noise._channels)
+        pixel += _FILM_BYTES * bool(self._samples or self.noise._channels)
         check_free(size, math.prod(self._shape) * pixel, self.device)
         check_free(size, self.width * self.height * _BYTES_TO_FIND_A_RAY, wp.get_device("cpu"))
 
@@ -247,6 +264,10 @@ class Renderer(Fixed):
         return [loaded_job(blank, items, [None, blind, self._surfaces], self.device)]
 
     def _eyes_of_a_sample(self) -> Any:
-        self._sub_pixel = SubPixelRays(self.lens, self.eyes.rays)
-        same = ("positions", "orientations", "scenes", "fisheye")
-        return filled(Eyes, rays=self._sub_pixel.rays, **{n: getattr(self.eyes, n) for n in same})
+        members = Eyes.vars  # type: ignore[attr-defined]
+        eyes = filled(Eyes, **{name: getattr(self.eyes, name) for name in members})
+        if self._sub_pixel:
+            eyes.rays = self._sub_pixel.rays
+        if self._shutter:
+            eyes.positions, eyes.orientations = self._shutter.positions, self._shutter.orientations
+        return eyes

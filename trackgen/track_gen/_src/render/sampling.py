@@ -14,25 +14,27 @@ from track_gen._src.runtime.shared.utility import loaded_job
 _GOLDEN, _PLASTIC = 0.6180339887498949, 0.7548776662466927
 
 
-class Sample(NamedTuple):
-    place: wp.vec2
-    """From the pixel's top left corner, (0, 0), to its bottom right, (1, 1)."""
+class Moment(NamedTuple):
     time: float
     """From the last frame, 0, to this one, 1."""
+    places: list[wp.vec2]
+    """From the pixel's top left corner, (0, 0), to its bottom right, (1, 1)."""
 
 
-def plan_samples(places: int, times: int, shutter_fraction: float) -> list[Sample]:
-    """The fewest samples that use each place equally often, and each time too, in order of time.
+def plan_samples(places: int, times: int, shutter_fraction: float) -> list[Moment]:
+    """The fewest samples that use each place equally often, and each time too. None for just one.
 
     Each place has a row and a column of the pixel to itself, so that an upright edge has as many
     shades as there are places. They are shuffled, so that time does not run across the pixel.
     """
+    if places == times == 1:
+        return []
     spots = (np.stack([np.arange(places), _shuffled(places, _GOLDEN)], 1) + 0.5) / places
-    spots, count = spots[_shuffled(places, _PLASTIC)], math.lcm(places, times)
-    moments = 1 - shutter_fraction * (times > 1) * (1 - (np.arange(times) + 0.5) / times)
+    dealt = np.resize(spots[_shuffled(places, _PLASTIC)], (math.lcm(places, times), 2))
+    moments = 1 - shutter_fraction * (1 - (np.arange(times) + 0.5) / times)
     return [
-        Sample(wp.vec2(*spots[k % places].tolist()), float(moments[k * times // count]))
-        for k in range(count)
+        Moment(time, [wp.vec2(*spot) for spot in share.tolist()])
+        for time, share in zip(moments.tolist(), np.split(dealt, times), strict=True)
     ]
 
 
