@@ -2,7 +2,7 @@
 import builtins
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, Generic, ParamSpec, Self, TypeAlias, TypeVar, overload
+from typing import Annotated, Any, Generic, ParamSpec, Self, TypeAlias, TypeVar, overload
 
 import numpy.typing as npt
 
@@ -203,6 +203,9 @@ class ScopedCapture(_Scope):
 # Host side
 def init() -> None: ...
 def func(function: Callable[_P, _R]) -> Callable[_P, _R]: ...
+
+ref: TypeAlias = Annotated[_T, "passed by reference"]
+
 def func_native(snippet: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
 @overload
 def kernel(function: Callable[..., None]) -> Kernel: ...

@@ -28,7 +28,7 @@ from track_gen._src.render.projection import projection_of
 from track_gen._src.render.sampling import SubPixelRays, plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
 from track_gen._src.render.shutter import Shutter
-from track_gen._src.render.tracing.plain import trace
+from track_gen._src.render.tracing.job import tracing_job
 from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.utility import (
@@ -254,7 +254,7 @@ class Renderer(Fixed):
         return loaded_job(kernel, math.prod(self._shape), [None, *arguments], self.device)
 
     def _tracing(self, sight: Sight, eyes: Eyes) -> list[Job]:
-        return [self._pass(trace, sight, eyes, self._surfaces)]
+        return [tracing_job(sight, eyes, self._surfaces)]
 
     def _blanking(self, sees: Any) -> list[Job]:
         if sees.all():

@@ -155,12 +155,8 @@ def passage(bounds: Bounds, origin: wp.vec3, inverse: wp.vec3, radius: float) ->
 def search_by(
     bound_of: Callable[[Any, Bounds], float],
     visit: Callable[[Any, GeomData, int, int, Hit], Hit],
-    lowest: int = 0,
 ) -> Callable[[Any, GeomData, int, Hit], Hit]:
-    """The search, nearer child first, that `visit`s each leaf that could improve on a hit.
-
-    With `lowest`, it stops that many levels short, and a visit stands for all the leaves of a node.
-    """
+    """The search, nearer child first, that `visit`s each leaf that could improve on a hit."""
 
     @wp.func
     def search(probe: Any, geom: GeomData, scene: int, so_far: Hit) -> Hit:
@@ -177,7 +173,7 @@ def search_by(
         # Bit k of `waiting`: at level k, the other child is still to be seen.
         start, level, waiting, bounds = int(0), root_level(n), int(0), _PerLevel()
         while True:
-            while level > lowest and bound <= limit:
+            while level > 0 and bound <= limit:
                 level -= 1
                 size = 1 << level
                 if start + size < n:

@@ -12,51 +12,20 @@ from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.seeds.draws import LIDAR_STREAM, Draws, Seed, draws_of, episode_stream
+from track_gen._src.core.structs import filled
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import check_positive, loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import SceneData
-from track_gen._src.scene.search.questions import cast_ray
-from track_gen._src.scene.solids.strips import Walls
+from track_gen._src.scene.search.packets.casting import LANES
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.sensors.fan import sweep_walls
-from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
+from track_gen._src.sim.sensors.beam_packets import scan_packets
+from track_gen._src.sim.sensors.beams import Beams, scan_rays
+from track_gen._src.sim.sensors.mount import Mount, Mounted
 
 Geoms = Iterable[Geom | str] | Geom | str | None
 F1TENTH_FOV = math.degrees(4.7)
-
-
-@wp.kernel(enable_backward=False)
-def _scan(
-    first: int,
-    mask: wp.array[int],
-    scene: SceneData,
-    geoms: int,
-    swept: int,
-    carrier: Carrier,
-    directions: wp.array[wp.vec3],
-    limit: float,
-    noise: float,
-    keys: wp.array[int],
-    ranges: wp.array2d[float],
-) -> None:
-    """If `swept`, `ranges` already holds the distances to the geoms that are left out."""
-    ray = first + wp.tid()
-    e, k = ray // directions.shape[0], ray % directions.shape[0]
-    if not selected(mask, e):
-        return
-    found = wp.where(swept != 0, ranges[e, k], wp.inf)
-    if geoms != 0:
-        origin, turn = pose_on(carrier, e)
-        direction = wp.quat_rotate(turn, directions[k])
-        hit = cast_ray(scene, e, origin, direction, wp.min(found, limit), geoms)
-        found = wp.min(found, hit.distance)
-    if noise > 0.0 and found <= limit:
-        rng = wp.rand_init(keys[e], k)
-        found = wp.clamp(found + noise * wp.randn(rng), 0.0, limit)
-    ranges[e, k] = found
 
 
 @wp.kernel(enable_backward=False)
@@ -82,10 +51,7 @@ def _checked_rays(scene: WarpScene, rays: int) -> int:
 
 
 class RangeSensor(Mounted):
-    """Distances along `directions`, which are ``[rays, 3]`` in the sensor's axes.
-
-    If they are an even `fan` in its xy plane, that is their first angle and the rays in a radian.
-    """
+    """Distances along `directions`, which are ``[rays, 3]`` in the sensor's axes."""
 
     def __init__(
         self,
@@ -97,7 +63,6 @@ class RangeSensor(Mounted):
         mount: Mount | None,
         geoms: Geoms,
         seed: Seed,
-        fan: tuple[float, float] | None = None,
     ) -> None:
         super().__init__(scene, body, mount)
         self.directions, self.max_range = directions, check_positive("max_range", max_range)
@@ -108,16 +73,13 @@ class RangeSensor(Mounted):
         keys, draws = wp.zeros(count, int, device), draws_of(seed, count, device)
         self._keys = keys
         rays: wp.array[wp.vec3] = wp.array(directions, dtype=wp.vec3, device=device)
-        seen, walls, self._sweep = scene.select(geoms), 0, None
-        # A GPU does better with a thread for each ray.
-        if fan is not None and device.is_cpu:
-            walls = seen & scene.select(geom for geom in scene.geoms if isinstance(geom, Walls))
-        if fan is not None and walls:
-            args = [None, scene.data, walls, self._carrier, rays, *fan, self.max_range, self.ranges]
-            self._sweep = loaded_job(sweep_walls, count, args, device)
-        view = scene.data, seen & ~walls, int(walls != 0), self._carrier, rays, self.max_range
-        args = [None, *view, self.noise, keys, self.ranges]
-        self._scan = loaded_job(_scan, self.ranges.size, args, device)
+        beams = filled(Beams, directions=rays, limit=self.max_range, noise=self.noise, keys=keys)
+        args = [None, scene.data, scene.select(geoms), self._carrier, beams, self.ranges]
+        if device.is_cpu:
+            packets = count * math.ceil(len(directions) / LANES)
+            self._scan = loaded_job(scan_packets, packets, args, device)
+        else:
+            self._scan = loaded_job(scan_rays, self.ranges.size, args, device)
         self._tick = loaded_job(_next_key, count, [None, 0, draws, keys], device)
         self._restart = loaded_job(_next_key, count, [None, 1, draws, keys], device)
         self.reset()
@@ -128,8 +90,6 @@ class RangeSensor(Mounted):
         """Measure from the bodies as they are now, in all envs or those in `mask`."""
         ctx = self._context(stream, ctx, mask)
         selection = self._masks(mask, ctx)
-        if self._sweep is not None:
-            run_masked(self._sweep, ctx, selection)
         run_masked(self._scan, ctx, selection)
         if self.noise:
             run_masked(self._tick, ctx, selection)
@@ -171,9 +131,7 @@ class Lidar(RangeSensor):
         self.angles = np.linspace(-half, half, rays, endpoint=fov < 360)
         """Each ray's, in radians to the left."""
         directions = np.column_stack([np.cos(self.angles), np.sin(self.angles), np.zeros(rays)])
-        apart = float(self.angles[1] + half) if rays > 1 else math.tau
-        fan = (-half, 1 / apart) if apart > 1e-6 else None  # or a ray's number would overflow
-        super().__init__(scene, body, directions, max_range, noise, mount, geoms, seed, fan)
+        super().__init__(scene, body, directions, max_range, noise, mount, geoms, seed)
 
 
 class Probes(RangeSensor):
