@@ -45,6 +45,7 @@ nav:
       - Components: docs/components.md
       - Recordings: docs/recordings.md
       - Scenes: docs/scenes.md
+      - Rigs: docs/rigs.md
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
       - Races: docs/races.md

@@ -6,13 +6,18 @@ from track_gen._src.render.lens import Lens
 from track_gen._src.render.noise import SensorNoise
 from track_gen._src.render.poses import from_extrinsics, look_at, to_extrinsics
 from track_gen._src.render.renderer import CHANNELS, Renderer
+from track_gen._src.render.rigs.geom import RigGeom
+from track_gen._src.render.rigs.rig import Link, Rig
 
 __all__ = [
     "BACKGROUND",
     "CHANNELS",
     "FlowStatus",
     "Lens",
+    "Link",
     "Renderer",
+    "Rig",
+    "RigGeom",
     "SensorNoise",
     "from_extrinsics",
     "look_at",

@@ -2,6 +2,8 @@
 
 import warp as wp
 
+from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import GeomData, SceneData
 
 OVERLAY = 32
@@ -63,6 +65,11 @@ def direction_at(eyes: Eyes, view: int, row: int, column: int) -> wp.vec3:
 @wp.func
 def depth_per_metre(eyes: Eyes, row: int, column: int) -> float:
     return wp.where(eyes.fisheye != 0, 1.0, eyes.rays[row, column].x)
+
+
+def geoms_by_id(scene: WarpScene, overlay: WarpScene | None) -> dict[int, Geom]:
+    overlaid = {OVERLAY + geom.index: geom for geom in overlay.geoms} if overlay else {}
+    return {geom.index: geom for geom in scene.geoms} | overlaid
 
 
 @wp.func

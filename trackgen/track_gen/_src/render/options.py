@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.structs import filled
+from track_gen._src.render.buffers import Sight
 from track_gen._src.render.lens import Lens
 from track_gen._src.render.noise import SensorNoise
 from track_gen._src.scene.inputs import ArrayLike, on_host, require
 from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.search.data import ALL_GEOMS
 
 _SIZE, _FOV = {"width": 64, "height": 48}, 90.0
 _LENS_KEYS = (*_SIZE, "intrinsics", "fov", "focal", "center", "distortion", "model")
@@ -28,6 +31,26 @@ def scene_indices(scene: WarpScene, given: ArrayLike) -> NDArray[np.int32]:
     known = (indices >= 0) & (indices < scene.num_scenes)
     require("scene_indices", indices, known, f"from 0 to {scene.num_scenes - 1}")
     return indices
+
+
+def overlay(given: object, scene: WarpScene) -> WarpScene | None:
+    if not isinstance(given, WarpScene | None):
+        raise TypeError(f"overlay must be a WarpScene or None; got {given!r:.60}")
+    if given and (given.num_scenes, given.device) != (scene.num_scenes, scene.device):
+        raise ValueError(
+            f"overlay must have {scene.num_scenes} scenes on {scene.device}; got {given!r:.80}"
+        )
+    return given
+
+
+def sight(scene: WarpScene, overlay: WarpScene | None, geoms: Any, limit: float) -> Any:
+    seen = filled(Sight, scene=scene.data, geoms=scene.select(geoms), limit=limit)
+    if overlay:
+        seen.overlay, seen.overlaid = overlay.data, ALL_GEOMS
+        for geom in overlay.geoms:
+            if geom._stands_for:
+                seen.geoms &= ~(1 << geom._stands_for.index)
+    return seen
 
 
 def channels(output: Iterable[str] | str, known: Sequence[str]) -> tuple[str, ...]:

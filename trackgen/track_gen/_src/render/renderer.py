@@ -19,9 +19,11 @@ from track_gen._src.render import options, poses
 from track_gen._src.render.buffers import Eyes, Sight, Surface
 from track_gen._src.render.channels import write_depth, write_normals
 from track_gen._src.render.film import Film, blank
-from track_gen._src.render.flow import PoseHistory, write_flow
+from track_gen._src.render.flow import write_flow
+from track_gen._src.render.history import PoseHistory
 from track_gen._src.render.labels import write_labels
 from track_gen._src.render.lens import Lens, ray_table
+from track_gen._src.render.motion import Motion
 from track_gen._src.render.noise import Grain, SensorNoise
 from track_gen._src.render.placing import Placing
 from track_gen._src.render.projection import projection_of
@@ -60,6 +62,7 @@ class Renderer(Fixed):
         fov: Degrees from the left edge to the right, if there is no `lens`. By default 90.
         lens: A calibration. If you give another size, it is scaled to that.
         scene_indices: For each view, the scene that it sees. By default one view of each.
+        overlay: A second scene of as many worlds, such as one of rigs. All of it is seen too.
         output: Any of :data:`CHANNELS`.
         samples: How many places in each pixel are averaged into its colour.
         motion_blur_samples: How many times within the shutter are averaged into a colour. A frame
@@ -85,6 +88,7 @@ class Renderer(Fixed):
         fov: float | None = None,
         lens: Lens | Mapping[str, Any] | None = None,
         scene_indices: ArrayLike = None,
+        overlay: WarpScene | None = None,
         output: Iterable[str] | str = "rgb",
         samples: int = 1,
         motion_blur_samples: int = 1,
@@ -100,6 +104,7 @@ class Renderer(Fixed):
         indices = options.scene_indices(scene, scene_indices)
         refuse_capture(scene.device, "building a Renderer")
         self.scene, self.device, self.num_views = scene, scene.device, len(indices)
+        self.overlay = options.overlay(overlay, scene)
         self.lens = options.lens(width, height, fov, lens)
         """The lens at the pictures' size, with its intrinsics."""
         self.width, self.height, self.fov = self.lens.width, self.lens.height, self.lens.fov
@@ -135,18 +140,21 @@ class Renderer(Fixed):
         draws = draws_of(seed, self.num_views, self.device)
         self._grain = Grain(self.noise, draws, self.device) if self.noise._channels else None
 
-        sight = filled(Sight, scene=scene.data, geoms=scene.select(geoms), limit=self.max_depth)
+        sight = options.sight(scene, overlay, geoms, self.max_depth)
         look = filled(
-            FlatLook, colors=palette(scene, colors or {}), tile=check_positive("tile", tile)
+            FlatLook,
+            colors=palette(scene, overlay, colors or {}),
+            tile=check_positive("tile", tile),
         )
         depth: Any = self.images.get("depth")  # as flow needs it: without noise
         if "depth" in self.noise._channels or (depth is None and "flow" in wanted):
             depth = self._image("depth")
         last_depth, remembers = depth if "flow" in wanted else None, "flow" in wanted or times > 1
-        self.history = PoseHistory(scene, self.eyes, last_depth) if remembers else None
+        self.history = PoseHistory(scene, overlay, self.eyes, last_depth) if remembers else None
         self._shutter = (
             Shutter(self.eyes, self.history.past) if self.history and times > 1 else None
         )
+        self._motion = Motion(self.history, sight) if self.history and times > 1 else None
         self._sub_pixel = SubPixelRays(self.lens, self.eyes.rays) if self.samples > 1 else None
 
         # Colours come from `_each_sample` if there are several, and the rest from `_once`.
@@ -157,10 +165,11 @@ class Renderer(Fixed):
         if "rgb" in wanted:
             film = Film(self.images["rgb"], math.lcm(self.samples, times), sees, self._grain)
             eyes, jobs = self.eyes, self._once
+            exposed = self._motion.sight if self._motion else sight
             if self._samples:
                 eyes, jobs = self._eyes_of_a_sample(), self._each_sample
-                jobs += self._tracing(sight, eyes)
-            jobs.append(self._pass(shade_flat, sight, eyes, self._surfaces, look, film.frame))
+                jobs += self._tracing(exposed, eyes)
+            jobs.append(self._pass(shade_flat, exposed, eyes, self._surfaces, look, film.frame))
             self._once += film.develop
         seen = self.eyes, self._surfaces
         if depth is not None:
@@ -207,7 +216,11 @@ class Renderer(Fixed):
         mask = self._masks(mask, ctx)
         if self.history:
             self.history.advance(ctx, mask)
+        if self._motion:
+            self._motion.advance(ctx)
         for time, places in self._samples:
+            if self._motion:
+                self._motion.pose_at(time, ctx)
             if self._shutter:
                 self._shutter.pose_at(time, ctx, mask)
             for place in places:
@@ -231,8 +244,9 @@ class Renderer(Fixed):
             run_masked(self._grain.restart, ctx, mask)
 
     def _live(self) -> dict[str, Any]:
-        """What later frames depend on, besides `history`. Each has a row for each view."""
-        return {"grain": self._grain.keys} if self._grain else {}
+        """What later frames depend on, besides `history`. Each has rows for each view or world."""
+        grain = {"grain": self._grain.keys} if self._grain else {}
+        return grain | (self._motion.live if self._motion else {})
 
     def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
         ctx = call_context(self.device, stream, ctx)

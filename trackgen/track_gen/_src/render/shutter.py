@@ -4,7 +4,7 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.render.buffers import Eyes
-from track_gen._src.render.flow import FramePoses
+from track_gen._src.render.history import LATER_FRAME, FramePoses
 from track_gen._src.render.screw import screw
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
@@ -26,7 +26,7 @@ def _rewind(
     pose = wp.transform(eyes.positions[view], eyes.orientations[view])
     before, now = past.before[view], past.now[view]
     is_still = before.position == now.position and before.rotation == now.rotation
-    if past.known[view] > 1 and not is_still:
+    if past.known[view] == LATER_FRAME and not is_still:
         pose = screw(
             wp.transform(before.position, wp.quat_from_matrix(before.rotation)), pose, time
         )

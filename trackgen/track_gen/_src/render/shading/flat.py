@@ -14,6 +14,7 @@ from track_gen._src.render.buffers import (
     Surface,
     direction_at,
     geom_of,
+    geoms_by_id,
     pixel_of,
 )
 from track_gen._src.render.film import Frame, expose
@@ -105,15 +106,19 @@ def shade_flat(
     expose(frame, view, row, column, light)
 
 
-def palette(scene: WarpScene, given: Mapping[str, Sequence[float]]) -> wp.array[wp.vec4]:
+def palette(
+    scene: WarpScene, overlay: WarpScene | None, given: Mapping[str, Sequence[float]]
+) -> wp.array[wp.vec4]:
     colors = np.tile([0.7, 0.7, 0.75, 0.0], (OVERLAY + MOST_GEOMS, 1))
-    for geom in scene.geoms:
-        colors[geom.index, :3] = _COLORS.get(type(geom), colors[geom.index, :3])
-        colors[geom.index, 3] = 2 if getattr(geom, "_patterned", False) else isinstance(geom, Cones)
+    geoms = geoms_by_id(scene, overlay)
+    for k, geom in geoms.items():
+        colors[k, :3] = _COLORS.get(type(geom._stands_for or geom), colors[k, :3])
+        colors[k, 3] = 2 if getattr(geom, "_patterned", False) else isinstance(geom, Cones)
     for name, color in given.items():
         if np.shape(color) != (3,):
             raise ValueError(f"colors[{name!r}] must be three numbers; got {color!r:.60}")
         parts = [Knob(name=f"colors[{name!r}]", low=0, high=1).check(part) for part in color]
-        colors[scene[name].index] = [*parts, 0.0]
+        overlaid = [k for k, geom in geoms.items() if k >= OVERLAY and geom.name == name]
+        colors[overlaid or scene[name].index] = [*parts, 0.0]
     linear = np.where(colors < 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
     return wp.array(linear, dtype=wp.vec4, device=scene.device)

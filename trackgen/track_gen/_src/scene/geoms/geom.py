@@ -66,6 +66,10 @@ class Geom(Queries):
 
     _kind: ClassVar[int]
     _data: GeomData
+    _stands_for: "Geom | None" = None
+    """In an overlay: the geom of the scene that it is drawn in place of."""
+    _jumps = False
+    """Whether its elements appear at each new pose, and so leave no streak."""
 
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not name:

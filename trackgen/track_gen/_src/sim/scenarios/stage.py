@@ -87,6 +87,7 @@ class Stage:
         count = self.env.num_envs
         self.env.scene.add(many := for_each_env(geom, count))
         self._entities.append(many)
+        many._jumps = jumps
         self._travellers += [] if jumps else [many]
         self._restore_at_resets(many.poses, count)
         return many.index, view_of(many.poses, wp.mat44, (count, geom.count))

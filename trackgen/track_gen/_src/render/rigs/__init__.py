@@ -1,0 +1,1 @@
+"""Trees of links with joints between them."""

@@ -1,0 +1,1 @@
+"""What vehicles look like, and how their wheels and propellers turn."""
