@@ -48,6 +48,7 @@ nav:
       - Rigs: docs/rigs.md
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
+      - Cameras: docs/cameras.md
       - Races: docs/races.md
       - Tasks and your own scenes: docs/tasks.md
       - Controls and sensing: docs/controls.md
