@@ -1,6 +1,7 @@
 """If a new Warp fails one of these, mend `warp_internals.py`: nothing else knows these names."""
 
 import gc
+import tempfile
 import weakref
 
 import pytest
@@ -79,3 +80,39 @@ def test_a_view_keeps_its_memory_alive_and_no_longer(device):
 
 def test_a_struct_tells_its_members_in_order():
     assert warp_internals.member_names(Pair) == ("second", "first")
+
+
+def _square(values: wp.array[float]):
+    values[0] = wp.length_sq(wp.vec2(values[0], 0.0))
+
+
+def _noise(values: wp.array[float]):
+    values[0] = 9.0 + wp.noise(wp.rand_init(1), values[0])  # which is 0 at a whole number
+
+
+@pytest.mark.parametrize(
+    ("package", "function", "is_lean"),
+    [("track_gen", _square, True), ("track_gen", _noise, False), ("other", _square, False)],
+)
+def test_only_our_modules_get_lean_headers_and_only_if_those_suffice(
+    package, function, is_lean, monkeypatch, tmp_path, capfd
+):
+    def noting(binary, source, **options):
+        with_lean.append("-iquote" in options["extra_flags"].split())
+        build(binary, source, **options)
+
+    with_lean, build = [], warp_internals._build_cpu
+    (tmp_path / "with space").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path / "with space"))
+        headers = warp_internals.LeanHeaders()
+    monkeypatch.setattr(warp_internals, "_lean_headers", lambda: headers)
+    monkeypatch.setattr(warp_internals, "_build_cpu", noting)
+    monkeypatch.setattr(wp.config, "cache_kernels", False)
+    module = wp.get_module(f"{package}.try{function.__name__}")
+    kernel = wp.kernel(function, module=module, enable_backward=False)
+    values = wp.full(1, 3.0, device="cpu")
+    capfd.readouterr()
+    wp.launch(kernel, 1, [values], device="cpu")
+    assert values.list() == [9.0] and set(with_lean) == {is_lean}
+    assert not capfd.readouterr().err

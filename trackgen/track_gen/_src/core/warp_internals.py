@@ -1,10 +1,16 @@
 """The one file that relies on what Warp does not document. A test notices when that changes."""
 
+import contextlib
 import functools
+import re
+import tempfile
 import threading
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import warp as wp
+from warp._src import build
 
 ALLOCATING_METHODS = ("_init_new", "_init_from_data")
 """The methods of `wp.array` that every allocation goes through."""
@@ -32,6 +38,73 @@ def _make_numpy_take_turns() -> None:
 
 
 _make_numpy_take_turns()
+
+
+class LeanHeaders:
+    """A copy of Warp's C++ headers without tiles, meshes, volumes and 16-bit floats.
+
+    Clang takes four times as long over the whole set, and Warp has it do so once in each thread.
+    """
+
+    _KEPT = "api array builtin crt initializer_array mat quat rand range spatial tuple vec"
+    _TILE_STORAGE = (  # every kernel declares it
+        "namespace wp { struct tile_shared_storage_t {}; "
+        "static tile_shared_storage_t* shared_tile_storage; }\n"
+    )
+    _FLAGS = (
+        "-DWP_NO_BFLOAT16=",
+        "-disable-llvm-verifier",  # these two are what a release of Clang passes by itself
+        "-discard-value-names",
+        "-fpch-instantiate-templates",
+    )
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="track_gen_", ignore_cleanup_errors=True)
+        self._precompiling, self._precompiled = threading.Lock(), set[bool]()
+        self._names: set[str] = set()
+        for header in Path(wp.__file__).with_name("native").glob("*.h"):
+            text = self._TILE_STORAGE * (header.stem == "tile")
+            if header.stem in self._KEPT.split():
+                text = header.read_text(encoding="utf-8").replace("DECLARE_ADJOINTS(float16)", "")
+            code = re.sub(r'//.*|/\*[\s\S]*?\*/|".*"', "", text)
+            self._names.update(re.findall(r"\w+", code))
+            Path(self._folder.name, header.name).write_text(text, encoding="utf-8")
+
+    def build(self, binary: str, source: str, needed: set[str], options: dict[str, Any]) -> None:
+        """Compile with them, or with the whole set if they lack one of the `needed` names."""
+        suffice = needed <= self._names
+        flags = [*options["extra_flags"].split(), *self._FLAGS]
+        flags += ["-iquote", self._folder.name] * suffice
+        unsplit = SimpleNamespace(split=flags.copy)  # the folder's name may have spaces
+        options = options | {"extra_flags": unsplit, "pch_dir": self._folder.name}
+        with self._precompiling:  # once for all threads
+            if suffice not in self._precompiled:
+                empty = Path(self._folder.name, "empty.cpp")
+                empty.touch()
+                _build_cpu(f"{empty}.o", str(empty), **options)
+                self._precompiled.add(suffice)
+        _build_cpu(binary, source, **options)
+
+
+_build_cpu: Any = build.build_cpu
+_lean_headers, _lean_headers_lock = functools.cache(LeanHeaders), threading.Lock()
+
+
+def _build_ours_lean(binary: str, source: str, **options: Any) -> None:
+    """Modules of other packages, and debug builds, are left to Warp."""
+    is_ours = Path(source).name.startswith(("wp_track_gen.", "wp_workbench."))
+    if is_ours and options.get("mode") == "release":
+        needed = set(re.findall(r"wp::(\w+)", Path(source).read_text(encoding="utf-8")))
+        if not needed & {"float16", "bfloat16", "half"}:
+            with contextlib.suppress(Exception):  # a real error comes again below
+                with _lean_headers_lock:
+                    headers = _lean_headers()
+                headers.build(binary, source, needed, options)
+                return
+    _build_cpu(binary, source, **options)
+
+
+build.build_cpu = _build_ours_lean  # type: ignore[assignment]
 
 
 def is_loaded(module: wp.Module, device: wp.Device) -> bool:
