@@ -2,13 +2,19 @@
 
 import gc
 import tempfile
+import threading
+import time
 import weakref
+from types import SimpleNamespace
 
 import pytest
 import warp as wp
 
 from track_gen._src.core import warp_internals
+from track_gen._src.core.execution import compiling
 from track_gen._src.core.execution.compiling import compile_together
+from track_gen._src.generate.stages import relax
+from track_gen._src.geometry.loops import after
 
 
 @wp.struct
@@ -116,3 +122,29 @@ def test_only_our_modules_get_lean_headers_and_only_if_those_suffice(
     wp.launch(kernel, 1, [values], device="cpu")
     assert values.list() == [9.0] and set(with_lean) == {is_lean}
     assert not capfd.readouterr().err
+
+
+def test_only_other_packages_pay_for_noting_whom_their_kernels_call():
+    @wp.kernel(module=wp.get_module("other.caller"))
+    def caller(indices: wp.array[int]):
+        indices[0] = after(indices[0], 3)
+
+    assert caller.module.references == {after.module}
+    assert not wp.get_module(relax.__name__).references
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, IndexError])
+def test_compiling_stops_at_an_interruption_or_an_error(failure, monkeypatch):
+    def load(device, modules, **options):
+        begun.extend(modules)
+        if threading.current_thread() is threading.main_thread():
+            raise failure
+        time.sleep(0.01)
+
+    begun, threads = [], threading.active_count()
+    monkeypatch.setattr(wp, "force_load", load)
+    monkeypatch.setattr(compiling, "get_num_threads", lambda: 2)
+    kernels = [SimpleNamespace(module=wp.Module(f"other.m{i}")) for i in range(1000)]
+    with pytest.raises(failure):
+        compile_together(kernels, wp.get_device("cpu"))
+    assert len(begun) < len(kernels) and threading.active_count() <= threads

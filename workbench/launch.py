@@ -28,8 +28,6 @@ from workbench.model.driving import replay
 from workbench.model.filing.browser import unused_path
 from workbench.model.filing.files import Given
 from workbench.model.knobs.outline import Outline
-from workbench.model.policy.policies import LETTERS
-from workbench.model.policy.training import trained_on
 from workbench.model.racing.limits import LimitsEditor
 from workbench.model.viewing.preferences import Preferences
 
@@ -43,14 +41,14 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     arguments = parser.parse_intermixed_args(argv)
     stored.start_warp_quietly()
     try:
-        if len(arguments.policy) > len(LETTERS) or not all(map(str.strip, arguments.policy)):
-            raise SettingsError(f"--policy takes a name, once or twice; got {arguments.policy}")
+        if arguments.policy:
+            _check_policies(arguments.policy)
         given = Given.of(filter(None, [arguments.settings, *arguments.files]))
         arguments.settings, arguments.project = given.settings, given.project
         limits = _take_limits(arguments)
         names_courses = arguments.settings or arguments.preset or arguments.like
         names_courses = names_courses or given.project or given.tracks or given.run
-        arguments.trained_on = None if names_courses else trained_on(arguments.policy)
+        arguments.trained_on = None if names_courses else _trained_on(arguments.policy)
         if given.project is not None:
             recorded, settings, loaded = (
                 None,
@@ -95,6 +93,21 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         if not bench.close():
             atexit.register(_leave, status)
     return status
+
+
+def _check_policies(names: Sequence[str]) -> None:
+    from workbench.model.policy.policies import LETTERS  # without policies, generation starts first
+
+    if len(names) > len(LETTERS) or not all(map(str.strip, names)):
+        raise SettingsError(f"--policy takes a name, once or twice; got {names}")
+
+
+def _trained_on(names: Sequence[str]) -> Settings | None:
+    if not names:
+        return None
+    from workbench.model.policy.training import trained_on
+
+    return trained_on(names)
 
 
 def _take_limits(arguments: argparse.Namespace) -> dict[str, str]:

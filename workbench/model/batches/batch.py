@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial import cKDTree
 
 from track_gen import GateSequence, Track, TrackGenConfig
 from track_gen.localize import CourseLine
@@ -148,6 +147,8 @@ class Batch:
         if not slopes.any():
             return np.zeros(points.shape[:-1], np.float32)
         line = np.nan_to_num(self.points[env, : self.count[env]])
+        from scipy.spatial import cKDTree  # slow to import, and the first batch would wait
+
         return np.asarray(slopes[cKDTree(line).query(np.nan_to_num(points))[1]])
 
     @cached_property

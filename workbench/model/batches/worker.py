@@ -9,7 +9,8 @@ from typing import Any
 
 import warp as wp
 
-from track_gen import GateGenerator, GateSequence, Track, TrackGenerator
+from track_gen import GateGenerator, GateSequence, Layout, Track, TrackGenerator
+from track_gen.metrics import Measurements, measure
 from track_gen.settings import Settings, env_seeds
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.chunks import Chunks
@@ -50,7 +51,7 @@ class BatchMaker:
         key = (settings.kind, settings.config.generator, str(settings.config.device))
         if key not in self._seconds_per_env:
             go_on(None)
-            self._chunk(settings, 0, min(total, _TRIAL_ENVS))  # compiles, so it is not timed
+            self._compile(settings)
             self._timed_chunk(key, settings, 0, min(total, _TRIAL_ENVS))
 
         chunks, done, seconds = Chunks(), 0, 0.0
@@ -64,6 +65,15 @@ class BatchMaker:
             chunks.add(part)
             done, seconds = done + size, seconds + took
         return Batch(settings, chunks.joined(), seconds)
+
+    def _compile(self, settings: Settings) -> None:
+        """The generator's kernels and, on the CPU meanwhile, those that measure its courses."""
+        family = Track if settings.kind == "tracks" else GateSequence
+        measuring = Task(lambda _: settings.config.device == "cpu" and _measure_nothing(family))
+        try:
+            self._chunk(settings, 0, min(settings.config.num_envs, _TRIAL_ENVS))
+        finally:
+            measuring.wait()
 
     def _timed_chunk(
         self, key: tuple[str, str, str], settings: Settings, first: int, size: int
@@ -85,6 +95,10 @@ class BatchMaker:
             generator = chunk.build(first)
         self._generator = generator
         return generator.result
+
+
+def _measure_nothing(family: type[Track | GateSequence]) -> Measurements:
+    return measure(family.alloc(Layout(1, 8, wp.get_device("cpu"))))
 
 
 def _retuned(generator: Any, settings: Settings) -> bool:

@@ -107,6 +107,23 @@ def _build_ours_lean(binary: str, source: str, **options: Any) -> None:
 build.build_cpu = _build_ours_lean  # type: ignore[assignment]
 
 
+def _skip_reload_tracking() -> None:
+    """Warp notes whom each function calls, so that reloading a module renews its callers.
+
+    That is half of the time that importing our kernels takes, and nobody reloads those.
+    """
+    find_references = getattr(wp.Module, "_find_references", None)
+
+    def of_others(module: wp.Module, *arguments: Any) -> None:
+        if find_references and not module.name.startswith("track_gen._src."):
+            find_references(module, *arguments)
+
+    wp.Module._find_references = of_others  # type: ignore[attr-defined]
+
+
+_skip_reload_tracking()
+
+
 def is_loaded(module: wp.Module, device: wp.Device) -> bool:
     """Whether the module's kernels are ready to launch on `device`."""
     return any(loaded.device == device for loaded in list(module.execs.values()))

@@ -80,6 +80,9 @@ def _blank(first: int, active: wp.array[int], word: int, rows_out: wp.array2d[in
             rows_out[e, i] = word
 
 
+PASS_KERNELS = _begin, _settle, _blank
+
+
 class Passes:
     """The steps before the first pass, after each, and after the last."""
 

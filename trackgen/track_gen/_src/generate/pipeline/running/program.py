@@ -26,7 +26,7 @@ from track_gen._src.generate.pipeline.resolve import BoundStage, Resolved, resol
 from track_gen._src.generate.pipeline.running.knob_table import KnobTable
 from track_gen._src.generate.pipeline.running.memory import dry_run, family_of, refuse_too_large
 from track_gen._src.generate.pipeline.running.params import StageParams, params_of
-from track_gen._src.generate.pipeline.running.passes import Passes
+from track_gen._src.generate.pipeline.running.passes import PASS_KERNELS, Passes
 from track_gen._src.generate.pipeline.running.taps import Taps
 from track_gen._src.generate.pipeline.spec import PipelineSpec
 from track_gen._src.generate.plan import Step, Workspace
@@ -98,7 +98,7 @@ class Program:
         ctx = self._context(None)
         refuse_capture(ctx.device, "building a generator")
         refuse_too_large(resolved)
-        compile_together(dry_run(resolved).kernels, ctx.device)
+        compile_together([*dry_run(resolved).kernels, *PASS_KERNELS], ctx.device)
         wp.synchronize_device(ctx.device)  # `seeds` and `out` may come from another stream
         with ctx.scope():
             self.seeds = _seed_state(seeds, self.layout, stream)
