@@ -46,6 +46,7 @@ nav:
       - Recordings: docs/recordings.md
       - Scenes: docs/scenes.md
       - Rigs: docs/rigs.md
+      - Models and labels: docs/models.md
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
       - Cameras: docs/cameras.md

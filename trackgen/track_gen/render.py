@@ -1,5 +1,6 @@
 """Pictures of scenes, many at once: colour, depth, labels, normals and flow, through any lens."""
 
+from track_gen._src.render.classes import Classes
 from track_gen._src.render.flow import FlowStatus
 from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.render.lens import Lens
@@ -8,11 +9,14 @@ from track_gen._src.render.poses import from_extrinsics, look_at, to_extrinsics
 from track_gen._src.render.renderer import CHANNELS, Renderer
 from track_gen._src.render.rigs.geom import RigGeom
 from track_gen._src.render.rigs.rig import Link, Rig
+from track_gen._src.render.things import Instance
 
 __all__ = [
     "BACKGROUND",
     "CHANNELS",
+    "Classes",
     "FlowStatus",
+    "Instance",
     "Lens",
     "Link",
     "Renderer",

@@ -18,6 +18,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.render import options, poses
 from track_gen._src.render.buffers import Eyes, Sight, Surface
 from track_gen._src.render.channels import write_depth, write_normals
+from track_gen._src.render.classes import Classes
 from track_gen._src.render.film import Film, blank
 from track_gen._src.render.flow import write_flow
 from track_gen._src.render.history import PoseHistory
@@ -30,6 +31,7 @@ from track_gen._src.render.projection import projection_of
 from track_gen._src.render.sampling import SubPixelRays, plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
 from track_gen._src.render.shutter import Shutter
+from track_gen._src.render.things import LABELS, Instance, things_for, write_things
 from track_gen._src.render.tracing.job import tracing_job
 from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.records import check_size
@@ -44,9 +46,11 @@ from track_gen._src.scene.inputs import ArrayLike
 from track_gen._src.scene.scene import WarpScene
 
 CHANNELS = ("rgb", "depth", "segmentation", "normals", "flow")
-"""The images that a `Renderer` or a `Camera` can take."""
+"""The images that a `Renderer` or a `Camera` can take, besides the labels `"instances"` and
+`"classes"`."""
 
 _BYTES = {"rgb": 3, "depth": 4, "segmentation": 4, "normals": 12, "flow": 20}
+_BYTES |= dict.fromkeys(LABELS, 4)
 _SURFACE_BYTES, _FILM_BYTES, _BYTES_TO_FIND_A_RAY = 32, 16, 300
 _TYPES = {"rgb": wp.vec3ub, "depth": float, "normals": wp.vec3, "flow": wp.vec2}
 
@@ -63,7 +67,7 @@ class Renderer(Fixed):
         lens: A calibration. If you give another size, it is scaled to that.
         scene_indices: For each view, the scene that it sees. By default one view of each.
         overlay: A second scene of as many worlds, such as one of rigs. All of it is seen too.
-        output: Any of :data:`CHANNELS`.
+        output: Any of :data:`CHANNELS`, `"instances"` and `"classes"`.
         samples: How many places in each pixel are averaged into its colour.
         motion_blur_samples: How many times within the shutter are averaged into a colour. A frame
             is traced as often as the least common multiple of this and `samples`.
@@ -73,6 +77,8 @@ class Renderer(Fixed):
         seed: Of the noise: a number, or a `[num_views]` int32 `wp.array` that `reset` reads.
         semantic_segmentation: Label a pixel with its geom's position in `scene.geoms`. Otherwise
             that is in the top 8 bits of the label, and the element in the other 24.
+        classes: The dictionary of the `"classes"` channel. By default it is the one in the scene's
+            files, or else that of a course.
         max_depth: Anything further off is a miss.
         colors: sRGB from 0 to 1, by the name of a geom.
         tile: The side of the squares on planes.
@@ -96,6 +102,7 @@ class Renderer(Fixed):
         noise: SensorNoise | Mapping[str, float] | None = None,
         seed: Seed = 0,
         semantic_segmentation: bool = False,
+        classes: Classes | Mapping[Any, Any] | Sequence[str] | None = None,
         max_depth: float = 1e4,
         colors: Mapping[str, Sequence[float]] | None = None,
         tile: float = 1.0,
@@ -109,7 +116,7 @@ class Renderer(Fixed):
         """The lens at the pictures' size, with its intrinsics."""
         self.width, self.height, self.fov = self.lens.width, self.lens.height, self.lens.fov
         self.max_depth = check_positive("max_depth", max_depth)
-        self.output = options.channels(output, CHANNELS)
+        self.output = options.channels(output, CHANNELS + LABELS)
         self.samples = options.count("samples", samples, 256, self.output)
         times = options.count("motion_blur_samples", motion_blur_samples, 64, self.output)
         self.motion_blur_samples = times
@@ -123,8 +130,9 @@ class Renderer(Fixed):
         """A live `[num_views, height, width]` array for each channel of `output`.
 
         `"rgb"` is sRGB bytes, `"depth"` is metres, and `"normals"` are unit vectors in the world
-        frame. `"segmentation"` holds labels. `"flow"` is pixels to the right and down, and comes
-        with `"flow_status"`, which holds a `FlowStatus`. Each is a DLPack producer.
+        frame. `"segmentation"`, `"instances"` and `"classes"` hold labels. `"flow"` is pixels to
+        the right and down, and comes with `"flow_status"`, which holds a `FlowStatus`.
+        Each is a DLPack producer.
         """
         rays, sees = ray_table(self.lens)
         self.eyes: Any = filled(
@@ -179,6 +187,13 @@ class Renderer(Fixed):
         if "segmentation" in wanted:
             labels = int(bool(semantic_segmentation)), self.images["segmentation"]
             self._once.append(self._pass(write_labels, *seen, *labels))
+        layers = [(scene, sight.geoms), *([(overlay, sight.overlaid)] if overlay else [])]
+        self._things = things_for(layers, classes, wanted)
+        self.classes = self._things.classes if self._things else None
+        """What the numbers of the `"classes"` channel mean, if there is one."""
+        if self._things:
+            labelled = (self.images.get(name) for name in LABELS)
+            self._once.append(self._pass(write_things, *seen, *self._things.rows, *labelled))
         if self.history and "flow" in wanted:
             flow = self.history.past, self.images["flow"], self.images["flow_status"]
             self._once.append(self._pass(write_flow, sight, *seen, projection_of(self.lens), *flow))
@@ -214,6 +229,8 @@ class Renderer(Fixed):
         """Take a frame in all views, or those in `mask`, and return `images`."""
         ctx = self._context(stream, ctx, mask)
         mask = self._masks(mask, ctx)
+        if self._things:
+            self._things.check()
         if self.history:
             self.history.advance(ctx, mask)
         if self._motion:
@@ -242,6 +259,12 @@ class Renderer(Fixed):
             run_masked(self.history.forget, ctx, mask)
         if self._grain:
             run_masked(self._grain.restart, ctx, mask)
+
+    def instance(self, value: int) -> Instance | None:
+        """What a pixel of the `"instances"` channel shows. For `BACKGROUND` it is None."""
+        if self._things is None or "instances" not in self.output:
+            raise ValueError(f"instance() needs 'instances' in output; got {self.output}")
+        return self._things.instance(value)
 
     def _live(self) -> dict[str, Any]:
         """What later frames depend on, besides `history`. Each has rows for each view or world."""

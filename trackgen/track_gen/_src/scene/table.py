@@ -13,22 +13,22 @@ from track_gen._src.scene.search.data import ALL_GEOMS, MOST_GEOMS, GeomData, Sc
 
 
 class _Follower:
-    """An array with a row for each geom, made by a function of the geom and the device."""
+    """Fills an array's row for each geom, by a function of the geom and the device."""
 
-    def __init__(self, struct: type, row_of: Callable[[Any, wp.Device], Any], device: wp.Device):
+    def __init__(self, array: Any, struct: type, row_of: Callable[[Any, wp.Device], Any]) -> None:
         self._struct, self._row_of, self._rows = struct, row_of, dict[int, Any]()
-        self.array: Any = wp.zeros(MOST_GEOMS, struct, device)
-        self.array.follower = self  # whatever keeps the array keeps what its rows point at
+        self._array = weakref.ref(array)
+        array.follower = self  # whatever keeps the array keeps what its rows point at
 
     def refresh(self, geom: Any) -> None:
-        device, row = self.array.device, self._struct()
+        if (array := self._array()) is None:
+            return
+        device, row = array.device, self._struct()
         try:
             row = self._row_of(geom, device)
         finally:  # after an error too, as the old row does not fit the new shapes
             wp.synchronize_device(device)
-            wp.copy(
-                self.array, wp.array([row], self._struct, device=device), dest_offset=geom.index
-            )
+            wp.copy(array, wp.array([row], self._struct, device=device), dest_offset=geom.index)
             wp.synchronize_device(device)
             self._rows[geom.index] = row
 
@@ -62,11 +62,12 @@ class GeomTable:
 
     def rows(self, struct: type, row_of: Callable[[Any, wp.Device], Any]) -> Any:
         """A further array with a row for each geom. It is kept up to date while it lives."""
-        follower = _Follower(struct, row_of, self.device)
+        array = wp.zeros(MOST_GEOMS, struct, self.device)
+        follower = _Follower(array, struct, row_of)
         for geom in self.owners:
             follower.refresh(geom)
         self._followers.add(follower)
-        return follower.array
+        return array
 
     def changed(self, geom: Any) -> None:
         """After `geom` was added, or given other shapes."""

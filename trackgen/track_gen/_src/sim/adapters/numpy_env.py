@@ -161,7 +161,7 @@ def _image_spaces(camera: Camera, live: Mapping[str, Any]) -> dict[str, spaces.B
     ranges: dict[str, tuple[float, float]] = {
         "rgb": (0, 255),
         "depth": (0, camera.max_depth),
-        "segmentation": (0, BACKGROUND),
+        **dict.fromkeys(("segmentation", "instances", "classes"), (0, BACKGROUND)),
         "normals": (-1, 1),
         "flow": (-far, far),
         "flow_status": (0, int(max(FlowStatus))),
