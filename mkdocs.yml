@@ -50,6 +50,7 @@ nav:
       - Contacts: docs/contacts.md
       - Simulation: docs/simulation.md
       - Cameras: docs/cameras.md
+      - Learning from cameras: docs/vision.md
       - Races: docs/races.md
       - Tasks and your own scenes: docs/tasks.md
       - Controls and sensing: docs/controls.md

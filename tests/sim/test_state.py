@@ -126,6 +126,7 @@ SCRATCH = [
     r"\.(_masks\._staged|choice\._ask\._args\[1\]|past\.before|past\.depth)$",
     r"^env\.gates\._judge\._args\[[02]\]$",
     r"^env\._seeding\.(starting|_stale)$",
+    r"\.(_due|_seeds\[\d\]|_surfaces)$",
     # Built again from the course, with unused slots and addresses that are each env's own.
     r"\._data\.(bodies|points|standing|tree)$|\._table\.data\.geoms$",
     # Only tells a recorder to look again.
@@ -186,7 +187,7 @@ def test_copies_go_on_alike_and_apart(build):
 
 
 def test_a_copy_is_built_with_every_argument():
-    env = drone(landmarks=True)
+    env = drone(landmarks=True, cameras={"rear": True}, pixels=True, observe="rgb")
     named = {*inspect.signature(sim.RaceEnv).parameters, "gate_motion"}
     in_the_state = {"task", "max_steps", "new_courses", "seed"}
     assert named - in_the_state == env.__getstate__()["arguments"].keys()

@@ -50,6 +50,8 @@ class Glimpse:
     half_extents: ArrayLike = 0.0
     channels: Rows = field(default_factory=dict)
     images: Rows = field(default_factory=dict)
+    viewers: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For each of `images`, the agents that have a row in it."""
     curriculum: sim.CurriculumReport | None = None
     entities: list[list[tuple[NDArray[Any], NDArray[Any]]]] = field(default_factory=list)
     """For each env, the vertices and faces of each of its scenario's geoms."""
@@ -136,8 +138,12 @@ class Watched:
         if isinstance(env, sim.SceneEnv):
             self._add_scenes(glimpse, env)
         glimpse.curriculum = env.curriculum.report() if env.curriculum else None
-        images = env.camera.images if env.camera else {}
-        glimpse.images = {n: images[n].numpy()[rows] for n in sim.CHANNELS if n in images}
+        for name, camera in env.cameras.items():
+            views = np.searchsorted(camera.rows, rows[np.isin(rows, camera.rows)])
+            for channel in (each for each in sim.CHANNELS if each in camera.images):
+                image = channel if camera is env.camera else f"{name}_{channel}"
+                glimpse.images[image] = camera.images[channel].numpy()[views]
+                glimpse.viewers[image] = camera.agents
         return glimpse
 
     def _add_scenes(self, glimpse: Glimpse, env: sim.SceneEnv) -> None:

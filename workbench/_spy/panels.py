@@ -92,7 +92,9 @@ class CamerasPanel(Panel):
         self.channel = controls.choose("channel", self.channel, channels, room) or self.channel
         if self._drawn != (glimpse.time, self.channel):
             self._drawn = glimpse.time, self.channel
-            self.pictures.show(coloured(self.channel, glimpse.images[self.channel], batch.width))
+            self.pictures.show(
+                coloured(self.channel.rpartition("_")[2], glimpse.images[self.channel], batch.width)
+            )
         gap, canvas, free = (
             round(em(0.25)),
             imgui.get_window_draw_list(),
@@ -104,7 +106,8 @@ class CamerasPanel(Panel):
         size = max(int(width) - gap, 1), max(int(width / self.pictures.aspect) - gap, 1)
         imgui.push_style_var(imgui.StyleVar_.item_spacing, (gap, gap))
         for row in range(len(self.pictures)):
-            env, agent = divmod(row, glimpse.agents)
+            env, place_in_env = divmod(row, len(viewers := glimpse.viewers[self.channel]))
+            agent = viewers[place_in_env]
             if row % columns:
                 imgui.same_line()
             if imgui.invisible_button(f"camera/{row}", size):

@@ -36,7 +36,7 @@ class Guest(Protocol):
     def enter(self, courses: Any, agents: int) -> dict[str, Any]:
         """The arguments of an environment in which it can race so many. It may take long."""
 
-    def act(self, observations: NDArray[np.float32]) -> NDArray[np.float32] | None:
+    def act(self, observations: Any) -> NDArray[np.float32] | None:
         """None until it has answered. Ask again, with the same observations."""
 
 

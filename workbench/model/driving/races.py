@@ -70,7 +70,7 @@ class RaceRun:
         """None while the policy has not answered."""
         env = self.env
         theirs = (
-            None if self._guest is None else self._guest.act(env.observe().numpy()[self._rivals])
+            None if self._guest is None else self._guest.act(env.host_observations(self._rivals))
         )
         if self._guest is not None and theirs is None:
             return None

@@ -26,7 +26,7 @@ class Rival:
         course = io.courses_of(courses, [0])[0]
         return self._process.call(work.enter_race, lambda *_: None, course, agents)
 
-    def act(self, observations: NDArray[np.float32]) -> NDArray[np.float32] | None:
+    def act(self, observations: Any) -> NDArray[np.float32] | None:
         process = self._process
         task = self._asking or Task(lambda report: process.call(work.act, report, observations))
         self._asking = None if task.wait(_PATIENCE) else task

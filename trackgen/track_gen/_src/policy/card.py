@@ -27,7 +27,7 @@ from track_gen._src.study.settings.settings import Settings
 
 VERSION = 1
 SUFFIX = ".policy.json"
-SENSORS = ("lidar", "probes", "imu", "camera", "landmarks")
+SENSORS = ("lidar", "probes", "imu", "camera", "cameras", "pixels", "landmarks")
 _GEOMS = ("parts", "scenery")
 _ARGUMENTS = (
     "observe",
@@ -74,7 +74,7 @@ def card_of(env: object, trained_on: object = None) -> Card:
         if name not in _ARGUMENTS:
             raise PolicyError(f"env: {unknown_name(name, _ARGUMENTS, 'argument')}")
     try:
-        for name in SENSORS:
+        for name in SENSORS:  # those of named cameras stay dicts, which a camera takes too
             options = arguments.get(name)
             if isinstance(options, Mapping) and isinstance(options.get("mount"), Mapping):
                 arguments[name] = {**options, "mount": Mount(**options["mount"])}
@@ -166,7 +166,7 @@ def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
             UserWarning,
         )
     arguments = {
-        "observe": list(env.observation_layout),
+        "observe": list(env._wanted),
         "vehicle": dataclasses.asdict(env.vehicle.parameters),
         "dt": env.dt,
         "task": dataclasses.asdict(env.task),

@@ -19,9 +19,9 @@ _SEEDS, _COURSES, _SECONDS = 32, 4, 10.0
 _BLOCKS, _ROWS = 32, 128
 
 
-def conduct(policy: Entrant, function: Function, choices: Iterable[Settings]) -> str:
+def conduct(policy: Entrant, function: Function | None, choices: Iterable[Settings]) -> str:
     """A hash of a few runs under the first of `choices` that can be driven, and of the answers to
-    observations far from those runs."""
+    observations far from those runs. Images are not kept, so leave out a `function` of them."""
     rules = Rules(policy, line=False, trace=True, observe_every=1, time_limit=_SECONDS)
     for settings in choices:
         batch = generate(settings.with_values(device="cpu"), _SEEDS)
@@ -32,6 +32,8 @@ def conduct(policy: Entrant, function: Function, choices: Iterable[Settings]) ->
     else:
         return uuid.uuid4().hex  # nothing is known, so it equals no other
     digest = hashlib.sha256(b"".join(run.trace.actions.tobytes() for run in runs if run.trace))
+    if function is None:
+        return digest.hexdigest()
     usual, rng = np.concatenate(seen), np.random.default_rng(0)
     for spread in np.linspace(0, 2, _BLOCKS):
         block = rng.choice(usual, _ROWS)

@@ -4,27 +4,32 @@ import importlib
 import pickle
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from track_gen._src.policy.card import Card, card_in
 from track_gen._src.policy.errors import PolicyError, foreign_code
 
-Function = Callable[[NDArray[np.float32]], Any]
+Function = Callable[[Any], Any]
+Inputs = Mapping[str, tuple[int | None, ...]]
+"""The shape of one row of each array that a network takes. The name of an only one is empty."""
 _METADATA_KEY = "trackgen"
-_ONNX_TYPES = {"tensor(double)": np.float64, "tensor(float16)": np.float16}
+_ONNX_TYPES = {
+    "tensor(double)": np.float64,
+    "tensor(float16)": np.float16,
+    "tensor(uint8)": np.uint8,
+}
 
 
 @dataclass(frozen=True)
 class Network:
     function: Function
-    inputs: int | None = None
-    """The size of the observation that it takes, if it says."""
+    inputs: Inputs | None = None
+    """None if it does not say."""
     card: Card = field(default_factory=Card)
 
 
@@ -35,23 +40,36 @@ def read_onnx(path: Path) -> Network:
     with foreign_code(f"{path} is no ONNX model that can be run"):
         session = runtime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
     given, outputs = session.get_inputs(), [output.name for output in session.get_outputs()]
-    if len(given) != 1 or len(given[0].shape) != 2:
+    ranks = sorted(len(each.shape) for each in given)
+    if not given or not set(ranks) <= {2, 4} or ranks.count(2) > 1:
         found = ", ".join(f"{each.name} {each.shape}" for each in given) or "none"
-        raise PolicyError(f"{path} must have one input, [batch, observation]; it has {found}")
-    (rows, size), name = given[0].shape, given[0].name
+        raise PolicyError(
+            f"{path} must have one input, [batch, observation], or take pixels as "
+            f"[batch, channels, height, width]; it has {found}"
+        )
     wanted = next((each for each in outputs if each.lower() in ("action", "actions")), outputs[0])
-    dtype = _ONNX_TYPES.get(given[0].type, np.float32)
+    rows, keyed = given[0].shape[0], {each.name if len(given) > 1 else "": each for each in given}
 
-    def act(observations: NDArray[np.float32]) -> Any:
-        count = len(observations)
+    def act(observations: Any) -> Any:
+        arrays = observations if len(given) > 1 else {"": observations}
+        count = len(next(iter(arrays.values())))
         step = rows if isinstance(rows, int) and rows > 0 else count  # exporters often fix it at 1
-        whole = observations[np.arange(-(-count // step) * step) % count].astype(dtype)
-        parts = np.split(whole, len(whole) // step)
-        return np.concatenate([session.run([wanted], {name: part})[0] for part in parts])[:count]
+        answers = []
+        for part in np.arange(-(-count // step) * step).reshape(-1, step) % count:
+            fed = {
+                each.name: arrays[key][part].astype(_ONNX_TYPES.get(each.type, np.float32))
+                for key, each in keyed.items()
+            }
+            answers.append(session.run([wanted], fed)[0])
+        return np.concatenate(answers)[:count]
 
+    inputs = {
+        key: tuple(size if isinstance(size, int) else None for size in each.shape[1:])
+        for key, each in keyed.items()
+    }
     text = session.get_modelmeta().custom_metadata_map.get(_METADATA_KEY)
     card = card_in(text, f"{path}, metadata {_METADATA_KEY!r}") if text else Card()
-    return Network(act, size if isinstance(size, int) else None, card)
+    return Network(act, inputs, card)
 
 
 def read_sb3(path: Path) -> Network:
@@ -64,8 +82,16 @@ def read_sb3(path: Path) -> Network:
         if not data or "policy" not in weights:
             raise PolicyError(f"{path} holds no model of Stable-Baselines3")
         spaces = data["observation_space"], data["action_space"]
-        if any(len(space.shape or ()) != 1 for space in spaces):
-            raise PolicyError(f"{path} must take and give flat vectors; it has {spaces}")
+        boxes = getattr(spaces[0], "spaces", {"": spaces[0]})
+        is_flat = len(spaces[1].shape or ()) == 1
+        if (
+            not is_flat
+            or not isinstance(boxes, Mapping)
+            or not all(b.shape for b in boxes.values())
+        ):
+            raise PolicyError(
+                f"{path} must take vectors or images, and give a flat vector; it has {spaces}"
+            )
         options = ({"use_sde": True} if data.get("use_sde") else {}) | data["policy_kwargs"]
         network = data["policy_class"](*spaces, lambda _: 0.0, **options)
         network.load_state_dict(weights["policy"])
@@ -74,7 +100,7 @@ def read_sb3(path: Path) -> Network:
     normalized = _normalizer(path, data)
     return Network(
         lambda observations: network.predict(normalized(observations), deterministic=True)[0],
-        spaces[0].shape[0],
+        {name: box.shape for name, box in boxes.items()},
     )
 
 

@@ -16,18 +16,17 @@ from track_gen._src.io.courses.batches import batch_of, courses_of
 from track_gen._src.policy.conduct import conduct
 from track_gen._src.policy.courses import resolved
 from track_gen._src.policy.errors import PolicyError, foreign_code, in_one_line
-from track_gen._src.policy.networks import Function
+from track_gen._src.policy.feeding import Feeder, described, rows_in
+from track_gen._src.policy.networks import Function, Inputs
 from track_gen._src.policy.races import among_rivals
 from track_gen._src.policy.running import Rules, run_all
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
 from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.sensor_options import is_image
 from track_gen._src.sim.tasks.sources import Courses
 from track_gen._src.study.metrics.driven import DRIVEN
 from track_gen._src.study.settings.settings import Settings
-
-_BLOCK = 128
-"""Rows in each call. A matrix product rounds differently for different numbers of rows."""
 
 Driver = Callable[..., Any]
 
@@ -44,7 +43,7 @@ class Policy:
     files: tuple[Path, ...] = ()
     """Those that it was read from."""
     _function: Function | None = field(default=None, repr=False)
-    _inputs: int | None = field(default=None, repr=False)
+    _inputs: Inputs | None = field(default=None, repr=False)
     _pace: float = field(default=1.0, repr=False)
     _identity: str = field(default="", repr=False)
 
@@ -53,7 +52,9 @@ class Policy:
 
         It is tried on a few courses of the first of `choices` that it can drive.
         """
-        acts = self._function and conduct(self, self._function, choices)
+        acts = self._function and conduct(
+            self, None if self._sees_images else self._function, choices
+        )
         about = self._identity, self.env, self.trained_on and self.trained_on.values(), acts
         return hashlib.sha256(repr(about).encode()).hexdigest()
 
@@ -62,8 +63,17 @@ class Policy:
         """Whether it is the environment's own autopilot, which reads no observations."""
         return self._function is None
 
-    def __call__(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
-        """`[n, action_dim]` actions for `[n, observation_dim]` observations."""
+    @property
+    def _sees_images(self) -> bool:
+        observe = self.env.get("observe") or ()
+        names = [observe] if isinstance(observe, str) else observe
+        ranks = [len(shape) for shape in (self._inputs or {}).values()]
+        return (
+            max(ranks, default=1) > 1 or any(map(is_image, names)) or bool(self.env.get("pixels"))
+        )
+
+    def __call__(self, observations: Any) -> NDArray[np.float32]:
+        """`[n, action_dim]` actions for `n` observations, as Gymnasium's vector envs give them."""
         if self._function is None:
             raise PolicyError("the autopilot reads the course, not observations: use driver(env)")
         with foreign_code(f"the policy {self.name} failed", self.files):
@@ -101,36 +111,32 @@ class Policy:
 
         def drive(envs: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
             rows = learners if envs is None else envs
-            actions[rows] = act(env.observe().numpy()[rows])
+            actions[rows] = act(env.host_observations(rows))
             return actions
 
         return drive
 
     def actor(self, env: RaceEnv[Any]) -> Driver:
-        """A function from any number of observations like those of `env` to checked actions.
+        """A function from what `env.host_observations` gives, for any rows, to checked actions.
 
         It raises as :meth:`driver` does.
         """
         if self._function is None:
             raise PolicyError("the autopilot reads the course, not observations: use driver(env)")
-        if self._inputs not in (None, env.observation_dim):
-            raise PolicyError(
-                f"the policy {self.name} takes {self._inputs} values, but {self._observed(env)}"
-            )
-        first = env.observe().numpy().take(np.arange(_BLOCK), axis=0, mode="wrap")
-        if not np.array_equal(self._checked(first.copy(), env).copy(), self._checked(first, env)):
+        feeder = Feeder(self.name, self._inputs, env, self._observed(env))
+        first, second = (feeder.block(env.host_observations(), 0) for _ in range(2))
+        if not np.array_equal(self._checked(first, env).copy(), self._checked(second, env)):
             warn_caller(
                 f"the policy {self.name} answers the same observations in two ways: it is random "
                 "or keeps state, so its results will not repeat. Its rows do not stay with one env",
                 UserWarning,
             )
 
-        def act(seen: NDArray[np.float32]) -> NDArray[np.float32]:
-            actions = np.empty((len(seen), env.action_dim), np.float32)
-            for at in range(0, len(seen), _BLOCK):
-                some = seen[at : at + _BLOCK]
-                block = some.take(np.arange(_BLOCK), axis=0, mode="wrap")
-                actions[at : at + _BLOCK] = self._checked(block, env)[: len(some)]
+        def act(seen: Any) -> NDArray[np.float32]:
+            actions = np.empty((rows_in(seen), env.action_dim), np.float32)
+            for at in range(0, len(actions), feeder.rows):
+                some = actions[at : at + feeder.rows]
+                some[:] = self._checked(feeder.block(seen, at), env)[: len(some)]
             return actions
 
         return act
@@ -150,18 +156,18 @@ class Policy:
             if pace or name != "pace"
         }
 
-    def _checked(self, block: NDArray[np.float32], env: RaceEnv[Any]) -> NDArray[np.float32]:
+    def _checked(self, block: Any, env: RaceEnv[Any]) -> NDArray[np.float32]:
         assert self._function is not None
         try:
             given = self._function(block)
         except (Exception, SystemExit) as error:
-            is_of_shape = isinstance(error, IndexError) or any(
+            is_of_shape = isinstance(error, IndexError | KeyError) or any(
                 word in str(error).lower() for word in ("shape", "dimension", "size", "unpack")
             )
             hint = f"; {self._observed(env)}" * is_of_shape
             said = in_one_line(error, self.files)
             raise PolicyError(f"the policy {self.name} raised {said}{hint}") from error
-        wanted = len(block), env.action_dim
+        wanted = rows_in(block), env.action_dim
         try:
             actions = np.asarray(given.detach() if hasattr(given, "detach") else given, np.float32)
             found = f"the shape {actions.shape}" if actions.ndim else f"{given!r:.60}"
@@ -172,7 +178,7 @@ class Policy:
             meaning = "one for each rotor" if "rotor" in last else f"{', '.join(others)} and {last}"
             raise PolicyError(
                 f"the policy {self.name} must return actions of the shape {wanted} for "
-                f"observations of the shape {block.shape}: {meaning}; got {found}"
+                f"observations of the shape {described(block)}: {meaning}; got {found}"
             )
         if not np.isfinite(actions).all():
             row, column = np.argwhere(~np.isfinite(actions))[0]
@@ -189,4 +195,8 @@ class Policy:
             ". These are the env's defaults: describe_policy, or --env on the command line, "
             "gives it others"
         ) * (not self.env)
-        return f"the observation has {env.observation_dim} values: {blocks}{advice}"
+        parts = [f"{env.observation_dim} values: {blocks}"] * bool(blocks)
+        for name, stack in env.pixels.items():
+            images = " and ".join(env.pixel_layout[name])
+            parts.append(f"{name!r} of the shape {stack.shape[1:]}, from {images}")
+        return f"the observation has {'; and '.join(parts)}{advice}"

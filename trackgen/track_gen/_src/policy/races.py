@@ -1,6 +1,6 @@
 """A policy among rivals: the field that it meets, and how it fared in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,8 +9,8 @@ import numpy as np
 from track_gen._src.policy.errors import PolicyError
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
-from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, choose
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry, Pace, checked_entry
+from track_gen._src.sim.tasks.sensor_options import KINDS, choose
 
 OF_A_RACE = ("num_agents", "opponents", "race", "nearest_rivals")
 OF_AN_EVALUATION: Mapping[str, Any] = {
@@ -96,15 +96,32 @@ def among_rivals(
     trained = _entry(own)
     if arguments.get("observe") is None:
         usual = (*kind._usual_blocks, *(RACE_BLOCKS if trained.agents > 1 else ()))
-        arguments["observe"] = choose(None, usual, **{n: arguments.get(n) for n in SENSOR_BLOCKS})[
-            0
-        ]
+        sensors: dict[str, Any] = {name: arguments.get(name) for name in (*KINDS, "cameras")}
+        arguments["observe"] = choose(None, usual, **sensors)[0]
+    arguments = with_cameras(arguments, lambda options: {**options, "agents": "learners"})
     if arguments.get("num_agents", 1) == 1 and not arguments.get("opponents"):
         if seen := [block for block in RACE_BLOCKS if block in arguments["observe"]]:
             raise ValueError(f"it observes {' and '.join(seen)}, so it needs opponents")
         return {name: value for name, value in arguments.items() if name not in OF_A_RACE}
     if trained.agents > 1:
         arguments.setdefault("nearest_rivals", trained.nearest)
+    return arguments
+
+
+def with_cameras(
+    arguments: Mapping[str, Any], change: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+) -> dict[str, Any]:
+    """An env's arguments, with the options of each camera changed. The env reports mistakes."""
+
+    def changed(options: object) -> object:
+        options = {} if options is True else options
+        return change(options) if isinstance(options, Mapping) else options
+
+    arguments = dict(arguments)
+    if "camera" in arguments:
+        arguments["camera"] = changed(arguments["camera"])
+    if isinstance(named := arguments.get("cameras"), Mapping):
+        arguments["cameras"] = {name: changed(options) for name, options in named.items()}
     return arguments
 
 

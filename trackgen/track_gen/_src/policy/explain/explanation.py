@@ -84,6 +84,8 @@ def explain(
     loaded = None if policy is None else load_policy(policy, trained_on=training)
     if loaded is None or loaded.trained_on is None or not evaluation.observation_layout:
         return Explanation(weaknesses, (), failures)
+    if loaded._sees_images:  # the vector would tell only a part, after minutes of rendering
+        return Explanation(weaknesses, (), failures)
     if evaluation.settings and _knobs(evaluation.settings) == _knobs(loaded.trained_on):
         return Explanation(weaknesses, (), failures)
     if not len((here := Extremes.of(outcomes)).courses):

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.seeds.batches import SEED_LIMIT
-from track_gen._src.render.flow import FlowStatus
-from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.sim.adapters.agent_rows import learner_count, of_learners
 from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.sights import bounds_of, entries_of
 from track_gen._src.sim.vehicles.car_model import CarParams
 
 RENDER_MODES = ["rgb_array"]
@@ -37,9 +36,17 @@ class NumpyEnv:
         self._has_reset = False
         self._chase = _chase_camera(native) if render_mode else None
         self.action_space = spaces.Box(-1.0, 1.0, (native.action_dim,), np.float32)
-        vector = spaces.Box(*native.observation_bounds, dtype=np.float32)
-        self._images = images = _image_spaces(native.camera, native.images) if native.camera else {}
-        self.observation_space = spaces.Dict({"vector": vector, **images}) if images else vector
+
+    def observation_space(self, agent: int | None = None) -> spaces.Space[Any]:
+        """That of one agent, or the one that all the learners have."""
+        native, boxes = self.native, dict[str, spaces.Space[Any]]()
+        rows = np.arange(native.num_learners) if agent is None else np.array([agent])
+        for name, (live, _, feed) in entries_of(native._sensors, native.observe(), rows).items():
+            some = live[:1].numpy()[0]
+            bounds: Any = bounds_of(feed, some.dtype) if feed else (0, 255)
+            bounds = native.observation_bounds if name == "vector" else bounds
+            boxes[name] = spaces.Box(bounds[0], bounds[1], some.shape, some.dtype.type)
+        return spaces.Dict(boxes) if len(boxes) > 1 else boxes.popitem()[1]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_chase": self._chase is not None}
@@ -78,14 +85,7 @@ class NumpyEnv:
         return of_learners(self.native, live.numpy()).copy()
 
     def observations(self) -> Any:
-        vector = self.read(self.native.observe())
-        if not self._images:
-            return vector
-        seen = {name: self.read(image) for name, image in self.native.images.items()}
-        for name, space in self._images.items():
-            if space.dtype == np.float32:
-                np.clip(seen[name], space.low, space.high, out=seen[name])
-        return {"vector": vector, **seen}
+        return self.native.host_observations()
 
     def outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
         if not self.native.device.is_cpu:  # where a step does not look
@@ -154,18 +154,3 @@ def _chase_camera(env: RaceEnv[Any]) -> Camera:
     mount = Mount((-size, 0.0, size), pitch=15.0)
     assert env.vehicle.scene is not None
     return Camera(env.vehicle.scene, env.vehicle.state, *_PICTURE, mount=mount, tile=2 * size)
-
-
-def _image_spaces(camera: Camera, live: Mapping[str, Any]) -> dict[str, spaces.Box]:
-    far = 100.0 * max(camera.width, camera.height)
-    ranges: dict[str, tuple[float, float]] = {
-        "rgb": (0, 255),
-        "depth": (0, camera.max_depth),
-        **dict.fromkeys(("segmentation", "instances", "classes"), (0, BACKGROUND)),
-        "normals": (-1, 1),
-        "flow": (-far, far),
-        "flow_status": (0, int(max(FlowStatus))),
-    }
-    images = {name: image[:1].numpy()[0] for name, image in live.items()}
-    ranges |= {name: ranges[name.rpartition("_")[2]] for name in images.keys() - ranges}
-    return {n: spaces.Box(*ranges[n], image.shape, image.dtype.type) for n, image in images.items()}

@@ -38,15 +38,14 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         self._names = [f"{vehicle}_{k}" for k in range(env.native.num_agents)]
         self.possible_agents = self._names[: env.native.num_learners]
         self.agents: list[str] = []
-        self.observation_spaces, self.action_spaces = (
-            {agent: copy.deepcopy(space) for agent in self.possible_agents}
-            for space in (env.observation_space, env.action_space)
-        )
+        agents = enumerate(self.possible_agents)
+        self.observation_spaces = {agent: env.observation_space(k) for k, agent in agents}
+        self.action_spaces = {a: copy.deepcopy(env.action_space) for a in self.possible_agents}
         self.state_space = spaces.Box(-LARGEST, LARGEST, self.state().shape, np.float32)
         self._rng = np.random.default_rng()
 
     def observation_space(self, agent: str) -> Any:
-        """The same for each agent."""
+        """The same for each agent, unless a camera is on only some."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
@@ -104,8 +103,7 @@ class ParallelRace(ParallelEnv):  # type: ignore[misc]
         return [(k, agent) for k, agent in enumerate(self.possible_agents) if agent in self.agents]
 
     def _observations(self) -> ByAgent:
-        seen = self._env.observations()
-        return {agent: row(seen, k) for k, agent in self._racing()}
+        return {agent: row(self.native.host_observations([k]), 0) for k, agent in self._racing()}
 
     def _infos(self, facts: Mapping[str, NDArray[Any]]) -> ByAgent:
         infos = {agent: plain_row(facts, k) for k, agent in self._racing()}

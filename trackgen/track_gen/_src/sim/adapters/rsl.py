@@ -13,7 +13,9 @@ from track_gen._src.sim.adapters.agent_rows import (
     learner_count,
     of_learners,
 )
+from track_gen._src.sim.sensors.pixels import Feed
 from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.sights import entries_of
 
 _LOGGED = ("distance", "laps", "crashed")
 
@@ -32,8 +34,14 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
         self.cfg = dict(native._design)
         self._stream: Any = "torch" if native.device.is_cuda else None
         self._result = views(native.result)
-        self._policy, self._privileged = views(native.observe()), views(native.observe_privileged())
-        self._images = {name: views(image) for name, image in native.images.items()}
+        self._privileged = views(native.observe_privileged())
+        learners = of_learners(native, np.arange(native.num_rows))
+        self._entries = {
+            name: (views(live), torch.as_tensor(rows, device=self.device), feed)
+            for name, (live, rows, feed) in entries_of(
+                native._sensors, native.observe(), learners
+            ).items()
+        }
 
     @property
     def unwrapped(self) -> "RslVecEnv":
@@ -65,11 +73,12 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
     def get_observations(self) -> Any:
         """Copies, because rsl_rl stores an observation only after the next step."""
         self.native.observe_privileged(self._stream)
-        groups = {"policy": self._policy, "privileged": self._privileged}
-        groups = {name: self._own(values).clone() for name, values in groups.items()}
-        groups |= {
-            name: self._planes(name, self._own(image)) for name, image in self._images.items()
-        }
+        groups = {"privileged": self._own(self._privileged).clone()}
+        for name, (live, rows, feed) in self._entries.items():
+            if name == "vector":
+                groups["policy"] = live[rows]
+            else:
+                groups[name] = _planes(live, feed)[rows] if feed else live[rows] / 255
         return TensorDict(groups, batch_size=[self.num_envs])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, dict[str, Any]]:
@@ -87,10 +96,10 @@ class RslVecEnv(VecEnv):  # type: ignore[misc]
     def _own(self, rows: Any) -> Any:
         return of_learners(self.native, rows)
 
-    def _planes(self, name: str, image: Any) -> Any:
-        """Finite floats, with the channels first."""
-        assert self.native.camera is not None
-        planes = image.reshape(*image.shape[:3], -1).permute(0, 3, 1, 2).float()
-        if name.endswith("rgb"):
-            return planes / 255
-        return planes.nan_to_num(posinf=self.native.camera.max_depth)
+
+def _planes(image: Any, feed: Feed) -> Any:
+    """Finite floats, with the channels first."""
+    planes = image.reshape(*image.shape[:3], -1).permute(0, 3, 1, 2).float()
+    return (
+        planes / 255 if feed.channel == "rgb" else planes.nan_to_num(posinf=feed.camera.max_depth)
+    )

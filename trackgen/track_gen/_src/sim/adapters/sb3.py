@@ -22,7 +22,7 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         check_rows_end_together(native)
         self._env = env = NumpyEnv(native, render_mode, seeded=True)
         self.native, self.render_mode, self.num_envs = native, render_mode, learner_count(native)
-        super().__init__(self.num_envs, env.observation_space, env.action_space)
+        super().__init__(self.num_envs, env.observation_space(), env.action_space)
         self.metadata["render_fps"] = round(1 / native.dt)
         self._seed: int | None = None
         self._actions: Any = None

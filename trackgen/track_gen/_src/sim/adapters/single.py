@@ -53,7 +53,7 @@ class _SingleEnv(gymnasium.Env[Any, Any]):
             max_steps=None if _has_time_limit() else "auto",
         )
         self.native, self.render_mode = env.native, render_mode
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.observation_space, self.action_space = env.observation_space(), env.action_space
         self.metadata = self.metadata | {"render_fps": round(1 / self.native.dt)}
 
     def reset(

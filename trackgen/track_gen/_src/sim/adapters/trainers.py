@@ -21,7 +21,7 @@ def sb3_vec_env(env: RaceEnv[Any], *, render_mode: str | None = None) -> Any:
 def rsl_vec_env(env: RaceEnv[Any]) -> Any:
     """An rsl_rl `VecEnv` on a `CarEnv` or a `DroneEnv`, which it keeps as `native`.
 
-    Its observation groups are `"policy"`, `"privileged"` and one for each of the camera's channels.
+    Its observation groups are `"policy"`, `"privileged"`, and the env's `pixels` or else `images`.
     """
     _check(env, "rsl_rl", "rsl")
     from track_gen._src.sim.adapters.rsl import RslVecEnv

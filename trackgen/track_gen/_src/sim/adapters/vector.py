@@ -52,9 +52,9 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self.num_envs = learner_count(env.native)
         own = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / self.native.dt)}
         self.metadata = self.metadata | own
-        self.single_observation_space = env.observation_space
+        self.single_observation_space = env.observation_space()
         self.single_action_space = env.action_space
-        self.observation_space = batch_space(env.observation_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
 
     def reset(

@@ -45,7 +45,7 @@ class Stage:
             phase: [] for phase in (*_RESETS, *_STEPS)
         }
         self._arrays: dict[str, wp.array[Any]] = {}
-        self._images: dict[str, wp.array3d[Any]] = {}
+        self._cameras: dict[str, Camera] = {}
         self._entities: list[PosedGeom] = []
         self._travellers: list[PosedGeom] = []
         self._strikes: Strikes | None = None
@@ -117,7 +117,7 @@ class Stage:
 
     def take_frames_when(self, due: wp.array[int]) -> None:
         """Have a step take a camera frame only in the rows where `due` is not 0."""
-        self._check_camera("take_frames_when")
+        self._check_camera("take_frames_when", "cameras")
         if late := self.env.vehicle._table.highest("sensor_latency"):
             raise ValueError(f"sensor_latency must be 0 if frames skip steps; got {late:g}")
         self._shutter = self.env.vehicle._masks(due, LaunchContext.for_call(self._device))
@@ -128,21 +128,22 @@ class Stage:
         Its images are among the environment's `images`, as ``f"{name}_{channel}"``.
         """
         self._check_camera("camera")
-        options = dict(self._sensors["camera"])
+        if name in (taken := ["camera", *self._sensors.get("cameras", ()), *self._cameras]):
+            raise ValueError(f"the scenario's camera needs a name other than {taken}; got {name!r}")
+        options: dict[str, Any] = {**self._sensors["camera"], "name": name, "seed": self._seeds}
         output = options.pop("output", "rgb")
         channels = [output] if isinstance(output, str) else [*output]
         still = [channel for channel in channels if channel != "flow"] or "rgb"
-        camera = Camera(self.env.vehicle.scene, body, output=still, **options)
-        self._images |= {f"{name}_{channel}": image for channel, image in camera.images.items()}
+        self._cameras[name] = camera = Camera(self.env.vehicle.scene, body, output=still, **options)
         return camera
 
     def _check_open(self, method: str) -> None:
         if not self._is_open:
             raise RuntimeError(f"stage.{method}() can only be called during the scenario's setup")
 
-    def _check_camera(self, method: str) -> None:
+    def _check_camera(self, method: str, *also: str) -> None:
         self._check_open(method)
-        if "camera" not in self._sensors:
+        if not self._sensors.keys() & {"camera", *also}:
             raise ValueError("camera must be True or a dict, as the scenario needs one; got none")
 
     def _restore_at_resets(self, array: wp.array[Any], rows: int) -> None:
@@ -206,12 +207,10 @@ class Stage:
     def _live(self) -> dict[str, Any]:
         """Its part of the state."""
         live: dict[str, Any] = {f"array.{name}": array for name, array in self._arrays.items()}
-        live |= {f"image.{name}": image for name, image in self._images.items()}
-        history = self.env.camera and self.env.camera._history
         for geom in self._entities:
             own = {name: a for name, a in geom._arrays.items() if name != "scene_offsets"}
-            if history:
-                own["seen"] = history.across_envs.get(geom.index)
+            for prefix, camera in self.env._sensors.by_prefix.items():
+                own[f"{prefix}seen"] = camera._shared_poses().get(geom.index)
             live |= {f"geom{geom.index}.{n}": a for n, a in own.items() if a is not None}
         return live | ({} if self._now is None else {"steps": self._now.steps})
 
@@ -234,6 +233,8 @@ class Stage:
         if self._now is not None:
             self._begin.set_arg(1, 1)
             run_masked(self._begin, ctx, mask)
+        for camera in self._cameras.values():
+            camera.reset(mask, ctx=ctx)
         for job in self._restarts:
             job(ctx)
         self._run("before_reset", ctx, mask)

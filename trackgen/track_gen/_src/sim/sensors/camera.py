@@ -1,29 +1,72 @@
 """A camera that rides on a body."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+import zlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
-from track_gen._src.render.buffers import Eyes
+from track_gen._src.core.knobs import Knob, unknown_name
+from track_gen._src.core.seeds.draws import Draws, Seed, draws_of
+from track_gen._src.core.seeds.hash import seed_at_epoch
 from track_gen._src.render.renderer import Renderer
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.scene.agents import agents_in
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.body import HasPose, Mask
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
-from track_gen._src.sim.sensors.ranges import Geoms
+
+_SUPPLIED = ("scene", "scene_indices", "seed", "look_seed", "overlay")
+"""The arguments of its renderer that a camera gives itself."""
 
 
 @wp.kernel(enable_backward=False)
-def _carry(first: int, mask: wp.array[int], carrier: Carrier, eyes: Eyes) -> None:
-    e = first + wp.tid()
-    if selected(mask, e):
-        origin, turn = pose_on(carrier, e)
-        eyes.positions[e] = origin
-        eyes.orientations[e] = turn
+def _carry(
+    first: int,
+    mask: wp.array[int],
+    rows: wp.array[int],
+    carrier: Carrier,
+    due: wp.array[int],
+    positions: wp.array[wp.vec3],
+    orientations: wp.array[wp.quat],
+) -> None:
+    view = first + wp.tid()
+    due[view] = wp.where(selected(mask, rows[view]), 1, 0)
+    if due[view] != 0:
+        origin, turn = pose_on(carrier, rows[view])
+        positions[view] = origin
+        orientations[view] = turn
+
+
+@wp.kernel(enable_backward=False)
+def _reseed(
+    first: int,
+    mask: wp.array[int],
+    rows: wp.array[int],
+    agents: int,
+    draws: Draws,
+    salt: int,
+    due: wp.array[int],
+    own_seeds: wp.array[int],
+    world_seeds: wp.array[int],
+) -> None:
+    """All the cameras in a world see one light, and each has its own noise."""
+    view = first + wp.tid()
+    row, resets = int(rows[view]), int(0)
+    due[view] = wp.where(selected(mask, row), 1, 0)
+    if due[view] == 0:
+        return
+    if draws.resets.shape[0] > 0:
+        resets = int(draws.resets[row])
+        draws.resets[row] = resets + 1
+    own_seeds[view] = seed_at_epoch(seed_at_epoch(draws.seeds[row], resets), salt)
+    world_seeds[view] = seed_at_epoch(draws.seeds[row - row % agents], resets)
 
 
 class Camera(Mounted):
@@ -31,73 +74,117 @@ class Camera(Mounted):
 
     Args:
         body: Read in place, such as a vehicle's `state`.
-        fov: Degrees from the left edge to the right.
-        output: Any of :data:`CHANNELS`.
-        semantic_segmentation: Label a pixel with its geom's position in ``scene.geoms``. Otherwise
-            that is in the top 8 bits of the label, and the element in the other 24.
-        max_depth: Anything further off is a miss.
-        colors: sRGB from 0 to 1, by the name of a geom.
-        tile: The side of the squares on planes.
-        geoms: The geoms, or their names, that it sees. By default all.
+        agents: In a race, the numbers of those that carry it. By default all do.
+        seed: Of its noise and its look, which each `reset` draws again.
+        name: Cameras with one seed and two names share their look, and differ in their noise.
+        options: Those of a `Renderer`, such as `fov`, `output`, `max_depth` and `geoms`.
     """
 
     def __init__(
         self,
         scene: WarpScene,
         body: HasPose,
-        width: int = 64,
-        height: int = 48,
+        width: int | None = None,
+        height: int | None = None,
         *,
-        fov: float = 90.0,
-        mount: Mount | None = None,
-        output: Iterable[str] | str = "rgb",
-        semantic_segmentation: bool = False,
-        max_depth: float = 1e4,
-        colors: Mapping[str, Sequence[float]] | None = None,
-        tile: float = 1.0,
-        geoms: Geoms = None,
+        mount: Mount | Mapping[str, Any] | None = None,
+        agents: Iterable[int] | int | None = None,
+        seed: Seed = 0,
+        name: str = "camera",
+        **options: Any,
     ) -> None:
-        super().__init__(scene, body, mount)
-        self.renderer = renderer = Renderer(
-            scene,
-            width,
-            height,
-            fov=fov,
-            output=output,
-            semantic_segmentation=semantic_segmentation,
-            max_depth=max_depth,
-            colors=colors,
-            tile=tile,
-            geoms=geoms,
-        )
+        super().__init__(scene, body, _mount_of(mount))
+        for key in options.keys() - (known := camera_defaults()):
+            raise TypeError(unknown_name(key, sorted(known), "option"))
+        self.name, field = name, agents_in(scene)
+        self.agents: tuple[int, ...] = _carriers(agents, field)
+        every = np.arange(self.num_envs).reshape(-1, field)
+        self.rows: NDArray[np.intp] = every[:, self.agents].ravel()
+        """The body's row for each row of `images`."""
+        self._rows: wp.array[int] = wp.array(self.rows, int, device=self.device)
+        count, device = len(self.rows), self.device
+        self._due, *self._seeds = (wp.zeros(count, int, device) for _ in range(3))
+        draws, salt = draws_of(seed, self.num_envs, device), zlib.crc32(name.encode()) >> 1
+        args = [None, self._rows, field, draws, salt, self._due, *self._seeds]
+        self._reseed = loaded_job(_reseed, count, args, device)
+        run_masked(self._reseed, LaunchContext.for_call(device), None)
+        options |= {"seed": self._seeds[0], "scene_indices": self.rows}
+        if "look_seed" in inspect.signature(Renderer).parameters:
+            options = {"fidelity": "low", **options, "look_seed": self._seeds[1]}
+        self.renderer = renderer = Renderer(scene, width, height, **options)
         """What draws its frames."""
         self.width, self.height, self.fov = renderer.width, renderer.height, renderer.fov
         self.max_depth, self.output = renderer.max_depth, renderer.output
+        self.lens = renderer.lens
+        self.semantic_segmentation = bool(options.get("semantic_segmentation"))
         self.images: Mapping[str, wp.array3d[Any]] = renderer.images
-        """A live `[num_envs, height, width]` array for each channel of `output`.
+        """A live `[len(rows), height, width]` array for each channel of `output`.
 
         `"rgb"` is sRGB bytes, `"depth"` is metres along the camera's axis, and `"normals"` are unit
         vectors in the world frame. `"segmentation"` holds labels. `"flow"` is pixels to the right
         and down, and comes with `"flow_status"`, which holds a `FlowStatus`.
         """
-        self._history = renderer.history
-        self._carry = loaded_job(
-            _carry, self.num_envs, [None, self._carrier, renderer.eyes], self.device
-        )
+        poses = renderer.eyes.positions, renderer.eyes.orientations
+        args = [None, self._rows, self._carrier, self._due, *poses]
+        self._carry = loaded_job(_carry, count, args, device)
 
     def render(
         self, mask: Mask = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> Mapping[str, wp.array3d[Any]]:
         """Take a frame in all envs, or those in `mask`. Flow leads back to the env's last one."""
         ctx = self._context(stream, ctx, mask)
-        selection = self._masks(mask, ctx)
-        run_masked(self._carry, ctx, selection)
-        self.renderer.render(selection, ctx=ctx)
+        run_masked(self._carry, ctx, self._masks(mask, ctx))
+        self.renderer.render(None if mask is None else self._due, ctx=ctx)
         return self.images
 
     def reset(
         self, mask: Mask = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> None:
-        """After a jump: the next frame has no flow."""
+        """Begin an episode: the next frame has no flow or blur, and has new noise and look."""
         ctx = self._context(stream, ctx, mask)
-        self.renderer.reset(mask, ctx=ctx)
+        run_masked(self._reseed, ctx, self._masks(mask, ctx))
+        self.renderer.reset(self._due, ctx=ctx)
+
+    def _live(self) -> dict[str, Any]:
+        """What it keeps of each env from one frame to the next, but for its images."""
+        renderer, own = self.renderer, image_name(self.name, "")
+        poses = {name: getattr(renderer.eyes, name) for name in ("positions", "orientations")}
+        live = {f"eyes.{own}{name}": array for name, array in poses.items()}
+        live |= {f"renderer.{own}{name}": array for name, array in renderer._live().items()}
+        if history := renderer.history:
+            live |= {f"flow.{own}depth": history._depth, f"flow.{own}frames": history.past.known}
+            live |= {f"seen.{own}{name}": array for name, array in history.by_env.items()}
+        return {name: array for name, array in live.items() if array is not None}
+
+    def _shared_poses(self) -> Mapping[int, Any]:
+        """By geom, the last poses of elements that are not divided evenly among the envs."""
+        return self.renderer.history.across_envs if self.renderer.history else {}
+
+
+def image_name(camera: str, channel: str) -> str:
+    return channel if camera == "camera" else f"{camera}_{channel}"
+
+
+def camera_defaults() -> dict[str, Any]:
+    """Every option of a camera and of its renderer."""
+    renderer, own = (inspect.signature(kind).parameters.values() for kind in (Renderer, Camera))
+    defaults = {each.name: each.default for each in renderer if each.name not in _SUPPLIED}
+    return {each.name: each.default for each in own if each.default is not each.empty} | defaults
+
+
+def _mount_of(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    for key in given.keys() - (known := inspect.signature(Mount).parameters):
+        raise ValueError(f"mount: {unknown_name(key, known, 'key')}")
+    return Mount(**given)
+
+
+def _carriers(given: object, field: int) -> tuple[int, ...]:
+    if given is None:
+        return tuple(range(field))
+    listed = [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not listed:
+        raise ValueError("agents must name at least one agent, or be None for all; got none")
+    number = Knob(name="agents", kind="int", low=0, high=field - 1)
+    return tuple(sorted({number.check(agent) for agent in listed}))

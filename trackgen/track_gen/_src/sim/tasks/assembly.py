@@ -1,7 +1,7 @@
 """The stages in which an environment is put together, in the order in which they run."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,13 @@ from track_gen._src.sim.tasks.episodes import Transition, episodes_for, list_lim
 from track_gen._src.sim.tasks.fitting import Room, chosen_fit, common_fit, fitted
 from track_gen._src.sim.tasks.hooks import Hooks
 from track_gen._src.sim.tasks.observations import Block, Observation
-from track_gen._src.sim.tasks.onboard import SENSOR_BLOCKS, OnboardSensors, in_full
+from track_gen._src.sim.tasks.onboard import OnboardSensors
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Entry
 from track_gen._src.sim.tasks.race.masks import RaceMasks
 from track_gen._src.sim.tasks.race.opponents import Opponents
 from track_gen._src.sim.tasks.readouts import V
 from track_gen._src.sim.tasks.seeding import Seeding, origins_of
+from track_gen._src.sim.tasks.sensor_options import SENSOR_BLOCKS, Sensors, in_full, is_image
 from track_gen._src.sim.tasks.sources import CoursePool
 from track_gen._src.sim.tasks.state.design import as_json
 from track_gen._src.sim.tasks.state.recipe import kept
@@ -35,8 +36,6 @@ from track_gen._src.sim.tasks.verdict import add_verdict
 from track_gen._src.sim.vehicles.parameters import Ranges
 
 Blocks = dict[str, Block]
-Sensors = Mapping[str, dict[str, Any]]
-"""The options of each sensor that is wanted."""
 
 
 class Assembly(Hooks[V]):
@@ -48,7 +47,7 @@ class Assembly(Hooks[V]):
     """The vehicle's size, where it was scaled to fit the courses, and otherwise 1."""
     _types: list[Any]
     _wanted: list[str]
-    """The blocks of the observation."""
+    """The blocks and the images that are observed."""
     _randomize: Ranges | None
     _add_verdict: Job | None = None
 
@@ -112,18 +111,23 @@ class Assembly(Hooks[V]):
 
     def _mount_sensors(self, sensors: Sensors, truth: Blocks) -> None:
         """And lay out the observations."""
-        self._sensors = onboard = OnboardSensors(self.vehicle, sensors, self._seeding.agent_seeds)
+        seeds, staged = self._seeding.agent_seeds, self._stage._cameras.values()
+        self._sensors = onboard = OnboardSensors(self.vehicle, sensors, seeds, staged)
         onboard.shutter = self._stage._shutter
         self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
-        self.camera, self.landmarks = onboard.camera, onboard.landmarks
+        self.camera, self.landmarks = onboard.cameras.get("camera"), onboard.landmarks
         blocks = truth | onboard.blocks
-        for name in self._wanted:
+        images = [name for name in self._wanted if name not in blocks and is_image(name)]
+        columns = [name for name in self._wanted if name not in images]
+        for name in columns:
             if name in RACE_BLOCKS and name not in blocks:
                 raise ValueError(f"observe: {name!r} needs num_agents of at least 2, or opponents")
             if name not in blocks:
-                known = [*blocks, *SENSOR_BLOCKS]
+                known = [*blocks, *SENSOR_BLOCKS, *onboard.stackable]
                 raise ValueError(f"observe: {unknown_name(name, known, 'block')}")
-        self._observation = Observation(blocks, self._wanted)
+        if images:
+            onboard.stack(images)
+        self._observation = Observation(blocks, columns)
         self._privileged = Observation(truth, truth)
         self._truth = {"truth": truth["state"].source}
         self._truth |= {name: truth[name].source for name in truth.keys() & {"raceline"}}
@@ -132,8 +136,11 @@ class Assembly(Hooks[V]):
     def _late_sensing(self) -> Latency | None:
         if not (longest := self.vehicle._table.cap("sensor_latency")):
             return None
-        seen = {"values": self.observe(), **(self.camera.images if self.camera else {})}
-        return Latency(seen, self.vehicle._table.column("sensor_latency"), longest, self.dt)
+        seen: dict[str, Any] = {"values": self.observe()} if self.observation_dim else {}
+        feeds = {name: feed for name, feed in self._sensors.feeds.items() if feed.on_board}
+        seen |= {name: feed.image for name, feed in feeds.items()}
+        rows = {name: feed.camera._rows for name, feed in feeds.items()}
+        return Latency(seen, rows, self.vehicle._table.column("sensor_latency"), longest, self.dt)
 
     def _design_with(self, sensors: Sensors, curriculum: object) -> Any:
         """What a saved state must agree with."""
@@ -145,7 +152,7 @@ class Assembly(Hooks[V]):
                 "vehicle_types": self._types[1:],
                 "randomize": self._randomize or {},
                 "dt": self.dt,
-                **in_full(kept(sensors)),
+                **in_full(kept(sensors), self.cameras),
                 "observe": self._wanted,
                 "scenario": design_of_scenario(self._recipe["scenario"]),
                 "scene": [geom.name for geom in self.scene.geoms],

@@ -297,5 +297,6 @@ class CarEnv(RaceEnv[Car]):
                 "mount": Mount((0.2 * car.length, 0, 0.8 * car.width)),
                 "tile": 2 * car.length,
             },
+            "pixels": {"depth_scale": 4 * car.length},
         }
         return defaults.get(name, {})

@@ -337,5 +337,6 @@ class DroneEnv(RaceEnv[Multirotor]):
             "landmarks": {"max_range": 20.0 * self.scale, "noise": 0.01 * self.scale},
             "probes": {"max_range": 30.0 * self.scale},
             "camera": {"mount": Mount((0.3 * radius, 0.0, 0.0)), "tile": 2.5 * radius},
+            "pixels": {"depth_scale": 20 * radius},
         }
         return defaults.get(name, {})

@@ -36,10 +36,10 @@ from track_gen._src.sim.tasks.episodes import (
     write_task,
 )
 from track_gen._src.sim.tasks.fitting import rooms_of
-from track_gen._src.sim.tasks.onboard import Options, choose
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Pace, Rules, checked_entry
 from track_gen._src.sim.tasks.readouts import V
 from track_gen._src.sim.tasks.seeding import Seeds, origins_of
+from track_gen._src.sim.tasks.sensor_options import Options, choose, with_usual
 from track_gen._src.sim.tasks.sources import Courses, producer_of, specimens_of
 from track_gen._src.sim.tasks.state.recipe import kept
 from track_gen._src.sim.vehicles.parameters import Ranges
@@ -69,8 +69,12 @@ class RaceEnv(Assembly[V]):
         randomize: Vehicle parameters to draw for each episode, as ``{name: (low, high)}``.
         task: A :class:`Task`, or a dict of changes to it.
         scenario: A :class:`Scenario`, which adds entities, rewards and endings of its own.
-        observe: The names of the observation's blocks. By default the usual ones and the sensors'.
+        observe: The names of the observation's blocks, by default the usual ones and the sensors',
+            and of any `images` to stack in `pixels`.
         lidar, probes, imu, camera, landmarks: The sensor's arguments, or True for its defaults.
+        cameras: More of them, as ``{name: arguments}``. Their images are ``f"{name}_{channel}"``.
+        pixels: How the observed images are stacked: the frames of `history`, and the `depth_scale`
+            in metres. Without `observe`, this stacks all the cameras' images.
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
             scenery is level ground.
         new_courses: Whether an env that has taken a step gets another course at its next reset.
@@ -116,6 +120,8 @@ class RaceEnv(Assembly[V]):
         probes: Options = None,
         imu: Options = None,
         camera: Options = None,
+        cameras: Mapping[str, Options] | None = None,
+        pixels: Options = None,
         landmarks: Options = None,
         parts: Iterable[Geom] | None = None,
         scenery: Iterable[Geom] | None = None,
@@ -134,12 +140,13 @@ class RaceEnv(Assembly[V]):
             raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
         self.scenario = scenario = checked_scenario(scenario)
         entry = checked_entry(num_agents, opponents, race, nearest_rivals)
-        given = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
-        given["landmarks"] = landmarks
+        given: dict[str, Any] = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
+        given |= {"cameras": cameras, "pixels": pixels, "landmarks": landmarks}
         own_blocks = (*self._usual_blocks, *(RACE_BLOCKS if entry.agents > 1 else ()))
         usual, asked = with_defaults(scenario, own_blocks, dt=dt, max_steps=max_steps, **given)
         dt, max_steps = asked.pop("dt"), asked.pop("max_steps")
-        self._wanted, sensors = choose(observe, usual, **asked)
+        staged = [*scenario.blocks, *scenario.privileged_blocks] if scenario else []
+        self._wanted, sensors = choose(observe, usual, staged, **asked)
         self._randomize, self._seeks_landmarks = randomize, "landmarks" in sensors
         parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
         self._recipe = kept(
@@ -171,7 +178,7 @@ class RaceEnv(Assembly[V]):
         vehicle = self._suited(vehicle, vehicle_types, rooms)
         truth = self._build(rooms, vehicle, randomize, dt, parts, scenery)
         truth |= self._enter_vehicles(entry)
-        sensors = {name: self._sensor_defaults(name) | own for name, own in sensors.items()}
+        sensors = with_usual(sensors, self._sensor_defaults, entry.learners)
         truth |= self._set_stage(sensors, truth)
         self.opponents = self._new_opponents(entry) if entry.opponents else None
         self._mount_sensors(sensors, truth)
@@ -241,6 +248,7 @@ class RaceEnv(Assembly[V]):
         self._gather(ctx, None)
         if self._latency:
             self._latency.after_step(ctx)
+        self._sensors.push_frames(ctx, self._awake)
         return self.result
 
     def reset(
@@ -313,6 +321,7 @@ class RaceEnv(Assembly[V]):
         self._gather(ctx, rows)
         if self._latency:
             self._latency.after_reset(ctx, rows)
+        self._sensors.refill_frames(ctx, rows)
         if on_host:
             choice.check_granted(ctx, ids)
         return self.observe()

@@ -60,8 +60,8 @@ class Observation:
         count, device = some.shape[0], some.device
         self.values: wp.array2d[float] = wp.zeros((count, starts[-1]), float, device)
         self.layout = MappingProxyType({n: slice(*starts[k : k + 2]) for k, n in enumerate(chosen)})
-        self.low = np.repeat([block.low for block in chosen.values()], sizes).astype(np.float32)
-        self.high = np.repeat([block.high for block in chosen.values()], sizes).astype(np.float32)
+        self.low = np.array([b.low for b in chosen.values() for _ in range(b.size)], np.float32)
+        self.high = np.array([b.high for b in chosen.values() for _ in range(b.size)], np.float32)
         self._jobs = [
             loaded_job(_copy, count, [None, *block, at, self.values], device)
             for block, at in zip(chosen.values(), starts, strict=False)

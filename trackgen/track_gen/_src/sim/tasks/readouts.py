@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
@@ -16,7 +16,9 @@ from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.tasks.episodes import Transition
 from track_gen._src.sim.tasks.observations import Observation
+from track_gen._src.sim.tasks.onboard import OnboardSensors
 from track_gen._src.sim.tasks.seeding import Seeding
+from track_gen._src.sim.tasks.sights import bare, entries_of
 from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 V = TypeVar("V", bound=Vehicle[Any, Any])
@@ -28,6 +30,9 @@ class Readouts(Batched, Generic[V]):
     vehicle: V
     result: Transition
     camera: Camera | None
+    num_agents: int
+    num_learners: int
+    _sensors: OnboardSensors
     _stage: Stage
     _seeding: Seeding
     _observation: Observation
@@ -46,9 +51,27 @@ class Readouts(Batched, Generic[V]):
         return 0 if self._stage._pilot else self.vehicle.action_dim
 
     @property
+    def cameras(self) -> Mapping[str, Camera]:
+        """The vehicle's cameras by name. That of ``camera=`` is ``"camera"``."""
+        return dict(self._sensors.cameras)
+
+    @property
     def images(self) -> Mapping[str, wp.array3d[Any]]:
-        """The camera's live ``[num_envs, height, width]`` images, and any of the scenario's."""
-        return {**self.camera.images, **self._stage._images} if self.camera else {}
+        """The live ``[rows, height, width]`` images of the cameras, and any of the scenario's."""
+        return {name: feed.image for name, feed in self._sensors.feeds.items()}
+
+    @property
+    def pixels(self) -> Mapping[str, wp.array4d[wp.uint8]]:
+        """The images that `observe` names, in live ``[rows, channels, height, width]`` bytes.
+
+        They are all under ``"pixels"``, unless they differ in their size or their agents.
+        """
+        return dict(self._sensors.pixels.stacks) if self._sensors.pixels else {}
+
+    @property
+    def pixel_layout(self) -> Mapping[str, Mapping[str, slice]]:
+        """For each stack of `pixels`, the channels of each image, with the newest frame last."""
+        return dict(self._sensors.pixels.layout) if self._sensors.pixels else {}
 
     @property
     def entities(self) -> tuple[PosedGeom, ...]:
@@ -93,6 +116,18 @@ class Readouts(Batched, Generic[V]):
     def observe(self) -> wp.array2d[float]:
         """The live ``[num_envs, observation_dim]`` array. Each step and reset senses once."""
         return self._observation.values
+
+    def host_observations(self, rows: ArrayLike | None = None) -> Any:
+        """NumPy copies of what the learners or the agents in `rows` see, as Gymnasium gives them.
+
+        That is the rows of :meth:`observe`, or those of a stack of `pixels`. If there are several
+        arrays, they are in a dict, where the first is ``"vector"``. Without `pixels`, it has the
+        `images` too.
+        """
+        every = np.arange(self.vehicle.num_envs).reshape(-1, self.num_agents)
+        chosen = every[:, : self.num_learners] if rows is None else every.ravel()[np.asarray(rows)]
+        entries = entries_of(self._sensors, self.observe(), chosen.ravel())
+        return bare({name: entry.read() for name, entry in entries.items()})
 
     def observe_privileged(
         self, stream: StreamLike = None, *, ctx: LaunchContext | None = None

@@ -16,8 +16,9 @@ from track_gen._src.sim.tasks.sources import CoursePool
 from track_gen._src.sim.vehicles.parameters import OPERATING
 
 Live = dict[str, wp.array[Any]]
-OPTIONAL = ("knobs.", "line.", *(f"driving.parameters.{name}" for name in OPERATING))
-"""Releases differ in their knobs, and racing lines exist only once they are asked for."""
+OPTIONAL = ("knobs.", "line.", "eyes.", *(f"driving.parameters.{name}" for name in OPERATING))
+"""Releases differ in their knobs, racing lines exist only once they are asked for, and each frame
+poses the cameras anew."""
 ZERO_IF_ABSENT = ("course.open", "course.crossings", "vehicle.airborne", "episode.current.arrived")
 """What the first states did not store."""
 
@@ -37,7 +38,7 @@ def per_env(env: Any) -> Live:
         "spawned": _columns(vehicle._spawned),
         "observed": {"values": env.observe(), **env._truth},
         **dict(_sensors(env)),
-        "scenario": env._stage._live(),
+        "scenario": env._stage._live() | _staged_images(env),
     }
     if (goals := getattr(env, "goals", None)) is not None:
         parts["free"] = {"goals": goals}
@@ -67,7 +68,10 @@ def per_env(env: Any) -> Live:
         solver = getattr(env._lines, "solver", env._lines)
         parts["line"] = _columns(solver.result) | {"limits": solver._table}
         parts["line"]["mark"] = env._lines.marks
-    return _flat(parts)
+    live = _flat(parts)
+    for camera in env._sensors.by_prefix.values():
+        live |= camera._live()
+    return {name: array for name, array in live.items() if array.size}
 
 
 def shared(env: Any) -> Live:
@@ -78,8 +82,9 @@ def shared(env: Any) -> Live:
         parts["ledger"] = _members(env.curriculum._ledger, *scores)
     for geom in posed_geoms(env):
         parts[f"geom{geom.index}"] = dict(geom._arrays)
-        if (history := env.camera and env.camera._history) and geom.index in history.across_envs:
-            parts[f"geom{geom.index}"]["seen"] = history.across_envs[geom.index]
+        for prefix, camera in env._sensors.by_prefix.items():
+            if (poses := camera._shared_poses().get(geom.index)) is not None:
+                parts[f"geom{geom.index}"][f"{prefix}seen"] = poses
     return _flat(parts)
 
 
@@ -115,11 +120,12 @@ def _sensors(env: Any) -> Iterator[tuple[str, Live]]:
         yield "landmarks", _members(env.landmarks, "detections", "ids", "_keys")
     if env.imu:
         yield "imu", _members(env.imu, "readings", "bias", "_memory")
-    if env.camera:
-        yield "camera", dict(env.camera.images)
-        if history := env.camera._history:
-            yield "flow", {"depth": history._depth, "frames": history.past.known}
-            yield "seen", history.by_env
+    yield "camera", {name: feed.image for name, feed in env._sensors.feeds.items() if feed.on_board}
+    yield "pixels", dict(env.pixels)
+
+
+def _staged_images(env: Any) -> Live:
+    return {f"image.{n}": feed.image for n, feed in env._sensors.feeds.items() if not feed.on_board}
 
 
 def _columns(record: Any) -> Live:
