@@ -51,6 +51,7 @@ nav:
       - Simulation: docs/simulation.md
       - Cameras: docs/cameras.md
       - Learning from cameras: docs/vision.md
+      - Light and looks: docs/looks.md
       - Races: docs/races.md
       - Tasks and your own scenes: docs/tasks.md
       - Controls and sensing: docs/controls.md

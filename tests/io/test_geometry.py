@@ -287,6 +287,8 @@ def test_meshes_are_closed_and_wound_outwards(tmp_path, roads, hilly, format, ed
             road is hilly
         )
         for mesh in loaded.geometry.values():
+            if format == "glb":  # glTF lists a vertex once for each of its places in a texture
+                mesh.merge_vertices(merge_tex=True)
             assert mesh.is_winding_consistent
             assert mesh.is_volume
         slab = loaded.geometry["road"]

@@ -29,7 +29,7 @@ def frames(renderer, mask=None):
 
 
 def still(scene, *size, **options):
-    return frames(Renderer(scene, *size, **options))
+    return frames(Renderer(scene, *size, **{"fidelity": "low"} | options))
 
 
 def linear(rgb):

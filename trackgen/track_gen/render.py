@@ -9,20 +9,26 @@ from track_gen._src.render.poses import from_extrinsics, look_at, to_extrinsics
 from track_gen._src.render.renderer import CHANNELS, Renderer
 from track_gen._src.render.rigs.geom import RigGeom
 from track_gen._src.render.rigs.rig import Link, Rig
+from track_gen._src.render.shading.styling import FIDELITIES
 from track_gen._src.render.things import Instance
+from track_gen._src.scene.looks.dressing import course_model
+from track_gen._src.scene.looks.look import Look
 
 __all__ = [
     "BACKGROUND",
     "CHANNELS",
+    "FIDELITIES",
     "Classes",
     "FlowStatus",
     "Instance",
     "Lens",
     "Link",
+    "Look",
     "Renderer",
     "Rig",
     "RigGeom",
     "SensorNoise",
+    "course_model",
     "from_extrinsics",
     "look_at",
     "to_extrinsics",

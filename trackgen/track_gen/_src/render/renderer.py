@@ -30,6 +30,9 @@ from track_gen._src.render.placing import Placing
 from track_gen._src.render.projection import projection_of
 from track_gen._src.render.sampling import SubPixelRays, plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
+from track_gen._src.render.shading.looks import look_draws
+from track_gen._src.render.shading.shader import COAT_BYTES, Shader
+from track_gen._src.render.shading.styling import Styling
 from track_gen._src.render.shutter import Shutter
 from track_gen._src.render.things import LABELS, Instance, things_for, write_things
 from track_gen._src.render.tracing.job import tracing_job
@@ -43,6 +46,7 @@ from track_gen._src.runtime.shared.utility import (
 )
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.inputs import ArrayLike
+from track_gen._src.scene.looks.look import Look, Ranges
 from track_gen._src.scene.scene import WarpScene
 
 CHANNELS = ("rgb", "depth", "segmentation", "normals", "flow")
@@ -73,6 +77,11 @@ class Renderer(Fixed):
             is traced as often as the least common multiple of this and `samples`.
         shutter_fraction: For how much of the time since the last frame the shutter was open. By
             default 0.5.
+        fidelity: One of :data:`FIDELITIES`. "low" has flat colours, and takes no look.
+        look: The light and the paint: a `Look`, or a dict of its knobs.
+        randomize: Knobs of the look that each `reset` draws, as `{name: (low, high)}`. With
+            `True`, they are `look.ranges()`.
+        look_seed: Of those draws, if it is not `seed`. From a number, a world's views draw alike.
         noise: Of colours and of depth.
         seed: Of the noise: a number, or a `[num_views]` int32 `wp.array` that `reset` reads.
         semantic_segmentation: Label a pixel with its geom's position in `scene.geoms`. Otherwise
@@ -84,6 +93,8 @@ class Renderer(Fixed):
         tile: The side of the squares on planes.
         geoms: The geoms, or their names, that it sees. By default all.
     """
+
+    _assignable = ("look", "randomize")
 
     def __init__(
         self,
@@ -99,6 +110,10 @@ class Renderer(Fixed):
         samples: int = 1,
         motion_blur_samples: int = 1,
         shutter_fraction: float | None = None,
+        fidelity: str = "high",
+        look: Look | Mapping[str, Any] | None = None,
+        randomize: Ranges | bool | None = None,
+        look_seed: Seed | None = None,
         noise: SensorNoise | Mapping[str, float] | None = None,
         seed: Seed = 0,
         semantic_segmentation: bool = False,
@@ -124,7 +139,11 @@ class Renderer(Fixed):
         self._samples = plan_samples(self.samples, times, self.shutter_fraction)
         self.noise = options.noise(noise, self.output)
         self._shape = self.num_views, self.height, self.width
+        self.fidelity = fidelity
         self._check_memory()
+        draws = look_draws(scene, indices, seed if look_seed is None else look_seed)
+        self._styling = Styling(fidelity, look, randomize, "rgb" in self.output, draws)
+        self._shader: Shader | None = None
         wanted = [*self.output, *(["flow_status"] if "flow" in self.output else [])]
         self.images: Mapping[str, wp.array3d[Any]] = {name: self._image(name) for name in wanted}
         """A live `[num_views, height, width]` array for each channel of `output`.
@@ -149,7 +168,7 @@ class Renderer(Fixed):
         self._grain = Grain(self.noise, draws, self.device) if self.noise._channels else None
 
         sight = options.sight(scene, overlay, geoms, self.max_depth)
-        look = filled(
+        flat = filled(
             FlatLook,
             colors=palette(scene, overlay, colors or {}),
             tile=check_positive("tile", tile),
@@ -177,7 +196,11 @@ class Renderer(Fixed):
             if self._samples:
                 eyes, jobs = self._eyes_of_a_sample(), self._each_sample
                 jobs += self._tracing(exposed, eyes)
-            jobs.append(self._pass(shade_flat, exposed, eyes, self._surfaces, look, film.frame))
+            met = exposed, eyes, self._surfaces
+            if table := self._styling.table:
+                style = table, fidelity, colors or {}, flat.tile, self.samples
+                self._shader = Shader(scene, overlay, met, film.frame, *style)
+            jobs.append(self._shader or self._pass(shade_flat, *met, flat, film.frame))
             self._once += film.develop
         seen = self.eyes, self._surfaces
         if depth is not None:
@@ -201,6 +224,24 @@ class Renderer(Fixed):
             if depth is not None and "depth" in self.noise._channels:
                 self._once.append(self._grain.on_depth(depth, self.images["depth"]))
             self._once.append(self._grain.tick)
+
+    @property
+    def look(self) -> Look:
+        """Live: assign another, or to one of its knobs. Nothing is compiled."""
+        return self._styling.look
+
+    @look.setter
+    def look(self, look: Look | Mapping[str, Any] | None) -> None:
+        self._styling.set_look(look)
+
+    @property
+    def randomize(self) -> Ranges:
+        """The ranges that take the place of the look's values. Assign others at any time."""
+        return self._styling.ranges
+
+    @randomize.setter
+    def randomize(self, ranges: Ranges | bool | None) -> None:
+        self._styling.set_ranges(ranges)
 
     def set_cameras(
         self,
@@ -235,6 +276,8 @@ class Renderer(Fixed):
             self.history.advance(ctx, mask)
         if self._motion:
             self._motion.advance(ctx)
+        if self._shader:
+            self._shader.prepare(ctx, mask)
         for time, places in self._samples:
             if self._motion:
                 self._motion.pose_at(time, ctx)
@@ -252,13 +295,15 @@ class Renderer(Fixed):
     def reset(
         self, mask: Any = None, stream: StreamLike = None, *, ctx: LaunchContext | None = None
     ) -> None:
-        """Begin anew after a jump: the next frame has no flow and no blur, and new noise."""
+        """Begin anew after a jump: the next frame has no flow or blur, new noise and a new look."""
         ctx = self._context(stream, ctx, mask)
         mask = self._masks(mask, ctx)
         if self.history:
             run_masked(self.history.forget, ctx, mask)
         if self._grain:
             run_masked(self._grain.restart, ctx, mask)
+        if self._styling.table:
+            run_masked(self._styling.table.restart, ctx, mask)
 
     def instance(self, value: int) -> Instance | None:
         """What a pixel of the `"instances"` channel shows. For `BACKGROUND` it is None."""
@@ -268,8 +313,9 @@ class Renderer(Fixed):
 
     def _live(self) -> dict[str, Any]:
         """What later frames depend on, besides `history`. Each has rows for each view or world."""
-        grain = {"grain": self._grain.keys} if self._grain else {}
-        return grain | (self._motion.live if self._motion else {})
+        owners = {"grain": self._grain, "look": self._styling.table}
+        keys = {name: owner.keys for name, owner in owners.items() if owner}
+        return keys | (self._motion.live if self._motion else {})
 
     def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
         ctx = call_context(self.device, stream, ctx)
@@ -281,6 +327,7 @@ class Renderer(Fixed):
         check_size(size, math.prod(self._shape))
         pixel = _SURFACE_BYTES + sum(_BYTES[name] for name in {"depth", *self.output})
         pixel += _FILM_BYTES * bool(self._samples or self.noise._channels)
+        pixel += COAT_BYTES * (self.fidelity != "low" and "rgb" in self.output)
         check_free(size, math.prod(self._shape) * pixel, self.device)
         check_free(size, self.width * self.height * _BYTES_TO_FIND_A_RAY, wp.get_device("cpu"))
 

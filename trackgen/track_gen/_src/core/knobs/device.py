@@ -10,6 +10,8 @@ from track_gen._src.core.knobs.group import KnobGroup
 from track_gen._src.core.knobs.knob import Knob
 
 _FIELD_TYPES = {"float": float, "int": int, "bool": int, "choice": int, "range": wp.vec2}
+_FIELD_TYPES["color"] = wp.vec3
+_LENGTHS = {"range": 2, "color": 3}
 _structs: dict[type, Any] = {}
 
 
@@ -33,7 +35,7 @@ def words_of(entry: Knob, value: Any) -> list[int]:
         return [-1 if value is None else entry.choices.index(value)]
     if entry.kind in ("int", "bool"):
         return [-1 if value is None else int(value)]
-    reals = np.broadcast_to(math.nan if value is None else value, 2 if entry.kind == "range" else 1)
+    reals = np.broadcast_to(math.nan if value is None else value, _LENGTHS.get(entry.kind, 1))
     return list(reals.astype(np.float32).view(np.int32).tolist())
 
 
@@ -46,7 +48,8 @@ else:
     class Values:
         """`Values[MyKnobs]` annotates one env's knobs in a `wp.func`.
 
-        A bool arrives as 0 or 1, a choice as its index and a range as a `wp.vec2`.
+        A bool arrives as 0 or 1, a choice as its index, a range as a `wp.vec2`, and a colour
+        as a `wp.vec3`.
         """
 
         def __class_getitem__(cls, group):

@@ -22,6 +22,7 @@ _KINDS: dict[object, Kind] = {
     bool: "bool",
     str: "text",
     tuple[float, float]: "range",
+    tuple[float, float, float]: "color",
     tuple[int, ...]: "ints",
     Mapping[str, Any]: "mapping",
     Venue: "venue",

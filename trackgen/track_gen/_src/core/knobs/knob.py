@@ -13,15 +13,18 @@ import numpy as np
 
 from track_gen._src.core.venue import Venue
 
-Kind = Literal["float", "int", "bool", "choice", "range", "ints", "text", "mapping", "venue", "any"]
+Kind = Literal[
+    "float", "int", "bool", "choice", "range", "color", "ints", "text", "mapping", "venue", "any"
+]
 
 # Kernels hold knobs in 32 bits, and square the real ones.
-LARGEST = {"float": 1e12, "range": 1e12, "int": 2**31 - 1, "ints": 2**31 - 1}
+LARGEST = {"float": 1e12, "range": 1e12, "color": 1e12, "int": 2**31 - 1, "ints": 2**31 - 1}
 _NOUNS = {
     "float": "a finite number",
     "int": "an integer",
     "bool": "true or false",
     "range": "a pair (low, high) of finite numbers, in rising order,",
+    "color": "a colour: red, green and blue from 0 to 1, or text such as '#ff8000'",
     "ints": "a list of integers",
     "text": "text",
     "any": "any value",
@@ -132,6 +135,8 @@ class Knob:
                 return _TRUTHS[text.lower()]
             case "range" | "ints":
                 return [_read_number(part) for part in re.split(r"[,;:\s]+", text.strip("()[] ,"))]
+            case "color" if "#" not in text:
+                return [_read_number(part) for part in re.split(r"[,;\s]+", text.strip("()[] ,"))]
             case "mapping" | "venue":
                 return json.loads(text)
         word = text.strip("'\"")
@@ -156,6 +161,15 @@ class Knob:
                 if self.kind == "range" and (len(entries) != 2 or entries[0] > entries[1]):
                     raise ValueError
                 return entries
+            case "color", str():
+                if not re.fullmatch("#[0-9a-fA-F]{6}", value):
+                    raise ValueError
+                return tuple(byte / 255 for byte in bytes.fromhex(value[1:]))
+            case "color", tuple() | list() | np.ndarray():
+                parts = tuple(self._number(part) for part in value)
+                if len(parts) != 3 or min(parts) < 0 or max(parts) > 1:
+                    raise ValueError
+                return parts
             case "mapping", Mapping() if all(isinstance(key, str) for key in value):
                 return dict(value)
         raise TypeError

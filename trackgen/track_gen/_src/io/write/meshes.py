@@ -1,5 +1,8 @@
 """OBJ, STL, glTF and USD."""
 
+import functools
+import io
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,14 +11,17 @@ from track_gen._src.io.courses.records import AnyCourse
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.text.spelling import decimals_for, printable
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.solids import solids_of, start_heading
+from track_gen._src.io.write.solids import meshes_of, solids_of, start_heading
+from track_gen._src.scene.models.model import Mesh
+from track_gen._src.scene.models.textures import Texture
 
 _Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
+_WRAPS, _TRILINEAR = {"repeat": 10497, "clamp": 33071}, {"magFilter": 9729, "minFilter": 9987}
 
 
 def obj(course: AnyCourse, options: ExportOptions) -> bytes:
     """z is up, as the simulators that load OBJ expect."""
-    scene = _scene(course, options, np.eye(4))
+    scene = _scene(course, options)
     digits = decimals_for(course.length / 1000)
     text = scene.export(file_type="obj", include_color=False, digits=digits, header=None)
     return str(text).encode()
@@ -23,21 +29,64 @@ def obj(course: AnyCourse, options: ExportOptions) -> bytes:
 
 def stl(course: AnyCourse, options: ExportOptions) -> bytes:
     """One mesh with z up. Far from the origin it is text, as binary STL has too few digits."""
-    mesh = _scene(course, options, np.eye(4)).to_mesh()
+    mesh = _scene(course, options).to_mesh()
     if any(course.offset):
         return str(mesh.export(file_type="stl_ascii")).encode()
     return bytes(mesh.export(file_type="stl"))
 
 
 def glb(course: AnyCourse, options: ExportOptions) -> bytes:
-    """y is up, as glTF prescribes; the nodes carry the turn."""
-    return bytes(_scene(course, options, _Z_UP_TO_Y_UP).export(file_type="glb"))
-
-
-def _scene(course: AnyCourse, options: ExportOptions, turn: Any) -> Any:
+    """Textured. y is up, as glTF prescribes; the nodes carry the turn."""
     import trimesh
 
-    scene, place = trimesh.Scene(), turn @ trimesh.transformations.translation_matrix(course.shift)
+    scene, meshes = trimesh.Scene(), meshes_of(course, options)
+    place = _Z_UP_TO_Y_UP @ trimesh.transformations.translation_matrix(course.shift)
+    for name, own in meshes.items():
+        assert own.uv is not None
+        # trimesh counts v from the bottom, and turns it over as it writes.
+        visual = trimesh.visual.TextureVisuals(
+            (0, 1) + own.uv * (1, -1), trimesh.visual.material.PBRMaterial()
+        )
+        mesh = trimesh.Trimesh(own.vertices, own.faces, visual=visual, process=False)
+        mesh.metadata["name"] = name
+        scene.add_geometry(mesh, name, name, transform=place)
+    paint = functools.partial(_add_textures, meshes)
+    return bytes(scene.export(file_type="glb", buffer_postprocessor=paint))
+
+
+def _add_textures(meshes: Mapping[str, Mesh], buffers: dict[str, bytes], tree: Any) -> None:
+    """trimesh writes no samplers, and would compress the same pictures anew for every course."""
+    numbers: dict[Any, int] = {}
+    tree.update(materials=[], textures=[], images=[], samplers=[])
+    for entry in tree["meshes"]:
+        texture = meshes[entry["name"]].material.texture
+        assert texture is not None
+        if texture not in numbers:
+            k = numbers[texture] = len(numbers)
+            wrap_s, wrap_t = (_WRAPS[wrap] for wrap in texture.wrap)
+            matte = {"baseColorTexture": {"index": k}, "metallicFactor": 0, "roughnessFactor": 1}
+            tree["materials"].append({"name": entry["name"], "pbrMetallicRoughness": matte})
+            tree["textures"].append({"source": k, "sampler": k})
+            tree["samplers"].append({"wrapS": wrap_s, "wrapT": wrap_t, **_TRILINEAR})
+            tree["images"].append({"bufferView": len(buffers), "mimeType": "image/png"})
+            buffers[f"image {k}"] = _png(texture)
+        entry["primitives"][0]["material"] = numbers[texture]
+
+
+@functools.lru_cache(32)
+def _png(texture: Texture) -> bytes:
+    """Of 256 colours, which is all that a few paints need, and filled up to whole words."""
+    from PIL import Image
+
+    picture = Image.fromarray(texture.pixels[..., :3]).quantize(method=Image.Quantize.MAXCOVERAGE)
+    picture.save(data := io.BytesIO(), "png")
+    return data.getvalue() + bytes(-data.tell() % 4)
+
+
+def _scene(course: AnyCourse, options: ExportOptions) -> Any:
+    import trimesh
+
+    scene, place = trimesh.Scene(), trimesh.transformations.translation_matrix(course.shift)
     for name, colour, solid in solids_of(course, options):
         colours = np.tile(np.rint(255 * np.array([*colour, 1])), (len(solid.vertices), 1))
         mesh = trimesh.Trimesh(

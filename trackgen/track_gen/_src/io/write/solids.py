@@ -1,6 +1,7 @@
 """A course's solids for export: those of its scene, each with a name and a colour."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from track_gen._src.io.errors import Fault
 from track_gen._src.io.lines import Array
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.scene.geoms.tessellation import Solid, convex_bodies
+from track_gen._src.scene.looks import dressing
+from track_gen._src.scene.looks.dressing import Skin
+from track_gen._src.scene.looks.look import Look
+from track_gen._src.scene.models.model import Mesh
 from track_gen._src.scene.search.data import BOX, CONE
 from track_gen._src.scene.solids import strips
 from track_gen._src.scene.solids.component import build_scene
@@ -26,30 +31,58 @@ _BLUE, _YELLOW, _ORANGE = (0.05, 0.25, 0.85), (0.98, 0.82, 0.08), (1.0, 0.42, 0.
 
 
 def solids_of(course: AnyCourse, options: ExportOptions) -> list[Painted]:
+    return _built(course, options)[0]
+
+
+def meshes_of(course: AnyCourse, options: ExportOptions) -> dict[str, Mesh]:
+    """The same solids, in the skins that cameras see."""
+    (solids, parts), look = _built(course, options), Look()
+    skins: dict[str, Skin] = {}
+    named = {name: solid for name, _, solid in solids}
+    if frames := parts.get("frames"):
+        skins |= dressing.frame_skins(frames, frames._solids(0))
+    if isinstance(course, Road) and (walls := parts.get("walls")):
+        sides = dressing.wall_skins(walls, walls._solids(0))[:: -1 if course.winding < 0 else 1]
+        skins["wall_left"], skins["wall_right"] = sides
+    for name, solid in named.items():
+        if name == "road":
+            skins[name] = dressing.road_skin(parts["road"], solid)
+        elif name == "obstacles":
+            skins[name] = dressing.obstacle_skin(solid)
+        elif name in dressing.CONE_PRINTS:
+            skins[name] = dressing.cone_skin(name, solid)
+        elif name in ("ground", "hills"):
+            skins[name] = dressing.ground_skin(parts["ground"], solid, look)
+    return {name: dressing.dressed(solid, skins[name], look) for name, solid in named.items()}
+
+
+def _built(course: AnyCourse, options: ExportOptions) -> tuple[list[Painted], dict[str, Any]]:
+    """The solids, and by name the parts that they came from."""
     boxes = [_boxes(course.obstacles, options.wall_height)] if len(course.obstacles) else []
     if isinstance(course, GateCourse):
-        _build(course, frames := Frames(options.frame_thickness or None))
+        parts = _build(course, frames := Frames(options.frame_thickness or None))
         numbers = np.unique(frames._bodies(0)["element"] // 4).tolist()
         return [
             (f"flag_{i}", _YELLOW, solid)
             if course.flag[i]
             else (f"gate_{i}", _GATE if i else _ORANGE, solid)
             for i, solid in zip(numbers, frames._solids(0), strict=True)
-        ] + boxes
+        ] + boxes, parts
     slab, edges = strips.Road(), list[Painted]()
     if options.edges == "walls":
-        _build(course, slab, walls := strips.Walls(options.wall_height or None))
+        parts = _build(course, slab, walls := strips.Walls(options.wall_height or None))
         left, right = walls._solids(0)[:: -1 if course.winding < 0 else 1]
         edges = [("wall_left", _CONCRETE, left), ("wall_right", _CONCRETE, right)]
     elif options.edges == "cones":
-        _build(course, slab, cones := Cones())
+        parts = _build(course, slab, cones := Cones())
         edges = _cones(cones._bodies(0), course)
     else:
-        _build(course, slab)
+        parts = _build(course, slab)
     solids = [("road", _ASPHALT, slab._solids(0)[0]), *edges, *boxes]
     if options.ground == "on" or (options.ground == "auto" and not is_flat(course)):
-        solids += _ground(course, solids[0][2])
-    return [painted for painted in solids if len(painted[2].faces)]
+        parts |= _build(course, ground := Ground())
+        solids += _ground(course, ground, solids[0][2])
+    return [painted for painted in solids if len(painted[2].faces)], parts
 
 
 def is_flat(course: AnyCourse) -> bool:
@@ -57,9 +90,8 @@ def is_flat(course: AnyCourse) -> bool:
     return bool(np.ptp(np.vstack(lines)[:, 2]) <= 1e-7 * course.length)
 
 
-def _ground(road: Road, slab: Solid) -> list[Painted]:
+def _ground(road: Road, ground: Ground, slab: Solid) -> list[Painted]:
     """The embankments, and a plate that reaches a little beyond them in place of the plane."""
-    _build(road, ground := Ground())
     hills = ground._solids(0)[1:]
     plan = np.vstack([solid.vertices[:, :2] for solid in (slab, *hills)])
     low, high, depth = plan.min(0), plan.max(0), 0.1 * road.width
@@ -69,12 +101,13 @@ def _ground(road: Road, slab: Solid) -> list[Painted]:
     return [("ground", _GRASS, plate), *(("hills", _GRASS, earth) for earth in hills)]
 
 
-def _build(course: AnyCourse, *parts: CoursePart) -> None:
+def _build(course: AnyCourse, *parts: CoursePart) -> dict[str, Any]:
     # A scene leaves out an invalid course, but whoever exports one has asked for it.
     bare = replace(course, problems=(), obstacles=course.obstacles[:0], _rows=None)
     build_scene(batch_of([bare]), parts)
     if not parts[0].counts.numpy()[0]:
         raise Fault("there is no geometry to write")
+    return {part.name: part for part in parts}
 
 
 def _cones(bodies: Array, road: Road) -> list[Painted]:

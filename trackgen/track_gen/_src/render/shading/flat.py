@@ -57,7 +57,7 @@ class FlatLook:
 
 
 @wp.func
-def _patch_at(point: wp.vec3) -> wp.vec3:
+def patch_at(point: wp.vec3) -> wp.vec3:
     """Cubes of random colours, shifted so that no wall at a round number lies between two."""
     cell = wp.vec3(wp.floor(point.x + 0.371), wp.floor(point.y + 0.371), wp.floor(point.z + 0.371))
     rng = mixed_with(wp.uint32(1), cell)
@@ -80,7 +80,7 @@ def _shade(
     if kind >= WALL and kind != GROUND and (hit.element // 4) % 2 == 1:
         color *= wp.where(kind == WALL, 0.55, 0.88)
     if paint.w > 1.5:
-        color = _patch_at(point / look.tile)
+        color = patch_at(point / look.tile)
     if kind == PLANE or kind == GROUND:  # noqa: SIM109
         cell = wp.floor(point.x / look.tile) + wp.floor(point.y / look.tile)
         contrast = 0.15 / (1.0 + 0.05 * hit.distance / look.tile)  # far tiles would only flicker
@@ -106,6 +106,11 @@ def shade_flat(
     expose(frame, view, row, column, light)
 
 
+def ids_named(scene: WarpScene, overlay: WarpScene | None, name: str) -> list[int]:
+    geoms = geoms_by_id(scene, overlay)
+    return [k for k in geoms if k >= OVERLAY and geoms[k].name == name] or [scene[name].index]
+
+
 def palette(
     scene: WarpScene, overlay: WarpScene | None, given: Mapping[str, Sequence[float]]
 ) -> wp.array[wp.vec4]:
@@ -118,7 +123,6 @@ def palette(
         if np.shape(color) != (3,):
             raise ValueError(f"colors[{name!r}] must be three numbers; got {color!r:.60}")
         parts = [Knob(name=f"colors[{name!r}]", low=0, high=1).check(part) for part in color]
-        overlaid = [k for k, geom in geoms.items() if k >= OVERLAY and geom.name == name]
-        colors[overlaid or scene[name].index] = [*parts, 0.0]
+        colors[ids_named(scene, overlay, name)] = [*parts, 0.0]
     linear = np.where(colors < 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
     return wp.array(linear, dtype=wp.vec4, device=scene.device)

@@ -306,6 +306,14 @@ class Walls(_Strip):
         standing = self._standing(scene_index, len(face) - (not closed))
         return [_wall(corners[:, side], standing[:, side], closed) for side in range(2)]
 
+    def _rings(self, scene_index: int) -> list[Any]:
+        """For each of `_solids`, the cross-section that each ring of its vertices stands at."""
+        face, _, closed = self._sections(scene_index)
+        standing = self._standing(scene_index, len(face) - (not closed))
+        return [
+            np.concatenate([[], *_runs(own, len(face), closed)]).astype(int) for own in standing.T
+        ]
+
     def _standing(self, scene_index: int, cells: int) -> Any:
         """`[cells, 2]`: whether each inner and outer segment is there."""
         data = self._data
@@ -318,11 +326,16 @@ class Walls(_Strip):
         return np.isin(np.arange(2 * cells), elements).reshape(cells, 2)
 
 
-def _wall(sections: Any, standing: Any, closed: bool) -> Solid:
-    """One tube for each run of segments that are `standing`."""
+def _runs(standing: Any, sections: int, closed: bool) -> list[Any]:
+    """The cross-sections of each run of segments that are `standing`."""
     if standing.all():
-        return tube(sections, closed)
+        return [np.arange(sections)]
     first = int(standing.argmin()) if closed else 0
     changes = first + np.flatnonzero(np.diff(np.r_[0, np.roll(standing, -first), 0]))
-    runs = (np.arange(start, end + 1) % len(sections) for start, end in changes.reshape(-1, 2))
-    return together([tube(sections[run], closed=False) for run in runs])
+    return [np.arange(start, end + 1) % sections for start, end in changes.reshape(-1, 2)]
+
+
+def _wall(sections: Any, standing: Any, closed: bool) -> Solid:
+    """One tube for each run."""
+    runs = _runs(standing, len(sections), closed)
+    return together([tube(sections[run], closed and standing.all()) for run in runs])
