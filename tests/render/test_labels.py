@@ -2,13 +2,15 @@
 
 import dataclasses
 import json
+import pickle
 
 import pytest
 import trimesh
 
 from tests.render.furnished import CLASS_OF, THING_OF, camera, frame, room, traced
+from tests.scene.oracles import placed
 from track_gen import sim
-from track_gen.render import BACKGROUND, Classes
+from track_gen.render import BACKGROUND, Classes, Link, Rig, RigGeom
 from track_gen.scene import BoxGeom, Cones, Mesh, MeshGeom, Model, Part, PlaneGeom, Walls, WarpScene
 
 LABELS = "instances", "classes"
@@ -68,6 +70,29 @@ def test_a_course_has_the_same_numbers_in_every_scene(kind):
         assert (found.geom, number, found.element) == (geom, *expected)
         numbers.add(number)
     assert numbers >= ({3, 4, 5} if kind == "car" else {6})
+
+
+def test_a_rig_in_the_overlay_is_one_instance_whose_links_keep_their_classes(device):
+    rig = Rig([Link("body", cube("vehicle")), Link("load", cube("obstacle"), origin=(0, 0, 1))])
+    overlay = WarpScene(1, device).add(RigGeom(rig, bases=placed((-2, 0, 0), (2, 0, 0))))
+    renderer = camera(WarpScene(1, device).add(PlaneGeom()), LABELS, overlay=overlay)
+    images = frame(renderer)
+    pairs = set(zip(images["instances"], images["classes"], strict=True)) - {(BACKGROUND,) * 2}
+    found = sorted((renderer.instance(value).name, number) for value, number in pairs)
+    assert found == [("plane[0]", 1), ("rig[0]", 7), ("rig[0]", 8), ("rig[1]", 7), ("rig[1]", 8)]
+
+
+def test_the_scenes_of_an_env_keep_their_labels_as_they_are_dealt_and_pickled():
+    walls = Mesh(6 * CUBE.vertices, CUBE.faces[:, ::-1])
+    rooms = [Model([Part(f"{name} walls", walls, label=name)]) for name in ("barn", "shed")]
+    lens = {"output": LABELS, "classes": Classes(["shed", "barn"])}
+    env = pickle.loads(pickle.dumps(sim.SceneEnv(rooms, 2, camera=lens, device="cpu")))
+    for dealt in [0, 1], [1, 1]:
+        env.reset(courses=dealt)
+        instances, classes = (env.camera.images[name].numpy()[:, 0, 0] for name in LABELS)
+        assert classes.tolist() == [1 - k for k in dealt]
+        names = [env.camera.renderer.instance(value).name for value in instances]
+        assert names == [rooms[k].parts[0].name for k in dealt]
 
 
 def test_the_numbers_of_files_are_kept_or_their_conflict_is_named():

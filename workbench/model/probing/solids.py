@@ -47,7 +47,7 @@ class SolidKnobs(KnobGroup):
         when=lambda k: k.obstacles > 0,
     )
     scenery: str = knob(
-        "", "The path of an OBJ, GLB, STL or PLY file, in metres.", label="Scenery file"
+        "", "The path of an OBJ, GLB, glTF, STL or PLY file, in metres.", label="Scenery file"
     )
 
 

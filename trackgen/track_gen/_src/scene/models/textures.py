@@ -66,13 +66,19 @@ class Texture:
 def mip_maps(pixels: Pixels) -> Iterator[Pixels]:
     """The picture, and ever smaller ones down to one texel. Each keeps the mean light."""
     yield pixels
-    light = _LIGHT_OF_BYTE[pixels]
-    light[..., 3] = pixels[..., 3] / np.float32(255)
-    while max(light.shape[:2]) > 1:
-        light = _halved(_halved(light).swapaxes(0, 1)).swapaxes(0, 1)
-        level = to_srgb(light)
-        level[..., 3] = light[..., 3]
-        yield np.ascontiguousarray(255 * level + 0.5, np.uint8)
+    for planes in zip(*(_smaller(pixels[..., k], k < 3) for k in range(4)), strict=True):
+        yield np.stack(planes, 2)
+
+
+def _smaller(plane: Pixels, is_srgb: bool) -> list[Pixels]:
+    """One channel at a time, which takes a quarter of the memory."""
+    light, levels = _LIGHT_OF_BYTE[plane] if is_srgb else plane / np.float32(255), []
+    while max(light.shape) > 1:
+        light = _halved(_halved(light).T).T
+        levels.append(
+            np.ascontiguousarray(255 * (to_srgb(light) if is_srgb else light) + 0.5, "u1")
+        )
+    return levels
 
 
 def _halved(rows: Any) -> Any:
@@ -82,7 +88,7 @@ def _halved(rows: Any) -> Any:
     if count == 1:
         return rows
     # Each new row covers one old row, and parts of the two beside it.
-    k = np.arange(half, dtype=np.float32)[:, None, None]
+    k = np.arange(half, dtype=np.float32)[:, None]
     return ((half - k) * rows[:-1:2] + half * rows[1::2] + (k + 1) * rows[2::2]) / count
 
 

@@ -41,6 +41,7 @@ def read_paints(document: Document, materials: Iterable[Entry]) -> dict[str, Pai
     sources = {entry.name: entry for entry in (_texture_of(document, slot) for slot in used)}
     images = {name: _image_of(document, entry) for name, entry in sources.items()}
     distinct, total = {image.name: image for image in images.values()}, 0
+    check_limit("model_bytes", sum(len(document.picture(image)) for image in distinct.values()))
     for image in distinct.values():
         with _opened(document, image) as picture:
             total += picture.width * picture.height
