@@ -93,6 +93,7 @@ def test_sensors_see_the_rivals_of_their_own_env_and_not_their_own_body():
         lidar=rays | {"rays": 4, "fov": 360},
         probes=rays,
         camera=lens,
+        bodies=False,
         vehicle={"model": "f1tenth", "friction": 1e-7},
     )
     set_off(env, [[0, 0], [0, 3], [0, 0], [-2, 0]], [NORTH, 0, NORTH, NORTH], [0, 1, 0, 0])

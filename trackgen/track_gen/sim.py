@@ -3,6 +3,7 @@
 from track_gen._src.render.flow import FlowStatus
 from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.render.renderer import CHANNELS
+from track_gen._src.sim.bodies.bodies import VehicleBodies
 from track_gen._src.sim.clearance import ClearanceSampler, FreePoses
 from track_gen._src.sim.contacts.solver import MAX_CONTACTS
 from track_gen._src.sim.contacts.spheres import Contacts, SphereContacts, contact_settings
@@ -94,6 +95,7 @@ __all__ = [
     "Task",
     "Transition",
     "Vehicle",
+    "VehicleBodies",
     "VehicleTypes",
     "VisualInertial",
     "contact_settings",

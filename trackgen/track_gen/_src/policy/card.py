@@ -36,6 +36,7 @@ _ARGUMENTS = (
     "randomize",
     "task",
     "gate_motion",
+    "bodies",
     *SENSORS,
     *_GEOMS,
     *OF_A_RACE,
@@ -175,6 +176,14 @@ def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
     if env.race is not None:
         arguments |= {name: env._recipe[name] for name in OF_A_RACE}
         arguments["race"] = dataclasses.asdict(env.race.rules)
+    if env._recipe["bodies"] is False:
+        arguments["bodies"] = False
+    elif env._sensors.cameras and env.bodies and any(env.bodies._models):
+        warn_caller(
+            "the policy will be evaluated with the built-in bodies: only a function's env_kwargs, "
+            "or env= in load_policy, can hold your own",
+            UserWarning,
+        )
     if env._randomize:
         arguments["randomize"] = dict(env._randomize)
     if getattr(env, "_moving", False):

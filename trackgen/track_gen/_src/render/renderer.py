@@ -22,7 +22,7 @@ from track_gen._src.render.classes import Classes
 from track_gen._src.render.film import Film, blank
 from track_gen._src.render.flow import write_flow
 from track_gen._src.render.history import PoseHistory
-from track_gen._src.render.labels import write_labels
+from track_gen._src.render.labels import stand_ins_of, write_labels
 from track_gen._src.render.lens import Lens, ray_table
 from track_gen._src.render.motion import Motion
 from track_gen._src.render.noise import Grain, SensorNoise
@@ -208,7 +208,11 @@ class Renderer(Fixed):
         if "normals" in wanted:
             self._once.append(self._pass(write_normals, *seen, self.images["normals"]))
         if "segmentation" in wanted:
-            labels = int(bool(semantic_segmentation)), self.images["segmentation"]
+            labels = (
+                int(bool(semantic_segmentation)),
+                stand_ins_of(overlay),
+                self.images["segmentation"],
+            )
             self._once.append(self._pass(write_labels, *seen, *labels))
         layers = [(scene, sight.geoms), *([(overlay, sight.overlaid)] if overlay else [])]
         self._things = things_for(layers, classes, wanted)

@@ -123,14 +123,16 @@ class Stage:
         self._shutter = self.env.vehicle._masks(due, LaunchContext.for_call(self._device))
 
     def camera(self, name: str, body: HasPose) -> Camera:
-        """A camera like the vehicle's, but on `body` and without flow. The scenario renders it.
+        """A camera like the vehicle's, but on `body` and without flow or vehicles' bodies.
 
-        Its images are among the environment's `images`, as ``f"{name}_{channel}"``.
+        The scenario renders it. Its images are among the environment's `images`, as
+        ``f"{name}_{channel}"``.
         """
         self._check_camera("camera")
         if name in (taken := ["camera", *self._sensors.get("cameras", ()), *self._cameras]):
             raise ValueError(f"the scenario's camera needs a name other than {taken}; got {name!r}")
         options: dict[str, Any] = {**self._sensors["camera"], "name": name, "seed": self._seeds}
+        options.pop("own_body", None)
         output = options.pop("output", "rgb")
         channels = [output] if isinstance(output, str) else [*output]
         still = [channel for channel in channels if channel != "flow"] or "rgb"

@@ -19,8 +19,11 @@ from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.agents import agents_in
 from track_gen._src.scene.scene import WarpScene
+from track_gen._src.sim.bodies.bodies import VehicleBodies
+from track_gen._src.sim.bodies.showing import in_sight, overlay_of
 from track_gen._src.sim.body import HasPose, Mask
 from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
+from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 _SUPPLIED = ("scene", "scene_indices", "seed", "look_seed", "overlay")
 """The arguments of its renderer that a camera gives itself."""
@@ -75,6 +78,8 @@ class Camera(Mounted):
     Args:
         body: Read in place, such as a vehicle's `state`.
         agents: In a race, the numbers of those that carry it. By default all do.
+        bodies: Those of the vehicles that carry it. Without them, it sees rivals as their hulls.
+        own_body: Whether it sees its own vehicle. By default it does if it is mounted outside it.
         seed: Of its noise and its look, which each `reset` draws again.
         name: Cameras with one seed and two names share their look, and differ in their noise.
         options: Those of a `Renderer`, such as `fov`, `output`, `max_depth` and `geoms`.
@@ -89,6 +94,8 @@ class Camera(Mounted):
         *,
         mount: Mount | Mapping[str, Any] | None = None,
         agents: Iterable[int] | int | None = None,
+        bodies: VehicleBodies | None = None,
+        own_body: bool | None = None,
         seed: Seed = 0,
         name: str = "camera",
         **options: Any,
@@ -100,7 +107,7 @@ class Camera(Mounted):
         self.agents: tuple[int, ...] = _carriers(agents, field)
         every = np.arange(self.num_envs).reshape(-1, field)
         self.rows: NDArray[np.intp] = every[:, self.agents].ravel()
-        """The body's row for each row of `images`."""
+        """`[num_views]`: the body's row for each row of `images`."""
         self._rows: wp.array[int] = wp.array(self.rows, int, device=self.device)
         count, device = len(self.rows), self.device
         self._due, *self._seeds = (wp.zeros(count, int, device) for _ in range(3))
@@ -108,6 +115,10 @@ class Camera(Mounted):
         args = [None, self._rows, field, draws, salt, self._due, *self._seeds]
         self._reseed = loaded_job(_reseed, count, args, device)
         run_masked(self._reseed, LaunchContext.for_call(device), None)
+        overlay, self._show = overlay_of(
+            bodies, self._rows, scene, self.mount.position, own_body, options.get("geoms")
+        )
+        options |= {"overlay": overlay}
         options |= {"seed": self._seeds[0], "scene_indices": self.rows}
         if "look_seed" in inspect.signature(Renderer).parameters:
             options = {"fidelity": "low", **options, "look_seed": self._seeds[1]}
@@ -134,6 +145,8 @@ class Camera(Mounted):
         """Take a frame in all envs, or those in `mask`. Flow leads back to the env's last one."""
         ctx = self._context(stream, ctx, mask)
         run_masked(self._carry, ctx, self._masks(mask, ctx))
+        if self._show:
+            run_masked(self._show, ctx, self._due)
         self.renderer.render(None if mask is None else self._due, ctx=ctx)
         return self.images
 
@@ -170,6 +183,13 @@ def camera_defaults() -> dict[str, Any]:
     renderer, own = (inspect.signature(kind).parameters.values() for kind in (Renderer, Camera))
     defaults = {each.name: each.default for each in renderer if each.name not in _SUPPLIED}
     return {each.name: each.default for each in own if each.default is not each.empty} | defaults
+
+
+def needs_bodies(vehicle: Vehicle[Any, Any], options: Mapping[str, Any]) -> bool:
+    """Whether a camera with these options would see any."""
+    mount = _mount_of(options.get("mount"))
+    at = mount.position if isinstance(mount, Mount) else Mount().position
+    return bool(in_sight(vehicle, at, options.get("own_body"), options.get("geoms")))
 
 
 def _mount_of(given: Any) -> Any:

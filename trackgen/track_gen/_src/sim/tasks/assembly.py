@@ -112,7 +112,12 @@ class Assembly(Hooks[V]):
     def _mount_sensors(self, sensors: Sensors, truth: Blocks) -> None:
         """And lay out the observations."""
         seeds, staged = self._seeding.agent_seeds, self._stage._cameras.values()
-        self._sensors = onboard = OnboardSensors(self.vehicle, sensors, seeds, staged)
+        self._sensors = onboard = OnboardSensors(
+            self.vehicle, sensors, seeds, staged, self._recipe["bodies"]
+        )
+        self.bodies = onboard.bodies
+        if self.bodies and any(self.bodies._models):  # a copy must not need their files
+            self._recipe["bodies"] = self.bodies._models
         onboard.shutter = self._stage._shutter
         self.lidar, self.probes, self.imu = onboard.lidar, onboard.probes, onboard.imu
         self.camera, self.landmarks = onboard.cameras.get("camera"), onboard.landmarks

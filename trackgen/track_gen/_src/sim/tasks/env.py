@@ -17,6 +17,7 @@ from track_gen._src.core.knobs.held import changed, watched
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.runtime.shared.utility import check_positive, run_masked
 from track_gen._src.scene.geoms.geom import Geom
+from track_gen._src.sim.bodies.bodies import Models
 from track_gen._src.sim.body import HasPose, Mask, SpawnPoints, write_points
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.pilots.racing.rivals import Rivals
@@ -60,6 +61,8 @@ class RaceEnv(Assembly[V]):
             suits the courses' size, scaled down if even the small one is too large. A dict changes
             that one, unless it names another under ``"model"``.
         vehicle_types: Instead of `vehicle`, a list of them. Each reset draws one for each agent.
+        bodies: What cameras see of the vehicles: a model or its file, one for each type, True for
+            the built-in ones, or False for plain hulls. By default the built-in ones, if needed.
         num_agents: How many race on each course. Whatever is a vehicle's, from the actions to the
             rewards, then has a row for each, at ``env * num_agents + agent``.
         opponents: How many more agents the environment drives itself, at paces from 0.6 to 0.9.
@@ -91,6 +94,7 @@ class RaceEnv(Assembly[V]):
         curriculum: The :class:`AdaptiveCurriculum`, or None.
         race: The :class:`Race`, or None with one agent.
         vehicle_types: The :class:`VehicleTypes`, or None.
+        bodies: The :class:`VehicleBodies`, or None.
         opponents: The :class:`Opponents`, or None.
         num_agents, num_learners: How many are in each race, and how many of them, from the first
             on, are no opponents.
@@ -108,6 +112,7 @@ class RaceEnv(Assembly[V]):
         *,
         vehicle: Any = None,
         vehicle_types: Sequence[Any] | None = None,
+        bodies: Models | bool = None,
         num_agents: int = 1,
         opponents: int | list[Pace] = 0,
         race: Rules = None,
@@ -162,6 +167,7 @@ class RaceEnv(Assembly[V]):
                 "curriculum": curriculum,
                 "scenario": scenario,
                 "vehicle_types": vehicle_types,
+                "bodies": bodies,
                 **entry.arguments(),
             }
         )

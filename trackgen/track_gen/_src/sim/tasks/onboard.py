@@ -7,7 +7,8 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import unknown_name
-from track_gen._src.sim.sensors.camera import Camera, image_name
+from track_gen._src.sim.bodies.bodies import Models, VehicleBodies
+from track_gen._src.sim.sensors.camera import Camera, image_name, needs_bodies
 from track_gen._src.sim.sensors.imu import Imu
 from track_gen._src.sim.sensors.landmarks import Landmarks
 from track_gen._src.sim.sensors.pixels import PLANES, Feed, Pixels
@@ -22,6 +23,7 @@ class OnboardSensors:
 
     Args:
         staged: The scenario's own cameras, which it renders itself.
+        bodies: As the environment takes them.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class OnboardSensors:
         options: Sensors,
         seeds: wp.array[int],
         staged: Iterable[Camera],
+        bodies: Models | bool,
     ) -> None:
         scene, body, self.options = vehicle.scene, vehicle.state, options
         assert scene is not None
@@ -40,10 +43,16 @@ class OnboardSensors:
         self.lidar: Lidar | None = built("lidar", scene, body, seed=seeds)
         self.probes: Probes | None = built("probes", scene, body, seed=seeds)
         self.imu: Imu | None = built("imu", body, vehicle.dt, seed=seeds)
+        self.bodies: VehicleBodies | None = None
+        if bodies is not None and bodies is not False:
+            self.bodies = VehicleBodies(vehicle, None if bodies is True else bodies)
         self.cameras: dict[str, Camera] = {}
         for name, own in cameras_in(options).items():
             try:
-                self.cameras[name] = Camera(scene, body, name=name, seed=seeds, **own)
+                if bodies is None and not self.bodies and needs_bodies(vehicle, own):
+                    self.bodies = VehicleBodies(vehicle)
+                supplied: dict[str, Any] = {"name": name, "seed": seeds, "bodies": self.bodies}
+                self.cameras[name] = Camera(scene, body, **supplied, **own)
             except (TypeError, ValueError) as error:
                 if name != "camera":
                     error.args = (f"cameras[{name!r}]: {error}",)

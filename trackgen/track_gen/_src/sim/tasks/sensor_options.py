@@ -25,7 +25,7 @@ KINDS: Mapping[str, type] = {
     "landmarks": Landmarks,
     "pixels": Pixels,
 }
-_SUPPLIED = {"scene", "body", "dt", "seed", "name", "feeds"}
+_SUPPLIED = {"scene", "body", "bodies", "dt", "seed", "name", "feeds"}
 _NO_CAMERAS_NAMES = ("camera", "geoms")
 
 

@@ -268,6 +268,7 @@ def collide_cars(car: Car, traffic: Traffic, moving: wp.array[int]) -> None:
     own = {"cars": car._table.array, "state": on_device(CarState, car.state)}
     pack = filled(_Pack, traffic=traffic, moving=moving, **own, **scratch)
     args = [pack, car._surroundings, car._driven_by, car.dt, car._roads]
+    car._moving = moving
     for stage in car._stages:
         stage.set_arg(0, moving)
     car._stages[-1] = loaded_job(

@@ -202,6 +202,7 @@ def collide_drones(drone: Multirotor, traffic: Traffic, moving: wp.array[int]) -
         aim=wp.zeros(rows, wp.vec3, device),
         turned=wp.zeros(rows, int, device),
     )
+    drone._moving = moving
     for stage in drone._stages:
         stage.set_arg(0, moving)
     solids = collision_job(drone.scene, None, drone.dt, drone._travels)

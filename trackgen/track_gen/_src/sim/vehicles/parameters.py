@@ -76,6 +76,8 @@ class ParameterTable:
         self._randomized = ~np.isnan(bounds[:, 0])
         self._nominal: wp.array[int] = wp.array(_words_in(nominal), dtype=int, device=device)
         self._types: wp.array[int] | None = None
+        self.entries: Sequence[Any] = ()
+        """The parameters of each type, if there are types."""
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
         self.array: wp.array[Any] = view_of(self._words, struct_of(type(nominal)), num_envs)
         inputs: list[Any] = [self._nominal, None, wp.array(bounds, dtype=wp.vec2, device=device)]
@@ -105,6 +107,7 @@ class ParameterTable:
                     self._allowed(own, getattr(entry, name))
         words = [word for entry in table for word in _words_in(entry)]
         self._nominal, self._types = wp.array(words, dtype=int, device=types.device), types
+        self.entries = table
         self.draw.set_arg(2, self._nominal)
         self.draw.set_arg(3, types)
 

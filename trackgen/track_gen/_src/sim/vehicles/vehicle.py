@@ -86,6 +86,8 @@ class Vehicle(Batched, Generic[S, P]):
     action_dim: ClassVar[int]
     _stages: list[Job]
     """In a scene, the first argument of each is a mask of the vehicles that move."""
+    _moving: wp.array[int] | None = None
+    """That mask, in a race."""
     _place: Job
     action_names: tuple[str, ...]
     """What each action asks for, which depends on `parameters.control`."""

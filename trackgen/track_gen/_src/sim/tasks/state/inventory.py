@@ -10,6 +10,8 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.results.batch import columns_of
+from track_gen._src.render.buffers import OVERLAY
+from track_gen._src.render.rigs.geom import RigGeom
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.sim.tasks.own_scenes import DealtMesh
 from track_gen._src.sim.tasks.sources import CoursePool
@@ -19,7 +21,10 @@ Live = dict[str, wp.array[Any]]
 OPTIONAL = ("knobs.", "line.", "eyes.", *(f"driving.parameters.{name}" for name in OPERATING))
 """Releases differ in their knobs, racing lines exist only once they are asked for, and each frame
 poses the cameras anew."""
-ZERO_IF_ABSENT = ("course.open", "course.crossings", "vehicle.airborne", "episode.current.arrived")
+ZERO_IF_ABSENT = (
+    *("course.open", "course.crossings", "vehicle.airborne", "episode.current.arrived"),
+    *("joints.", f"seen.geom{OVERLAY}"),
+)
 """What the first states did not store."""
 
 
@@ -58,6 +63,8 @@ def per_env(env: Any) -> Live:
         )
         parts["race"] |= {f"seen.{name}": block.source for name, block in race._blocks.items()}
         parts["bodies"] = _members(race._bodies._data, "count", "tree", "bodies")
+    if env.bodies:
+        parts["joints"] = _members(env.bodies, "coordinates")
     if opponents := env.opponents:
         parts["opponents"] = _members(opponents, "paces", "_ranges")
     if types := env.vehicle_types:
@@ -85,7 +92,12 @@ def shared(env: Any) -> Live:
         for prefix, camera in env._sensors.by_prefix.items():
             if (poses := camera._shared_poses().get(geom.index)) is not None:
                 parts[f"geom{geom.index}"][f"{prefix}seen"] = poses
+    parts |= {f"geom{geom.index}": dict(geom._arrays) for geom in rig_geoms(env)}
     return _flat(parts)
+
+
+def rig_geoms(env: Any) -> list[RigGeom]:
+    return [geom for geom in env.scene.geoms if isinstance(geom, RigGeom)]
 
 
 def posed_geoms(env: Any) -> list[PosedGeom]:

@@ -116,3 +116,5 @@ def _restore_shared(env: Any, state: EnvState, ctx: LaunchContext) -> None:
     shared.write(state._shared, ..., ...)
     for geom in inventory.posed_geoms(env):
         geom._write(ctx, {}, int(geom._arrays["scene_offsets"].numpy()[-1]))
+    for rigs in inventory.rig_geoms(env):
+        rigs.update(ctx=ctx)
