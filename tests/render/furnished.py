@@ -13,7 +13,7 @@ CLASS_OF = {"floor": "ground", "seat": "chair", "back": "chair", "stool": "chair
 THING_OF = {"seat": "armchair", "back": "armchair"}
 
 
-def room(path, seed=0):
+def room(path, seed=0, unlit=False):
     """Stretched, mirrored and nested instances. In the file, y is up."""
     rng, file = np.random.default_rng(seed), Gltf()
     box, ball = trimesh.creation.box(), trimesh.creation.icosphere(1)
@@ -38,6 +38,8 @@ def room(path, seed=0):
     place("back", block, [0, 0.8, -0.5], [-1, 1.5, 0.2], (-10, 0, 0), chair)
     place("stool", block, [0.3, 0.5, 1.5], [0.9, 0.9, 0.9], (0, 50, 0))
     place("ball", toy, [2, 1, 0], [1.2, 0.8, -0.6], (20, 40, 0))
+    for material in file["materials"] if unlit else ():
+        material["extensions"] = {"KHR_materials_unlit": {}}
     return file.save(path)
 
 
@@ -84,13 +86,14 @@ def _color(visual, face, weights):
     return np.transpose(texels) * visual.material.baseColorFactor[:3] / 255
 
 
-def camera(scene, output, **options):
-    renderer = Renderer(scene, WIDTH, HEIGHT, fov=FOV, output=output, **options)
+def camera(scene, output, zoom=1, **options):
+    renderer = Renderer(scene, zoom * WIDTH, zoom * HEIGHT, fov=FOV, output=output, **options)
     renderer.set_cameras(EYE, look_at(EYE, TARGET))
     return renderer
 
 
-def frame(renderer, view=0):
-    """Each channel, as a row for each pixel."""
-    images = {name: image.numpy()[view].copy() for name, image in renderer.render().items()}
+def frame(renderer, view=0, zoom=1):
+    """Each channel, as a row for each of the tracer's pixels. `zoom` must be odd."""
+    middles = view, slice(zoom // 2, None, zoom), slice(zoom // 2, None, zoom)
+    images = {name: image.numpy()[middles].copy() for name, image in renderer.render().items()}
     return {name: image.reshape(-1, *image.shape[2:]) for name, image in images.items()}

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 import warp as wp
 from scipy.spatial.transform import Rotation
 
@@ -115,19 +116,25 @@ def test_looks_follow_new_geoms_and_new_meshes(device):
     assert from_above(scene, world=1)["emission"] == pytest.approx([2, 1, 0], abs=0.02)
 
 
-def test_a_scene_env_shows_the_looks_of_the_file_that_it_is_dealt(tmp_path):
-    import trimesh
+def test_the_picture_of_an_unlit_scene_is_the_independent_tracers(tmp_path):
+    path = room(tmp_path / "room.glb", unlit=True)
+    _, names, light, _ = traced(path)
+    srgb = 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    renderer = camera(WarpScene(1, "cpu").add(MeshGeom(path)), "rgb", zoom=15, fidelity="medium")
+    errors = np.abs(frame(renderer, zoom=15)["rgb"] - srgb).max(1)[names != ""]
+    assert np.quantile(errors, 0.97) < 1  # the rest are seen edge on, and so from a mip map
 
-    walls = trimesh.creation.box((6, 6, 6))
+
+def test_a_scene_env_shows_the_colour_of_the_file_that_it_is_dealt(tmp_path):
+    walls, unlit = trimesh.creation.box((6, 6, 6)), {"KHR_materials_unlit": {}}
     for name, color in ("a", (1, 0, 0)), ("b", (0, 1, 0)), ("c", None):
         file = Gltf()
-        file.node(
-            mesh=file.mesh(
-                walls.vertices, walls.faces[:, ::-1], color and file.material(None, color)
-            )
-        )
+        material = color and file.material(None, color, extensions=unlit)
+        file.node(mesh=file.mesh(walls.vertices, walls.faces[:, ::-1], material))
         file.save(tmp_path / f"{name}.glb")
-    env = sim.SceneEnv(tmp_path, 1, device="cpu")
-    for dealt, color in enumerate([(1, 0, 0), (0, 1, 0), (0, 0, 0)]):
+    env, seen = sim.SceneEnv(tmp_path, 1, camera=True, device="cpu"), []
+    for dealt in range(3):
         env.reset(courses=[dealt])
-        assert tuple(from_above(env.scene)["albedo"]) == pytest.approx(color)
+        seen.append(np.unique(env.images["rgb"].numpy().reshape(-1, 3), axis=0).tolist())
+    assert seen[:2] == [[[255, 0, 0]], [[0, 255, 0]]]
+    assert len(seen[2]) > 20  # patches

@@ -1,6 +1,7 @@
 """A model as one solid mesh, which remembers where its triangles came from."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,10 +9,10 @@ import numpy as np
 import numpy.typing as npt
 import warp as wp
 
-from track_gen._src.core.files.faults import LIMITS
+from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.scene.models.files.document import Document
 from track_gen._src.scene.models.gltf import Detail, read_model
-from track_gen._src.scene.models.model import Material, Mesh, Model, Part
+from track_gen._src.scene.models.model import Mesh, Model, Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +24,26 @@ class Shape:
     kept: Any = None
     """Which faces of the source's `pieces` have an area, and so are among `triangles`."""
 
+    @property
+    def has_materials(self) -> bool:
+        """Or vertex colours. It is found without decoding anything."""
+        if not isinstance(self.source, Document):
+            return self.source is not None
+        with suppress(Fault):  # in a mesh that no node uses
+            meshes = self.source.root.items("meshes")
+            primitives = (primitive for mesh in meshes for primitive in mesh.items("primitives"))
+            return any(
+                p.has("material") or p.child("attributes").has("COLOR_0") for p in primitives
+            )
+        return True
+
     def model(self, detail: Detail) -> Model | None:
         """For "looks", None if it is a file that says nothing of them."""
         if not isinstance(self.source, Document):
             return self.source
-        model, plain = read_model(self.source, detail), Material()
-        if detail != "looks" or model.lights or model.environment:
-            return model
-        bare = all(mesh.colors is None and mesh.material == plain for _, _, mesh in pieces(model))
-        return None if bare and not self.source.root.listed("materials") else model
+        model = read_model(self.source, detail)
+        says_something = self.has_materials or model.lights or model.environment
+        return model if detail != "looks" or says_something else None
 
 
 class Shown(NamedTuple):

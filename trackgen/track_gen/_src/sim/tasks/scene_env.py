@@ -283,4 +283,6 @@ class SceneEnv(RaceEnv[Multirotor]):
             "lidar": {"rays": 64},
             "camera": {"mount": nose, "tile": 0.25},
         }
+        if name == "camera" and any(shape.has_materials for shape in self._scenes.shapes):
+            defaults[name]["fidelity"] = "medium"
         return defaults.get(name, {})
