@@ -24,6 +24,7 @@ _BENCHMARKS = {
     "course_speed": True,
     "scene_speed": True,
     "sim_speed": True,
+    "resets": True,
     "traffic": True,
     "opponents": False,
     "flight_lines": False,

@@ -129,6 +129,8 @@ SCRATCH = [
     r"\.(_due|_seeds\[\d\]|_surfaces)$",
     # Built again from the course, with unused slots and addresses that are each env's own.
     r"\._data\.(bodies|points|standing|tree)$|\._table\.data\.geoms$",
+    # The constant addresses of the arrays that a pool deals from and to.
+    r"^env\.course\.generator\._jobs\[1\]\._args\[3\]$",
     # Only tells a recorder to look again.
     r"\._regeneration\.renewals$",
 ]

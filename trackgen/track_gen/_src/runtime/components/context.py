@@ -9,6 +9,7 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.results import Layout, check_source
+from track_gen._src.runtime.ahead.spares import Spares
 from track_gen._src.runtime.components.declaration import (
     check_declaration,
     check_fits,
@@ -49,6 +50,8 @@ class ComponentContext:
         self._components: dict[str, Any] = {}
         self._config: Any = None
         """The generator's, if it has one."""
+        self._spares: Spares | None = None
+        """The courses that are made ahead, if any are."""
 
     @classmethod
     def for_producer(cls, producer: object, *, ctx: LaunchContext | None = None) -> Self:

@@ -8,6 +8,7 @@ import numpy as np
 from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.results import Layout
+from track_gen._src.runtime.ahead.spares import Spares
 from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.components.declaration import (
     check_declaration,
@@ -61,7 +62,9 @@ def check_producer(producer: object) -> Layout:
     return layout
 
 
-def attach_all(producer: Any, components: dict[str, Any], ctx: LaunchContext) -> None:
+def attach_all(
+    producer: Any, components: dict[str, Any], ctx: LaunchContext, spares: Spares | None = None
+) -> None:
     """Attach every component, or leave all of them free for another try."""
     for name, component in components.items():
         if shared := declared(component, "inputs").keys() & getattr(producer, "inputs", {}).keys():
@@ -71,6 +74,7 @@ def attach_all(producer: Any, components: dict[str, Any], ctx: LaunchContext) ->
     capacity, bounds = getattr(producer, "capacity", None), getattr(producer, "bounds", None)
     cc = ComponentContext(producer.layout, capacity, ctx=ctx, bounds=bounds)
     cc._config = getattr(producer, "config", None)
+    cc._spares = spares
     try:
         for component in components.values():
             cc.add(component, producer.result)

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import warp as wp
 
-from track_gen._src.core.checks import check_array, check_flag, get_device
+from track_gen._src.core.checks import check_array, check_count, check_flag, get_device
 from track_gen._src.core.execution import CaptureError, LaunchContext, NotCapturableError
 from track_gen._src.core.execution.context import refuse_capture, set_capturing
 from track_gen._src.core.execution.cuda import StreamLike, anchor, torch_is_capturing
 from track_gen._src.core.execution.graphs import GraphCache
 from track_gen._src.core.seeds import SeedState
+from track_gen._src.runtime.ahead.spares import GeneratedSpares, Spares
 from track_gen._src.runtime.components.component import Component
 from track_gen._src.runtime.components.declaration import listed
 from track_gen._src.runtime.course.assembly import as_list, attach_all, check_producer, in_order
@@ -45,6 +46,8 @@ class Course:
         components: New instances. They run in this order, unless their dependencies say otherwise.
         stream: The default stream of every call; the generator's if None.
         prepare: Whether to :meth:`prepare` now.
+        courses_ahead: How many of each env's next courses to make in bulk, so that a GPU seldom
+            waits for a masked :meth:`regenerate`. The results are the same for any number.
         config: A :class:`CourseConfig`, by keyword.
 
     Attributes:
@@ -63,8 +66,10 @@ class Course:
         *,
         stream: StreamLike = None,
         prepare: bool = True,
+        courses_ahead: int = 0,
         config: CourseConfig | None = None,
     ) -> None:
+        depth = check_count("courses_ahead", courses_ahead, 0)
         given = as_list(components, "components")
         if config is None and isinstance(generator, CourseConfig):
             config, generator = generator, None
@@ -91,8 +96,10 @@ class Course:
 
         # Attaching allocates and launches on the current stream, and later calls may use another.
         wp.synchronize_device(device)
-        attach_all(generator, self._components, LaunchContext.for_call(device))
+        spares = GeneratedSpares(generator, depth) if depth else None
+        attach_all(generator, self._components, LaunchContext.for_call(device), spares)
         self._regeneration = Regeneration(generator, self._components)
+        self._use_spares(spares)
         self._router = Router(self._components, getattr(generator, "inputs", ()))
         masks = {name: wp.zeros(num_envs, int, device) for name in ("regen_mask", "reset_mask")}
         self._inputs = MappingProxyType(masks)
@@ -136,6 +143,7 @@ class Course:
         stream: StreamLike = None,
         prepare: bool = True,
         first_target: str = "start",
+        courses_ahead: int = 0,
     ) -> Self:
         """Tracks with checkpoints, progress and, if wanted, collision.
 
@@ -147,11 +155,13 @@ class Course:
             max_checkpoints: Slots for each env; by default as ``Checkpoints``' ``"auto"``.
             extra: Further components.
             first_target: See :class:`~track_gen.progress.ProgressTracker`.
+            courses_ahead: See :class:`Course`.
         """
         parts = track_components(
             checkpoint_spacing, collision, max_checkpoints, extra, first_target
         )
-        return cls(producer_of("track", source, seeds, stream), parts, prepare=prepare)
+        producer = producer_of("track", source, seeds, stream)
+        return cls(producer, parts, prepare=prepare, courses_ahead=courses_ahead)
 
     @classmethod
     def gates(
@@ -166,6 +176,7 @@ class Course:
         stream: StreamLike = None,
         prepare: bool = True,
         first_target: str = "start",
+        courses_ahead: int = 0,
     ) -> Self:
         """Gates with progress, a centerline, a localizer on it and, if wanted, collision.
 
@@ -174,7 +185,8 @@ class Course:
         0, and the generator refuses to have it set otherwise from now on.
         """
         parts = gate_components(collision, samples_per_gate, localize_window, extra, first_target)
-        return cls(producer_of("gates", source, seeds, stream), parts, prepare=prepare)
+        producer = producer_of("gates", source, seeds, stream)
+        return cls(producer, parts, prepare=prepare, courses_ahead=courses_ahead)
 
     @property
     def graph(self) -> wp.Graph | None:
@@ -312,6 +324,11 @@ class Course:
     @property
     def _capturable(self) -> bool:
         return bool(getattr(self.generator, "capturable", True))
+
+    def _use_spares(self, spares: Spares | None) -> None:
+        """Also when they have gained a follower, which the graphs so far leave out."""
+        self._regeneration.spares = spares
+        self._graphs.clear()
 
     def _utility(self, name: str) -> Any:
         return getattr(self._components.get(name), "utility", None)

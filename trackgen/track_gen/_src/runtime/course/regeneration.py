@@ -5,6 +5,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.execution import CaptureError, LaunchContext
+from track_gen._src.runtime.ahead.spares import Spares
 from track_gen._src.runtime.components.declaration import listed
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
@@ -34,6 +35,9 @@ def _count(first: int, mask: wp.array[int], renewals: wp.array[int]) -> None:
 
 class Regeneration:
     """Emits the work of a producer and its components, in their order."""
+
+    spares: Spares | None = None
+    """If there are any, they stand in for the producer when some envs advance."""
 
     def __init__(self, producer: Any, components: dict[str, Any]) -> None:
         self._producer, self._components = producer, components
@@ -81,7 +85,10 @@ class Regeneration:
             component.reset(ctx, mask)
 
     def _renew(self, ctx: LaunchContext, mask: wp.array[int] | None, advance: bool) -> None:
-        self._producer.enqueue(ctx, advance=advance, mask=mask)
+        if self.spares and advance and mask is not None:
+            self.spares.advance(ctx, mask)
+        else:
+            self._producer.enqueue(ctx, advance=advance, mask=mask)
         run_masked(self._count, ctx, mask)
         for component in self._components.values():
             component.on_generate(ctx, mask)

@@ -12,6 +12,7 @@ from track_gen._src.runtime.components.context import ComponentContext
 from track_gen._src.runtime.shared.rows import STATUS
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
+from track_gen._src.scene.solids.ahead import SceneAhead
 from track_gen._src.scene.solids.carried import CarriedObstacles
 from track_gen._src.scene.solids.furniture import Frames
 from track_gen._src.scene.solids.parts import CoursePart
@@ -88,9 +89,13 @@ class CourseScene(Component):
     def attach(self, source: Any, cc: ComponentContext) -> None:
         """Build the scene from `source`."""
         self.result = build_scene(source, self._parts, scenery=self._scenery)
+        self._ahead = SceneAhead(self.result, cc._spares) if cc._spares else None
 
     def on_generate(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         """Rebuild the parts of the envs that were regenerated."""
+        if self._ahead:
+            self._ahead.refresh(ctx, mask)
+            return
         for geom in self.result.geoms:
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)

@@ -57,6 +57,8 @@ class CoursePart(Geom):
 
     _requires: type = HasBand
     _source: Any = None
+    _slots: int | None = None
+    """If given, the leaves for each env: a copy for spare courses has as many as its original."""
 
     @property
     def counts(self) -> wp.array[int]:
@@ -88,6 +90,7 @@ class CoursePart(Geom):
             raise ValueError(f"{self!r} needs a course: give it to CourseScene or build_scene()")
         layout = check_source(self._source, self._requires, optional=STATUS, consumer=repr(self))
         kernel, slots, args = self._plan(self._source, layout)
+        self._leaves = slots = self._slots or slots
         data = self._new_data(num_scenes, num_scenes * slots, device)
         self._job = loaded_job(kernel, num_scenes, [None, *args, slots, data], device)
         self._job(LaunchContext.for_call(device))

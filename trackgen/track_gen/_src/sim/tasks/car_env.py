@@ -217,7 +217,8 @@ class CarEnv(RaceEnv[Car]):
         go round the scene's boxes, spheres, capsules and cones.
         """
         if self._lines is None:
-            self._lines = CarLines(self.vehicle, self.scene)
+            self._lines = CarLines(self.course.result, self.vehicle._table.array, self.scene)
+            self._plan_lines_ahead()
         return self._lines.solver.result
 
     def _build(
@@ -277,7 +278,7 @@ class CarEnv(RaceEnv[Car]):
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:
-            self._lines.update(ctx, mask)
+            self._lines.update(ctx, mask, self._ahead.lines if self._ahead else None)
 
     def _sensor_defaults(self, name: str) -> dict[str, Any]:
         car = self.vehicle.parameters

@@ -1,9 +1,13 @@
 """The racing line of each car in an environment, for its own course, obstacles and parameters."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
+from track_gen._src.core.results import HasBand, HasCenterline, Track
 from track_gen._src.core.seeds.hash import mixed_with, murmur
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.geometry.locating import locate
@@ -17,11 +21,12 @@ from track_gen._src.geometry.road import (
     place_on,
     under,
 )
+from track_gen._src.runtime.ahead.shortcut import Shortcut
 from track_gen._src.runtime.raceline.line import RacingLine
 from track_gen._src.runtime.raceline.road.limits import CarLimits
-from track_gen._src.runtime.raceline.road.solver import RacingLineSolver
+from track_gen._src.runtime.raceline.road.solver import RacingLineSolver, bytes_of_solver
 from track_gen._src.runtime.shared.records import OnDevice
-from track_gen._src.runtime.shared.roads import Roads, road_of
+from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import row_start, selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.agents import AgentBodies
@@ -29,7 +34,6 @@ from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, SPHERE, Body, SceneData
 from track_gen._src.sim.pilots.line_driving import place_on_line, value_on_line
-from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams, usable_limits
 from track_gen._src.sim.vehicles.car_step import CarState
 
@@ -98,7 +102,7 @@ def _review(
         mark = murmur(mark ^ wp.cast(limits[k], wp.uint32))
     for g in range(wp.where(road.n > 0, scene.count[0], 0)):
         geom = scene.geoms[g]
-        row = wp.min(e, geom.count.shape[0] - 1)
+        row = e % geom.count.shape[0]  # a spare course has its env's scenery
         for leaf in range(wp.where((geoms >> g) & 1 == 1, geom.count[row], 0)):
             centre, half, yaw = _upright_box(geom.kind, geom.bodies[geom.first[row] + leaf])
             foot = centre - wp.vec3(0.0, 0.0, half.z)
@@ -108,7 +112,8 @@ def _review(
                     boxes[placed, k] = centre[k]
                     boxes[placed, 3 + k] = half[k]
                 boxes[placed, 6] = yaw
-                mark = mixed_with(mixed_with(mark, centre), wp.vec3(half.x, half.y, yaw))
+                mark = mixed_with(mixed_with(mark, centre), half)
+                mark = murmur(mark ^ wp.cast(yaw, wp.uint32))
                 placed += 1
     if placed < boxes.shape[0]:
         boxes[placed, 0] = wp.nan
@@ -153,6 +158,10 @@ def describe_lines(
         row[at + 2] = value_on_line(line.speed, base, path, place)
 
 
+def _is_obstacle(geom: Geom) -> bool:
+    return geom._kind in (BOX, SPHERE, CAPSULE, CONE) and not isinstance(geom, AgentBodies)
+
+
 def _most_bodies(geom: Geom) -> int:
     counts = geom._data.count.numpy()
     return max(int(counts.max()), len(geom._data.bodies) // len(counts))
@@ -161,28 +170,43 @@ def _most_bodies(geom: Geom) -> int:
 class CarLines:
     """`update` solves the lines whose course, obstacles or car have changed, and no others."""
 
-    def __init__(self, car: Car, scene: WarpScene) -> None:
-        assert car.track is not None
-        count, device = scene.num_scenes, car.device
-        geoms = [geom for geom in scene.geoms if geom._kind in (BOX, SPHERE, CAPSULE, CONE)]
-        geoms = [geom for geom in geoms if not isinstance(geom, AgentBodies)]
-        slots = sum(map(_most_bodies, geoms))
+    def __init__(
+        self,
+        track: Track,
+        cars: wp.array[Any],
+        scene: WarpScene,
+        geoms: Sequence[int] | None = None,
+    ) -> None:
+        count, device = scene.num_scenes, scene.device
+        self._geoms = [g.index for g in scene.geoms if _is_obstacle(g)] if geoms is None else geoms
+        slots = sum(_most_bodies(scene.geoms[index]) for index in self._geoms)
         boxes: wp.array3d[float] = wp.full((count, max(slots, 1), 7), wp.nan, float, device)
         self.boxes = boxes
         self.solver: RacingLineSolver = _Unsolved(
-            car.track, obstacles=boxes.reshape((-1, 7)) if slots else None
+            track, obstacles=boxes.reshape((-1, 7)) if slots else None
         )
         self._stale: wp.array[int] = wp.zeros(count, int, device)
-        seen = car._roads, car._table.array, scene.data, scene.select(geoms) if geoms else 0
+        roads = roads_of(track, track.layout, HasBand, HasCenterline, agents=len(cars) // count)
+        seen = roads, cars, scene.data, sum(1 << index for index in self._geoms)
         limits = view_of(self.solver._table, float, (count, len(CarLimits.declared())))
         self.marks = wp.zeros(count, wp.uint32, device)
         own = self.marks, boxes, limits, self._stale
         self._review = loaded_job(_review, count, [None, *seen, *own], device)
         self.update(LaunchContext.for_call(device), None)
 
-    def update(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+    def update(
+        self, ctx: LaunchContext, mask: wp.array[int] | None, ahead: Shortcut | None = None
+    ) -> None:
         run_masked(self._review, ctx, mask)
-        self.solver.solve(ctx=ctx, mask=self._stale)
+        self.solver.solve(ctx=ctx, mask=ahead.take(ctx, self._stale) if ahead else self._stale)
+
+    def for_spares(self, track: Track, cars: wp.array[Any], scene: WarpScene) -> "CarLines":
+        """`scene` must number its geoms as ours does. It lacks those that were added late."""
+        return CarLines(track, cars, scene, [k for k in self._geoms if k < len(scene.geoms)])
+
+    def bytes_for(self, num_envs: int) -> int:
+        layout = self.solver.result.layout
+        return bytes_of_solver(num_envs, layout.stride, layout.device)
 
 
 class _Unsolved(RacingLineSolver):

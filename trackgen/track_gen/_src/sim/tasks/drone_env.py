@@ -234,9 +234,9 @@ class DroneEnv(RaceEnv[Multirotor]):
         if self._lines is None:
             thickness, depth = self._frames[0]._given if self._frames else (None, None)
             hall = self.settings.config if self.settings else hall_of(self.course.generator.pool)[0]
-            self._lines = DroneLines(
-                self.course.result, self.vehicle, thickness=thickness, depth=depth, hall=hall
-            )
+            subjects = self.course.result, self.vehicle._table.array, self.vehicle.dt
+            self._lines = DroneLines(*subjects, thickness=thickness, depth=depth, hall=hall)
+            self._plan_lines_ahead()
         return self._lines
 
     def _suited(self, vehicle: Any, types: Any, rooms: Sequence[Room]) -> Any:
@@ -322,7 +322,7 @@ class DroneEnv(RaceEnv[Multirotor]):
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         if self._lines is not None:
-            self._lines.update(ctx)
+            self._lines.update(ctx, None, self._ahead.lines if self._ahead else None)
 
     def _own_scenarios(self) -> Sequence[Scenario]:
         return [self._gate_run]

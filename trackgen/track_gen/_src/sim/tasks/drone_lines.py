@@ -9,11 +9,13 @@ from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import GateSequence
 from track_gen._src.core.seeds.hash import mixed_with
+from track_gen._src.runtime.ahead.shortcut import Shortcut
 from track_gen._src.runtime.raceline.flight.limits import DroneLimits
 from track_gen._src.runtime.raceline.flight.line import FlightLine
 from track_gen._src.runtime.raceline.flight.solver import FlightLineSolver
 from track_gen._src.runtime.shared.records import OnDevice, on_device
 from track_gen._src.runtime.shared.rows import Rows, course_of, live_count, row_start, selected
+from track_gen._src.runtime.shared.utility import run_masked
 from track_gen._src.sim.body import put
 from track_gen._src.sim.gates import MovingGates
 from track_gen._src.sim.on_line import motion_at, path_of, place_before
@@ -28,6 +30,7 @@ LINE_VALUES = 6 * _LOOKS
 @wp.kernel(enable_backward=False)
 def _review(
     first: int,
+    mask: wp.array[int],
     gates: OnDevice[GateSequence],
     rows: Rows,
     drones: KnobArray[MultirotorParams],
@@ -38,6 +41,9 @@ def _review(
 ) -> None:
     """A line is stale once a hash of its gates and its limits has changed."""
     e = first + wp.tid()
+    stale_out[e] = 0
+    if not selected(mask, e):
+        return
     mark, half = wp.uint32(1), float(wp.inf)
     for i in range(row_start(rows, e), row_start(rows, e) + live_count(rows, e)):
         mark = mixed_with(mixed_with(mark, gates.position[i]), gates.left[i])
@@ -93,22 +99,32 @@ def describe_lines(
 class DroneLines(FlightLineSolver):
     """`update` solves the lines whose course or drone has changed, and no others."""
 
-    def __init__(self, gates: GateSequence, drone: Multirotor, **site: Any) -> None:
-        self._subjects = gates, drone
+    def __init__(self, gates: GateSequence, drones: wp.array[Any], dt: float, **site: Any) -> None:
+        self._subjects, self._site = (gates, drones, dt), site
         super().__init__(gates, **site)
 
     def _begin(self) -> None:
-        (gates, drone), count, device = self._subjects, self._num_envs, self._device
+        (gates, drones, dt), count, device = self._subjects, self._num_envs, self._device
         self._stale: wp.array[int] = wp.zeros(count, int, device)
         course = on_device(GateSequence, gates), self._rows
         self.marks = wp.zeros(count, wp.uint32, device)
         own = self.marks, self._table, self._stale
-        self._review = self._job(_review, *course, drone._table.array, drone.dt, *own)
+        self._review = self._job(_review, None, *course, drones, dt, *own)
         self.update(LaunchContext.for_call(device))
 
-    def update(self, ctx: LaunchContext) -> None:
-        self._review(ctx)
-        self.solve(ctx=ctx, mask=self._stale)
+    def update(
+        self, ctx: LaunchContext, mask: wp.array[int] | None = None, ahead: Shortcut | None = None
+    ) -> None:
+        run_masked(self._review, ctx, mask)
+        self.solve(ctx=ctx, mask=ahead.take(ctx, self._stale) if ahead else self._stale)
+
+    def for_spares(self, gates: GateSequence, drones: wp.array[Any], _: object) -> "DroneLines":
+        return DroneLines(gates, drones, self._subjects[2], **self._site)
+
+    def bytes_for(self, num_envs: int) -> int:
+        """The lines alone, as the number of workers is bounded."""
+        size = sum(array.capacity for array in self.result._arrays().values())
+        return size * num_envs // self._num_envs
 
 
 class LinePilot(MultirotorAutopilot):

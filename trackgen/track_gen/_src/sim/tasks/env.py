@@ -26,6 +26,7 @@ from track_gen._src.sim.scenarios.scenario import (
     checked_scenario,
     with_defaults,
 )
+from track_gen._src.sim.tasks.ahead import Ahead, Depth, checked_depth, suitable_depth
 from track_gen._src.sim.tasks.assembly import Assembly
 from track_gen._src.sim.tasks.choice import Chosen
 from track_gen._src.sim.tasks.curriculum.curriculum import AdaptiveCurriculum, CurriculumOptions
@@ -81,6 +82,9 @@ class RaceEnv(Assembly[V]):
         parts, scenery: The scene, as :func:`~track_gen.scene.build_scene` takes it. The default
             scenery is level ground.
         new_courses: Whether an env that has taken a step gets another course at its next reset.
+        courses_ahead: How many of each env's next courses to make in bulk, with their scenes and
+            racing lines, so that a GPU seldom waits for a reset. The results are the same for any
+            number. ``"auto"`` is 0 on the CPU, and usually 2 to 8 on a GPU.
         curriculum: True to replay and vary the courses with the most left to learn, or a dict with
             the shares of `fresh` and `varied` courses and the `size` of its memory.
         max_steps: Where an episode is truncated, or None. ``"auto"`` leaves time for a slow lap
@@ -131,6 +135,7 @@ class RaceEnv(Assembly[V]):
         parts: Iterable[Geom] | None = None,
         scenery: Iterable[Geom] | None = None,
         new_courses: bool = True,
+        courses_ahead: Depth = "auto",
         curriculum: CurriculumOptions = False,
         max_steps: Limit = "auto",
         dt: float | None = None,
@@ -143,6 +148,10 @@ class RaceEnv(Assembly[V]):
             raise TypeError(f"new_courses must be True or False; got {new_courses!r:.60}")
         if (adapts := curriculum is not False and curriculum is not None) and not new_courses:
             raise ValueError("curriculum needs new_courses=True, as it chooses the next course")
+        if (depth := checked_depth(courses_ahead)) not in ("auto", 0) and not new_courses:
+            raise ValueError(
+                f"courses_ahead must be 0 or 'auto' with new_courses=False; got {depth}"
+            )
         self.scenario = scenario = checked_scenario(scenario)
         entry = checked_entry(num_agents, opponents, race, nearest_rivals)
         given: dict[str, Any] = {"lidar": lidar, "probes": probes, "imu": imu, "camera": camera}
@@ -165,6 +174,7 @@ class RaceEnv(Assembly[V]):
                 "parts": parts,
                 "scenery": scenery,
                 "curriculum": curriculum,
+                "courses_ahead": depth,
                 "scenario": scenario,
                 "vehicle_types": vehicle_types,
                 "bodies": bodies,
@@ -201,6 +211,13 @@ class RaceEnv(Assembly[V]):
                     f"to start. It must be shorter than the course, and clear of {names}"
                 )
             raise ValueError(f"parts and scenery leave the vehicle no room to start: {names}")
+        if spares := self._usual_depth() if depth == "auto" else depth:
+            self._ahead = Ahead(self, spares, frugal=depth == "auto")
+
+    @property
+    def courses_ahead(self) -> int:
+        """How many of each env's next courses are made in advance."""
+        return self._ahead.spares.depth if self._ahead else 0
 
     @property
     def task(self) -> Task:
@@ -331,6 +348,9 @@ class RaceEnv(Assembly[V]):
         if on_host:
             choice.check_granted(ctx, ids)
         return self.observe()
+
+    def _usual_depth(self) -> int:
+        return suitable_depth(self)
 
     def _informed(self, pilot: Pilot) -> Pilot:
         if self.opponents:

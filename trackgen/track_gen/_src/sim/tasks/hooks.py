@@ -12,6 +12,7 @@ from track_gen._src.scene.solids.parts import CoursePart
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.pilots.racing.rivals import Rivals
 from track_gen._src.sim.scenarios.scenario import Scenario
+from track_gen._src.sim.tasks.ahead import Ahead
 from track_gen._src.sim.tasks.episodes import Task
 from track_gen._src.sim.tasks.fitting import Room, ScaledModel
 from track_gen._src.sim.tasks.observations import Block
@@ -42,6 +43,7 @@ class Hooks(Restorable[V]):
     """Fills the blocks of ground truth."""
     _describe_line: Job | None = None
     """Fills the block ``"raceline"``, if that is observed."""
+    _ahead: Ahead | None = None
 
     def autopilot(self, pace: float = 1.0, *, line: bool = False) -> Autopilot:
         """A new autopilot for this environment: ``env.step(pilot.act())``."""
@@ -76,9 +78,16 @@ class Hooks(Restorable[V]):
         self._refresh_parts(ctx, mask)
 
     def _refresh_parts(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
+        if self._ahead:
+            self._ahead.scene.refresh(ctx, mask)
+            return
         for geom in self.scene.geoms:
             if isinstance(geom, CoursePart):
                 geom.refresh(ctx=ctx, mask=mask)
+
+    def _plan_lines_ahead(self) -> None:
+        if self._ahead:
+            self._ahead.follow_lines(self)
 
     def _update_lines(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         """Solve the racing lines that are out of date, if any are in use."""

@@ -31,6 +31,7 @@ from track_gen._src.sim.clearance import ClearanceSampler, FreeSpace, box_of
 from track_gen._src.sim.pilots.goal_pilot import GoalPilot
 from track_gen._src.sim.pilots.pilot import Autopilot
 from track_gen._src.sim.sensors.mount import Mount
+from track_gen._src.sim.tasks.ahead import checked_depth
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.episodes import Episodes, Outcome, record_step
 from track_gen._src.sim.tasks.fitting import Room, ScaledModel
@@ -137,6 +138,8 @@ class SceneEnv(RaceEnv[Multirotor]):
                 raise ValueError(f"{name} must be {usual} without a course; got {given!r:.60}")
         if isinstance(given := options.get("opponents", 0), np.ndarray) or given:
             raise ValueError(f"opponents must be 0 without a course; got {given!r:.60}")
+        if checked_depth(given := options.get("courses_ahead", 0)) not in ("auto", 0):
+            raise ValueError(f"courses_ahead must be 0 without a course; got {given}")
         self._scenes = scenes if isinstance(scenes, OwnScenes) else OwnScenes(scenes)
         self._placing: dict[str, Any] = {"clearance": clearance, "bounds": copy.deepcopy(bounds)}
         self._placing["two_sided"] = check_flag("two_sided", two_sided)
@@ -220,6 +223,10 @@ class SceneEnv(RaceEnv[Multirotor]):
         )
         self._describe = self._job(_describe, None, state, truth)
         return blocks_in(truth, _BLOCKS)
+
+    def _usual_depth(self) -> int:
+        """A reset only points at another mesh."""
+        return 0
 
     def _new_race(self, rules: RaceRules, nearest: int) -> SceneRace:
         site = self._spawn, self.course.result

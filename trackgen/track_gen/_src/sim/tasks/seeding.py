@@ -44,6 +44,18 @@ class _Seeds:
     starting: wp.array[int]
 
 
+@wp.func
+def episode_seed(own: int, episodes_before: int) -> int:
+    rng = random_stream(seed_at_epoch(own, episodes_before), EPISODE_STREAM)
+    return wp.randi(rng)
+
+
+@wp.func
+def agent_seed(episode: int, agent: int) -> int:
+    rng = random_stream(seed_at_epoch(episode, agent), AGENT_STREAM)
+    return wp.where(agent == 0, episode, wp.randi(rng))
+
+
 @wp.kernel(enable_backward=False)
 def _begin(
     first: int,
@@ -63,15 +75,13 @@ def _begin(
     used = (played or renew == _RENEW_ALL) and seeds.count[e] > 0
     stale[e] = wp.where(starts and (valid[e] == 0 or used or wanted[e] >= 0), 1, 0)
     if starts:
-        rng = random_stream(seed_at_epoch(seeds.own[e], seeds.count[e]), EPISODE_STREAM)
-        seeds.episode[e] = wp.randi(rng)
+        seeds.episode[e] = episode_seed(seeds.own[e], seeds.count[e])
         seeds.count[e] = seeds.count[e] + 1
     for agent in range(agents):
         row = e * agents + agent
         seeds.starting[row] = starting[e]
         if starts:
-            own = random_stream(seed_at_epoch(seeds.episode[e], agent), AGENT_STREAM)
-            seeds.agent[row] = wp.where(agent == 0, seeds.episode[e], wp.randi(own))
+            seeds.agent[row] = agent_seed(seeds.episode[e], agent)
             episodes[row] = Episode()
 
 

@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import warp as wp
@@ -20,8 +20,9 @@ from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.core.seeds.draws import PICK_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
-from track_gen._src.core.warp_internals import view_of
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
+from track_gen._src.runtime.ahead.spares import next_seeds
+from track_gen._src.runtime.shared.copies import row_copy
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.study.settings.files import load
@@ -57,26 +58,6 @@ def _pick(
     dealt_out[e] = wp.where(pins[e][0] == epoch[e], pins[e][1], usable[pick])
 
 
-@wp.kernel(enable_backward=False)
-def _deal(
-    first: int,
-    mask: wp.array[int],
-    dealt: wp.array[int],
-    source: wp.array2d[int],
-    target: wp.array2d[int],
-) -> None:
-    e = first + wp.tid()
-    if selected(mask, e):
-        for k in range(target.shape[1]):
-            target[e, k] = source[dealt[e], k]
-
-
-def _words(array: wp.array[Any], rows: int) -> wp.array2d[int]:
-    shape = rows, len(array) * array.strides[0] // 4 // rows
-    words: wp.array2d[int] = view_of(array, int, shape)
-    return words
-
-
 def _room_for_obstacles(pool: Track | GateSequence, dealt: Track | GateSequence) -> set[str]:
     """If the pool's files had any, gives `dealt` an array for them and returns its name."""
     if (boxes := getattr(pool, "obstacles", None)) is None:
@@ -101,34 +82,44 @@ class CoursePool:
             if not len(valid):
                 raise ValueError(message)
             warn_caller(f"{message}. They are left out", UserWarning)
-        kind: Any = Track if isinstance(pool, Track) else GateSequence
-        arrays = (getattr(pool, name) for name in columns_of(kind))
-        each = sum(array.capacity for array in arrays if array is not None) // size
-        check_free(f"num_envs={num_envs:,}", num_envs * each, device)
+        self._kind: Any = Track if isinstance(pool, Track) else GateSequence
+        arrays = (getattr(pool, name) for name in columns_of(self._kind))
+        self._bytes_each = sum(array.capacity for array in arrays if array is not None) // size
+        check_free(f"num_envs={num_envs:,}", num_envs * self._bytes_each, device)
         self.pool, self.size = copy.copy(pool), len(valid)
         for name, array in vars(pool).items():  # the caller's batch may be generated again
             if isinstance(array, wp.array):
                 setattr(self.pool, name, wp.clone(array, device=device))
-        self._turns: wp.array[int] = wp.array(np.arange(num_envs) % self.size, int, device=device)
-        self.layout = Layout(num_envs, pool.layout.stride, device)
-        self.result, self.seeds = kind.alloc(self.layout), SeedState(0, num_envs, device)
         self.capacity: Mapping[str, float] = {}
-        usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
+        self._usable: wp.array[int] = wp.array(valid, dtype=int, device=device)
         self.playable = pool.valid.numpy() != 0
-        self.dealt: wp.array[int] = wp.zeros(num_envs, int, device)
+        self._seat(SeedState(0, num_envs, device))
+
+    def for_spares(self, depth: int) -> Self:
+        """Deals the same courses to `depth` slots for each of our envs."""
+        size = depth * self.layout.num_envs * self._bytes_each
+        check_free(f"courses_ahead={depth}", size, self.layout.device)
+        twin = copy.copy(self)
+        twin._seat(next_seeds(self, depth))
+        return twin
+
+    def _seat(self, seeds: SeedState) -> None:
+        pool, count, device = self.pool, seeds.num_envs, seeds.device
+        self._turns: wp.array[int] = wp.array(np.arange(count) % self.size, int, device=device)
+        self.layout = Layout(count, pool.layout.stride, device)
+        self.result, self.seeds = self._kind.alloc(self.layout), seeds
+        self.dealt: wp.array[int] = wp.zeros(count, int, device)
         """The index in `pool` of each env's course."""
-        self.pins: wp.array[wp.vec2i] = wp.full(num_envs, wp.vec2i(-1), wp.vec2i, device)
+        self.pins: wp.array[wp.vec2i] = wp.full(count, wp.vec2i(-1), wp.vec2i, device)
         """An epoch, and the index that the env is dealt then."""
-        args = [self.seeds.seeds, self.seeds.epoch, self._turns, usable, self.pins, self.dealt]
-        self._jobs = [loaded_job(_pick, num_envs, [None, *args], device)]
-        names = columns_of(kind).keys() | _room_for_obstacles(pool, self.result)
-        for name in names - {"generation"}:
-            if (column := getattr(self.pool, name)) is not None:
-                source = _words(column, size)
-                target = _words(getattr(self.result, name), num_envs)
-                args = [self.dealt, source, target]
-                self._jobs.append(loaded_job(_deal, num_envs, [None, *args], device))
-        self.result.generation = self.seeds.epoch
+        args = [None, seeds.seeds, seeds.epoch, self._turns, self._usable, self.pins, self.dealt]
+        names = (columns_of(self._kind).keys() | _room_for_obstacles(pool, self.result)) - {
+            "generation"
+        }
+        pairs = [(getattr(self.result, n), a) for n in names if (a := getattr(pool, n)) is not None]
+        deal = row_copy(pairs, self.dealt, pool.layout.num_envs)
+        self._jobs = [loaded_job(_pick, count, args, device), deal]
+        self.result.generation = seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
 
     @functools.cached_property

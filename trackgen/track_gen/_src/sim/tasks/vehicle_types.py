@@ -7,6 +7,7 @@ from typing import Any
 import warp as wp
 
 from track_gen._src.core.execution.context import refuse_capture
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob
 from track_gen._src.core.knobs.held import model_of
 from track_gen._src.core.seeds.draws import TYPE_STREAM
@@ -35,7 +36,8 @@ def _draw(
     row, count = first + wp.tid(), block_out.shape[1]
     if selected(mask, row):
         rng = random_stream(seeds[row], TYPE_STREAM)
-        types_out[row] = wp.where(chosen[row] >= 0, chosen[row], wp.randi(rng, 0, count))
+        fixed = chosen[row % chosen.shape[0]]
+        types_out[row] = wp.where(fixed >= 0, fixed, wp.randi(rng, 0, count))
         for k in range(count):
             block_out[row, k] = wp.where(k == types_out[row], 1.0, 0.0)
 
@@ -104,6 +106,12 @@ class VehicleTypes:
         where = _one_or_all("env", env, len(chosen)), _one_or_all("agent", agent, self._agents)
         chosen[where] = -1 if index is None else _one_or_all("index", index, self._count)
         self._chosen.assign(chosen.ravel())
+
+    def _foreseen(self, seeds: wp.array[int]) -> tuple[Job, wp.array[int]]:
+        """A job that draws the types for several batches of seeds, and its array."""
+        rows, device = len(seeds), seeds.device
+        types, block = wp.zeros(rows, int, device), wp.zeros((rows, self._count), float, device)
+        return loaded_job(_draw, rows, [None, seeds, self._chosen, types, block], device), types
 
 
 def _one_or_all(name: str, given: int | None, count: int) -> Any:

@@ -8,9 +8,10 @@ import warp as wp
 from numpy.typing import NDArray
 
 from track_gen._src.core.execution.context import refuse_capture
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.knobs import Knob, KnobGroup, unknown_name
 from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
-from track_gen._src.core.seeds.draws import PARAMETER_STREAM, Draws, episode_stream
+from track_gen._src.core.seeds.draws import PARAMETER_STREAM, Draws, draws_of, episode_stream
 from track_gen._src.core.warp_internals import view_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
@@ -80,8 +81,16 @@ class ParameterTable:
         """The parameters of each type, if there are types."""
         self._words: wp.array2d[int] = wp.zeros((num_envs, len(knobs)), int, device)
         self.array: wp.array[Any] = view_of(self._words, struct_of(type(nominal)), num_envs)
-        inputs: list[Any] = [self._nominal, None, wp.array(bounds, dtype=wp.vec2, device=device)]
+        self._ranges: wp.array[wp.vec2] = wp.array(bounds, dtype=wp.vec2, device=device)
+        inputs = self._nominal, None, self._ranges
         self.draw = loaded_job(_draw, num_envs, [None, draws, *inputs, self._words], device)
+
+    def foreseen(self, seeds: wp.array[int], types: wp.array[int] | None) -> tuple[Job, Any]:
+        """A job that draws what episodes with these seeds and types would get, and its array."""
+        rows, device = len(seeds), seeds.device
+        words: wp.array2d[int] = wp.zeros((rows, self._words.shape[1]), int, device)
+        args = [None, draws_of(seeds, rows, device), self._nominal, types, self._ranges, words]
+        return loaded_job(_draw, rows, args, device), view_of(words, self.array.dtype, rows)
 
     def highest(self, name: str) -> float:
         """The most that a reset could give `name` when the table was built."""

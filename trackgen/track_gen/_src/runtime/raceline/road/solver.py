@@ -136,7 +136,7 @@ class RacingLineSolver(LineSolver[CarLimits]):
             max(self._layout.stride, FEWEST_STATIONS),
             min(count, _WORKERS[device.is_cuda]),
         )
-        size = stride * (count * _BYTES_OF_A_POINT + workers * _BYTES_OF_WORK)
+        size = bytes_of_solver(count, stride, device)
         check_free(f"{self._name} for {count:,} envs of {stride:,} points", size, device)
 
         def rows(dtype: Any, number: int = workers, length: int = stride) -> Any:
@@ -174,6 +174,11 @@ class RacingLineSolver(LineSolver[CarLimits]):
         line = on_device(RacingLine, self._result)
         self._stages += [quicken, self._job(_publish, None, roads, table, laps, line)]
         self._begin()
+
+
+def bytes_of_solver(num_envs: int, stride: int, device: wp.Device) -> int:
+    workers = min(num_envs, _WORKERS[device.is_cuda])
+    return stride * (num_envs * _BYTES_OF_A_POINT + workers * _BYTES_OF_WORK)
 
 
 def _mean_width(track: Track) -> float:

@@ -1,0 +1,1 @@
+"""Courses that are made in bulk before they are needed, and dealt by a copy."""
