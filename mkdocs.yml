@@ -52,6 +52,7 @@ nav:
       - Cameras: docs/cameras.md
       - Learning from cameras: docs/vision.md
       - Light and looks: docs/looks.md
+      - Data sets: docs/data-sets.md
       - Races: docs/races.md
       - Tasks and your own scenes: docs/tasks.md
       - Controls and sensing: docs/controls.md

@@ -4,6 +4,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -133,11 +134,19 @@ def test_the_files_alone_give_the_path(tmp_path):
         assert listed == [f"{name[:-4]},{name}" for name in names] and len(names) == 61
 
 
-def test_the_files_project_a_landmark_to_where_the_pictures_have_it(tmp_path):
+@pytest.mark.parametrize(
+    "lens",
+    [
+        {"fov": 70},
+        {"fov": 70, "distortion": [-0.3, 0.1, 0.02, -0.03, 0.05]},
+        {"fov": 100, "distortion": [0.2, 0.1, 0, 0], "model": "fisheye"},
+    ],
+)
+def test_the_files_project_a_landmark_to_where_the_pictures_have_it(tmp_path, lens):
     landmark, pose = np.array([3.0, 0.4, 0.2]), np.eye(4)
     pose[:3, 3] = landmark
     mount = sim.Mount((0.05, 0.03, -0.04), roll=20, pitch=-8, yaw=12)
-    camera = {"width": 200, "height": 150, "fov": 70, "mount": mount, "geoms": "sphere"}
+    camera = {"width": 200, "height": 150, "lens": lens, "mount": mount, "geoms": "sphere"}
     ball = scene.SphereGeom([0.05], poses=[pose])
     camera["colors"] = {"sphere": (0, 0, 0)}
     env = indoors(1, camera=camera, scenery=[ball], max_steps=40)
@@ -146,14 +155,18 @@ def test_the_files_project_a_landmark_to_where_the_pictures_have_it(tmp_path):
     calibration, (times, truth) = sensor(run, "cam0"), table(run, "state_groundtruth_estimate0")
     in_body = np.reshape(calibration["T_BS"]["data"], (4, 4))
     fu, fv, cu, cv = calibration["intrinsics"]
+    matrix, still = np.array([[fu, 0, cu], [0, fv, cv], [0, 0, 1]]), np.zeros((2, 3))
+    model = {"radial-tangential": cv2, "equidistant": cv2.fisheye}[calibration["distortion_model"]]
+    bend = np.array(calibration["distortion_coefficients"])
     for file in (run / "mav0/cam0/data").iterdir():
         [state] = truth[np.isclose(times, (int(file.stem) - 10**18) / 1e9)]
         offset = (landmark - state[:3]) @ rotation_of(state[3:7])
-        x, y, z = (offset - in_body[:3, 3]) @ in_body[:3, :3]
+        seen = (offset - in_body[:3, 3]) @ in_body[:3, :3]
+        pixel, _ = model.projectPoints(seen[None, None], *still, matrix, bend)
         picture = Image.open(file)
         assert picture.mode == "L" and list(picture.size) == calibration["resolution"]
         row, column = np.argwhere(np.array(picture) < 20).mean(0)
-        assert np.allclose([column, row], [fu * x / z + cu, fv * y / z + cv], atol=0.3)
+        assert np.allclose([column, row], pixel.ravel(), atol=0.3)
 
 
 def test_nothing_is_overwritten_or_half_written(tmp_path, monkeypatch):

@@ -33,6 +33,17 @@ def test_the_command_writes_the_same_table_with_a_scheduler(client, tmp_path):
     assert spread.read_bytes() == plain.read_bytes()
 
 
+def test_a_data_set_has_the_same_bytes_with_a_scheduler(client, tmp_path):
+    command = ["render", "--preset", "drone-arena", "-n", "7", "--per-course", "2"]
+    command += ["--size", "32x24", "--fidelity", "low", "--noise", "shot=0.02", "--out"]
+    assert main([*command, str(tmp_path / "a")]) == 0
+    assert main([*command, str(tmp_path / "b"), "--scheduler", client.scheduler.address]) == 0
+    plain, spread = (
+        {p.relative_to(d): p.read_bytes() for p in d.rglob("*.*")} for d in tmp_path.iterdir()
+    )
+    assert len(plain) > 28 and plain == spread
+
+
 def test_chunks_can_come_in_order_and_their_errors_come_back(client):
     found = map_chunks(abs, range(0, -20, -1), scheduler=client, ordered=True)
     assert list(found) == [(index, index) for index in range(20)]

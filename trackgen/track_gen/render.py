@@ -1,5 +1,7 @@
 """Pictures of scenes, many at once: colour, depth, labels, normals and flow, through any lens."""
 
+from track_gen._src.io.dataset.options import DataSetOptions
+from track_gen._src.io.dataset.write import DataSet, write_data_set
 from track_gen._src.render.classes import Classes
 from track_gen._src.render.flow import FlowStatus
 from track_gen._src.render.labels import BACKGROUND
@@ -9,16 +11,17 @@ from track_gen._src.render.poses import from_extrinsics, look_at, to_extrinsics
 from track_gen._src.render.renderer import CHANNELS, Renderer
 from track_gen._src.render.rigs.geom import RigGeom
 from track_gen._src.render.rigs.rig import Link, Rig
-from track_gen._src.render.shading.styling import FIDELITIES
 from track_gen._src.render.things import Instance
 from track_gen._src.scene.looks.dressing import course_model
-from track_gen._src.scene.looks.look import Look
+from track_gen._src.scene.looks.look import FIDELITIES, Look
 
 __all__ = [
     "BACKGROUND",
     "CHANNELS",
     "FIDELITIES",
     "Classes",
+    "DataSet",
+    "DataSetOptions",
     "FlowStatus",
     "Instance",
     "Lens",
@@ -32,4 +35,5 @@ __all__ = [
     "from_extrinsics",
     "look_at",
     "to_extrinsics",
+    "write_data_set",
 ]

@@ -16,6 +16,7 @@ _COMMANDS = [
     "convert",
     "check",
     "raceline",
+    "render",
     "evaluate",
     "hardest",
     "knobs",

@@ -149,6 +149,14 @@ def generate(
     return Generated(folder / MANIFEST, count, tried, tuple(notes), tuple(files))
 
 
+def valid_courses(settings: Settings) -> Iterator[AnyCourse]:
+    """The courses that `generate` writes, without end."""
+    each = settings.with_values(num_envs=_SMALL_CHUNK)
+    firsts = itertools.count(0, _SMALL_CHUNK)
+    chunks = (_Chunk(each, first, _SMALL_CHUNK, "npz", ExportOptions()) for first in firsts)
+    return map(_course, _valid_ones(enumerate(map(_make, chunks)), each))
+
+
 def options_under(settings: Settings, chosen: Format, options: Mapping[str, Any]) -> ExportOptions:
     """The `options` given, checked, with what the settings say in place of the others."""
     checked, is_gates = chosen.options_for(settings.kind, options), settings.kind == "gates"

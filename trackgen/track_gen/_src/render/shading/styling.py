@@ -11,10 +11,7 @@ from track_gen._src.core.knobs.held import watched
 from track_gen._src.core.seeds.draws import Draws
 from track_gen._src.render.shading.looks import LookTable
 from track_gen._src.runtime.shared.utility import check_choice
-from track_gen._src.scene.looks.look import Look, Ranges, look_of
-
-FIDELITIES = ("low", "medium", "high", "veryhigh")
-"""The tiers of a renderer, from the fastest to the finest."""
+from track_gen._src.scene.looks.look import FIDELITIES, Look, Ranges, look_of
 
 _LEAST_TIER = {"lamp_strength": "high", "occlusion": "veryhigh", "occlusion_reach": "veryhigh"}
 

@@ -12,6 +12,8 @@ from track_gen._src.core.knobs.held import WatchedKnobs, changed
 Color = tuple[float, float, float]
 Ranges = Mapping[str, tuple[Any, Any]]
 
+FIDELITIES = ("low", "medium", "high", "veryhigh")
+"""The tiers of a renderer, from the fastest to the finest."""
 GROUNDS = ("auto", "grass", "floor")
 
 _USUAL_RANGES = {

@@ -1,0 +1,1 @@
+"""Labelled pictures of courses and models, as files."""
