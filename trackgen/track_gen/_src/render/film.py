@@ -7,6 +7,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from track_gen._src.core.structs import filled
+from track_gen._src.geometry.tree import greater, lesser
 from track_gen._src.render.buffers import Surface
 from track_gen._src.render.noise import Grain
 from track_gen._src.runtime.shared.rows import selected
@@ -23,10 +24,11 @@ class Frame:
 
 @wp.func
 def srgb(light: float) -> wp.uint8:
-    x = wp.clamp(light, 0.0, 1.0)
-    return wp.uint8(
-        255.0 * wp.where(x < 0.0031308, 12.92 * x, 1.055 * x ** (1.0 / 2.4) - 0.055) + 0.5
-    )
+    """The power is a polynomial in the fourth root: far cheaper, and within 0.02 of a level."""
+    x = lesser(greater(light, 0.0), 1.0)
+    q = wp.sqrt(wp.sqrt(x))
+    curve = -16.595734 + q * (50.988173 + q * (283.58285 + q * (-82.475079 + q * 19.505587)))
+    return wp.uint8(wp.where(x < 0.0031308, 255.0 * 12.92 * x, curve) + 0.5)
 
 
 @wp.func
