@@ -24,6 +24,7 @@ _BENCHMARKS = {
     "course_speed": True,
     "scene_speed": True,
     "sim_speed": True,
+    "cameras": True,
     "resets": True,
     "traffic": True,
     "opponents": False,
