@@ -73,7 +73,9 @@ def cameras(scene: WarpScene, poses: Poses, side: int = SIDE, **options: Any) ->
 def peer(device: str) -> Iterator[Row]:
     """Both draw the triangles of our GLB file. The last column is the course's own scene."""
     if find_spec("mujoco_warp") is None:
-        print("MuJoCo Warp is not installed, so nothing is compared. It is in the `benchmarks` extra.")
+        print(
+            "MuJoCo Warp is not installed, so nothing is compared. It is in the `benchmarks` extra."
+        )
         return
     from benchmarks.mujoco_cameras import MujocoCameras
 
@@ -81,7 +83,11 @@ def peer(device: str) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         model = load_model(io.save(track, Path(folder, "track.glb"), "glb", ground="on")[0])
     meshes = WarpScene(1, device).add(MeshGeom(model, solid=False))
-    scenes, poses, look = (meshes, build_scene(track, [Walls(), Road(), Ground()])), along(track), Look()
+    scenes, poses, look = (
+        (meshes, build_scene(track, [Walls(), Road(), Ground()])),
+        along(track),
+        Look(),
+    )
     turn, rise = np.radians([look.sun_azimuth, look.sun_elevation])
     sun = np.array([np.cos(turn) * np.cos(rise), np.sin(turn) * np.cos(rise), np.sin(rise)])
     title = f"Million pixels a second of colour and depth, {VIEWS} views of {SIDE} x {SIDE}"
@@ -89,8 +95,8 @@ def peer(device: str) -> Iterator[Row]:
     for name, tier in _EQUAL_SETTINGS.items():
         ours = [cameras(scene, poses, output=("rgb", "depth"), fidelity=tier) for scene in scenes]
         with wp.ScopedDevice(device):
-            effects = {"textures": tier != "low", "shadows": tier == "high"}
-            other = MujocoCameras(model, *poses, SIDE, FOV, sun, **effects)
+            textures, shadows = tier != "low", tier == "high"
+            other = MujocoCameras(model, *poses, SIDE, FOV, sun, textures=textures, shadows=shadows)
             times = least_seconds(device, other.render, *(each.render for each in ours))
         same = np.isclose(ours[0].images["depth"].numpy(), other.depth(), _SAME_DEPTH).mean()
         rates = [millions(seconds) for seconds in times]
@@ -104,8 +110,9 @@ def options(device: str) -> Iterator[Row]:
     yield "Million pixels a second of colour", *(f"`{name}`" for name in courses)
     tracks = [one_track(device, name) for name in courses]
     seen = [(build_scene(track, [Walls(), Road(), Ground()]), along(track, 16)) for track in tracks]
-    tiers = [{"fidelity": tier} for tier in ("low", "medium", "high", "veryhigh")]
-    for chosen in (*tiers, tiers[0] | {"samples": 4}, tiers[0] | {"motion_blur_samples": 4}):
+    low: dict[str, Any] = {"fidelity": "low"}
+    tiers = [low | {"fidelity": tier} for tier in ("low", "medium", "high", "veryhigh")]
+    for chosen in (*tiers, low | {"samples": 4}, low | {"motion_blur_samples": 4}):
         calls = [cameras(scene, poses, **chosen).render for scene, poses in seen]
         times = least_seconds(device, *calls, budget=0.2)
         name = ", ".join(f"`{key}={value!r}`" for key, value in chosen.items())

@@ -6,14 +6,18 @@ import trimesh
 import warp as wp
 from scipy.spatial.transform import Rotation
 
+from tests.render.stills import linear
 from tests.scene.oracles import placed, random_poses, unit
 from tests.scene.test_geoms import BALL, TORUS
 from track_gen import sim
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.structs import filled
 from track_gen._src.render.buffers import OVERLAY, Eyes, Sight, Surface
+from track_gen._src.render.film import srgb
 from track_gen._src.render.tracing.job import tracing_job
 from track_gen._src.render.tracing.plain import trace
+from track_gen._src.runtime.shared.utility import loaded_job
+from track_gen.render import Renderer, look_at
 from track_gen.scene import (
     BoxGeom,
     CapsuleGeom,
@@ -151,3 +155,37 @@ def test_a_lidar_draws_the_noise_that_a_gpu_draws():
     wp.launch(_normals, expected.shape, [noisy._keys, expected], device="cpu")
     errors = noisy.scan().numpy() - exact.scan().numpy()
     assert errors == pytest.approx(expected.numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("fidelity", ["low", "veryhigh"])
+def test_a_picture_by_tiles_is_the_picture_by_pixels(fidelity, monkeypatch):
+    track = preset("f1tenth").with_values(num_envs=2, device="cpu").build().result
+    scene = build_scene(track, [Walls(), Road(), Ground()])
+    centres = track.center.numpy().reshape(2, -1, 3)
+
+    def picture():
+        renderer = Renderer(scene, 37, 23, fidelity=fidelity)
+        places = centres[:, 0] + np.array([0.2, 0.1, 0.7])  # or whole rows would lie along seams
+        renderer.set_cameras(places, look_at(places, centres[:, 30]))
+        return renderer.render()["rgb"].numpy().astype(int)
+
+    def by_pixels(plain, _, image, *args):
+        return loaded_job(plain, image.size, [None, *args], image.device)
+
+    tiled = picture()
+    for module in ("renderer", "tracing.job", "shading.shader"):
+        monkeypatch.setattr(f"track_gen._src.render.{module}.pixel_job", by_pixels)
+    assert tiled.std() > 10 and (np.abs(picture() - tiled).max(-1) > 1).mean() < 0.005
+
+
+@wp.kernel(enable_backward=False)
+def _levels(lights: wp.array[float], out: wp.array[wp.uint8]):
+    out[wp.tid()] = srgb(lights[wp.tid()])
+
+
+def test_each_level_of_srgb_ends_where_the_standard_says():
+    lights = linear(np.arange(256)[:, None] + [-0.47, 0, 0.47]).ravel()
+    lights = wp.array([*lights, -1, np.nan, 7, np.inf], float, device="cpu")
+    out = wp.empty(len(lights), wp.uint8, "cpu")
+    wp.launch(_levels, len(lights), [lights, out], device="cpu")
+    assert out.numpy().tolist() == [*np.arange(256).repeat(3), 0, 0, 255, 255]

@@ -7,11 +7,14 @@ import warp as wp
 from numpy.typing import NDArray
 
 from track_gen._src.core.structs import filled
-from track_gen._src.geometry.tree import greater, lesser
 from track_gen._src.render.buffers import Surface
 from track_gen._src.render.noise import Grain
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job
+
+RUN = 16
+RunOfLight: Any = wp.types.matrix((RUN, 3), float)
+_RunOfBytes: Any = wp.types.matrix((RUN, 3), wp.uint8)
 
 
 @wp.struct
@@ -22,13 +25,29 @@ class Frame:
     light: wp.array3d[wp.vec3]
 
 
-@wp.func
-def srgb(light: float) -> wp.uint8:
-    """The power is a polynomial in the fourth root: far cheaper, and within 0.02 of a level."""
-    x = lesser(greater(light, 0.0), 1.0)
-    q = wp.sqrt(wp.sqrt(x))
-    curve = -16.595734 + q * (50.988173 + q * (283.58285 + q * (-82.475079 + q * 19.505587)))
-    return wp.uint8(wp.where(x < 0.0031308, 255.0 * 12.92 * x, curve) + 0.5)
+# The power is a polynomial in the fourth root: far cheaper, and within 0.02 of a level. It is
+# native, because Warp's indexing keeps a loop over it from being vectorized.
+_LEVEL_OF_LIGHT = """
+    float x = light > 0.0f ? light : 0.0f;
+    x = x < 1.0f ? x : 1.0f;
+    float q = sqrtf(sqrtf(x));
+    float curve = (((19.50559f * q - 82.47508f) * q + 283.5829f) * q + 50.98817f) * q - 16.59573f;
+    int level = (x < 0.0031308f ? 255.0f * 12.92f * x : curve) + 0.5f;
+"""
+
+
+@wp.func_native(_LEVEL_OF_LIGHT + "return level;")
+def srgb(light: float) -> wp.uint8: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(f"""
+    for (int k = 0; k < 3 * {RUN}; ++k) {{
+        float light = reinterpret_cast<const float*>(&lights)[k];
+        {_LEVEL_OF_LIGHT}
+        reinterpret_cast<wp::uint8*>(&levels)[k] = level;
+    }}
+""")
+def _encode(lights: RunOfLight, levels: wp.ref[_RunOfBytes]) -> None: ...
 
 
 @wp.func
@@ -38,6 +57,21 @@ def expose(frame: Frame, view: int, row: int, column: int, light: wp.vec3) -> No
         frame.light[view, row, column] = frame.light[view, row, column] + light
     else:
         frame.bytes[view, row, column] = wp.vec3ub(srgb(light.x), srgb(light.y), srgb(light.z))
+
+
+@wp.func
+def expose_run(
+    frame: Frame, view: int, row: int, left: int, count: int, lights: RunOfLight
+) -> None:
+    """`expose` for `count` pixels side by side. A CPU encodes them in its vector registers."""
+    if frame.light.shape[0] > 0:
+        for j in range(count):
+            expose(frame, view, row, left + j, lights[j])
+        return
+    levels = _RunOfBytes()
+    _encode(lights, levels)
+    for j in range(count):
+        frame.bytes[view, row, left + j] = levels[j]
 
 
 @wp.kernel(enable_backward=False)

@@ -29,13 +29,13 @@ from track_gen._src.render.noise import Grain, SensorNoise
 from track_gen._src.render.placing import Placing
 from track_gen._src.render.projection import projection_of
 from track_gen._src.render.sampling import SubPixelRays, plan_samples
-from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat
+from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat, shade_flat_rows
 from track_gen._src.render.shading.looks import look_draws
 from track_gen._src.render.shading.shader import COAT_BYTES, Shader
 from track_gen._src.render.shading.styling import Styling
 from track_gen._src.render.shutter import Shutter
 from track_gen._src.render.things import LABELS, Instance, things_for, write_things
-from track_gen._src.render.tracing.job import tracing_job
+from track_gen._src.render.tracing.job import pixel_job, tracing_job
 from track_gen._src.runtime.shared.arrays import Masks
 from track_gen._src.runtime.shared.records import check_size
 from track_gen._src.runtime.shared.utility import (
@@ -200,7 +200,8 @@ class Renderer(Fixed):
             if table := self._styling.table:
                 style = table, fidelity, colors or {}, flat.tile, self.samples
                 self._shader = Shader(scene, overlay, met, film.frame, *style)
-            jobs.append(self._shader or self._pass(shade_flat, *met, flat, film.frame))
+            plainly = shade_flat, shade_flat_rows, self._surfaces, *met, flat, film.frame
+            jobs.append(self._shader or pixel_job(*plainly))
             self._once += film.develop
         seen = self.eyes, self._surfaces
         if depth is not None:

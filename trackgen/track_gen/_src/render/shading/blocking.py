@@ -17,8 +17,7 @@ def free_path(sight: Sight, index: int, start: wp.vec3, way: wp.vec3, reach: flo
     """The distance to something in the way, or infinity if nothing is within `reach`."""
     path = float(wp.inf)
     for layer in range(wp.where(sight.overlaid != 0, 2, 1)):
-        if not path < reach:
-            scene = wp.where(layer == 0, sight.scene, sight.overlay)
-            geoms = wp.where(layer == 0, sight.geoms, sight.overlaid)
-            path = cast_ray(scene, index, start, way, reach, geoms).distance
+        scene = wp.where(layer == 0, sight.scene, sight.overlay)
+        geoms = wp.where(layer == 0, sight.geoms, sight.overlaid)
+        path = wp.min(path, cast_ray(scene, index, start, way, wp.min(path, reach), geoms).distance)
     return path

@@ -17,7 +17,8 @@ from track_gen._src.render.buffers import (
     geoms_by_id,
     pixel_of,
 )
-from track_gen._src.render.film import Frame, expose
+from track_gen._src.render.film import RUN, Frame, RunOfLight, expose, expose_run
+from track_gen._src.render.tracing.tiles import band_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.agents import AgentBodies
 from track_gen._src.scene.geoms.shapes import PlaneGeom
@@ -104,6 +105,31 @@ def shade_flat(
     direction = direction_at(eyes, view, row, column)
     light = _shade(sight, look, surfaces[view, row, column], eyes.positions[view], direction)
     expose(frame, view, row, column, light)
+
+
+@wp.kernel(enable_backward=False)
+def shade_flat_rows(
+    first: int,
+    mask: wp.array[int],
+    sight: Sight,
+    eyes: Eyes,
+    surfaces: wp.array3d[Surface],
+    look: FlatLook,
+    frame: Frame,
+) -> None:
+    """`shade_flat` on a CPU, which encodes a run of pixels at once."""
+    view, top, rows = band_of(eyes, first + wp.tid())
+    if not selected(mask, view):
+        return
+    origin, turn = eyes.positions[view], wp.quat_to_matrix(eyes.orientations[view])
+    lights = RunOfLight()
+    for row in range(top, top + rows):
+        for left in range(0, surfaces.shape[2], RUN):
+            count = wp.min(RUN, surfaces.shape[2] - left)
+            for j in range(count):
+                hit, direction = surfaces[view, row, left + j], turn @ eyes.rays[row, left + j]
+                lights[j] = _shade(sight, look, hit, origin, direction)
+            expose_run(frame, view, row, left, count, lights)
 
 
 def ids_named(scene: WarpScene, overlay: WarpScene | None, name: str) -> list[int]:

@@ -17,8 +17,10 @@ from track_gen._src.render.shading.daylight import light_coats
 from track_gen._src.render.shading.lamps import shine
 from track_gen._src.render.shading.looks import LookTable
 from track_gen._src.render.shading.models import Appearances, paint_models, surround
+from track_gen._src.render.shading.shadow_tiles import shadow_tiles
 from track_gen._src.render.shading.shadows import OCCLUSION_RAYS, find_shadows
 from track_gen._src.render.shading.skins import paint, wardrobe_of
+from track_gen._src.render.tracing.job import pixel_job
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.looks.charts import Charts
@@ -94,9 +96,8 @@ class Shader(Job):
         self._add_models({k: g for k, g in visible.items() if g._kind == MESH}, wardrobe.wear)
         if fidelity != "medium":
             rays = OCCLUSION_RAYS if fidelity == "veryhigh" else 0
-            self._each_sample.append(
-                self._pass(find_shadows, *self._seen, looks, rays, self._coats)
-            )
+            args = *self._seen, looks, rays, self._coats
+            self._each_sample.append(pixel_job(find_shadows, shadow_tiles, self._coats, *args))
         self._each_sample.append(self._pass(light_coats, eyes, looks, self._coats, self._frame))
 
     def _add_models(self, meshes: Mapping[int, Geom], wear: Any) -> None:

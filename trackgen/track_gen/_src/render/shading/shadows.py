@@ -22,6 +22,51 @@ def _spread(normal: wp.vec3, share: float, turn: float) -> wp.vec3:
     return aside * wp.sqrt(share) + normal * wp.sqrt(1.0 - share)
 
 
+@wp.func
+def ray_to_light(
+    eyes: Eyes, looks: Looks, at: wp.vec3i, hit: Surface, coat: Coat, k: int, rays: int
+) -> tuple[wp.vec3, wp.vec3, float]:
+    """Its start, way and reach, which is 0 if it is not needed. `at` is a view, row and column.
+
+    Ray -1 is the sun's, and the other `rays` look for what hides the sky.
+    """
+    if hit.geom < 0 or wp.length_sq(coat.albedo) == 0.0:
+        return wp.vec3(), wp.vec3(), 0.0
+    view = at[0]
+    start = lifted(point_at(eyes, view, at[1], at[2], hit), hit)
+    if k < 0:
+        light = looks.daylight[view]
+        faces_sun = wp.dot(coat.normal, light.towards_sun) > 0.0 and wp.length_sq(light.sun) > 0.0
+        return start, wp.vec3(light.towards_sun), wp.where(faces_sun, wp.inf, 0.0)
+    # The pattern stays with the pixel, so that a moving camera does not see it sparkle.
+    rng = mixed_with(wp.uint32(1), eyes.rays[at[1], at[2]])
+    shift, twist = wp.randf(rng, 0.05, 0.95), wp.randf(rng, 0.0, wp.tau)
+    way = _spread(hit.normal, (float(k) + shift) / float(rays), twist + _GOLDEN_ANGLE * float(k))
+    return start, way, looks.knobs[view].occlusion_reach * hit.distance
+
+
+@wp.func
+def darken(
+    coats: wp.array3d[Coat],
+    looks: Looks,
+    at: wp.vec3i,
+    k: int,
+    rays: int,
+    path: float,
+    hit: Surface,
+) -> None:
+    """Ray `k` was stopped after `path`."""
+    view, row, column = at[0], at[1], at[2]
+    if k < 0:
+        coats[view, row, column].shadow = 1.0
+    else:
+        share = path / (looks.knobs[view].occlusion_reach * hit.distance)
+        hidden = looks.knobs[view].occlusion * (1.0 - share * share) / float(rays)
+        coats[view, row, column].occlusion = wp.min(
+            coats[view, row, column].occlusion + hidden, 1.0
+        )
+
+
 @wp.kernel(enable_backward=False)
 def find_shadows(
     first: int,
@@ -36,27 +81,11 @@ def find_shadows(
     view, row, column = pixel_of(eyes, first + wp.tid())
     if not selected(mask, view):
         return
-    hit, coat, light = surfaces[view, row, column], coats[view, row, column], looks.daylight[view]
-    occlusion = float(0.0)
-    if hit.geom >= 0 and wp.length_sq(coat.albedo) > 0.0:
-        start = lifted(point_at(eyes, view, row, column, hit), hit)
-        strength = looks.knobs[view].occlusion
-        rays = wp.where(strength > 0.0, occlusion_rays, 0)
-        faces_sun = wp.dot(coat.normal, light.towards_sun) > 0.0 and wp.length_sq(light.sun) > 0.0
-        # The pattern stays with the pixel, so that a moving camera does not see it sparkle.
-        rng = mixed_with(wp.uint32(1), eyes.rays[row, column])
-        shift, twist = wp.randf(rng, 0.05, 0.95), wp.randf(rng, 0.0, wp.tau)
-        # Ray -1 is the sun's. With one call, the search is compiled once.
-        for k in range(-int(faces_sun), rays):
-            way, reach = wp.vec3(light.towards_sun), float(wp.inf)
-            if k >= 0:
-                way = _spread(
-                    hit.normal, (float(k) + shift) / float(rays), twist + _GOLDEN_ANGLE * float(k)
-                )
-                reach = looks.knobs[view].occlusion_reach * hit.distance
+    hit, at = surfaces[view, row, column], wp.vec3i(view, row, column)
+    rays = wp.where(looks.knobs[view].occlusion > 0.0, occlusion_rays, 0)
+    for k in range(-1, rays):
+        start, way, reach = ray_to_light(eyes, looks, at, hit, coats[view, row, column], k, rays)
+        if reach > 0.0:
             path = free_path(sight, eyes.scenes[view], start, way, reach)
-            if path < reach and k < 0:
-                coats[view, row, column].shadow = 1.0
-            elif path < reach:
-                occlusion += strength * (1.0 - path * path / (reach * reach)) / float(rays)
-        coats[view, row, column].occlusion = wp.min(occlusion, 1.0)
+            if path < reach:
+                darken(coats, looks, at, k, rays, path, hit)

@@ -16,6 +16,23 @@ from track_gen._src.scene.search.packets.casting import Packet, cast_packet, hit
 SIDE = 4
 
 
+@wp.func
+def band_of(eyes: Eyes, item: int) -> tuple[int, int, int]:
+    """The view, top row and number of rows, in a pass that has an item for each row of tiles."""
+    height = eyes.rays.shape[0]
+    bands = (height + SIDE - 1) // SIDE
+    top = SIDE * (item % bands)
+    return item // bands, top, wp.min(SIDE, height - top)
+
+
+@wp.func
+def cast_in_sight(sight: Sight, index: int, packet: wp.ref[Packet]) -> None:
+    for layer in range(wp.where(sight.overlaid != 0, 2, 1)):
+        scene = wp.where(layer == 0, sight.scene, sight.overlay)
+        geoms = wp.where(layer == 0, sight.geoms, sight.overlaid)
+        cast_packet(scene, index, geoms, OVERLAY * layer, packet)
+
+
 @wp.kernel(enable_backward=False)
 def trace_tiles(
     first: int,
@@ -24,25 +41,19 @@ def trace_tiles(
     eyes: Eyes,
     surfaces: wp.array3d[Surface],
 ) -> None:
-    """An item is a row of tiles."""
-    height, width = eyes.rays.shape[0], eyes.rays.shape[1]
-    item, bands = first + wp.tid(), (height + SIDE - 1) // SIDE
-    view, top = item // bands, SIDE * (item % bands)
+    view, top, rows = band_of(eyes, first + wp.tid())
     if not selected(mask, view):
         return
-    origin, turn, index = eyes.positions[view], eyes.orientations[view], eyes.scenes[view]
-    rows = wp.min(SIDE, height - top)
+    origin, index, width = eyes.positions[view], eyes.scenes[view], surfaces.shape[2]
+    turn = wp.quat_to_matrix(eyes.orientations[view])
     for left in range(0, width, SIDE):
         packet, columns = Packet(), wp.min(SIDE, width - left)
         for i in range(rows):
             for j in range(columns):
-                direction = wp.quat_rotate(turn, eyes.rays[top + i, left + j])
+                direction = turn @ eyes.rays[top + i, left + j]
                 limit = sight.limit / depth_per_metre(eyes, top + i, left + j)
                 set_ray(packet, SIDE * i + j, origin, direction, limit)
-        for layer in range(wp.where(sight.overlaid != 0, 2, 1)):
-            scene = wp.where(layer == 0, sight.scene, sight.overlay)
-            geoms = wp.where(layer == 0, sight.geoms, sight.overlaid)
-            cast_packet(scene, index, geoms, OVERLAY * layer, packet)
+        cast_in_sight(sight, index, packet)
         for i in range(rows):
             for j in range(columns):
                 hit, surface = hit_in(packet, SIDE * i + j), Surface()
