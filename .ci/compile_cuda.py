@@ -1,5 +1,6 @@
 """Compile every kernel of the library for CUDA. This needs no GPU and no driver."""
 
+import gc
 import importlib
 import pkgutil
 import tempfile
@@ -13,6 +14,7 @@ import warp as wp
 import track_gen
 from track_gen.exec import get_num_threads
 
+gc.set_threshold(50_000)  # Warp keeps millions of objects, which each collection searches
 wp.config.log_level = wp.LOG_WARNING
 wp.config.mode = "debug"  # skips the slow optimizer: nothing runs this code
 wp.config.line_directives = False  # each gives a warning, and those bury an error

@@ -79,7 +79,7 @@ def start(device: str) -> Iterator[Row]:
 
 def _start_together(count: int, cache: str, device: str) -> Row:
     command, began = [sys.executable, "-c", _FIRST_BATCH, device], time.perf_counter()
-    environment = os.environ | {"WARP_CACHE_PATH": cache}
+    environment = os.environ | {"WARP_CACHE_PATH": cache, "PYTHONDONTWRITEBYTECODE": ""}
     processes = [
         subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(count)
     ]

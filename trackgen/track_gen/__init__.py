@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from track_gen._src.core.importing import without_collections
+from track_gen._src.core.garbage import without_collections
 
 if TYPE_CHECKING:
     from track_gen import (

@@ -5,11 +5,13 @@ A subcommand is a module in `commands`, whose docstring is its help, with
 of the user's.
 """
 
+import gc
 import importlib
 from collections.abc import Sequence
 
 from track_gen import __version__
 from track_gen._src.cli.running import Parser, run_program
+from track_gen._src.core.garbage import without_collections
 
 _COMMANDS = [
     "generate",
@@ -43,9 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.set_defaults(run=show_help)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in _COMMANDS:
-        module = importlib.import_module(f"track_gen._src.cli.commands.{name}")
+        with without_collections():
+            module = importlib.import_module(f"track_gen._src.cli.commands.{name}")
         about = module.__doc__ or ""
         command = commands.add_parser(name, help=about.partition("\n")[0], description=about)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
+    if argv is None:  # the process is ours, and searching the modules would slow its exit
+        gc.freeze()
     return run_program(parser, lambda arguments: int(arguments.run(arguments)), argv)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import warp as wp
 
 from track_gen._src.core.execution.threads import get_num_threads
+from track_gen._src.core.garbage import without_collections
 from track_gen._src.core.warp_internals import is_loaded
 
 # For CUDA, each thread first parses Warp's headers, which takes as long as several of our modules.
@@ -21,6 +22,8 @@ def compile_together(kernels: Iterable[wp.Kernel], device: wp.Device) -> None:
     """
     modules = dict.fromkeys(kernel.module for kernel in kernels)
     waiting = deque(module for module in modules if not is_loaded(module, device))
+    if not waiting:
+        return
     block_dim = 1 if device.is_cpu else None  # else Warp 1.17 builds what no launch uses
     failures: list[Exception] = []
 
@@ -35,15 +38,16 @@ def compile_together(kernels: Iterable[wp.Kernel], device: wp.Device) -> None:
 
     worth = len(waiting) // (1 if device.is_cpu else _MODULES_PER_CUDA_THREAD)
     helpers: list[threading.Thread] = []
-    try:
-        for _ in range(1, min(get_num_threads(), worth)):
-            helper = threading.Thread(target=work, name="track_gen_compiler")
-            helper.start()  # it is a daemon if its caller is
-            helpers.append(helper)
-        work()
-    finally:
-        waiting.clear()
-        for helper in helpers:
-            helper.join()
+    with without_collections():
+        try:
+            for _ in range(1, min(get_num_threads(), worth)):
+                helper = threading.Thread(target=work, name="track_gen_compiler")
+                helper.start()  # it is a daemon if its caller is
+                helpers.append(helper)
+            work()
+        finally:
+            waiting.clear()
+            for helper in helpers:
+                helper.join()
     if failures:
         raise failures[0]

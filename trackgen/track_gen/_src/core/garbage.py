@@ -1,4 +1,4 @@
-"""Importing kernels quickly."""
+"""Keeping the garbage collector out of the way while kernels are imported and compiled."""
 
 import contextlib
 import gc
@@ -15,4 +15,7 @@ def without_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # makes all objects old at once, which saves two searches
+            gc.freeze()
+            gc.unfreeze()
         gc.enable()
