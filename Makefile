@@ -32,6 +32,7 @@ docs: .venv/app.stamp
 	$(BIN)/python -m viz.ground_figure --force
 	$(BIN)/python -m viz.look_figures --force
 	$(BIN)/python -m viz.target_figure --force
+	$(BIN)/python -m viz.body_figure --force
 	$(BIN)/python -m viz.render_utility_assets --force
 
 $(BIN)/python:

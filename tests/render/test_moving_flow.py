@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import warp as wp
 from scipy.ndimage import map_coordinates
 
-from tests.render.test_rigs import random_coordinates, random_pose, random_rig
+from tests.render.test_rigs import BRICK, random_coordinates, random_pose, random_rig
 from track_gen._src.sim.bodies.shapes import at
-from track_gen.render import FlowStatus, Lens, Renderer, RigGeom
+from track_gen.render import FlowStatus, Lens, Link, Renderer, Rig, RigGeom
 from track_gen.scene import BoxGeom, WarpScene
 
 LENSES = [
@@ -51,3 +52,20 @@ def test_flow_warps_one_frame_onto_the_next_with_rigs_in_motion(lens):
         came_from = (pixels + flow)[on].T[::-1]
         agreed += [*(map_coordinates(old_labels[view], came_from, order=0) == labels[on])]
     assert len(agreed) > 100 and np.mean(agreed) > 0.7
+
+
+@pytest.mark.parametrize("offsets", [None, [0, 1, 2]])
+def test_what_was_hidden_and_comes_back_elsewhere_has_not_travelled(offsets):
+    count = 1 if offsets is None else 2
+    box = BoxGeom([(1, 1, 1)] * count, offsets, [at((5, 2, 0))] * count)
+    rig = RigGeom(Rig([Link("brick", BRICK)]), offsets, at((2, -1, 0)))
+    renderer = Renderer(WarpScene(2).add(box), overlay=WarpScene(2).add(rig), output="flow")
+
+    def pixels_in_motion(scale, height):
+        scales = wp.full(count, scale, float, "cpu")
+        box.update(poses=[at((5, 2, height))] * count, scales=scales)
+        rig.update(bases=at((2, -1, height)), scales=scales)
+        return (np.abs(renderer.render()["flow"].numpy()).max(-1) > 0.1).sum()
+
+    assert [pixels_in_motion(*each) for each in ((1, 0), (0, 0), (1, 0.5))] == [0, 0, 0]
+    assert pixels_in_motion(1, 0.3) > 200

@@ -8,9 +8,10 @@ import warp as wp
 from scipy.spatial.transform import Rotation
 
 from track_gen import sim
+from track_gen._src.sim.bodies.motions import PERIOD
 from track_gen._src.sim.bodies.shapes import WHITE, at, box, turned
-from track_gen.render import Link, Rig, RigGeom
-from track_gen.scene import MeshGeom, Model, Part, WarpScene
+from track_gen.render import Link, Renderer, Rig, RigGeom
+from track_gen.scene import MeshGeom, Model, Part, SphereGeom, WarpScene
 
 CHASE = sim.Mount((-0.8, 0.2, 0.5), pitch=25, yaw=-10)
 SEEN = ("rgb", "depth", "segmentation", "flow")
@@ -214,3 +215,43 @@ def test_each_drone_is_one_instance_of_the_class_vehicle():
     pairs = {*zip(seen["segmentation"][on], seen["instances"][on], strict=True)}
     assert len(pairs) == len({*seen["instances"][on]}) == len({*seen["segmentation"][on]}) == 3
     assert {env.camera.renderer.classes.names[k] for k in seen["classes"][on]} == {"vehicle"}
+
+
+def test_a_propellers_blur_is_the_same_where_its_angle_wraps_round():
+    drone = sim.Multirotor(2, dt=0.002)
+    bodies, above = sim.VehicleBodies(drone), sim.Mount((0, 0, 0.5), pitch=90)
+    options = {"mount": above, "bodies": bodies, "motion_blur_samples": 8, "shutter_fraction": 1.0}
+    camera = sim.Camera(WarpScene(2), drone.state, **options)
+    start = np.outer([0, PERIOD / 2], [1, -1, 1, -1]) - [0.2, -0.2, 0.2, -0.2]
+    bodies.coordinates.assign(start.astype("f4"))
+    sharp = camera.render()["rgb"].numpy()[0].astype(int)
+    drone.step(np.full((2, 4), drone.parameters.hover_action))
+    plain, wrapping = camera.render()["rgb"].numpy().astype(int)
+    assert (bodies.coordinates.numpy()[1] * start[1] < 0).all()
+    assert 20 * np.abs(wrapping - plain).sum() < np.abs(sharp - plain).sum()
+
+
+@pytest.mark.parametrize("mover", ["gates", "entity", "jumper", "hulls"])
+def test_a_still_camera_sees_streaks_only_of_what_travels(mover):
+    class Passing(sim.Scenario):
+        def setup(self, stage):
+            ball = SphereGeom([2.0], poses=[at((0, 0, 3))], name="ball")
+            self.poses = stage.add(ball, jumps=mover == "jumper")[1]
+
+    options = {
+        "gates": {"gate_motion": {"sway": 2.0}},
+        "hulls": {"num_agents": 2},
+    }.get(mover, {"scenario": Passing()})
+    env = sim.DroneEnv(num_envs=1, dt=0.1, **options)
+    geom = {"gates": "frames", "hulls": "agents"}.get(mover, "ball")
+    eye = env.scene[geom].triangles()[0][0] + (-3, 0, 0.5)
+    sharp, blurred = (Renderer(env.scene, fidelity="low", motion_blur_samples=n) for n in (1, 4))
+    for step in range(2):
+        if geom == "ball":
+            env.scenario.poses.assign(np.float32([[at((0, step, 3))]]))
+        env.step(np.ones((env.num_rows, 4)))
+        for renderer in (sharp, blurred):
+            renderer.set_cameras(eye, (0, 0, 0, 1))
+            renderer.render()
+    change = np.abs(sharp.images["rgb"].numpy().astype(int) - blurred.images["rgb"].numpy())
+    assert (change.max() > 10) == (mover != "jumper")

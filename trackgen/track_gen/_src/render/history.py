@@ -17,7 +17,7 @@ from track_gen._src.scene.agents import AgentBodies, agents_in
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.geoms.posed import PosedGeom
 from track_gen._src.scene.scene import WarpScene
-from track_gen._src.scene.search.data import SceneData
+from track_gen._src.scene.search.data import GeomData, SceneData
 from track_gen._src.scene.solids.furniture import Frames
 
 UNSEEN, FIRST_FRAME, LATER_FRAME = range(3)
@@ -26,7 +26,7 @@ UNSEEN, FIRST_FRAME, LATER_FRAME = range(3)
 @wp.struct
 class Pose:
     rotation: wp.mat33
-    """All zeros for what has not been seen yet."""
+    """All zeros for what was not there."""
     position: wp.vec3
 
 
@@ -51,12 +51,28 @@ def slot_of(place: wp.vec2i, world: int, element: int) -> int:
 
 
 @wp.func
-def _push(past: FramePoses, slot: int, rotation: wp.mat33, position: wp.vec3) -> None:
+def _pose_of(rotation: wp.mat33, position: wp.vec3) -> Pose:
     pose = Pose()
     pose.rotation = rotation
     pose.position = position
-    past.before[slot] = past.now[slot]
-    past.now[slot] = pose
+    return pose
+
+
+@wp.func
+def _remember_geom(past: FramePoses, place: wp.vec2i, geom: GeomData, world: int) -> None:
+    row = wp.min(world, geom.count.shape[0] - 1)
+    start, end = world * place[1], (world + 1) * place[1]
+    if place[1] == 0:
+        start, end = int(geom.first[row]), int(geom.bodies.shape[0])
+        if row + 1 < geom.first.shape[0]:
+            end = int(geom.first[row + 1])
+    # Absent elements too, so that one which comes back does not seem to have travelled.
+    for slot in range(place[0] + start, place[0] + end):
+        past.before[slot] = past.now[slot]
+        past.now[slot] = Pose()
+    for leaf in range(geom.count[row]):
+        body = geom.bodies[geom.first[row] + leaf]
+        past.now[slot_of(place, world, body.element)] = _pose_of(body.rotation, body.position)
 
 
 @wp.kernel(enable_backward=False)
@@ -77,17 +93,15 @@ def _remember(
         if selected(mask, view):
             if first_id == 0:  # the overlay comes second, and has the same views
                 past.known[view] = wp.min(past.known[view] + 1, LATER_FRAME)
-                _push(past, view, wp.quat_to_matrix(eyes.orientations[view]), eyes.positions[view])
+                turn = wp.quat_to_matrix(eyes.orientations[view])
+                past.before[view] = past.now[view]
+                past.now[view] = _pose_of(turn, eyes.positions[view])
             stage = wp.max(stage, past.known[view])
     stages[world] = stage
     for g in range(wp.where(stage == UNSEEN, 0, scene.count[0])):
         place = past.places[first_id + g]
         if place[0] > 0:
-            geom = scene.geoms[g]
-            row = wp.min(world, geom.count.shape[0] - 1)
-            for leaf in range(geom.count[row]):
-                body = geom.bodies[geom.first[row] + leaf]
-                _push(past, slot_of(place, world, body.element), body.rotation, body.position)
+            _remember_geom(past, place, scene.geoms[g], world)
 
 
 @wp.kernel(enable_backward=False)
