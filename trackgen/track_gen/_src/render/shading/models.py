@@ -97,9 +97,9 @@ def paint_models(
     )
     point = eyes.positions[view] + direction * hit.distance
     finish = finish_at(
-        rows, g, geom.bodies[hit.slot], hit.face, point, wp.max(wp.length(across), wp.length(down))
+        rows, g, geom.bodies[int(hit.slot)], hit.face, point, wp.max(wp.length(across), wp.length(down))
     )
-    coat, own = Coat(), wear[hit.geom]
+    coat, own = Coat(), wear[int(hit.geom)]
     color = wp.where(own.is_given != 0, own.color, finish.albedo)
     coat.albedo = wp.cw_mul(color, wp.vec3(looks.knobs[view].tint))
     if own.is_given == 0:

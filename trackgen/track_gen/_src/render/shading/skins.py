@@ -107,10 +107,10 @@ def _on_ground(
 ) -> Spot:
     axes, offset, side = wp.diag(wp.vec3(1.0)), wp.vec3(point), float(prints.FLOOR_SQUARES)
     if geom.kind == PLANE:
-        body = geom.bodies[hit.slot]
+        body = geom.bodies[int(hit.slot)]
         axes, offset = wp.mat33(body.rotation), point - body.position
     else:
-        side = wardrobe.stretches[view, int(wardrobe.wear[hit.geom].column)].span
+        side = wardrobe.stretches[view, int(wardrobe.wear[int(hit.geom)].column)].span
     cover = int(looks.knobs[view].ground)
     is_grass = cover == _GRASS or (cover == _AUTO and geom.kind != PLANE)
     number = wp.where(is_grass, prints.GRASS, prints.FLOOR)
@@ -128,7 +128,7 @@ def _spot_at(
     hit: Surface,
     point: wp.vec3,
 ) -> Spot:
-    geom, wear = geom_of(sight, int(hit.geom)), wardrobe.wear[hit.geom]
+    geom, wear = geom_of(sight, int(hit.geom)), wardrobe.wear[int(hit.geom)]
     row, element = world_of(sight.scene, index), int(hit.element)
     if wear.skin == _ROAD:
         stretch = wardrobe.stretches[view, int(wear.column) + element // 2]
@@ -139,10 +139,10 @@ def _spot_at(
     if wear.skin == _GROUND:
         return _on_ground(wardrobe, looks, view, geom, hit, point)
     if wear.skin == _CONES:
-        return wrapping.on_cone(geom.bodies[hit.slot], point)
+        return wrapping.on_cone(geom.bodies[int(hit.slot)], point)
     if wear.skin == _FRAMES:
         return wrapping.on_frame(geom, row, hit.slot, point, hit.normal)
-    return wrapping.on_obstacle(geom.bodies[hit.slot], point, hit.normal)
+    return wrapping.on_obstacle(geom.bodies[int(hit.slot)], point, hit.normal)
 
 
 @wp.func
@@ -204,7 +204,7 @@ def paint(
     if not selected(mask, view):
         return
     hit, direction = surfaces[view, row, column], direction_at(eyes, view, row, column)
-    wear, coat, spot = wardrobe.wear[wp.max(hit.geom, 0)], Coat(), Spot()
+    wear, coat, spot = wardrobe.wear[wp.max(int(hit.geom), 0)], Coat(), Spot()
     point = eyes.positions[view] + direction * hit.distance
     coat.normal = hit.normal
     if hit.geom >= 0 and wear.skin == _PLAIN:
