@@ -40,7 +40,7 @@ def _finishes(
     if hit.geom >= 0 and looks.has_appearance(rows, hit.geom, hit.element):
         bodies = scene.geoms[int(hit.geom)].bodies
         body = bodies[int(hit.slot)]
-        out[i] = looks.finish_at(rows, hit.geom, body, hit.face, hit.point, footprint)
+        out[i] = looks.finish_at(rows, hit.geom, body, hit.face, hit.point, footprint, wp.vec3())
         if looks.light_count(rows, hit.geom, hit.element) > 0:
             lamps[i] = looks.light_of(rows, hit.geom, body, 0)
 

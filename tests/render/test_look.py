@@ -11,9 +11,16 @@ from scipy import stats
 from tests import roads3d
 from tests.render.stills import balls, frames, linear
 from track_gen import io, scene
+from track_gen.exec import CaptureError
 from track_gen.render import FIDELITIES, Look, Renderer, look_at
 
-NUMBERS = {"sun_azimuth": 200, "sun_elevation": 15, "occlusion_reach": 1, "ground_angle": 30}
+NUMBERS = {
+    "haze": 20,
+    "sun_azimuth": 200,
+    "sun_elevation": 15,
+    "occlusion_reach": 1,
+    "ground_angle": 30,
+}
 
 
 def other_value(knob):
@@ -118,6 +125,20 @@ def test_a_reset_draws_again_only_in_its_mask_and_reads_live_seeds(device):
     seeds.assign(np.array([3, 3, 3], np.int32))
     renderer.reset([1, 0, 0])
     np.testing.assert_array_equal(colors_of(renderer), before[[2, 1, 2]])
+
+
+def test_a_captured_graph_draws_anew_and_follows_the_knobs(device):
+    eager, captured = (skies(3, device, randomize=GREYS, fidelity="high") for _ in "ab")
+    with wp.ScopedCapture(device) as capture:
+        captured.reset()
+        captured.render()
+        with pytest.raises(CaptureError, match="a change of look"):
+            captured.look.exposure = 1
+    for stops in 0, -1:
+        eager.look.exposure = captured.look.exposure = stops
+        wp.capture_launch(capture.graph)
+        eager.reset()
+        np.testing.assert_array_equal(captured.images["rgb"].numpy()[:, 0, 0], colors_of(eager))
 
 
 def test_ranges_can_change_and_true_follows_the_look():

@@ -166,6 +166,30 @@ def test_a_stop_of_exposure_doubles_the_light():
     np.testing.assert_allclose(bright, 2 * dim, atol=0.01)
 
 
+def test_haze_follows_the_law_of_beer_and_lambert():
+    look = DARK | {"haze": 100, "horizon_color": WHITE}
+    light, places, _ = seen(floor(), (0, 0, 3), (3, 0, 0), fov=60, look=look, fidelity="medium")
+    distance = np.linalg.norm(places - (0, 0, 3), axis=-1)
+    np.testing.assert_allclose(light[..., 0], 1 - np.exp(-0.1 * distance), atol=0.005)
+
+
+def test_a_models_floor_stays_sharp_at_a_flat_angle_and_does_not_flicker():
+    """Stripes that lead away keep their contrast, and finer ones across them average out."""
+    rows, columns = np.indices((64, 64, 3))[:2]
+    pixels = np.where(np.arange(3) == 0, rows < 32, columns % 16 < 8).astype(np.uint8) * 255
+    plate = Mesh(
+        50 * SQUARE[0],
+        SQUARE[1],
+        Material(texture=scene.Texture(pixels), unlit=True),
+        50 * SQUARE[0][:, :2],
+    )
+    world = WarpScene().add(MeshGeom(Model((Part("floor", (plate,)),)), solid=False))
+    light, places, _ = seen(world, (0, 0, 1), (1, 0, 1), 96, fidelity="medium")
+    far = light[(places[..., 0] > 4) & (places[..., 0] < 7)]
+    assert far[:, 0].min() < 0.05 and far[:, 0].max() > 0.95
+    assert abs(far[:, 1] - 0.5).max() < 0.15
+
+
 def test_a_geom_that_is_added_later_is_shaded_as_if_it_had_been_there():
     def furnished(world):
         lamp = Model((Part("plate", (Mesh(*SQUARE),)),), (Light(position=(2, 0, 1)),))

@@ -36,6 +36,7 @@ class Daylight:
     has_backdrop: int
     """If not 0, a model has put `backdrop` in the place of the sky."""
     backdrop: wp.vec3
+    """What haze fades into."""
 
 
 @wp.struct
@@ -87,6 +88,7 @@ def _draw(
     )
     light.sun = look.sun_color * look.sun_strength
     light.ambient = look.ambient_color * look.ambient
+    light.backdrop = wp.vec3(look.horizon_color)
     light.gain = 2.0**look.exposure
     looks.daylight[view] = light
 

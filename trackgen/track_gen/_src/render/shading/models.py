@@ -91,14 +91,12 @@ def paint_models(
         return
     direction, geom = direction_at(eyes, view, row, column), geom_of(sight, int(hit.geom))
     across, down = ray_steps(eyes, view, row, column)
-    across, down = (
-        on_surface(across, direction, hit) * blur,
-        on_surface(down, direction, hit) * blur,
-    )
-    point = eyes.positions[view] + direction * hit.distance
-    finish = finish_at(
-        rows, g, geom.bodies[int(hit.slot)], hit.face, point, wp.max(wp.length(across), wp.length(down))
-    )
+    step = blur * wp.max(wp.length(across), wp.length(down))
+    # A round pixel is longest along the direction in which the surface slopes away.
+    tilt = wp.normalize(hit.normal - direction * wp.dot(hit.normal, direction))
+    streak = on_surface(tilt * step, direction, hit)
+    point, body = eyes.positions[view] + direction * hit.distance, geom.bodies[int(hit.slot)]
+    finish = finish_at(rows, g, body, hit.face, point, step * hit.distance, streak)
     coat, own = Coat(), wear[int(hit.geom)]
     color = wp.where(own.is_given != 0, own.color, finish.albedo)
     coat.albedo = wp.cw_mul(color, wp.vec3(looks.knobs[view].tint))

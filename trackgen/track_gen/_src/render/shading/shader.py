@@ -98,7 +98,9 @@ class Shader(Job):
             rays = OCCLUSION_RAYS if fidelity == "veryhigh" else 0
             args = *self._seen, looks, rays, self._coats
             self._each_sample.append(pixel_job(find_shadows, shadow_tiles, self._coats, *args))
-        self._each_sample.append(self._pass(light_coats, eyes, looks, self._coats, self._frame))
+        self._each_sample.append(
+            self._pass(light_coats, *self._seen[1:], looks, self._coats, self._frame)
+        )
 
     def _add_models(self, meshes: Mapping[int, Geom], wear: Any) -> None:
         if not meshes:

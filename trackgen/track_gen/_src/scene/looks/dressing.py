@@ -7,6 +7,8 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.knobs import Knob
+from track_gen._src.scene.agents import agents_in
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.geoms.shapes import PlaneGeom
 from track_gen._src.scene.geoms.tessellation import Solid, convex_bodies, together
@@ -203,10 +205,12 @@ def course_model(
     """
     if not isinstance(scene, WarpScene):
         raise TypeError(f"scene must be a WarpScene; got {scene!r:.60}")
+    index = Knob(name="scene_index", kind="int", low=0, high=scene.num_scenes - 1).check(
+        scene_index
+    )
+    world = index // agents_in(scene)
     chosen, parts = look_of(look), []
     for geom in scene.geoms:
-        geom._check_scene(scene_index)
-        world = scene_index // max(scene.data.agents, 1)
         for name, solid, skin in _skinned(geom, world, chosen):
             if len(solid.faces):
                 parts.append(Part(name, (dressed(solid, skin, chosen),)))

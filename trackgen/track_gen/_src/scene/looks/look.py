@@ -22,6 +22,7 @@ _USUAL_RANGES = {
     "sun_strength": (0.2, 1.3),
     "sun_color": ((1.0, 0.85, 0.7), (1.0, 1.0, 1.0)),
     "clouds": (0.0, 1.0),
+    "haze": (0.0, 3.0),
     "ambient": (0.3, 0.8),
     "exposure": (-0.6, 0.4),
     "ground_angle": (0.0, 180.0),
@@ -68,6 +69,10 @@ class _Sky(KnobGroup, title="Sky"):
     sky_color: Color = knob((0.17, 0.5, 0.86), "The sky overhead.", label="Overhead")
     horizon_color: Color = knob((0.8, 0.9, 0.96), "The sky at the horizon.", label="Horizon")
     clouds: float = knob(0.4, "From a clear sky to an overcast one.", low=0, high=1)
+    haze: float = knob(
+        0.0, "Over a distance d, exp(-haze d) is left, and the horizon's colour fills in.",
+        unit="1/km", low=0, slider=(0, 50),
+    )  # fmt: skip
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,7 @@ from track_gen._src.core.checks import check_free
 from track_gen._src.core.structs import filled
 from track_gen._src.scene.models.model import LIGHT_KINDS, Mesh, Model
 from track_gen._src.scene.models.shapes import Shown, pieces
-from track_gen._src.scene.models.textures import Texture, Textures, sample, store_textures
+from track_gen._src.scene.models.textures import Texture, Textures, sample_along, store_textures
 from track_gen._src.scene.queries import Queries
 from track_gen._src.scene.search.data import Body
 
@@ -148,20 +148,34 @@ def _texture_at(
     weights: wp.vec3,
     step_b: wp.vec3,
     step_c: wp.vec3,
+    drawn_out: wp.vec2,
 ) -> wp.vec3:
-    """The steps are the gradients of the weights of `b` and `c`, over one pixel."""
+    """The steps are the gradients of the weights of `b` and `c`, over one pixel.
+
+    `drawn_out` is how much those weights change along the pixel's streak.
+    """
     to_b, to_c = b - a, c - a
     uv = a + to_b * weights.y + to_c * weights.z
     along_u, along_v = step_b * to_b.x + step_c * to_c.x, step_b * to_b.y + step_c * to_c.y
-    color = sample(store, texture, uv, wp.vec2(wp.length(along_u), wp.length(along_v)))
+    footprint = wp.vec2(wp.length(along_u), wp.length(along_v))
+    color = sample_along(store, texture, uv, footprint, to_b * drawn_out.x + to_c * drawn_out.y)
     return wp.vec3(color.x, color.y, color.z)
 
 
 @wp.func
 def finish_at(
-    looks: wp.array[Appearance], geom: int, body: Body, face: int, point: wp.vec3, footprint: float
+    looks: wp.array[Appearance],
+    geom: int,
+    body: Body,
+    face: int,
+    point: wp.vec3,
+    footprint: float,
+    streak: wp.vec3,
 ) -> Finish:
-    """At `point` in the world, on an element that `has_appearance`. A pixel spans `footprint` m."""
+    """At `point` in the world, on an element that `has_appearance`.
+
+    On the surface, a pixel is `footprint` metres wide, and `streak` is its length.
+    """
     look, model = looks[geom], _model_of(looks, geom, body.element)
     source = look.faces[int(model.first_face) + face]
     piece, corners = look.pieces[source[0]], look.triangles[source[1]]
@@ -175,9 +189,13 @@ def finish_at(
     u, v = wp.clamp(wp.dot(own, slope_b), 0.0, 1.0), wp.clamp(wp.dot(own, slope_c), 0.0, 1.0)
     w = wp.vec3(wp.max(1.0 - u - v, 0.0), u, v)
     step_b, step_c = slope_b * (footprint / body.size.x), slope_c * (footprint / body.size.x)
+    along = streak @ body.rotation / body.size.x
+    drawn_out = wp.vec2(wp.dot(along, slope_b), wp.dot(along, slope_c))
     albedo = wp.cw_mul(piece.color, a.color * w.x + b.color * w.y + c.color * w.z)
     if piece.texture >= 0:
-        texel = _texture_at(look.textures, piece.texture, a.uv, b.uv, c.uv, w, step_b, step_c)
+        texel = _texture_at(
+            look.textures, piece.texture, a.uv, b.uv, c.uv, w, step_b, step_c, drawn_out
+        )
         albedo = wp.cw_mul(albedo, texel)
     finish = Finish()
     if piece.unlit != 0:
@@ -188,7 +206,7 @@ def finish_at(
     if piece.emission_texture >= 0:
         at_a, at_b, at_c = a.emission_uv, b.emission_uv, c.emission_uv
         glow = _texture_at(
-            look.textures, piece.emission_texture, at_a, at_b, at_c, w, step_b, step_c
+            look.textures, piece.emission_texture, at_a, at_b, at_c, w, step_b, step_c, drawn_out
         )
         finish.emission = wp.cw_mul(piece.emission, glow)
     # Normals go by the matrix of cofactors, which unlike the inverse always exists.

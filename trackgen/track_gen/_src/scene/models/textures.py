@@ -15,6 +15,7 @@ from track_gen._src.runtime.shared.utility import check_choice
 
 WRAPS = ("repeat", "clamp", "mirror")
 _REPEAT, _CLAMP, _MIRROR = range(3)
+_MOST_TAPS = 8
 MOST_TEXELS = 1 << 30
 """In one store, so that with their mip maps they can be numbered in 32 bits."""
 
@@ -215,3 +216,21 @@ def sample(store: Textures, texture: int, uv: wp.vec2, footprint: wp.vec2) -> wp
     if level > float(finer):
         color = wp.lerp(color, _bilinear(store, entry, finer + 1, u, v), level - float(finer))
     return color
+
+
+@wp.func
+def sample_along(
+    store: Textures, texture: int, uv: wp.vec2, footprint: wp.vec2, streak: wp.vec2
+) -> wp.vec4:
+    """For a pixel that is drawn out to `streak`, as on a floor that is seen at a flat angle."""
+    entry = store.entries[texture]
+    finest = store.levels[int(entry.levels)]
+    size = wp.vec2(float(finest[1]), float(finest[2]))
+    narrow = wp.max(wp.max(wp.cw_mul(footprint, size)), 1.0)
+    ratio = wp.max(wp.cw_mul(wp.abs(streak), size)) / narrow
+    taps = wp.where(ratio > 1.5, int(wp.min(ratio + 0.5, float(_MOST_TAPS))), 1)
+    step, total = streak / float(taps), wp.vec4()
+    for k in range(taps):
+        place = uv + step * (float(k) - 0.5 * float(taps - 1))
+        total += sample(store, texture, place, wp.max(footprint, wp.abs(step)))
+    return total / float(taps)
