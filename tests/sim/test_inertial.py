@@ -134,6 +134,7 @@ def test_the_files_alone_give_the_path(tmp_path):
         assert listed == [f"{name[:-4]},{name}" for name in names] and len(names) == 61
 
 
+@pytest.mark.parametrize("name", ["cam0", "cam1"])
 @pytest.mark.parametrize(
     "lens",
     [
@@ -142,23 +143,24 @@ def test_the_files_alone_give_the_path(tmp_path):
         {"fov": 100, "distortion": [0.2, 0.1, 0, 0], "model": "fisheye"},
     ],
 )
-def test_the_files_project_a_landmark_to_where_the_pictures_have_it(tmp_path, lens):
+def test_the_files_project_a_landmark_to_where_the_pictures_have_it(tmp_path, lens, name):
     landmark, pose = np.array([3.0, 0.4, 0.2]), np.eye(4)
     pose[:3, 3] = landmark
     mount = sim.Mount((0.05, 0.03, -0.04), roll=20, pitch=-8, yaw=12)
     camera = {"width": 200, "height": 150, "lens": lens, "mount": mount, "geoms": "sphere"}
     ball = scene.SphereGeom([0.05], poses=[pose])
     camera["colors"] = {"sphere": (0, 0, 0)}
-    env = indoors(1, camera=camera, scenery=[ball], max_steps=40)
+    right = camera | {"width": 180, "mount": sim.Mount((0.05, -0.08, 0))}
+    env = indoors(1, camera=camera, cameras={"right": right}, scenery=[ball], max_steps=40)
     env.reset(spawn_points={"position": [[1.6, 0, 0]], "orientation": [[0, 0, 0.1, 0.99**0.5]]})
     [run] = sim.write_euroc(env, tmp_path / "out")
-    calibration, (times, truth) = sensor(run, "cam0"), table(run, "state_groundtruth_estimate0")
+    calibration, (times, truth) = sensor(run, name), table(run, "state_groundtruth_estimate0")
     in_body = np.reshape(calibration["T_BS"]["data"], (4, 4))
     fu, fv, cu, cv = calibration["intrinsics"]
     matrix, still = np.array([[fu, 0, cu], [0, fv, cv], [0, 0, 1]]), np.zeros((2, 3))
     model = {"radial-tangential": cv2, "equidistant": cv2.fisheye}[calibration["distortion_model"]]
     bend = np.array(calibration["distortion_coefficients"])
-    for file in (run / "mav0/cam0/data").iterdir():
+    for file in (run / "mav0" / name / "data").iterdir():
         [state] = truth[np.isclose(times, (int(file.stem) - 10**18) / 1e9)]
         offset = (landmark - state[:3]) @ rotation_of(state[3:7])
         seen = (offset - in_body[:3, 3]) @ in_body[:3, :3]

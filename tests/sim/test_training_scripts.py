@@ -20,6 +20,19 @@ def examples(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_saved_camera_driver_acts_as_the_trained_one(examples, tmp_path, monkeypatch):
+    script = importlib.import_module("train_camera")
+    for name in ("ENVS", "STEPS", "UPDATES"):
+        monkeypatch.setattr(script, name, 4)
+    driver, env, _ = script.train("f1tenth", 2, 0)
+    script.save(driver, tmp_path / "eyes.onnx", env)
+    wanted = driver(torch.as_tensor(env.host_observations())).detach()
+    saved = policy.load_policy(tmp_path / "eyes.onnx")
+    np.testing.assert_allclose(saved.driver(env)(), wanted, atol=1e-5)
+    assert saved.make_env("f1tenth", 1).camera.renderer.randomize == env.camera.renderer.randomize
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     "name", ["train_circuits.RoadDriver", "train_lidar.LidarDriver", "train_gates.GatePilot"]
 )

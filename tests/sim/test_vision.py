@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import warp as wp
 
-from track_gen import sim
+from track_gen import policy, render, sim
 
 TINY = {"width": 8, "height": 6}
 REAR = {"width": 5, "height": 4, "mount": sim.Mount((0, 0, 0.3), yaw=180), "output": "depth"}
@@ -130,6 +130,66 @@ def test_a_recorded_graph_and_a_restored_state_stack_the_same(device, tmp_path):
         cars(2, **options | {"pixels": {"history": 2}}).set_state(env.get_state())
 
 
+SKY = TINY | {"fidelity": "medium", "randomize": True, "mount": {"pitch": -90}, "fov": 1}
+
+
+def skies(env, image="rgb"):
+    return env.images[image].numpy().mean((1, 2))
+
+
+def test_a_look_follows_from_the_seed_and_the_episode_alone():
+    env, other = cars(camera=SKY), cars(1, camera=SKY)
+    env.reset(seed=[7, 8, 9])
+    other.reset(seed=8)
+    first = skies(env)
+    assert np.allclose(skies(drive(env, 3)), first, atol=1), "it holds for the episode"
+    for mask in ([1, 0, 0], [1, 1, 0]):
+        env.reset(mask)
+    other.reset()
+    second = skies(env)
+    assert np.allclose(second[1], skies(other)[0], atol=1)
+    assert (abs(second - first).max(1) > 2).tolist() == [True, True, False]
+
+
+def test_the_cameras_of_a_race_share_a_look_but_not_their_noise():
+    noisy = SKY | {"noise": {"read": 0.01}}
+    env = cars(2, camera=noisy, cameras={"twin": noisy}, opponents=1)
+    colors = np.stack([skies(env), skies(env, "twin_rgb")], 1).reshape(2, 4, 3)
+    assert np.ptp(colors, axis=1).max() < 3 < abs(colors[0, 0] - colors[1, 0]).max()
+    assert len(np.unique(np.concatenate([*host(env.images).values()]), axis=0)) == 8
+
+
+def test_states_copies_and_cards_hold_every_kind_of_option(tmp_path):
+    camera = {
+        "lens": render.Lens.from_fov(8, 6, 150, model="fisheye"),
+        "output": ("rgb", "depth", "classes"),
+        "samples": 2,
+        "motion_blur_samples": 2,
+        "noise": render.SensorNoise(shot=0.02, depth=0.01),
+        "fidelity": "medium",
+        "look": render.Look(sun_azimuth=10),
+        "randomize": {"exposure": (-1, 1)},
+        "classes": {"geoms": {"walls": "obstacle"}},
+    }
+    options = {"camera": None, "cameras": {"wide": camera}, "pixels": {"history": 2}}
+    env, other = cars(**options), cars(**options, seed=1)
+    env.cameras["wide"].renderer.look.sun_strength *= 0.5
+    env.cameras["wide"].renderer.randomize = {"exposure": (-2, 0)}
+    (model := tmp_path / "net.py").write_text("def act(seen): ...")
+    policy.describe_policy(model, env)
+    described = policy.load_policy(f"{model}:act").make_env(env.settings, seed=0)
+    for each in (env, described):
+        each.reset(seed=3)
+        drive(each, 4)
+    env.get_state().save(tmp_path / "looks.tgstate")
+    other.set_state(tmp_path / "looks.tgstate")
+    every = [env, other, copy.deepcopy(env), described]
+    for each in every:
+        drive(each, 1).reset([1, 0, 0])
+    seen = [drive(each, 1).pixels["pixels"].numpy() for each in every]
+    assert [np.array_equal(each, seen[0]) for each in seen[1:]] == [True] * 3
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -145,6 +205,7 @@ def test_a_recorded_graph_and_a_restored_state_stack_the_same(device, tmp_path):
         ({"cameras": {"rear": TINY}, "observe": "raer_rgb"}, "did you mean 'rear_rgb'"),
         ({"camera": False, "observe": "rgb"}, "needs a camera"),
         ({"pixels": True, "observe": "motion"}, "pixels needs observe to name an image"),
+        ({"pixels": {"depth_scale": 3}}, "depth_scale needs observe to name a depth"),
         ({"pixels": {"history": 0}}, "history must be"),
         ({"pixels": {"history": 10**9}}, "history=1,000,000,000"),
     ],

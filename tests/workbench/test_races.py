@@ -107,6 +107,23 @@ def test_a_policy_drives_the_opponents_from_its_own_process_until_it_fails(make_
     assert desk.timeline.groups == [group]
 
 
+def test_a_policy_that_sees_drives_the_opponents(make_bench):
+    Path("mine.py").write_text(
+        "import numpy as np\n"
+        "def act(seen):\n"
+        "    assert seen.shape[1:] == (2, 3, 4) and seen[:, :, -1].all()\n"
+        "    return np.tile([0, 0.025], (len(seen), 1))\n"
+        "act.env_kwargs = {'observe': 'depth', 'pixels': {'history': 2},\n"
+        "    'camera': {'width': 4, 'height': 3, 'agents': [0]}, 'vehicle': {'control': 'speed'}}"
+    )
+    desk, driver = entered(make_bench(HALL, num_envs=2), opponents=2, driven_by="policy", pace=0.1)
+    desk.policies.choose(0, "mine.py:act")
+    desk.drive.start(driver)
+    run_until(desk, 1)
+    group = desk.timeline.groups[0]
+    assert group["speed"][-1, group["agent"][-1] > 0] == pytest.approx(0.5, abs=0.15)
+
+
 def test_the_panel_opens_for_a_race_and_a_click_follows_a_driver(make_app):
     app = make_app(HALL)
     assert not app.shows("standings/1")

@@ -92,6 +92,15 @@ def test_the_curriculum_panel_speaks_of_the_watched_envs(watch):
     assert app.bench.batch.name(app.bench.selected) == "env 2"
 
 
+def test_a_named_camera_on_some_agents_has_only_their_tiles(watch):
+    env = sim.CarEnv(HALL, 3, opponents=2, cameras={"rear": {"width": 8, "agents": [2]}})
+    app = watch(env, [2, 0])
+    app.click("camera/1")
+    assert (app.bench.batch.name(app.bench.selected), app.timeline.agent) == ("env 0", 2)
+    shown = app.desk.the(panels.CamerasPanel).pictures.pixels
+    np.testing.assert_array_equal(shown, env.images["rear_rgb"].numpy()[[2, 0]])
+
+
 def test_a_click_on_a_camera_follows_that_env_until_the_user_flies_off(watch):
     env = sim.CarEnv(HALL, 6, **SENSORS)
     app, pilot = watch(env, [5, 2]), env.autopilot()

@@ -21,6 +21,7 @@ from track_gen._src.policy.races import OF_A_RACE
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
 from track_gen._src.sim.tasks.scene_env import SceneEnv
+from track_gen._src.sim.tasks.sensor_options import has_depth
 from track_gen._src.study.settings.files import load
 from track_gen._src.study.settings.presets import PRESETS, preset
 from track_gen._src.study.settings.settings import Settings
@@ -166,13 +167,21 @@ def _arguments_of(env: RaceEnv[Any]) -> dict[str, Any]:
             "env_kwargs, or env= in load_policy, can hold parts and scenery",
             UserWarning,
         )
-    arguments = {
+    arguments: dict[str, Any] = {
         "observe": list(env._wanted),
         "vehicle": dataclasses.asdict(env.vehicle.parameters),
         "dt": env.dt,
         "task": dataclasses.asdict(env.task),
         **env._sensors.options,
     }
+    if env.pixels and not has_depth(env._wanted):
+        arguments["pixels"] = {k: v for k, v in arguments["pixels"].items() if k != "depth_scale"}
+    for name, camera in env.cameras.items():  # a look may have changed since the env was built
+        if name == "camera":
+            arguments[name] = {**arguments[name], **camera._style()}
+        else:
+            named = arguments["cameras"]
+            arguments["cameras"] = {**named, name: {**named[name], **camera._style()}}
     if env.race is not None:
         arguments |= {name: env._recipe[name] for name in OF_A_RACE}
         arguments["race"] = dataclasses.asdict(env.race.rules)
@@ -214,6 +223,8 @@ def _settings(given: object) -> Settings | None:
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
     raise PolicyError(

@@ -26,10 +26,9 @@ def _columns(name: str, unit: str, axes: str = "xyz") -> list[str]:
     return [f"{name}_{axis} [{unit}]" for axis in axes]
 
 
-_IMU, _CAMERA, _TRUTH = "imu0", "cam0", "state_groundtruth_estimate0"
+_IMU, _TRUTH = "imu0", "state_groundtruth_estimate0"
 _HEADERS = {
     _IMU: [*_columns("w_RS_S", "rad s^-1"), *_columns("a_RS_S", "m s^-2")],
-    _CAMERA: ["filename"],
     _TRUTH: [
         *_columns("p_RS_R", "m"),
         *_columns("q_RS", "", "wxyz"),
@@ -48,8 +47,9 @@ def write_euroc(env: Any, folder: str | os.PathLike[str]) -> list[Path]:
     """
     if not isinstance(getattr(env, "scenario", None), VisualInertial):
         raise TypeError(f"env must have a VisualInertial scenario; got {env!r:.60}")
-    if "rgb" not in env.camera.output:
-        raise ValueError(f"camera's output must include 'rgb'; got {env.camera.output}")
+    for camera in env.cameras.values():
+        if "rgb" not in camera.output:
+            raise ValueError(f"{camera.name}'s output must include 'rgb'; got {camera.output}")
     if env.max_steps is None:
         raise ValueError("max_steps must be a number, so that the runs end; got None")
     target = Path(os.path.realpath(Path(folder).expanduser()))
@@ -71,7 +71,9 @@ def write_euroc(env: Any, folder: str | os.PathLike[str]) -> list[Path]:
 
 
 def _check_disk(env: Any, folder: Path) -> None:
-    picture = env.camera.width * env.camera.height / 20  # flat colours pack well
+    picture = (
+        sum(each.width * each.height for each in env.cameras.values()) / 20
+    )  # flat colours pack well
     size = env.vehicle.num_envs * env.max_steps
     size *= _BYTES_IN_A_STEP + picture / env.scenario.frame_stride
     if size > (free := shutil.disk_usage(folder).free):
@@ -88,8 +90,10 @@ class _Run:
         import yaml
 
         self._folder, self._dt = folder, env.dt
-        self._rows = {name: [",".join(["#timestamp [ns]", *h])] for name, h in _HEADERS.items()}
-        (folder / _CAMERA / "data").mkdir(parents=True)
+        headers = _HEADERS | {name: ["filename"] for name in _cameras(env)}
+        self._rows = {name: [",".join(["#timestamp [ns]", *h])] for name, h in headers.items()}
+        for name in _cameras(env):
+            (folder / name / "data").mkdir(parents=True)
         for name, sensor in _sensors(env).items():
             (folder / name).mkdir(exist_ok=True)
             text = yaml.safe_dump(sensor, sort_keys=False, default_flow_style=None, width=1000)
@@ -100,12 +104,12 @@ class _Run:
     def add(self, name: str, steps: float, values: NDArray[np.float32]) -> None:
         self._rows[name].append(",".join([self._time(steps), *(f"{v:.9g}" for v in values)]))
 
-    def add_frame(self, steps: int, rgb: NDArray[np.uint8]) -> None:
+    def add_frame(self, name: str, steps: int, rgb: NDArray[np.uint8]) -> None:
         from PIL import Image
 
         time = self._time(steps)
-        Image.fromarray(rgb).convert("L").save(self._folder / _CAMERA / "data" / f"{time}.png")
-        self._rows[_CAMERA].append(f"{time},{time}.png")
+        Image.fromarray(rgb).convert("L").save(self._folder / name / "data" / f"{time}.png")
+        self._rows[name].append(f"{time},{time}.png")
 
     def flush(self) -> None:
         for name, rows in self._rows.items():
@@ -128,12 +132,12 @@ def _record(env: Any, runs: list[_Run]) -> None:
         pose = state.position.numpy(), state.orientation.numpy()[:, wxyz]
         truth = np.hstack([*pose, state.velocity.numpy(), bias])
         is_frame = steps % env.scenario.frame_stride == 0
-        frames = env.camera.images["rgb"].numpy() if is_frame else None
+        frames = {n: each.images["rgb"].numpy() for n, each in _cameras(env).items() if is_frame}
         for row in np.flatnonzero(going).tolist():
             runs[row].add(_IMU, steps - 0.5, readings[row])  # it is the mean over the step
             runs[row].add(_TRUTH, steps, truth[row])
-            if frames is not None:
-                runs[row].add_frame(steps, frames[row])
+            for name, frame in frames.items():
+                runs[row].add_frame(name, steps, frame[row])
             if steps % 1000 == 999:
                 runs[row].flush()
         if steps:
@@ -143,8 +147,12 @@ def _record(env: Any, runs: list[_Run]) -> None:
         run.flush()
 
 
+def _cameras(env: Any) -> dict[str, Camera]:
+    return {f"cam{number}": camera for number, camera in enumerate(env.cameras.values())}
+
+
 def _sensors(env: Any) -> dict[str, dict[str, Any]]:
-    camera, errors = env.camera, dataclasses.asdict(env.imu.errors)
+    errors = dataclasses.asdict(env.imu.errors)
     return {
         _IMU: {
             "sensor_type": "imu",
@@ -155,11 +163,14 @@ def _sensors(env: Any) -> dict[str, dict[str, Any]]:
             "accelerometer_noise_density": errors["accel_noise"],
             "accelerometer_random_walk": errors["accel_drift"],
         },
-        _CAMERA: {
-            "sensor_type": "camera",
-            "T_BS": _matrix(_body_from(camera)),
-            "rate_hz": 1 / (env.dt * env.scenario.frame_stride),
-            **_calibration(camera.renderer.lens),
+        **{
+            name: {
+                "sensor_type": "camera",
+                "T_BS": _matrix(_body_from(camera)),
+                "rate_hz": 1 / (env.dt * env.scenario.frame_stride),
+                **_calibration(camera.lens),
+            }
+            for name, camera in _cameras(env).items()
         },
         _TRUTH: {"sensor_type": "visual-inertial", "T_BS": _matrix(np.eye(4))},
     }

@@ -1,5 +1,6 @@
 """A camera that rides on a body."""
 
+import dataclasses
 import inspect
 import zlib
 from collections.abc import Iterable, Mapping
@@ -27,6 +28,7 @@ from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 _SUPPLIED = ("scene", "scene_indices", "seed", "look_seed", "overlay")
 """The arguments of its renderer that a camera gives itself."""
+_DEFAULTS = {"fidelity": "low"}  # a policy that was trained on flat colours keeps its input
 
 
 @wp.kernel(enable_backward=False)
@@ -82,7 +84,8 @@ class Camera(Mounted):
         own_body: Whether it sees its own vehicle. By default it does if it is mounted outside it.
         seed: Of its noise and its look, which each `reset` draws again.
         name: Cameras with one seed and two names share their look, and differ in their noise.
-        options: Those of a `Renderer`, such as `fov`, `output`, `max_depth` and `geoms`.
+        options: Those of a `Renderer`, such as `fov`, `lens`, `output` and `randomize`. Here the
+            default `fidelity` is `"low"`.
     """
 
     def __init__(
@@ -118,10 +121,8 @@ class Camera(Mounted):
         overlay, self._show = overlay_of(
             bodies, self._rows, scene, self.mount.position, own_body, options.get("geoms")
         )
-        options |= {"overlay": overlay}
-        options |= {"seed": self._seeds[0], "scene_indices": self.rows}
-        if "look_seed" in inspect.signature(Renderer).parameters:
-            options = {"fidelity": "low", **options, "look_seed": self._seeds[1]}
+        options = {**_DEFAULTS, **options, "scene_indices": self.rows, "overlay": overlay}
+        options["seed"], options["look_seed"] = self._seeds
         self.renderer = renderer = Renderer(scene, width, height, **options)
         """What draws its frames."""
         self.width, self.height, self.fov = renderer.width, renderer.height, renderer.fov
@@ -169,6 +170,13 @@ class Camera(Mounted):
             live |= {f"seen.{own}{name}": array for name, array in history.by_env.items()}
         return {name: array for name, array in live.items() if array is not None}
 
+    def _style(self) -> dict[str, Any]:
+        """The options that can change while it is in use, as they are now."""
+        if (styling := self.renderer._styling).table is None:
+            return {}
+        ranges = styling._follows_look or dict(styling.ranges)
+        return {"look": dataclasses.asdict(styling.look), "randomize": ranges}
+
     def _shared_poses(self) -> Mapping[int, Any]:
         """By geom, the last poses of elements that are not divided evenly among the envs."""
         return self.renderer.history.across_envs if self.renderer.history else {}
@@ -182,7 +190,8 @@ def camera_defaults() -> dict[str, Any]:
     """Every option of a camera and of its renderer."""
     renderer, own = (inspect.signature(kind).parameters.values() for kind in (Renderer, Camera))
     defaults = {each.name: each.default for each in renderer if each.name not in _SUPPLIED}
-    return {each.name: each.default for each in own if each.default is not each.empty} | defaults
+    defaults |= {each.name: each.default for each in own if each.default is not each.empty}
+    return defaults | _DEFAULTS
 
 
 def needs_bodies(vehicle: Vehicle[Any, Any], options: Mapping[str, Any]) -> bool:

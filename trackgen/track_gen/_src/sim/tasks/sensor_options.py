@@ -57,7 +57,8 @@ def choose(
     if not names:
         raise ValueError("observe must name at least one block; got none")
     if images := [name for name in names if is_image(name) and name not in own_blocks]:
-        options.setdefault("pixels", {})
+        if "depth_scale" in options.setdefault("pixels", {}) and not has_depth(images):
+            raise ValueError(f"pixels: depth_scale needs observe to name a depth; got {images}")
         _provide(images, options, may_add=sensors.get("camera") is not False)
     elif "pixels" in options:
         raise ValueError(f"pixels needs observe to name an image, such as 'rgb'; got {names}")
@@ -66,6 +67,10 @@ def choose(
 
 def is_image(name: object) -> bool:
     return isinstance(name, str) and name.rpartition("_")[2] in PLANES
+
+
+def has_depth(names: Iterable[str]) -> bool:
+    return any(name.rpartition("_")[2] == "depth" for name in names)
 
 
 def cameras_in(options: Mapping[str, Any]) -> dict[str, Any]:

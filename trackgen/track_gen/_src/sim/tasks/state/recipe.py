@@ -24,9 +24,9 @@ def kept(argument: Any) -> Any:
 
 
 def _names(geoms: Any) -> Any:
-    if isinstance(geoms, Iterable) and not isinstance(geoms, str):
+    if isinstance(geoms, Iterable) and not isinstance(geoms, str | Mapping):
         return [_names(geom) for geom in geoms]
-    return geoms.name if isinstance(geoms, Geom) else geoms
+    return geoms.name if isinstance(geoms, Geom) else copy.copy(geoms)
 
 
 class HostBatch:

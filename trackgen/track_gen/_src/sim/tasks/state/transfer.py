@@ -1,7 +1,7 @@
 """Copies between an environment's live arrays and an `EnvState`."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,7 @@ def take(env: Any, envs: NDArray[np.intp] | None) -> EnvState:
     shared = _Mirror(inventory.shared(env)).arrays
     rules = {"task": env.task, "vehicle": env.vehicle.parameters, "new_courses": env.new_courses}
     rules |= {"race": env.race.rules} if env.race else {}
+    rules |= {"looks": _looks(env)}
     rows, shared = ({name: a.copy() for name, a in part.items()} for part in (rows, shared))
     return EnvState(env.num_envs, design_of(env), rows, shared, as_json(rules))
 
@@ -98,15 +99,28 @@ def restore(env: Any, state: EnvState, envs: NDArray[np.intp] | None) -> None:
     wp.synchronize_device(env.device)
 
 
+def _looks(env: Any) -> dict[str, Any]:
+    return {camera.name: camera._style() for camera in env._sensors.by_prefix.values()}
+
+
+def _restyle(env: Any, looks: Mapping[str, Any]) -> None:
+    for camera in env._sensors.by_prefix.values():
+        if style := looks.get(camera.name):
+            camera.renderer.look, camera.renderer.randomize = style["look"], style["randomize"]
+
+
 def _restore_shared(env: Any, state: EnvState, ctx: LaunchContext) -> None:
     shared, rules, nominal = _Mirror(inventory.shared(env)), state._rules, env.vehicle.parameters
     shared.check(state._shared, 0)
+    looks = _looks(env)
     try:
         task, new_courses = changed("task", env.task, rules["task"]), bool(rules["new_courses"])
         race = env.race and checked_rules(rules["race"], env.race.rules, env.num_agents)
+        _restyle(env, rules.get("looks", {}))
         env.vehicle._table.set_nominal(saved := changed("vehicle", nominal, rules["vehicle"]))
-    except (KeyError, TypeError, ValueError) as error:
-        raise StateError(f"the state's task or vehicle is damaged: {error}") from None
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        _restyle(env, looks)
+        raise StateError(f"the state's task, look or vehicle is damaged: {error}") from None
     vars(nominal).update(dataclasses.asdict(saved))
     if task != env.task:
         env.task = task
