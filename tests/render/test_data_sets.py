@@ -233,14 +233,14 @@ def test_a_damaged_shard_is_named_and_rendered_again_once_it_is_gone(tmp_path, c
 
 
 def test_joining_the_labels_holds_one_shard_at_a_time(tmp_path):
-    labels = {"images": [{"id": 0}], "annotations": [{"counts": list(range(300, 1300))}] * 4}
+    labels = {"images": [{"id": 0}], "annotations": [{"name": "x" * 50_000}] * 4}
     folder = Folder(tmp_path, {}, False, Inputs([]))
     for shard in range(30):
         folder.add({f"{shard:05d}/labels.json": json.dumps(labels).encode()})
     tracemalloc.start()
     count, peak = folder.finish(30, []), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert count == 120 and peak < (tmp_path / "annotations.json").stat().st_size / 2
+    assert count == 120 and peak < (tmp_path / "annotations.json").stat().st_size / 3
 
 
 @pytest.mark.parametrize(

@@ -19,21 +19,20 @@ from track_gen._src.render import options, poses
 from track_gen._src.render.buffers import Eyes, Sight, Surface
 from track_gen._src.render.channels import write_depth, write_normals
 from track_gen._src.render.classes import Classes
+from track_gen._src.render.exposure import Exposure
 from track_gen._src.render.film import Film, blank
 from track_gen._src.render.flow import write_flow
 from track_gen._src.render.history import PoseHistory
 from track_gen._src.render.labels import stand_ins_of, write_labels
 from track_gen._src.render.lens import Lens, ray_table
-from track_gen._src.render.motion import Motion
 from track_gen._src.render.noise import Grain, SensorNoise
 from track_gen._src.render.placing import Placing
 from track_gen._src.render.projection import projection_of
-from track_gen._src.render.sampling import SubPixelRays, plan_samples
+from track_gen._src.render.sampling import plan_samples
 from track_gen._src.render.shading.flat import FlatLook, palette, shade_flat, shade_flat_rows
 from track_gen._src.render.shading.looks import look_draws
 from track_gen._src.render.shading.shader import COAT_BYTES, Shader
 from track_gen._src.render.shading.styling import Styling
-from track_gen._src.render.shutter import Shutter
 from track_gen._src.render.things import LABELS, Instance, things_for, write_things
 from track_gen._src.render.tracing.job import pixel_job, tracing_job
 from track_gen._src.runtime.shared.arrays import Masks
@@ -136,7 +135,6 @@ class Renderer(Fixed):
         times = options.count("motion_blur_samples", motion_blur_samples, 64, self.output)
         self.motion_blur_samples = times
         self.shutter_fraction = options.shutter_fraction(shutter_fraction, times)
-        self._samples = plan_samples(self.samples, times, self.shutter_fraction)
         self.noise = options.noise(noise, self.output)
         self._shape = self.num_views, self.height, self.width
         self.fidelity = fidelity
@@ -178,57 +176,21 @@ class Renderer(Fixed):
             depth = self._image("depth")
         last_depth, remembers = depth if "flow" in wanted else None, "flow" in wanted or times > 1
         self.history = PoseHistory(scene, overlay, self.eyes, last_depth) if remembers else None
-        self._shutter = (
-            Shutter(self.eyes, self.history.past) if self.history and times > 1 else None
-        )
-        self._motion = Motion(self.history, sight) if self.history and times > 1 else None
-        self._sub_pixel = SubPixelRays(self.lens, self.eyes.rays) if self.samples > 1 else None
-
-        # Colours come from `_each_sample` if there are several, and the rest from `_once`.
-        self._each_sample: list[Job] = []
-        self._once: list[Job] = []
-        if not self._samples or self.output != ("rgb",):
-            self._once += [*self._tracing(sight, self.eyes), *self._blanking(sees)]
-        if "rgb" in wanted:
-            film = Film(self.images["rgb"], math.lcm(self.samples, times), sees, self._grain)
-            eyes, jobs = self.eyes, self._once
-            exposed = self._motion.sight if self._motion else sight
-            if self._samples:
-                eyes, jobs = self._eyes_of_a_sample(), self._each_sample
-                jobs += self._tracing(exposed, eyes)
-            met = exposed, eyes, self._surfaces
-            if table := self._styling.table:
-                style = table, fidelity, colors or {}, flat.tile, self.samples
-                self._shader = Shader(scene, overlay, met, film.frame, *style)
-            plainly = shade_flat, shade_flat_rows, self._surfaces, *met, flat, film.frame
-            jobs.append(self._shader or pixel_job(*plainly))
-            self._once += film.develop
-        seen = self.eyes, self._surfaces
-        if depth is not None:
-            self._once.append(self._pass(write_depth, *seen, depth))
-        if "normals" in wanted:
-            self._once.append(self._pass(write_normals, *seen, self.images["normals"]))
-        if "segmentation" in wanted:
-            labels = (
-                int(bool(semantic_segmentation)),
-                stand_ins_of(overlay),
-                self.images["segmentation"],
-            )
-            self._once.append(self._pass(write_labels, *seen, *labels))
+        self._exposure = None
+        if moments := plan_samples(self.samples, times, self.shutter_fraction):
+            sub_pixel = self.lens if self.samples > 1 else None
+            self._exposure = Exposure(moments, sub_pixel, sight, self.eyes, self.history)
         layers = [(scene, sight.geoms), *([(overlay, sight.overlaid)] if overlay else [])]
         self._things = things_for(layers, classes, wanted)
         self.classes = self._things.classes if self._things else None
         """What the numbers of the `"classes"` channel mean, if there is one."""
-        if self._things:
-            labelled = (self.images.get(name) for name in LABELS)
-            self._once.append(self._pass(write_things, *seen, *self._things.rows, *labelled))
-        if self.history and "flow" in wanted:
-            flow = self.history.past, self.images["flow"], self.images["flow_status"]
-            self._once.append(self._pass(write_flow, sight, *seen, projection_of(self.lens), *flow))
-        if self._grain:
-            if depth is not None and "depth" in self.noise._channels:
-                self._once.append(self._grain.on_depth(depth, self.images["depth"]))
-            self._once.append(self._grain.tick)
+        # Colours come from the exposure if there is one, and the rest from these passes.
+        self._once: list[Job] = []
+        if not self._exposure or self.output != ("rgb",):
+            self._once += [tracing_job(sight, self.eyes, self._surfaces), *self._blanking(sees)]
+        if "rgb" in wanted:
+            self._add_colours(sight, sees, flat, colors or {})
+        self._add_channels(sight, depth, bool(semantic_segmentation))
 
     @property
     def look(self) -> Look:
@@ -279,20 +241,12 @@ class Renderer(Fixed):
             self._things.check()
         if self.history:
             self.history.advance(ctx, mask)
-        if self._motion:
-            self._motion.advance(ctx)
+        if self._exposure:
+            self._exposure.advance(ctx)
         if self._shader:
             self._shader.prepare(ctx, mask)
-        for time, places in self._samples:
-            if self._motion:
-                self._motion.pose_at(time, ctx)
-            if self._shutter:
-                self._shutter.pose_at(time, ctx, mask)
-            for place in places:
-                if self._sub_pixel:
-                    self._sub_pixel.aim(place, ctx)
-                for job in self._each_sample:
-                    run_masked(job, ctx, mask)
+        if self._exposure:
+            self._exposure.draw(ctx, mask)
         for job in self._once:
             run_masked(job, ctx, mask)
         return self.images
@@ -320,7 +274,7 @@ class Renderer(Fixed):
         """What later frames depend on, besides `history`. Each has rows for each view or world."""
         owners = {"grain": self._grain, "look": self._styling.table}
         keys = {name: owner.keys for name, owner in owners.items() if owner}
-        return keys | (self._motion.live if self._motion else {})
+        return keys | (self._exposure.live if self._exposure else {})
 
     def _context(self, stream: StreamLike, ctx: LaunchContext | None, *kept: Any) -> LaunchContext:
         ctx = call_context(self.device, stream, ctx)
@@ -331,7 +285,9 @@ class Renderer(Fixed):
         size = f"width and height, {self.width:,} x {self.height:,},"
         check_size(size, math.prod(self._shape))
         pixel = _SURFACE_BYTES + sum(_BYTES[name] for name in {"depth", *self.output})
-        pixel += _FILM_BYTES * bool(self._samples or self.noise._channels)
+        pixel += _FILM_BYTES * bool(
+            self.samples * self.motion_blur_samples > 1 or self.noise._channels
+        )
         pixel += COAT_BYTES * (self.fidelity != "low" and "rgb" in self.output)
         check_free(size, math.prod(self._shape) * pixel, self.device)
         check_free(size, self.width * self.height * _BYTES_TO_FIND_A_RAY, wp.get_device("cpu"))
@@ -342,9 +298,6 @@ class Renderer(Fixed):
     def _pass(self, kernel: wp.Kernel, *arguments: Any) -> Job:
         return loaded_job(kernel, math.prod(self._shape), [None, *arguments], self.device)
 
-    def _tracing(self, sight: Sight, eyes: Eyes) -> list[Job]:
-        return [tracing_job(sight, eyes, self._surfaces)]
-
     def _blanking(self, sees: Any) -> list[Job]:
         if sees.all():
             return []
@@ -352,11 +305,38 @@ class Renderer(Fixed):
         items = self.num_views * len(blind)
         return [loaded_job(blank, items, [None, blind, self._surfaces], self.device)]
 
-    def _eyes_of_a_sample(self) -> Any:
-        members = Eyes.vars  # type: ignore[attr-defined]
-        eyes = filled(Eyes, **{name: getattr(self.eyes, name) for name in members})
-        if self._sub_pixel:
-            eyes.rays = self._sub_pixel.rays
-        if self._shutter:
-            eyes.positions, eyes.orientations = self._shutter.positions, self._shutter.orientations
-        return eyes
+    def _add_colours(self, sight: Sight, sees: Any, flat: FlatLook, colors: Any) -> None:
+        count = math.lcm(self.samples, self.motion_blur_samples)
+        film = Film(self.images["rgb"], count, sees, self._grain)
+        eyes, jobs = self.eyes, self._once
+        if self._exposure:
+            sight, eyes, jobs = self._exposure.sight, self._exposure.eyes, self._exposure.passes
+            jobs.append(tracing_job(sight, eyes, self._surfaces))
+        met = sight, eyes, self._surfaces
+        if table := self._styling.table:
+            style = table, self.fidelity, colors, flat.tile, self.samples
+            self._shader = Shader(self.scene, self.overlay, met, film.frame, *style)
+        plainly = shade_flat, shade_flat_rows, self._surfaces, *met, flat, film.frame
+        jobs.append(self._shader or pixel_job(*plainly))
+        self._once += film.develop
+
+    def _add_channels(self, sight: Sight, depth: Any, by_geom: bool) -> None:
+        """`depth` is the image that has no noise, if anything needs one."""
+        seen = self.eyes, self._surfaces
+        if depth is not None:
+            self._once.append(self._pass(write_depth, *seen, depth))
+        if "normals" in self.output:
+            self._once.append(self._pass(write_normals, *seen, self.images["normals"]))
+        if "segmentation" in self.output:
+            labels = int(by_geom), stand_ins_of(self.overlay), self.images["segmentation"]
+            self._once.append(self._pass(write_labels, *seen, *labels))
+        if self._things:
+            labelled = (self.images.get(name) for name in LABELS)
+            self._once.append(self._pass(write_things, *seen, *self._things.rows, *labelled))
+        if self.history and "flow" in self.output:
+            flow = self.history.past, self.images["flow"], self.images["flow_status"]
+            self._once.append(self._pass(write_flow, sight, *seen, projection_of(self.lens), *flow))
+        if self._grain:
+            if depth is not None and "depth" in self.noise._channels:
+                self._once.append(self._grain.on_depth(depth, self.images["depth"]))
+            self._once.append(self._grain.tick)
