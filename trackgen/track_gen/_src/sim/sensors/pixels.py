@@ -51,7 +51,7 @@ def _encoded(frame: _Frame, view: int, y: int, x: int, plane: int) -> wp.uint8:
         flow = frame.flow[view, y, x]
         return _byte(0.5 + 0.5 * flow[plane] / (wp.abs(flow[plane]) + _HALF_FLOW))
     label = frame.labels[view, y, x]
-    if label == wp.uint32(0xFFFFFFFF):
+    if int(label) == -1:  # the background
         return wp.uint8(0)
     return wp.uint8(wp.min(int(label >> frame.label_shift) + 1, 255))
 
