@@ -3,7 +3,7 @@
 import warp as wp
 
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.scene.search.data import SceneData
+from track_gen._src.scene.search.data import WALL, SceneData, world_of
 from track_gen._src.scene.search.packets.casting import (
     LANES,
     Floats,
@@ -39,6 +39,24 @@ def _draw_normals(key: int, start: int, normals: wp.ref[Floats]) -> None:
     """For each lane, `wp.randn(wp.rand_init(key, start + lane))` up to rounding."""
 
 
+# Waiting for memory would cost nearly as much as the search.
+@wp.func_native("""
+#if !defined(__CUDA_ARCH__)
+    for (int g = 0; g < scene.count.data[0]; ++g) {
+        const auto& geom = scene.geoms.data[g];
+        int row = wp::min(world, geom.count.shape[0] - 1), first = geom.first.data[row];
+        int leaves = geom.kind == walls ? wp::min(geom.count.data[row], 2048) : 1;
+        for (int leaf = 0; leaf < leaves; leaf += 32) {
+            __builtin_prefetch(geom.tree.data + 2 * (first + leaf));
+            __builtin_prefetch(&geom.tree.data[2 * (first + leaf) + 1].high);
+        }
+    }
+#endif
+""")
+def _prefetch(scene: SceneData, world: int, walls: int) -> None:
+    """Each tree's root, and the upper levels for geoms of the kind `walls`."""
+
+
 @wp.kernel(enable_backward=False)
 def scan_packets(
     first: int,
@@ -53,6 +71,8 @@ def scan_packets(
     e, start = item // packets, LANES * (item % packets)
     if not selected(mask, e):
         return
+    if start == 0 and e + 1 < scene.num_scenes:
+        _prefetch(scene, world_of(scene, e + 1), WALL)
     origin, turn = pose_on(carrier, e)
     packet, lanes = Packet(), wp.min(LANES, ranges.shape[1] - start)
     for lane in range(lanes):
