@@ -110,9 +110,10 @@ def options(device: str) -> Iterator[Row]:
     yield "Million pixels a second of colour", *(f"`{name}`" for name in courses)
     tracks = [one_track(device, name) for name in courses]
     seen = [(build_scene(track, [Walls(), Road(), Ground()]), along(track, 16)) for track in tracks]
-    low: dict[str, Any] = {"fidelity": "low"}
-    tiers = [low | {"fidelity": tier} for tier in ("low", "medium", "high", "veryhigh")]
-    for chosen in (*tiers, low | {"samples": 4}, low | {"motion_blur_samples": 4}):
+    tiers = "low", "medium", "high", "veryhigh"
+    choices: list[dict[str, Any]] = [{"fidelity": tier} for tier in tiers]
+    choices += [{"fidelity": "low", name: 4} for name in ("samples", "motion_blur_samples")]
+    for chosen in choices:
         calls = [cameras(scene, poses, **chosen).render for scene, poses in seen]
         times = least_seconds(device, *calls, budget=0.2)
         name = ", ".join(f"`{key}={value!r}`" for key, value in chosen.items())

@@ -18,6 +18,7 @@ _AXES = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]])
 def _compiled(model: Model, fov: float, towards_sun: NDArray[np.float64]) -> Any:
     spec = mujoco.MjSpec()
     spec.visual.headlight.active = 0
+    # Its default near plane would cut away the road before the camera, and half of its work.
     spec.stat.extent, spec.visual.map.znear, spec.visual.map.zfar = 1.0, 1e-3, 1e4  # metres
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=-towards_sun)
     spec.worldbody.add_camera(fovy=fov)
