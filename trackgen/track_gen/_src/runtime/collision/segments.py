@@ -26,6 +26,7 @@ from track_gen._src.runtime.collision.boxes import (
     report_nothing,
     to_local,
 )
+from track_gen._src.runtime.collision.survey import CENTRE, Foot, can_survey, survey
 from track_gen._src.runtime.shared.cells import Cells
 from track_gen._src.runtime.shared.index import Rings, prefetch_next, ring_of
 from track_gen._src.runtime.shared.records import OnDevice
@@ -39,16 +40,6 @@ class Band:
     inner: Rings
     outer: Rings
     rows: Rows
-
-
-@wp.struct
-class _Foot:
-    """A point of a border, and its distance from what was asked about."""
-
-    boundary: int
-    segment: int
-    fraction: float
-    gap: float
 
 
 @wp.func
@@ -77,45 +68,71 @@ def _border(band: Band, e: int, boundary: int) -> Ring:
 
 
 @wp.func
-def _foot_of_box(band: Band, e: int, box: Box) -> _Foot:
-    foot = _Foot()
+def search_by_box(band: Band, e: int, box: Box) -> Foot:
+    """The plain search, which leaves out the fraction."""
+    foot = Foot()
     foot.segment = -1
     foot.gap = wp.inf
     for boundary in range(2):
-        ring = _border(band, e, boundary)
-        i, gap = _nearest_to_box(ring, box, foot.gap, 0.0)
+        i, gap = _nearest_to_box(_border(band, e, boundary), box, foot.gap, 0.0)
         if i >= 0:
             foot.boundary = boundary
             foot.segment = i
             foot.gap = gap
-            foot.fraction = closest_fraction(box, ring.points[i], vertex(ring, i + 1))
     return foot
 
 
 @wp.func
-def _foot_of_point(band: Band, e: int, point: wp.vec2) -> _Foot:
-    foot = _Foot()
+def search_by_point(band: Band, e: int, point: wp.vec2) -> Foot:
+    foot = Foot()
     foot.gap = wp.inf
     for boundary in range(2):
-        ring = _border(band, e, boundary)
-        i, gap = nearest_in_plan(ring, point, foot.gap, 0.0)
+        i, gap = nearest_in_plan(_border(band, e, boundary), point, foot.gap, 0.0)
         if i >= 0:
             foot.boundary = boundary
             foot.segment = i
             foot.gap = gap
-            foot.fraction = segment_fraction(point, plan(ring.points[i]), plan(vertex(ring, i + 1)))
     return foot
 
 
 @wp.func
-def _foot_point(band: Band, e: int, foot: _Foot) -> wp.vec2:
+def _box_fraction(band: Band, e: int, foot: Foot, box: Box) -> float:
+    ring = _border(band, e, foot.boundary)
+    return closest_fraction(box, ring.points[foot.segment], vertex(ring, foot.segment + 1))
+
+
+@wp.func
+def _foot_of_point(band: Band, e: int, point: wp.vec2) -> tuple[Foot, int]:
+    """With the bits of a `survey`, if there was one."""
+    foot, covered, dot = Foot(), int(0), Box()
+    dot.centre = point
+    if can_survey():
+        covered = survey(ring_of(band.inner, e), ring_of(band.outer, e), dot, False, foot)
+        foot.segment = wp.max(foot.segment, 0)
+    else:
+        foot = search_by_point(band, e, point)
+    ring, i = _border(band, e, foot.boundary), int(foot.segment)
+    foot.fraction = segment_fraction(point, plan(ring.points[i]), plan(vertex(ring, i + 1)))
+    return foot, covered
+
+
+@wp.func
+def _is_covered(band: Band, e: int, covered: int, probe: int, point: wp.vec2) -> bool:
+    """Whether `point` is on the road. A survey has seen that already, as its `probe`."""
+    if can_survey():
+        return (covered >> probe) & 1 == 1
+    return on_road(ring_of(band.inner, e), ring_of(band.outer, e), point)
+
+
+@wp.func
+def _foot_point(band: Band, e: int, foot: Foot) -> wp.vec2:
     ring = _border(band, e, foot.boundary)
     a = ring.points[foot.segment]
     return plan(a + (vertex(ring, foot.segment + 1) - a) * foot.fraction)
 
 
 @wp.func
-def _normal_at(band: Band, e: int, foot: _Foot) -> wp.vec2:
+def _normal_at(band: Band, e: int, foot: Foot) -> wp.vec2:
     """At a vertex it halves the two sides' normals, so that neither winding is favoured."""
     ring = _border(band, e, foot.boundary)
     i = wp.where(foot.fraction < 1.0, foot.segment, after(foot.segment, ring.n))
@@ -128,7 +145,7 @@ def _normal_at(band: Band, e: int, foot: _Foot) -> wp.vec2:
 
 
 @wp.func
-def _report_foot(contact: OnDevice[BoxContact], slot: int, foot: _Foot, band: Band, e: int) -> None:
+def _report_foot(contact: OnDevice[BoxContact], slot: int, foot: Foot, band: Band, e: int) -> None:
     contact.nearest[slot] = _foot_point(band, e, foot)
     contact.normal[slot] = _normal_at(band, e, foot)
     contact.boundary[slot] = foot.boundary
@@ -140,31 +157,39 @@ def report_exactly(contact: OnDevice[BoxContact], slot: int, box: Box, band: Ban
     if not (has_road(band, e) and is_finite(box)):
         report_nothing(contact, slot, box)
         return False
-    foot = _foot_of_box(band, e, box)
+    foot, covered = Foot(), int(0)
+    if can_survey():
+        covered = survey(ring_of(band.inner, e), ring_of(band.outer, e), box, True, foot)
+    else:
+        foot = search_by_box(band, e, box)
     if foot.segment < 0:  # so far away that the distance overflows
         report_nothing(contact, slot, box)
         return False
-    inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
+    foot.fraction = _box_fraction(band, e, foot, box)
     touches = foot.gap <= 0.0
-    oob = touches or not on_road(inner, outer, box.centre)
+    oob = touches or not _is_covered(band, e, covered, CENTRE, box.centre)
     distance = foot.gap
     if oob:
-        worst, contact_point = _Foot(), _foot_point(band, e, foot)
+        worst, contact_point = Foot(), _foot_point(band, e, foot)
         k = int(0)
         while k < 4:  # a for loop would be unrolled, with four copies of the searches
             corner = box.centre + corner_offset(box, k)
             # A corner is no further from the borders than from the foot.
             could_be_worst = wp.length(corner - contact_point) > worst.gap
-            if could_be_worst and not (touches and on_road(inner, outer, corner)):
-                other = _foot_of_point(band, e, corner)
+            if could_be_worst and not (touches and _is_covered(band, e, covered, k, corner)):
+                other, _covered = _foot_of_point(band, e, corner)
                 if other.gap > worst.gap:
                     worst = other
             k += 1
         distance = 0.0 - worst.gap
         # Of all the border's points inside the box, this one says how to get back on the road.
-        if touches and worst.gap > 0.0:
-            if outside_sq(box, to_local(box, _foot_point(band, e, worst))) == 0.0:
+        if touches:
+            way_back = to_local(box, _foot_point(band, e, worst))
+            if worst.gap > 0.0 and outside_sq(box, way_back) == 0.0:
                 foot = worst
+            elif can_survey():  # of the segments that touch, take the one that a GPU meets first
+                foot = search_by_box(band, e, box)
+                foot.fraction = _box_fraction(band, e, foot, box)
     contact.oob[slot] = wp.where(oob, 1, 0)
     contact.distance[slot] = distance
     _report_foot(contact, slot, foot, band, e)
@@ -174,15 +199,16 @@ def report_exactly(contact: OnDevice[BoxContact], slot: int, box: Box, band: Ban
 @wp.func
 def signed_distance(band: Band, e: int, point: wp.vec2) -> float:
     """To the nearer border, positive on the road."""
-    gap = _foot_of_point(band, e, point).gap
-    return wp.where(on_road(ring_of(band.inner, e), ring_of(band.outer, e), point), gap, -gap)
+    foot, covered = _foot_of_point(band, e, point)
+    return wp.where(_is_covered(band, e, covered, CENTRE, point), foot.gap, -foot.gap)
 
 
 @wp.func
 def report_nearest(
     contact: OnDevice[BoxContact], slot: int, point: wp.vec2, band: Band, e: int
 ) -> None:
-    _report_foot(contact, slot, _foot_of_point(band, e, point), band, e)
+    foot, _covered = _foot_of_point(band, e, point)
+    _report_foot(contact, slot, foot, band, e)
 
 
 @wp.kernel(enable_backward=False)
