@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import psutil
 import warp as wp
 
+from track_gen._src.runtime.testing.memory import arrays_in
 from track_gen.exec import set_num_threads
 from track_gen.settings import start_warp_quietly
 
 FAST_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint")
+REAL_SIZE = ("club", "grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
 PRESETS_3D = ("oval", "figure-eight", "stage")
 
 Row = Sequence[str]
@@ -18,9 +21,10 @@ Part = Callable[[str], Iterable[Row]]
 """Given a device, yields the header of a table and then its rows."""
 
 
-def seconds(call: Callable[[], object], device: str, budget: float = 0.5) -> float:
+def seconds(call: Callable[[], object], device: str, budget: float = 0.25) -> float:
     """The shortest of repeated calls, which is the least disturbed by other programs."""
     times: list[float] = []
+    wp.synchronize_device(device)
     while sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
         start = time.perf_counter()
         call()
@@ -30,6 +34,32 @@ def seconds(call: Callable[[], object], device: str, budget: float = 0.5) -> flo
     return min(times)
 
 
+def array_bytes(holder: object) -> int:
+    """Of all that it has allocated. Views of one allocation count once."""
+    spans = sorted((a.ptr, a.ptr + a.capacity) for a in arrays_in(holder, "").values() if a.ptr)
+    total = reached = 0
+    for start, end in spans:
+        total, reached = total + max(end - max(start, reached), 0), max(end, reached)
+    return total
+
+
+def memory_in_use(device: str) -> int:
+    """Only differences mean anything. On a GPU, other programs' memory counts too."""
+    wp.synchronize_device(device)
+    host = psutil.Process().memory_info().rss
+    return int(host if device == "cpu" else -wp.get_device(device).free_memory)
+
+
+def figure(value: float) -> str:
+    """To three significant digits."""
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def duration(time: float) -> str:
+    unit, size = ("s", 1) if time >= 1 else ("ms", 1e-3) if time >= 1e-3 else ("µs", 1e-6)
+    return f"{figure(time / size)} {unit}"
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     set_num_threads(1)
@@ -37,6 +67,11 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         set_num_threads(None)
+
+
+def where(device: str) -> str:
+    """For the title of a table that a CPU measures on one thread."""
+    return "one thread" if device == "cpu" else device
 
 
 def print_table(rows: Iterable[Row]) -> None:
