@@ -23,6 +23,20 @@ def test_the_runtime_loads_on_first_use():
     subprocess.run([sys.executable, "-c", FIRST_IMPORT], check=True)
 
 
+def test_a_name_loads_only_what_it_needs():
+    program = """
+import sys
+from track_gen import sim
+
+assert set(sim.__all__) <= set(dir(sim)) and not hasattr(sim, "CarEnvy")
+assert not [name for name in sys.modules if name.startswith("track_gen._src.sim")]
+from track_gen.sim import CAR_MODELS
+assert CAR_MODELS is sys.modules["track_gen._src.sim.vehicles.car_model"].CAR_MODELS
+assert "track_gen._src.sim.tasks.env" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize("enabled", [True, False])
 def test_a_programs_own_garbage_settings_stay(enabled):
     was_frozen = gc.get_freeze_count()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen import sim
 from track_gen.knobs import KnobGroup, knob
-from track_gen.sim import LandmarkKind
 from workbench import palette
 from workbench.model.arrays import Floats, floats, unit
 from workbench.model.driving.senses import Seat, Spotter
@@ -19,12 +19,10 @@ from workbench.view.layer import Showing
 from workbench.view.mesh import Mesh
 from workbench.view.painter import Painter
 
-_LEFT = LandmarkKind.LEFT_CONE, LandmarkKind.TOP_LEFT, LandmarkKind.BOTTOM_LEFT
-_RIGHT = LandmarkKind.RIGHT_CONE, LandmarkKind.TOP_RIGHT, LandmarkKind.BOTTOM_RIGHT
 _GROUPS = (
-    (_LEFT, palette.ACCENT, "on the left"),
-    (_RIGHT, palette.SELECTED, "on the right"),
-    ((LandmarkKind.FLAG,), palette.GOOD, "on a flag"),
+    (("LEFT_CONE", "TOP_LEFT", "BOTTOM_LEFT"), palette.ACCENT, "on the left"),
+    (("RIGHT_CONE", "TOP_RIGHT", "BOTTOM_RIGHT"), palette.SELECTED, "on the right"),
+    (("FLAG",), palette.GOOD, "on a flag"),
 )
 
 
@@ -74,7 +72,8 @@ class LandmarksInView(Sensor[Spotter]):
         # The lines are drawn over the scene, so they begin clear of the body.
         start, size = camera.project(origin), body.group.half_extents[body.index].max()
         clear = 1.3 * size * camera.scale_at(origin)
-        for kinds, colour, words in _GROUPS:
+        for names, colour, words in _GROUPS:
+            kinds = [sim.LandmarkKind[name] for name in names]
             if not len(points := self.points[np.isin(self.kinds, kinds)]):
                 continue
             for end in (ends := camera.project(points + offset)):

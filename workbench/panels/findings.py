@@ -1,13 +1,15 @@
 """Why the policies fail: a card for each finding, with its sentence and its ranges as bars."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
-from track_gen.policy import Unfamiliar, Weakness
+from track_gen import policy
 from workbench import palette
 from workbench.desk import Desk
 from workbench.kit import widgets
@@ -16,6 +18,9 @@ from workbench.model.policy.policies import LETTERS
 from workbench.model.policy.work import MOST_TRACED
 from workbench.theme import em, font, packed
 from workbench.view.outcomes import FAILED, policy_colour
+
+if TYPE_CHECKING:
+    from track_gen.policy import Unfamiliar, Weakness
 
 _ROW_EMS, _INDENT_EMS = 1.15, 2.2
 
@@ -51,7 +56,7 @@ def findings(desk: Desk) -> None:
 
 
 def _bars_of(finding: Unfamiliar | Weakness) -> list[_Bar]:
-    if isinstance(finding, Weakness):
+    if isinstance(finding, policy.Weakness):
         rates = ("There", FAILED, finding.rate), ("Elsewhere", palette.MUTED, finding.elsewhere)
         return [
             _Bar(label, colour, *rate.interval, f"{rate.failed:,} of {rate.reached:,}", rate.share)
@@ -72,7 +77,7 @@ def _card(name: str, finding: Unfamiliar | Weakness) -> bool:
     widgets.tooltip("Select the next course of which this is true")
     corner, canvas = imgui.get_item_rect_min(), imgui.get_window_draw_list()
     x, y = round(corner.x + em(_INDENT_EMS)), round(corner.y + margin)
-    icon = icons.ICON_FA_BURST if isinstance(finding, Weakness) else icons.ICON_FA_EYE
+    icon = icons.ICON_FA_BURST if isinstance(finding, policy.Weakness) else icons.ICON_FA_EYE
     canvas.add_text((round(corner.x + em(0.65)), y), packed(bars[0].colour), icon)
     canvas.add_text(imgui.get_font(), em(), (x, y), packed(palette.TEXT), words, wrap_width=inner)
     _draw_bars(bars, x, y + sentence, inner)

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from workbench import palette
 from workbench.model.arrays import Floats, floats, unit
@@ -23,6 +22,8 @@ def headroom_under(
     showing: Showing, envs: NDArray[np.intp], outer: Floats, inner: Floats
 ) -> Floats:
     """`[env, slot]`: the height above the pass beneath, or 0 where the road is no deck."""
+    from scipy.spatial import cKDTree  # slow to import, and the first picture would wait
+
     middle, found = (outer + inner) / 2, np.zeros(outer.shape[:2], np.float32)
     for row in np.flatnonzero(showing.batch.crosses[envs]).tolist():
         line = middle[row]

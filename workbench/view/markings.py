@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import gaussian_filter1d
 
 from track_gen.recording import Group
 from workbench import palette
@@ -112,6 +111,8 @@ def on_roads(showing: Showing, envs: Rows, pixel: float, race: Group | None) -> 
 
 def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     """On the inside of each corner, and on the outside where it opens."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import, and the first picture would wait
+
     longest = float(roads.length.max())
     count = 2 * int(min(longest / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
     ends, share = roads.between(roads.rows[:, None], np.arange(count + 1) / count)

@@ -1,5 +1,7 @@
 """The simulated vehicles of a drive or a race, and how the keys work them."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

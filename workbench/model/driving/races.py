@@ -10,7 +10,6 @@ from track_gen.recording import Recorder, Recording
 from workbench.model.batches.batch import Batch
 from workbench.model.driving import garage
 from workbench.model.driving.drive import Guest, Hands, Over
-from workbench.model.driving.marshals import Marshals
 from workbench.model.driving.racing import gate_channels, half_extents, scene_notes
 from workbench.model.driving.walls import Walls
 from workbench.model.knobs.editing import Options
@@ -33,6 +32,8 @@ class RaceRun:
         else:
             field = guest.enter(garage.valid_courses(batch), 1 + knobs.opponents)
             names = [guest.title] * knobs.opponents
+        from workbench.model.driving.marshals import Marshals  # it loads the whole simulator
+
         field |= {"race": _RULES, "scenario": Marshals()}
         self.env = env = garage.new_env(batch, knobs, knobs.laps, **field)
         self._marshals: Any = env.scenario

@@ -1,12 +1,13 @@
 """What a racing environment holds, as the channels of a recording."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen import sim
-from track_gen.scene import Cones
+from track_gen import scene, sim
 from workbench.model.arrays import floats, rotations
 
 Envs = NDArray[np.intp] | slice
@@ -60,7 +61,7 @@ def lidar_points(lidar: sim.Lidar, envs: Envs = slice(None)) -> NDArray[np.float
 
 def scene_notes(env: sim.RaceEnv[Any]) -> dict[str, Any]:
     """The notes from which the window's own sensors build a scene like its."""
-    if any(isinstance(geom, Cones) for geom in env.scene.geoms):
+    if any(isinstance(geom, scene.Cones) for geom in env.scene.geoms):
         return {"edges": "cones"}
     bar = getattr(env.settings and env.settings.config, "gate_frame_thickness", None)
     return {"frame_thickness": float(bar)} if bar else {}

@@ -1,5 +1,7 @@
 """A lidar, a landmark sensor and a camera for any body on the timeline, at any step."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Drivers whose agents are the library's cars and multirotors, under their autopilots."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 

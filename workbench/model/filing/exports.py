@@ -144,7 +144,7 @@ def manifest_beside(path: Path) -> Path:
     return path.with_name(f"{path.name}.manifest.json")
 
 
-def origins(stars: Sequence[Star], files: Sequence[str], document: Document) -> list[io.Origin]:
+def origins(stars: Sequence[Star], files: Sequence[str], document: Document) -> "list[io.Origin]":
     distinct = {id(star.settings): star.settings for star in stars}
     timed = {key: settings and document.timed(settings) for key, settings in distinct.items()}
     return [

@@ -1,23 +1,27 @@
 """One policy, which keeps up with the batch on screen and with its own files."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen.policy import Evaluation, Explanation, Trace
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch
 from workbench.model.jobs.task import Report, Task
 from workbench.model.policy import work
 from workbench.model.policy.process import PolicyProcess
 from workbench.model.policy.stamps import Stamps, Watch, stamps_of
+
+if TYPE_CHECKING:
+    from track_gen.policy import Evaluation, Explanation, Trace
 
 T = TypeVar("T")
 

@@ -1,12 +1,18 @@
 """The search for the courses that a policy fails."""
 
-from track_gen.policy import HardCourses
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from workbench.model.batches.hardest import HardestBatch
 from workbench.model.document.bench import Bench
 from workbench.model.jobs.task import Report, Task
 from workbench.model.policy import work
 from workbench.model.policy.contender import Contender
 from workbench.model.words import counted
+
+if TYPE_CHECKING:
+    from track_gen.policy import HardCourses
 
 COUNTS = (8, 16, 32, 64)
 

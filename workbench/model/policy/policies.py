@@ -5,8 +5,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from track_gen import policy
 from track_gen.metrics import METRICS
-from track_gen.policy import policy_files, runs_code
 from workbench.model.batches.batch import Batch
 from workbench.model.document.bench import Bench
 from workbench.model.driving.timeline import Timeline
@@ -186,6 +186,6 @@ def _refuse(job: Callable[..., T], report: Report, *arguments: object, **options
 
 def is_built_in(name: str) -> bool:
     try:
-        return not runs_code(name) and not policy_files(name)
+        return not policy.runs_code(name) and not policy.policy_files(name)
     except ValueError:
         return False

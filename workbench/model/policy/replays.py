@@ -1,11 +1,13 @@
 """The policies' runs as a recording on the timeline."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from track_gen.policy import Outcome, Trace
 from track_gen.recording import Recording
 from workbench.model.batches.batch import Batch
 from workbench.model.driving.timeline import Timeline
@@ -16,7 +18,10 @@ from workbench.model.policy.wording import CRASHES, ending_label
 SECONDS_BEFORE = 4.0
 _ROUNDING = 1e-3  # seconds: a trace's times are in single precision
 _DRONE_BOX = np.array([0.7, 0.7, 0.15])  # in radii of the sphere round it
-Runs = Mapping[int, tuple[Outcome, Trace]]
+if TYPE_CHECKING:
+    from track_gen.policy import Outcome, Trace
+
+    Runs = Mapping[int, tuple[Outcome, Trace]]
 
 
 @dataclass(frozen=True)

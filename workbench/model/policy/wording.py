@@ -1,9 +1,14 @@
 """Outcomes as the window spells them."""
 
-import math
+from __future__ import annotations
 
-from track_gen.policy import Outcome
+import math
+from typing import TYPE_CHECKING
+
 from workbench.model.words import lap_time, metres, number
+
+if TYPE_CHECKING:
+    from track_gen.policy import Outcome
 
 CRASHES = ("wall", "obstacle", "gate", "ground", "rival")
 _LABELS = {

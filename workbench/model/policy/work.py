@@ -1,16 +1,20 @@
 """What a policy's process is asked to do, beside the library's own sweeps and searches."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from track_gen import io
 from track_gen import policy as policies
-from track_gen.policy import Evaluation, Explanation, HardCourses, Policy, Trace
 from track_gen.settings import Settings
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import Course, LoadedBatch
 from workbench.model.jobs.task import Report
+
+if TYPE_CHECKING:
+    from track_gen.policy import Evaluation, Explanation, HardCourses, Policy, Trace
 
 Courses = Settings | Sequence[Course]
 

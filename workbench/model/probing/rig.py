@@ -1,11 +1,13 @@
 """What the contact lab fires at, and from where."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
+from track_gen import scene as scenes
 from track_gen.knobs import KnobGroup, knob
-from track_gen.scene import BoxGeom, WarpScene
 from workbench.model.probing.solids import Solid
 from workbench.model.viewing.camera import Vector
 
@@ -59,7 +61,7 @@ class RigKnobs(KnobGroup):
 class Range:
     """A scene, and the straight line along which a ball is sent into it."""
 
-    scene: WarpScene
+    scene: scenes.WarpScene
     start: Vector
     heading: Vector
     reach: float
@@ -79,7 +81,7 @@ def rig_range(knobs: RigKnobs) -> Range:
     centres, halves = rig_boxes(knobs)
     poses = np.tile(np.eye(4), (len(centres), 1, 1))
     poses[:, :3, 3] = centres
-    scene = WarpScene(1, "cpu").add(BoxGeom(halves, poses=poses))
+    scene = scenes.WarpScene(1, "cpu").add(scenes.BoxGeom(halves, poses=poses))
     rise = (1 - knobs.aim) * (_HALF_SIDE - _BAR / 2) * (knobs.target == FRAME)
     start = np.array([-RUN_UP, 0.0, _HEIGHT + rise])
     return Range(scene, start, np.array([1.0, 0.0, 0.0]), RUN_UP + RUN_OUT)

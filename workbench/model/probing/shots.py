@@ -1,17 +1,21 @@
 """One ball, fired at a scene with one set of contact options."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from track_gen import sim
 from track_gen.knobs import KnobGroup, knob
-from track_gen.scene import WarpScene
-from track_gen.sim import SphereContacts
 from workbench.model.viewing.camera import Vector
+
+if TYPE_CHECKING:
+    from track_gen.scene import WarpScene
 
 _MOST_STEPS = 2000
 
@@ -102,7 +106,7 @@ def fire(
             f"{knobs.speed:g} m/s at {knobs.step_rate:g} Hz takes {steps:,} steps, and the lab "
             f"allows {_MOST_STEPS:,}: raise the speed or lower the step rate"
         )
-    contacts = SphereContacts(
+    contacts = sim.SphereContacts(
         scene,
         radius,
         gap="auto" if knobs.gap is None else knobs.gap,

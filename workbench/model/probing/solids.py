@@ -1,5 +1,7 @@
 """The solid scene of one course."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path

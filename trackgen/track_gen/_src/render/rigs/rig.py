@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 import warp as wp
-from scipy.spatial.transform import Rotation
 
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.structs import filled
@@ -211,6 +210,8 @@ class Rig:
         return values
 
     def _joints(self) -> list[Joint]:
+        from scipy.spatial.transform import Rotation  # slow to import
+
         places = {name: index for index, name in enumerate(self.coordinate_slices)}
         return [
             filled(
