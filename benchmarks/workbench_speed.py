@@ -58,7 +58,7 @@ def change(app: "App", name: str, value: float) -> float:
 
 def slider() -> None:
     with running(64) as app:
-        for num_envs in (64, 128):
+        for num_envs in (64, 256):
             app.desk.bench.set("num_envs", num_envs)
             app.run(frames=1)
             for name, low, high in (("rad", 0.1, 0.6), ("half_width", 0.05, 0.14)):

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +190,23 @@ def test_from_above_heights_do_not_move_a_point():
     camera.zoom(0.3, low, (1e-3, 1e3))
     camera.glide(math.inf)
     np.testing.assert_allclose(camera.project(points[1]), low)
+
+
+def test_metrics_follow_the_picture_while_nothing_shows_them(bench):
+    bench.want_metrics(False)
+    bench.reroll()
+    bench.wait()
+    batch = bench.batch
+    assert not batch.is_measured
+    deadline = time.monotonic() + 120
+    while not batch.is_measured and time.monotonic() < deadline:
+        bench.poll()
+        time.sleep(0.01)
+    assert batch.is_measured
+    np.testing.assert_allclose(batch.metrics["length"], batch.lengths, rtol=1e-4)
+
+    bench.look(colour_by="length")
+    bench.want_metrics(False)
+    bench.reroll()
+    bench.wait()
+    assert bench.batch.is_measured, "the lens needs them for the picture"

@@ -45,7 +45,15 @@ class Batch:
     is_loaded = False  # from files, rather than made by its settings
     is_edited = False  # one course, which is being shaped by hand
 
-    def __init__(self, settings: Settings, result: Track | GateSequence, seconds: float) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        result: Track | GateSequence,
+        seconds: float,
+        *,
+        measured: bool = True,
+    ) -> None:
+        """Unless it is `measured` now, that waits for `measure` or the first use of `metrics`."""
         self.settings = dataclasses.replace(settings, limits=None)  # those are the document's
         self.result, self.seconds = result, seconds
         self.seeds = settings.env_seeds()
@@ -58,7 +66,8 @@ class Batch:
         self.room = sides if any(sides) and not config.venue else None  # the rules' rectangle
         self.readings: dict[str, Reading] = {}
         if not self.is_edited:  # now, while it is off the UI thread
-            self.means = self.metrics.summary()
+            if measured:
+                self.measure()
             if isinstance(result, Track) and isinstance(config, TrackGenConfig):
                 self.readings = measure_rules(result, config)
         self.guide = None if self.is_edited else self._guide()
@@ -100,6 +109,18 @@ class Batch:
     @cached_property
     def means(self) -> dict[str, float]:
         return self.metrics.summary()
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether `metrics` is there without any work."""
+        return "metrics" in vars(self)
+
+    def measure(self) -> None:
+        """Any thread may call it. What `set_metrics` has added meanwhile stays."""
+        if not self.is_measured:
+            found = measure(self.result)
+            vars(self).setdefault("means", found.summary())
+            vars(self).setdefault("metrics", found)
 
     def set_metrics(self, late: Mapping[str, NDArray[np.float32] | None]) -> None:
         """Those that depend on a vehicle or a policy too come later, and with None go again."""

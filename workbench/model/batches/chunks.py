@@ -44,6 +44,8 @@ class Chunks:
 
     def _padded(self, parts: list[NDArray[Any]]) -> NDArray[Any]:
         item = parts[0].shape[2:]
+        if len(parts) == 1:
+            return parts[0].reshape(-1, *item)
         whole, first = np.full((sum(map(len, parts)), self._stride, *item), np.nan, np.float32), 0
         for part in parts:
             whole[first : first + len(part), : part.shape[1]] = part

@@ -9,8 +9,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen import GateGenerator, GateSequence, Layout, Track, TrackGenerator
-from track_gen.metrics import Measurements, measure
+from track_gen import GateGenerator, GateSequence, Track, TrackGenerator
 from track_gen.settings import Settings, env_seeds
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.chunks import Chunks
@@ -39,9 +38,13 @@ class Failed:
 
 
 class BatchMaker:
-    """Makes batches in chunks of bounded time, and reuses its generator while it can."""
+    """Makes batches in chunks of bounded time, and reuses its generator while it can.
+
+    Without `wants_metrics`, a batch that is quick enough to follow a slider comes unmeasured.
+    """
 
     def __init__(self) -> None:
+        self.wants_metrics = True
         self._generator: TrackGenerator | GateGenerator | None = None
         self._seconds_per_env: dict[tuple[str, str, str], float] = {}
 
@@ -51,7 +54,7 @@ class BatchMaker:
         key = (settings.kind, settings.config.generator, str(settings.config.device))
         if key not in self._seconds_per_env:
             go_on(None)
-            self._compile(settings)
+            self._chunk(settings, 0, min(total, _TRIAL_ENVS))  # compiling is not to be timed
             self._timed_chunk(key, settings, 0, min(total, _TRIAL_ENVS))
 
         chunks, done, seconds = Chunks(), 0, 0.0
@@ -64,16 +67,11 @@ class BatchMaker:
             part, took = self._timed_chunk(key, settings, done, size)
             chunks.add(part)
             done, seconds = done + size, seconds + took
-        return Batch(settings, chunks.joined(), seconds)
-
-    def _compile(self, settings: Settings) -> None:
-        """The generator's kernels and, on the CPU meanwhile, those that measure its courses."""
-        family = Track if settings.kind == "tracks" else GateSequence
-        measuring = Task(lambda _: settings.config.device == "cpu" and _measure_nothing(family))
-        try:
-            self._chunk(settings, 0, min(settings.config.num_envs, _TRIAL_ENVS))
-        finally:
-            measuring.wait()
+        # Threads cannot share a GPU, so there nothing is left for another one.
+        is_quick = settings.config.device == "cpu" and total <= _CPU_CHUNK_ENVS
+        return Batch(
+            settings, chunks.joined(), seconds, measured=self.wants_metrics or not is_quick
+        )
 
     def _timed_chunk(
         self, key: tuple[str, str, str], settings: Settings, first: int, size: int
@@ -85,7 +83,9 @@ class BatchMaker:
         return part, took
 
     def _chunk(self, settings: Settings, first: int, size: int) -> Track | GateSequence:
-        chunk = settings.with_values(num_envs=size)
+        chunk = (
+            settings if size == settings.config.num_envs else settings.with_values(num_envs=size)
+        )
         generator, self._generator = self._generator, None  # dropped if anything below raises
         if generator and _retuned(generator, chunk):
             generator.seeds.set(env_seeds(settings.seed, size, first))
@@ -95,10 +95,6 @@ class BatchMaker:
             generator = chunk.build(first)
         self._generator = generator
         return generator.result
-
-
-def _measure_nothing(family: type[Track | GateSequence]) -> Measurements:
-    return measure(family.alloc(Layout(1, 8, wp.get_device("cpu"))))
 
 
 def _retuned(generator: Any, settings: Settings) -> bool:
@@ -113,7 +109,7 @@ class Worker:
 
     def __init__(self) -> None:
         self.progress: Progress | None = None
-        self._maker, self._turn = BatchMaker(), threading.Lock()
+        self.maker, self._turn = BatchMaker(), threading.Lock()
         self._wanted: Settings | None = None
         self._asked: list[tuple[Settings, Task[Batch | None]]] = []
 
@@ -158,6 +154,6 @@ class Worker:
             return self._wanted is settings
 
         try:
-            return self._maker.make(settings, go_on)
+            return self.maker.make(settings, go_on)
         finally:
             self.progress = None

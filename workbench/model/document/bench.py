@@ -1,5 +1,6 @@
 """Everything a user can do, as methods."""
 
+import threading
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -21,12 +22,14 @@ from workbench.model.batches.loaded import LoadedBatch
 from workbench.model.batches.worker import Failed, Progress, Worker
 from workbench.model.document.document import Design, Document, on_seeds_of
 from workbench.model.document.history import History
+from workbench.model.jobs.task import Task
 from workbench.model.knobs.editing import Refusal
 from workbench.model.knobs.outline import Outline
 from workbench.model.viewing.grid import PAGE, Grid
 from workbench.model.viewing.lens import Lens
 
 FIRST_PRESETS = {"tracks": "club", "gates": "drone-arena"}
+_POLLS_TO_MEASURE = 8  # a batch that stays for so many frames is no longer being dragged
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Bench:
         self._on_screen = self.document  # as it was when `batch` came
         self._to_select: tuple[Document | None, int] = (None, 0)
         self._worker = Worker()
+        self._measuring: Task[None] | None = None
+        self._measuring_turn, self._still_polls = threading.Lock(), 0
         self.at_rearrangement: list[Callable[[Grid, Grid], None]] = []  # before, after
         self.at_close: list[Callable[[], None]] = []
         if self.loaded:
@@ -360,6 +365,10 @@ class Bench:
         else:
             self._worker.cancel()
 
+    def want_metrics(self, at_once: bool) -> None:
+        """While nothing on screen needs them, they may follow the picture in the background."""
+        self._worker.maker.wants_metrics = at_once or self.lens.reads_metrics
+
     def cancel(self) -> None:
         """Stops generating. The knobs go back to the batch on screen; undo starts it again."""
         if not self.busy:
@@ -378,6 +387,10 @@ class Bench:
             self._show(outcome)
         elif outcome is not None and outcome.settings.same_batch(self.settings):
             self._back_out(outcome)
+        self._still_polls = 0 if self.busy else self._still_polls + 1
+        batch = self.batch
+        if self._still_polls == _POLLS_TO_MEASURE and batch and not batch.is_measured:
+            self._measuring = Task(lambda _: batch.measure(), self._measuring_turn)
 
     def wait(self) -> None:
         """Returns once the batch matches the knobs, or cannot be made."""
@@ -388,12 +401,13 @@ class Bench:
         """False if generation could not be stopped in time."""
         for stop in self.at_close:
             stop()
-        return self._worker.close()
+        return self._worker.close() and (self._measuring is None or self._measuring.wait(2.0))
 
     def _show(self, batch: Batch) -> None:
         if self.selected is not None and self.selected >= len(batch):
             self.selected = None
         page = self.grid.page if self.grid and self.grid.page * PAGE < len(batch) else 0
+        self._still_polls = 0
         self.batch, self.grid = batch, Grid(batch, page, self.grid, self.lens)
         self.select(0 if batch.is_edited else self.selected)
         self.busy = not self._is_current()

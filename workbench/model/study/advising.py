@@ -39,12 +39,16 @@ class Advisor:
             self.task, self._asked, self._so_far = None, None, []
             self._batch = None
         batch = None if self._bench.busy or self._bench.shows_files else self._bench.batch
+        if batch is not None and not batch.is_measured:
+            batch = None
         if batch is not self._batch:
             wanted = batch is not None and self.task is None and tuning.needs_advice(batch.metrics)
             self._batch, self._wanted_since = batch, time.monotonic() if wanted else None
 
     def refresh(self, *, at_once: bool = False) -> None:
         """Starts a search, if the batch calls for one. Call it while nothing is being dragged."""
+        if at_once and self._bench.batch is not None:
+            self._bench.batch.measure()
         self.poll()
         since = self._wanted_since
         if since is not None and (at_once or time.monotonic() - since > _STILL_SECONDS):

@@ -50,6 +50,10 @@ class Lens:
     aspect: float = 1.0
     """The width over the height of the room that the grid is to fill."""
 
+    @property
+    def reads_metrics(self) -> bool:
+        return bool(self.sort_by or self.colour_by or self.brushes or self.standing)
+
     def brushing(self, metric: str, ends: tuple[float, float] | None) -> Self:
         """With that range of a metric highlighted, or with None, no range of it."""
         brushes = {name: kept for name, kept in self.brushes.items() if name != metric}
