@@ -26,6 +26,7 @@ _BENCHMARKS = {
     "sim_speed": True,
     "cameras": True,
     "resets": True,
+    "gpu_shape": False,
     "traffic": True,
     "opponents": False,
     "flight_lines": False,

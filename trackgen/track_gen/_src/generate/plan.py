@@ -10,7 +10,7 @@ import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.execution.job import Job
+from track_gen._src.core.execution.job import WARP, Job, lanes_on, set_block_size
 from track_gen._src.core.knobs import Knob, KnobGroup
 from track_gen._src.core.knobs.device import device_knobs, struct_of, words_of
 from track_gen._src.core.results import GateSequence, Layout, Track
@@ -25,7 +25,14 @@ Step = Callable[[LaunchContext], None]
 def generation_kernel(function: Callable[..., None]) -> wp.Kernel:
     """`wp.kernel` without fused multiply-adds, so that a GPU rounds as a CPU does."""
     wp.set_module_options({"fuse_fp": False}, sys.modules[function.__module__])
+    set_block_size(function.__module__, WARP)
     return wp.kernel(enable_backward=False)(function)
+
+
+@wp.func
+def place_of(thread: int, lanes: int) -> tuple[int, int]:
+    """The env and the lane of a thread of a `wide_job`."""
+    return thread // lanes, thread % lanes
 
 
 class PlanError(ValueError):
@@ -125,6 +132,7 @@ class Workspace:
         self, family: type[Track | GateSequence], layout: Layout, n_max: int, result: Any = None
     ) -> None:
         self.family, self.layout, self.n_max, self._result = family, layout, n_max, result
+        self.lanes = lanes_on(layout.device)
         self.row_bytes = [
             wp.types.type_size_in_bytes(column.dtype) * (layout.stride if column.per_point else 1)
             for column in columns_of(family).values()
@@ -192,8 +200,8 @@ class Workspace:
         """Scratch space for at least `slots` points, shared with other stages."""
         if self._scratch is None or self._scratch[0] < slots:
             slots = max(slots, self.n_max if self.family is Track else 0)
-            points, reals = self.buffer(wp.vec2, slots), self.buffer(float, slots)
-            indices = self.buffer(int, slots + 1)
+            points, reals = self._private(wp.vec2, slots), self._private(float, slots)
+            indices = self._private(int, slots + 1)
             self._scratch = slots, filled(Scratch, points=points, reals=reals, indices=indices)
         return self._scratch[1]
 
@@ -201,6 +209,22 @@ class Workspace:
         """One thread for each env. The kernel begins with the parameters `first` and `active`."""
         self.kernels.append(kernel)
         return Job(kernel, self.layout.num_envs, [self.active, *args], self.layout.device)
+
+    def wide_job(self, kernel: wp.Kernel, *args: object) -> Job:
+        """`lanes` threads for each env. The kernel begins with `first`, `active` and `lanes`.
+
+        There are no barriers, so no thread may read or write what another writes.
+        """
+        self.kernels.append(kernel)
+        threads = self.layout.num_envs * self.lanes
+        return Job(kernel, threads, [self.active, self.lanes, *args], self.layout.device)
+
+    def _private(self, dtype: Any, slots: int) -> Any:
+        """A buffer whose rows have one thread each. A GPU reads best if envs lie side by side."""
+        rows = self.buffer(dtype, slots)
+        if self.counting or self.lanes == 1:
+            return rows
+        return rows.reshape((slots, self.layout.num_envs)).transpose()
 
 
 @dataclass(frozen=True, kw_only=True)

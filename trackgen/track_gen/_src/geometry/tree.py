@@ -83,13 +83,13 @@ def plan_gap(point: wp.vec2, a: wp.vec3, b: wp.vec3) -> float:
 
 
 @wp.func
-def fit_radii(ring: Ring, flat: bool) -> None:
-    """Fill in the radii. With `flat` they hold only in plan view."""
+def fit_radii(ring: Ring, flat: bool, lane: int, lanes: int) -> None:
+    """Fill in one radius in every `lanes`. With `flat` they hold only in plan view."""
     keep = wp.vec3(1.0, 1.0, wp.where(flat, 0.0, 1.0))
     radius = ring.radius
     for level in range(root_level(ring.n)):
         size = 2 << level
-        for start in range(0, ring.n, size):
+        for start in range(lane * size, ring.n, lanes * size):
             a = wp.cw_mul(ring.points[start], keep)
             chord = wp.cw_mul(vertex(ring, start + size), keep) - a
             spread = float(0.0)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import warp as wp
 
+from track_gen._src.core.execution.job import block_size
 from track_gen._src.core.execution.threads import get_num_threads
 from track_gen._src.core.garbage import without_collections
 from track_gen._src.core.warp_internals import is_loaded
@@ -24,14 +25,14 @@ def compile_together(kernels: Iterable[wp.Kernel], device: wp.Device) -> None:
     waiting = deque(module for module in modules if not is_loaded(module, device))
     if not waiting:
         return
-    block_dim = 1 if device.is_cpu else None  # else Warp 1.17 builds what no launch uses
     failures: list[Exception] = []
 
     def work() -> None:
         with contextlib.suppress(IndexError):
             while module := waiting.popleft():
                 try:
-                    wp.force_load(device, [module], block_dim=block_dim, max_workers=0)
+                    block = block_size(module, device)
+                    wp.force_load(device, [module], block_dim=block, max_workers=0)
                 except Exception as failure:
                     failures.append(failure)
                     waiting.clear()

@@ -15,6 +15,27 @@ from track_gen._src.core.execution.threads import get_num_threads, run_together
 _SECONDS_PER_THREAD = 400e-6
 # A cheap masked run must not make the next full one look cheap.
 _COST_MEMORY = 0.9
+WARP = 32
+"""The threads that a GPU runs in step, and so the smallest block that wastes none."""
+_USUAL_BLOCK = 256
+_blocks: dict[str, int] = {}
+
+
+def set_block_size(module: str, threads: int) -> None:
+    """Choose a GPU's block for the jobs of a module, which Warp compiles anew for each size.
+
+    A block runs on one multiprocessor, so kernels with few, long threads want small ones.
+    """
+    _blocks[module] = threads
+
+
+def block_size(module: wp.Module, device: wp.Device) -> int:
+    return 1 if device.is_cpu else _blocks.get(module.name, _USUAL_BLOCK)
+
+
+def lanes_on(device: wp.Device) -> int:
+    """How many threads share a course, where the order of the work does not matter."""
+    return 1 if device.is_cpu else WARP
 
 
 class Job:
@@ -62,8 +83,9 @@ class Job:
         self._seconds = max(spent, known)
 
     def _record(self) -> wp.Launch:
+        args, block = [0, *self._args], block_size(self._kernel.module, self._device)
         launch: wp.Launch = wp.launch(
-            self._kernel, self._items, [0, *self._args], device=self._device, record_cmd=True
+            self._kernel, self._items, args, device=self._device, record_cmd=True, block_dim=block
         )
         return launch
 

@@ -17,6 +17,7 @@ from track_gen._src.generate.generators.common import (
     trace_simple,
 )
 from track_gen._src.generate.plan import Knobs, Loop, Stage, Step, Workspace, generation_kernel
+from track_gen._src.geometry.lanes.snippets import has_lanes, in_lanes
 from track_gen._src.geometry.planar import heading
 from track_gen._src.geometry.splines import sample_catmull_rom
 
@@ -115,15 +116,32 @@ def _wave(angle: float, phase: wp.vec4) -> float:
 
 
 @wp.func
-def _take_nearest(sites: wp.array[wp.vec2], n: int, target: wp.vec2, sector: float) -> wp.vec2:
+def _nearest_site(sites: wp.array[wp.vec2], n: int, target: wp.vec2, weight: wp.vec2) -> int:
     best, least = int(0), float(wp.inf)
-    per_radian = 1.0 / sector
     for i in range(n):
         offset = wp.abs(sites[i] - target)
-        cost = wp.min(offset.x, wp.tau - offset.x) * per_radian + offset.y * (1.0 / 0.13)
+        cost = wp.min(offset.x, wp.tau - offset.x) * weight.x + offset.y * weight.y
         if cost < least:
             best = i
             least = cost
+    return best
+
+
+@wp.func_native(
+    in_lanes(__package__, "voronoi.h", "nearest_site(sites, n, target, weight)", TAU=wp.tau)
+)
+def _nearest_site_in_lanes(  # type: ignore[empty-body]
+    sites: wp.array[wp.vec2], n: int, target: wp.vec2, weight: wp.vec2
+) -> int: ...
+
+
+@wp.func
+def _take_nearest(sites: wp.array[wp.vec2], n: int, target: wp.vec2, sector: float) -> wp.vec2:
+    weight = wp.vec2(1.0 / sector, 1.0 / 0.13)
+    if has_lanes():
+        best = _nearest_site_in_lanes(sites, n, target, weight)
+    else:
+        best = _nearest_site(sites, n, target, weight)
     site = sites[best]
     sites[best] = wp.vec2(site.x, _USED)
     return heading(site.x) * site.y

@@ -51,7 +51,7 @@ from track_gen._src.generate.stages.gate_layout import OrderKnobs, SeparationKno
 from track_gen._src.generate.stages.gate_validity import GateValidityKnobs
 from track_gen._src.generate.stages.relax import RelaxKnobs
 from track_gen._src.generate.stages.resample import AUTO_SPACING, SpacingKnobs
-from track_gen._src.generate.stages.validity import ValidityKnobs
+from track_gen._src.generate.stages.validity_knobs import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.generate.venue.gate_checks import refuse_cramped_gates
 from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs, venue_and_margin

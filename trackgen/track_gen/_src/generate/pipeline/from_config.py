@@ -12,7 +12,7 @@ from track_gen._src.generate.stages.elevation import ElevationKnobs, GradeKnobs
 from track_gen._src.generate.stages.gate_frames import FrameKnobs
 from track_gen._src.generate.stages.gate_layout import SeparationKnobs
 from track_gen._src.generate.stages.relax import RelaxKnobs
-from track_gen._src.generate.stages.validity import ValidityKnobs
+from track_gen._src.generate.stages.validity_knobs import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.generate.venue.knobs import SupplyKnobs, VenueKnobs
 

@@ -13,11 +13,14 @@ from track_gen._src.generate.plan import (
     generation_kernel,
     record_failure,
 )
+from track_gen._src.generate.rules.gap_threads import search_gaps
+from track_gen._src.generate.rules.gaps import comes_within_in_lanes, gap_search
 from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
 from track_gen._src.generate.rules.readings import COUNT, FIRST_BIT, take_readings
 from track_gen._src.generate.rules.sizing import Rules, rules_of
 from track_gen._src.generate.stages.inflate import Road
 from track_gen._src.generate.stages.width import WidthKnobs
+from track_gen._src.geometry.lanes.snippets import has_lanes
 
 _UNMEASURABLE = 1 << Track.fail_bits["finite"]
 
@@ -32,11 +35,20 @@ def _check_rules(
     loop: Loop,
     road: Road,
     verdict: Verdict,
+    close: wp.array2d[int],
 ) -> None:
+    """`close` says which of a GPU's threads found a narrow gap. It is empty on a CPU."""
     e = first + wp.tid()
     if active[e] == 0 or verdict.fail_mask[e] & _UNMEASURABLE != 0:
         return
-    broken = take_readings(rules, loop, road, e, bend[e], readings[e])
+    roomy = bool(True)
+    if close.shape[0] > 0:
+        for lane in range(close.shape[1]):
+            roomy = roomy and close[e, lane] == 0
+    elif has_lanes():
+        apart, reach, longest = gap_search(rules, loop, e)
+        roomy = not comes_within_in_lanes(loop.xy[e], loop.count[e], apart, reach, longest)
+    broken = take_readings(rules, loop, road, e, bend[e], readings[e], roomy)
     for rule in range(COUNT):
         if broken >> rule & 1 != 0:
             record_failure(verdict, e, FIRST_BIT + rule, int(readings[e, rule].y))
@@ -51,7 +63,11 @@ def _check(knobs: Knobs) -> None:
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
     scratch = work.scratch(work.n_max).reals, work.buffer(wp.vec3, COUNT)
     track = work.loop, work.columns(Road), work.verdict
-    return [work.job(_check_rules, rules_of(knobs), *scratch, *track)]
+    rules, close, steps = rules_of(knobs), None, list[Step]()
+    if work.lanes > 1:
+        close = work.buffer(int, work.lanes)
+        steps.append(work.wide_job(search_gaps, rules, work.loop, close))
+    return [*steps, work.job(_check_rules, rules, *scratch, *track, close)]
 
 
 STAGES = (

@@ -4,6 +4,7 @@ import warp as wp
 
 from track_gen._src.core.results import Track
 from track_gen._src.generate.plan import Loop
+from track_gen._src.generate.rules.gaps import half_turn_of
 from track_gen._src.generate.rules.knobs import flat_curvature, given, half_room, lap_limits
 from track_gen._src.generate.rules.sizing import Rules
 from track_gen._src.generate.rules.stretches import constant_turn_from, reading, straight_from
@@ -46,10 +47,12 @@ def _nearest_wall(road: Road, e: int, n: int, room: wp.vec2) -> wp.vec3:
 
 @wp.func
 def _tightest_corner(bend: wp.array[float], n: int) -> wp.vec3:
-    place = int(0)
+    place, most = int(0), wp.abs(bend[0])
     for i in range(n):
-        place = wp.where(wp.abs(bend[i]) > wp.abs(bend[place]), i, place)
-    return reading(1.0 / wp.abs(bend[place]), place, place)
+        if wp.abs(bend[i]) > most:
+            place = i
+            most = wp.abs(bend[i])
+    return reading(1.0 / most, place, place)
 
 
 @wp.func
@@ -81,10 +84,9 @@ def _is_waist(line: wp.array[wp.vec2], n: int, edges: int, i: int, j: int, pitch
 def _narrowest_gap(
     loop: Loop, e: int, gap: float, pitch: float, edges: int, crosses: bool
 ) -> wp.vec3:
-    """Two points are on different stretches if a half turn across `gap` fits between them."""
     line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
     widest, per_edge = 2.0 * largest(widths, n), 1.0 / longest_edge(line, n)
-    half_turn = edges_within(0.5 * wp.pi * (gap + widest), 1.0 / pitch, n) + 1
+    half_turn = half_turn_of(gap + widest, pitch, n)
     narrowest = reading(wp.inf, 0, 0)
     for i in range(n):
         k = int(half_turn)
@@ -114,9 +116,18 @@ def _count_of(counts: wp.array[int], e: int) -> int:
 
 @wp.func
 def take_readings(
-    all_rules: Rules, loop: Loop, road: Road, e: int, bend: wp.array[float], out: wp.array[wp.vec3]
+    all_rules: Rules,
+    loop: Loop,
+    road: Road,
+    e: int,
+    bend: wp.array[float],
+    out: wp.array[wp.vec3],
+    roomy: bool,
 ) -> int:
-    """Read the rules that are on, and return a bit for each that is broken. `bend` is scratch."""
+    """Read the rules that are on, and return a bit for each that is broken. `bend` is scratch.
+
+    `roomy` says that the line, if closed, is known to keep `min_gap`. The gap is then not read.
+    """
     rules, room, n = all_rules.rules[e], half_room(all_rules.fit[e]), loop.count[e]
     for i in range(n):
         bend[i] = curvature_at(loop.xy[e], n, i)
@@ -129,17 +140,17 @@ def take_readings(
     pitch = lap / float(edges)
     flat, limits = flat_curvature(rules, pitch * float(edges)), lap_limits(rules)
     out[LAP] = _lap(loop, e, edges)
-    out[FIT] = _nearest_wall(road, e, n, room)
+    out[FIT] = _nearest_wall(road, e, wp.where(wp.min(room.x, room.y) < wp.inf, n, 0), room)
     out[RADIUS] = _tightest_corner(bend, n)
     if edges < n:  # no straight or turn runs on from the finish to the start
         bend[n - 1] = wp.inf
     out[STRAIGHT] = wp.vec3()
-    for i in range(n):
+    for i in range(wp.where(given(rules.max_straight, -1.0) < 0.0, 0, n)):
         out[STRAIGHT] = _greater(out[STRAIGHT], straight_from(bend, n, i, pitch, flat))
     out[START] = _start_straight(bend, n, flat, pitch)
     out[GAP] = wp.vec3(wp.nan, 0.0, 0.0)
     out[CONSTANT] = wp.vec3(wp.nan, 0.0, 0.0)
-    if given(rules.min_gap, 0.0) > 0.0:
+    if given(rules.min_gap, 0.0) > 0.0 and not (roomy and edges == n):
         out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch, edges, crosses)
     if given(rules.max_constant_radius, 0.0) > 0.0:
         out[CONSTANT] = wp.vec3()

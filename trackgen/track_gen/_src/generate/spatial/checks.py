@@ -53,12 +53,12 @@ from track_gen._src.generate.stages.quads import (
 )
 from track_gen._src.generate.stages.validity import (
     Limits,
-    ValidityKnobs,
     check_points,
     check_turning,
     limits_of,
     record_overlaps,
 )
+from track_gen._src.generate.stages.validity_knobs import ValidityKnobs
 from track_gen._src.generate.stages.width import WidthKnobs
 from track_gen._src.geometry.loops import edges_within, largest
 from track_gen._src.geometry.planar import cross2, plan

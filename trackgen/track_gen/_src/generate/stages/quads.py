@@ -4,6 +4,15 @@ import warp as wp
 
 from track_gen._src.generate.plan import Loop
 from track_gen._src.generate.stages.inflate import Road
+from track_gen._src.geometry.lanes.snippets import in_lanes
+from track_gen._src.geometry.loops import (
+    after,
+    curvature_at,
+    edges_within,
+    largest,
+    longest_edge,
+    perimeter,
+)
 from track_gen._src.geometry.planar import cross2, plan, segment_distance_sq, segments_cross
 
 _LEAST_WIDTH = 0.9002  # the promised 0.9, and room for rounding
@@ -74,3 +83,95 @@ def narrows(point: Section, a: Section, b: Section) -> bool:
 @wp.func
 def keep_first(place: int, failed: bool, i: int) -> int:
     return wp.where(place < 0 and failed, i, place)
+
+
+@wp.struct
+class Search:
+    """What the tests of one road's quads share."""
+
+    side: float
+    thickness: float
+    """The share of the half-width that corners and gaps must have room for."""
+    half_turn: float
+    """Quads that are this many apart belong to different stretches."""
+    reach: float
+    """Quads whose middles are further apart cannot matter to each other."""
+    per_edge: float
+
+
+@wp.func
+def search_of(loop: Loop, road: Road, e: int, tolerance: float) -> Search:
+    line, n, thickness = loop.xy[e], loop.count[e], 1.0 - tolerance
+    widest, longest = largest(loop.half_width[e], n), longest_edge(line, n)
+    search = Search()
+    search.side = wp.where(road.winding[e] < 0.0, -1.0, 1.0)
+    search.thickness = thickness
+    search.half_turn = wp.pi * widest * wp.max(thickness, 1.0) * float(n) / perimeter(line, n)
+    search.reach = 2.0 * widest * wp.max(thickness, 1.0) + longest
+    search.per_edge = 1.0 / longest
+    return search
+
+
+@wp.func
+def check_quads(loop: Loop, road: Road, e: int, search: Search, lane: int, lanes: int) -> wp.vec3i:
+    """The first place where the road is too tight, crosses, or is too narrow; -1 for none.
+
+    It looks from one quad in every `lanes`, beginning with quad `lane`.
+    """
+    line, n, side, thickness = loop.xy[e], loop.count[e], search.side, search.thickness
+    tight, crossed, narrow = int(-1), int(-1), int(-1)
+    for i in range(lane, n, lanes):
+        a, b = section_at(loop, road, e, i), section_at(loop, road, e, after(i, n))
+        bend = wp.abs(curvature_at(line, n, i))
+        tight = keep_first(tight, bend * thickness * a.half_width > 1.0, i)
+        crossed = keep_first(crossed, not is_convex(a, b, side), i)
+        narrow = keep_first(narrow, narrows(a, a, b), i)
+
+        middle = 0.5 * (a.center + b.center)
+        j = i + 1
+        while j < n:
+            spare = wp.length(0.5 * (line[j] + line[after(j, n)]) - middle) - search.reach
+            if spare > 0.0:  # and so it stays, for as many edges as fit into the spare distance
+                j += 1 + edges_within(spare, search.per_edge, n)
+                continue
+            c, d = section_at(loop, road, e, j), section_at(loop, road, e, after(j, n))
+            apart = wp.min(j - i, n - (j - i))
+            if float(apart) >= search.half_turn:
+                gap = thickness * (a.half_width + c.half_width)
+                tight = keep_first(tight, wp.length(c.center - a.center) < gap, i)
+            if (
+                apart > 1
+                and crossed < 0
+                and not (lies_behind(a, c, side) and lies_behind(b, c, side))
+            ):
+                crossed = keep_first(crossed, borders_cross(a, b, c, d), i)
+            narrow = keep_first(narrow, narrows(a, c, d) or narrows(c, a, b), i)
+            j += 1
+        if tight >= 0 and crossed >= 0 and narrow >= 0:
+            break
+    return wp.vec3i(tight, crossed, narrow)
+
+
+@wp.func_native(
+    in_lanes(
+        __package__,
+        "quads.h",
+        "check_quads({center, inner, outer, half_width, n}, search)",
+        LEAST_WIDTH=_LEAST_WIDTH,
+    )
+)
+def _check_ring(  # type: ignore[empty-body]
+    center: wp.array[wp.vec2],
+    inner: wp.array[wp.vec3],
+    outer: wp.array[wp.vec3],
+    half_width: wp.array[float],
+    n: int,
+    search: Search,
+) -> wp.vec3i: ...
+
+
+@wp.func
+def check_quads_in_lanes(loop: Loop, road: Road, e: int, search: Search) -> wp.vec3i:
+    """What `check_quads` finds from every quad. Only a CPU can run it."""
+    line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
+    return _check_ring(line, road.inner[e], road.outer[e], widths, n, search)

@@ -7,6 +7,7 @@ sweeps, and leaves the curvature smooth rather than pinned at its limit.
 import warp as wp
 
 from track_gen._src.geometry.crossings import untangle
+from track_gen._src.geometry.lanes.snippets import has_lanes, in_lanes
 from track_gen._src.geometry.loops import (
     after,
     before,
@@ -93,17 +94,36 @@ def _goal(pitch: float, demands: Demands, n: int) -> _Goal:
     return goal
 
 
+def _twin(call: str) -> str:
+    return in_lanes(__package__, "sweeps.h", call, BLOCK=float(_BLOCK))
+
+
+@wp.func_native(_twin("is_tangled(x, n, longest)"))
+def _is_tangled(x: wp.array[wp.vec2], n: int, longest: float) -> bool: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(_twin("find_neighbours(x, n, half_turn, reach, per_edge, out)"))
+def _find_neighbours_in_lanes(  # type: ignore[empty-body]
+    x: wp.array[wp.vec2], n: int, half_turn: int, reach: float, per_edge: float, out: wp.array[int]
+) -> int: ...
+
+
+@wp.func_native(_twin("separate(x, n, half_turn, gap, gain, windows)"))
+def _separate_in_lanes(  # type: ignore[empty-body]
+    x: wp.array[wp.vec2], n: int, half_turn: int, gap: float, gain: float, windows: wp.array[int]
+) -> float: ...
+
+
 @wp.func
-def _find_neighbours(x: wp.array[wp.vec2], n: int, goal: _Goal, windows_out: wp.array[int]) -> None:
+def _find_neighbours(
+    x: wp.array[wp.vec2], n: int, half_turn: int, reach: float, per_edge: float, out: wp.array[int]
+) -> None:
     """For each block of points, the first and last later point of another stretch nearby."""
-    longest = longest_edge(x, n)
-    reach = goal.gap * (1.0 + 0.5 * _SKIN) + longest
-    per_edge = 1.0 / longest
     for block in range((n + _BLOCK - 1) // _BLOCK):
         start = block * _BLOCK
         middle = x[wp.min(start + 1, n - 1)]
-        j = start + goal.half_turn
-        end = wp.min(n, start + _BLOCK + n - goal.half_turn)
+        j = start + half_turn
+        end = wp.min(n, start + _BLOCK + n - half_turn)
         low, high = int(n), int(-1)
         while j < end:
             spare = wp.length(x[j] - middle) - reach
@@ -111,8 +131,27 @@ def _find_neighbours(x: wp.array[wp.vec2], n: int, goal: _Goal, windows_out: wp.
                 low = wp.min(low, j)
                 high = j
             j += 1 + edges_within(spare, per_edge, n)
-        windows_out[2 * block] = low
-        windows_out[2 * block + 1] = high
+        out[2 * block] = low
+        out[2 * block + 1] = high
+
+
+@wp.func
+def _scan(
+    x: wp.array[wp.vec2], n: int, goal: _Goal, previous: wp.array[wp.vec2], windows: wp.array[int]
+) -> None:
+    """Undo any crossings, and note which stretches are near each other."""
+    longest, suspect = longest_edge(x, n), bool(True)
+    if has_lanes():
+        suspect = _is_tangled(x, n, longest)
+    if suspect:
+        if untangle(x, n, windows):
+            copy_points(x, n, previous)
+            longest = longest_edge(x, n)
+    reach = goal.gap * (1.0 + 0.5 * _SKIN) + longest
+    if has_lanes():
+        _find_neighbours_in_lanes(x, n, goal.half_turn, reach, 1.0 / longest, windows)
+    else:
+        _find_neighbours(x, n, goal.half_turn, reach, 1.0 / longest, windows)
 
 
 @wp.func
@@ -131,14 +170,14 @@ def _part(x: wp.array[wp.vec2], i: int, j: int, least: float, gain: float) -> fl
 
 @wp.func
 def _separate(
-    x: wp.array[wp.vec2], n: int, goal: _Goal, gain: float, windows: wp.array[int]
+    x: wp.array[wp.vec2], n: int, half_turn: int, gap: float, gain: float, windows: wp.array[int]
 ) -> float:
     worst = float(0.0)
     for i in range(n):
         block = i // _BLOCK
-        last = wp.min(windows[2 * block + 1], i + n - goal.half_turn)
-        for j in range(wp.max(windows[2 * block], i + goal.half_turn), last + 1):
-            worst = wp.max(worst, _part(x, i, j, goal.gap, gain))
+        last = wp.min(windows[2 * block + 1], i + n - half_turn)
+        for j in range(wp.max(windows[2 * block], i + half_turn), last + 1):
+            worst = wp.max(worst, _part(x, i, j, gap, gain))
     return worst
 
 
@@ -247,9 +286,11 @@ def make_room(
     `previous` and `windows` are scratch space.
     """
     circle = 1.05 * wp.tau * wp.max(demands.radius, 0.5 * demands.gap)
-    if effort.sweeps > 0 and perimeter(x, n) < circle:
-        _grow(x, n, circle / perimeter(x, n))
-    goal = _goal(perimeter(x, n) / float(n), demands, n)
+    length = perimeter(x, n)
+    if effort.sweeps > 0 and length < circle:
+        _grow(x, n, circle / length)
+        length = perimeter(x, n)
+    goal = _goal(length / float(n), demands, n)
     gains = wp.min(effort.gains * _GAIN, wp.vec3(_MOST_GAIN))
     walled = wp.min(demands.room.x, demands.room.y) < wp.inf
     scan_at = int(0)
@@ -260,11 +301,12 @@ def make_room(
             _coast(x, n, previous)
         scanned = sweep == scan_at
         if scanned:
-            if untangle(x, n, windows):
-                copy_points(x, n, previous)
-            _find_neighbours(x, n, goal, windows)
+            _scan(x, n, goal, previous, windows)
             scan_at += _SCAN_EVERY
-        worst = _separate(x, n, goal, gains.x, windows)
+        if has_lanes():
+            worst = _separate_in_lanes(x, n, goal.half_turn, goal.gap, gains.x, windows)
+        else:
+            worst = _separate(x, n, goal.half_turn, goal.gap, gains.x, windows)
         _open_arcs(x, n, goal, wp.min(1.45 * gains.z, _MOST_GAIN))
         _keep_pitch(x, n, goal.pitch, gains.y)
         if walled:
@@ -273,14 +315,16 @@ def make_room(
             straighten(x, n, straight_points(demands, goal.pitch, n))
         worst = wp.max(worst, _bend(x, n, goal, gains.z))
         lap = goal.pitch * float(n)
-        if walled and sweep > 2 and perimeter(x, n) < demands.lap.x:
+        if walled or demands.lap.y < wp.inf:  # nothing else asks for it
+            length = perimeter(x, n)
+        if walled and sweep > 2 and length < demands.lap.x:
             goal = _goal(goal.pitch * _GROWTH, demands, n)  # until it buckles against the walls
             continue
         if worst < effort.tolerance:
             if scanned:
                 return
             scan_at = sweep + 1
-        elif walled or perimeter(x, n) > demands.lap.y:
+        elif walled or length > demands.lap.y:
             if sweep >= _PATIENCE // 2 and lap > 1.03 * wp.max(demands.lap.x, circle):
                 goal = _goal(goal.pitch / _GROWTH, demands, n)
         elif sweep >= _PATIENCE and sweep < _PATIENCE + _GROWING_SWEEPS:

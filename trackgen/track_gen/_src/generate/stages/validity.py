@@ -4,11 +4,9 @@ The road is a ring of quads, one for each edge of the centerline. If every quad 
 two borders cross, the ring does not overlap itself, so the centerline crosses nothing either.
 """
 
-from dataclasses import dataclass
-
 import warp as wp
 
-from track_gen._src.core.knobs import KnobArray, KnobGroup, knob
+from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import Track
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.generators.common import ScaleKnobs
@@ -24,21 +22,16 @@ from track_gen._src.generate.plan import (
 )
 from track_gen._src.generate.stages.elevation import GradeKnobs, too_steep_at
 from track_gen._src.generate.stages.inflate import Road
+from track_gen._src.generate.stages.quad_threads import search_quads
 from track_gen._src.generate.stages.quads import (
-    borders_cross,
-    is_convex,
+    check_quads_in_lanes,
     keep_first,
-    lies_behind,
-    narrows,
-    section_at,
+    search_of,
 )
+from track_gen._src.generate.stages.validity_knobs import ValidityKnobs
+from track_gen._src.geometry.lanes.snippets import has_lanes
 from track_gen._src.geometry.loops import (
     after,
-    curvature_at,
-    edges_within,
-    largest,
-    longest_edge,
-    perimeter,
 )
 from track_gen._src.geometry.planar import cross2
 
@@ -47,81 +40,11 @@ _GENERATOR, _TURNING, _FINITE, _THICKNESS, _W_FLOOR, _BORDER, _GRADE, _TRUNCATIO
 )[:9]
 
 
-@dataclass(kw_only=True)
-class ValidityKnobs(KnobGroup, title="Validity"):
-    relax_tol: float = knob(
-        0.02,
-        "How far a corner's radius, or half the gap between stretches, may fall short of the "
-        "half-width. Borders may never cross. Below 0 it asks for room to spare.",
-        label="Room tolerance",
-        slider=(-0.5, 0.2),
-        unit="half-widths",
-    )
-    turning_tol: float = knob(
-        0.1,
-        "How far a lap's turning may be from one full turn. Loops turn by whole turns, "
-        "so only a value above 6.28 changes a verdict.",
-        label="Turn tolerance",
-        low=0.0,
-        slider=(0.0, 7.0),
-        unit="rad",
-    )
-    w_floor: float = knob(
-        0.001,
-        "Least valid half-width, at scale 1.",
-        label="Thinnest road",
-        low=0.0,
-        slider=(0.0, 0.2),
-    )
-
-
 @wp.struct
 class Limits:
     validity: KnobArray[ValidityKnobs]
     grade: KnobArray[GradeKnobs]
     scale: KnobArray[ScaleKnobs]
-
-
-@wp.func
-def _check_quads(loop: Loop, road: Road, e: int, thickness: float) -> wp.vec3i:
-    """The first place where the road is too tight, crosses, or is too narrow; -1 for none."""
-    line, n = loop.xy[e], loop.count[e]
-    side = wp.where(road.winding[e] < 0.0, -1.0, 1.0)
-    widest, longest = largest(loop.half_width[e], n), longest_edge(line, n)
-    half_turn = wp.pi * widest * wp.max(thickness, 1.0) * float(n) / perimeter(line, n)
-    reach = 2.0 * widest * wp.max(thickness, 1.0) + longest
-    per_edge = 1.0 / longest
-    tight, crossed, narrow = int(-1), int(-1), int(-1)
-    for i in range(n):
-        a, b = section_at(loop, road, e, i), section_at(loop, road, e, after(i, n))
-        bend = wp.abs(curvature_at(line, n, i))
-        tight = keep_first(tight, bend * thickness * a.half_width > 1.0, i)
-        crossed = keep_first(crossed, not is_convex(a, b, side), i)
-        narrow = keep_first(narrow, narrows(a, a, b), i)
-
-        middle = 0.5 * (a.center + b.center)
-        j = i + 1
-        while j < n:
-            spare = wp.length(0.5 * (line[j] + line[after(j, n)]) - middle) - reach
-            if spare > 0.0:  # and so it stays, for as many edges as fit into the spare distance
-                j += 1 + edges_within(spare, per_edge, n)
-                continue
-            c, d = section_at(loop, road, e, j), section_at(loop, road, e, after(j, n))
-            apart = wp.min(j - i, n - (j - i))
-            if float(apart) >= half_turn:
-                gap = thickness * (a.half_width + c.half_width)
-                tight = keep_first(tight, wp.length(c.center - a.center) < gap, i)
-            if (
-                apart > 1
-                and crossed < 0
-                and not (lies_behind(a, c, side) and lies_behind(b, c, side))
-            ):
-                crossed = keep_first(crossed, borders_cross(a, b, c, d), i)
-            narrow = keep_first(narrow, narrows(a, c, d) or narrows(c, a, b), i)
-            j += 1
-        if tight >= 0 and crossed >= 0 and narrow >= 0:
-            break
-    return wp.vec3i(tight, crossed, narrow)
 
 
 @wp.func
@@ -170,6 +93,11 @@ def check_turning(loop: Loop, verdict: Verdict, e: int, tolerance: float, crosse
         record_failure(verdict, e, _TURNING, wp.max(crossed, 0))
 
 
+@wp.func
+def _earlier(place: int, other: int) -> int:
+    return wp.where(place < 0 or (other >= 0 and other < place), other, place)
+
+
 @generation_kernel
 def _validity(
     first: int,
@@ -179,14 +107,23 @@ def _validity(
     loop: Loop,
     road: Road,
     verdict: Verdict,
+    found: wp.array2d[wp.vec3i],
 ) -> None:
+    """`found` is what a GPU's threads found among the quads. It is empty on a CPU."""
     e = first + wp.tid()
     if active[e] == 0:
         return
     if not check_points(gave_up, limits, loop, road, verdict, e):
         return
     knobs = limits.validity[e]
-    places = _check_quads(loop, road, e, 1.0 - knobs.relax_tol)
+    places = wp.vec3i(-1)
+    if found.shape[0] > 0:
+        for lane in range(found.shape[1]):
+            theirs = found[e, lane]
+            tight, crossed = _earlier(places[0], theirs[0]), _earlier(places[1], theirs[1])
+            places = wp.vec3i(tight, crossed, _earlier(places[2], theirs[2]))
+    elif has_lanes():
+        places = check_quads_in_lanes(loop, road, e, search_of(loop, road, e, knobs.relax_tol))
     record_overlaps(verdict, e, places)
     check_turning(loop, verdict, e, knobs.turning_tol, places[1])
     record_failure(verdict, e, _GRADE, too_steep_at(loop, e, limits.grade[e]))
@@ -203,8 +140,12 @@ def limits_of(knobs: Knobs) -> Limits:
 
 
 def _plan(work: Workspace, knobs: Knobs) -> list[Step]:
-    track = work.loop, work.columns(Road), work.verdict
-    return [work.job(_validity, work.gave_up, limits_of(knobs), *track)]
+    track, found, steps = (work.loop, work.columns(Road)), None, list[Step]()
+    if work.lanes > 1:
+        found = work.buffer(wp.vec3i, work.lanes)
+        steps.append(work.wide_job(search_quads, knobs.device(ValidityKnobs), *track, found))
+    limits = limits_of(knobs)
+    return [*steps, work.job(_validity, work.gave_up, limits, *track, work.verdict, found)]
 
 
 STAGES = (

@@ -3,6 +3,7 @@
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.job import lanes_on
 from track_gen._src.core.results import Layout
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.planar import cross2, plan
@@ -76,27 +77,32 @@ def _checksum(points: wp.array[wp.vec3], n: int) -> wp.uint64: ...  # type: igno
 def _refresh(
     first: int,
     mask: wp.array[int],
+    lanes: int,
     rows: Rows,
     flat: bool,
     plain_loops: bool,
     rings: Rings,
     checksum: wp.array[wp.uint64],
 ) -> None:
-    e = first + wp.tid()
+    """Each of an env's threads keeps a checksum of its own, so none waits for another."""
+    thread = first + wp.tid()
+    e, lane = thread // lanes, thread % lanes
     if not selected(mask, e) or (is_plain_loop(rows, e) and not plain_loops):
         return
     ring = ring_of(rings, e)
     ring.n = loop_count(rows, e)
     ring.end = wp.where(is_open(rows, e), wp.max(ring.n - 1, 0), 0)
     now = _checksum(ring.points, ring.n) + wp.uint64(ring.end)
-    if now == checksum[e]:
+    if now == checksum[thread]:
         return
-    checksum[e] = now
+    checksum[thread] = now
+    fit_radii(ring, flat, lane, lanes)
+    if lane > 0:
+        return
     area = float(0.0)
     for i in range(1, ring.n - 1):
         origin = ring.points[0]
         area += cross2(plan(ring.points[i] - origin), plan(ring.points[i + 1] - origin))
-    fit_radii(ring, flat)
     rings.count[e] = wp.where(wp.isfinite(area), ring.n, 0)
     rings.end[e] = ring.end
     rings.winding[e] = wp.sign(area)
@@ -129,8 +135,10 @@ class LoopIndex:
             end=wp.zeros(num_envs, int, device),
             winding=wp.zeros(num_envs, float, device),
         )
-        args = [None, rows, flat, plain_loops, self.rings, wp.zeros(num_envs, wp.uint64, device)]
-        self._job = loaded_job(_refresh, num_envs, args, device)
+        lanes = lanes_on(device)
+        checksums = wp.zeros(num_envs * lanes, wp.uint64, device)
+        args = [None, lanes, rows, flat, plain_loops, self.rings, checksums]
+        self._job = loaded_job(_refresh, num_envs * lanes, args, device)
 
     def refresh(self, ctx: LaunchContext, mask: wp.array[int] | None = None) -> None:
         run_masked(self._job, ctx, mask)

@@ -12,7 +12,7 @@ from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.hash import seed_at_epoch
 from track_gen._src.core.structs import filled
 from track_gen._src.generate.pipeline.running.knob_table import DeviceTable, latch
-from track_gen._src.generate.plan import Step, Verdict, Workspace, generation_kernel
+from track_gen._src.generate.plan import Step, Verdict, Workspace, generation_kernel, place_of
 from track_gen._src.generate.stages.gate_clearance import CLEARANCE_BITS
 
 _RETRY_SALT = 0x5BD1E995
@@ -73,10 +73,12 @@ def _settle(first: int, active: wp.array[int], retry: int, final: int, state: _E
 
 
 @generation_kernel
-def _blank(first: int, active: wp.array[int], word: int, rows_out: wp.array2d[int]) -> None:
-    e = first + wp.tid()
+def _blank(
+    first: int, active: wp.array[int], lanes: int, word: int, rows_out: wp.array2d[int]
+) -> None:
+    e, lane = place_of(first + wp.tid(), lanes)
     if active[e] != 0:
-        for i in range(rows_out.shape[1]):
+        for i in range(lane, rows_out.shape[1], lanes):
             rows_out[e, i] = word
 
 
@@ -111,7 +113,9 @@ class Passes:
     def poison(self) -> list[Step]:
         """Empty the envs that are still invalid."""
         return [
-            self._work.job(_blank, _NAN_WORD * column.per_point, _words(self._work.column(name)))
+            self._work.wide_job(
+                _blank, _NAN_WORD * column.per_point, _words(self._work.column(name))
+            )
             for name, column in columns_of(self._work.family).items()
             if name not in _KEPT_BY_POISON
         ]

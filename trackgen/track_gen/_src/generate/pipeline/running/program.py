@@ -98,7 +98,7 @@ class Program:
         ctx = self._context(None)
         refuse_capture(ctx.device, "building a generator")
         refuse_too_large(resolved)
-        compile_together([*dry_run(resolved).kernels, *PASS_KERNELS], ctx.device)
+        compile_together([*dry_run(resolved, ctx.device).kernels, *PASS_KERNELS], ctx.device)
         wp.synchronize_device(ctx.device)  # `seeds` and `out` may come from another stream
         with ctx.scope():
             self.seeds = _seed_state(seeds, self.layout, stream)
