@@ -1,4 +1,4 @@
-"""Pixels a second of the renderer on one thread: beside MuJoCo Warp's, by option, and by size.
+"""Pixels a second of the renderer on one thread: beside MuJoCo Warp's, by option, and in envs.
 
 The comparison needs the `benchmarks` extra. It fails if the two do not draw the same depth.
 """
@@ -6,16 +6,12 @@ The comparison needs the `benchmarks` extra. It fails if the two do not draw the
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import psutil
-import trimesh
 import warp as wp
 from numpy.typing import NDArray
 
@@ -23,7 +19,7 @@ from benchmarks.measuring import Row, one_thread, run_parts
 from track_gen import Track, io, sim
 from track_gen.render import Look, Renderer, look_at
 from track_gen.scene import Ground, MeshGeom, Road, Walls, WarpScene, build_scene, load_model
-from track_gen.settings import preset, start_warp_quietly
+from track_gen.settings import preset
 
 VIEWS, SIDE, FOV = 64, 64, 90.0
 _SAME_DEPTH, _LEAST_SHARE = 1e-3, 0.999
@@ -130,40 +126,5 @@ def environments(device: str) -> Iterator[Row]:
         yield f"`{kind.__name__}`, `{name}`", f"{float(f'{VIEWS / seconds:.3g}'):,.0f}"
 
 
-def _cost(device: str, views: int, side: int, triangles: int) -> tuple[float, float]:
-    """The seconds of a frame of a torus, and the bytes that its scene and renderer keep."""
-    start_warp_quietly()
-    sections = round((triangles / 2) ** 0.5)
-    torus = trimesh.creation.torus(2.0, 0.8, sections, sections)
-    turns = np.linspace(0, 2 * np.pi, views, endpoint=False)
-    places = np.column_stack([3.5 * np.cos(turns), 3.5 * np.sin(turns), np.full(views, 2.0)])
-
-    def built(mesh: Any, count: int, side: int) -> Renderer:
-        scene = WarpScene(1, device).add(MeshGeom(mesh, solid=False))
-        renderer = cameras(scene, (places[:count], look_at(places[:count], (0, 0, 0))), side)
-        renderer.render()
-        return renderer
-
-    def used() -> int:
-        host = psutil.Process().memory_info().rss
-        return int(host if device == "cpu" else -wp.get_device(device).free_memory)
-
-    built(trimesh.creation.box(), 1, 4)  # loads the kernels
-    before = used()
-    renderer = built(torus, views, side)
-    return least_seconds(device, renderer.render, budget=0.2)[0], used() - before
-
-
-def growth(device: str) -> Iterator[Row]:
-    """At the default tier. Each row comes from a process of its own."""
-    yield "Views", "Pixels of each", "Triangles", "A frame", "Memory"
-    for size in ((16, 64, 20_000), (160, 64, 20_000), (16, 202, 20_000), (16, 64, 200_000)):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            seconds, kept = pool.submit(_cost, device, *size).result()
-        views, side, triangles = size
-        cost = f"{1e3 * seconds:.3g} ms", f"{kept / 1e6:.0f} MB"
-        yield str(views), f"{side} x {side}", f"{triangles:,}", *cost
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, peer, options, environments, growth)
+    run_parts(__doc__, peer, options, environments)

@@ -31,9 +31,11 @@ def compare(config: TrackGenConfig, seed: int, once: bool = False) -> dict[str, 
     warm_ups, timed = (0, 1) if once else (_WARM_UPS, _TIMED)
     for _ in range(warm_ups):
         generator.generate()
+    wp.synchronize_device(config.device)
     start = time.perf_counter()
     for _ in range(timed):
         generator.generate()
+    wp.synchronize_device(config.device)
     seconds = (time.perf_counter() - start) / timed
 
     envs, tracks = config.num_envs, generator.result

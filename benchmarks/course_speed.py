@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import psutil
 import warp as wp
 
-from benchmarks.measuring import PRESETS_3D, Row, run_parts, seconds
+from benchmarks.measuring import (
+    PRESETS_3D,
+    Row,
+    duration,
+    figure,
+    memory_in_use,
+    run_parts,
+    seconds,
+)
 from track_gen import TrackGenConfig, tools
+from track_gen.collision import CollisionChecker
 from track_gen.course import Course
+from track_gen.heightfield import HeightFieldBaker
 from track_gen.settings import preset
 from track_gen.spawn import Spawner
 
@@ -25,20 +34,26 @@ def driven_course(config: TrackGenConfig, collision: str, *extra: tools.Componen
     return course
 
 
-def finer_tracks(device: str) -> Iterator[Row]:
-    costs: list[dict[str, float]] = []
-    for spacing in (0.06, 0.006):
+def calls(device: str) -> Iterator[Row]:
+    def costs(spacing: float) -> dict[str, float]:
         config = TrackGenConfig(num_envs=1024, device=device, spacing=spacing, N_max=1600)
+        plain = driven_course(config, "segments")
         course = driven_course(config, "segments", tools.Localizer())
-        calls = {
-            "`step` with a localizer": course.step,
+        field = CollisionChecker(plain.result, 1, method="sdf", sdf_resolution=64)
+        timed = {
+            "`Course.step`": plain.step,
+            "`Course.step` with a localizer": course.step,
             "`CollisionChecker.query`": course.collision.query,
             "`TrackLocalizer.query`": course.localizer.query,
+            "SDF bake, 64 x 64": field.bake,
+            "Heightfield bake, 64 x 64": HeightFieldBaker(plain.result, 64).bake,
         }
-        costs.append({name: seconds(call, device) for name, call in calls.items()})
-    yield "1,024 envs", "Cost with ten times the points"
-    for name, cost in costs[0].items():
-        yield name, f"{costs[1][name] / cost:.1f}x"
+        return {name: seconds(call, device, 0.15) for name, call in timed.items()}
+
+    yield "1,024 envs", "Envs a second", "Cost of ten times the points"
+    coarse, fine = costs(0.06), costs(0.006)
+    for name, cost in coarse.items():
+        yield name, figure(1024 / cost), f"{fine[name] / cost:.1f}x"
 
 
 def roads_3d(device: str) -> Iterator[Row]:
@@ -57,10 +72,10 @@ def masked_regeneration(device: str) -> Iterator[Row]:
     renew = partial(course.regenerate, mask=mask, advance=True)
     whole = seconds(partial(course.regenerate, advance=True), device)
     yield "`Course.regenerate`, 1,000 envs with an SDF and a heightfield", "Time"
-    yield "Every env", f"{1e3 * whole:.0f} ms"
-    yield "An empty mask", f"{1e6 * seconds(renew, device):.0f} µs"
+    yield "Every env", duration(whole)
+    yield "An empty mask", duration(seconds(renew, device))
     mask.assign((np.arange(1000) % 100 == 0).astype(np.int32))
-    yield "1% of the envs", f"{100 * seconds(renew, device) / whole:.1f}% of the whole"
+    yield "1% of the envs", duration(seconds(renew, device))
 
 
 def memory_growth(device: str) -> Iterator[Row]:
@@ -71,10 +86,10 @@ def memory_growth(device: str) -> Iterator[Row]:
     for repeats in (100, 10_000):
         for _ in range(repeats):
             course.regenerate(mask=mask, advance=True)
-        sizes.append(psutil.Process().memory_info().rss)
+        sizes.append(memory_in_use(device))
     yield "Regenerations", "Growth of memory"
     yield "10,000", f"{(sizes[1] - sizes[0]) / 1024:.0f} kB"
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, finer_tracks, roads_3d, masked_regeneration, memory_growth)
+    run_parts(__doc__, calls, roads_3d, masked_regeneration, memory_growth)

@@ -18,6 +18,7 @@ def _at_rest(observations: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def evaluation(device: str) -> Iterator[Row]:
     yield "Preset", "Policy", "Racing line", "Finished", "ms a course"
+    clock = time.process_time if device == "cpu" else time.perf_counter
     pilot, resting = load_policy("autopilot"), load_policy(_at_rest)
     for courses, label, policy, line in (
         ("f1tenth", "The autopilot", pilot, True),
@@ -27,9 +28,9 @@ def evaluation(device: str) -> Iterator[Row]:
     ):
         evaluate(policy, courses, count=1, line=line, device=device)  # which loads the kernels
         with one_thread():
-            began = time.process_time()
+            began = clock()
             found = evaluate(policy, courses, count=_COURSES, line=line, device=device)
-            took = (time.process_time() - began) / _COURSES
+            took = (clock() - began) / _COURSES
         cells = "yes" if line else "no", f"{found.finish_rate:.1%}", f"{1e3 * took:.1f}"
         yield f"`{courses}`", label, *cells
 

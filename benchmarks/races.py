@@ -1,12 +1,11 @@
 """The yield, speed and shape of drone races."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
 import shapely
 
-from benchmarks.measuring import Row, run_parts
+from benchmarks.measuring import Row, one_thread, run_parts, seconds
 from track_gen import io
 from track_gen.settings import preset
 from track_gen.venue import Venue
@@ -24,7 +23,7 @@ def _shape(course: io.GateCourse) -> list[float]:
 
 
 def races(device: str) -> Iterator[Row]:
-    yield "Of 2,048", "Yield", "CPU ms a course", "Legs cross", "Stacked", "Passes", "Lap (m)"
+    yield "Of 2,048", "Yield", "ms a course", "Legs cross", "Stacked", "Passes", "Lap (m)"
     small = {"fit_width": 5.0, "fit_height": 3.0, "race_height": 2.0}
     for label, settings in (
         ("`drone-race`", preset("drone-race")),
@@ -33,9 +32,8 @@ def races(device: str) -> Iterator[Row]:
         ("In 5 x 3 x 2 m", preset("lsy-race").with_values(**small)),
     ):
         generator = settings.with_values(num_envs=2048, device=device).build()
-        began = time.process_time()
-        batch = generator.generate()
-        took = (time.process_time() - began) / 2048
+        with one_thread():
+            batch, took = generator.result, seconds(generator.generate, device) / 2048
         courses = (c for c in io.courses_of(batch) if isinstance(c, io.GateCourse) and c.valid)
         cross, stacked, passes, lap = np.mean([_shape(course) for course in courses], 0)
         cells = f"{batch.valid.numpy().mean():.3f}", f"{1e3 * took:.1f}"

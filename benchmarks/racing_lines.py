@@ -10,18 +10,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.measuring import Row, one_thread, run_parts, seconds
+from benchmarks.measuring import Row, figure, one_thread, run_parts, seconds, where
 from track_gen import io, sim
 from track_gen.raceline import CarLimits, solver_for
 from track_gen.settings import preset
 
 _TOURING = CarLimits(margin=0.6, grip=12, acceleration=6, braking=12, top_speed=70)
-_TRACKS, _LAPPED, _LAPS = 16, 512, 3
+_TRACKS, _LAPPED, _LAPS = 8, 512, 3
 
 
 def scaling(device: str) -> Iterator[Row]:
-    yield "`grand-prix`, one thread", "Points", "ms for a line", "µs for a point"
-    for lap in 1500, 3000, 6000, 12000, 24000:
+    yield f"`grand-prix`, {where(device)}", "Points", "ms for a line", "µs for a point"
+    for lap in 1500, 6000, 24000:
         sizes = {"lap_length_range": (0.9 * lap, 1.1 * lap), "N_max": lap // 4}
         tracks = preset("grand-prix").with_values(num_envs=_TRACKS, device=device, **sizes)
         solver = solver_for(tracks.build().result, _TOURING)
@@ -37,9 +37,18 @@ def scaling(device: str) -> Iterator[Row]:
         )
 
 
+def presets(device: str) -> Iterator[Row]:
+    size = 64 if device == "cpu" else 4096
+    yield f"Racing lines, {size:,} at once", "Lines a second"
+    for name in "f1tenth", "club", "grand-prix", "drone-race", "drone-arena", "lsy":
+        settings = preset(name).with_values(num_envs=size, device=device)
+        solver = solver_for(settings.build().result, config=settings.config)
+        yield f"`{name}`", figure(size / seconds(solver.solve, device))
+
+
 def peer(device: str) -> Iterator[Row]:
     """Its one pass finds the least curvature, where ours goes on to the least time."""
-    yield "One `grand-prix` track, one thread", "Points", "Time"
+    yield f"One `grand-prix` track, {where(device)}", "Points", "Time"
     tracks = preset("grand-prix").with_values(num_envs=2, device=device).build().result.view(1, 2)
     (road,) = io.courses_of(tracks)
     assert isinstance(road, io.Road)
@@ -79,4 +88,4 @@ def laps(device: str) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, scaling, peer, laps)
+    run_parts(__doc__, presets, scaling, peer, laps)

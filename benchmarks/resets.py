@@ -68,7 +68,7 @@ def _kilobytes(env: sim.RaceEnv[Any]) -> str:
 
 def chain(_: str) -> Iterator[Row]:
     """The chain is the sum over the launches of their slowest thread's time, on a CPU core."""
-    title = f"A step of {_ENVS} envs (untested on a GPU)"
+    title = f"A step of {_ENVS} envs (counted on the CPU)"
     yield title, "Reset", "Launches", "Threads an env", "Longest chain, µs", "kB an env"
     lanes_for, gpu = copies.lanes_for, SimpleNamespace(is_cpu=False)
     first = np.arange(_ENVS) == 0

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
 
-import psutil
-
 from benchmarks.course_speed import driven_course
-from benchmarks.measuring import FAST_GENERATORS, Row, one_thread, run_parts, seconds
+from benchmarks.measuring import FAST_GENERATORS, Row, memory_in_use, one_thread, run_parts, seconds
 from track_gen import TrackGenConfig, TrackGenerator, tools
 from track_gen.collision import CollisionChecker
 from track_gen.exec import get_num_threads
@@ -58,14 +56,13 @@ def _step(config: TrackGenConfig) -> Callable[[], object]:
 def _measure(work: Work, num_envs: int, device: str) -> _Cost:
     start_warp_quietly()
     work(TrackGenConfig(device=device))()  # loads the kernels
-    process = psutil.Process()
-    before = process.memory_info().rss
+    before = memory_in_use(device)
     call = work(TrackGenConfig(num_envs=num_envs, device=device))
     shared = seconds(call, device)
     with one_thread():
         alone = seconds(call, device)
     # Nothing is allocated or freed after building, so the present size is also the peak.
-    grown = process.memory_info().rss - before
+    grown = memory_in_use(device) - before
     return _Cost(alone / num_envs, shared / num_envs, grown / num_envs)
 
 

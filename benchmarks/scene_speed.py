@@ -1,10 +1,5 @@
-"""What a solid scene costs: ``python -m benchmarks.scene_speed [--cuda]``.
+"""What a solid scene costs: distance queries, rays and contacts."""
 
-The exit status is 1 if ten times the walls or the cones cost three times as much, or more.
-"""
-
-import argparse
-import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,16 +8,14 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from benchmarks.measuring import one_thread, seconds
+from benchmarks.measuring import Row, figure, one_thread, run_parts, seconds
 from track_gen import Track, TrackGenerator
-from track_gen.exec import get_num_threads
 from track_gen.scene import Cones, Geom, MeshGeom, Obstacles, Road, Walls, WarpScene, build_scene
-from track_gen.settings import preset, start_warp_quietly
+from track_gen.settings import preset
 from track_gen.sim import SphereContacts
 
-Row = tuple[str, str]
 Call = Callable[..., Any]
-ENVS, PER_ENV, MOST_GROWTH = 256, 256, 3.0
+ENVS, PER_ENV = 256, 256
 
 
 def tracks(name: str, device: str, num_envs: int = ENVS, **values: Any) -> Track:
@@ -59,7 +52,7 @@ class Probes:
 
 def _rate(call: Call, scene: WarpScene) -> float:
     out = call()
-    return len(out[0]) / seconds(partial(call, out=out), str(scene.device))
+    return len(out[0]) / seconds(partial(call, out=out), str(scene.device), 0.15)
 
 
 def _cost_ratio(first: Call, second: Call, device: str) -> float:
@@ -77,21 +70,28 @@ def _cost_ratio(first: Call, second: Call, device: str) -> float:
 
 
 def _millions(rate: float) -> str:
-    return f"{rate / 1e6:.2f} M/s"
+    return figure(rate / 1e6)
 
 
 def throughput(device: str) -> Iterator[Row]:
-    for name in ("default", "f1tenth", "club"):
+    yield "Millions a second", "Distance queries", "Rays"
+    for name in ("f1tenth", "club"):
         track = tracks(name, device)
         probes = Probes(track)
         choices: dict[str, list[Geom]] = {
-            "walls": [Walls()],
-            "all four parts": [Walls(), Road(), Cones(), Obstacles(8, gap=0.4 * probes.width)],
+            "walls alone": [Walls()],
+            "with a road, cones and obstacles": [
+                Walls(),
+                Road(),
+                Cones(),
+                Obstacles(8, gap=0.4 * probes.width),
+            ],
         }
         for label, parts in choices.items():
             scene = build_scene(track, parts)
-            yield f"{name}, {label}: queries", _millions(_rate(probes.queries(scene), scene))
-            yield f"{name}, {label}: rays", _millions(_rate(probes.rays(scene), scene))
+            rates = (_rate(ask(scene), scene) for ask in (probes.queries, probes.rays))
+            yield f"`{name}`, {label}", *map(_millions, rates)
+    yield from _meshes(device)
 
 
 def contacts(device: str) -> Iterator[Row]:
@@ -100,10 +100,11 @@ def contacts(device: str) -> Iterator[Row]:
     balls = SphereContacts(build_scene(track), 0.02 * probes.width, gap="auto", restitution=1.0)
     velocity = probes.directions * (30 * probes.width)
     took = seconds(partial(balls.step, probes.points, velocity, 1 / 60), device)
-    yield 'sphere steps, gap="auto", half a road width each', _millions(len(velocity) / took)
+    yield "Of half a road width each", "Millions a second"
+    yield 'Steps of `SphereContacts` with `gap="auto"`', _millions(len(velocity) / took)
 
 
-def meshes(device: str) -> Iterator[Row]:
+def _meshes(device: str) -> Iterator[Row]:
     import trimesh
 
     ring = trimesh.creation.torus(0.5, 0.2, major_sections=100, minor_sections=50)
@@ -111,15 +112,15 @@ def meshes(device: str) -> Iterator[Row]:
         np.random.default_rng(0).uniform(-0.8, 0.8, (20_000, 3)), wp.vec3, device=device
     )
     for label, geom in {
-        "BVH": MeshGeom(ring),
-        "cascade": MeshGeom(ring, enable_sdf=True, sdf_voxel_size=0.03),
+        "searched exactly": MeshGeom(ring),
+        "baked into grids": MeshGeom(ring, enable_sdf=True, sdf_voxel_size=0.03),
     }.items():
         scene = WarpScene(1, device).add(geom)
         rate = _rate(partial(scene.query_sdf, points), scene)
-        yield f"mesh of 10,000 triangles, {label}: queries", _millions(rate)
+        yield f"A mesh of 10,000 triangles, {label}", _millions(rate), ""
 
 
-def growth(device: str) -> Iterator[tuple[str, float]]:
+def growth(device: str) -> Iterator[Row]:
     """On the same roads, from the same places: the cost of ten times the elements."""
     coarse = tracks("default", device, 64, spacing=0.06)
     fine = tracks("default", device, 64, spacing=0.006, N_max=4096)
@@ -128,29 +129,12 @@ def growth(device: str) -> Iterator[tuple[str, float]]:
         "walls": [build_scene(track, [Walls()]) for track in (coarse, fine)],
         "cones": [build_scene(coarse, [Cones(step, 0.005)]) for step in (0.15, 0.015)],
     }
+    yield "In each env", "Cost of a query", "Cost of a ray"
     for name, (few, many) in pairs.items():
         sizes = " to ".join(f"{s[name].counts.numpy().mean():.0f}" for s in (few, many))
-        for kind, ask in {"query": probes.queries, "ray": probes.rays}.items():
-            ratio = _cost_ratio(ask(few), ask(many), device)
-            yield f"{sizes} {name} an env: cost of a {kind}", ratio
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Time distance queries, rays and contacts.")
-    parser.add_argument("--cuda", action="store_true", help="run on the GPU")
-    device = "cuda:0" if parser.parse_args().cuda else "cpu"
-    start_warp_quietly()
-    if device != "cpu" and not wp.is_cuda_available():
-        parser.error("--cuda needs a GPU, and Warp finds none")
-    print(f"{device}, {get_num_threads()} CPU threads")
-    for table in (throughput, contacts, meshes):
-        for label, figure in table(device):
-            print(f"{label:<56}{figure:>12}", flush=True)
-    ratios = dict(growth(device))
-    for label, ratio in ratios.items():
-        print(f"{label:<56}{ratio:>10.2f} x")
-    return int(max(ratios.values()) >= MOST_GROWTH)
+        ratios = (_cost_ratio(ask(few), ask(many), device) for ask in (probes.queries, probes.rays))
+        yield f"{sizes} {name}", *(f"{ratio:.1f}x" for ratio in ratios)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_parts(__doc__, throughput, contacts, growth)

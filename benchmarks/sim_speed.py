@@ -13,33 +13,26 @@ import warp as wp
 from numpy.typing import NDArray
 
 import track_gen.gym  # noqa: F401
-from benchmarks.measuring import PRESETS_3D, Row, run_parts, seconds
+from benchmarks.measuring import PRESETS_3D, REAL_SIZE, Row, array_bytes, figure, run_parts, seconds
 from track_gen import sim
 from track_gen.settings import PRESETS
 
 ENVS, EPISODE = 1024, 512
 _STEPS_TIMED, _STEPS_TO_SPEED = 8, 60
 _LAPPED_COURSES = 512
-_REAL_SIZE = (
-    "f1tenth",
-    "f1tenth-hall",
-    "formula-student",
-    "club",
-    "grand-prix",
-    "drone-arena",
-    "lsy",
-)
 
 
 def rate(step: Callable[[], object], envs: int, device: str) -> str:
     """Of steps that are timed a few at once, so that each timing has its share of resets."""
+    # A GPU makes up to eight episodes' courses at once, and the best timing must not miss that.
+    timed = _STEPS_TIMED if device == "cpu" else 8 * EPISODE
 
-    def several(count: int = _STEPS_TIMED) -> None:
+    def several(count: int = timed) -> None:
         for _ in range(count):
             step()
 
     several(_STEPS_TO_SPEED)
-    return f"{float(f'{envs * _STEPS_TIMED / seconds(several, device, 2.0):.3g}'):,.0f}"
+    return figure(envs * timed / seconds(several, device, 0.5))
 
 
 def dynamics(vehicle: sim.Vehicle[Any, Any], low: Any, high: Any) -> Callable[[], object]:
@@ -88,34 +81,38 @@ def car_racing() -> str:
 
 
 def speed(device: str) -> Iterator[Row]:
-    episodes = f"New course every {EPISODE} steps"
-    yield f"Steps a second, {ENVS:,} envs", "Step", "Fixed courses", episodes
+    episodes = f"A new course every {EPISODE} steps"
+    yield f"Steps a second, {ENVS:,} envs", "Fixed courses", episodes, "kB an env"
     for name, vehicle, low, high in (
         ("Car, dynamics alone", sim.Car(ENVS, device=device), (-0.3, 0.05), (0.3, 0.3)),
         ("Multirotor, dynamics alone", sim.Multirotor(ENVS, device=device), 0.49, 0.51),
     ):
-        yield name, f"{vehicle.dt:g} s", rate(dynamics(vehicle, low, high), ENVS, device), "-"
-    kinds: list[tuple[str, Any, dict[str, Any]]] = [
-        ("`CarEnv`", sim.CarEnv, {}),
-        ("`DroneEnv`", sim.DroneEnv, {}),
-        ("`CarEnv` with a 64-ray lidar", sim.CarEnv, {"lidar": {"rays": 64}}),
-    ]
-    for name, kind, options in kinds:
-        rates = []
-        for renewed in (False, True):
-            env = kind(None, ENVS, device=device, new_courses=renewed, **options)
-            rates.append(rate(racing(env), ENVS, device))
-        yield name, f"{env.dt:g} s", *rates
+        yield name, rate(dynamics(vehicle, low, high), ENVS, device), "", ""
+    yield "`CarEnv`", *_fixed_and_new(sim.CarEnv, None, device)
+    yield "`CarEnv`, a 64-ray lidar", *_fixed_and_new(sim.CarEnv, None, device, lidar={"rays": 64})
+    yield "`DroneEnv`", *_fixed_and_new(sim.DroneEnv, None, device)
     steps = (through_gymnasium(device, new_courses=renewed) for renewed in (False, True))
-    yield "`TrackGen/Car-v0`", f"{env.dt:g} s", *(rate(step, ENVS, device) for step in steps)
-    yield "`CarRacing-v3`: one env, which draws 96 x 96 pixels", "0.02 s", car_racing(), "-"
+    yield "`TrackGen/Car-v0`", *(rate(step, ENVS, device) for step in steps), ""
+
+
+def _fixed_and_new(kind: Any, courses: str | None, device: str, **options: Any) -> Row:
+    rates = []
+    for renewed in (False, True):
+        env = kind(courses, ENVS, device=device, new_courses=renewed, **options)
+        rates.append(rate(racing(env), ENVS, device))
+    return *rates, figure(array_bytes(env) / ENVS / 1e3)
 
 
 def roads_3d(device: str) -> Iterator[Row]:
-    yield f"`CarEnv`, steps a second, {ENVS:,} envs", "Fixed courses", f"New every {EPISODE} steps"
-    for name in ("f1tenth", *PRESETS_3D):
-        envs = (sim.CarEnv(name, ENVS, device=device, new_courses=new) for new in (False, True))
-        yield f"`{name}`", *(rate(racing(env), ENVS, device) for env in envs)
+    episodes = f"A new course every {EPISODE} steps"
+    yield f"`CarEnv` steps a second, {ENVS:,} envs", "Fixed courses", episodes, "kB an env"
+    for name in PRESETS_3D:
+        yield f"`{name}`", *_fixed_and_new(sim.CarEnv, name, device)
+
+
+def peer(_: str) -> Iterator[Row]:
+    yield "On the CPU", "Steps a second"
+    yield "`CarRacing-v3`: one env, which draws 96 x 96 pixels", car_racing()
 
 
 def lap_times(env: sim.RaceEnv[Any]) -> NDArray[np.float64]:
@@ -134,7 +131,7 @@ def lap_times(env: sim.RaceEnv[Any]) -> NDArray[np.float64]:
 
 def laps(device: str) -> Iterator[Row]:
     yield "Autopilot, from the line", "Laps without a touch", "Median time"
-    for name in (*_REAL_SIZE, *PRESETS_3D):
+    for name in (*REAL_SIZE, "lsy", *PRESETS_3D):
         kind: Any = sim.CarEnv if PRESETS[name].kind == "tracks" else sim.DroneEnv
         times = lap_times(kind(name, _LAPPED_COURSES, device=device))
         lapped = f"{np.isfinite(times).sum()} of {_LAPPED_COURSES}"
@@ -142,4 +139,4 @@ def laps(device: str) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, speed, roads_3d, laps)
+    run_parts(__doc__, speed, roads_3d, peer, laps)

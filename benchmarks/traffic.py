@@ -6,12 +6,11 @@ from typing import Any
 
 import warp as wp
 
-from benchmarks.measuring import Row, one_thread, run_parts
+from benchmarks.measuring import Row, array_bytes, one_thread, run_parts, where
 from track_gen import sim
-from track_gen._src.runtime.testing.memory import arrays_in
 
 _ROWS, _COURSES = 256, 64
-_STEPS, _ROUNDS = 20, 12
+_STEPS, _ROUNDS = 20, 8
 
 
 def race(kind: Any, envs: int, agents: int, device: str, **options: Any) -> sim.RaceEnv[Any]:
@@ -37,7 +36,7 @@ def rates(envs: list[sim.RaceEnv[Any]]) -> list[float]:
 
 def speed(device: str) -> Iterator[Row]:
     yield (
-        f"Steps a second of {_ROWS} agents, on one thread",
+        f"Steps a second of {_ROWS} agents, on {where(device)}",
         "Alone",
         "4 to a course",
         "8 to a course",
@@ -56,22 +55,13 @@ def speed(device: str) -> Iterator[Row]:
         yield name, f"{float(f'{alone:.3g}'):,.0f}", *shares
 
 
-def array_bytes(env: sim.RaceEnv[Any]) -> int:
-    """Of all that it has allocated. Views of one allocation count once."""
-    spans = sorted((a.ptr, a.ptr + a.capacity) for a in arrays_in(env, "env").values() if a.ptr)
-    total = reached = 0
-    for start, end in spans:
-        total, reached = total + max(end - max(start, reached), 0), max(end, reached)
-    return total
-
-
 def memory(device: str) -> Iterator[Row]:
     counts = 1, 4, 8, 16, 32
     yield "Agents to a course", *map(str, counts)
     for name, kind in (("cars", sim.CarEnv), ("drones", sim.DroneEnv)):
         sizes = (array_bytes(race(kind, _COURSES, k, device, lidar=True)) for k in counts)
         yield (
-            f"KB for each course, {name} with a lidar",
+            f"kB for each course, {name} with a lidar",
             *(f"{s / _COURSES / 1e3:.1f}" for s in sizes),
         )
 

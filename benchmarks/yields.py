@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measuring import FAST_GENERATORS, Row, run_parts
+from benchmarks.measuring import FAST_GENERATORS, PRESETS_3D, REAL_SIZE, Row, run_parts
 from track_gen import GateGenConfig, GateGenerator, TrackGenConfig, TrackGenerator
 from track_gen.rules import measure_rules
+from track_gen.settings import preset
 
 HARD_RULES: tuple[Mapping[str, Any], ...] = (
     {"lap_length_range": (6.5, 7.0)},
@@ -81,5 +82,12 @@ def rules(device: str) -> Iterator[Row]:
         yield _label(rule), *cells
 
 
+def presets(device: str) -> Iterator[Row]:
+    yield "Preset", "Yield of 2,048, no retries"
+    for name in (*REAL_SIZE, *PRESETS_3D):
+        batch = preset(name).with_values(num_envs=2048, device=device).build().result
+        yield f"`{name}`", f"{batch.valid.numpy().mean():.3f}"
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, strains, retries, rules)
+    run_parts(__doc__, strains, retries, rules, presets)
