@@ -26,7 +26,7 @@ LIMITS = MappingProxyType(
         "json_values": 5_000_000,
         "triangles": 20_000_000,
         "instanced_triangles": 1_000_000_000,
-        "sparse_rows": 20_000_000,
+        "bytes_of_arrays": 1 << 30,
         "concave_corners": 2_000,
         "parts": 200_000,
         "lights": 1_000,

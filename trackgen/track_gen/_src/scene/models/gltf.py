@@ -11,9 +11,16 @@ from track_gen._src.runtime.shared.utility import check_choice
 from track_gen._src.scene.models.files import extras
 from track_gen._src.scene.models.files.document import SUFFIXES, Document
 from track_gen._src.scene.models.files.entries import Entry
+from track_gen._src.scene.models.files.geometry import Geometry
 from track_gen._src.scene.models.files.materials import Paint, read_paints
-from track_gen._src.scene.models.files.nodes import Placed, placed_nodes, scene_of
-from track_gen._src.scene.models.files.primitives import read_mesh, triangle_count
+from track_gen._src.scene.models.files.nodes import (
+    Placed,
+    copies_of,
+    place_of,
+    placed_nodes,
+    scene_of,
+)
+from track_gen._src.scene.models.files.primitives import accessors_of, read_mesh, triangle_count
 from track_gen._src.scene.models.model import Material, Model, Part
 
 Detail = Literal["shape", "labels", "looks"]
@@ -52,33 +59,44 @@ def open_document(path: Path) -> Document:
 
 
 def read_model(document: Document, detail: Detail, up: str = "y") -> Model:
-    with faults_as(ValueError, document.path):
+    # `Part` and `Mesh` refuse what overflows.
+    with faults_as(ValueError, document.path), np.errstate(all="ignore"):
         _check_extensions(document.root, detail)
         placed, axes = placed_nodes(document), _AXES[up]
         primitives = _primitives(document, placed)
-        paints = _paints(document, primitives) if detail == "looks" else {}
+        every = [primitive for listed in primitives.values() for primitive in listed]
+        paints = _paints(document, every) if detail == "looks" else {}
+        given = {p.name: accessors_of(document, p, paints.get(p.name)) for p in every}
+        roles = [*given.values(), *(each.copies for each in placed)]
+        accessors = (accessor for each in roles for accessor in each.values())
+        geometry = Geometry(document, accessors, [place_of(each.node) for each in placed])
         turn = axes[:3, :3].astype(np.float32)
         meshes = {
-            name: tuple(read_mesh(document, p, paints.get(p.name), turn) for p in listed)
-            for name, listed in primitives.items()
+            name: tuple(
+                read_mesh(geometry, p, given[p.name], paints.get(p.name), turn) for p in own
+            )
+            for name, own in primitives.items()
         }
-        scene = scene_of(document)
+        scene, lamps = scene_of(document), []
         classes = {} if detail == "shape" else extras.read_classes(scene)
-        parts = []
-        for node, name, parent, transform, mesh in placed:
-            label = None
-            if detail != "shape":
-                label = extras.read_label(node, classes)
-                label = label or extras.read_label(mesh or Entry({}), classes)
-            with node.blamed(), np.errstate(all="ignore"):
-                own = () if mesh is None else meshes[mesh.name]
-                parts.append(Part(name, own, axes @ transform @ axes.T, parent, label))
-        if detail != "looks":
-            return Model(tuple(parts), classes=classes, name=document.path.stem)
-        lamps = [each for each in placed if each.node.extension(extras.LIGHTS)]
+        parts, part_of = list[Part](), {-1: -1}
+        for k, each in enumerate(placed):
+            node, name, parent, mesh, copies = each
+            part_of[k], transform = len(parts), axes @ geometry.matrices[k] @ axes.T
+            if parent >= 0:
+                transform = parts[part_of[parent]].transform @ transform
+            label = None if detail == "shape" else extras.read_label(node, mesh, classes)
+            own = () if mesh is None else meshes[mesh.name]
+            with node.blamed():
+                parts.append(Part(name, () if copies else own, transform, part_of[parent], label))
+                if copies:
+                    moved = enumerate(transform @ axes @ copies_of(each, geometry) @ axes.T)
+                    parts += [Part(f"{name}[{n}]", own, m, part_of[k], label) for n, m in moved]
+            if detail == "looks" and node.extension(extras.LIGHTS):
+                lamps.append((node, transform @ axes))
         check_limit("lights", len(lamps))
-        lights = tuple(extras.read_light(document, x.node, axes @ x.transform) for x in lamps)
-        environment = extras.read_environment(scene)
+        lights = tuple(extras.read_light(document, *lamp) for lamp in lamps)
+        environment = extras.read_environment(scene) if detail == "looks" else None
         return Model(tuple(parts), lights, environment, classes, document.path.stem)
 
 
@@ -96,21 +114,20 @@ def _primitives(document: Document, placed: list[Placed]) -> dict[str, list[Entr
     primitives: dict[str, list[Entry]] = {}
     sizes: dict[str, int] = {}
     pieces = triangles = 0
-    for mesh in (each.mesh for each in placed if each.mesh is not None):
-        check_limit("parts", pieces := pieces + len(mesh.listed("primitives")))
+    for mesh, times in ((each.mesh, each.instances) for each in placed if each.mesh is not None):
+        check_limit("parts", pieces := pieces + times * len(mesh.listed("primitives")))
         if mesh.name not in primitives:
             counts = [(p, triangle_count(document, p)) for p in mesh.items("primitives")]
             primitives[mesh.name] = [primitive for primitive, count in counts if count]
             sizes[mesh.name] = sum(count for _, count in counts)
-        triangles += sizes[mesh.name]
+        triangles += times * sizes[mesh.name]
     check_limit("triangles", sum(sizes.values()))
     check_limit("instanced_triangles", triangles)
     return primitives
 
 
-def _paints(document: Document, primitives: dict[str, list[Entry]]) -> dict[str, Paint]:
+def _paints(document: Document, every: list[Entry]) -> dict[str, Paint]:
     """By each primitive's place in the file."""
-    every = [primitive for listed in primitives.values() for primitive in listed]
     used = {p.name: document.follow(p, "material", "materials") for p in every if p.has("material")}
     paints, bare = read_paints(document, used.values()), Paint(Material())
     return {p.name: paints[used[p.name].name] if p.name in used else bare for p in every}

@@ -1,8 +1,4 @@
-"""The bytes of a glTF file: its container, the files beside it, and its arrays.
-
-trimesh drops sparse arrays, triangle fans, samplers, texture transforms and lights, and allocates
-what a file declares. So the structure is followed here, with every size checked first.
-"""
+"""The JSON of a glTF file, which the guards need first, and the bytes that it may link to."""
 
 import base64
 import os
@@ -11,19 +7,14 @@ import re
 import struct
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-
-from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, read_bytes, size_of
+from track_gen._src.core.files.faults import Fault, check_limit, read_bytes, size_of
 from track_gen._src.core.files.text import read_text
 from track_gen._src.core.files.tree import parse_json
 from track_gen._src.scene.models.files.entries import Entry
 
 SUFFIXES = ".glb", ".gltf"
-_INDICES = {5121: "u1", 5123: "<u2", 5125: "<u4"}
-_COMPONENTS = {5120: "i1", 5122: "<i2", 5126: "<f4", **_INDICES}
 _NOT_BELOW = re.compile(r"^(/|\.\.(/|$)|[^/]*:)")
 _UNSPELLABLE = re.compile(r"[\0\ud800-\udfff]")
 _IN_FOLDER = "a file in the model's own folder or below it"
@@ -48,8 +39,6 @@ class Document:
         self.root = Entry(top)
         if not self.root.child("asset").text("version", "2.0").startswith("2"):
             raise self.root.child("asset").fault("version", "'2.0'")
-        self._rebuilt: dict[str, Any] = {}
-        self._rebuilt_rows = 0
 
     def follow(self, entry: Entry, key: str, table: str) -> Entry:
         """The object in the list `table` whose position `entry` gives."""
@@ -63,56 +52,9 @@ class Document:
                     self.picture(image)
 
     def picture(self, image: Entry) -> memoryview:
-        return memoryview(self._link(image)) if image.has("uri") else self._view(image)[0]
+        return memoryview(self._link(image)) if image.has("uri") else self.view(image)[0]
 
-    def rows(self, accessor: Entry) -> int:
-        return accessor.whole("count", below=3 * LIMITS["triangles"] + 1)
-
-    def indices(self, accessor: Entry) -> Any:
-        accessor.choice("componentType", _INDICES)
-        return self._array(accessor, {"SCALAR": 1})[:, 0]
-
-    def floats(self, accessor: Entry, widths: tuple[int, ...], rows: Any = slice(None)) -> Any:
-        """Those `rows` of an array of vectors."""
-        stored = self._array(accessor, {f"VEC{width}": width for width in widths})[rows]
-        if stored.dtype.kind != "f" and accessor.choice("normalized", {False: 0, True: 1}, False):
-            return np.maximum(stored / np.float32(np.iinfo(stored.dtype).max), -1)
-        return stored.astype(np.float32)
-
-    def _array(self, accessor: Entry, widths: dict[str, int]) -> Any:
-        """A view of the file's bytes, unless it is sparse."""
-        dtype = accessor.choice("componentType", _COMPONENTS)
-        shape = self.rows(accessor), accessor.choice("type", widths)
-        dense = self._strided(accessor, shape, dtype) if accessor.has("bufferView") else None
-        if not (sparse := accessor.child("sparse")):
-            return np.broadcast_to(np.zeros((), dtype), shape) if dense is None else dense
-        if accessor.name not in self._rebuilt:
-            check_limit("sparse_rows", self._rebuilt_rows + shape[0])
-            count, listed = sparse.whole("count", below=shape[0] + 1), sparse.child("indices")
-            places = self._strided(listed, (count, 1), listed.choice("componentType", _INDICES))
-            if (last := places.max(initial=0)) >= max(shape[0], 1):
-                raise Fault(f"{listed.name} must be below {shape[0]:,}; got {last:,}")
-            array = np.zeros(shape, dtype) if dense is None else dense.copy()
-            array[places[:, 0]] = self._strided(sparse.child("values"), (count, shape[1]), dtype)
-            self._rebuilt[accessor.name] = array
-            self._rebuilt_rows += shape[0]
-        return self._rebuilt[accessor.name]
-
-    def _strided(self, entry: Entry, shape: tuple[int, int], dtype: str) -> Any:
-        data, view = self._view(entry)
-        size = np.dtype(dtype).itemsize
-        row = size * shape[1]
-        start, stride = entry.whole("byteOffset", 0), view.whole("byteStride", 0, 256) or row
-        if stride < row:
-            raise view.fault("byteStride", f"at least {row}, the length of a row of {entry.name}")
-        if (end := start + max((shape[0] - 1) * stride + row, 0)) > len(data):
-            raise Fault(
-                f"{entry.name} needs {end:,} bytes for its {shape[0]:,} rows, "
-                f"and {view.name} has {len(data):,}"
-            )
-        return np.ndarray(shape, dtype, data, start, (stride, size))
-
-    def _view(self, entry: Entry) -> tuple[memoryview, Entry]:
+    def view(self, entry: Entry) -> tuple[memoryview, Entry]:
         view = self.follow(entry, "bufferView", "bufferViews")
         buffer = self.follow(view, "buffer", "buffers")
         if not buffer.has("uri") and buffer.name != "buffers[0]":

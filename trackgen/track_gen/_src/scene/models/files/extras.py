@@ -49,8 +49,12 @@ def read_classes(scene: Entry) -> dict[int, str]:
         return numbered_names("classes", holder.values["classes"])
 
 
-def read_label(entry: Entry, classes: Mapping[int, str]) -> str | None:
-    """The class of a node or a mesh, which the file gives by name or by number."""
+def read_label(node: Entry, mesh: Entry | None, classes: Mapping[int, str]) -> str | None:
+    """The class of a node, or else of its mesh, which the file gives by name or by number."""
+    return _label(node, classes) or _label(mesh or Entry({}), classes)
+
+
+def _label(entry: Entry, classes: Mapping[int, str]) -> str | None:
     if not (holder := _holder(entry, "class")):
         return None
     if isinstance(holder.values["class"], str):

@@ -1,5 +1,6 @@
 """The tree of a glTF file's nodes, and where each one stands."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,17 +8,22 @@ import numpy as np
 from track_gen._src.core.files.faults import Fault, check_limit
 from track_gen._src.scene.models.files.document import Document
 from track_gen._src.scene.models.files.entries import Entry
+from track_gen._src.scene.models.files.geometry import Geometry, rows
 
-_IDENTITY = np.eye(4)
+_UNMOVED = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
 class Placed(NamedTuple):
     node: Entry
     name: str
     parent: int
-    transform: Any
-    """To the scene's frame, in the file's axes."""
     mesh: Entry | None
+    copies: dict[str, Entry]
+    """The accessors of `EXT_mesh_gpu_instancing`, by what they set."""
+
+    @property
+    def instances(self) -> int:
+        return max(map(rows, self.copies.values()), default=1)
 
 
 def scene_of(document: Document) -> Entry:
@@ -36,7 +42,7 @@ def placed_nodes(document: Document) -> list[Placed]:
     check_limit("parts", count)
     scene, placed = scene_of(document), list[Placed]()
     holders: dict[int, str] = {}
-    stack = [(index, -1, scene.name) for index in reversed(scene.wholes("nodes", count))]
+    parts, stack = 0, [(index, -1, scene.name) for index in reversed(scene.wholes("nodes", count))]
     while stack:
         index, parent, holder = stack.pop()
         node = document.root.item("nodes", index)
@@ -45,53 +51,41 @@ def placed_nodes(document: Document) -> list[Placed]:
                 f"{node.name} must have one parent, as nodes form a tree without cycles; "
                 f"got {holders[index]} and {holder}"
             )
-        holders[index], own, name = holder, len(placed), node.text("name", "") or f"node {index}"
-        with np.errstate(all="ignore"):  # `Part` refuses what overflows
-            transform = (placed[parent].transform if parent >= 0 else _IDENTITY) @ _local(node)
+        holders[index], name = holder, node.text("name", "") or f"node {index}"
         mesh = document.follow(node, "mesh", "meshes") if node.has("mesh") else None
-        copies = node.extension("EXT_mesh_gpu_instancing").child("attributes")
-        placed.append(Placed(node, name, parent, transform, None if copies else mesh))
-        if copies:
-            with np.errstate(all="ignore"):
-                matrices = transform @ _copies(document, copies, len(placed))
-            source = Entry({"extras": node.values.get("extras")}, node.name)
-            placed += [Placed(source, f"{name}[{k}]", own, m, mesh) for k, m in enumerate(matrices)]
-        stack += [(child, own, node.name) for child in reversed(node.wholes("children", count))]
+        stack += [(k, len(placed), node.name) for k in reversed(node.wholes("children", count))]
+        placed.append(own := Placed(node, name, parent, mesh, _copies(document, node)))
+        check_limit("parts", parts := parts + 1 + (own.instances if own.copies else 0))
     return placed
 
 
-def _local(node: Entry) -> Any:
-    if node.has("matrix"):
-        return np.reshape(node.numbers("matrix", (0,) * 16), (4, 4)).T
-    if not any(rotation := node.numbers("rotation", (0, 0, 0, 1))):
+def place_of(node: Entry) -> dict[str, Any]:
+    """The checked numbers that place it in its parent."""
+    usual = {"matrix": (0,) * 16} if node.has("matrix") else _UNMOVED
+    place = {key: node.numbers(key, usual[key]) for key in usual if node.has(key)}
+    if "rotation" in place and math.hypot(*place["rotation"]) < 1e-6:
         raise node.fault("rotation", "a unit quaternion")
-    shift, scale = node.numbers("translation", (0, 0, 0)), node.numbers("scale", (1, 1, 1))
-    return _composed(np.array([shift]), np.array([rotation]), np.array([scale]))[0]
+    return place
 
 
-def _copies(document: Document, attributes: Entry, before: int) -> Any:
-    usual = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
-    given = {k: document.follow(attributes, k, "accessors") for k in usual if attributes.has(k)}
-    counts = sorted({document.rows(accessor) for accessor in given.values()}) or [1]
-    if len(counts) > 1:
-        raise Fault(f"{attributes.name} must all have one count; got {counts}")
-    check_limit("parts", before + counts[0])
-    columns = (
-        document.floats(given[key], (len(row),)) if key in given else np.tile(row, (counts[0], 1))
-        for key, row in usual.items()
-    )
-    return _composed(*(column.astype(float) for column in columns))
-
-
-def _composed(shifts: Any, quaternions: Any, scales: Any) -> Any:
+def copies_of(placed: Placed, geometry: Geometry) -> Any:
+    """A matrix for each, in the node's frame."""
     from scipy.spatial.transform import Rotation  # slow to import
 
-    matrices = np.tile(_IDENTITY, (len(shifts), 1, 1))
-    if len(shifts) and (quaternions != (0, 0, 0, 1)).any():
-        lengths = np.linalg.norm(quaternions, axis=1)
-        if not (sound := (lengths > 1e-6) & (lengths < 1e13)).all():
-            raise Fault(f"a rotation must be a unit quaternion; got {quaternions[~sound][0]}")
-        matrices[:, :3, :3] = Rotation.from_quat(quaternions).as_matrix()
-    matrices[:, :3, :3] *= scales[:, None]
+    shifts, turns, scales = (
+        geometry.floats(placed.copies[key], len(usual)) if key in placed.copies else [usual]
+        for key, usual in _UNMOVED.items()
+    )
+    matrices = np.tile(np.eye(4), (placed.instances, 1, 1))
+    matrices[:, :3, :3] = Rotation.from_quat(turns).as_matrix() * np.expand_dims(scales, 1)
     matrices[:, :3, 3] = shifts
     return matrices
+
+
+def _copies(document: Document, node: Entry) -> dict[str, Entry]:
+    given = node.extension("EXT_mesh_gpu_instancing").child("attributes")
+    keys = (key for key in _UNMOVED if given.has(key.upper()))
+    copies = {key: document.follow(given, key.upper(), "accessors") for key in keys}
+    if len(counts := sorted({*map(rows, copies.values())})) > 1:
+        raise Fault(f"{given.name} must all have one count; got {counts}")
+    return copies

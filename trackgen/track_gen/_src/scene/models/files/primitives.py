@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from track_gen._src.core.files.faults import Fault
 from track_gen._src.scene.models.files.document import Document
 from track_gen._src.scene.models.files.entries import Entry
+from track_gen._src.scene.models.files.geometry import INDEX_BYTES, Geometry, rows
 from track_gen._src.scene.models.files.materials import Mapping, Paint
 from track_gen._src.scene.models.model import Mesh
 
@@ -20,25 +20,39 @@ def triangle_count(document: Document, primitive: Entry) -> int:
         return 0
     holder, key = (primitive, "indices") if primitive.has("indices") else (attributes, "POSITION")
     accessor = document.follow(holder, key, "accessors")
-    corners = document.rows(accessor)
+    corners = rows(accessor)
+    if key == "indices":
+        accessor.choice("componentType", INDEX_BYTES)
+        accessor.choice("type", {"SCALAR": 1})
     if mode == _LIST and corners % 3:
         raise accessor.fault("count", "a multiple of 3, for a list of triangles")
     return corners // 3 if mode == _LIST else max(corners - 2, 0)
 
 
-def read_mesh(document: Document, primitive: Entry, paint: Paint | None, axes: Any) -> Mesh:
-    """Without a `paint`, the shape alone. `axes` turns the file's vectors so that z is up."""
-    attributes = primitive.child("attributes")
-    count = document.rows(document.follow(attributes, "POSITION", "accessors"))
-    faces, used = _faces(document, primitive, count)
+def accessors_of(document: Document, primitive: Entry, paint: Paint | None) -> dict[str, Entry]:
+    """Those that are read, by their role. Without a `paint`, the shape's alone."""
+    keys, given = ["POSITION"], primitive.child("attributes")
+    if paint is not None:
+        keys += ["COLOR_0", "NORMAL", *(uv.attribute for uv in (paint.uv, paint.emission_uv) if uv)]
+    found = {key: document.follow(given, key, "accessors") for key in keys if given.has(key)}
+    if primitive.has("indices"):
+        found["indices"] = document.follow(primitive, "indices", "accessors")
+    return found
+
+
+def read_mesh(
+    geometry: Geometry, primitive: Entry, given: dict[str, Entry], paint: Paint | None, axes: Any
+) -> Mesh:
+    """`axes` turns the file's vectors so that z is up."""
+    count = rows(given["POSITION"])
+    faces, used = _faces(geometry, primitive, given.get("indices"), count)
 
     def column(key: str, *widths: int) -> Any:
-        if not attributes.has(key):
+        if key not in given:
             return None
-        accessor = document.follow(attributes, key, "accessors")
-        if document.rows(accessor) != count:
-            raise accessor.fault("count", f"{count:,}, as for the POSITION of {primitive.name}")
-        values = document.floats(accessor, widths, used)
+        if rows(given[key]) != count:
+            raise given[key].fault("count", f"{count:,}, as for the POSITION of {primitive.name}")
+        values = geometry.floats(given[key], *widths, used=used)
         # Exporters leave NaN in the normals and uv of faces that have no area.
         return values if key == "POSITION" else np.where(np.abs(values) < 1e9, values, 0)
 
@@ -49,7 +63,7 @@ def read_mesh(document: Document, primitive: Entry, paint: Paint | None, axes: A
         uv = np.zeros((len(vertices), 2)) if uv is None else uv
         return uv @ np.transpose(mapping.turn) + mapping.offset
 
-    with primitive.blamed(), np.errstate(invalid="ignore"):
+    with primitive.blamed():
         vertices = column("POSITION", 3) @ axes.T
         if paint is None:
             return Mesh(vertices, faces)
@@ -65,20 +79,17 @@ def read_mesh(document: Document, primitive: Entry, paint: Paint | None, axes: A
         )
 
 
-def _faces(document: Document, primitive: Entry, count: int) -> tuple[Any, Any]:
+def _faces(
+    geometry: Geometry, primitive: Entry, indices: Entry | None, count: int
+) -> tuple[Any, Any]:
     """Also the vertices that they use, as many primitives may draw on one long list."""
+    from trimesh.util import triangle_fans_to_faces, triangle_strips_to_faces
+
     used: Any = slice(None)
-    if primitive.has("indices"):
-        corners = document.indices(document.follow(primitive, "indices", "accessors"))
-        if (last := corners.max()) >= count:
-            raise Fault(f"{primitive.name}.indices must be below {count:,}; got {last:,}")
-        if len(corners) < count:
-            used, corners = np.unique(corners, return_inverse=True)
-    else:
-        corners = np.arange(count)
-    mode = primitive.whole("mode", _LIST)
-    if mode == _LIST:
+    name = f"{primitive.name}.indices"
+    corners = np.arange(count) if indices is None else geometry.indices(indices, count, name)
+    if len(corners) < count:
+        used, corners = np.unique(corners, return_inverse=True)
+    if (mode := primitive.whole("mode", _LIST)) == _LIST:
         return corners.reshape(-1, 3), used
-    k = np.arange(len(corners) - 2)
-    order = (k, k + 1 + k % 2, k + 2 - k % 2) if mode == _STRIP else (k + 1, k + 2, 0 * k)
-    return corners[np.stack(order, 1)], used
+    return (triangle_strips_to_faces if mode == _STRIP else triangle_fans_to_faces)([corners]), used
