@@ -48,6 +48,9 @@ def refused(read, path, message):
     ("place", "value", "message"),
     [
         ("asset version", "1.0", "version must be '2.0'; got '1.0'"),
+        ("asset version", 1, "version must be '2.0'; got 1"),
+        ("meshes 0 primitives 0 mode", 0, "must have triangles; got none, and points and lines"),
+        ("nodes 1 rotation", [0, 0, 0, 1e-9], r"nodes\[1\].rotation must be a unit quaternion"),
         ("extensionsRequired", ["KHR_draco_mesh_compression"], "requires .*'KHR_draco_mesh_comp"),
         ("nodes 1 children", [0], r"nodes\[0\] must have one parent.*and nodes\[1\]"),
         ("nodes 0 children", [1, 1], r"nodes\[1\] must have one parent"),
@@ -109,6 +112,16 @@ def test_a_small_file_of_a_huge_scene(read, primitives, nodes, copies, message, 
     for _ in range(nodes):
         file.node(mesh=mesh, extensions={"EXT_mesh_gpu_instancing": places})
     refused(read, file.save(tmp_path / "a.glb"), message)
+
+
+@READERS
+def test_arrays_that_take_no_room_in_the_file_are_counted(read, tmp_path):
+    file = Gltf()
+    for _ in range(2):
+        file.node(mesh=(mesh := file.mesh()))
+        zeros = file.add("accessors", count=60_000_000, componentType=5126, type="VEC3")
+        file["meshes"][mesh]["primitives"][0]["attributes"]["POSITION"] = zeros
+    refused(read, file.save(tmp_path / "a.glb"), "1,440,000,024 bytes of arrays, and the limit")
 
 
 def test_a_forest_too_large_to_weld_is_held_as_parts(tmp_path):

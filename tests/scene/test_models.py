@@ -1,4 +1,4 @@
-"""glTF files against trimesh's reading of them, and against the format's own examples."""
+"""glTF files against the arrays that they were written from, and the format's own examples."""
 
 import pickle
 
@@ -40,19 +40,22 @@ def only_mesh(file, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".glb", ".gltf"])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_tree_of_stretched_and_mirrored_instances_stands_as_in_trimesh(seed, suffix, tmp_path):
+def test_a_tree_of_stretched_and_mirrored_instances_stands_as_it_was_built(seed, suffix, tmp_path):
     rng, file = np.random.default_rng(seed), Gltf()
     box = file.mesh(BOX.vertices, BOX.faces)
+    world, corners = {None: np.array([(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])}, []
     for k in range(10):
         scale = rng.uniform(0.5, 2, 3 if k % 3 else 1) * rng.choice([1, -1], 3)
         turn, shift = Rotation.random(random_state=rng), rng.normal(size=3)
         matrix = np.block([[turn.as_matrix() * scale, shift[:, None]], [0, 0, 0, 1]])
         split = {"translation": [*shift], "rotation": [*turn.as_quat()], "scale": [*scale]}
         place = split if k % 2 else {"matrix": [*matrix.T.ravel()]}
-        file.node(int(rng.integers(k)) if k > 1 else None, mesh=box, **place)
-    theirs = trimesh.load_scene(path := file.save(tmp_path / f"a{suffix}")).to_mesh()
-    theirs.apply_transform(trimesh.transformations.rotation_matrix(np.pi / 2, (1, 0, 0)))
-    expected, model = described(theirs.vertices, theirs.faces), load_model(path)
+        file.node(parent := int(rng.integers(k)) if k > 1 else None, mesh=box, **place)
+        world[k] = world[parent] @ matrix
+        own = BOX.triangles @ world[k][:3, :3].T + world[k][:3, 3]
+        corners.append(own[:, ::-1] if np.linalg.det(world[k]) < 0 else own)
+    expected = described(np.reshape(corners, (-1, 3)), np.arange(360).reshape(-1, 3))
+    model = load_model(path := file.save(tmp_path / f"a{suffix}"))
     assert len({part.meshes for part in model.parts}) == 1
     np.testing.assert_allclose(described(*load_mesh(path)), expected, atol=2e-4)
     for geom in MeshGeom(model), MeshGeom.from_parts(model):
@@ -162,6 +165,46 @@ def test_instances_share_one_device_mesh_and_worlds_may_differ(tmp_path):
     assert (geom.count, len(geom._built)) == (6, 2)
     found = scene.query_sdf([(24, 0, 0), (24, 0, 0)], [0, 1, 2])[0].numpy()
     assert found == pytest.approx([-1, 23.5], abs=1e-4)
+
+
+def test_a_skinned_mesh_follows_its_joint_and_not_its_node(tmp_path):
+    """As in characters whose skeleton is in centimetres, and whose mesh is in metres."""
+    file = Gltf()
+    armature = file.node(scale=[0.01] * 3, translation=[5, 0, 0])
+    file.node(armature, mesh=file.mesh(), skin=0)
+    hip = file.node(armature, translation=[0, 90, 0])
+    bound = np.diag([0.01, 0.01, 0.01, 1]) + 0.9 * np.outer((0, 1, 0, 0), (0, 0, 0, 1))
+    binds = file.array([np.linalg.inv(bound).T.ravel()])
+    file["accessors"][binds]["type"] = "MAT4"
+    file.add("skins", joints=[hip], inverseBindMatrices=binds)
+    vertices, _ = load_mesh(file.save(tmp_path / "a.glb"), up="z")
+    np.testing.assert_allclose(vertices, np.add(SQUARE, (5, 0, 0)), atol=1e-5)
+
+
+def test_a_warning_names_just_the_materials_that_should_be_seen_through(tmp_path):
+    file = Gltf()
+    holes, whole = (file.texture(np.uint8([[(9, 9, 9, 255), (9, 9, 9, a)]])) for a in (100, 255))
+    clear = {"KHR_materials_transmission": {"transmissionFactor": 1}}
+    file.material(holes, name="fence", alphaMode="MASK")
+    file.material(name="bottle", extensions=clear)
+    file.add("materials", alphaMode="BLEND", pbrMetallicRoughness={"baseColorFactor": [1, 1, 1, 0]})
+    file.material(holes, name="alpha is unused")
+    file.material(holes, name="above the cutoff", alphaMode="MASK", alphaCutoff=0.3)
+    file.material(whole, name="opaque all over", alphaMode="BLEND")
+    for material in range(6):
+        file.node(mesh=file.mesh(material=material, TEXCOORD_0=SQUARE_UV))
+    assert len(load_mesh(path := file.save(tmp_path / "a.glb"))[1]) == 12
+    with pytest.warns(UserWarning, match=r"a.glb: .*: 'fence', 'bottle', 'materials\[2\]'\. "):
+        load_model(path)
+
+
+def test_a_camera_on_a_node_hides_neither_it_nor_its_children(tmp_path):
+    """trimesh drops such a node from a file that it is given whole."""
+    file = Gltf()
+    lens = file.add("cameras", perspective={"yfov": 1, "aspectRatio": 1, "znear": 1})
+    file.node(file.node(name="world", camera=lens, translation=[0, 0, 2]), mesh=file.mesh())
+    vertices, _ = load_mesh(file.save(tmp_path / "a.glb"), up="z")
+    np.testing.assert_array_equal(vertices, np.add(SQUARE, (0, 0, 2)))
 
 
 def test_a_file_once_read_is_not_needed_again(tmp_path):

@@ -19,6 +19,8 @@ from track_gen._src.scene.models.files.nodes import (
     place_of,
     placed_nodes,
     scene_of,
+    skins_of,
+    transforms_of,
 )
 from track_gen._src.scene.models.files.primitives import accessors_of, read_mesh, triangle_count
 from track_gen._src.scene.models.model import Material, Model, Part
@@ -68,7 +70,9 @@ def read_model(document: Document, detail: Detail, up: str = "y") -> Model:
         paints = _paints(document, every) if detail == "looks" else {}
         given = {p.name: accessors_of(document, p, paints.get(p.name)) for p in every}
         roles = [*given.values(), *(each.copies for each in placed)]
-        accessors = (accessor for each in roles for accessor in each.values())
+        accessors = [accessor for each in roles for accessor in each.values()]
+        skins = skins_of(document, placed)
+        accessors += [binds for _, binds in skins.values() if binds]
         geometry = Geometry(document, accessors, [place_of(each.node) for each in placed])
         turn = axes[:3, :3].astype(np.float32)
         meshes = {
@@ -80,20 +84,18 @@ def read_model(document: Document, detail: Detail, up: str = "y") -> Model:
         scene, lamps = scene_of(document), []
         classes = {} if detail == "shape" else extras.read_classes(scene)
         parts, part_of = list[Part](), {-1: -1}
-        for k, each in enumerate(placed):
-            node, name, parent, mesh, copies = each
-            part_of[k], transform = len(parts), axes @ geometry.matrices[k] @ axes.T
-            if parent >= 0:
-                transform = parts[part_of[parent]].transform @ transform
+        for k, world in enumerate(transforms_of(placed, skins, geometry)):
+            node, name, parent, mesh, copies = each = placed[k]
+            part_of[k], transform = len(parts), axes @ world @ axes.T
             label = None if detail == "shape" else extras.read_label(node, mesh, classes)
             own = () if mesh is None else meshes[mesh.name]
             with node.blamed():
                 parts.append(Part(name, () if copies else own, transform, part_of[parent], label))
                 if copies:
-                    moved = enumerate(transform @ axes @ copies_of(each, geometry) @ axes.T)
+                    moved = enumerate(axes @ world @ copies_of(each, geometry) @ axes.T)
                     parts += [Part(f"{name}[{n}]", own, m, part_of[k], label) for n, m in moved]
             if detail == "looks" and node.extension(extras.LIGHTS):
-                lamps.append((node, transform @ axes))
+                lamps.append((node, axes @ world))
         check_limit("lights", len(lamps))
         lights = tuple(extras.read_light(document, *lamp) for lamp in lamps)
         environment = extras.read_environment(scene) if detail == "looks" else None
@@ -121,6 +123,8 @@ def _primitives(document: Document, placed: list[Placed]) -> dict[str, list[Entr
             primitives[mesh.name] = [primitive for primitive, count in counts if count]
             sizes[mesh.name] = sum(count for _, count in counts)
         triangles += times * sizes[mesh.name]
+    if pieces and not triangles:
+        raise Fault("its meshes must have triangles; got none, and points and lines are not read")
     check_limit("triangles", sum(sizes.values()))
     check_limit("instanced_triangles", triangles)
     return primitives

@@ -37,8 +37,8 @@ class Document:
         if not isinstance(top, dict) or "asset" not in top:
             raise Fault("not a readable glTF file: its JSON has no 'asset'")
         self.root = Entry(top)
-        if not self.root.child("asset").text("version", "2.0").startswith("2"):
-            raise self.root.child("asset").fault("version", "'2.0'")
+        if not str((asset := self.root.child("asset")).values.get("version", 2)).startswith("2"):
+            raise asset.fault("version", "'2.0'")
 
     def follow(self, entry: Entry, key: str, table: str) -> Entry:
         """The object in the list `table` whose position `entry` gives."""

@@ -18,7 +18,7 @@ from track_gen._src.scene.models.files.entries import Entry
 
 INDEX_BYTES = {5121: 1, 5123: 2, 5125: 4}
 _BYTES = {5120: 1, 5122: 2, 5126: 4, **INDEX_BYTES}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _NO_VERTICES = Entry({"count": 0, "componentType": 5126, "type": "VEC3"})
 
 
@@ -53,17 +53,17 @@ class Geometry:
         self._arrays = {name[1:]: x for name, x in mesh.get("vertex_attributes", {}).items()}
         for accessor in wanted.values():
             if sparse := _sparse(accessor):
-                at, values = (self._arrays[each.name] for each in sparse)
+                at, values = sparse
                 patched = self._arrays[accessor.name] = self._arrays[accessor.name].copy()
-                patched[self.indices(sparse[0], len(patched), sparse[0].name)] = values
+                patched[self.indices(at, len(patched), at.name)] = self._arrays[values.name]
 
     def indices(self, accessor: Entry, below: int, name: str) -> Any:
         if (indices := self._arrays[accessor.name].ravel()).size and indices.max() >= below:
             raise Fault(f"{name} must be below {below:,}; got {indices.max():,}")
         return indices
 
-    def floats(self, accessor: Entry, *widths: int, used: Any = slice(None)) -> Any:
-        accessor.choice("type", {f"VEC{width}": width for width in widths})
+    def floats(self, accessor: Entry, *kinds: str, used: Any = slice(None)) -> Any:
+        accessor.choice("type", dict.fromkeys(kinds))
         stored = self._arrays[accessor.name][used]
         if stored.dtype.kind != "f" and accessor.choice("normalized", {False: 0, True: 1}, False):
             return np.maximum(stored / np.float32(np.iinfo(stored.dtype).max), -1)

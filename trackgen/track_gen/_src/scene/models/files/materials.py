@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.scene.models.files.document import Document
 from track_gen._src.scene.models.files.entries import Entry
@@ -51,7 +52,7 @@ def read_paints(document: Document, materials: Iterable[Entry]) -> dict[str, Pai
         name: _sampled(document, entry, pixels[images[name].name])
         for name, entry in sources.items()
     }
-    paints = {}
+    paints, clear = {}, []
     for name, (material, color, *pair) in slots.items():
         base, glow = (textures[_texture_of(document, s).name] if s else None for s in pair)
         boost = material.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
@@ -60,7 +61,26 @@ def read_paints(document: Document, materials: Iterable[Entry]) -> dict[str, Pai
         with material.blamed():
             made = Material(tuple(np.clip(color[:3], 0, 1).tolist()), base, emission, glow, unlit)
         paints[name] = Paint(made, *(_mapping(slot) if slot else None for slot in pair))
+        if _is_see_through(material, color[3], base):
+            clear.append(f"{material.values.get('name') or name!r:.60}")
+    if clear:
+        warn_caller(
+            f"{document.path}: these see-through materials are drawn opaque, and hide what is "
+            f"behind them: {', '.join(clear[:10])}{', ...' * (len(clear) > 10)}. Remove window "
+            "panes from the model, and make the holes of fences and leaves as geometry",
+            UserWarning,
+        )
     return paints
+
+
+def _is_see_through(material: Entry, alpha: float, texture: Texture | None) -> bool:
+    if material.extension("KHR_materials_transmission").number("transmissionFactor", 0) > 0:
+        return True
+    # Exporters often set a mode for materials that are opaque all over.
+    modes = {"OPAQUE": 0, "MASK": material.number("alphaCutoff", 0.5), "BLEND": 0.95}
+    if not (enough := material.choice("alphaMode", modes, "OPAQUE")):
+        return False
+    return bool(alpha * (texture.pixels[..., 3].min() / 255 if texture else 1) < enough)
 
 
 def _slots(material: Entry) -> tuple[Any, Entry, Entry]:

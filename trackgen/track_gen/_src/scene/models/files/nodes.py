@@ -12,6 +12,9 @@ from track_gen._src.scene.models.files.geometry import Geometry, rows
 
 _UNMOVED = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
+Skins = dict[int, tuple[int, Entry | None]]
+"""By each skinned node's position, that of its first joint, and its inverse bind matrices."""
+
 
 class Placed(NamedTuple):
     node: Entry
@@ -68,18 +71,44 @@ def place_of(node: Entry) -> dict[str, Any]:
     return place
 
 
+def transforms_of(placed: list[Placed], skins: Skins, geometry: Geometry) -> list[Any]:
+    """From each node's frame to the scene's. A skinned mesh follows its joints, not its node."""
+    world = {-1: np.eye(4)}
+    for k, each in enumerate(placed):
+        world[k] = world[each.parent] @ geometry.matrices[k]
+    transforms = [world[k] for k in range(len(placed))]
+    for k, (joint, binds) in skins.items():
+        bind = geometry.floats(binds, "MAT4", used=0).T if binds else np.eye(4)
+        transforms[k] = world[joint] @ bind
+    return transforms
+
+
 def copies_of(placed: Placed, geometry: Geometry) -> Any:
     """A matrix for each, in the node's frame."""
     from scipy.spatial.transform import Rotation  # slow to import
 
     shifts, turns, scales = (
-        geometry.floats(placed.copies[key], len(usual)) if key in placed.copies else [usual]
+        geometry.floats(placed.copies[key], f"VEC{len(usual)}") if key in placed.copies else [usual]
         for key, usual in _UNMOVED.items()
     )
     matrices = np.tile(np.eye(4), (placed.instances, 1, 1))
     matrices[:, :3, :3] = Rotation.from_quat(turns).as_matrix() * np.expand_dims(scales, 1)
     matrices[:, :3, 3] = shifts
     return matrices
+
+
+def skins_of(document: Document, placed: list[Placed]) -> Skins:
+    positions, skins = {each.node.name: k for k, each in enumerate(placed)}, {}
+    for k, each in enumerate(placed):
+        if each.node.has("skin") and each.mesh:
+            skin, key = document.follow(each.node, "skin", "skins"), "inverseBindMatrices"
+            binds = document.follow(skin, key, "accessors") if skin.has(key) else None
+            if binds and not rows(binds):
+                raise binds.fault("count", "at least 1")
+            if (joint := f"nodes[{next(iter(skin.listed('joints')), None)}]") not in positions:
+                raise skin.fault("joints", "nodes of the scene")
+            skins[k] = positions[joint], binds
+    return skins
 
 
 def _copies(document: Document, node: Entry) -> dict[str, Entry]:

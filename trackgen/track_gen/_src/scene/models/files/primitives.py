@@ -47,27 +47,27 @@ def read_mesh(
     count = rows(given["POSITION"])
     faces, used = _faces(geometry, primitive, given.get("indices"), count)
 
-    def column(key: str, *widths: int) -> Any:
+    def column(key: str, *kinds: str) -> Any:
         if key not in given:
             return None
         if rows(given[key]) != count:
             raise given[key].fault("count", f"{count:,}, as for the POSITION of {primitive.name}")
-        values = geometry.floats(given[key], *widths, used=used)
+        values = geometry.floats(given[key], *kinds, used=used)
         # Exporters leave NaN in the normals and uv of faces that have no area.
         return values if key == "POSITION" else np.where(np.abs(values) < 1e9, values, 0)
 
     def mapped(mapping: Mapping | None) -> Any:
         if mapping is None:
             return None
-        uv = column(mapping.attribute, 2)
+        uv = column(mapping.attribute, "VEC2")
         uv = np.zeros((len(vertices), 2)) if uv is None else uv
         return uv @ np.transpose(mapping.turn) + mapping.offset
 
     with primitive.blamed():
-        vertices = column("POSITION", 3) @ axes.T
+        vertices = column("POSITION", "VEC3") @ axes.T
         if paint is None:
             return Mesh(vertices, faces)
-        colors, normals = column("COLOR_0", 3, 4), column("NORMAL", 3)
+        colors, normals = column("COLOR_0", "VEC3", "VEC4"), column("NORMAL", "VEC3")
         return Mesh(
             vertices,
             faces,
