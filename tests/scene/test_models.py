@@ -193,7 +193,8 @@ def test_a_warning_names_just_the_materials_that_should_be_seen_through(tmp_path
     file.material(whole, name="opaque all over", alphaMode="BLEND")
     for material in range(6):
         file.node(mesh=file.mesh(material=material, TEXCOORD_0=SQUARE_UV))
-    assert len(load_mesh(path := file.save(tmp_path / "a.glb"))[1]) == 12
+    path = file.save(tmp_path / "a.glb")
+    assert len(load_mesh(path)[1]) == 12
     with pytest.warns(UserWarning, match=r"a.glb: .*: 'fence', 'bottle', 'materials\[2\]'\. "):
         load_model(path)
 
