@@ -219,7 +219,11 @@ def test_only_a_data_sets_own_files_are_replaced(tmp_path, capsys):
     assert sorted(contents(tmp_path)) == ["annotations.json", "dataset.json", *kept]
     (tmp_path / "dataset.json").write_text("{}")
     assert command(tmp_path, *GATES, "--force") == 2
-    assert "is not a data set's" in capsys.readouterr().err
+    assert "is not a data set's, as the format in dataset.json" in capsys.readouterr().err
+    (tmp_path / "dataset.json").write_text('{\n"count": 7,\n}')
+    assert command(tmp_path, *GATES) == 2
+    message = capsys.readouterr().err
+    assert "its dataset.json is damaged (" in message and "line " in message
 
 
 def test_a_damaged_shard_is_named_and_rendered_again_once_it_is_gone(tmp_path, capsys):

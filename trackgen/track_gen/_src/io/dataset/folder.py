@@ -37,13 +37,15 @@ class Folder:
         self._about = json.loads(json.dumps(_NOBODYS | about))
         if os.path.lexists(path) and not path.is_dir():
             raise FileError(f"cannot write in {path}: it is not a folder")
-        earlier = self._earlier()
+        earlier, why_not = self._earlier()
         self.resumes = earlier == self._about
         in_the_way = [path / n for n in (UNFINISHED, ABOUT, COCO) if os.path.lexists(path / n)]
         for file in in_the_way:
             inputs.protect(file)
         if earlier is None and os.path.lexists(frames := path / FRAMES):
-            raise FileError(f"{frames} exists, and is not a data set's: choose another folder")
+            raise FileError(
+                f"{frames} exists, and is not a data set's{why_not}: choose another folder"
+            )
         if self.resumes or force or earlier == _NOBODYS:
             return
         if earlier is not None:
@@ -97,15 +99,18 @@ class Folder:
             except (ValueError, LookupError, TypeError, RecursionError):
                 raise FileError(f"{path} is damaged: delete its folder, and run again") from None
 
-    def _earlier(self) -> Record | None:
-        for name in UNFINISHED, ABOUT:
+    def _earlier(self) -> tuple[Record | None, str]:
+        """What the folder says that it holds, or else a clause on why that is unknown."""
+        why_not = ""
+        for name in (name for name in (UNFINISHED, ABOUT) if os.path.lexists(self._path / name)):
             try:
                 record = json.loads(read_bytes(self._path / name, _MOST_BYTES))
-                if record["format"] == FORMAT:
-                    return dict(record)
-            except (Fault, ValueError, LookupError, TypeError, RecursionError):
-                continue
-        return None
+                if isinstance(record, dict) and record.get("format") == FORMAT:
+                    return record, ""
+                why_not = f", as the format in {name} is not {FORMAT!r}"
+            except (Fault, ValueError, RecursionError) as error:
+                why_not = f", or its {name} is damaged ({error})"
+        return None, why_not
 
     def _take_over(self) -> None:
         """While the old shards go, the folder belongs to neither run. Other files stay."""
