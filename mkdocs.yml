@@ -20,6 +20,7 @@ nav:
       - A tour: docs/workbench.md
       - Projects and exports: docs/projects.md
       - Tuning: docs/tuning.md
+      - The Camera panel: docs/camera-panel.md
       - Shaping by hand: docs/edit-workspace.md
       - The Policy workspace: docs/policy-workspace.md
       - Command line: docs/cli.md

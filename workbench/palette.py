@@ -58,6 +58,10 @@ OBSTACLE, SCENERY = _rgb(0xC79BF2), _rgb(0x8FB59A)
 SOLID = _rgb(0xC4CBD8)
 LOCKED = _rgb(0x9D8CFF)
 CONE = _rgb(0xFF8A3D)
+CLASSES = (  # unknown, ground, road, barrier, left and right cone, gate, obstacle, vehicle
+    *map(_rgb, (0x7C6F64, 0x3E7A4C, 0x5A6072, 0xC4CBD8, 0x4C93F6, 0xFFD83B, 0xFF8A3D)),
+    *map(_rgb, (0xC79BF2, 0xFF4F87)),
+)
 # By an agent's number in its race. Red means a collision, and gates' numbers are white.
 _LIVERIES = (
     *GHOSTS[:2],

@@ -22,6 +22,7 @@ from workbench.model.driving.lines import Limits
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
 from workbench.model.knobs.editing import Options
 from workbench.model.probing.solids import Solids
+from workbench.overlays.camera import LiveCamera
 from workbench.overlays.checkpoints import Checkpoints
 from workbench.overlays.frames import Frames
 from workbench.overlays.ground import Ground
@@ -32,10 +33,11 @@ from workbench.overlays.profiles import Curvature, LapCursor, Speed
 from workbench.overlays.props import Props
 from workbench.overlays.racing_line import RacingLine
 from workbench.overlays.sdf import Sdf, SdfError
-from workbench.overlays.sensors import CameraChannels, LidarRays
+from workbench.overlays.sensors import LidarRays
 from workbench.overlays.stages import Stages
 from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
+from workbench.panels.camera import SHOW_CAMERA, CameraPanel, LookPanel
 from workbench.panels.compare import ComparePanel
 from workbench.panels.contact_lab import FIRE, ContactLabPanel
 from workbench.panels.drive import DrivePanel
@@ -131,7 +133,7 @@ def make_parts() -> list[object]:
         LandmarksInView(),
         Bodies(),
         LabRig(),
-        CameraChannels(),
+        LiveCamera(),
         VenueTool(),
         Keys(),
         Shaping(),
@@ -158,6 +160,8 @@ def make_parts() -> list[object]:
         WholeCoursePanel(),
         EditedPanel(),
         VenuePanel(),
+        LookPanel(),
+        CameraPanel(),
         DrivePanel(),
         PolicyPanel(),
         OutcomesPanel(),
@@ -188,6 +192,7 @@ def make_parts() -> list[object]:
         *like.COMMANDS,
         *compare.COMMANDS,
         *view.COMMANDS,
+        SHOW_CAMERA,
         *view.ENTER,
         *drive.COMMANDS,
         *policy.COMMANDS,

@@ -25,8 +25,11 @@ _SHOTS = {
     "workbench-stage": "--preset stage --num-envs 4 --select 0 --focus",
     "workbench-gates": "--preset gates-3d --num-envs 4 --select 0 --show checkpoints"
     " --drive --at 8",
-    "workbench-car": "--preset formula-student --num-envs 9 --select 0 --show camera,lidar.rays=180"
-    " --drive car --at 7.5 --chase",
+    "workbench-car": "--preset formula-student --num-envs 9 --select 0 --drive car --at 7.5"
+    " --chase --show camera.channel=all,lidar.rays=180,car.edges=cones",
+    "workbench-camera": "--preset club --num-envs 4 --select 0 --drive car --at 9 --chase"
+    " --show car.opponents=5,camera.samples=4,camera.pixels=480,camera.mount=chase"
+    ",camera.sun_elevation=20,camera.sun_color=#ffdcb4",
 }
 _EVERY_SHOT = "--frames", "3", "--size", "1440x860"
 _MOST_BYTES = 300_000

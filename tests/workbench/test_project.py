@@ -205,7 +205,7 @@ def test_damage_gets_a_message_and_changes_nothing(make_app):
         members = {name: archive.read(name) for name in archive.namelist()}
     index = json.loads(members["project.json"])
     changes = {
-        "upgrade it": {"version": 4},
+        "upgrade it": {"version": 5},
         "distance must be": {"view": index["view"] | {"distance": -1}},
         "'gates' is missing": {"kind": "gates", "designs": {}},
         "no item named": {"members": {"tracks": "../../escape.npz"}},

@@ -10,11 +10,11 @@ from workbench import opening
 from workbench.model.arrays import rotations
 from workbench.model.driving.drive import Hands
 from workbench.model.driving.racing import lidar_points
-from workbench.model.driving.senses import Seat, Viewer
+from workbench.model.driving.senses import Seat, Vantage
 from workbench.model.driving.timeline import Body
 from workbench.model.driving.vehicles import CarDriver, DroneDriver
 from workbench.overlays.landmarks import LandmarksInView
-from workbench.overlays.sensors import CameraChannels, LidarRays
+from workbench.overlays.sensors import LidarRays
 from workbench.view.moving_gates import MovingGates
 from workbench.view.pictures import coloured
 
@@ -165,27 +165,6 @@ def test_lidar_points_follow_the_mount():
     assert np.abs(distances.numpy()).max() < 1e-3
 
 
-def test_the_camera_shows_each_channel_and_scrubbing_keeps_its_flow(make_app):
-    app = make_app(HALL)
-    camera = app.show("camera.pixels=32", CameraChannels)
-    cue(app, "car", 1.0)
-    assert camera.pictures.pixels.shape == (5, 24, 32, 3) and app.camera.covered_above > 0
-    jumped = camera.pictures.pixels
-    assert all(len(np.unique(picture.reshape(-1, 3), axis=0)) > 3 for picture in jumped)
-    app.timeline.seek(0.9)
-    for _ in range(2):
-        app.frames()
-        assert not np.array_equal(camera.pictures.pixels[4], jumped[4])
-        app.timeline.step(1)
-    app.frames()
-    np.testing.assert_array_equal(camera.pictures.pixels, jumped)
-    app.show("camera.channel=depth")
-    np.testing.assert_array_equal(camera.pictures.pixels, jumped[1:2])
-    camera.shown = False
-    app.frames()
-    assert app.camera.covered_above == 0
-
-
 def test_flow_colours_tell_directions_apart_and_misses_are_dark():
     flow = np.array([[[9.0, 0], [-9, 0], [0, 0]]])
     right, left, still = coloured("flow", flow, 1.0)[0].tolist()
@@ -206,7 +185,7 @@ def test_moving_gates_are_drawn_seen_and_saved(make_app):
 
     recording.save(app.timeline.recording, "run.tgrec")
     group = recording.load("run.tgrec").groups["agents"]
-    viewer = Viewer(Seat(batch, env, "walls", (0.1, 0.1, 0.1)), 16, 90.0)
-    viewer.look(Body(group, env, body.step))
+    viewer = Vantage(Seat(batch, env, "walls", (0.1, 0.1, 0.1)))
+    viewer.move_to(Body(group, env, body.step))
     room = viewer.scene.query_sdf(centres, distance_only=True, geoms="frames").numpy().ravel()
     np.testing.assert_allclose(room, batch["half_size"][env, :count], atol=1e-3)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from track_gen._src.render.labels import BACKGROUND
     from track_gen._src.render.renderer import CHANNELS
     from track_gen._src.sim.bodies.bodies import VehicleBodies
+    from track_gen._src.sim.bodies.replica import BodyRig
     from track_gen._src.sim.clearance import ClearanceSampler, FreePoses
     from track_gen._src.sim.contacts.solver import MAX_CONTACTS
     from track_gen._src.sim.contacts.spheres import Contacts, SphereContacts, contact_settings
@@ -56,6 +57,7 @@ __all__ = [
     "MULTIROTOR_MODELS",
     "AdaptiveCurriculum",
     "Autopilot",
+    "BodyRig",
     "Camera",
     "Car",
     "CarAutopilot",

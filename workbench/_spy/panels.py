@@ -1,9 +1,7 @@
 """The spy's tool bar, its mosaic of cameras, and the followed agent's numbers."""
 
-import math
 from dataclasses import replace
 
-import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
@@ -15,10 +13,9 @@ from workbench.desk import Desk
 from workbench.kit import controls, widgets
 from workbench.kit.command import Command
 from workbench.kit.panel import Panel
-from workbench.model.viewing.camera import Rect
 from workbench.panels import telemetry
-from workbench.theme import em, font, packed
-from workbench.view.pictures import Pictures, coloured
+from workbench.theme import em
+from workbench.view.pictures import Pictures, caption, coloured, fitted
 
 
 def feed_of(desk: Desk) -> Feed:
@@ -100,7 +97,7 @@ class CamerasPanel(Panel):
             imgui.get_window_draw_list(),
             imgui.get_content_region_avail(),
         )
-        columns, width = _fitted(
+        columns, width = fitted(
             len(self.pictures), free.x + gap, free.y + gap, self.pictures.aspect
         )
         size = max(int(width) - gap, 1), max(int(width / self.pictures.aspect) - gap, 1)
@@ -117,21 +114,5 @@ class CamerasPanel(Panel):
             self.pictures.draw(canvas, row, place := widgets.places[f"camera/{row}"])
             words = str(glimpse.envs[env]) + f" #{agent}" * (glimpse.agents > 1)
             is_chosen = (env, agent) == (desk.bench.selected, desk.timeline.agent)
-            _caption(canvas, place, words, chosen=is_chosen)
+            caption(canvas, place, words, chosen=is_chosen)
         imgui.pop_style_var()
-
-
-def _fitted(count: int, width: float, height: float, aspect: float) -> tuple[int, float]:
-    """The columns with which `count` tiles come out largest, and a tile's width."""
-    widths = [min(width / n, aspect * height / math.ceil(count / n)) for n in range(1, count + 1)]
-    return int(np.argmax(widths)) + 1, max(widths)
-
-
-def _caption(canvas: imgui.ImDrawList, place: Rect, words: str, *, chosen: bool) -> None:
-    x, y, colour = place.x, place.y, packed(palette.SELECTED if chosen else palette.TEXT)
-    with font(0.8):
-        size = imgui.calc_text_size(words)
-        canvas.add_rect_filled((x, y), (x + size.x + em(0.6), y + size.y), packed(palette.BAR))
-        canvas.add_text((round(x + em(0.3)), y), colour, words)
-    if chosen:
-        canvas.add_rect((x, y), (x + place.width, y + place.height), colour, thickness=em(0.15))

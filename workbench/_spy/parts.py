@@ -9,6 +9,7 @@ from workbench._spy.glimpse import Glimpse
 from workbench._spy.scenes import Scenes
 from workbench._spy.tools import Listening, Spectating
 from workbench.commands import export, helping, project, view
+from workbench.panels.camera import SHOW_CAMERA, CameraPanel, LookPanel
 from workbench.panels.lap import LapPanel
 from workbench.panels.overlays import OverlaysPanel
 from workbench.panels.racing import RacingPanel
@@ -18,7 +19,17 @@ from workbench.parts import make_parts
 from workbench.tools.navigation import Navigation
 from workbench.view.layer import Layer
 
-_SHARED = (Layer, Navigation, OverlaysPanel, SelectionPanel, StandingsPanel, LapPanel, RacingPanel)
+_SHARED = (
+    Layer,
+    Navigation,
+    OverlaysPanel,
+    SelectionPanel,
+    StandingsPanel,
+    LapPanel,
+    RacingPanel,
+    CameraPanel,
+    LookPanel,
+)
 
 
 def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[object]:
@@ -37,5 +48,6 @@ def spy_parts(receive: Callable[[], Glimpse | None], first: Glimpse) -> list[obj
         panels.FOLLOW,
         panels.SHOW_ALL,
         *(command for command in view.COMMANDS if command is not view.SHOW_ALL),
+        SHOW_CAMERA,
         *helping.COMMANDS,
     ]

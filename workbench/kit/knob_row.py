@@ -13,6 +13,7 @@ from workbench.model.knobs.editing import (
     Editor,
     Refusal,
     as_text,
+    hex_of,
     slider_position,
     slider_value,
     with_unit,
@@ -91,6 +92,8 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: fl
         _choices(editor, knob, value, width)
     elif knob.kind == "venue":
         _summary(knob, str(value), width)
+    elif knob.kind == "color":
+        _colour(editor, knob, width)
     elif knob.name == "like_tracks" and value:
         _summary(knob, counted(value.count(";") + 1, "track"), width)
     elif knob.kind == "bool" and not knob.optional:
@@ -113,6 +116,26 @@ def _summary(knob: Knob, words: str, width: float) -> None:
     imgui.begin_disabled()
     imgui.button(f"{widgets.elided(words, width - em(1))}###{knob.name}", (width, 0))
     imgui.end_disabled()
+
+
+def _colour(editor: Editor, knob: Knob, width: float) -> None:
+    """A swatch that opens a picker, and the colour as text."""
+    value, box, name = editor.value(knob.name), min(em(5.2), 0.6 * width), f"{knob.name}/swatch"
+    size = width - box - em(0.3), imgui.get_frame_height()
+    if imgui.color_button(name, imgui.ImVec4(*value, 1), imgui.ColorEditFlags_.no_tooltip, size):
+        imgui.open_popup(name)
+    widgets.mark(name)
+    if imgui.begin_popup(name):
+        flags = imgui.ColorEditFlags_.no_side_preview | imgui.ColorEditFlags_.no_inputs
+        imgui.set_next_item_width(em(13))
+        is_picked, picked = imgui.color_picker3("##picker", list(value), flags)
+        widgets.mark(f"{knob.name}/picker")
+        if is_picked:
+            editor.set(knob.name, tuple(round(x, 3) for x in picked), dragging=True)
+        imgui.end_popup()
+    imgui.same_line(0, em(0.3))
+    if (typed := widgets.field(f"{knob.name}/field", hex_of(value), box)) is not None:
+        editor.type_in(knob.name, typed)
 
 
 def _choices(editor: Editor, knob: Knob, value: Any, width: float) -> None:

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from workbench.desk import Desk
 from workbench.model.viewing.workspaces import homes_of
 
-Place = Literal["left", "upper right", "lower right", "bottom"]
+Place = Literal["left", "upper right", "lower right", "bottom", "beside"]
 
 
 class Panel:

@@ -1,4 +1,4 @@
-"""What a lidar and a camera on the selected course's body would sense."""
+"""What a lidar on the selected course's body would sense."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,28 +6,23 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from track_gen import sim
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, unit
-from workbench.model.driving.senses import EDGES, Scanner, Seat, Vantage, Viewer
+from workbench.model.driving.senses import Scanner, Seat, Vantage, seat_of
 from workbench.model.driving.timeline import Body
 from workbench.model.jobs.latest import LatestTask
 from workbench.model.knobs.editing import Options
 from workbench.model.knobs.sizes import size_of, sized
 from workbench.model.probing.solids import course_in_question
-from workbench.model.viewing.camera import Camera, Rect
-from workbench.theme import em, font, packed
-from workbench.view import pictures
 from workbench.view.facets import facets
-from workbench.view.key import Key, Scale
+from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh
 from workbench.view.painter import Painter
 
 V = TypeVar("V", bound=Vantage)
-_CHANNELS = {"rgb": "Colour", "flow": "Optical flow"}
 _MOST_LINES = 90  # more rays than this would only fill the road with ink
 
 
@@ -54,10 +49,8 @@ class Sensor(Overlay, Generic[V]):
         timeline, batch = desk.timeline, showing.batch
         env = course_in_question(batch, showing.grid, showing.selected)
         body = timeline.body_on(env) if timeline.batch is batch else None
-        if body is not None and timeline.recording is not None:
-            edges = timeline.recording.notes.get("edges")
-            size = tuple(body.group.half_extents[body.index].tolist())
-            seat = Seat(batch, env, edges if edges in EDGES else EDGES[0], size)
+        if body is not None:
+            seat = seat_of(timeline, batch, body)
             self._task.ask((seat, self.options.values), partial(self.build, seat))
         sensor = self._task.result
         if self._sensed == (sensor, body, showing.grid):
@@ -108,7 +101,7 @@ class LidarRays(Sensor[Scanner]):
     """A recording's own ``lidar_points`` take the place of a scan."""
 
     name, title = "lidar", "Lidar"
-    help = "The rays of a lidar on the selected agent, and the edges that they hit."
+    help = "The rays of a lidar on the selected agent, and the edges and rivals that they hit."
 
     def __init__(self) -> None:
         super().__init__(LidarKnobs())
@@ -165,72 +158,3 @@ class LidarRays(Sensor[Scanner]):
 
 def _has_own_scan(body: Body) -> bool:
     return "lidar_points" in body and np.shape(body["lidar_points"])[1:] == (3,)
-
-
-@dataclass(kw_only=True)
-class CameraKnobs(KnobGroup):
-    channel: str = knob(
-        "all", "One alone is shown larger.", label="Channel", choices=("all", *sim.CHANNELS)
-    )
-    pixels: int = knob(
-        128, "Across the picture.", label="Pixels", low=8, high=640, slider=(16, 320)
-    )
-    fov: float = knob(
-        90.0,
-        "From the left edge to the right.",
-        label="Field of view",
-        low=5.0,
-        high=170.0,
-        unit="°",
-    )
-
-
-class CameraChannels(Sensor[Viewer]):
-    """A strip of pictures along the top of the view."""
-
-    name, title = "camera", "Onboard camera"
-    help = "Colour, depth, segmentation, normals and optical flow, from the selected agent."
-
-    def __init__(self) -> None:
-        super().__init__(CameraKnobs())
-        self.pictures = pictures.Pictures()
-        self.channels: tuple[str, ...] = ()
-        self._camera: Camera | None = None
-
-    def clear(self) -> None:
-        super().clear()
-        if self._camera is not None:
-            self._camera.covered_above = 0.0
-
-    def build(self, seat: Seat) -> Viewer:
-        return Viewer(seat, self.options.values.pixels, self.options.values.fov)
-
-    def sense(self, showing: Showing, sensor: Viewer, body: Body) -> None:
-        images, wanted = sensor.look(body), self.options.values.channel
-        self.channels = tuple(name for name in images if wanted in ("all", name))
-        shown = [pictures.coloured(n, images[n], showing.batch.width) for n in self.channels]
-        self.pictures.show(np.stack(shown))
-
-    def explain(self, showing: Showing, body: Body, painter: Painter) -> Key:
-        view, gap, count = painter.camera.viewport, round(em(0.4)), len(self.channels)
-        width = min((view.width - gap) / count - gap, 0.4 * view.height * self.pictures.aspect)
-        width, height = max(int(width), 1), max(round(width / self.pictures.aspect), 1)
-        far = view.x + count * (width + gap) + gap, view.y + gap + height + em(1.4)
-        painter.canvas.add_rect_filled((view.x, view.y), far, packed(palette.SKY))
-        painter.labels.take(Rect(view.x, view.y, far[0] - view.x, far[1] - view.y))
-        self._camera = painter.camera
-        self._camera.covered_above = (far[1] - view.y) * (far[0] > view.centre[0])
-        with font(0.85):
-            for number, name in enumerate(self.channels):
-                place = Rect(view.x + gap + number * (width + gap), view.y + gap, width, height)
-                self.pictures.draw(painter.canvas, number, place)
-                painter.write(
-                    place.x,
-                    place.y + height + em(0.2),
-                    _CHANNELS.get(name, name.capitalize()),
-                    palette.MUTED,
-                )
-        near, distant = (showing.batch.width * x for x in (pictures.NEAREST, pictures.FURTHEST))
-        scale = Scale(f"depth {near:.3g}", pictures.DEPTHS, f"{distant:.3g} m")
-        remark = "flow: the hue is its direction" * ("flow" in self.channels)
-        return Key(self.title, scale=scale if "depth" in self.channels else None, remark=remark)

@@ -15,6 +15,7 @@ _FLAGS = (
     | imgui.internal.DockNodeFlagsPrivate_.no_close_button
 )
 _LEFT_EMS, _RIGHT_EMS, _BOTTOM_EMS = 22.0, 18.5, 19.0
+_BESIDE = 0.5  # of the view's width
 _LEAST_VIEW = 0.56  # of the window. With less, the right column goes under the left one.
 
 
@@ -46,13 +47,15 @@ def _dock_of(title: str) -> int:
 
 
 def _dock_newcomers(panels: list[Panel], docked: list[str]) -> None:
-    """Puts panels that a stored layout lacks beside their like, or else under the view."""
+    """Puts panels that a stored layout lacks beside their like, or else next to the view."""
     build = imgui.internal
     for panel in [panel for panel in panels if panel.title not in docked]:
         alike = (_dock_of(o.title) for o in panels if o.place == panel.place and o.title in docked)
         if not (dock := next(filter(None, alike), 0)):
             centre = build.dock_builder_get_central_node(_DOCK_SPACE).id_
-            dock = build.dock_builder_split_node_py(centre, imgui.Dir.down, 0.33)[1]
+            is_beside = panel.place == "beside"
+            side, share = (imgui.Dir.right, _BESIDE) if is_beside else (imgui.Dir.down, 0.33)
+            dock = build.dock_builder_split_node_py(centre, side, share)[1]
         build.dock_builder_dock_window(panel.title, dock)
         docked.append(panel.title)
 
@@ -88,7 +91,8 @@ def _first_layout(panels: list[Panel]) -> None:
     else:
         docks["upper right"], docks["left"] = split(docks["left"], imgui.Dir.down, bottom)
         docks["lower right"] = docks["upper right"]
-    docks["bottom"], _ = split(rest, imgui.Dir.down, bottom)
+    docks["bottom"], rest = split(rest, imgui.Dir.down, bottom)
+    docks["beside"], _ = split(rest, imgui.Dir.right, _BESIDE)
     for panel in panels:
         build.dock_builder_dock_window(panel.title, docks[panel.place])
     build.dock_builder_finish(_DOCK_SPACE)

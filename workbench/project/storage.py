@@ -38,7 +38,7 @@ from workbench.model.words import counted
 from workbench.project.state import Aside, Project, Take, View, Work
 
 INDEX = "project.json"
-_FORMAT, _VERSION = "trackgen-project", 3
+_FORMAT, _VERSION = "trackgen-project", 4
 _MOST_BYTES, _LARGEST_INDEX = 8 << 30, 64 << 20
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError),

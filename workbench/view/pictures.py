@@ -1,5 +1,6 @@
 """A camera's channels in colours, and pixels for ImGui to draw."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from track_gen.sim import BACKGROUND
 from workbench import palette
 from workbench.model.arrays import floats
 from workbench.model.viewing.camera import Rect
+from workbench.theme import em, font, packed
 from workbench.view.solids import ramp
 
 Pixels = NDArray[np.uint8]
@@ -29,7 +31,9 @@ def coloured(channel: str, image: NDArray[Any], width: float) -> Pixels:
         missed = np.isinf(image)
     elif channel == "normals":
         colours, missed = 0.5 + 0.5 * image, ~image.any(-1)
-    elif channel == "segmentation":
+    elif channel == "classes":
+        colours, missed = class_colours(image), image == BACKGROUND
+    elif channel in ("segmentation", "instances"):
         mixed = (image ^ (image >> 19)) * 0.618034 + 0.58  # neighbours get hues far apart
         colours, missed = _wheel(mixed % 1, 0.65) * 0.9, image == BACKGROUND
     else:
@@ -38,6 +42,13 @@ def coloured(channel: str, image: NDArray[Any], width: float) -> Pixels:
         colours = _wheel(np.arctan2(down, right) / (2 * np.pi), 1.0) * strength[..., None]
         missed = strength == 0
     return np.asarray(255 * np.where(missed[..., None], palette.TILE, colours) + 0.5, np.uint8)
+
+
+def class_colours(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Those of a course's classes are fixed, and any further ones get hues far apart."""
+    known = floats(palette.CLASSES)
+    further = 0.9 * _wheel(numbers * 0.618034 % 1, 0.55)
+    return np.where((numbers < len(known))[..., None], known[numbers % len(known)], further)
 
 
 def _wheel(hue: NDArray[Any], saturation: float) -> NDArray[Any]:
@@ -98,3 +109,19 @@ class Pictures:
             imgui.internal.register_user_texture(texture)
             _textures.append(texture)
         return texture
+
+
+def fitted(count: int, width: float, height: float, aspect: float) -> tuple[int, float]:
+    """The columns with which `count` tiles come out largest, and a tile's width."""
+    widths = [min(width / n, aspect * height / math.ceil(count / n)) for n in range(1, count + 1)]
+    return int(np.argmax(widths)) + 1, max(widths)
+
+
+def caption(canvas: imgui.ImDrawList, place: Rect, words: str, *, chosen: bool = False) -> None:
+    x, y, colour = place.x, place.y, packed(palette.SELECTED if chosen else palette.TEXT)
+    with font(0.8):
+        size = imgui.calc_text_size(words)
+        canvas.add_rect_filled((x, y), (x + size.x + em(0.6), y + size.y), packed(palette.BAR))
+        canvas.add_text((round(x + em(0.3)), y), colour, words)
+    if chosen:
+        canvas.add_rect((x, y), (x + place.width, y + place.height), colour, thickness=em(0.15))

@@ -1,9 +1,9 @@
-"""A lidar, a landmark sensor and a camera for any body on the timeline, at any step."""
+"""A lidar and a landmark sensor for any body on the timeline, at any step."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import warp as wp
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from track_gen import scene as scenes
 from track_gen import sim
-from workbench.model.arrays import Floats, floats, rotations, unit
+from workbench.model.arrays import Floats, floats, on_cpu, rotations, unit
 from workbench.model.batches.batch import Batch
+from workbench.model.driving import field
 from workbench.model.driving.racing import lidar_points
-from workbench.model.driving.timeline import Body
+from workbench.model.driving.timeline import Body, Timeline
 
 EDGES = ("walls", "cones")
 
@@ -43,20 +44,33 @@ class Seat:
     batch: Batch
     env: int
     edges: str
-    half_extents: tuple[float, ...]
+    half_extents: field.Size
+    race: tuple[tuple[int, field.Size], ...] = ()
+    """The number and the size of each vehicle, if it has rivals."""
+
+
+def edges_of(timeline: Timeline) -> str:
+    edges = timeline.recording.notes.get("edges") if timeline.recording else None
+    return edges if edges in EDGES else EDGES[0]
+
+
+def seat_of(timeline: Timeline, batch: Batch, body: Body) -> Seat:
+    race = tuple((field.number_of(each), field.size_of(each)) for each in field.race_of(body))
+    return Seat(batch, int(body["env"]), edges_of(timeline), field.size_of(body), race)
 
 
 class Vantage:
     """One course's scene, and a pose in it. Making the first compiles kernels."""
 
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, scenery: Sequence[scenes.Geom] = ()) -> None:
         batch, self.seat = seat.batch, seat
         if not batch.valid[seat.env]:
             raise ValueError(f"{batch.noun} {seat.env} is invalid, so there is nothing to sense")
         self.position: wp.array[wp.vec3f] = wp.zeros(1, wp.vec3f, "cpu")
         self.orientation: wp.array[wp.quatf] = wp.zeros(1, wp.quatf, "cpu")
         self._course, self._parts = batch.part([seat.env]), parts_of(batch, seat.edges)
-        self.scene = scenes.build_scene(self._course, self._parts, scenery=[scenes.Ground()])
+        scenery = [scenes.Ground(), *scenery]
+        self.scene = scenes.build_scene(self._course, self._parts, scenery=scenery)
 
     def move_to(self, body: Body) -> None:
         self.position.numpy()[0] = body["position"]
@@ -75,8 +89,13 @@ class Scanner(Vantage):
     """A lidar in the middle of the body, and clear of the road under a flat one."""
 
     def __init__(self, seat: Seat, rays: int, fov: float, reach: float) -> None:
-        super().__init__(seat)
-        on_road = not seat.batch.is_gates
+        on_road, sizes = not seat.batch.is_gates, floats([size for _, size in seat.race])
+        self._hulls: scenes.BoxGeom | scenes.SphereGeom | None = None
+        if seat.race and on_road:
+            self._hulls = scenes.BoxGeom(sizes * field.CAR_HULL, name="agents")
+        elif seat.race:
+            self._hulls = scenes.SphereGeom(sizes[:, 0] / field.AROUND[0], name="agents")
+        super().__init__(seat, [self._hulls] if self._hulls else [])
         self._lidar = sim.Lidar(
             self.scene,
             self,
@@ -93,6 +112,13 @@ class Scanner(Vantage):
     def scan(self, body: Body) -> Floats:
         """``[ray, 3]``: where each ends, or NaN."""
         self.move_to(body)
+        if self._hulls:
+            poses, is_there = field.poses_of(body, [number for number, _ in self.seat.race])
+            is_there &= [number != field.number_of(body) for number, _ in self.seat.race]
+            if not self.seat.batch.is_gates:  # a car's box stands on its origin
+                rises = [size[2] * field.CAR_HULL[2] for _, size in self.seat.race]
+                poses[:, :3, 3] += poses[:, :3, 2] * floats(rises)[:, None]
+            self._hulls.update(poses=poses, scales=on_cpu(is_there))
         self._lidar.scan()
         return np.asarray(lidar_points(self._lidar)[0])
 
@@ -125,35 +151,3 @@ class Spotter(Vantage):
         axes = rotations(self.orientation.numpy()[0])
         points = body["position"] + (found[:, :3] + floats([0, 0, self.height])) @ axes
         return floats(points), found[:, 3].astype(int)
-
-
-class Viewer(Vantage):
-    """A camera that looks ahead, with every channel."""
-
-    def __init__(self, seat: Seat, width: int, fov: float) -> None:
-        super().__init__(seat)
-        length, across, _ = seat.half_extents
-        self._camera = sim.Camera(
-            self.scene,
-            self,
-            width,
-            3 * width // 4,
-            fov=fov,
-            mount=sim.Mount((0.4 * length, 0.0, 1.6 * across * (not seat.batch.is_gates))),
-            output=sim.CHANNELS,
-            tile=4 * length or seat.batch.width,
-        )
-        self._last: Body | None = None
-
-    def look(self, body: Body) -> dict[str, NDArray[Any]]:
-        """Flow leads to the step before, however the timeline got here."""
-        before = Body(body.group, body.index, max(body.step - 1, 0))
-        if before != self._last:
-            self._camera.reset()
-            if before["env"] == body["env"] and np.isfinite(before["position"]).all():
-                self.move_to(before)
-                self._camera.render()
-        self._last = body
-        self.move_to(body)
-        images = self._camera.render()
-        return {name: images[name].numpy()[0].copy() for name in sim.CHANNELS}

@@ -102,10 +102,16 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+def hex_of(colour: Iterable[float]) -> str:
+    return "#" + bytes(round(255 * part) for part in colour).hex()
+
+
 def with_unit(knob: Knob, value: Any) -> str:
     """A value as a person would say it."""
     if isinstance(value, bool):
         return "on" if value else "off"
+    if knob.kind == "color":
+        return hex_of(value)
     if value is None or knob.kind == "choice":
         return choice_label(value)
     words = " to ".join(map(as_text, value)) if knob.kind == "range" else as_text(value)

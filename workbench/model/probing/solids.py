@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from track_gen import scene as scenes
 from track_gen.knobs import KnobGroup, knob
@@ -21,6 +21,7 @@ from workbench.model.viewing.grid import Grid
 
 ROAD = "road"
 _THINNEST_BAR = 0.004  # of the pitch, as the gates are drawn
+_PLAIN = scenes.Material((0.27, 0.46, 0.32))
 _OF_TRACKS = ("walls", "wall_height", "cones", "obstacles", "passage")
 
 
@@ -71,9 +72,9 @@ class Solid:
         self.width = 2 * float(halves.mean()) or 10 * bar
         self.bar = bar
         parts = [scenes.Frames(bar, bar)] if batch.is_gates else self._parts_of_track(knobs)
-        self.scene = scenes.build_scene(
-            batch.result.view(env, env + 1), parts, scenery=_scenery(knobs.scenery)
-        )
+        self.scenery = scenery_model(knobs.scenery)
+        scenery = [scenes.MeshGeom(self.scenery, name="scenery")] if self.scenery else []
+        self.scene = scenes.build_scene(batch.result.view(env, env + 1), parts, scenery=scenery)
         self.triangles = {geom.name: geom.triangles() for geom in self.scene.geoms}
         corners = np.concatenate([vertices for vertices, _ in self.triangles.values()])
         margin = self.width * np.array([1, 1, 0.5])
@@ -157,16 +158,20 @@ def course_in_question(batch: Batch, grid: Grid, selected: int | None) -> int:
     return int(grid.envs[batch.valid[grid.envs].argmax()]) if selected is None else selected
 
 
-def _scenery(name: str) -> list[scenes.Geom]:
+def scenery_model(name: str) -> scenes.Model | None:
+    """What the knob `scenery` names, if anything."""
     if not name.strip():
-        return []
+        return None
     path = Path(name.strip()).expanduser()
     try:
-        return [scenes.MeshGeom(_read(path, path.stat().st_mtime_ns), name="scenery")]
+        return _read(path, path.stat().st_mtime_ns)
     except OSError as error:
         raise ValueError(f"Cannot read the scenery {path}: {error.strerror}") from error
 
 
 @lru_cache(1)
-def _read(path: Path, _changed: int) -> tuple[Floats, NDArray[np.int32]]:
-    return scenes.load_mesh(path)
+def _read(path: Path, _changed: int) -> scenes.Model:
+    if path.suffix.lower() in (".glb", ".gltf"):
+        return scenes.load_model(path)
+    plain = scenes.Mesh(*scenes.load_mesh(path), _PLAIN)
+    return scenes.Model((scenes.Part(path.stem, (plain,)),))

@@ -71,7 +71,6 @@ class Camera:
         self.window = (1280.0, 720.0)
         self.viewport = Rect(0.0, 0.0, *self.window)
         self.covered = 0.0  # pixels along the viewport's bottom, which framing keeps clear of
-        self.covered_above = 0.0  # the same along its top
         self._known: tuple[object, Vector, Vector] | None = None
 
     @property
@@ -179,7 +178,6 @@ class Camera:
     def clear(self) -> Rect:
         """The part of the viewport that nothing covers."""
         x, y, width, height = self.viewport
-        y, height = y + self.covered_above, height - self.covered_above
         return Rect(x, y, width, max(height - self.covered, 0.6 * height))
 
     @property
@@ -198,7 +196,7 @@ class Camera:
     def _projection(self) -> tuple[Vector, Vector]:
         """The point of the target's plane at the window's centre, and the matrix about it."""
         pose = self.pose
-        state = pose, self.window, self.viewport, self.covered, self.covered_above
+        state = pose, self.window, self.viewport, self.covered
         if self._known is None or self._known[0] != state:  # a frame projects dozens of times
             axes, scale = pose.axes(), self.pixels_per_unit
             origin = pose.target - pose.distance * self._off_centre() @ axes[:2]

@@ -1,0 +1,180 @@
+"""The live camera. Its oracle is the library's own camera, on the vehicle that was driven."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.workbench.test_project import SAMPLES, opened
+from track_gen import render, sim
+from track_gen._src.cli.main import main
+from workbench import opening
+from workbench.model.arrays import rotations
+from workbench.model.driving import field
+from workbench.model.seeing import code
+from workbench.model.seeing.knobs import CameraKnobs, copied
+from workbench.overlays.camera import LiveCamera
+from workbench.overlays.sensors import LidarRays
+from workbench.project.session import Session
+
+HALL = "f1tenth-hall"
+
+
+def driven(app, driver, seconds, wanted):
+    opening.switch_on(app.desk.all(object), wanted)
+    opening.cue(app.desk, None, driver, seconds, chase=False)
+    app.timeline.seek(app.timeline.span[1])
+    app.settle()
+    return app.desk.the(LiveCamera).monitor, app.desk.drive.run.env
+
+
+def copied_options(monitor):
+    scope = {}
+    exec(code.as_python(monitor.picture.shot), scope)
+    return scope["camera"]
+
+
+@pytest.mark.parametrize(("courses", "driver"), [(HALL, "car"), ("drone-arena", "drone")])
+def test_the_copied_options_give_the_picture_on_screen(make_app, courses, driver):
+    app = make_app(courses)
+    wanted = "camera.pixels=48,camera.fisheye=true,camera.fov=150,camera.k1=0.02,camera.roll=9"
+    monitor, env = driven(app, driver, 0.6, f"{wanted},camera.sun_azimuth=200,camera.yaw=-15")
+    camera = sim.Camera(env.scene, env.vehicle.state, **copied_options(monitor))
+    theirs = camera.render()["rgb"].numpy()[app.bench.selected].astype(int)
+    assert theirs.std() > 20 and camera.renderer.look.sun_azimuth == 200
+    assert (np.abs(theirs - monitor.picture.images["rgb"]).max(2) > 3).mean() < 0.02
+    kind = type(env)
+    usual = kind(courses, 1, camera=True).camera.mount.position
+    assert camera.mount.position == pytest.approx(usual, abs=1e-5)
+
+
+def test_an_envs_camera_is_taken_over_whole(make_app):
+    app = make_app(HALL)
+    monitor, env = driven(app, "car", 0.4, "camera.channel=normals")
+    lens = render.Lens(40, 24, [[30, 0, 17], [0, 28, 13], [0, 0, 1]], [-0.1, 0.02, 0.01, 0])
+    mount = sim.Mount((0.1, 0.05, 0.2), roll=5, pitch=12, yaw=170)
+    camera = sim.Camera(env.scene, env.vehicle.state, lens=lens, mount=mount, output="depth")
+    monitor.adopt(copied(camera))
+    app.settle()
+    depth = camera.render()["depth"].numpy()[app.bench.selected]
+    np.testing.assert_allclose(monitor.picture.images["depth"], depth, rtol=2e-3)
+    plain = sim.Camera(env.scene, env.vehicle.state, fov=70, output="depth")
+    assert CameraKnobs(**copied(plain).knobs).fov == 70
+
+
+def test_scrubbing_gives_the_flow_and_blur_of_playing(make_app):
+    app = make_app(HALL)
+    wanted = "camera.pixels=32,camera.channel=all,camera.fidelity=low,camera.motion_blur_samples=2"
+    monitor, _ = driven(app, "car", 1.0, wanted)
+    jumped = monitor.picture.images
+    assert len(jumped) == 6 and np.abs(jumped["flow"]).max() > 0.5
+    for _ in range(2):
+        app.timeline.step(-1)
+    for _ in range(2):
+        app.settle()
+        assert not np.array_equal(monitor.picture.images["flow"], jumped["flow"])
+        app.timeline.step(1)
+    app.settle()
+    for name, image in jumped.items():
+        np.testing.assert_array_equal(monitor.picture.images[name], image, name)
+
+
+def test_rivals_are_seen_by_the_camera_and_the_lidar(make_app):
+    app = make_app(HALL)
+    wanted = "car.opponents=1,camera.pixels=64,camera.channel=classes,lidar.rays=360,lidar.fov=360"
+    monitor, _ = driven(app, "car", 0.1, wanted)
+    assert {"road", "barrier", "vehicle"} <= set(monitor.picture.classes.values())
+    _, rival = field.race_of(app.timeline.body_on(app.bench.selected))
+    local = (app.desk.the(LidarRays).points - rival["position"]) @ rotations(rival["orientation"]).T
+    reach = np.abs(local[:, :2] / field.size_of(rival)[:2]).max(1)
+    assert np.nanmin(reach) == pytest.approx(1, abs=1e-3), "rays end on its box"
+    app.timeline.agent = 1  # who leads
+    app.settle()
+    assert "vehicle" not in monitor.picture.classes.values()
+    for mount in ("rear", "chase"):
+        app.show(f"camera.mount={mount}")
+        assert "vehicle" in monitor.picture.classes.values()
+
+
+def test_without_a_drive_it_stands_on_the_course_or_as_the_view(make_app):
+    app = make_app(HALL)
+    monitor = app.show("camera.pixels=33,camera.rows=25,camera.channel=depth", LiveCamera).monitor
+    batch, env = app.bench.batch, app.bench.selected
+    assert monitor.picture.pose[:3, 0] @ batch["tangent"][env, 0] > 0.999
+    assert np.linalg.norm(monitor.picture.pose[:3, 3] - batch.points[env, 0]) < batch.width / 4
+    app.show("camera.stands=view")
+    pose, depth = monitor.picture.pose, monitor.picture.images["depth"][12, 16]
+    seen = pose[:3, 3] + depth * pose[:3, 0] + app.bench.grid.offsets[env]
+    np.testing.assert_allclose(app.camera.project(seen), app.camera.clear.centre, atol=2)
+
+
+def test_the_panels_change_the_look_and_survive_a_bad_lens(make_app):
+    app = make_app(HALL)
+    app.key("v")
+    monitor = app.show("camera.pixels=32", LiveCamera).monitor
+    app.turn_to("Lens & look")
+    first, renderer = monitor.picture.images["rgb"], monitor._viewer._renderer
+    app.enter("sky_color/field", "#ff0000")
+    app.settle()
+    red, _, blue = monitor.picture.images["rgb"][0].mean(0)
+    assert red > blue and not app.shows("occlusion/slider"), "which this tier lacks"
+    app.click("look/random")
+    app.settle()
+    assert len(monitor.picture.shot.look) > 20 and monitor._viewer._renderer is renderer
+    app.click("look/reset")
+    app.settle()
+    np.testing.assert_array_equal(monitor.picture.images["rgb"], first)
+
+    app.click("page=Lens")
+    app.enter("fov/field", "200")
+    app.settle()
+    assert "fov" in monitor.problem and monitor.picture is not None
+    app.click("fisheye/switch")
+    app.click("channel=Depth")
+    app.settle()
+    assert monitor.problem is None and list(monitor.picture.images) == ["depth"]
+    with pytest.raises(ValueError, match="rays for a picture"):
+        CameraKnobs(samples=255, motion_blur_samples=64)
+    app.key("v")
+    assert not app.shows("camera/picture") and monitor.picture is None
+
+
+def test_the_copied_command_writes_a_data_set(make_app):
+    app = make_app("club", half_width=0.031234567)
+    wanted = "camera.pixels=32,camera.k1=-0.05,camera.sky_color=#ff0000,camera.clouds=0"
+    monitor = app.show(f"{wanted},camera.shot_noise=0.01", LiveCamera).monitor
+    words = shlex.split(code.as_command(monitor.picture))
+    assert "half_width=0.031234567" in words and words.count("--set") == 1
+    assert main([*words[1:], "-n", "1", "--jitter", "0"]) == 0
+    picture = np.asarray(Image.open("pictures/frames/00000/000000.png"))
+    red, _, blue = picture[0].mean(0)
+    assert picture.shape == (24, 32, 3) and red > blue + 50
+
+
+def test_a_project_keeps_the_camera(make_app):
+    app = make_app()
+    opened(app, shutil.copy(SAMPLES / "project-v4.tgproj", "old.tgproj"))
+    for _ in range(2):
+        camera = app.desk.the(LiveCamera)
+        knobs, look = (options.values for options in camera.all_options)
+        assert camera.shown and (knobs.pixels, knobs.mount, knobs.fisheye) == (32, "chase", True)
+        assert look == render.Look(road_color="#804020", haze=2)
+        app.desk.the(Session).save(app.desk, Path("new.tgproj"))
+        camera.monitor.reset_look()
+        opened(app, "new.tgproj")
+
+
+def test_a_body_rig_steers_as_the_vehicles_own_body():
+    env = sim.CarEnv(HALL, 1, bodies=True)
+    for _ in range(5):
+        env.step(np.float32([[0.8, 0.2]]))
+    rig = sim.BodyRig(env.vehicle.parameters)
+    ours = rig.coordinates(1.0, env.vehicle.state.steering.numpy()[0])
+    for name in ("wheel_front_left steering", "wheel_front_right steering"):
+        at = rig.coordinate_slices[name]
+        assert ours[at] > 0.1 and ours[at] == pytest.approx(env.bodies.coordinates.numpy()[0, at])
+    hub = rig.link_poses()[-1, 2, 3]  # a wheel's radius
+    assert ours[-1] == pytest.approx(1 / hub, rel=1e-3)

@@ -1,0 +1,1 @@
+"""The live camera: its knobs, its pictures, and its settings as code."""
