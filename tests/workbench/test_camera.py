@@ -11,6 +11,7 @@ from PIL import Image
 from tests.workbench.test_project import SAMPLES, opened
 from track_gen import render, sim
 from track_gen._src.cli.main import main
+from track_gen.settings import preset
 from workbench import opening
 from workbench.model.arrays import rotations
 from workbench.model.driving import field
@@ -42,7 +43,10 @@ def test_the_copied_options_give_the_picture_on_screen(make_app, courses, driver
     app = make_app(courses)
     wanted = "camera.pixels=48,camera.fisheye=true,camera.fov=150,camera.k1=0.02,camera.roll=9"
     monitor, env = driven(app, driver, 0.6, f"{wanted},camera.sun_azimuth=200,camera.yaw=-15")
-    camera = sim.Camera(env.scene, env.vehicle.state, **copied_options(monitor))
+    tile = (
+        {"tile": 2.5 * env.vehicle.parameters.radius} if driver == "drone" else {}
+    )  # as its env's
+    camera = sim.Camera(env.scene, env.vehicle.state, **tile, **copied_options(monitor))
     theirs = camera.render()["rgb"].numpy()[app.bench.selected].astype(int)
     assert theirs.std() > 20 and camera.renderer.look.sun_azimuth == 200
     assert (np.abs(theirs - monitor.picture.images["rgb"]).max(2) > 3).mean() < 0.02
@@ -143,15 +147,39 @@ def test_the_panels_change_the_look_and_survive_a_bad_lens(make_app):
 
 
 def test_the_copied_command_writes_a_data_set(make_app):
-    app = make_app("club", half_width=0.031234567)
+    half = 0.987654321 * preset("club").config.half_width
+    app = make_app("club", half_width=half)
     wanted = "camera.pixels=32,camera.k1=-0.05,camera.sky_color=#ff0000,camera.clouds=0"
     monitor = app.show(f"{wanted},camera.shot_noise=0.01", LiveCamera).monitor
+    assert monitor.problem is None
     words = shlex.split(code.as_command(monitor.picture))
-    assert "half_width=0.031234567" in words and words.count("--set") == 1
+    assert f"half_width={half}" in words and words.count("--set") == 1
     assert main([*words[1:], "-n", "1", "--jitter", "0"]) == 0
     picture = np.asarray(Image.open("pictures/frames/00000/000000.png"))
     red, _, blue = picture[0].mean(0)
     assert picture.shape == (24, 32, 3) and red > blue + 50
+
+
+def test_a_policys_cameras_are_offered(make_app, thorough):
+    if not thorough:
+        pytest.skip("it starts two processes")
+    mirror = {"width": 24, "height": 8, "output": "depth", "mount": {"yaw": 180}}
+    Path("eyes.py").write_text(
+        "def act(seen):\n    return 0 * seen[:, :2]\n"
+        f"act.env_kwargs = {dict(cameras={'mirror': mirror})!r}\n"
+    )
+    app = make_app(HALL, num_envs=1)
+    monitor = app.show("camera.pixels=16", LiveCamera).monitor
+    app.desk.policies.choose(0, "eyes.py:act")
+    app.turn_to("Lens & look")
+    app.click("page=Place")
+    monitor.borrow_from(app.desk.policies.first, app.bench.batch).wait()
+    app.click("take/mirror")
+    app.settle()
+    app.desk.policies.close()
+    assert (
+        monitor.picture.images["depth"].shape == (8, 24) and monitor.picture.shot.mount.yaw == 180
+    )
 
 
 def test_a_project_keeps_the_camera(make_app):

@@ -122,7 +122,7 @@ def _colour(editor: Editor, knob: Knob, width: float) -> None:
     """A swatch that opens a picker, and the colour as text."""
     value, box, name = editor.value(knob.name), min(em(5.2), 0.6 * width), f"{knob.name}/swatch"
     size = width - box - em(0.3), imgui.get_frame_height()
-    if imgui.color_button(name, imgui.ImVec4(*value, 1), imgui.ColorEditFlags_.no_tooltip, size):
+    if imgui.color_button(name, rgba(value), imgui.ColorEditFlags_.no_tooltip, size):
         imgui.open_popup(name)
     widgets.mark(name)
     if imgui.begin_popup(name):

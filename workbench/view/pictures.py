@@ -48,7 +48,8 @@ def class_colours(numbers: NDArray[Any]) -> NDArray[Any]:
     """Those of a course's classes are fixed, and any further ones get hues far apart."""
     known = floats(palette.CLASSES)
     further = 0.9 * _wheel(numbers * 0.618034 % 1, 0.55)
-    return np.where((numbers < len(known))[..., None], known[numbers % len(known)], further)
+    is_known = (numbers < len(known))[..., None]
+    return floats(np.where(is_known, known[numbers % len(known)], further))
 
 
 def _wheel(hue: NDArray[Any], saturation: float) -> NDArray[Any]:

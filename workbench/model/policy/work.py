@@ -12,7 +12,6 @@ from track_gen.settings import Settings
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import Course, LoadedBatch
 from workbench.model.jobs.task import Report
-from workbench.model.seeing.knobs import Copied, copied
 
 if TYPE_CHECKING:
     from track_gen.policy import Evaluation, Explanation, HardCourses, Policy, Trace
@@ -76,12 +75,6 @@ def enter_race(course: Course, agents: int, *, policy: Policy, progress: Report)
 
     policies.describe_policy(described, env)
     return {k: v for k, v in vars(described)["env_kwargs"].items() if k != "randomize"}
-
-
-def cameras(course: Course, *, policy: Policy, progress: Report) -> dict[str, Copied]:
-    """Those that it was trained with, by name."""
-    env = policy.make_env(policy.trained_on or io.batch_of([course]), 1)
-    return {name: copied(camera) for name, camera in env.cameras.items()}
 
 
 def act(observations: Any, *, policy: Policy, progress: Report) -> Any:

@@ -6,17 +6,18 @@ from functools import partial
 import numpy as np
 
 from track_gen import io, render, sim
+from track_gen.policy import Policy
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch
+from workbench.model.batches.loaded import Course
 from workbench.model.driving.senses import EDGES, Seat, seat_of
 from workbench.model.driving.timeline import Timeline
 from workbench.model.jobs.latest import LatestTask
-from workbench.model.jobs.task import Task
+from workbench.model.jobs.task import Report, Task
 from workbench.model.knobs.editing import Options
-from workbench.model.policy import work
 from workbench.model.policy.contender import Contender
 from workbench.model.seeing import stands
-from workbench.model.seeing.knobs import VEHICLE, VIEW, CameraKnobs, Copied, random_look
+from workbench.model.seeing.knobs import VEHICLE, VIEW, CameraKnobs, Copied, copied, random_look
 from workbench.model.seeing.viewer import Picture, Shot, Viewer
 from workbench.model.viewing.camera import Camera
 
@@ -101,7 +102,7 @@ class Monitor:
         lender = policy, policy.version, batch.is_gates
         if self._borrowed is None or self._borrowed[0] != lender:
             course = io.courses_of(batch.result, [int(batch.valid.argmax())])[0]
-            self._borrowed = lender, Task(lambda report: policy.call(work.cameras, report, course))
+            self._borrowed = lender, Task(lambda report: policy.call(cameras_of, report, course))
         return self._borrowed[1]
 
     def adopt(self, camera: Copied) -> None:
@@ -118,3 +119,9 @@ class Monitor:
         if (viewer := self._viewer) is None or not viewer.suits(shot):
             viewer = self._viewer = Viewer(shot)
         return viewer.take(shot)
+
+
+def cameras_of(course: Course, *, policy: Policy, progress: Report) -> dict[str, Copied]:
+    """Those that it was trained with, by name. It runs in the policy's process."""
+    env = policy.make_env(policy.trained_on or io.batch_of([course]), 1)
+    return {name: copied(camera) for name, camera in env.cameras.items()}

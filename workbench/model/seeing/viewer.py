@@ -120,7 +120,7 @@ class Viewer(Vantage):
 def _carrier(shot: Shot, body: Body | None) -> Floats:
     if shot.stand is None and body is not None:
         return field.pose_of(body)
-    return floats(shot.stand).reshape(4, 4)
+    return np.array(shot.stand, np.float32).reshape(4, 4)
 
 
 def _stage_of(shot: Shot) -> object:
