@@ -1,5 +1,6 @@
 """The live camera. Its oracle is the library's own camera, on the vehicle that was driven."""
 
+import argparse
 import shlex
 import shutil
 from pathlib import Path
@@ -9,9 +10,8 @@ import pytest
 from PIL import Image
 
 from tests.workbench.test_project import SAMPLES, opened
-from track_gen import render, sim
+from track_gen import render, settings, sim
 from track_gen._src.cli.main import main
-from track_gen.settings import preset
 from workbench import opening
 from workbench.model.arrays import rotations
 from workbench.model.driving import field
@@ -147,13 +147,15 @@ def test_the_panels_change_the_look_and_survive_a_bad_lens(make_app):
 
 
 def test_the_copied_command_writes_a_data_set(make_app):
-    half = 0.987654321 * preset("club").config.half_width
+    half = 0.987654321 * settings.preset("club").config.half_width
     app = make_app("club", half_width=half)
     wanted = "camera.pixels=32,camera.k1=-0.05,camera.sky_color=#ff0000,camera.clouds=0"
     monitor = app.show(f"{wanted},camera.shot_noise=0.01", LiveCamera).monitor
     assert monitor.problem is None
     words = shlex.split(code.as_command(monitor.picture))
-    assert f"half_width={half}" in words and words.count("--set") == 1
+    settings.add_arguments(parser := argparse.ArgumentParser())
+    given = settings.from_arguments(parser.parse_args(words[2 : words.index("--size")]))
+    assert given.with_values(num_envs=4).same_batch(app.bench.settings)
     assert main([*words[1:], "-n", "1", "--jitter", "0"]) == 0
     picture = np.asarray(Image.open("pictures/frames/00000/000000.png"))
     red, _, blue = picture[0].mean(0)
@@ -166,7 +168,7 @@ def test_a_policys_cameras_are_offered(make_app, thorough):
     mirror = {"width": 24, "height": 8, "output": "depth", "mount": {"yaw": 180}}
     Path("eyes.py").write_text(
         "def act(seen):\n    return 0 * seen[:, :2]\n"
-        f"act.env_kwargs = {dict(cameras={'mirror': mirror})!r}\n"
+        f"act.env_kwargs = dict(cameras=dict(mirror={mirror!r}))\n"
     )
     app = make_app(HALL, num_envs=1)
     monitor = app.show("camera.pixels=16", LiveCamera).monitor
