@@ -1,5 +1,7 @@
 """The vehicles of a recording: their sizes, their poses, and the library's bodies for them."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,9 +9,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from track_gen import sim
+from track_gen import scene, sim
 from track_gen.recording import is_race
-from track_gen.scene import Material
 from workbench.model.arrays import Floats, floats, rotations, unit
 from workbench.model.driving.timeline import Body
 
@@ -66,7 +67,7 @@ def rig_for(size: Size, paint: tuple[float, ...], *, flies: bool) -> sim.BodyRig
     """The library's body for the most similar of its vehicles, at that size. `paint` is sRGB."""
     length, width = (2 * max(half, 1e-6) for half in size[:2])
     red, green, blue = (part**2.2 for part in paint)
-    livery = Material((red, green, blue))
+    livery = scene.Material((red, green, blue))
     if flies:
         radius = length / 2 / float(AROUND[0])
         drone = min(sim.MULTIROTOR_MODELS.values(), key=lambda d: abs(np.log(d.radius / radius)))

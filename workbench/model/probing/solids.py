@@ -21,7 +21,7 @@ from workbench.model.viewing.grid import Grid
 
 ROAD = "road"
 _THINNEST_BAR = 0.004  # of the pitch, as the gates are drawn
-_PLAIN = scenes.Material((0.27, 0.46, 0.32))
+_PLAIN = 0.27, 0.46, 0.32  # linear
 _OF_TRACKS = ("walls", "wall_height", "cones", "obstacles", "passage")
 
 
@@ -173,5 +173,5 @@ def scenery_model(name: str) -> scenes.Model | None:
 def _read(path: Path, _changed: int) -> scenes.Model:
     if path.suffix.lower() in (".glb", ".gltf"):
         return scenes.load_model(path)
-    plain = scenes.Mesh(*scenes.load_mesh(path), _PLAIN)
+    plain = scenes.Mesh(*scenes.load_mesh(path), scenes.Material(_PLAIN))
     return scenes.Model((scenes.Part(path.stem, (plain,)),))

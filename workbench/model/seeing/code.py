@@ -60,17 +60,19 @@ def _numbers(values: tuple[float, ...]) -> str:
 
 def _settings(settings: Settings) -> list[str]:
     """The nearest preset, and what differs from it."""
-    own = {name: getattr(settings.config, name) for name in settings.config.declared()}
+    own, declared = settings.values(), settings.config.declared()
 
-    def changes(name: str) -> list[str]:
-        config = preset(name).config
-        return [n for n in own if n not in _OF_A_RUN and own[n] != getattr(config, n, None)]
+    def changes(name: str) -> dict[str, object]:
+        theirs = preset(name).values()
+        wanted = {n: declared[n].default for n in theirs if n in declared} | own
+        return {n: v for n, v in wanted.items() if n not in _OF_A_RUN and v != theirs.get(n, ...)}
 
-    nearest = min(
-        (n for n in PRESETS if preset(n).kind == settings.kind), key=lambda n: len(changes(n))
-    )
+    alike = (name for name in PRESETS if preset(name).kind == settings.kind)
+    nearest = min(alike, key=lambda name: len(changes(name)))
     words = ["--preset", nearest, "--seed", str(settings.seed)]
-    for name in changes(nearest):
-        is_exact = isinstance(own[name], float | tuple)
-        words += ["--set", f"{name}={(repr if is_exact else as_text)(own[name])}"]
+    for name, value in changes(nearest).items():
+        words += [
+            "--set",
+            f"{name}={repr(value) if isinstance(value, float | tuple) else as_text(value)}",
+        ]
     return words

@@ -215,7 +215,7 @@ class CameraKnobs(_Sensor, _Lens, _Place):
             if getattr(look, name) != declared.default and self.takes(name)
         }
 
-    def mount_on(self, size: Size, width: float, *, flies: bool) -> sim.Mount:
+    def mount_on(self, size: Size, width: float, *, flies: bool) -> "sim.Mount":
         """On a vehicle of that size, on a course of that width."""
         length, breadth = 2 * size[0], 2 * size[1]
         ahead, up = (
@@ -237,7 +237,7 @@ class Copied(NamedTuple):
     look: dict[str, Any]
 
 
-def copied(camera: sim.Camera) -> Copied:
+def copied(camera: "sim.Camera") -> Copied:
     renderer, mount, lens = camera.renderer, camera.mount, camera.lens
     knobs: dict[str, Any] = {"mount": "own", **dict(zip("xyz", mount.position, strict=True))}
     knobs |= {name: getattr(mount, name) for name in ("roll", "pitch", "yaw")}
@@ -258,7 +258,7 @@ def copied(camera: sim.Camera) -> Copied:
     return Copied(knobs, dataclasses.asdict(renderer.look))
 
 
-def _is_plain(lens: render.Lens) -> bool:
+def _is_plain(lens: "render.Lens") -> bool:
     middle = (lens.width - 1) / 2, (lens.height - 1) / 2
     is_centred = np.allclose([*lens.center, lens.focal[0]], [*middle, lens.focal[1]])
     return is_centred and not any(lens.distortion) and lens.fov <= 360

@@ -1,12 +1,14 @@
 """Keeps a picture of the live camera up to date, off the UI thread."""
 
+from __future__ import annotations
+
 import time
 from functools import partial
 
 import numpy as np
 
 from track_gen import io, render, sim
-from track_gen.policy import Policy
+from track_gen import policy as policies
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import Course
@@ -121,7 +123,7 @@ class Monitor:
         return viewer.take(shot)
 
 
-def cameras_of(course: Course, *, policy: Policy, progress: Report) -> dict[str, Copied]:
+def cameras_of(course: Course, *, policy: policies.Policy, progress: Report) -> dict[str, Copied]:
     """Those that it was trained with, by name. It runs in the policy's process."""
     env = policy.make_env(policy.trained_on or io.batch_of([course]), 1)
     return {name: copied(camera) for name, camera in env.cameras.items()}

@@ -1,12 +1,14 @@
 """One course's scene with its vehicles, and a renderer in it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import warp as wp
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from track_gen import render, sim
 from track_gen import scene as scenes
@@ -113,7 +115,9 @@ class Viewer(Vantage):
             shot.mount.position,
         )
         pose = _carrier(shot, body) @ mount
-        renderer.set_cameras(pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat())
+        renderer.set_cameras(
+            pose[:3, 3], floats([*wp.quat_from_matrix(wp.mat33(*pose[:3, :3].ravel()))])
+        )
         return pose
 
 
