@@ -3,37 +3,27 @@
 Each run is a process of its own, so start-up is included and its peak memory is its own.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import Row, run_parts, seconds
+from benchmarks.measuring import Row, cost_of_python, run_parts, seconds
 from track_gen import io, settings
 
 _EACH_FORMAT = 20
 _PRESETS = {"f1tenth": "f1tenth", "togt": "drone-arena", "lsy": "lsy"}
 _WRITE_ONLY = ("obj", "glb", "usd", "mjcf", "plan")
-_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def _generate(count: int, device: str) -> Row:
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "track_gen", "generate", "--device", device]
-        command += ["-n", str(count), "--format", "centerline", "--out", out]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        took, process.returncode = time.perf_counter() - start, status
+        command = ["-m", "track_gen", "generate", "--device", device, "-n", str(count)]
+        cost = cost_of_python(*command, "--format", "centerline", "--out", out)
         written = sum(1 for _ in Path(out).glob("*.csv"))
-    if status or written != count:
+    if written != count:
         raise SystemExit(f"trackgen generate wrote {written:,} of {count:,} tracks")
-    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / 2**20
-    return f"{count:,}", f"{took:.1f}", f"{cpu:.1f}", f"{peak:.0f}"
+    return f"{count:,}", *cost
 
 
 def centerlines(device: str) -> Iterator[Row]:

@@ -1,6 +1,9 @@
 """What the benchmarks share: a stopwatch, Markdown tables and a command line of parts."""
 
 import argparse
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +18,7 @@ from track_gen.settings import start_warp_quietly
 FAST_GENERATORS = ("bezier", "hull", "polar", "voronoi", "checkpoint")
 REAL_SIZE = ("club", "grand-prix", "formula-student", "f1tenth", "f1tenth-hall", "drone-arena")
 PRESETS_3D = ("oval", "figure-eight", "stage")
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 Row = Sequence[str]
 Part = Callable[[str], Iterable[Row]]
@@ -58,6 +62,18 @@ def figure(value: float) -> str:
 def duration(time: float) -> str:
     unit, size = ("s", 1) if time >= 1 else ("ms", 1e-3) if time >= 1e-3 else ("µs", 1e-6)
     return f"{figure(time / size)} {unit}"
+
+
+def cost_of_python(*arguments: str) -> Row:
+    """The seconds, the CPU seconds and the peak MiB of a Python process of its own."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    took, process.returncode = time.perf_counter() - start, status
+    if status:
+        raise SystemExit(f"this failed: python {' '.join(arguments)}")
+    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / 2**20
+    return f"{took:.1f}", f"{cpu:.1f}", f"{peak:.0f}"
 
 
 @contextmanager

@@ -56,9 +56,9 @@ def test_version_1_files_still_open():
 def test_a_later_version_and_pickles_are_refused(tmp_path):
     with np.load(SAMPLES / "batch-v1.npz") as sample:
         arrays = dict(sample)
-    later = str(arrays["about"]).replace('"version": 1', '"version": 3')
+    later = str(arrays["about"]).replace('"version": 1', '"version": 4')
     for change, message in [
-        ({"about": later}, "has version 3"),
+        ({"about": later}, "has version 4"),
         ({"name": np.array([{}, {}])}, "is damaged: .*allow_pickle"),
         ({"count": arrays["count"] + 1}, "'outer' must be real numbers of shape"),
         ({"center": arrays["center"] * np.nan}, "marked valid"),

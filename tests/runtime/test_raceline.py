@@ -8,7 +8,9 @@ from scipy.optimize import minimize
 
 from tests.runtime import shapes
 from tests.runtime.shapes import assorted, bits_of, circle, loop, make_track, on, rows
-from track_gen import TrackGenerator
+from track_gen import TrackGenerator, io
+from track_gen._src.io import lines
+from track_gen._src.runtime.raceline.road import solver as road_solver
 from track_gen.course import Course
 from track_gen.raceline import CarLimits, RacingLineSolver
 from track_gen.tools import RacingLines
@@ -160,6 +162,27 @@ def test_lines_keep_their_margin_and_their_limits(generator, thorough):
             assert road.buffer(1e-3).contains(path)
             assert road.boundary.distance(path) > margin - 1e-3
             assert_obeys(line, e, limits)
+
+
+def test_a_cpus_vector_form_finds_the_plain_forms_lines(monkeypatch):
+    angles = [np.arange(n) * 2 * np.pi / n for n in (16, 17, 23, 200, 331)]
+    radii = [12 + 3 * np.cos(3 * a) + np.sin(5 * a) for a in angles]
+    courses = [
+        io.Road(center=c, left=c + 0.8 * n, right=c - 0.8 * n, half_width=np.full(len(c), 0.8))
+        for a, r in zip(angles, radii, strict=True)
+        for c in [np.column_stack([r * np.cos(a), r * np.sin(a), 0 * a])]
+        for n in [lines.normals(c)]
+    ]
+    track = io.batch_of(courses)
+    cars = CarLimits(), CarLimits(power_speed=3, turning_radius=3.2, braking=2, top_speed=20)
+    quick = [RacingLineSolver(track, car).result for car in cars]
+    monkeypatch.setattr(road_solver, "_uses_lanes", lambda _: False)
+    for car, ours in zip(cars, quick, strict=True):
+        plain = RacingLineSolver(track, car).result
+        assert not np.array_equal(ours.center.numpy(), plain.center.numpy(), equal_nan=True)
+        np.testing.assert_allclose(ours.lap_time.numpy(), plain.lap_time.numpy(), rtol=3e-4)
+        # On the coarse laps, even a rounding error moves the line a little.
+        np.testing.assert_allclose(*(x.view(3, 5).center.numpy() for x in (ours, plain)), atol=2e-3)
 
 
 def test_hills_and_varying_widths(device):

@@ -16,20 +16,22 @@ import numpy as np
 
 from track_gen._src.core.checks import check_count
 from track_gen._src.core.files.faults import Fault, read_bytes
-from track_gen._src.core.results import Reason
+from track_gen._src.core.results import Reason, Track
 from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.core.version import __version__
 from track_gen._src.generate.pipeline.running.program import LowYieldWarning
 from track_gen._src.io.courses.batches import each_course, numbered
-from track_gen._src.io.courses.records import AnyCourse
+from track_gen._src.io.courses.records import AnyCourse, Road
 from track_gen._src.io.errors import FileError, blamed_on
 from track_gen._src.io.inputs import Inputs
 from track_gen._src.io.manifest import VERSION
-from track_gen._src.io.npz import write_npz
+from track_gen._src.io.npz import MOST_COURSES, write_npz
 from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
+from track_gen._src.io.write.racelines import lines_for
 from track_gen._src.io.write.staging import MANIFEST, Staging, staged
+from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.study.parallel import map_chunks
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.remedies import advise
@@ -38,7 +40,6 @@ _TRIES_FOR_ONE = 500
 _PATIENCE = 15.0  # seconds without any valid course, for slow generators
 _BIG_CHUNK, _SMALL_CHUNK, _LEAST_CHUNK = 256, 32, 8
 _SIZED_AFTER = 32  # courses, which tell how much disk all will take
-_LEAST_BYTES = 300  # of a course in an npz file, which is spooled out of sight
 _ANY_ENTRY = "course"
 
 
@@ -65,6 +66,7 @@ class _Chunk:
     most: int
     format: str
     options: ExportOptions
+    racing_lines: Callable[[float], CarLimits] | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ def generate(
     *,
     force: bool = False,
     inputs: Iterable[PathLike] = (),
+    racing_lines: Callable[[float], CarLimits] | None = None,
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
@@ -95,16 +98,31 @@ def generate(
     `inputs`, the files or folders that the settings came from. The rest is as in `save`.
     A racing line keeps to `settings.limits` where `options` gives no other.
 
+    With `racing_lines`, an npz of tracks also holds their lines. It gives the limits for a road's
+    least width, as the method `limits` of a `sim.CarParams` does. A `CarEnv` with that car then
+    takes its lines from the file.
+
     Raises:
         FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then
             left as it was.
     """
     chosen, folder, count = find_format(format), Path(out), check_count("count", count)
     checked, is_gates = options_under(settings, chosen, options), settings.kind == "gates"
-    size = _BIG_CHUNK if chosen.name == "centerline" or is_gates else _SMALL_CHUNK
+    if racing_lines is not None and not callable(racing_lines):
+        raise TypeError(
+            f"racing_lines must be a function such as a car's limits; got {racing_lines!r:.60}"
+        )
+    if racing_lines and (is_gates or chosen.name != "npz"):
+        raise FileError(
+            f"--racing-lines (racing_lines) is for tracks in npz; "
+            f"got {settings.kind} in {chosen.name}"
+        )
+    if chosen.name == "npz" and count > MOST_COURSES:
+        raise FileError(f"an npz file holds at most {MOST_COURSES:,} courses; got {count:,}")
+    size = _BIG_CHUNK if chosen.name in ("centerline", "npz") or is_gates else _SMALL_CHUNK
     each = settings.with_values(num_envs=max(min(size, count), _LEAST_CHUNK))
     firsts = itertools.count(0, each.config.num_envs)
-    chunks = (_Chunk(each, first, count, chosen.name, checked) for first in firsts)
+    chunks = (_Chunk(each, first, count, chosen.name, checked, racing_lines) for first in firsts)
     settings, tried, notes = settings.with_values(num_envs=count), 0, list[str]()
 
     def entry(index: int) -> str:
@@ -119,7 +137,9 @@ def generate(
             notes.extend(() if index else one.notes)
             yield index, one
             if index + 1 == _SIZED_AFTER < count:
-                _check_disk(staging.draft, count)
+                _check_disk(
+                    staging.draft, count, _spooled_bytes(one.content) if chosen.name == "npz" else 0
+                )
             if progress:
                 progress(index + 1, count)
 
@@ -199,9 +219,15 @@ def numbered_folder(
                 (folder / name).parent.rmdir()
 
 
-def _check_disk(draft: Path, count: int) -> None:
+def _spooled_bytes(course: Any) -> int:
+    """Of a course in an npz file, which is gathered out of sight."""
+    parts = course._rows, getattr(course, "_line", None) or {}
+    return sum(values.nbytes for part in parts for values in part.values())
+
+
+def _check_disk(draft: Path, count: int, spooled: int) -> None:
     written = sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
-    needed = max(written // _SIZED_AFTER, _LEAST_BYTES) * (count - _SIZED_AFTER)
+    needed = (written // _SIZED_AFTER + spooled) * (count - _SIZED_AFTER)
     if needed > (free := shutil.disk_usage(draft).free):
         raise FileError(
             f"a count of {count:,} needs about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB "
@@ -235,7 +261,11 @@ def _make(chunk: _Chunk) -> tuple[list[_Made], Counter[Reason]]:
     envs = np.flatnonzero(valid)[: chunk.most].tolist()
     seeds = env_seeds(chunk.settings.seed, len(valid), chunk.first).tolist()
     made = []
-    for env, course in zip(envs, each_course(batch, envs), strict=True):
+    courses = chosen._prepared(each_course(batch, envs), chunk.options)
+    if chunk.racing_lines and isinstance(batch, Track):
+        lined = zip(courses, lines_for(batch, envs, chunk.racing_lines), strict=True)
+        courses = (replace(road, _line=line) for road, line in lined if isinstance(road, Road))
+    for env, course in zip(envs, courses, strict=True):
         course = replace(course, name=f"seed {seeds[env]}", seed=seeds[env])
         course = in_its_place(course, chunk.settings)
         content: AnyCourse | bytes = course

@@ -16,6 +16,7 @@ Array = NDArray[Any]
 
 _QUERY = 64
 _MOST_PAIRS = 4_000_000
+_MOST_SWEPT = 64  # pairs for each edge, beyond which a tree is quicker
 
 
 def following(values: Array, closed: bool = True) -> Array:
@@ -139,10 +140,45 @@ def meetings(
     return i[met], j[met], share[met]
 
 
+def close_pairs(starts: Array, ends: Array, reach: float = 0.0) -> tuple[Array, Array] | None:
+    """Each pair of segments whose boxes are within `reach`; None if that would take long."""
+    x, y, u, v = starts[:, 0], starts[:, 1], ends[:, 0], ends[:, 1]
+    order = np.argsort(left := np.minimum(x, u))
+    onward = np.arange(1, len(order) + 1)
+    counts = np.searchsorted(left[order], np.maximum(x, u)[order] + reach, "right") - onward
+    if (total := counts.sum()) > min(_MOST_SWEPT * len(order), _MOST_PAIRS) or np.isnan(left.sum()):
+        return None
+    i = np.repeat(order, counts)
+    j = order[np.arange(total) + np.repeat(onward - np.cumsum(counts) + counts, counts)]
+    low, high = np.minimum(y, v), np.maximum(y, v) + reach
+    (near,) = ((low[i] <= high[j]) & (low[j] <= high[i])).nonzero()
+    return i[near], j[near]
+
+
+def are_clear(*equals: Array, closed: bool = True) -> bool:
+    """A quick proof that lines of as many points touch neither themselves nor each other."""
+    n = len(equals[0])
+    starts = np.concatenate([line[:, :2] for line in equals])
+    ends = np.concatenate([following(line, closed)[:, :2] for line in equals])
+    if (pairs := close_pairs(starts, ends)) is None:
+        return False
+    (i, j), apart = pairs, np.abs(pairs[0] - pairs[1])
+    (others,) = ((i // n != j // n) | ((apart > 1) & (apart < n - closed))).nonzero()
+    if not len(others):
+        return True
+    one, other = np.stack([i[others], j[others]]), np.stack([j[others], i[others]])
+    start = starts[one]
+    first, last = (cross(ends[one] - start, points[other] - start) for points in (starts, ends))
+    is_aside = first * last > 1e-6 * (first - last) ** 2
+    return bool(is_aside.any(0).all())
+
+
 def crossings(
     line: Array, other: Array | None = None, closed: bool = True
 ) -> tuple[Array, Array, Array]:
     """The edges `i` of `line` and `j` of `other` (else of itself) that cross, and where."""
+    if other is None and are_clear(line, closed=closed):
+        return np.zeros(0, int), np.zeros(0, int), line[:0]
     ahead = following(line, closed)
     i, j, share = meetings(line, ahead, line if other is None else other, closed)
     if other is None:

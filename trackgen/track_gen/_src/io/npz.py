@@ -2,11 +2,11 @@
 
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
@@ -30,29 +30,41 @@ from track_gen._src.io.courses.inspection import astray
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
 from track_gen._src.io.errors import FileError
 from track_gen._src.io.lines import Array
+from track_gen._src.runtime.raceline.line import RacingLine
+from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.study.settings.settings import Settings
 
-_VERSION = 2  # which adds the arrays open and crossings
+_VERSION = 3  # 2 adds the arrays open and crossings, and 3 is for files with racing lines
+LINE = "line_"
+"""How the names of the racing lines' arrays begin."""
 _NAME = np.dtype("<U128")
-_MOST_COURSES = 1_000_000
+MOST_COURSES = 1_000_000
 _EXTRAS = {"obstacles": 7, "starts": 6, "finish": 3, "limits": 3}
 """What only some courses have, and its columns. Each row is stored after its course's number."""
-_Spec = tuple[np.dtype[Any], tuple[int, ...], bool]
 
 
-def _specs(is_gates: bool) -> dict[str, _Spec]:
-    """Of each array: its type, the shape of an element, and whether there is one for each point."""
+class Spec(NamedTuple):
+    dtype: np.dtype[Any]
+    element: tuple[int, ...] = ()
+    per_point: bool = False
 
-    def spec(column: Column) -> _Spec:
-        size = wp.types.type_size(column.dtype)
-        dtype = np.dtype("<i4" if column.dtype.__name__ == "int32" else "<f4")
-        return dtype, (size,) * (size > 1), column.per_point
 
+def _spec(column: Column) -> Spec:
+    size = wp.types.type_size(column.dtype)
+    dtype = np.dtype("<i4" if column.dtype.__name__ == "int32" else "<f4")
+    return Spec(dtype, (size,) * (size > 1), column.per_point)
+
+
+LINE_SPECS = {LINE + name: _spec(column) for name, column in columns_of(RacingLine).items()}
+LINE_SPECS[f"{LINE}limits"] = Spec(np.dtype("<f4"), (len(CarLimits.declared()),))
+
+
+def specs_of(is_gates: bool) -> dict[str, Spec]:
     columns = columns_of(GateSequence if is_gates else Track)
-    return {name: spec(column) for name, column in columns.items()} | {
-        "name": (_NAME, (), False),
-        "seed": (np.dtype("<i8"), (), False),
-        "offset": (np.dtype("<f8"), (2,), False),
+    return {name: _spec(column) for name, column in columns.items()} | {
+        "name": Spec(_NAME),
+        "seed": Spec(np.dtype("<i8")),
+        "offset": Spec(np.dtype("<f8"), (2,)),
     }
 
 
@@ -62,15 +74,20 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
         spools: dict[str, Spool] = {}
         extras: dict[str, list[Array]] = {name: [] for name in _EXTRAS}
         for e, course in enumerate(courses):
+            line = {
+                LINE + n: values for n, values in (getattr(course, "_line", None) or {}).items()
+            }
             if not spools:
                 is_gates = isinstance(course, GateCourse)
-                for name, (dtype, element, _) in _specs(is_gates).items():
+                specs = specs_of(is_gates) | (LINE_SPECS if line else {})
+                for name, (dtype, element, _) in specs.items():
                     file = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
                     spools[name] = Spool(file, dtype, element)
             if isinstance(course, GateCourse) != is_gates:
                 raise FileError("an npz file holds either tracks or gate courses; got both")
             seed = -1 if course.seed is None else course.seed
             rows = {**rows_of(course), "name": course.name, "seed": seed, "offset": course.offset}
+            rows |= line
             for name, spool in spools.items():
                 spool.append(rows[name])
             for name, columns in _EXTRAS.items():
@@ -78,7 +95,7 @@ def write_npz(courses: Iterable[AnyCourse], path: Path, settings: Settings | Non
                     extras[name].append(np.insert(values.reshape(-1, columns), 0, e, axis=1))
         about = {
             "format": "trackgen-batch",
-            "version": _VERSION,
+            "version": _VERSION if line else 2,
             "trackgen": __version__,
             "kind": "gates" if is_gates else "tracks",
             "settings": settings and settings.as_record(),
@@ -114,17 +131,21 @@ def _site(about: Node) -> dict[str, Any]:
     return {"venue": config.venue_in_force(), "_config": config}
 
 
-def read_npz(path: Path) -> list[AnyCourse]:
-    about = read_about(path)
-    is_gates, site = about.need("kind").text() == "gates", _site(about)
-    specs = _specs(is_gates)
-    arrays = _arrays(path, specs)
-    count = arrays.get("count", np.zeros(0))
-    if count.dtype.kind != "i" or count.ndim != 1 or not 0 < len(count) <= _MOST_COURSES:
-        raise Fault(f"its array 'count' must hold 1 to {_MOST_COURSES:,} integers")
+def checked_count(count: Array) -> Array:
+    if count.dtype.kind != "i" or count.ndim != 1 or not 0 < len(count) <= MOST_COURSES:
+        raise Fault(f"its array 'count' must hold 1 to {MOST_COURSES:,} integers")
     if count.min() < 0:
         raise Fault(f"its array 'count' must not be negative; got {count.min()}")
     check_limit("points", int(count.max()))
+    return count
+
+
+def read_npz(path: Path) -> list[AnyCourse]:
+    about = read_about(path)
+    is_gates, site = about.need("kind").text() == "gates", _site(about)
+    specs = specs_of(is_gates)
+    arrays = _arrays(path, specs)
+    count = checked_count(arrays.get("count", np.zeros(0)))
     ends = np.concatenate([[0], np.cumsum(count, dtype=np.int64)]).tolist()
     batch = GateSequence if is_gates else Track
     for name, (dtype, element, per_point) in specs.items():
@@ -143,7 +164,11 @@ def read_npz(path: Path) -> list[AnyCourse]:
             raise Fault(f"course {e} is marked valid, but its points are missing or not numbers")
         with np.errstate(all="ignore"):
             course = course_from_rows(rows, name=name, format="npz", offset=tuple(offsets[e]))
-        if isinstance(course, Road) and course.valid and _is_askew(course):
+        if (
+            isinstance(course, Road)
+            and course.valid
+            and is_askew(course.center, course.left, course.right)
+        ):
             if problems := astray(course):
                 course = replace(course, problems=problems, _rows=None)
         courses.append(
@@ -152,9 +177,9 @@ def read_npz(path: Path) -> list[AnyCourse]:
     return courses
 
 
-def _is_askew(road: Road) -> bool:
+def is_askew(center: Array, left: Array, right: Array) -> bool:
     """Quicker than `astray`: whether any point is off the line across the road there."""
-    left, right = road.left - road.center, road.right - road.center
+    left, right = left - center, right - center
     return bool((lines.dot(left, right) >= -0.99 * lines.norm(left) * lines.norm(right)).any())
 
 
@@ -175,7 +200,8 @@ def _extras(path: Path, count: int, is_gates: bool) -> dict[int, dict[str, Any]]
     return found
 
 
-def _arrays(path: Path, names: Iterable[str]) -> dict[str, Array]:
+def _arrays(path: Path, names: Collection[str]) -> dict[str, Array]:
     """Those of `names` that the file has."""
-    with open_archive(path, "npz_bytes") as archive:
+    members = {*names, *(f"{name}.npy" for name in names)}
+    with open_archive(path, "npz_bytes", lambda entry: entry.filename in members) as archive:
         return {name: np.asarray(archive[name]) for name in names if name in archive}

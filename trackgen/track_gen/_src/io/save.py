@@ -100,7 +100,8 @@ def save(
         for course, entry in wanted:
             check_complete(course)
             staging.claim(chosen._names(entry))
-        for done, (course, entry) in enumerate(wanted):
+        ready = chosen._prepared((course for course, _ in wanted), checked)
+        for done, (course, (_, entry)) in enumerate(zip(ready, wanted, strict=True)):
             if progress:
                 progress(done, len(wanted))
             with blamed_on(course.path or course.name):

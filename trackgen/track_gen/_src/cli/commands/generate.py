@@ -5,12 +5,14 @@ this stops early, names the check that fails, and leaves the folder as it was.
 """
 
 import argparse
+from collections.abc import Callable
 
 from track_gen import io
 from track_gen import settings as stored
 from track_gen._src.cli.file_options import add_writing, export_options, remark, shown
 from track_gen._src.cli.options import add_scheduler, input_files, positive_int
 from track_gen._src.cli.output import progress_bar
+from track_gen.raceline import CarLimits
 
 _CAR_WIDTHS = {"f1tenth": 0.31, "fsds": 1.4, "eufs": 1.4, "fssim": 1.4, "pacsim": 1.4}
 _PRESETS = {name: name if name == "f1tenth" else "formula-student" for name in _CAR_WIDTHS}
@@ -22,8 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-n", type=positive_int, metavar="N", help="how many (default: the settings' num_envs)"
     )
     add_writing(parser, "DIR", "the folder to write in")
+    parser.add_argument(
+        "--racing-lines",
+        action="store_true",
+        help="in npz, also store each track's line for the car that CarEnv gives these tracks",
+    )
     add_scheduler(parser)
     stored.add_arguments(parser)
+
+
+def _usual_cars_limits(settings: stored.Settings) -> Callable[[float], CarLimits]:
+    # Only now, as the simulator is slow to import.
+    from track_gen._src.sim.tasks.fitting import car_for, common_fit, rooms_of
+    from track_gen._src.sim.tasks.sources import specimens_of
+    from track_gen._src.sim.vehicles.car_model import CAR_MODELS
+
+    if settings.limits:
+        remark("note", "--racing-lines takes the limits of CarEnv's car, not those of the settings")
+    fit = common_fit(rooms_of(specimens_of(None, settings)), car_for)
+    return CAR_MODELS[fit.model].scaled(fit.scale).limits
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.out,
             force=arguments.force,
             inputs=input_files(arguments),
+            racing_lines=_usual_cars_limits(settings) if arguments.racing_lines else None,
             scheduler=arguments.scheduler,
             progress=progress,
             **export_options(arguments),

@@ -5,7 +5,7 @@ import shutil
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -39,7 +39,7 @@ class Spool(NamedTuple):
         header = {"descr": self.dtype.str, "fortran_order": False, "shape": (rows, *self.element)}
         np.lib.format.write_array_header_1_0(target, header)
         self.file.seek(0)
-        shutil.copyfileobj(self.file, target)
+        shutil.copyfileobj(self.file, target, 1 << 20)
 
 
 Member = str | NDArray[Any] | Spool
@@ -58,6 +58,7 @@ def write_archive(
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 if isinstance(member, Spool):
                     member.save(file)
+                    member.file.close()  # so that the disk need not hold everything twice
                 else:
                     np.save(file, member, allow_pickle=False)
 
@@ -68,16 +69,20 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def open_archive(path: Path, limit: str) -> Iterator[Mapping[str, Any]]:
+def open_archive(
+    path: Path, limit: str, counts: Callable[[zipfile.ZipInfo], bool] = bool
+) -> Iterator[Mapping[str, Any]]:
     """Its arrays by name, read when they are asked for, and any other member as bytes.
 
-    It may unpack to `LIMITS[limit]`. Whatever goes wrong with its contents inside the block is a
-    `Fault` that says that it is damaged.
+    The members that it `counts` may unpack to `LIMITS[limit]`. Whatever goes wrong with its
+    contents inside the block is a `Fault` that says that it is damaged.
     """
     try:
         with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
             assert archive.zip is not None
-            check_limit(limit, sum(entry.file_size for entry in archive.zip.infolist()))
+            check_limit(
+                limit, sum(entry.file_size for entry in filter(counts, archive.zip.infolist()))
+            )
             yield archive
     except zipfile.BadZipFile:
         raise Fault("is cut short or damaged: copy or save it again") from None

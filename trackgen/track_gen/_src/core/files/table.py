@@ -1,6 +1,7 @@
 """Delimited text as people and spreadsheets save it: the one reader of every table."""
 
 import csv
+import itertools
 import math
 import re
 import statistics
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.core.files.faults import LIMITS, Fault
-from track_gen._src.core.files.text import checked_number, plain_name, tidy, to_number
+from track_gen._src.core.files.text import bare_numbers, checked_number, plain_name, tidy, to_number
 
 METRES = {"m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
 RADIANS = {"rad": 1.0, "deg": math.pi / 180, "degrees": math.pi / 180}
@@ -109,6 +110,10 @@ class Table:
         if not self.rows:
             raise Fault("has a header but no rows")
         words, lines = [self.words(role) for role in roles], self.lines()
+        units = [self.columns[role][1] for role in roles]
+        if not unknown and (bare := bare_numbers([*itertools.chain(*words)])):
+            if np.abs(columns := np.reshape(bare, (len(roles), -1))).max() <= most:
+                return np.asarray(columns.T * units)
         _refuse_mixed_marks(words, lines)
         values = [
             [
@@ -119,7 +124,7 @@ class Table:
             ]
             for role, column in zip(roles, words, strict=True)
         ]
-        return np.asarray(np.array(values).T * [self.columns[role][1] for role in roles])
+        return np.asarray(np.array(values).T * units)
 
 
 def has_header(text: str, vocabulary: Vocabulary) -> bool:
@@ -132,11 +137,12 @@ def parse_table(text: str, vocabulary: Vocabulary) -> Table:
     """Finds the delimiter and the header, and leaves out comments, empty rows and a footer."""
     lines = _lines(text)
     delimiter, first, header = _layout(lines, vocabulary)
-    data = [line for line in lines if not _is_comment(line[1])]
+    remarks = {n for n, line in lines if _is_comment(line)}
+    data = [line for line in lines if line[0] not in remarks]
     # A quotation mark in a title need not be closed, so each line there stands alone.
     rows = [_row(line, delimiter) for line in data if line[0] < first]
     rows += _rows([line for line in data if line[0] >= first], delimiter)
-    remarks = {n for n, line in lines if _is_comment(line) or (header and n < header.line)}
+    remarks.update(n for n, _ in lines if header and n < header.line)
     while len(rows) > 1 and _is_footer(rows[-1]):
         remarks.add(rows.pop().line)
     table = _below(header, rows, vocabulary) if header else Table(rows)
@@ -162,6 +168,9 @@ def _is_footer(row: Row) -> bool:
 
 
 def _rows(lines: list[_Line], delimiter: str) -> Iterator[Row]:
+    if (bare := _bare_rows(lines, delimiter)) is not None:
+        yield from bare
+        return
     texts = [" ".join(text.split()) if delimiter == " " else text for _, text in lines]
     # Only a quotation that is never closed takes in the empty line at the end.
     reader = csv.reader(
@@ -179,18 +188,29 @@ def _rows(lines: list[_Line], delimiter: str) -> Iterator[Row]:
         yield Row(lines[start][0], cells)
 
 
+def _bare_rows(lines: list[_Line], delimiter: str) -> list[Row] | None:
+    """The rows of a program's own text, which has no quotation, padding or empty cell."""
+    if len(lines) < 2 or delimiter == " ":
+        return None
+    text = "\n".join([text for _, text in lines]).replace(f"{delimiter} ", delimiter)
+    if (
+        not re.fullmatch(rf"[-+.\deE\n{delimiter}]*", text, re.ASCII)
+        or f"{delimiter}\n" in f"{text}\n"
+    ):
+        return None
+    numbered = zip(lines, text.split("\n"), strict=True)
+    return [Row(line, cells.split(delimiter)) for (line, _), cells in numbered]
+
+
 def _row(line: _Line, delimiter: str) -> Row:
     return next(_rows([line], delimiter))
 
 
 def _layout(lines: list[_Line], vocabulary: Vocabulary) -> tuple[str, int, Row | None]:
     """The delimiter that gives the most numbers, the first line of data, and the header above."""
-    sample = [line for line in lines if not _is_comment(line[1])][:_SAMPLE]
-    found = {
-        mark: [row for line in sample if (row := _row(line, mark)).is_data] for mark in _DELIMITERS
-    }
-    delimiter = max(found, key=lambda mark: sum(map(_share_of_numbers, found[mark])))
-    if data := found[delimiter]:
+    sample = [*itertools.islice((line for line in lines if not _is_comment(line[1])), _SAMPLE)]
+    delimiter, data = _delimited(sample)
+    if data:
         # A title may hold numbers too, but not as many as most rows do.
         usual = statistics.mode(len(row.cells) for row in data)
         first = next(row.line for row in data if len(row.cells) == usual)
@@ -203,6 +223,29 @@ def _layout(lines: list[_Line], vocabulary: Vocabulary) -> tuple[str, int, Row |
             if not is_prose and vocabulary.fits(row.cells):
                 return delimiter if data else mark, number + 1, row
     return delimiter, first, None
+
+
+def _delimited(sample: list[_Line]) -> tuple[str, list[Row]]:
+    """The first delimiter of those that give the most numbers, and its rows of data."""
+    best, most = (_DELIMITERS[0], list[Row]()), 0.0
+    for mark in _DELIMITERS:
+        # A line without the mark is one cell, and no line counts for more than 1.
+        split = [
+            line
+            for line in sample
+            if (len(line[1].split()) > 1 if mark == " " else mark in line[1])
+        ]
+        if len(split) <= most:
+            continue
+        bare = _bare_rows(split[1:], mark) or []  # the first may well be a header
+        if bare_numbers([cell for row in bare for cell in row.cells]) is None:
+            bare = []
+        rows = [
+            row for line in split[: len(split) - len(bare)] if (row := _row(line, mark)).is_data
+        ]
+        if (score := sum([*map(_share_of_numbers, rows), *[1.0] * len(bare)])) > most:
+            best, most = (mark, rows + bare), score
+    return best
 
 
 def _share_of_numbers(row: Row) -> float:

@@ -9,7 +9,9 @@ import charset_normalizer
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, read_bytes, size_of
 
 _PLAIN = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
+_BARE = re.compile(r"[-+.\deE]*", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}((?P=mark)\d{3})*(?P<end>[.,]\d+)?")
+_LONGEST_NUMBER = 400
 _LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2019", "--  '")
 
 
@@ -37,13 +39,23 @@ def tidy(cell: str) -> str:
 def to_number(cell: str) -> float | None:
     """A decimal point or comma, and groups of thousands where nothing else can be meant."""
     cell = tidy(cell)
-    if len(cell) > 400:
+    if len(cell) > _LONGEST_NUMBER:
         return None
     if _PLAIN.fullmatch(cell):
         return float(cell.replace(",", "."))
     if (found := _GROUPED.fullmatch(cell)) and found["mark"] != (found["end"] or "_")[0]:
         return float(cell.replace(found["mark"], "").replace(",", "."))
     return None
+
+
+def bare_numbers(cells: list[str]) -> list[float] | None:
+    """As `to_number` for each, but quickly. None unless all are as a program writes them."""
+    if not _BARE.fullmatch("".join(cells)) or max(map(len, cells), default=0) > _LONGEST_NUMBER:
+        return None
+    try:
+        return list(map(float, cells))
+    except ValueError:
+        return None
 
 
 def checked_number(

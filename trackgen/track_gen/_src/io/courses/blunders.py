@@ -22,6 +22,8 @@ def _usual(steps: Array) -> float:
 
 def apart(line: Array, spacing: float) -> Array:
     """The points that are `spacing` from the last one taken, and at the end from the first."""
+    if lines.steps(line).min() > 1.001 * spacing:
+        return np.arange(len(line))
     places, taken = (line[:, 0] + 1j * line[:, 1]).tolist(), [0]
     for k, place in enumerate(places):
         if abs(place - places[taken[-1]]) > spacing:

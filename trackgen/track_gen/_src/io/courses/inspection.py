@@ -19,7 +19,20 @@ _AMPLE_HEADROOM = 4.0  # metres, however wide the road is
 
 def inspected(road: Road) -> Road:
     """`road` with its problems."""
-    return replace(road, problems=(_overlaps(road) or astray(road)) + _cliffs(road))
+    is_clear = lines.are_clear(road.center, road.left, road.right, closed=road.closed)
+    if not is_clear or len(reversals(road)) or (np.ptp(road.center[:, 2]) and road._overlays):
+        problems = _overlaps(road) or astray(road)
+    elif road.closed:  # a line that meets neither border is between them everywhere or nowhere
+        x, y, _ = road.center[0]
+        inside = [shapely.contains_xy(_within_ring(side), x, y) for side in (road.left, road.right)]
+        problems = astray(road) if inside[0] == inside[1] else ()
+    else:
+        problems = astray(road)
+    return replace(road, problems=problems + _cliffs(road))
+
+
+def _within_ring(border: Array) -> "shapely.Geometry":
+    return shapely.Polygon(border[:, :2])
 
 
 def least_headroom(road: Road) -> float:
@@ -73,6 +86,8 @@ def _cliffs(road: Road) -> tuple[Problem, ...]:
     """The steepest place of each stretch that no car could climb."""
     line = road._drawn[0] if road._drawn else road.center  # a trimmed corner has next to no run
     rise = np.abs(lines.following(line, road.closed) - line)[:, 2]
+    if not rise.any():
+        return ()
     grade = rise / np.maximum(lines.steps(line, road.closed), 1e-6 * road.width)
     problems: list[Problem] = []
     while grade.max() > _STEEPEST_GRADE and len(problems) < _MOST_REPORTED:
@@ -104,7 +119,7 @@ def _within(road: Road, overlay: Overlay, edges: Array, others: Array) -> Array:
 def astray(road: Road) -> tuple[Problem, ...]:
     """The first place where the centerline is not between the borders, if there is one."""
     if road.closed and not road.crossings:
-        sides = [shapely.Polygon(side[:, :2]) for side in (road.left, road.right)]
+        sides = [_within_ring(side) for side in (road.left, road.right)]
         in_left, in_right = (shapely.contains_xy(side, *road.center.T[:2]) for side in sides)
         edges = [lines.crossings(road.center, side)[0] for side in (road.left, road.right)]
         off = np.concatenate([np.flatnonzero(in_left == in_right), *edges])

@@ -50,9 +50,9 @@ def is_noisy(line: Array, width: float) -> bool:
 def _noisy_parts(line: Array, width: float) -> Array:
     """Whether it is noisy in plan, and in height."""
     least = max(QUIET * float(np.median(lines.steps(line))), _FAINTEST * width)
-    return np.asarray(
-        zigzags(line, closed=False) & (np.array(noise_of(line, closed=False)) > least)
-    )
+    if not (is_jagged := zigzags(line, closed=False)).any():
+        return is_jagged
+    return np.asarray(is_jagged & (np.array(noise_of(line, closed=False)) > least))
 
 
 def mended(

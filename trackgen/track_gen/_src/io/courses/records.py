@@ -161,6 +161,8 @@ class Road(_Course):
     _file_cones: FileCones | None = field(default=None, repr=False)
     _drawn: tuple[Array, Array] | None = field(default=None, repr=False)
     """The file's own line, and the widths to its left and right."""
+    _line: Mapping[str, Array] | None = field(default=None, repr=False)
+    """Its part of a `RacingLine`. Only a road that is on its way into a file has one."""
 
     @property
     def points(self) -> Array:

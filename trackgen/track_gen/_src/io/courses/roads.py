@@ -153,6 +153,8 @@ def trimmed(
     """Cuts off the loops in which a border runs backwards, inside corners that are too tight."""
     n, at = len(line), lines.stations(line, closed)
     i, j, places = lines.crossings(border, None, closed)
+    if not len(i):
+        return border.copy(), 0
     span = at[j + 1] - at[i]
     wraps = (span > at[-1] / 2) & closed
     first, last = np.where(wraps, j, i), np.where(wraps, i + n, j)

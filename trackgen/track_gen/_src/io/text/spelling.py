@@ -10,6 +10,8 @@ import yaml
 
 from track_gen._src.io.lines import Array
 
+_MANY = 1000  # numbers, from which spelling them together is quicker
+
 
 class Quoted(str):
     """Text that YAML has between single quotes, for a simulator whose own files do."""
@@ -54,8 +56,39 @@ def decimals_for(size: float) -> int:
 
 def rows_text(rows: Array, separator: str, decimals: int, before: str = "", after: str = "") -> str:
     """A line for each row of numbers."""
+    if (
+        rows.size >= _MANY
+        and 0 < decimals <= 8
+        and np.abs(rows).max() < 1e7
+        and rows.dtype == float
+    ):
+        if "%" not in (around := before + separator + after) and around.isascii():
+            return _spelled_at_once(rows, separator, decimals, before, after)
     line = before + separator.join([f"%.{decimals}f"] * rows.shape[1]) + after + "\n"
     return (line * len(rows)) % tuple(rounded(rows.ravel(), decimals))
+
+
+def _spelled_at_once(rows: Array, separator: str, decimals: int, before: str, after: str) -> str:
+    """Each number gets a field of equal width, and what it leaves blank is then dropped."""
+    scaled = np.rint(rows * 10.0**decimals).astype(np.int64)
+    rest, gap = np.abs(scaled), max(len(separator), len(after) + 1)
+    digits = max(len(str(rest.max())), decimals + 1)
+    letters = np.zeros((len(before) + digits + 2 + gap, *rows.shape), np.uint8)
+    point = len(letters) - gap - decimals - 1
+    for place in range(digits):
+        higher = rest // 10
+        digit = (rest - 10 * higher).astype(np.uint8) + ord("0")
+        at = point + decimals - place - (place >= decimals)
+        letters[at], rest = digit * (rest > 0) if place > decimals else digit, higher
+    letters[len(before)], letters[point] = (scaled < 0) * ord("-"), ord(".")
+    for text, first, columns in (
+        (before, 0, slice(1)),
+        (separator, len(letters) - gap, slice(-1)),
+        (after + "\n", len(letters) - gap, slice(-1, None)),
+    ):
+        for at, letter in enumerate(text.encode(), first):
+            letters[at, :, columns] = letter
+    return letters.transpose(1, 2, 0).tobytes().translate(None, b"\0").decode()
 
 
 def listed(values: Array | list[float], separator: str = ", ", decimals: int = 6) -> str:

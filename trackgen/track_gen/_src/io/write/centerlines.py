@@ -1,11 +1,9 @@
 """Centerlines, border pairs, and F1TENTH track folders."""
 
-import io
 import math
 
 import numpy as np
 import shapely
-from PIL import Image
 
 from track_gen._src.core.files.faults import LIMITS, Fault
 from track_gen._src.io import lines
@@ -16,6 +14,7 @@ from track_gen._src.io.courses.roads import road_from_line, trimmed
 from track_gen._src.io.lines import Array
 from track_gen._src.io.read.tables import IS_CENTER, IS_NARROWED, IS_OPEN, PAIR_COLUMNS
 from track_gen._src.io.text.spelling import decimals_for, rows_text, yaml_bytes
+from track_gen._src.io.write.bitmap import outline_of, png, without
 from track_gen._src.io.write.options import ExportOptions
 from track_gen._src.io.write.racelines import gym_raceline
 from track_gen._src.io.write.shapes import is_banked
@@ -87,9 +86,7 @@ def f1tenth_names(name: str) -> list[str]:
 
 def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
     """The files of `f1tenth_names`. The gym is flat, so heights are left out."""
-    free, resolution, origin = _occupancy(road, options.resolution)
-    picture = io.BytesIO()
-    Image.fromarray(free[::-1].astype(np.uint8) * 255).save(picture, "PNG", compress_level=3)
+    picture, resolution, origin = _occupancy(road, options.resolution)
     about = {
         "image": f"{name}_map.png",
         "resolution": resolution,
@@ -99,7 +96,7 @@ def f1tenth(road: Road, name: str, options: ExportOptions) -> list[bytes]:
         "free_thresh": 0.196,
     }
     texts = _centerline_text(road, ", ", ["x_m", "y_m", *_WIDTHS]), gym_raceline(road, options)
-    return [picture.getvalue(), yaml_bytes(about), *(text.encode() for text in texts)]
+    return [picture, yaml_bytes(about), *(text.encode() for text in texts)]
 
 
 def _centerline_text(road: Road, separator: str, names: list[str]) -> str:
@@ -194,8 +191,8 @@ def _reach(starts: Array, rays: Array, border: Array, closed: bool) -> Array:
     return np.asarray(hits)
 
 
-def _occupancy(road: Road, resolution: float) -> tuple[Array, float, Array]:
-    """Whether each pixel is free, bottom row first; the pixel's size; the bottom left corner."""
+def _occupancy(road: Road, resolution: float) -> tuple[bytes, float, Array]:
+    """A PNG that is white where the road is free; the pixel's size; the bottom left corner."""
     outline = road.outline()
     low, high = np.reshape(outline.bounds, (2, 2))
     narrowest = 2 * float(road.half_width.min())
@@ -218,13 +215,15 @@ def _occupancy(road: Road, resolution: float) -> tuple[Array, float, Array]:
         )
     shape = int(rows), int(columns)
     in_pixels = shapely.transform(outline, lambda xy: (xy - origin) / resolution)
-    free = _filled(in_pixels, shape) & ~_filled(_thin_walls(in_pixels), shape)
+    free = outline_of(in_pixels, shape)
+    if _may_have_thin_walls(in_pixels):
+        free = without(free, outline_of(_thin_walls(in_pixels), shape))
     if len(road.obstacles):
         boxes = road.obstacles.copy()
         boxes[:, 3:5] = boxes[:, 3:5].clip(0.71 * resolution)  # so that each darkens a pixel
         boxes = shapely.transform(covered_by(boxes), lambda xy: (xy - origin) / resolution)
-        free &= ~_filled(boxes.intersection(in_pixels.envelope), shape)
-    return free, resolution, origin
+        free = without(free, outline_of(boxes.intersection(in_pixels.envelope), shape))
+    return png(free, shape), resolution, origin
 
 
 def _thin_walls(road: "shapely.Geometry") -> "shapely.Geometry":
@@ -234,16 +233,11 @@ def _thin_walls(road: "shapely.Geometry") -> "shapely.Geometry":
     return shapely.union_all(shapely.buffer(gaps[shapely.length(gaps) > 4], 0.72, cap_style="flat"))
 
 
-def _filled(area: "shapely.Geometry", shape: tuple[int, int]) -> Array:
-    """The pixels whose centres are inside: each edge flips those to the right of it."""
-    flips = np.zeros(shape, np.uint8)
-    for ring in shapely.get_rings(shapely.get_parts(area)):
-        corners = shapely.get_coordinates(ring) - 0.5
-        start, run = corners[:-1], np.diff(corners, axis=0)
-        levels = np.ceil(corners[:, 1]).astype(int)
-        first, counts = np.minimum(levels[:-1], levels[1:]), np.abs(np.diff(levels))
-        edge = np.repeat(np.arange(len(run)), counts)
-        row = first[edge] + np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
-        x = start[edge, 0] + run[edge, 0] * (row - start[edge, 1]) / run[edge, 1]
-        np.bitwise_xor.at(flips, (row, np.ceil(x).astype(int)), 1)
-    return np.bitwise_xor.accumulate(flips, axis=1).astype(bool)
+def _may_have_thin_walls(road: "shapely.Geometry") -> bool:
+    """Not if all edges that are within a few pixels of each other run much the same way."""
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(road))]
+    starts, ends = np.vstack([r[:-1] for r in rings]), np.vstack([r[1:] for r in rings])
+    if len(rings) > 2 or (pairs := lines.close_pairs(starts, ends, 3.0)) is None:
+        return True
+    headings = np.arctan2(*(ends - starts).T)
+    return bool((np.cos(headings[pairs[0]] - headings[pairs[1]]) < 0.5).any())

@@ -1,6 +1,6 @@
 """The formats that can be written."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -134,6 +134,14 @@ class Format:
     def _names(self, entry: str) -> list[str]:
         """The files of a course that is saved as `entry`."""
         return self._several[0](entry) if self._several else [entry]
+
+    def _prepared(
+        self, courses: Iterable[AnyCourse], options: ExportOptions
+    ) -> Iterable[AnyCourse]:
+        """The courses for `_files`, after any work that is quicker for several at once."""
+        if self.name in ("raceline", "f1tenth"):
+            return racelines.with_lines(courses, options, for_gym=self.name == "f1tenth")
+        return courses
 
     def _files(
         self, course: AnyCourse, entry: str, options: ExportOptions, strict: bool = True

@@ -143,7 +143,7 @@ class Spares:
 
     def __init__(self, producer: Any, maker: Any, knobs: "_Knobs | None" = None) -> None:
         count, device = producer.layout.num_envs, producer.layout.device
-        self._producer, self._maker, self.size = producer, maker, maker.layout.num_envs
+        self._producer, self.maker, self.size = producer, maker, maker.layout.num_envs
         self.live, self.result, self.depth = producer.result, maker.result, self.size // count
         self.followers: list[Callable[[LaunchContext], object]] = []
         self.ring: Ring = filled(
@@ -180,7 +180,7 @@ class Spares:
         ctx.fill(self.ring.due, 0)
 
     def _make(self, ctx: LaunchContext) -> None:
-        self._maker.enqueue(ctx, mask=self.remade)
+        self.maker.enqueue(ctx, mask=self.remade)
 
     def _deal(self, ctx: LaunchContext, mask: wp.array[int]) -> None:
         """A producer that only copies deals for itself, and its spares serve the followers."""

@@ -128,7 +128,7 @@ class Ahead:
                 job(ctx)
 
         foresee(LaunchContext.for_call(device))
-        self._twin = twin = lines.for_spares(spares.result, vehicles, self.scene.scene)
+        self._twin = twin = lines.for_spares(spares.maker, vehicles, self.scene.scene)
         unmark = loaded_job(_unmark, spares.size, [spares.remade, twin.marks], device)
         spares.followers += [foresee, unmark, lambda ctx: twin.update(ctx, spares.every_slot)]
         ours, theirs = (getattr(each, "solver", each) for each in (lines, twin))

@@ -214,10 +214,11 @@ class CarEnv(RaceEnv[Car]):
         """The live racing line of each env, for its own car's `CarParams.limits`.
 
         From the first call on, each reset solves the lines whose course or car has changed. They
-        go round the scene's boxes, spheres, capsules and cones.
+        go round the scene's boxes, spheres, capsules and cones. A line that an npz holds for this
+        car and road is copied instead.
         """
         if self._lines is None:
-            self._lines = CarLines(self.course.result, self.vehicle._table.array, self.scene)
+            self._lines = CarLines(self.course.generator, self.vehicle._table.array, self.scene)
             self._plan_lines_ahead()
         return self._lines.solver.result
 

@@ -7,9 +7,8 @@ import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
-from track_gen._src.core.results import HasBand, HasCenterline, Track
+from track_gen._src.core.results import HasBand, HasCenterline
 from track_gen._src.core.seeds.hash import mixed_with, murmur
-from track_gen._src.core.warp_internals import view_of
 from track_gen._src.geometry.locating import locate
 from track_gen._src.geometry.planar import cross2, heading, left_of, plan
 from track_gen._src.geometry.road import (
@@ -23,8 +22,7 @@ from track_gen._src.geometry.road import (
 )
 from track_gen._src.runtime.ahead.shortcut import Shortcut
 from track_gen._src.runtime.raceline.line import RacingLine
-from track_gen._src.runtime.raceline.road.limits import CarLimits
-from track_gen._src.runtime.raceline.road.solver import RacingLineSolver, bytes_of_solver
+from track_gen._src.runtime.raceline.road.solver import UnsolvedLines, bytes_of_solver
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import Roads, road_of, roads_of
 from track_gen._src.runtime.shared.rows import row_start, selected
@@ -34,6 +32,8 @@ from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import BOX, CAPSULE, CONE, SPHERE, Body, SceneData
 from track_gen._src.sim.pilots.line_driving import place_on_line, value_on_line
+from track_gen._src.sim.tasks.sources import PackedPool
+from track_gen._src.sim.tasks.stored_lines import StoredLines
 from track_gen._src.sim.vehicles.car_model import CarParams, usable_limits
 from track_gen._src.sim.vehicles.car_step import CarState
 
@@ -172,43 +172,39 @@ class CarLines:
 
     def __init__(
         self,
-        track: Track,
+        producer: Any,
         cars: wp.array[Any],
         scene: WarpScene,
         geoms: Sequence[int] | None = None,
     ) -> None:
-        count, device = scene.num_scenes, scene.device
+        track, count, device = producer.result, scene.num_scenes, scene.device
         self._geoms = [g.index for g in scene.geoms if _is_obstacle(g)] if geoms is None else geoms
         slots = sum(_most_bodies(scene.geoms[index]) for index in self._geoms)
         boxes: wp.array3d[float] = wp.full((count, max(slots, 1), 7), wp.nan, float, device)
         self.boxes = boxes
-        self.solver: RacingLineSolver = _Unsolved(
-            track, obstacles=boxes.reshape((-1, 7)) if slots else None
-        )
+        self.solver = UnsolvedLines(track, obstacles=boxes.reshape((-1, 7)) if slots else None)
         self._stale: wp.array[int] = wp.zeros(count, int, device)
         roads = roads_of(track, track.layout, HasBand, HasCenterline, agents=len(cars) // count)
         seen = roads, cars, scene.data, sum(1 << index for index in self._geoms)
-        limits = view_of(self.solver._table, float, (count, len(CarLimits.declared())))
+        limits = self.solver.limits_of_envs
         self.marks = wp.zeros(count, wp.uint32, device)
         own = self.marks, boxes, limits, self._stale
         self._review = loaded_job(_review, count, [None, *seen, *own], device)
+        has_lines = isinstance(producer, PackedPool) and producer.lines
+        self._stored = StoredLines(producer, self.solver, boxes) if has_lines else None
         self.update(LaunchContext.for_call(device), None)
 
     def update(
         self, ctx: LaunchContext, mask: wp.array[int] | None, ahead: Shortcut | None = None
     ) -> None:
         run_masked(self._review, ctx, mask)
-        self.solver.solve(ctx=ctx, mask=ahead.take(ctx, self._stale) if ahead else self._stale)
+        stale = self._stored.take(ctx, self._stale) if self._stored else self._stale
+        self.solver.solve(ctx=ctx, mask=ahead.take(ctx, stale) if ahead else stale)
 
-    def for_spares(self, track: Track, cars: wp.array[Any], scene: WarpScene) -> "CarLines":
+    def for_spares(self, maker: Any, cars: wp.array[Any], scene: WarpScene) -> "CarLines":
         """`scene` must number its geoms as ours does. It lacks those that were added late."""
-        return CarLines(track, cars, scene, [k for k in self._geoms if k < len(scene.geoms)])
+        return CarLines(maker, cars, scene, [k for k in self._geoms if k < len(scene.geoms)])
 
     def bytes_for(self, num_envs: int) -> int:
         layout = self.solver.result.layout
         return bytes_of_solver(num_envs, layout.stride, layout.device)
-
-
-class _Unsolved(RacingLineSolver):
-    def _begin(self) -> None:
-        """The limits of each env are not known yet."""

@@ -118,8 +118,8 @@ class DroneLines(FlightLineSolver):
         run_masked(self._review, ctx, mask)
         self.solve(ctx=ctx, mask=ahead.take(ctx, self._stale) if ahead else self._stale)
 
-    def for_spares(self, gates: GateSequence, drones: wp.array[Any], _: object) -> "DroneLines":
-        return DroneLines(gates, drones, self._subjects[2], **self._site)
+    def for_spares(self, maker: Any, drones: wp.array[Any], _: object) -> "DroneLines":
+        return DroneLines(maker.result, drones, self._subjects[2], **self._site)
 
     def bytes_for(self, num_envs: int) -> int:
         """The lines alone, as the number of workers is bounded."""

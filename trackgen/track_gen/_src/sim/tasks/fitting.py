@@ -11,6 +11,7 @@ from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
+from track_gen._src.runtime.shared.packed import PackedTracks
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 from track_gen._src.sim.vehicles.parameters import OPERATING, Ranges
@@ -46,14 +47,21 @@ class ScaledModel(NamedTuple):
         return repr(self.model) + scaled + (" with changes" if self.changes else "")
 
 
+def _rounded(size: float) -> float:
+    """So that a road of just 3 m is never a hair under that."""
+    return float(f"{size:.4g}")
+
+
 def room_of(widths: NDArray[Any], file: str = "", format: str = "") -> Room:
-    # Rounded, so that a road of just 3 m is never a hair under that.
-    usual, least = (float(f"{size:.4g}") for size in (np.median(widths), widths.min()))
+    usual, least = map(_rounded, (np.median(widths), widths.min()))
     return Room(usual, least, file, format == "f1tenth", format in _CONE_FORMATS)
 
 
-def rooms_of(batch: Track | GateSequence) -> list[Room]:
+def rooms_of(batch: Track | GateSequence | PackedTracks) -> list[Room]:
     """Of its valid courses, or failing that of any."""
+    if isinstance(batch, PackedTracks):
+        sizes = {(_rounded(usual), _rounded(least)) for usual, least in batch.widths.tolist()}
+        return [Room(*size, str(batch.courses[0].path)) for size in sorted(sizes)]
     if isinstance(batch, Track):
         widths = np.linalg.norm(batch.outer.numpy() - batch.inner.numpy(), axis=1)
     else:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from track_gen._src.core.checks import check_count, check_free, get_device, warn_caller
 from track_gen._src.core.execution import LaunchContext
+from track_gen._src.core.execution.job import Job
 from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
@@ -23,6 +24,7 @@ from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.runtime.ahead.spares import next_seeds
 from track_gen._src.runtime.shared.copies import row_copy
+from track_gen._src.runtime.shared.packed import Packed, PackedTracks
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.study.settings.files import load
@@ -70,6 +72,10 @@ def _room_for_obstacles(pool: Track | GateSequence, dealt: Track | GateSequence)
 class CoursePool:
     """A producer that deals a batch's valid courses to envs: in turn at first, then at random."""
 
+    pool: Any
+    lines: Packed | None = None
+    """The racing lines that came with the courses."""
+
     def __init__(self, pool: Track | GateSequence, num_envs: int, device: wp.Device) -> None:
         pool.validate()
         size, valid = pool.layout.num_envs, np.flatnonzero(pool.valid.numpy())
@@ -113,14 +119,15 @@ class CoursePool:
         self.pins: wp.array[wp.vec2i] = wp.full(count, wp.vec2i(-1), wp.vec2i, device)
         """An epoch, and the index that the env is dealt then."""
         args = [None, seeds.seeds, seeds.epoch, self._turns, self._usable, self.pins, self.dealt]
-        names = (columns_of(self._kind).keys() | _room_for_obstacles(pool, self.result)) - {
-            "generation"
-        }
-        pairs = [(getattr(self.result, n), a) for n in names if (a := getattr(pool, n)) is not None]
-        deal = row_copy(pairs, self.dealt, pool.layout.num_envs)
-        self._jobs = [loaded_job(_pick, count, args, device), deal]
+        self._jobs = [loaded_job(_pick, count, args, device), *self._copies()]
         self.result.generation = seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
+
+    def _copies(self) -> list[Job]:
+        pool, result = self.pool, self.result
+        names = (columns_of(self._kind).keys() | _room_for_obstacles(pool, result)) - {"generation"}
+        pairs = [(getattr(result, n), a) for n in names if (a := getattr(pool, n)) is not None]
+        return [row_copy(pairs, self.dealt, pool.layout.num_envs)]
 
     @functools.cached_property
     def digest(self) -> str:
@@ -151,12 +158,35 @@ class CoursePool:
         return self.result
 
 
+class PackedPool(CoursePool):
+    """Deals tracks that a CPU reads straight from their file."""
+
+    def __init__(self, pool: PackedTracks, num_envs: int, device: wp.Device) -> None:
+        self._kind, self.pool, self.size, self.capacity = Track, pool, len(pool.courses), {}
+        points = (pool.tracks[name] for name, c in columns_of(Track).items() if c.per_point)
+        self._bytes_each = pool.layout.stride * sum(values.strides[0] for values in points)
+        check_free(f"num_envs={num_envs:,}", num_envs * self._bytes_each, device)
+        if device.is_cuda:
+            size = sum(
+                values.nbytes for part in (pool.tracks, pool.lines) for values in part.values()
+            )
+            check_free(str(pool.courses[0].path), size, device)
+        self.tracks = Packed(pool.tracks, device)
+        self.lines = Packed(pool.lines, device) if pool.lines else None
+        self._usable = wp.array(np.arange(self.size), dtype=int, device=device)
+        self.playable, self.digest = np.ones(self.size, bool), pool.digest
+        self._seat(SeedState(0, num_envs, device))
+
+    def _copies(self) -> list[Job]:
+        return self.tracks.copies(self.result, self.dealt)
+
+
 def producer_of(
     courses: Courses, kind: str, num_envs: int | None, device: wp.Device | str | None
 ) -> tuple[Any, Settings | None]:
     """What makes `courses`, which must be of this `kind`, and its settings if it has any."""
     source = _resolved(courses, kind)
-    found = "tracks" if isinstance(source, Track) else "gates"
+    found = "tracks" if isinstance(source, Track | PackedTracks) else "gates"
     if (found := source.kind if isinstance(source, Settings) else found) != kind:
         other = "CarEnv (TrackGen/Car-v0)" if found == "tracks" else "DroneEnv (TrackGen/Drone-v0)"
         raise ValueError(f"courses must be {kind}; got {found}, which {other} takes")
@@ -166,19 +196,23 @@ def producer_of(
     if isinstance(source, Settings):
         source = source.with_values(num_envs=count, device=where.alias)
         return source.build(), source
-    pool = CoursePool(source, count, where)
+    pool = (
+        PackedPool(source, count, where)
+        if isinstance(source, PackedTracks)
+        else CoursePool(source, count, where)
+    )
     pool.seeds.set(env_seeds(0, count))
     return pool, None
 
 
-def specimens_of(producer: Any, settings: Settings | None) -> Track | GateSequence:
+def specimens_of(producer: Any, settings: Settings | None) -> Track | GateSequence | PackedTracks:
     """Courses to choose a vehicle by, which are the same for any seed and any size of batch."""
     if settings is None:
         return producer.pool  # type: ignore[no-any-return]
     return Settings(settings.config.with_values(num_envs=_SPECIMENS)).build().result
 
 
-def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
+def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence | PackedTracks:
     if isinstance(courses, Settings | Track | GateSequence):
         return courses
     if isinstance(courses, TrackGenConfig | GateGenConfig):
@@ -186,6 +220,7 @@ def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
     if isinstance(courses, str) and courses in PRESETS:
         return preset(courses)
     # Only now, as it brings several libraries with it.
+    from track_gen._src.io.mapped import mapped_tracks
     from track_gen._src.io.read.recognise import is_settings_file, load_gates, load_tracks
 
     if isinstance(courses, str | os.PathLike):
@@ -201,4 +236,7 @@ def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence:
             "courses must be a preset's name, a settings file, track files, Settings, a config or "
             f"a batch; got {courses!r:.60}"
         )
+    paths = [courses] if isinstance(courses, str | os.PathLike) else courses
+    if kind == "tracks" and len(paths) == 1 and (packed := mapped_tracks(paths[0])):
+        return packed
     return load_tracks(courses) if kind == "tracks" else load_gates(courses)

@@ -18,6 +18,7 @@ from track_gen._src.runtime.raceline.road.band import (
     add_to_right_side,
     solve,
 )
+from track_gen._src.runtime.raceline.road.lanes.descent import descend_in_lanes
 from track_gen._src.runtime.raceline.road.lap import Lap, Laps, lap_of, measure_edges
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.runtime.raceline.road.model import (
@@ -37,23 +38,25 @@ from track_gen._src.runtime.raceline.road.model import (
 )
 from track_gen._src.runtime.raceline.road.ripples import find_ripples
 from track_gen._src.runtime.raceline.road.speeds import fastest_speeds, lap_time
+from track_gen._src.runtime.raceline.road.tuning import (
+    BENDING_GAPS,
+    BENDING_STEPS,
+    BOLDNESS,
+    FIRST_SLACK,
+    MOST_SWING,
+    RACING_GAPS,
+    RACING_STEPS,
+    SHRINK,
+    STEERING_GIVE,
+)
 from track_gen._src.runtime.shared.rows import selected
 
 _Places: Any = wp.types.vector(UNKNOWNS, wp.int32)
 _Exact: Any = wp.types.vector(UNKNOWNS, wp.float64)
 _Block: Any = wp.types.matrix((UNKNOWNS, UNKNOWNS), wp.float64)
 
-# The gap at which each descent starts and ends, and its most steps. A closer finish gains 0.03%.
-_BENDING_GAPS, _BENDING_STEPS = wp.vec2(0.3, 5.0e-3), 12
-_RACING_GAPS, _RACING_STEPS = wp.vec2(0.03, 2.0e-4), 50
 _STEPS_ON_RIPPLES = 2  # they change a little as the line moves across the road
-_SHRINK = 0.2
-_FIRST_SLACK, _FIRST_EFFORT = 0.05, 0.85
-_BOLDNESS = 0.98
-"""The most that one step uses of any slack or price."""
-_MOST_SWING = 0.4
-"""How far one step may turn an edge, in radians."""
-_STEERING_GIVE = 1.0e-4
+_FIRST_EFFORT = 0.85
 _LEAST_BENDING = 0.01  # over the half width
 
 
@@ -75,6 +78,8 @@ class Scratch:
     models: wp.array2d[Model]
     duals: wp.array2d[Duals]
     kept: wp.array2d[float]
+    lanes: wp.array2d[float]
+    """For `descend_in_lanes`. It is empty on a GPU."""
 
 
 @wp.struct
@@ -97,7 +102,7 @@ def _places(i: int, n: int) -> _Places:
 @wp.func
 def _give(k: int) -> float:
     """How far a limit yields to its price. An impossible turn must not stall the rest."""
-    return wp.where(k >= TURN_LEFT and k <= TURN_RIGHT, _STEERING_GIVE, 0.0)
+    return wp.where(k >= TURN_LEFT and k <= TURN_RIGHT, STEERING_GIVE, 0.0)
 
 
 @wp.func
@@ -127,7 +132,7 @@ def _add_edge(problem: _Problem, i: int, model: Model, target: float) -> None:
 def _step_lengths(problem: _Problem, lap: Lap, target: float) -> tuple[float, float]:
     """Work out the duals' steps. Returns what share of theirs the line and the prices may take."""
     # How many times a full step would use up a slack, a speed, the model's range, or a price.
-    primal, dual = float(_BOLDNESS), float(_BOLDNESS)
+    primal, dual = float(BOLDNESS), float(BOLDNESS)
     for i in range(lap.n):
         places, moves = _places(i, lap.n), Row()
         model = problem.models[i]
@@ -143,11 +148,11 @@ def _step_lengths(problem: _Problem, lap: Lap, target: float) -> tuple[float, fl
             dual = wp.max(dual, -prices[k] / price)
         swing = wp.abs(wp.dot(lap.edges[i].swing, wp.vec2(moves[1], moves[3])))
         slowing = -2.0 * moves[2] / wp.max(lap.squares[i], 1.0e-30)
-        primal = wp.max(primal, wp.max(swing / _MOST_SWING, slowing))
+        primal = wp.max(primal, wp.max(swing / MOST_SWING, slowing))
         duals.slack_step = slacks
         duals.price_step = prices
         problem.duals[i] = duals
-    return _BOLDNESS / primal, _BOLDNESS / dual
+    return BOLDNESS / primal, BOLDNESS / dual
 
 
 @wp.func
@@ -169,11 +174,16 @@ def _take_step(problem: _Problem, lap: Lap, primal: float, dual: float) -> float
 
 @wp.func
 def _descend(
-    problem: _Problem, lap: Lap, car: Values[CarLimits], racing: bool, weight: float
+    problem: _Problem,
+    lap: Lap,
+    car: Values[CarLimits],
+    racing: bool,
+    weight: float,
+    gaps: wp.vec2,
+    steps: int,
 ) -> None:
-    gaps = wp.where(racing, _RACING_GAPS, _BENDING_GAPS)
     target = float(gaps[0])
-    for step in range(wp.where(racing, _RACING_STEPS, _BENDING_STEPS)):
+    for step in range(steps):
         for j in range(2 * lap.n + REACH):
             problem.columns[j] = Column()
         for i in range(lap.n):
@@ -184,7 +194,7 @@ def _descend(
                 model = bending_model(lap, i, car, weight)
             if step == 0:
                 duals = Duals()
-                duals.slack = wp.max(-model.excess, PerLimit(_FIRST_SLACK))
+                duals.slack = wp.max(-model.excess, PerLimit(FIRST_SLACK))
                 duals.price = wp.cw_div(PerLimit(target), duals.slack)
                 problem.duals[i] = duals
             problem.models[i] = model
@@ -197,11 +207,7 @@ def _descend(
         if not gap > gaps[1]:
             break
         short = 1.0 - wp.min(primal, dual)
-        target = gap * wp.max(_SHRINK, short * short)
-    for i in range(lap.n):
-        station = lap.stations[i]
-        lap.offsets[i] = wp.clamp(lap.offsets[i], station.low, station.high)
-    measure_edges(lap)
+        target = gap * wp.max(SHRINK, short * short)
 
 
 @wp.func
@@ -226,7 +232,17 @@ def _improve(lap: Lap, car: Values[CarLimits], racing: bool, scratch: Scratch, w
     if lap.open:  # it may be quite straight
         bending = wp.max(bending, _LEAST_BENDING / lap.half_width)
     # With a mean cost of 1 for an edge, the same tolerances suit every track and car.
-    _descend(problem, lap, car, racing, float(lap.n) / wp.where(racing, time, bending))
+    weight = float(lap.n) / wp.where(racing, time, bending)
+    gaps = wp.where(racing, RACING_GAPS, BENDING_GAPS)
+    steps = wp.where(racing, RACING_STEPS, BENDING_STEPS)
+    if lap.level and not lap.open and scratch.lanes.shape[0] > 0:
+        descend_in_lanes(lap, car, racing, weight, gaps, steps, scratch.lanes[worker])
+    else:
+        _descend(problem, lap, car, racing, weight, gaps, steps)
+    for i in range(lap.n):
+        station = lap.stations[i]
+        lap.offsets[i] = wp.clamp(lap.offsets[i], station.low, station.high)
+    measure_edges(lap)
     fastest_speeds(lap, car)
     if not lap_time(lap) < wp.where(racing, time, wp.inf):
         for i in range(lap.n):

@@ -19,6 +19,7 @@ from track_gen._src.runtime.raceline.road.speeds import (
     drive_at,
     time_along,
 )
+from track_gen._src.runtime.raceline.road.tuning import SMOOTHNESS, STEERING_RESERVE
 
 UNKNOWNS, LIMITS = 6, 9
 SQUARES, OF_COST = 6, 3
@@ -29,10 +30,7 @@ PerLimit: Any = wp.types.vector(LIMITS, wp.float32)
 _LimitRows: Any = wp.types.matrix((LIMITS, UNKNOWNS), wp.float32)
 _SquareRows: Any = wp.types.matrix((SQUARES, UNKNOWNS), wp.float32)
 
-_STEERING_RESERVE = 1.02
 _LIGHTEST = 0.05  # of the weight: the least load that forces are divided by
-_SMOOTHNESS = 0.02
-"""The share of an edge's time that it costs to gain the full grip sideways within a half width."""
 
 
 @wp.struct
@@ -64,7 +62,7 @@ def _bends(edge: Edge, onward: Edge) -> tuple[Row, Row]:
 def _within_corridor(lap: Lap, i: int, car: Values[CarLimits]) -> Model:
     station, edge, model = lap.stations[i], lap.edges[i], Model()
     across = _at_ends(wp.vec2(1.0 / lap.half_width, 0.0), wp.vec2())
-    radius = _STEERING_RESERVE * car.turning_radius
+    radius = STEERING_RESERVE * car.turning_radius
     bend, _onward = _bends(edge, edge)
     excess, limits = PerLimit(), _LimitRows()
     excess[LEFT] = (lap.offsets[i] - station.high) / lap.half_width
@@ -187,7 +185,7 @@ def racing_model(lap: Lap, i: int, car: Values[CarLimits], weight: float) -> Mod
     quicker = (by_first / wp.max(speed, 1.0e-15) + by_second / next_speed) * (
         0.5 / (speed + next_speed)
     )
-    abrupt = wp.sqrt(_SMOOTHNESS) * root * 0.5 * (first + second) * lap.half_width / (run * grip)
+    abrupt = wp.sqrt(SMOOTHNESS) * root * 0.5 * (first + second) * lap.half_width / (run * grip)
     stiffness = _SquareRows()
     stiffness[0] = (next_bend - bend) * abrupt
     stiffness[1] = _at_ends(edge.swing, wp.vec2()) * root

@@ -1,6 +1,6 @@
 """The solver of racing lines on roads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasBand, HasCenterline, Layout, Track, check_source
 from track_gen._src.core.structs import filled
+from track_gen._src.core.warp_internals import view_of
 from track_gen._src.geometry.locating import follow
 from track_gen._src.geometry.loops import before
 from track_gen._src.geometry.planar import raised
@@ -21,6 +22,7 @@ from track_gen._src.runtime.raceline.road.band import REACH, Column
 from track_gen._src.runtime.raceline.road.corridor import lay_corridor
 from track_gen._src.runtime.raceline.road.descent import Duals, Scratch, improve
 from track_gen._src.runtime.raceline.road.detours import Detours, Lanes, go_round
+from track_gen._src.runtime.raceline.road.lanes.descent import room_for
 from track_gen._src.runtime.raceline.road.lap import (
     FEWEST_STATIONS,
     Edge,
@@ -158,6 +160,7 @@ class RacingLineSolver(LineSolver[CarLimits]):
             models=rows(Model),
             duals=rows(Duals),
             kept=rows(float),
+            lanes=rows(float, workers * _uses_lanes(device), room_for(stride)),
         )
         straighten, quicken = (
             loaded_job(improve, workers, [None, racing, table, laps, scratch], device)
@@ -176,9 +179,39 @@ class RacingLineSolver(LineSolver[CarLimits]):
         self._begin()
 
 
+class UnsolvedLines(RacingLineSolver):
+    def _begin(self) -> None:
+        """The limits of each env are not known yet."""
+
+    @property
+    def limits_of_envs(self) -> wp.array2d[float]:
+        """A row for each env, as `row_of` gives it."""
+        shape = self._num_envs, len(CarLimits.declared())
+        rows: wp.array2d[float] = view_of(self._table, float, shape)
+        return rows
+
+
+def row_of(limits: CarLimits) -> list[float]:
+    """In the order of their fields, with NaN for None."""
+    values = (getattr(limits, name) for name in CarLimits.declared())
+    return [np.nan if value is None else value for value in values]
+
+
+def lines_within(track: Track, limits: Sequence[CarLimits]) -> RacingLine:
+    """With limits of its own for each env."""
+    solver = UnsolvedLines(track)
+    solver.limits_of_envs.assign(np.array([row_of(own) for own in limits], np.float32))
+    return solver.solve()
+
+
 def bytes_of_solver(num_envs: int, stride: int, device: wp.Device) -> int:
     workers = min(num_envs, _WORKERS[device.is_cuda])
-    return stride * (num_envs * _BYTES_OF_A_POINT + workers * _BYTES_OF_WORK)
+    lanes = 4 * workers * _uses_lanes(device) * room_for(stride)
+    return stride * (num_envs * _BYTES_OF_A_POINT + workers * _BYTES_OF_WORK) + lanes
+
+
+def _uses_lanes(device: wp.Device) -> bool:
+    return device.is_cpu
 
 
 def _mean_width(track: Track) -> float:

@@ -75,7 +75,7 @@ class AdaptiveCurriculum:
         is_pool = isinstance(producer, CoursePool)
         self._knobs, dials = _dials_of(producer)
         self._options = own = _checked(options, is_pool, bool(self._knobs))
-        known = np.flatnonzero(producer.pool.valid.numpy()) if is_pool else [EMPTY] * own.size
+        known = np.flatnonzero(producer.playable) if is_pool else [EMPTY] * own.size
         self._blank = np.zeros(len(known), Entry.numpy_dtype())  # type: ignore[attr-defined]
         self._blank["course"] = known  # type: ignore[call-overload]
         self._choice = seeding.choice

@@ -11,6 +11,7 @@ from track_gen._src.core.execution.context import refuse_capture
 from track_gen._src.runtime.course.course import Course
 from track_gen._src.sim.body import Mask
 from track_gen._src.sim.tasks.readouts import Readouts, V
+from track_gen._src.sim.tasks.sources import PackedPool
 from track_gen._src.sim.tasks.state import transfer
 from track_gen._src.sim.tasks.state.recipe import HostBatch
 from track_gen._src.sim.tasks.state.snapshot import EnvState
@@ -49,7 +50,10 @@ class Restorable(Readouts[V]):
     def __getstate__(self) -> dict[str, Any]:
         """Kernels hold the addresses of their arrays, so a copy is built anew and then restored."""
         producer = self.course.generator
-        source = self.settings or HostBatch(producer.pool)
+        if isinstance(producer, PackedPool):  # its file may be larger than the memory
+            source: object = producer.pool.courses[0].path.absolute()
+        else:
+            source = self.settings or HostBatch(producer.pool)
         batch = {"courses": source, "num_envs": self.num_envs, "device": self.device.alias}
         tuned = producer.config if self.settings else None
         return {"arguments": self._recipe | batch, "tuned": tuned, "state": self.get_state()}
