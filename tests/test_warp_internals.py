@@ -1,10 +1,12 @@
 """If a new Warp fails one of these, mend `warp_internals.py`: nothing else knows these names."""
 
 import gc
+import re
 import tempfile
 import threading
 import time
 import weakref
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -122,6 +124,24 @@ def test_only_our_modules_get_lean_headers_and_only_if_those_suffice(
     wp.launch(kernel, 1, [values], device="cpu")
     assert values.list() == [9.0] and set(with_lean) == {is_lean}
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("folder", "copies"), [("generate", 1), ("runtime", 2)])
+def test_a_kernel_of_generation_is_compiled_in_one_copy(folder, copies, monkeypatch):
+    def noting(binary, source, *_):
+        called.update(re.findall(r"_forward_tasks<(true|false)>\(", Path(source).read_text()))
+        build(binary, source, *_)
+
+    called, build = set(), warp_internals._lean_headers().build
+    monkeypatch.setattr(warp_internals._lean_headers(), "build", noting)
+    monkeypatch.setattr(wp.config, "cache_kernels", False)
+    module = wp.get_module(f"track_gen._src.{folder}.try_copies")
+    values = wp.full(4, 3.0, device="cpu")
+    kernel = wp.kernel(_square, module=module, enable_backward=False)
+    wp.launch(kernel, 2, [values[::2]], device="cpu")
+    assert values.list() == [9.0, 3.0, 9.0, 3.0]
+    if tuple(map(int, wp.__version__.split(".")[:2])) >= (1, 20):
+        assert len(called) == copies
 
 
 def test_only_other_packages_pay_for_noting_whom_their_kernels_call():

@@ -94,7 +94,13 @@ def _build_ours_lean(binary: str, source: str, **options: Any) -> None:
     """Modules of other packages, and debug builds, are left to Warp."""
     is_ours = Path(source).name.startswith(("wp_track_gen.", "wp_workbench."))
     if is_ours and options.get("mode") == "release":
-        needed = set(re.findall(r"wp::(\w+)", Path(source).read_text(encoding="utf-8")))
+        code = Path(source).read_text(encoding="utf-8")
+        if Path(source).name.startswith("wp_track_gen._src.generate."):
+            # Warp compiles a second copy for arrays without gaps. With a whole course for each
+            # thread, that saves nothing.
+            code = code.replace("_forward_tasks<true>(", "_forward_tasks<false>(")
+            Path(source).write_text(code, encoding="utf-8")
+        needed = set(re.findall(r"wp::(\w+)", code))
         if not needed & {"float16", "bfloat16", "half"}:
             with contextlib.suppress(Exception):  # a real error comes again below
                 with _lean_headers_lock:

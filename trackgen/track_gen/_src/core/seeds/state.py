@@ -6,7 +6,7 @@ from track_gen._src.core.checks import check_array, check_count, check_room, get
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.execution.cuda import StreamLike
 from track_gen._src.core.seeds.rng import PerEnvSeededRNG
-from track_gen._src.core.seeds.writes import Integers, Seeds, write_seeds
+from track_gen._src.core.seeds.writes import Integers, Seeds, _write, write_seeds
 
 
 @wp.kernel(enable_backward=False)
@@ -14,6 +14,9 @@ def _step_epochs(mask: wp.array[int], restart: bool, epoch: wp.array[int]) -> No
     e = wp.tid()
     if mask.shape[0] == 0 or mask[e] != 0:
         epoch[e] = wp.where(restart, 0, epoch[e] + 1)
+
+
+SEED_KERNELS = _step_epochs, _write
 
 
 class SeedState:

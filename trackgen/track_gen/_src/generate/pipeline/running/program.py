@@ -20,6 +20,7 @@ from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
 from track_gen._src.core.seeds.rng import PerEnvSeededRNG
+from track_gen._src.core.seeds.state import SEED_KERNELS
 from track_gen._src.core.seeds.writes import Seeds
 from track_gen._src.generate.pipeline.limits import bounds_of, capacity_of
 from track_gen._src.generate.pipeline.resolve import BoundStage, Resolved, resolve
@@ -98,7 +99,9 @@ class Program:
         ctx = self._context(None)
         refuse_capture(ctx.device, "building a generator")
         refuse_too_large(resolved)
-        compile_together([*dry_run(resolved, ctx.device).kernels, *PASS_KERNELS], ctx.device)
+        compile_together(
+            [*dry_run(resolved, ctx.device).kernels, *PASS_KERNELS, *SEED_KERNELS], ctx.device
+        )
         wp.synchronize_device(ctx.device)  # `seeds` and `out` may come from another stream
         with ctx.scope():
             self.seeds = _seed_state(seeds, self.layout, stream)
