@@ -51,3 +51,15 @@ def test_a_programs_own_garbage_settings_stay(enabled):
         gc.enable()
         if not was_frozen:
             gc.unfreeze()
+
+
+def test_the_window_loads_neither_environments_nor_scipy():
+    program = """
+import sys
+from workbench import launch, opening, parts
+
+parts.make_parts()
+heavy = "scipy", "track_gen._src.policy", "track_gen._src.sim.tasks.env"
+assert not [name for name in sys.modules if name.startswith(heavy)]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

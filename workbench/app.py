@@ -180,6 +180,8 @@ class App:
         left = start + (_IDLE_FRAME_SECONDS if idle else _FRAME_SECONDS) - now
         if idle:  # a frame drawn in software takes whole cores, so leave most of the time free
             left = max(left, min(3 * (now - start), _LONGEST_REST_SECONDS))
+        if idle and bench.busy and bench.batch is None:  # and nearly all of it to the compiler
+            left = max(left, min(10 * (now - start), 2 * _LONGEST_REST_SECONDS))
         if bench.busy:
             bench.poll(max(left, _WORKER_SECONDS))
         elif not self._in_a_hurry:

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shapely
+from imgui_bundle import imgui
 
+from tests.workbench.harness import point_in
 from tests.workbench.test_overlays import road
 from track_gen import io, recording
 from track_gen.localize import speed_profile
+from workbench.kit import widgets
 from workbench.launch import launch
 from workbench.model.driving.autopilot import Autopilot
 from workbench.model.driving.drive import Hands
@@ -19,6 +22,7 @@ from workbench.model.driving.log import Log
 from workbench.model.driving.telemetry import Telemetry
 from workbench.model.knobs.editing import Options
 from workbench.overlays.derived import Derived
+from workbench.panels.knobs import KnobsPanel
 from workbench.panels.timeline import TimelinePanel
 from workbench.view.bodies import Bodies
 
@@ -252,3 +256,32 @@ def test_the_command_line_replays_or_says_why_not(bench, monkeypatch, capsys):
     ]
     done = subprocess.run([*command, "--frames", "1"], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and Path("s.png").stat().st_size > 10_000, done.stderr
+
+
+def test_resting_panels_keep_their_picture_and_wake_for_any_change(make_app, monkeypatch):
+    app = make_app()
+    app.bench.select(0)
+    app.drive(0.1)
+    app.turn_to("Knobs")
+    draws, draw = [], KnobsPanel.draw
+    monkeypatch.setattr(KnobsPanel, "draw", lambda *given: draws.append(draw(*given)))
+    app.timeline.toggle()
+    app.frames(10)
+
+    draws.clear()
+    for _ in range(10):
+        assert app.shows("knobs/search")
+        sizes = [len(each.vtx_buffer) for each in imgui.get_draw_data().cmd_lists]
+        (rows,) = imgui.internal.find_window_by_name("Knobs").dc.child_windows
+        assert 1000 < len(rows.draw_list.vtx_buffer) in sizes
+    assert 3 <= len(draws) <= 5, "20 times a second, of 50 frames"
+
+    for wake in (
+        lambda: app.bench.select(1),
+        lambda: app.io.add_mouse_pos_event(*point_in(widgets.places["knobs/list"])),
+    ):
+        app.frames(10)
+        draws.clear()
+        wake()
+        app.frames(5)
+        assert len(draws) == 5

@@ -17,12 +17,18 @@ class Panel:
     title: ClassVar[str]
     place: ClassVar[Place]
     starts_open: ClassVar[bool] = True
+    is_still: ClassVar[bool] = False
+    """Whether nothing in it moves with a run."""
     own_gestures: ClassVar[tuple[tuple[str, str], ...]] = ()
     """Each gesture and what it does, for the help."""
 
     def draw(self, desk: Desk) -> None:
         """Draws the contents, on every frame in which they can be seen."""
         raise NotImplementedError
+
+    def may_rest(self, desk: Desk) -> bool:
+        """Whether, while a run plays and the pointer is elsewhere, it can skip some frames."""
+        return self.is_still
 
     def is_open(self, desk: Desk) -> bool:
         homes = homes_of(self.title)

@@ -25,6 +25,7 @@ AHEAD, NEXT, PASSED = range(3)
 _COLOURS = (palette.TEXT, palette.PINNED, palette.GOOD)
 _THICKNESS = floats([0.012, 0.045, 0.025])  # of the width, so that colour is not the only sign
 _MOST_NUMBERS, _MOST_CHECKPOINTS = 150, 300_000
+Numbers = list[tuple[Floats, int, int]]  # each with its pixel and its state
 
 
 @dataclass(kw_only=True)
@@ -67,6 +68,7 @@ class Checkpoints(Derived[Openings]):
         self.openings: Openings | None = None
         self.states = np.empty(0, np.intp)
         self._recorded: CheckpointSet | None = None
+        self._numbered: tuple[object, Numbers] | None = None
 
     def compute(self, scope: Scope, *knobs: Any) -> Openings:
         if scope.batch.is_gates:
@@ -93,12 +95,26 @@ class Checkpoints(Derived[Openings]):
         states = _states(self.openings, self.scope, timeline if recorded else None)
         if np.array_equal(states, self.states):
             return changed
-        self.states = states
+        self.states, self._numbered = states, None
         self._show(showing, self.scope, self.openings)
         return True
 
     def explain(self, showing: Showing, scope: Scope, made: Openings, painter: Painter) -> Key:
-        openings = self.openings or made
+        asked = showing, painter.camera.state, em()
+        if self._numbered is None or self._numbered[0] != asked:
+            self._numbered = asked, self._numbers(showing, scope, self.openings or made, painter)
+        for pixel, number, state in self._numbered[1]:
+            painter.number(pixel, number, _COLOURS[state])
+        swatches = [
+            (_COLOURS[PASSED], "passed"),
+            (_COLOURS[NEXT], "next"),
+            (_COLOURS[AHEAD], "ahead"),
+        ]
+        return Key(self.title, swatches, remark="as the run has them" if self._recorded else "")
+
+    def _numbers(
+        self, showing: Showing, scope: Scope, openings: Openings, painter: Painter
+    ) -> Numbers:
         large = np.isin(scope.envs, painter.cells_in_view(showing.grid, 13))
         chosen = np.flatnonzero(large[openings.rows])
         if showing.batch.is_gates:  # whose numbers are there already, and only change colour
@@ -117,14 +133,7 @@ class Checkpoints(Derived[Openings]):
         if len(apart) and np.median(apart) < em(1.5) and not showing.batch.is_gates:
             order = order[((numbers % 5 == 0) | (states == NEXT))[order]]
         order = order[painter.camera.viewport.holds(pixels[order])][:_MOST_NUMBERS]
-        for i in order.tolist():
-            painter.number(pixels[i], int(numbers[i]), _COLOURS[states[i]])
-        swatches = [
-            (_COLOURS[PASSED], "passed"),
-            (_COLOURS[NEXT], "next"),
-            (_COLOURS[AHEAD], "ahead"),
-        ]
-        return Key(self.title, swatches, remark="as the run has them" if self._recorded else "")
+        return [(pixels[i], int(numbers[i]), int(states[i])) for i in order.tolist()]
 
     def _show(self, showing: Showing, scope: Scope, openings: Openings) -> None:
         offsets = showing.grid.offsets[scope.envs[openings.rows]]
@@ -155,5 +164,5 @@ def _states(openings: Openings, scope: Scope, timeline: Timeline | None) -> NDAr
             laps[envs] = group["laps"][step] if "laps" in group else 0
     envs, count = scope.envs[openings.rows], openings.count[openings.rows]
     behind = (target[envs] - openings.numbers) % count
-    states = np.select([behind == 0, behind <= passed[envs] % count], [NEXT, PASSED], AHEAD)
+    states = np.where(behind == 0, NEXT, np.where(behind <= passed[envs] % count, PASSED, AHEAD))
     return np.where(scope.batch.is_open[envs] & (laps[envs] > 0), PASSED, states)

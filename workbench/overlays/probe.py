@@ -89,6 +89,7 @@ class Probe(Overlay, Tool):
         self._task = LatestTask[Prober]()
         self._showing: Showing | None = None
         self._judged: object = None
+        self._gripped: object = None
         self._held: tuple[str, Floats] | None = None  # the grip, and the pointer's offset from it
 
     @property
@@ -135,7 +136,10 @@ class Probe(Overlay, Tool):
             bodies = Bodies(np.vstack([self.position, centres]), np.append(yaw, yaws), halves)
             self.verdicts = prober.judge(bodies)
             self.mesh.show(probe_marks.solids_of(showing, prober.env, self.verdicts))
-        self.grips = self._grips(showing, desk.viewpoint.camera, prober.env)
+        camera = desk.viewpoint.camera
+        if is_new or self._gripped != (camera.state, em()):
+            self._gripped = camera.state, em()
+            self.grips = self._grips(showing, camera, prober.env)
         is_pointed_at = desk.pointer is not None and self._grip_at(floats(desk.pointer))
         self.is_quiet = desk.timeline.batch is batch and not (self._held or is_pointed_at)
         return is_new

@@ -19,7 +19,7 @@ from workbench.theme import em, font, packed, rgba
 
 
 class BatchPanel(Panel):
-    title, place = "Batch", "upper right"
+    title, place, is_still = "Batch", "upper right", True
 
     def draw(self, desk: Desk) -> None:
         bench, batch = desk.bench, desk.bench.batch

@@ -14,7 +14,7 @@ from workbench.theme import em, font
 
 
 class DrivePanel(Panel):
-    title, place = "Drive", "upper right"
+    title, place, is_still = "Drive", "upper right", True
 
     def draw(self, desk: Desk) -> None:
         drive, batch, driver = desk.drive, desk.bench.batch, commands.chosen_driver(desk)

@@ -20,7 +20,7 @@ _MOST_NAMED = 8
 
 
 class KnobsPanel(Panel):
-    title, place = "Knobs", "left"
+    title, place, is_still = "Knobs", "left", True
 
     def __init__(self) -> None:
         self.search = ""

@@ -1,5 +1,6 @@
 """Arranges the bars, the docked panels and the dialog around the view."""
 
+import weakref
 from collections.abc import Callable
 
 from imgui_bundle import imgui
@@ -12,6 +13,7 @@ from workbench.kit.command import Command
 from workbench.kit.panel import Panel
 from workbench.panels import status, top_bar
 from workbench.panels.docking import dock_space
+from workbench.panels.resting import Rest
 from workbench.theme import em, rgba
 
 _BAR_FLAGS = (
@@ -20,6 +22,7 @@ _BAR_FLAGS = (
     | imgui.WindowFlags_.no_saved_settings
 )
 _DIALOG = "###dialog"
+_rests = weakref.WeakKeyDictionary[Desk, Rest]()
 
 
 def draw_panels(desk: Desk) -> None:
@@ -27,13 +30,17 @@ def draw_panels(desk: Desk) -> None:
     widgets.places.clear()
     while desk.next_frame:
         desk.next_frame.pop(0)(desk)
-    _run_shortcuts(desk)
+    rest = _rests.setdefault(desk, Rest())
+    rest.begin_frame(desk, is_in_use=_run_shortcuts(desk))
     if not desk.view_alone:
-        if imgui.begin_main_menu_bar():
-            top_bar.menus(desk)
-            imgui.end_main_menu_bar()
-        _bar(desk, desk.tool_bar or top_bar.tool_bar, imgui.Dir.up, imgui.get_frame_height())
-        _bar(desk, status.status_line, imgui.Dir.down, em(0.92))
+        with rest.window("menus"):
+            if imgui.begin_main_menu_bar():
+                top_bar.menus(desk)
+                imgui.end_main_menu_bar()
+        with rest.window("tools"):
+            _bar(desk, desk.tool_bar or top_bar.tool_bar, imgui.Dir.up, imgui.get_frame_height())
+        with rest.window("status"):
+            _bar(desk, status.status_line, imgui.Dir.down, em(0.92))
     place_view(desk.viewpoint.camera, dock_space(desk))
     # ImGui raises one window in a frame, and none before the docks have settled.
     # It takes the focus, so it also waits for typing to end.
@@ -41,7 +48,8 @@ def draw_panels(desk: Desk) -> None:
     raised = desk.in_front.pop() if desk.in_front and may_raise else None
     for panel in desk.all(Panel):
         if panel.is_open(desk) and not desk.view_alone:
-            _panel(desk, panel, is_raised=panel.title == raised)
+            with rest.window(panel.title, may_rest=panel.may_rest(desk) and not raised):
+                _panel(desk, panel, is_raised=panel.title == raised)
     status.card(desk)
     _dialog(desk)
 
@@ -62,20 +70,26 @@ def _panel(desk: Desk, panel: Panel, *, is_raised: bool) -> None:
         panel.set_open(desk, False)
 
 
-def _run_shortcuts(desk: Desk) -> None:
-    """Keys belong to a text box, a drag, a menu or a dialog while there is one."""
+def _run_shortcuts(desk: Desk) -> bool:
+    """Keys belong to a text box, a drag, a menu or a dialog while there is one.
+
+    True if there is such a thing, or a command has run.
+    """
     if desk.dialog is not None:
-        return
+        return True
     is_typing = imgui.get_io().want_text_input
     busy = is_typing or imgui.is_any_item_active()
     busy |= imgui.is_popup_open("", imgui.PopupFlags_.any_popup)
+    has_run = False
     for command in desk.all(Command):
         if command.is_pressed() and command.enabled(desk):
+            has_run = True
             if not busy:
                 command.run(desk)
             elif is_typing and command.works_while_typing:
                 imgui.internal.clear_active_id()  # the box hands in its text during this frame
                 desk.next_frame.append(command.run)
+    return busy or has_run
 
 
 def _bar(desk: Desk, draw: Callable[[Desk], None], side: imgui.Dir, height: float) -> None:
@@ -83,9 +97,12 @@ def _bar(desk: Desk, draw: Callable[[Desk], None], side: imgui.Dir, height: floa
     imgui.push_style_var(imgui.StyleVar_.window_padding, (em(0.8), padding))
     with widgets.coloured(window_bg=rgba(palette.BAR)):
         size = round(height) + 2 * padding
-        imgui.internal.begin_viewport_side_bar(f"##{side}", viewport, side, size, _BAR_FLAGS)
+        shown = imgui.internal.begin_viewport_side_bar(
+            f"##{side}", viewport, side, size, _BAR_FLAGS
+        )
     imgui.pop_style_var()
-    draw(desk)
+    if shown:
+        draw(desk)
     imgui.end()
 
 

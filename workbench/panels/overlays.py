@@ -14,7 +14,7 @@ from workbench.view.layer import Overlay
 
 
 class OverlaysPanel(Panel):
-    title, place = "Overlays", "left"
+    title, place, is_still = "Overlays", "left", True
 
     def draw(self, desk: Desk) -> None:
         for overlay in desk.all(Overlay):

@@ -18,7 +18,7 @@ from workbench.theme import em, font
 class SelectionPanel(Panel, Tool):
     """It comes forward when a course is clicked, as it may share its dock."""
 
-    title, place = "Selection", "lower right"
+    title, place, is_still = "Selection", "lower right", True
 
     def __init__(self) -> None:
         self._selected: int | None = None

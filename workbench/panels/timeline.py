@@ -19,6 +19,7 @@ from workbench.tools.playback import go_to
 from workbench.view.bodies import group_colour, kind_colour
 
 _PLOTTED = "speed", "steering", "distance", "clearance"
+_NEAR_THE_END = 0.2  # seconds
 _WHY_NO_PLOTS = (
     "Nothing is on this course now.",
     "Select a course to plot its agent's speed, steering and distance to the wall.",
@@ -36,6 +37,11 @@ class TimelinePanel(Panel):
     def __init__(self) -> None:
         self.telemetry: Telemetry | None = None
         self._scrolled_to = -1
+
+    def may_rest(self, desk: Desk) -> bool:
+        """At the end of a run that goes on, the plots only grow. In a replay the marker moves."""
+        timeline = desk.timeline
+        return timeline.source is not None and timeline.span[1] - timeline.time < _NEAR_THE_END
 
     def draw(self, desk: Desk) -> None:
         timeline = desk.timeline

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
@@ -61,6 +60,9 @@ class Keys(Overlay, Tool):
         self._camera: Camera | None = None
         self.is_folded = self._is_pressed = False
         self.has_button = True  # an exported picture cannot be clicked
+        self._laid_for: object = None
+        self._laid: list[tuple[float, int, _Item]] = []
+        self._width = 0.0
 
     def clear(self) -> None:
         self.place = None
@@ -89,28 +91,33 @@ class Keys(Overlay, Tool):
             return
         view, state, keys = painter.camera.viewport, self.options.values.state, painter.keys
         with font(0.85):
-            room = min(view.width - em(4 * _MARGIN), em(_WIDEST))
-            laid = list(_laid_out(keys, room, folded=False))
-            is_crowding = em(_LINE * (laid[-1][1] + 1)) > _CROWDING * view.height
-            self.is_folded = state == "folded" or (state is None and is_crowding)
-            if self.is_folded:
-                keys = [key for key in keys if key.is_warning]
-                laid = list(_laid_out(keys, room, folded=True))
-            if not self.has_button:
-                laid.pop()
-            if not laid:
+            if self._laid_for != (asked := (list(keys), view, state, self.has_button, em())):
+                self._laid_for = asked
+                self._lay_out(keys, view)
+            if not (laid := self._laid):
                 self.clear()
                 return
-            width = max(x + _width(item) for x, _, item in laid) + em(2 * _MARGIN)
+            width, has_keys = self._width, len(laid) > self.has_button
             height = em(_LINE * (laid[-1][1] + 1) + 0.5)
             top = view.y + view.height - height - em(0.3)
             self.place = Rect(view.x + em(_MARGIN), top, width, height)
-            painter.camera.covered = (height + em(0.3)) * bool(keys)
+            painter.camera.covered = (height + em(0.3)) * has_keys
             painter.labels.take(self.place)
             painter.plate(self.place, palette.FIELD)
             for x, row, item in laid:
                 y = round(top + em(0.25 + _LINE * (row + 0.5)))
                 _draw(painter, item, self.place.x + em(_MARGIN) + x, y)
+
+    def _lay_out(self, keys: list[Key], view: Rect) -> None:
+        room, state = min(view.width - em(4 * _MARGIN), em(_WIDEST)), self.options.values.state
+        laid = list(_laid_out(keys, room, folded=False))
+        is_crowding = em(_LINE * (laid[-1][1] + 1)) > _CROWDING * view.height
+        self.is_folded = state == "folded" or (state is None and is_crowding)
+        if self.is_folded:
+            laid = list(_laid_out([key for key in keys if key.is_warning], room, folded=True))
+        self._laid = laid if self.has_button else laid[:-1]
+        right = max((x + _width(item) for x, _, item in self._laid), default=0)
+        self._width = right + em(2 * _MARGIN)
 
 
 def _laid_out(keys: list[Key], room: float, *, folded: bool) -> Iterator[tuple[float, int, _Item]]:
@@ -149,7 +156,7 @@ def _draw(painter: Painter, item: _Item, x: float, y: float) -> None:
     inks = [packed(colour) for colour in item.colours]
     if len(inks) == 1:
         canvas.add_rect_filled((x, y - half), (x + 2 * half, y + half), inks[0], 2)
-    stops = np.linspace(x, x + em(6), len(inks)).round().tolist()
+    stops = [round(x + em(6) * k / max(len(inks) - 1, 1)) for k in range(len(inks))]
     for (x0, a), (x1, b) in itertools.pairwise(zip(stops, inks, strict=True)):
         canvas.add_rect_filled_multi_color((x0, y - half), (x1, y + half), a, b, b, a)
     painter.write(x + item.lead, y - em(0.5), item.words, item.ink)

@@ -76,7 +76,8 @@ class Mesh:
             ps.remove_surface_mesh(self.name, error_if_absent=False)
             return
         vertices, faces, colours = self.shape
-        if before and len(before.vertices) == len(vertices) and np.array_equal(before.faces, faces):
+        fits = before is not None and len(before.vertices) == len(vertices)
+        if before and fits and (before.faces is faces or np.array_equal(before.faces, faces)):
             mesh = ps.get_surface_mesh(self.name)
             mesh.update_vertex_positions(vertices)
             mesh.get_quantity_buffer("colour", "colors").update_data(colours)

@@ -1,6 +1,7 @@
 """Text and marks over the scene, under the panels."""
 
 import math
+import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from workbench.palette import Colour
 from workbench.theme import FONT_SIZE, em, font, packed
 from workbench.view.key import Key
 from workbench.view.labels import Labels
+
+_cells = weakref.WeakKeyDictionary[Grid, tuple[object, NDArray[np.intp], NDArray[np.float64]]]()
 
 
 class _Tag(NamedTuple):
@@ -37,11 +40,11 @@ class Painter:
         self._tags: list[_Tag] = []
         self._cards: list[tuple[float, float, Callable[[Rect], None]]] = []
         self._numbers: dict[tuple[int, int], tuple[int, Colour]] = {}
-        self._cells: tuple[Grid, NDArray[np.intp], NDArray[np.float64]] | None = None
 
     def cells_in_view(self, grid: Grid, at_least: float) -> NDArray[np.intp]:
         """The envs whose cells are in view and `at_least` so many ems wide."""
-        if self._cells is None or self._cells[0] is not grid:
+        state = self.camera.state
+        if grid not in _cells or _cells[grid][0] != state:
             centres, view = grid.centres[grid.envs], self.camera.viewport
             widths = grid.pitch * self.camera.scale_at(centres)
             away = np.abs(self.camera.project(centres) - view.centre) - np.divide(view[2:], 2)
@@ -49,8 +52,8 @@ class Painter:
             # The cell that the camera is in has its centre anywhere, even behind.
             here = grid.envs == grid.env_at(self.camera.pose.target)
             widths[here], seen = grid.pitch * self.camera.pixels_per_unit, seen | here
-            self._cells = grid, grid.envs[seen], widths[seen]
-        _, envs, widths = self._cells
+            _cells[grid] = state, grid.envs[seen], widths[seen]
+        _, envs, widths = _cells[grid]
         return np.asarray(envs[widths >= em(at_least)])
 
     def text(
@@ -63,8 +66,9 @@ class Painter:
     def write(self, x: float, y: float, text: str, colour: Colour) -> None:
         """`text` from its upper left corner."""
         if math.isfinite(x + y):
+            at, ink = imgui.ImVec2(round(x), round(y)), packed(colour)
             for _ in range(2):  # the panel layer's soft edges are blended twice, which thins them
-                self.canvas.add_text((round(x), round(y)), packed(colour), text)
+                self.canvas.add_text(at, ink, text)
 
     def label(self, at: ArrayLike, text: str, colour: Colour, ground: Colour) -> None:
         """Text that ends at `at`, on a patch of `ground` that keeps it legible over a road."""
@@ -86,8 +90,8 @@ class Painter:
     def number(self, at: ArrayLike, number: int, colour: Colour) -> None:
         """A numbered disc, which is left out if its room is taken. A later one replaces it."""
         if self.camera.viewport.holds(at):
-            x, y = np.asarray(at).round().astype(int).tolist()
-            self._numbers[x, y] = number, colour
+            x, y = np.asarray(at).tolist()
+            self._numbers[round(x), round(y)] = number, colour
 
     def badge(self, at: ArrayLike, text: str, colour: Colour, radius: float = 0.62) -> None:
         """A few dark characters on a disc, `radius` ems large, which tags keep clear of."""
@@ -123,7 +127,8 @@ class Painter:
                 if self.labels.is_free(at, 0.85 * em(radius)):
                     self.badge(at, str(number), colour, radius)
         for tag, place in placed:
-            edge = np.clip(tag.at, place[:2], np.add(place[:2], place[2:]))
+            (x, y), (left, top, width, height) = tag.at, place
+            edge = min(max(x, left), left + width), min(max(y, top), top + height)
             if math.dist(edge, tag.at) > em(0.5):
                 self.line(np.array([edge, tag.at]), tag.colour, 0.07)
         for tag, place in placed:
@@ -142,9 +147,11 @@ class Painter:
 
     def dots(self, pixels: ArrayLike, colour: Colour, radius: float, ring: float = 0.0) -> None:
         """Discs `radius` ems large or, with a `ring` of that width, circles."""
-        pixels = np.reshape(pixels, (-1, 2))
         ink, size, width = packed(colour), em(radius), em(ring)
-        for x, y in pixels[self.camera.viewport.holds(pixels)].tolist():
+        left, top, across, down = self.camera.viewport
+        for x, y in np.asarray(pixels).reshape(-1, 2).tolist():
+            if not (left <= x <= left + across and top <= y <= top + down):
+                continue
             if ring:
                 self.canvas.add_circle((x, y), size, ink, 0, width)
             else:

@@ -23,6 +23,7 @@ class Viewpoint:
         self.follows: Literal["batch", "selection"] | None = "batch"
         self._bench = bench
         self._was_level: bool | None = None
+        self._framed: object = None
         self._fitted: object = None
         self._edited: str | None = None  # the key of the edited course on screen
         bench.at_rearrangement.append(self._stay_with_the_course)
@@ -102,9 +103,14 @@ class Viewpoint:
         if self.follows == "batch":  # otherwise the courses would move from under the camera
             grid = self._fill_the_view(grid)
         if self.follows:
-            env = selected if self.follows == "selection" else None
-            self.camera.frame(*grid.box(env), fill=0.97 if env is None else 0.9)
+            self._frame(grid, selected if self.follows == "selection" else None)
         self.camera.glide(seconds)
+
+    def _frame(self, grid: Grid, env: int | None) -> None:
+        camera = self.camera
+        if self._framed != (grid, env, camera.window, camera.clear, camera.goal):
+            camera.frame(*grid.box(env), fill=0.97 if env is None else 0.9)
+            self._framed = grid, env, camera.window, camera.clear, camera.goal
 
     def _stay_with_the_course(self, before: Grid, after: Grid) -> None:
         camera = self.camera

@@ -93,9 +93,9 @@ class Lines:
         count, length = self.count[row], self.length[row]
         if count < 2 or not length > 0:
             return np.full((*np.shape(s), *values.shape[2:]), np.nan)
-        stops, s = np.append(self.arclen[row, :count], length), np.asarray(s)
+        stops, s = np.concatenate([self.arclen[row, :count], [length]]), np.asarray(s)
         s = s.clip(0, length) if self.is_open[row] else s % float(length)
-        slot = np.minimum(np.searchsorted(stops, s, "right"), count - self.is_open[row]) - 1
+        slot = np.minimum(stops.searchsorted(s, "right"), count - self.is_open[row]) - 1
         share = (s - stops[slot]) / np.maximum(stops[slot + 1] - stops[slot], 1e-30)
         share = np.reshape(share, np.shape(s) + (1,) * (values.ndim - 2))
         return np.asarray((1 - share) * values[row, slot] + share * values[row, (slot + 1) % count])

@@ -31,7 +31,7 @@ class Rect(NamedTuple):
 
     def holds(self, pixels: ArrayLike) -> NDArray[np.bool_]:
         pixels = np.asarray(pixels)
-        x, y = pixels[..., 0], pixels[..., 1]
+        x, y = pixels.tolist() if pixels.ndim == 1 else (pixels[..., 0], pixels[..., 1])
         across = (self.x <= x) & (x <= self.x + self.width)
         return np.asarray(across & (self.y <= y) & (y <= self.y + self.height))
 
@@ -72,6 +72,7 @@ class Camera:
         self.viewport = Rect(0.0, 0.0, *self.window)
         self.covered = 0.0  # pixels along the viewport's bottom, which framing keeps clear of
         self._known: tuple[object, Vector, Vector] | None = None
+        self._middle: Vector = np.divide(self.window, 2)
 
     @property
     def pixels_per_unit(self) -> float:
@@ -95,15 +96,20 @@ class Camera:
 
     def project(self, points: ArrayLike) -> Vector:
         """World points `[..., 3]` to pixels `[..., 2]`; NaN behind the camera."""
-        scaled = self._homogeneous(points)
-        return np.asarray(scaled[..., :2] / scaled[..., 2:] + np.divide(self.window, 2))
+        origin, matrix = self._projection()
+        if self.pose.pitch >= TOP_DOWN:
+            pixels: Vector = np.subtract(points, origin) @ matrix[:, :2]
+        else:
+            scaled = self._homogeneous(points)
+            pixels = scaled[..., :2] / scaled[..., 2:]
+        return pixels + self._middle
 
     def point_on(self, pixel: ArrayLike, origin: ArrayLike, normal: ArrayLike) -> Vector | None:
         """Where the ray through `pixel` meets a plane, if it does."""
-        x, y = (np.asarray(pixel) - np.divide(self.window, 2)) / self.pixels_per_unit
-        axes, spread = self.pose.axes(), self.pose.perspective / self.pose.distance
-        start = self._projection()[0] + np.array([x, -y, 0.0]) @ axes
-        ray = np.array([spread * x, -spread * y, -1.0]) @ axes
+        centre, spread = self._projection()[0], self.pose.perspective / self.pose.distance
+        x, y = (np.subtract(pixel, self._middle) / self.pixels_per_unit).tolist()
+        aside, ray = np.array([[x, -y, 0.0], [spread * x, -spread * y, -1.0]]) @ self.pose.axes()
+        start = centre + aside
         if abs(slope := float(ray @ normal)) < 1e-9:
             return None
         beyond = float((origin - start) @ normal) / slope
@@ -163,6 +169,8 @@ class Camera:
     def glide(self, seconds: float) -> None:
         """Moves `pose` towards `goal`; all the way if `seconds` is infinite."""
         pose, goal = self.pose, self.goal
+        if pose is goal:
+            return
         rest = math.exp(-seconds / _GLIDE_SECONDS)
         offset = rest * np.subtract(pose.target, goal.target)
         longer, yaw, pitch = rest * np.subtract(
@@ -179,6 +187,12 @@ class Camera:
         """The part of the viewport that nothing covers."""
         x, y, width, height = self.viewport
         return Rect(x, y, width, max(height - self.covered, 0.6 * height))
+
+    @property
+    def state(self) -> object:
+        """While this is equal, every point stays on its pixel."""
+        self._projection()
+        return self._known and self._known[0]
 
     @property
     def _focal_length(self) -> float:
@@ -199,6 +213,7 @@ class Camera:
         state = pose, self.window, self.viewport, self.covered
         if self._known is None or self._known[0] != state:  # a frame projects dozens of times
             axes, scale = pose.axes(), self.pixels_per_unit
+            self._middle = np.divide(self.window, 2)
             origin = pose.target - pose.distance * self._off_centre() @ axes[:2]
             self._known = state, origin, axes.T * (scale, -scale, -pose.perspective / pose.distance)
         return self._known[1:]

@@ -180,7 +180,7 @@ class Group:
 
     def step_at(self, time: float) -> int:
         """The last step that is not after `time`, or else the first."""
-        return max(int(np.searchsorted(self.time, time, "right")) - 1, 0)
+        return max(int(self.time.searchsorted(time, "right")) - 1, 0)
 
     def _row(self, name: str, values: Values) -> NDArray[Any]:
         row = on_host(values)
