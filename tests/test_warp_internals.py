@@ -126,6 +126,10 @@ def test_only_our_modules_get_lean_headers_and_only_if_those_suffice(
     assert not capfd.readouterr().err
 
 
+def _triple_each(values: wp.array[float]):
+    values[wp.tid()] *= 3.0
+
+
 @pytest.mark.parametrize(("folder", "copies"), [("generate", 1), ("runtime", 2)])
 def test_a_kernel_of_generation_is_compiled_in_one_copy(folder, copies, monkeypatch):
     def noting(binary, source, *_):
@@ -137,7 +141,7 @@ def test_a_kernel_of_generation_is_compiled_in_one_copy(folder, copies, monkeypa
     monkeypatch.setattr(wp.config, "cache_kernels", False)
     module = wp.get_module(f"track_gen._src.{folder}.try_copies")
     values = wp.full(4, 3.0, device="cpu")
-    kernel = wp.kernel(_square, module=module, enable_backward=False)
+    kernel = wp.kernel(_triple_each, module=module, enable_backward=False)
     wp.launch(kernel, 2, [values[::2]], device="cpu")
     assert values.list() == [9.0, 3.0, 9.0, 3.0]
     if tuple(map(int, wp.__version__.split(".")[:2])) >= (1, 20):
