@@ -7,7 +7,7 @@ import numpy as np
 from imgui_bundle import imgui
 from numpy.typing import NDArray
 
-from track_gen.sim import BACKGROUND
+from track_gen import sim
 from workbench import palette
 from workbench.model.arrays import floats
 from workbench.model.viewing.camera import Rect
@@ -32,10 +32,10 @@ def coloured(channel: str, image: NDArray[Any], width: float) -> Pixels:
     elif channel == "normals":
         colours, missed = 0.5 + 0.5 * image, ~image.any(-1)
     elif channel == "classes":
-        colours, missed = class_colours(image), image == BACKGROUND
+        colours, missed = class_colours(image), image == sim.BACKGROUND
     elif channel in ("segmentation", "instances"):
         mixed = (image ^ (image >> 19)) * 0.618034 + 0.58  # neighbours get hues far apart
-        colours, missed = _wheel(mixed % 1, 0.65) * 0.9, image == BACKGROUND
+        colours, missed = _wheel(mixed % 1, 0.65) * 0.9, image == sim.BACKGROUND
     else:
         right, down = np.moveaxis(image, -1, 0)
         strength = np.minimum(np.hypot(right, down) / (_FULL_FLOW * image.shape[-2]), 1) ** 0.5
