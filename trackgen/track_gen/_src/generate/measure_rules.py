@@ -51,7 +51,7 @@ def _measure(
 ) -> None:
     e = wp.tid()
     if loop.count[e] >= 3 and loop.count[e] <= loop.xy.shape[1]:
-        broken_out[e] = take_readings(rules, loop, road, e, bend[e], readings_out[e], False)
+        broken_out[e] = take_readings(rules, loop, road, e, bend[e], readings_out[e], False, wp.inf)
 
 
 def measure_rules(track: Track, config: TrackGenConfig) -> dict[str, Reading]:

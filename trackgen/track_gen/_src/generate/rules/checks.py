@@ -15,7 +15,7 @@ from track_gen._src.generate.plan import (
 )
 from track_gen._src.generate.rules.gap_threads import search_gaps
 from track_gen._src.generate.rules.gaps import comes_within_in_lanes, gap_search
-from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, refuse_contradictions
+from track_gen._src.generate.rules.knobs import FitKnobs, RuleKnobs, given, refuse_contradictions
 from track_gen._src.generate.rules.readings import COUNT, FIRST_BIT, take_readings
 from track_gen._src.generate.rules.sizing import Rules, rules_of
 from track_gen._src.generate.stages.inflate import Road
@@ -48,7 +48,8 @@ def _check_rules(
     elif has_lanes():
         apart, reach, longest = gap_search(rules, loop, e)
         roomy = not comes_within_in_lanes(loop.xy[e], loop.count[e], apart, reach, longest)
-    broken = take_readings(rules, loop, road, e, bend[e], readings[e], roomy)
+    ample = given(rules.rules[e].min_gap, 0.0)
+    broken = take_readings(rules, loop, road, e, bend[e], readings[e], roomy, ample)
     for rule in range(COUNT):
         if broken >> rule & 1 != 0:
             record_failure(verdict, e, FIRST_BIT + rule, int(readings[e, rule].y))

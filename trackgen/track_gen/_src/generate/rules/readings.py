@@ -82,12 +82,12 @@ def _is_waist(line: wp.array[wp.vec2], n: int, edges: int, i: int, j: int, pitch
 
 @wp.func
 def _narrowest_gap(
-    loop: Loop, e: int, gap: float, pitch: float, edges: int, crosses: bool
+    loop: Loop, e: int, gap: float, pitch: float, edges: int, crosses: bool, ample: float
 ) -> wp.vec3:
     line, widths, n = loop.xy[e], loop.half_width[e], loop.count[e]
     widest, per_edge = 2.0 * largest(widths, n), 1.0 / longest_edge(line, n)
     half_turn = half_turn_of(gap + widest, pitch, n)
-    narrowest = reading(wp.inf, 0, 0)
+    narrowest = reading(ample, 0, 0)
     for i in range(n):
         k = int(half_turn)
         while k <= wp.where(edges < n, edges - 1 - i, n - half_turn):
@@ -123,10 +123,12 @@ def take_readings(
     bend: wp.array[float],
     out: wp.array[wp.vec3],
     roomy: bool,
+    ample: float,
 ) -> int:
     """Read the rules that are on, and return a bit for each that is broken. `bend` is scratch.
 
     `roomy` says that the line, if closed, is known to keep `min_gap`. The gap is then not read.
+    A gap of more than `ample` is read as that, which lets the search skip all that lies further.
     """
     rules, room, n = all_rules.rules[e], half_room(all_rules.fit[e]), loop.count[e]
     for i in range(n):
@@ -151,7 +153,7 @@ def take_readings(
     out[GAP] = wp.vec3(wp.nan, 0.0, 0.0)
     out[CONSTANT] = wp.vec3(wp.nan, 0.0, 0.0)
     if given(rules.min_gap, 0.0) > 0.0 and not (roomy and edges == n):
-        out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch, edges, crosses)
+        out[GAP] = _narrowest_gap(loop, e, given(rules.min_gap, 0.0), pitch, edges, crosses, ample)
     if given(rules.max_constant_radius, 0.0) > 0.0:
         out[CONSTANT] = wp.vec3()
         for i in range(n):
