@@ -191,3 +191,11 @@ def test_what_has_no_relatives_is_refused_by_name(parents):
     for tracks, cause in (([], "1 to 200"), (mixed, "one width"), (gates, "no track")):
         with pytest.raises(ValueError, match=cause):
             io.settings_like(tracks)
+
+
+def test_a_lap_that_is_thousands_of_widths_across_has_valid_relatives(tmp_path):
+    turn = np.arange(2500) * 2 * np.pi / 2500
+    line = (4000 + 400 * np.sin(5 * turn)) * np.exp(1j * turn)
+    np.savetxt(tmp_path / "mountain.csv", np.c_[line.real, line.imag, 0 * turn + 8], delimiter=",")
+    relatives = io.settings_like(tmp_path / "mountain.csv", num_envs=2).build().result
+    assert relatives.valid.numpy().all()

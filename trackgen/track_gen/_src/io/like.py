@@ -63,6 +63,10 @@ def settings_like(
         new["scale"] = _round(zoom * max(parent.extent() for parent in parents) / NORMAL_EXTENT)
         slots = _SPARE_SLOTS * zoom * lap * config.size / float(config.spacing or half_width)
         new["N_max"] = 128 * math.ceil(slots / 128)
+        # The floor grows with the scale, and on a lap that is kilometres across it passes the road.
+        thin = 0.5 * config.half_width * (1 - config.width_variation) / new["scale"]
+        if thin < config.w_floor:
+            new["w_floor"] = _round(thin)
     elif allowed := config.lap_length_range:
         laps = zoom * np.array([0.95 * min(parent.lap for parent in parents), 1.05 * lap])
         if (low := max(laps[0], allowed[0])) < (high := min(laps[1], allowed[1])):
