@@ -35,14 +35,14 @@ print(hashlib.sha256(track.outer.numpy().tobytes()).hexdigest())
 
 
 def generators(device: str) -> Iterator[Row]:
-    sizes = 1, 64, 4096
+    sizes = 16, 256, 4096
     alone = ["512, on one thread"] * (device == "cpu")
     yield "Tracks a second, in a batch of", *(f"{n:,}" for n in sizes), *alone, "1% of 4,096 costs"
     mask: wp.array[int] = wp.array(np.arange(4096) % 100 == 0, dtype=int, device=device)
 
     def renewal(name: str, size: int) -> Callable[..., object]:
         config = TrackGenConfig(generator=name, num_envs=size, device=device)
-        return partial(TrackGenerator(config).generate, advance=True)
+        return TrackGenerator(config).generate
 
     for name in (*FAST_GENERATORS, "circuit"):
         cells = []
