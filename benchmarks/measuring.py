@@ -29,7 +29,8 @@ def seconds(call: Callable[[], object], device: str, budget: float = 0.25) -> fl
     """The shortest of repeated calls, which is the least disturbed by other programs."""
     times: list[float] = []
     wp.synchronize_device(device)
-    while sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
+    # The first call may compile, so it is never the only one.
+    while len(times) < 2 or sum(times) < budget * (6 if len(times) < 3 else 1):
         start = time.perf_counter()
         call()
         if device != "cpu":

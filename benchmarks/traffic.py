@@ -24,6 +24,9 @@ def rates(envs: list[sim.RaceEnv[Any]]) -> list[float]:
     """Over whole runs, resets included. The envs take turns, so that a drift meets them alike."""
     pilots, spent = [env.autopilot(line=False) for env in envs], [0.0] * len(envs)
     clock = time.process_time if envs[0].device.is_cpu else time.perf_counter
+    for env, pilot in zip(envs, pilots, strict=True):
+        env.reset(env.step(pilot.act()).done)  # which loads the kernels
+    wp.synchronize_device(envs[0].device)
     for _ in range(_ROUNDS):
         for k, (env, pilot) in enumerate(zip(envs, pilots, strict=True)):
             start = clock()
