@@ -37,7 +37,7 @@ def shadow_tiles(
                     start, way, reach = ray_to_light(eyes, looks, at, hit, coat, k, rays)
                     set_ray(packet, lane, start, way, reach)
                     lane += 1
-            cast_in_sight(sight, eyes.scenes[view], packet)
+            cast_in_sight(sight, eyes.scenes[view], False, packet)
             lane = int(0)
             for row in range(top, top + rows):
                 for column in range(left, right):

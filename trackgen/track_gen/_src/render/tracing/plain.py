@@ -13,6 +13,7 @@ from track_gen._src.render.buffers import (
 )
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.search.questions import cast_ray
+from track_gen._src.scene.search.ties import cast_ranked
 
 
 @wp.kernel(enable_backward=False)
@@ -29,7 +30,7 @@ def trace(
     origin, index = eyes.positions[view], eyes.scenes[view]
     direction = direction_at(eyes, view, row, column)
     limit = sight.limit / depth_per_metre(eyes, row, column)
-    hit = cast_ray(sight.scene, index, origin, direction, limit, sight.geoms)
+    hit = cast_ranked(sight.scene, index, origin, direction, limit, sight.geoms)
     if sight.overlaid != 0:
         limit = wp.min(limit, hit.distance)
         nearer = cast_ray(sight.overlay, index, origin, direction, limit, sight.overlaid)

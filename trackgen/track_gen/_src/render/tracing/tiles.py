@@ -26,11 +26,11 @@ def band_of(eyes: Eyes, item: int) -> tuple[int, int, int]:
 
 
 @wp.func
-def cast_in_sight(sight: Sight, index: int, packet: wp.ref[Packet]) -> None:
+def cast_in_sight(sight: Sight, index: int, ranked: bool, packet: wp.ref[Packet]) -> None:
     for layer in range(wp.where(sight.overlaid != 0, 2, 1)):
         scene = wp.where(layer == 0, sight.scene, sight.overlay)
         geoms = wp.where(layer == 0, sight.geoms, sight.overlaid)
-        cast_packet(scene, index, geoms, OVERLAY * layer, packet)
+        cast_packet(scene, index, geoms, OVERLAY * layer, ranked and layer == 0, packet)
 
 
 @wp.kernel(enable_backward=False)
@@ -53,7 +53,7 @@ def trace_tiles(
                 direction = turn @ eyes.rays[top + i, left + j]
                 limit = sight.limit / depth_per_metre(eyes, top + i, left + j)
                 set_ray(packet, SIDE * i + j, origin, direction, limit)
-        cast_in_sight(sight, index, packet)
+        cast_in_sight(sight, index, True, packet)
         for i in range(rows):
             for j in range(columns):
                 hit, surface = hit_in(packet, SIDE * i + j), Surface()

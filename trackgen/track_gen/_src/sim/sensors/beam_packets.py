@@ -78,7 +78,7 @@ def scan_packets(
     for lane in range(lanes):
         direction = wp.quat_rotate(turn, beams.directions[start + lane])
         set_ray(packet, lane, origin, direction, beams.limit)
-    cast_packet(scene, e, geoms, 0, packet)
+    cast_packet(scene, e, geoms, 0, False, packet)
     errors = Floats()
     if beams.noise > 0.0:
         _draw_normals(beams.keys[e], start, errors)

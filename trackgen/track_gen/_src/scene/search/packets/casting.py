@@ -9,7 +9,7 @@ from typing import Any
 
 import warp as wp
 
-from track_gen._src.scene.search import data
+from track_gen._src.scene.search import data, ties
 from track_gen._src.scene.search.columns import TRIANGLES
 from track_gen._src.scene.search.data import (
     FAR,
@@ -52,6 +52,7 @@ def _search_source() -> str:
     """A snippet is a function's body, so the files' functions become members of a local struct."""
     kinds = "BOX", "PLANE", "CONE", "MESH", "VOLUME", "WALL", "ROAD", "GROUND"
     counts = {"LANES": LANES, "TRIANGLES": TRIANGLES} | {k: getattr(data, k) for k in kinds}
+    lags = (f"{k} = {getattr(ties, k):e}f" for k in ("ROAD_END_LAG", "THING_LAG", "GROUND_LAG"))
     parts = "lanes.h", "shapes.h", "walk.h", "meshes.h", "search.h"
     members = "".join((files(__package__) / part).read_text("utf-8") for part in parts)
     return f"""
@@ -60,7 +61,7 @@ def _search_source() -> str:
     return 0;
 #else
     enum {{ {", ".join(f"{name} = {count}" for name, count in counts.items())} }};
-    static constexpr float FAR = {FAR}f, NEVER = __builtin_inff();
+    static constexpr float FAR = {FAR}f, NEVER = __builtin_inff(), {", ".join(lags)};
     using Scene = decltype(scene);
     using Geom = __typeof__(*scene.geoms.data);
 #pragma clang diagnostic ignored "-Wpsabi"  // no vector is passed to other code
@@ -68,14 +69,20 @@ def _search_source() -> str:
 {members}
     }};
     static_assert(sizeof(packet) == sizeof(Native::Packet));
-    return Native::cast(scene, world, own, geoms, first_id, &packet);
+    return Native::cast(scene, world, own, geoms, first_id, ranked, &packet);
 #endif
 """
 
 
 @wp.func_native(_search_source())
 def _search(  # type: ignore[empty-body]
-    scene: SceneData, world: int, own: int, geoms: int, first_id: int, packet: wp.ref[Packet]
+    scene: SceneData,
+    world: int,
+    own: int,
+    geoms: int,
+    first_id: int,
+    ranked: bool,
+    packet: wp.ref[Packet],
 ) -> int: ...
 
 
@@ -167,13 +174,17 @@ _search_fields = search_by(_bound, _visit_field)
 
 @wp.func
 def cast_packet(
-    scene: SceneData, index: int, geoms: int, first_id: int, packet: wp.ref[Packet]
+    scene: SceneData, index: int, geoms: int, first_id: int, ranked: bool, packet: wp.ref[Packet]
 ) -> None:
-    """Keep the hits that are nearer than those so far. Geom `g` is reported as `first_id + g`."""
+    """Keep the hits that are nearer than those so far. Geom `g` is reported as `first_id + g`.
+
+    If `ranked`, surfaces that coincide have the winner that `cast_ranked` gives them.
+    """
     if index < 0 or index >= scene.num_scenes:
         return
     world = world_of(scene, index)
-    unsure = _search(scene, world, own_element(scene, index, scene.bodies), geoms, first_id, packet)
+    own = own_element(scene, index, scene.bodies)
+    unsure = _search(scene, world, own, geoms, first_id, ranked, packet)
     for g in range(wp.where(unsure != 0, scene.count[0], 0)):
         for lane in range(wp.where((unsure >> g) & 1 == 1, LANES, 0)):
             ray, origin, direction, hit = _Ray(), wp.vec3(), wp.vec3(), Hit()

@@ -12,7 +12,7 @@ struct Packet {
 struct Rim {
     Floats earliest;
     const wp::vec3* corners;
-    float skin;
+    float skin, factor;
     int geom, element;
 };
 
@@ -20,12 +20,16 @@ struct Search : Packet {
     int id;          // of the geom that is being searched
     int own;         // the element of it that no ray meets
     bool is_unsure;  // that geom needs single rays as well
+    bool is_ranked;  // as ties.py describes
+    float factor;    // on the distances of what is being searched
+    Floats factors;  // that `distance` has in it
     Rim rims[32];
     int num_rims = 0;
 
     void keep(const Entry& entry, int id, int met, int at = 0, Ints triangle = 0) {
-        Mask is_nearer = entry.travel < distance;
-        distance = is_nearer ? entry.travel : distance;
+        Mask is_nearer = entry.travel * factor < distance;
+        distance = is_nearer ? entry.travel * factor : distance;
+        factors = is_nearer ? Floats(factor) : factors;
         normal = pick(is_nearer, entry.normal, normal);
         geom = is_nearer ? Ints(id) : geom;
         element = is_nearer ? Ints(met) : element;
@@ -83,18 +87,22 @@ struct Search : Packet {
         Mask is_within = (u >= 0.0f) & (v > 0.0f) & (u + v <= 1.0f);
         keep({only(is_near & is_within, travel), Vectors(up) * side}, id, met);
         if (num_rims == sizeof(rims) / sizeof(Rim)) visit_rims();
-        rims[num_rims++] = {only(is_near & ~is_within, earliest * 1.000002f), corners, skin, id, met};
+        earliest = only(is_near & ~is_within, earliest * (1.000002f * factor));
+        rims[num_rims++] = {earliest, corners, skin, factor, id, met};
     }
 
     __attribute__((noinline)) void visit_rims() {
+        float present = factor;
         for (; num_rims > 0; --num_rims) {
             const Rim& rim = rims[num_rims - 1];
+            factor = rim.factor;
             _Pragma("nounroll") for (int k = 0; k < 3 && any(rim.earliest < distance); ++k) {
                 wp::vec3 start = rim.corners[k], edge = rim.corners[(k + 1) % 3] - start;
                 Entry entry = enter_capsule(rays.seen_from(start), edge, rim.skin);
                 keep({only(rim.earliest < distance, entry.travel), entry.normal}, rim.geom, rim.element);
             }
         }
+        factor = present;
     }
 
     // The six columns between two cross-sections, as `column_of` has them.
@@ -167,6 +175,7 @@ struct Search : Packet {
             int segment = segment_of(data, row, leaf);
             visit_wall(points + base + segment, data.profile.data[row], segment, is_near);
         } else if (data.kind == ROAD) {
+            if (is_ranked) factor = 1.0f + ROAD_END_LAG * leaf / data.count.data[row];
             _Pragma("nounroll") for (int met = 2 * leaf; met < 2 * leaf + 2; ++met)
                 visit_road(points + 2 * base + met, data.profile.data[row][0], met, is_near);
         } else if (data.kind != GROUND) {
@@ -218,7 +227,7 @@ struct Search : Packet {
 
 // Improves on the packet's hits, and returns the selection of geoms that also need single rays.
 __attribute__((noinline)) static int cast(
-    const Scene& scene, int world, int own, int geoms, int first_id, void* packet
+    const Scene& scene, int world, int own, int geoms, int first_id, bool ranked, void* packet
 ) {
     Search search;
     __builtin_memcpy(static_cast<Packet*>(&search), packet, sizeof(Packet));
@@ -228,15 +237,21 @@ __attribute__((noinline)) static int cast(
     search.distance = is_sound ? less(search.distance, FAR) : Floats(0.0f);
     Vectors slowness = slowness_of(rays);
     int unsure = 0;
+    search.is_ranked = ranked;
+    search.factor = 1.0f;
+    search.factors = 1.0f;
     for (int g = 0; g < scene.count.data[0]; ++g) {
         if (!(geoms >> g & 1)) continue;
         search.id = first_id + g;
         search.own = g == scene.bodies ? own : -1;
         search.is_unsure = false;
+        int kind = scene.geoms.data[g].kind;
+        if (ranked) search.factor = 1.0f + (kind == PLANE || kind == GROUND ? GROUND_LAG : THING_LAG);
         search.search(scene.geoms.data[g], world, slowness);
         unsure |= search.is_unsure << g;
     }
     search.visit_rims();
+    search.distance /= search.factors;
     __builtin_memcpy(packet, static_cast<Packet*>(&search), sizeof(Packet));
     return unsure;
 }
