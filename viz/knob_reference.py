@@ -9,13 +9,14 @@ from pathlib import Path
 from track_gen import GateGenConfig, TrackGenConfig
 from track_gen.cli import Parser, add_force, check_output, run_program
 from track_gen.knobs import Knob
+from track_gen.render import Look
 from track_gen.settings import write_atomically
 
 _HEAD = """# Knobs
 
 <!-- Written by `python -m viz.knob_reference --force`. Edit the declarations, not this page. -->
 
-Every knob is a field of `TrackGenConfig` or `GateGenConfig`, a key in a
+Every knob of a course is a field of `TrackGenConfig` or `GateGenConfig`, a key in a
 [settings file](settings.md) and a widget in the workbench. Lengths are in metres, so the
 defaults make tracks that fit on a table, and the real-size presets make real ones.
 
@@ -24,6 +25,10 @@ defaults make tracks that fit on a table, and the real-size presets make real on
 | per env | `gen.params` holds a value for [each env](generation.md#a-value-for-each-env) |
 | rebuilds | A change needs a new generator; `retune` takes all the others in place |
 | tracks, gates | Only that config has it |
+"""
+_LOOK = """## Look
+
+These are the fields of a camera's [`Look`](looks.md), and are no part of a settings file.
 """
 
 
@@ -48,7 +53,9 @@ def reference() -> str:
             cells = [*_cells(entry), ", ".join(note for note, holds in notes.items() if holds)]
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
-    return "\n".join(lines)
+    lines += [_LOOK, "| Knob | Label | Default | Meaning | Allowed |", "|---" * 5 + "|"]
+    lines += [f"| {' | '.join(_cells(entry))} |" for entry in Look.declared().values()]
+    return "\n".join([*lines, ""])
 
 
 def _cells(entry: Knob) -> Iterator[str]:

@@ -17,7 +17,7 @@ from track_gen._src.sim.adapters.vector import CarVectorEnv, DroneVectorEnv, Sce
 
 __all__ = ["CarEnv", "CarVectorEnv", "DroneEnv", "DroneVectorEnv", "SceneEnv", "SceneVectorEnv"]
 
-_VISION = {"observe": "rgb", "pixels": {"history": 3}}
+_VISION = {"observe": "rgb", "pixels": True, "usual_pixels": {"history": 3}}
 
 for _name in ("Car", "Drone", "Scene", "CarVision", "DroneVision"):
     _kind = _name.removesuffix("Vision")

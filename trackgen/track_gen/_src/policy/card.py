@@ -79,7 +79,9 @@ def card_of(env: object, trained_on: object = None) -> Card:
         for name in SENSORS:  # those of named cameras stay dicts, which a camera takes too
             options = arguments.get(name)
             if isinstance(options, Mapping) and isinstance(options.get("mount"), Mapping):
-                arguments[name] = {**options, "mount": Mount(**options["mount"])}
+                mount = Mount(**options["mount"])
+                if options["mount"].keys() == vars(mount).keys():  # else the env fills it in
+                    arguments[name] = {**options, "mount": mount}
     except (TypeError, ValueError) as error:
         raise PolicyError(f"env: {name}'s mount: {error}") from None
     settings = _settings(trained_on)

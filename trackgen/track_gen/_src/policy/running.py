@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -115,6 +116,11 @@ class _Run:
             **field_for(rules.policy.env, rules.opponents),
         )
         self._courses = courses = [c for c in heat.courses for _ in range(env.num_agents)]
+        if varied := [camera for camera in env.cameras.values() if camera.renderer.randomize]:
+            marks = [zlib.crc32(c.points.astype(np.float32).tobytes()) >> 1 for c in courses]
+            for camera in varied:  # each course has its own look, wherever it stands in a batch
+                camera._look_marks.assign(np.array(marks, np.int32))
+            env.reset(seed=[rules.seed] * count)
         self._loops = np.array([not isinstance(c, Road) or c.closed for c in courses])
         self._laps = np.where(self._loops, rules.laps, 1)
         self._drive = rules.policy.driver(env)

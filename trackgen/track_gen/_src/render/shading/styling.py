@@ -16,6 +16,14 @@ from track_gen._src.scene.looks.look import FIDELITIES, Look, Ranges, look_of
 _LEAST_TIER = {"lamp_strength": "high", "occlusion": "veryhigh", "occlusion_reach": "veryhigh"}
 
 
+def least_fidelity(look: object, randomize: object, lowest: str) -> str:
+    """The first tier from `lowest` on that shows them."""
+    checked = look_of(look)
+    ranges = checked_ranges(checked.ranges() if randomize is True else randomize)
+    needed = (_LEAST_TIER.get(name, "medium") for name in (*checked._changed(), *ranges))
+    return max([lowest, *needed], key=FIDELITIES.index)
+
+
 class Styling:
     """`table` is None where nothing reads a look: at the tier "low", and without colours."""
 
@@ -24,6 +32,8 @@ class Styling:
     ) -> None:
         self.fidelity, self._has_rgb = check_choice("fidelity", fidelity, *FIDELITIES), has_rgb
         self.table: LookTable | None = None
+        self.followers: list[Styling] = []
+        """They take on each change of look and ranges."""
         self.look = watched(look_of(look), self._changed_to)
         self._take(self.look, randomize)
         if has_rgb and fidelity != "low":
@@ -42,28 +52,31 @@ class Styling:
         self._take(look, self._follows_look or self.ranges)
 
     def _take(self, look: Look, randomize: object) -> None:
-        ranges = _checked(look.ranges() if randomize is True else randomize)
+        ranges = checked_ranges(look.ranges() if randomize is True else randomize)
         for name in look._changed():
-            self._check_use("look", name)
+            self._check_use(f"look: {name}", name)
         for name in ranges:
-            self._check_use("randomize", name)
+            self._check_use("randomize" if randomize is True else f"randomize: {name}", name)
         if self.table:
             self.table.upload(look, ranges)
         self.ranges: Ranges = MappingProxyType(ranges)
         self._follows_look = randomize is True
+        for follower in self.followers:
+            follower.set_look(look)
+            follower.set_ranges(randomize)
 
-    def _check_use(self, option: str, name: str) -> None:
+    def _check_use(self, typed: str, name: str) -> None:
         least = _LEAST_TIER.get(name, "medium")
         if not self._has_rgb:
-            raise ValueError(f"{option}: {name} acts on 'rgb' alone, so output must include it")
+            raise ValueError(f"{typed} acts on 'rgb' alone, so output must include it")
         if FIDELITIES.index(self.fidelity) < FIDELITIES.index(least):
             raise ValueError(
-                f"{option}: {name} has no effect with fidelity={self.fidelity!r}; it needs "
+                f"{typed} has no effect with fidelity={self.fidelity!r}; it needs "
                 f"{least!r}{' or above' * (least != FIDELITIES[-1])}"
             )
 
 
-def _checked(given: object) -> dict[str, tuple[Any, Any]]:
+def checked_ranges(given: object) -> dict[str, tuple[Any, Any]]:
     ranges, knobs = {} if given is None or given is False else given, Look.declared()
     if not isinstance(ranges, Mapping):
         raise TypeError(f"randomize must be True, or map knobs to (low, high); got {given!r:.60}")

@@ -68,6 +68,8 @@ class Geom(Queries):
     _data: GeomData
     _stands_for: "Geom | None" = None
     """In an overlay: the geom of the scene that it is drawn in place of."""
+    _before_use: "Geom | None" = None
+    """Once an environment has it: what it was, for the next one to copy."""
     _labelled_as = 0, 0, 0
     """In an overlay, unless all 0: a geom's id, the elements of one thing, and how many things."""
     _jumps = False

@@ -14,6 +14,7 @@ from track_gen._src.sim.adapters.agent_rows import learner_count, of_learners
 from track_gen._src.sim.sensors.camera import Camera
 from track_gen._src.sim.sensors.mount import Mount
 from track_gen._src.sim.tasks.env import RaceEnv
+from track_gen._src.sim.tasks.lending import unused
 from track_gen._src.sim.tasks.sights import bounds_of, entries_of
 from track_gen._src.sim.vehicles.car_model import CarParams
 
@@ -127,8 +128,13 @@ def for_gymnasium(
         if name in options:
             raise TypeError(f"{name} is Gymnasium's to set: use {instead}")
     # A geom belongs to one scene, and Gymnasium makes many envs from the same arguments.
-    geoms = {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
-    native = build(**{**options, **geoms}, **fixed)
+    geoms = {name: copy.deepcopy(unused(options.get(name))) for name in ("parts", "scenery")}
+    arguments = {**options, **geoms}
+    usual = arguments.pop("usual_pixels", {})  # an id's, since Gymnasium replaces a dict whole
+    if usual and (pixels := arguments.get("pixels")) is not None and pixels is not False:
+        own = {} if pixels is True else pixels
+        arguments["pixels"] = {**usual, **own} if isinstance(own, Mapping) else own
+    native = build(**arguments, **fixed)
     return NumpyEnv(native, render_mode, seeded=options.get("seed") is not None)
 
 

@@ -15,6 +15,7 @@ from track_gen._src.runtime.shared.utility import check_choice
 from track_gen._src.sim.adapters.numpy_env import RENDER_MODES, NumpyEnv, plain_row, row
 from track_gen._src.sim.tasks.car_env import CarEnv
 from track_gen._src.sim.tasks.drone_env import DroneEnv
+from track_gen._src.sim.tasks.lending import unused
 from track_gen._src.sim.tasks.observations import LARGEST
 from track_gen._src.sim.tasks.own_scenes import names_a_mesh
 from track_gen._src.sim.tasks.scene_env import SceneEnv
@@ -155,7 +156,7 @@ def parallel_env(
     if "num_envs" in options:
         raise TypeError("num_envs is 1 in PettingZoo: for a batch of races, use track_gen.sim")
     # A geom belongs to one scene, and trainers make many envs from the same arguments.
-    options |= {name: copy.deepcopy(options.get(name)) for name in ("parts", "scenery")}
+    options |= {name: copy.deepcopy(unused(options.get(name))) for name in ("parts", "scenery")}
     if num_agents is None:
         opponents = options.get("opponents", 0)
         num_agents = 1 if np.any(np.asarray(opponents, object)) else 2

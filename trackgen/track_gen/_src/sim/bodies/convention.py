@@ -16,6 +16,7 @@ from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
 
 UNUSED, ROTOR, STEERING, ROLLING, STEERED_ROLLING = range(5)
+_WRONG_UNITS = 20  # a factor in size; inches for metres are 39
 
 
 @wp.struct
@@ -66,12 +67,23 @@ def _hub(piece: Model, origin: Any, axis: int) -> tuple[Any, float]:
     return hub, max(float(np.linalg.norm((vertices - hub)[:, across], axis=1).max()), 1e-6)
 
 
+def _check_size(model: Model, vehicle: CarParams | MultirotorParams) -> None:
+    own = vehicle.length if isinstance(vehicle, CarParams) else 2 * vehicle.radius
+    size = float(np.ptp(_triangles(model)[0], axis=0).max())
+    if not own / _WRONG_UNITS < size < own * _WRONG_UNITS:
+        raise ValueError(
+            f"bodies: {model.name!r} is {size:.3g} m across, and the vehicle {own:.3g} m. "
+            "A body's lengths must be in metres: scale the model"
+        )
+
+
 def rigged(given: Model, vehicle: CarParams | MultirotorParams) -> RiggedBody:
     """Parts of no class of their own become "vehicle"."""
     labels = zip(given.parts, given.labels, strict=True)
     model = replace(given, parts=tuple(replace(p, label=own or "vehicle") for p, own in labels))
     if not any(part.meshes for part in model.parts):
         raise ValueError(f"bodies: {model.name!r} has no triangles")
+    _check_size(model, vehicle)
     is_car = isinstance(vehicle, CarParams)
     owners = _owners(model, "wheel_" if is_car else "prop_")
     links, drives = [Link("body", share_of(model, owners, -1, np.eye(4)))], []

@@ -16,6 +16,7 @@ from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.core.seeds.draws import Draws, Seed, draws_of
 from track_gen._src.core.seeds.hash import seed_at_epoch
 from track_gen._src.render.renderer import Renderer
+from track_gen._src.render.shading.styling import least_fidelity
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.agents import agents_in
@@ -23,7 +24,7 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.bodies.bodies import VehicleBodies
 from track_gen._src.sim.bodies.showing import in_sight, overlay_of
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
+from track_gen._src.sim.sensors.mount import Carrier, Mounted, MountLike, mount_of, pose_on
 from track_gen._src.sim.vehicles.vehicle import Vehicle
 
 _SUPPLIED = ("scene", "scene_indices", "seed", "look_seed", "overlay")
@@ -57,6 +58,7 @@ def _reseed(
     agents: int,
     draws: Draws,
     salt: int,
+    look_marks: wp.array[int],
     due: wp.array[int],
     own_seeds: wp.array[int],
     world_seeds: wp.array[int],
@@ -71,7 +73,7 @@ def _reseed(
         resets = int(draws.resets[row])
         draws.resets[row] = resets + 1
     own_seeds[view] = seed_at_epoch(seed_at_epoch(draws.seeds[row], resets), salt)
-    world_seeds[view] = seed_at_epoch(draws.seeds[row - row % agents], resets)
+    world_seeds[view] = seed_at_epoch(draws.seeds[row - row % agents], resets) ^ look_marks[row]
 
 
 class Camera(Mounted):
@@ -85,7 +87,7 @@ class Camera(Mounted):
         seed: Of its noise and its look, which each `reset` draws again.
         name: Cameras with one seed and two names share their look, and differ in their noise.
         options: Those of a `Renderer`, such as `fov`, `lens`, `output` and `randomize`. Here the
-            default `fidelity` is `"low"`.
+            default `fidelity` is `"low"`, or the lowest that shows the `look` and `randomize`.
     """
 
     def __init__(
@@ -95,7 +97,7 @@ class Camera(Mounted):
         width: int | None = None,
         height: int | None = None,
         *,
-        mount: Mount | Mapping[str, Any] | None = None,
+        mount: MountLike = None,
         agents: Iterable[int] | int | None = None,
         bodies: VehicleBodies | None = None,
         own_body: bool | None = None,
@@ -103,7 +105,7 @@ class Camera(Mounted):
         name: str = "camera",
         **options: Any,
     ) -> None:
-        super().__init__(scene, body, _mount_of(mount))
+        super().__init__(scene, body, mount)
         for key in options.keys() - (known := camera_defaults()):
             raise TypeError(unknown_name(key, sorted(known), "option"))
         self.name, field = name, agents_in(scene)
@@ -115,13 +117,20 @@ class Camera(Mounted):
         count, device = len(self.rows), self.device
         self._due, *self._seeds = (wp.zeros(count, int, device) for _ in range(3))
         draws, salt = draws_of(seed, self.num_envs, device), zlib.crc32(name.encode()) >> 1
-        args = [None, self._rows, field, draws, salt, self._due, *self._seeds]
+        self._look_marks: wp.array[int] = wp.zeros(self.num_envs, int, device)
+        """By row. Envs that share a seed still differ in their looks if these differ."""
+        args = [None, self._rows, field, draws, salt, self._look_marks, self._due, *self._seeds]
         self._reseed = loaded_job(_reseed, count, args, device)
         run_masked(self._reseed, LaunchContext.for_call(device), None)
         overlay, self._show = overlay_of(
             bodies, self._rows, scene, self.mount.position, own_body, options.get("geoms")
         )
-        options = {**_DEFAULTS, **options, "scene_indices": self.rows, "overlay": overlay}
+        options = {
+            "fidelity": fidelity_for(options),
+            **options,
+            "scene_indices": self.rows,
+            "overlay": overlay,
+        }
         options["seed"], options["look_seed"] = self._seeds
         self.renderer = renderer = Renderer(scene, width, height, **options)
         """What draws its frames."""
@@ -194,19 +203,15 @@ def camera_defaults() -> dict[str, Any]:
     return defaults | _DEFAULTS
 
 
+def fidelity_for(options: Mapping[str, Any], usual: str = _DEFAULTS["fidelity"]) -> str:
+    """For a camera whose `options` name none."""
+    return least_fidelity(options.get("look"), options.get("randomize"), usual)
+
+
 def needs_bodies(vehicle: Vehicle[Any, Any], options: Mapping[str, Any]) -> bool:
     """Whether a camera with these options would see any."""
-    mount = _mount_of(options.get("mount"))
-    at = mount.position if isinstance(mount, Mount) else Mount().position
+    at = mount_of(options.get("mount")).position
     return bool(in_sight(vehicle, at, options.get("own_body"), options.get("geoms")))
-
-
-def _mount_of(given: Any) -> Any:
-    if not isinstance(given, Mapping):
-        return given
-    for key in given.keys() - (known := inspect.signature(Mount).parameters):
-        raise ValueError(f"mount: {unknown_name(key, known, 'key')}")
-    return Mount(**given)
 
 
 def _carriers(given: object, field: int) -> tuple[int, ...]:

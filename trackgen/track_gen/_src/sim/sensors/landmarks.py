@@ -19,7 +19,7 @@ from track_gen._src.scene.search.data import CONE, GeomData, SceneData, world_of
 from track_gen._src.scene.search.questions import cast_ray
 from track_gen._src.scene.solids.furniture import Cones, Frames
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.sensors.mount import Carrier, Mount, Mounted, pose_on
+from track_gen._src.sim.sensors.mount import Carrier, Mounted, MountLike, pose_on
 from track_gen._src.sim.sensors.ranges import Geoms
 
 
@@ -169,7 +169,7 @@ class Landmarks(Mounted):
         noise: float = 0.01,
         range_noise: float = 0.01,
         miss_rate: float = 0.02,
-        mount: Mount | None = None,
+        mount: MountLike = None,
         geoms: Geoms = None,
         seed: Seed = 0,
     ) -> None:

@@ -1,12 +1,13 @@
 """Where a sensor sits on its body, and what every sensor that looks at a scene needs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.knobs import Knob
+from track_gen._src.core.knobs import Knob, unknown_name
 from track_gen._src.core.structs import filled
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.body import Batched, HasPose, check_pose
@@ -40,6 +41,20 @@ class Mount:
         return float(turn.x), float(turn.y), float(turn.z), float(turn.w)
 
 
+MountLike = Mount | Mapping[str, Any] | None
+
+
+def mount_of(given: object, usual: Mount | None = None) -> Mount:
+    """A dict changes the fields of `usual` that it names."""
+    if not isinstance(given, Mount | Mapping | None):
+        raise TypeError(f"mount must be a Mount, a dict of its fields or None; got {given!r:.60}")
+    if not isinstance(given, Mapping):
+        return given or Mount()
+    for key in given.keys() - (known := vars(Mount())):
+        raise ValueError(f"mount: {unknown_name(key, known, 'key')}")
+    return replace(usual or Mount(), **given)
+
+
 @wp.struct
 class Carrier:
     """The bodies, and a sensor's pose on them."""
@@ -59,14 +74,12 @@ def pose_on(carrier: Carrier, e: int) -> tuple[wp.vec3, wp.quat]:
 class Mounted(Batched):
     """A sensor on a body in each scene."""
 
-    def __init__(self, scene: WarpScene, body: HasPose, mount: Mount | None) -> None:
+    def __init__(self, scene: WarpScene, body: HasPose, mount: MountLike) -> None:
         if not isinstance(scene, WarpScene):
             raise TypeError(f"scene must be a WarpScene; got {scene!r:.60}")
-        if not isinstance(mount, Mount | None):
-            raise TypeError(f"mount must be a Mount or None; got {mount!r:.60}")
         super().__init__(scene.num_scenes, scene.device)
         check_pose("body", body, self.num_envs, self.device)
-        self.scene, self.body, self.mount = scene, body, mount or Mount()
+        self.scene, self.body, self.mount = scene, body, mount_of(mount)
         self._carrier: Any = filled(
             Carrier,
             positions=body.position,

@@ -22,7 +22,7 @@ from track_gen._src.scene.search.packets.casting import LANES
 from track_gen._src.sim.body import HasPose, Mask
 from track_gen._src.sim.sensors.beam_packets import scan_packets
 from track_gen._src.sim.sensors.beams import Beams, scan_rays
-from track_gen._src.sim.sensors.mount import Mount, Mounted
+from track_gen._src.sim.sensors.mount import Mounted, MountLike
 
 Geoms = Iterable[Geom | str] | Geom | str | None
 F1TENTH_FOV = math.degrees(4.7)
@@ -60,7 +60,7 @@ class RangeSensor(Mounted):
         directions: NDArray[np.float64],
         max_range: float,
         noise: float,
-        mount: Mount | None,
+        mount: MountLike,
         geoms: Geoms,
         seed: Seed,
     ) -> None:
@@ -122,7 +122,7 @@ class Lidar(RangeSensor):
         fov: float = F1TENTH_FOV,
         max_range: float = 30.0,
         noise: float = 0.01,
-        mount: Mount | None = None,
+        mount: MountLike = None,
         geoms: Geoms = None,
         seed: Seed = 0,
     ) -> None:
@@ -148,7 +148,7 @@ class Probes(RangeSensor):
         *,
         max_range: float = 30.0,
         noise: float = 0.0,
-        mount: Mount | None = None,
+        mount: MountLike = None,
         geoms: Geoms = None,
         seed: Seed = 0,
     ) -> None:

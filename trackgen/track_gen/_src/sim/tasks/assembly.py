@@ -17,6 +17,7 @@ from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.scenarios.scenario import Scenario, design_of_scenario, set_up
 from track_gen._src.sim.scenarios.stage import Stage
 from track_gen._src.sim.sensors.latency import Latency
+from track_gen._src.sim.sensors.pixels import PLANES
 from track_gen._src.sim.tasks.episodes import Transition, episodes_for, list_limits
 from track_gen._src.sim.tasks.fitting import Room, chosen_fit, common_fit, fitted
 from track_gen._src.sim.tasks.hooks import Hooks
@@ -129,7 +130,10 @@ class Assembly(Hooks[V]):
                 raise ValueError(f"observe: {name!r} needs num_agents of at least 2, or opponents")
             if name not in blocks:
                 known = [*blocks, *SENSOR_BLOCKS, *onboard.stackable]
-                raise ValueError(f"observe: {unknown_name(name, known, 'block')}")
+                unknown = unknown_name(name, known, "block")
+                if not unknown.endswith("?"):
+                    unknown += f". The images that can be observed are {', '.join(PLANES)}"
+                raise ValueError(f"observe: {unknown}")
         if images:
             onboard.stack(images)
         self._observation = Observation(blocks, columns)

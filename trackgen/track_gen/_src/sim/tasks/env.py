@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,6 +38,7 @@ from track_gen._src.sim.tasks.episodes import (
     write_task,
 )
 from track_gen._src.sim.tasks.fitting import rooms_of
+from track_gen._src.sim.tasks.lending import borrows_geoms
 from track_gen._src.sim.tasks.race.entry import RACE_BLOCKS, Pace, Rules, checked_entry
 from track_gen._src.sim.tasks.readouts import V
 from track_gen._src.sim.tasks.seeding import Seeds, origins_of
@@ -109,6 +110,7 @@ class RaceEnv(Assembly[V]):
     _assignable = ("new_courses",)
     _awake: wp.array[int] | None = None
 
+    @borrows_geoms
     def __init__(
         self,
         courses: Courses | None = None,
@@ -162,7 +164,6 @@ class RaceEnv(Assembly[V]):
         staged = [*scenario.blocks, *scenario.privileged_blocks] if scenario else []
         self._wanted, sensors = choose(observe, usual, staged, **asked)
         self._randomize, self._seeks_landmarks = randomize, "landmarks" in sensors
-        parts, scenery = ([*g] if isinstance(g, Iterator) else g for g in (parts, scenery))
         self._recipe = kept(
             {
                 **{name: False for name in given if given[name] is False and scenario},

@@ -57,6 +57,9 @@ class OnboardSensors:
                 if name != "camera":
                     error.args = (f"cameras[{name!r}]: {error}",)
                 raise
+        staged = list(staged)
+        for camera in staged:  # each is like the main one, and stays so
+            self.cameras["camera"].renderer._styling.followers.append(camera.renderer._styling)
         every = [*self.cameras.values(), *staged]
         self.by_prefix = {image_name(camera.name, ""): camera for camera in every}
         """The scenario's too, by what the names of their images begin with."""

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from track_gen._src.core.knobs import unknown_name
-from track_gen._src.sim.sensors.camera import Camera, camera_defaults, image_name
+from track_gen._src.sim.sensors.camera import Camera, camera_defaults, fidelity_for, image_name
 from track_gen._src.sim.sensors.imu import Imu
 from track_gen._src.sim.sensors.landmarks import Landmarks
+from track_gen._src.sim.sensors.mount import mount_of
 from track_gen._src.sim.sensors.pixels import PLANES, Pixels
 from track_gen._src.sim.sensors.ranges import Lidar, Probes
 
@@ -87,7 +88,12 @@ def with_usual(
     def completed(kind: str, own: dict[str, Any]) -> dict[str, Any]:
         if isinstance(agents := own.get("agents"), str) and agents == "learners":
             own = own | {"agents": list(range(learners))}
-        return usual(kind) | own
+        suited = usual(kind)
+        if isinstance(own.get("mount"), Mapping):
+            own = own | {"mount": mount_of(own["mount"], suited.get("mount"))}
+        if kind == "camera" and own.keys() & {"look", "randomize"}:
+            suited = suited | {"fidelity": fidelity_for(own, suited.get("fidelity", "low"))}
+        return suited | own
 
     return {
         kind: {name: completed("camera", each) for name, each in own.items()}
