@@ -66,6 +66,13 @@ class Lens:
             distortion=_checked_coefficients(distortion, model),
             model=model,
         )
+        off = abs((cx + 0.5) / width - 0.5), abs((cy + 0.5) / height - 0.5)
+        if max(off) > 1 or min(off) > 0.45:  # a crop may still bring it to an edge, or past it
+            raise ValueError(
+                f"intrinsics have their centre at ({cx:g}, {cy:g}), which suits a picture of about "
+                f"{2 * cx + 1:.0f} x {2 * cy + 1:.0f}; got the size {width} x {height}. Give the "
+                "size that was calibrated, or scale the intrinsics"
+            )
 
     @classmethod
     def from_fov(

@@ -53,11 +53,13 @@ def sight(scene: WarpScene, overlay: WarpScene | None, geoms: Any, limit: float)
     return seen
 
 
-def channels(output: Iterable[str] | str, known: Sequence[str]) -> tuple[str, ...]:
+def channels(
+    output: Iterable[str] | str, known: Sequence[str], option: str = "output"
+) -> tuple[str, ...]:
     if not isinstance(output, Iterable):
-        raise TypeError(f"output must be a channel's name, or several; got {output!r:.60}")
+        raise TypeError(f"{option} must be a channel's name, or several; got {output!r:.60}")
     names = tuple(dict.fromkeys([output] if isinstance(output, str) else output))
-    _check_names("output", names or ["none"], known, "channel")
+    _check_names(option, names or ["none"], known, "channel")
     return names
 
 
@@ -97,14 +99,16 @@ def _lens_from(record: dict[str, Any], size: Mapping[str, int]) -> Lens:
     )
 
 
-def noise(given: object, output: Sequence[str]) -> SensorNoise:
+def noise(given: object, output: Sequence[str], option: str = "output") -> SensorNoise:
     if given is None or isinstance(given, Mapping):
         _check_names("noise", given or {}, [field.name for field in fields(SensorNoise)], "key")
         given = SensorNoise(**given or {})
     if not isinstance(given, SensorNoise):
         raise TypeError(f"noise must be a SensorNoise, a dict or None; got {given!r:.60}")
     for name in sorted(given._channels - set(output)):
-        raise ValueError(f"noise acts on {name!r}, so output must include it; got {tuple(output)}")
+        raise ValueError(
+            f"noise acts on {name!r}, so {option} must include it; got {tuple(output)}"
+        )
     return given
 
 

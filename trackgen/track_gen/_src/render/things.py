@@ -1,15 +1,17 @@
 """Which thing each pixel shows, and of which class."""
 
+import difflib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
 
+from track_gen._src.core.checks import warn_caller
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.structs import filled
 from track_gen._src.render.buffers import OVERLAY, Eyes, Surface, pixel_of
-from track_gen._src.render.classes import Classes, authored_names, classes_from
+from track_gen._src.render.classes import BUILT_IN, Classes, authored_names, classes_from
 from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.agents import AgentBodies
@@ -266,6 +268,7 @@ class Things:
             known = [geom.name for scene, _ in scenes for geom in scene.geoms]
             for name in self.classes.geoms.keys() - known:
                 raise ValueError(f"classes.geoms: {unknown_name(name, known, 'geom')}")
+            self._warn_of_typos(self.classes)
         elif classify:
             listings = (each for c in self._catalogues for each in c.listings.values())
             names = authored_names(model for each in listings for model in each.dictionaries)
@@ -279,7 +282,16 @@ class Things:
             for fault in catalogue.faults.values():
                 raise ValueError(fault)
 
-    def instance(self, value: int) -> Instance | None:
+    def _warn_of_typos(self, classes: Classes) -> None:
+        """A class that is far from all of this scene's may well be another scene's."""
+        listings = (each for c in self._catalogues for each in c.listings.values())
+        own = {label for each in listings for held in each.contents for label in held.labels}
+        known = sorted(own.union(BUILT_IN, classes.names.values()))
+        for name in sorted(classes.remap.keys() - {"*", *known}, key=str):
+            if difflib.get_close_matches(str(name).lower(), known, cutoff=0.8):
+                warn_caller(f"classes.remap: {unknown_name(name, known, 'class')}", UserWarning)
+
+    def instance(self, value: int, remapped: bool = True) -> Instance | None:
         if (value := int(value) & BACKGROUND) == BACKGROUND:
             return None
         (layer, geom), number = divmod(value >> 24, OVERLAY), value % _MOST
@@ -288,7 +300,7 @@ class Things:
             found = listing.instance(number)
         except LookupError:
             raise ValueError(f"{value} is the id of no instance in this scene") from None
-        if self.classes is None:
+        if self.classes is None or not remapped:
             return found
         return found._replace(label=self.classes.names[listing.number(self.classes, found.label)])
 

@@ -45,6 +45,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"of {', '.join(IMAGES)}; or none (default: %(default)s)",
     )
+    add("--classes", metavar="A,B", help="the classes' names from 0 on, in place of the usual ones")
+    add(
+        "--remap",
+        action="append",
+        default=[],
+        metavar="FROM=TO",
+        help="show one class as another; * is all that --classes leaves out; may be repeated",
+    )
     add_force(parser)
     add_scheduler(parser)
     add = parser.add_argument_group("lens", "In OpenCV's convention.").add_argument
@@ -68,20 +76,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from track_gen import render  # the other commands need no renderer
 
-    if arguments.preset == "formula-student":
-        arguments.edges = arguments.edges or "cones"
     given = [(knob, getattr(arguments, name)) for name, knob in DataSetOptions.declared().items()]
     sizes = {name: Knob(name=name) for name in vars(render.SensorNoise())}
     images = [name for name in re.split(r"[,\s]+", arguments.images) if name not in ("", "none")]
     try:
         courses = _courses(arguments)
         generated = isinstance(courses, stored.Settings)
+        model = _model(arguments)
         with progress_bar("Rendering", "pictures") as progress:
             done = render.write_data_set(
                 courses,
                 arguments.n,
                 arguments.out,
-                model=_model(arguments),
+                model=model,
+                classes=_classes(arguments, model, render.Classes),
                 lens=_lens(arguments, render.Lens),
                 images=images,
                 look=_assigned("--look", arguments.look, render.Look.declared()),
@@ -103,6 +111,8 @@ def run(arguments: argparse.Namespace) -> int:
         shown(f"  {done.about}"),
         sep="\n",
     )
+    if done.left_out:
+        remark("note", f"courses left out, as they do not fit the model: {done.left_out:,}")
     return 0
 
 
@@ -131,6 +141,25 @@ def _model(arguments: argparse.Namespace) -> Any:
         return arguments.model and load_model(arguments.model, up=arguments.model_up or "y")
     except OSError as error:
         raise ValueError(f"cannot read {arguments.model}: {error.strerror}") from None
+
+
+def _classes(arguments: argparse.Namespace, model: Any, classes: Any) -> Any:
+    """Without `--classes`, a new name that `--remap` gives takes the next number."""
+    remap = {}
+    for assignment in arguments.remap:
+        old, _, new = (part.strip() for part in assignment.partition("="))
+        if not (old and new):
+            raise ValueError(f"--remap needs FROM=TO; got {assignment!r:.60}")
+        remap[old] = new
+    if arguments.classes is not None:
+        return classes([name.strip() for name in arguments.classes.split(",")], remap)
+    if "*" in remap:
+        raise ValueError("--remap *=... needs --classes, to say which classes stay")
+    names = dict(classes.of(*[model] if model else []).names)
+    for new in remap.values():
+        if new not in names.values():
+            names[max(names) + 1] = new
+    return classes(names, remap)
 
 
 def _lens(arguments: argparse.Namespace, lens: Any) -> Any:

@@ -5,41 +5,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from track_gen._src.io.dataset.categories import CORNERS, Categories
 from track_gen._src.io.lines import Array
-from track_gen._src.render.classes import Classes
 from track_gen._src.render.labels import BACKGROUND
 from track_gen._src.render.renderer import Renderer
 from track_gen._src.scene.solids.furniture import Frames
 
 Record = dict[str, Any]
 
-CORNERS = ("top_left", "top_right", "bottom_right", "bottom_left")
 OUTSIDE, HIDDEN, VISIBLE = range(3)
 MOST_THINGS = 2**16 - 1
-_UNCOUNTED = ("ground", "road", "barrier")
 
 
-def categories(classes: Classes) -> list[Record]:
-    """Of the classes that have boxes."""
-    ring = {"keypoints": list(CORNERS), "skeleton": [[1, 2], [2, 3], [3, 4], [4, 1]]}
-    return [
-        {"id": number, "name": name, "supercategory": name} | (ring if name == "gate" else {})
-        for number, name in sorted(classes.names.items())
-        if name not in _UNCOUNTED
-    ]
-
-
-def annotate(renderer: Renderer, least_pixels: int) -> tuple[list[Record], NDArray[np.uint16]]:
+def annotate(
+    renderer: Renderer, categories: Categories, least_pixels: int
+) -> tuple[list[Record], NDArray[np.uint16]]:
     """Of the renderer's one view, with an image of each annotation's `instance` number, or 0."""
     ids, classes = (renderer.images[name].numpy()[0].T.ravel() for name in ("instances", "classes"))
     height, width = renderer.height, renderer.width
     order = np.argsort(ids, kind="stable")  # COCO counts pixels column by column
     numbers, records = np.zeros(len(ids), np.uint16), list[Record]()
+    assert renderer._things
     for pixels in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1):
         if len(pixels) < least_pixels or ids[pixels[0]] == BACKGROUND:
             continue
-        thing = renderer.instance(int(ids[pixels[0]]))
-        if thing is None or thing.label in _UNCOUNTED:
+        thing = renderer._things.instance(int(ids[pixels[0]]), remapped=False)
+        if thing is None or not categories.counts(thing.label, category := int(classes[pixels[0]])):
             continue
         if len(records) == MOST_THINGS:
             raise ValueError(f"a picture shows over {MOST_THINGS:,} things: raise least_pixels")
@@ -47,7 +38,7 @@ def annotate(renderer: Renderer, least_pixels: int) -> tuple[list[Record], NDArr
         columns, rows = np.divmod(pixels, height)
         left, top = int(columns[0]), int(rows.min())
         record = {
-            "category_id": int(classes[pixels[0]]),
+            "category_id": category,
             "name": thing.name,
             "instance": len(records) + 1,
             "bbox": [left, top, int(columns[-1]) + 1 - left, int(rows.max()) + 1 - top],
@@ -55,7 +46,7 @@ def annotate(renderer: Renderer, least_pixels: int) -> tuple[list[Record], NDArr
             "iscrowd": 0,
             "segmentation": {"size": [height, width], "counts": _run_lengths(pixels, len(ids))},
         }
-        if thing.label == "gate":
+        if categories.has_corners(category):
             record |= {"keypoints": [0] * 3 * len(CORNERS), "num_keypoints": 0}
         if isinstance(thing.geom, Frames) and thing.element is not None:
             record |= _keypoints(renderer, thing.geom, thing.element)
@@ -98,5 +89,6 @@ def _keypoints(renderer: Renderer, frames: Frames, element: int) -> Record:
         "keypoints": [number for keypoint in keypoints for number in keypoint],
         "num_keypoints": int(inside.sum()),
         "corners": corners.round(6).tolist(),
+        "opening": round(2 * half, 6),
         "from_behind": side < 0,
     }

@@ -17,7 +17,7 @@ class DataSetOptions(KnobGroup, title="Data set"):
     per_course: int = knob(16, "How many pictures in turn show one course.", low=1, unit="N")
     edges: str = knob(
         "auto",
-        "What lines a road; auto is cones for a cone map, and else walls.",
+        "What lines a road; auto is cones for a cone map and for settings 3 to 5 m wide.",
         choices=("auto", "walls", "cones", "none"),
     )
     views: str = knob(

@@ -15,25 +15,28 @@ from track_gen._src.core.seeds.batches import env_seeds
 from track_gen._src.io.courses.batches import batch_of
 from track_gen._src.io.courses.records import AnyCourse, GateCourse
 from track_gen._src.io.dataset.annotations import Record, annotate
+from track_gen._src.io.dataset.categories import Categories
+from track_gen._src.io.dataset.fitting import bounds_of
 from track_gen._src.io.dataset.options import DataSetOptions
-from track_gen._src.io.dataset.viewpoints import Viewpoints, frame_thickness
-from track_gen._src.io.lines import Array
+from track_gen._src.io.dataset.viewpoints import MODEL, Viewpoints, frame_thickness
 from track_gen._src.render.classes import Classes
 from track_gen._src.render.lens import Lens
 from track_gen._src.render.noise import SensorNoise
 from track_gen._src.render.renderer import Renderer
 from track_gen._src.scene.geoms.geom import Geom
 from track_gen._src.scene.geoms.meshes import MeshGeom
-from track_gen._src.scene.looks.look import Look
+from track_gen._src.scene.looks.look import Look, Ranges
 from track_gen._src.scene.models.model import Model
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.solids.component import build_scene
 from track_gen._src.scene.solids.furniture import Cones, Frames
 from track_gen._src.scene.solids.ground import Ground
+from track_gen._src.scene.solids.mapped import MappedCones
 from track_gen._src.scene.solids.strips import Road, Walls
 
 FRAMES, LABELS = "frames", "labels.json"
 _BLUR_SAMPLES = 8
+_CONE_ROADS = 3.0, 5.0  # the widths of Formula Student, in metres
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,12 @@ class Studio:
     images: tuple[str, ...]
     look: Mapping[str, Any]
     """The knobs that were given, and so are not drawn."""
+    ranges: Ranges | None
+    """Those that were given, in place of the usual ones."""
     noise: SensorNoise
     model: Model | None
     classes: Classes
+    categories: Categories
     seed: int
     device: str
 
@@ -76,7 +82,7 @@ def render_shard(shard: Shard) -> dict[str, bytes]:
     scene = _scene_of(shard.course, studio)
     seed = wp.zeros(1, int, scene.device)
     renderer = _renderer_of(scene, studio, seed)
-    viewpoints = Viewpoints(scene, shard.course, _bounds_of(studio.model), options)
+    viewpoints = Viewpoints(scene, shard.course, bounds_of(studio.model), options)
     files, images, annotations = dict[str, bytes](), list[Record](), list[Record]()
     for frame in shard.frames:
         rng, stem = np.random.default_rng([studio.seed, frame]), f"{shard_name(shard.number)}/"
@@ -89,7 +95,7 @@ def render_shard(shard: Shard) -> dict[str, bytes]:
             renderer.history.advance(LaunchContext.for_call(scene.device), None)
         renderer.set_cameras(*pose)
         taken = {name: image.numpy()[0] for name, image in renderer.render().items()}
-        found, taken["instances"] = annotate(renderer, options.least_pixels)
+        found, taken["instances"] = annotate(renderer, studio.categories, options.least_pixels)
         taken["classes"] = taken["classes"].astype(np.min_scalar_type(studio.background))
         files[f"{stem}.png"] = _encoded(taken["rgb"])[1]
         for name in studio.images:
@@ -103,7 +109,7 @@ def render_shard(shard: Shard) -> dict[str, bytes]:
 
 def _scene_of(course: AnyCourse | None, studio: Studio) -> WarpScene:
     model, edges = studio.model, studio.options.edges
-    scenery: Geom = MeshGeom(model, solid=False, name="model") if model else Ground()
+    scenery: Geom = MeshGeom(model, solid=False, name=MODEL) if model else Ground()
     if course is None:
         return WarpScene(1, studio.device).add(scenery)
     parts: list[Geom]
@@ -111,8 +117,15 @@ def _scene_of(course: AnyCourse | None, studio: Studio) -> WarpScene:
         parts = [Frames(frame_thickness(course))]
     else:
         if edges == "auto":
-            edges = "cones" if course.cones else "walls"
-        parts = [Road(), *([] if edges == "none" else [Cones() if edges == "cones" else Walls()])]
+            width = 2 * course._config.half_width if course._config else 0.0
+            edges = (
+                "cones" if course.cones or _CONE_ROADS[0] <= width <= _CONE_ROADS[1] else "walls"
+            )
+        parts = [Road(), *[Walls()] * (edges == "walls")]
+        if edges == "cones":
+            parts.append(
+                MappedCones(*course.cones, 0.04 * course.width) if course.cones else Cones()
+            )
     # A scene leaves out an invalid course, but whoever names its file has asked for it.
     shown = course if course.valid else replace(course, problems=(), _rows=None)
     return build_scene(batch_of([shown], studio.device), parts, scenery=[scenery])
@@ -122,7 +135,9 @@ def _renderer_of(scene: WarpScene, studio: Studio, seed: wp.array[int]) -> Rende
     options, more = studio.options, dict[str, Any]()
     if options.blur_way or options.blur_turn:
         more |= {"motion_blur_samples": _BLUR_SAMPLES, "shutter_fraction": 1.0}
-    if options.randomize and options.fidelity != "low":
+    if studio.ranges is not None:
+        more["randomize"] = studio.ranges
+    elif options.randomize and options.fidelity != "low":
         ranges = Look(**studio.look).ranges()
         more["randomize"] = {name: ranges[name] for name in ranges if name not in studio.look}
     return Renderer(
@@ -137,15 +152,6 @@ def _renderer_of(scene: WarpScene, studio: Studio, seed: wp.array[int]) -> Rende
         seed=seed,
         **more,
     )
-
-
-def _bounds_of(model: Model | None) -> Array:
-    corners = [] if model else [np.zeros(3)]
-    for part in model.parts if model else ():
-        for mesh in (mesh for mesh in part.meshes if len(mesh.faces)):
-            points = mesh.vertices @ part.transform[:3, :3].T + part.transform[:3, 3]
-            corners += [points.min(0), points.max(0)]
-    return np.array([np.min(corners, 0), np.max(corners, 0)], float)
 
 
 def _entry(frame: int, name: str, renderer: Renderer, shard: Shard) -> Record:

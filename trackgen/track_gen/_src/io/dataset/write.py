@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, fields, is_dataclass
@@ -16,7 +17,9 @@ from track_gen._src.core.knobs import unknown_name
 from track_gen._src.core.seeds.batches import parse_seed
 from track_gen._src.core.version import __version__
 from track_gen._src.io.courses.records import AnyCourse, GateCourse, Road
-from track_gen._src.io.dataset.annotations import Record, categories
+from track_gen._src.io.dataset.annotations import Record
+from track_gen._src.io.dataset.categories import Categories
+from track_gen._src.io.dataset.fitting import Site
 from track_gen._src.io.dataset.folder import ABOUT, COCO, Folder
 from track_gen._src.io.dataset.options import FOV, IMAGES, SIZE, DataSetOptions
 from track_gen._src.io.dataset.shards import Shard, Studio, render_shard
@@ -28,9 +31,12 @@ from track_gen._src.render import options as render_options
 from track_gen._src.render.classes import Classes, classes_from
 from track_gen._src.render.lens import Lens
 from track_gen._src.render.noise import SensorNoise
-from track_gen._src.scene.looks.look import look_of
+from track_gen._src.render.shading.styling import checked_ranges
+from track_gen._src.scene.looks.look import Look, look_of
+from track_gen._src.scene.models.gltf import load_model
 from track_gen._src.scene.models.model import Model
 from track_gen._src.study.parallel import map_chunks
+from track_gen._src.study.settings.presets import preset
 from track_gen._src.study.settings.settings import Settings
 
 Courses = Settings | Sequence[AnyCourse] | None
@@ -52,17 +58,19 @@ class DataSet:
     """How many of those there are."""
     reused: int
     """How many pictures an earlier run had written."""
+    left_out: int = 0
+    """How many of the settings' courses this run passed over, as they do not fit the model."""
 
 
 def write_data_set(
-    courses: Courses,
+    courses: Courses | str,
     count: int,
     out: PathLike,
     *,
-    model: Model | None = None,
+    model: Model | PathLike | None = None,
     lens: Lens | None = None,
     images: Iterable[str] = ("depth", "classes", "instances"),
-    look: Mapping[str, Any] | None = None,
+    look: Look | Mapping[str, Any] | None = None,
     noise: SensorNoise | None = None,
     classes: Classes | None = None,
     seed: int | None = None,
@@ -78,44 +86,61 @@ def write_data_set(
     The files do not depend on `scheduler`, or on how often the run was stopped.
 
     Args:
-        courses: Settings, whose valid courses are taken in order; or courses from `io.read`,
-            which take turns; or None for the `model` alone.
-        model: It stands round each course, in place of the ground.
+        courses: Settings or a preset's name, whose valid courses are taken in order; or courses
+            from `io.read`, which take turns; or None for the `model` alone.
+        model: A `Model` or its file. It stands round each course, in place of the ground. Settings'
+            courses that do not fit in it are left out, and any other is refused.
         lens: By default 640 x 480 pixels and 100 degrees.
         images: Which of "depth", "classes", "instances" and "normals" go with each picture.
-        look: Knobs of a `Look`, which are then the same in all pictures.
+        look: A `Look` or a dict of knobs. Those that it sets are the same in all pictures.
         classes: By default those of a course and of the model.
         seed: Of poses, looks and noise. By default the settings', or 0.
         device: By default the settings', or the CPU.
         force: Replace another data set, though never one of the files `inputs`.
-        options: The fields of `DataSetOptions`.
+        options: The fields of `DataSetOptions`. `randomize` may also be ranges, as a renderer's.
     """
+    if isinstance(courses, str):
+        courses = preset(courses)
+    assert not isinstance(courses, str)
+    if isinstance(model, str | os.PathLike):
+        inputs, model = [*inputs, model], load_model(model)
+    ranges = None
+    if isinstance(options.get("randomize"), Mapping):
+        ranges = checked_ranges(options["randomize"])
+        options["randomize"] = bool(ranges)
     count, chosen = check_count("count", count), _checked_options(options, courses)
     settings = courses if isinstance(courses, Settings) else None
     _check_subjects(courses, model)
-    images = render_options.channels(images, IMAGES) if images else ()
+    images = render_options.channels(images, IMAGES, "images") if images else ()
+    classes = Classes.of(*[model] if model else []) if classes is None else classes_from(classes)
     studio = Studio(
         chosen,
         render_options.lens(None, None, None, lens or Lens.from_fov(*SIZE, FOV)),
         images,
         _checked_look(look),
-        render_options.noise(noise, ("rgb", *images)),
+        ranges,
+        render_options.noise(noise, ("rgb", *images), "images"),
         model,
-        Classes.of(*[model] if model else []) if classes is None else classes_from(classes),
+        classes,
+        Categories(classes, model, courses is not None),
         parse_seed((settings.seed if settings else 0) if seed is None else seed),
         get_device(device or (settings.config.device if settings else None)).alias,
     )
     if (highest := max(studio.classes.names)) >= studio.background:
         raise ValueError(f"classes must have numbers below 65535, for a PNG; got {highest}")
+    site = Site(model) if model and courses else None
+    if site and isinstance(courses, Sequence):
+        for course in courses[: math.ceil(count / chosen.per_course)]:
+            site.check(course)
     path = Path(out).expanduser()
     try:
         folder = Folder(path, _about(courses, count, studio), force, Inputs(inputs))
-        reused = _fill(folder, courses, count, studio, scheduler, progress)
+        reused = _fill(folder, courses, count, studio, site, scheduler, progress)
         shards = sum(1 for _ in _spans(courses, count, studio))
-        annotations = folder.finish(shards, categories(studio.classes))
+        annotations = folder.finish(shards, studio.categories.records())
     except OSError as error:
         raise FileError(f"cannot write in {path}: {error.strerror or error}") from None
-    return DataSet(path / ABOUT, path / COCO, annotations, reused)
+    return DataSet(path / ABOUT, path / COCO, annotations, reused, site.left_out if site else 0)
 
 
 def _spans(courses: Courses, count: int, studio: Studio) -> Iterator[tuple[int, range]]:
@@ -132,6 +157,7 @@ def _fill(
     courses: Courses,
     count: int,
     studio: Studio,
+    site: Site | None,
     scheduler: Any,
     progress: Callable[[int, int], None] | None,
 ) -> int:
@@ -147,7 +173,7 @@ def _fill(
     def missing() -> Iterator[Shard]:
         subjects: Iterator[tuple[int, AnyCourse | None]]
         if isinstance(courses, Settings):
-            subjects = enumerate(valid_courses(courses))
+            subjects = (site.fitting if site else enumerate)(valid_courses(courses))
         else:
             subjects = itertools.cycle(enumerate(courses or [None]))
         begun, submitted = -1, itertools.count()
@@ -193,7 +219,7 @@ def _checked_options(options: Mapping[str, Any], courses: Courses) -> DataSetOpt
 
 def _check_subjects(courses: Courses, model: object) -> None:
     if not isinstance(model, Model | None):
-        raise TypeError(f"model must be a Model, as load_model gives; got {model!r:.60}")
+        raise TypeError(f"model must be a Model or its file; got {model!r:.60}")
     if isinstance(courses, Settings):
         if courses.kind == "gates" and not courses.config.value("gate_width") > 0:
             raise ValueError("pictures need gates with a size: set gate_width above 0")
@@ -213,11 +239,10 @@ def _check_subjects(courses: Courses, model: object) -> None:
                 raise ValueError(f"the course {course.name!r:.60} has no size, so cannot be seen")
 
 
-def _checked_look(look: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(look, Mapping | None):
-        raise TypeError(f"look must be a dict of the knobs that are held; got {look!r:.60}")
+def _checked_look(look: Look | Mapping[str, Any] | None) -> dict[str, Any]:
     checked = look_of(look)
-    return {name: getattr(checked, name) for name in sorted(look or ())}
+    held = look if isinstance(look, Mapping) else checked._changed()
+    return {name: getattr(checked, name) for name in sorted(held)}
 
 
 def _about(courses: Courses, count: int, studio: Studio) -> Record:
@@ -253,6 +278,7 @@ def _about(courses: Courses, count: int, studio: Studio) -> Record:
         "background": studio.background,
         "options": asdict(studio.options),
         "look": studio.look,
+        **({"ranges": studio.ranges} if studio.ranges else {}),
         "noise": asdict(studio.noise),
     }
 
