@@ -101,7 +101,6 @@ def write_data_set(
     """
     if isinstance(courses, str):
         courses = preset(courses)
-    assert not isinstance(courses, str)
     if isinstance(model, str | os.PathLike):
         inputs, model = [*inputs, model], load_model(model)
     ranges = None
@@ -128,10 +127,7 @@ def write_data_set(
     )
     if (highest := max(studio.classes.names)) >= studio.background:
         raise ValueError(f"classes must have numbers below 65535, for a PNG; got {highest}")
-    site = Site(model) if model and courses else None
-    if site and isinstance(courses, Sequence):
-        for course in courses[: math.ceil(count / chosen.per_course)]:
-            site.check(course)
+    site = _checked_site(model, courses, math.ceil(count / chosen.per_course))
     path = Path(out).expanduser()
     try:
         folder = Folder(path, _about(courses, count, studio), force, Inputs(inputs))
@@ -237,6 +233,15 @@ def _check_subjects(courses: Courses, model: object) -> None:
             is_whole = np.isfinite(course.points).all() and len(sizes) >= (1 if is_gates else 2)
             if not (is_whole and np.median(sizes) > 0):
                 raise ValueError(f"the course {course.name!r:.60} has no size, so cannot be seen")
+
+
+def _checked_site(model: Model | None, courses: Courses, turns: int) -> Site | None:
+    if model is None or courses is None:
+        return None
+    site = Site(model)
+    for course in () if isinstance(courses, Settings) else courses[:turns]:
+        site.check(course)
+    return site
 
 
 def _checked_look(look: Look | Mapping[str, Any] | None) -> dict[str, Any]:

@@ -22,10 +22,9 @@ from track_gen._src.runtime.shared.utility import loaded_job, run_masked
 from track_gen._src.scene.agents import agents_in
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.sim.bodies.bodies import VehicleBodies
-from track_gen._src.sim.bodies.showing import in_sight, overlay_of
+from track_gen._src.sim.bodies.showing import overlay_of
 from track_gen._src.sim.body import HasPose, Mask
-from track_gen._src.sim.sensors.mount import Carrier, Mounted, MountLike, mount_of, pose_on
-from track_gen._src.sim.vehicles.vehicle import Vehicle
+from track_gen._src.sim.sensors.mount import Carrier, Mounted, MountLike, pose_on
 
 _SUPPLIED = ("scene", "scene_indices", "seed", "look_seed", "overlay")
 """The arguments of its renderer that a camera gives itself."""
@@ -206,12 +205,6 @@ def camera_defaults() -> dict[str, Any]:
 def fidelity_for(options: Mapping[str, Any], usual: str = _DEFAULTS["fidelity"]) -> str:
     """For a camera whose `options` name none."""
     return least_fidelity(options.get("look"), options.get("randomize"), usual)
-
-
-def needs_bodies(vehicle: Vehicle[Any, Any], options: Mapping[str, Any]) -> bool:
-    """Whether a camera with these options would see any."""
-    at = mount_of(options.get("mount")).position
-    return bool(in_sight(vehicle, at, options.get("own_body"), options.get("geoms")))
 
 
 def _carriers(given: object, field: int) -> tuple[int, ...]:

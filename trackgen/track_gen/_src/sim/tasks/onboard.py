@@ -8,14 +8,22 @@ import warp as wp
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import unknown_name
 from track_gen._src.sim.bodies.bodies import Models, VehicleBodies
-from track_gen._src.sim.sensors.camera import Camera, image_name, needs_bodies
+from track_gen._src.sim.bodies.showing import in_sight
+from track_gen._src.sim.sensors.camera import Camera, image_name
 from track_gen._src.sim.sensors.imu import Imu
 from track_gen._src.sim.sensors.landmarks import Landmarks
+from track_gen._src.sim.sensors.mount import mount_of
 from track_gen._src.sim.sensors.pixels import PLANES, Feed, Pixels
 from track_gen._src.sim.sensors.ranges import Lidar, Probes
 from track_gen._src.sim.tasks.observations import Block
 from track_gen._src.sim.tasks.sensor_options import KINDS, Sensors, cameras_in
 from track_gen._src.sim.vehicles.vehicle import Vehicle
+
+
+def _needs_bodies(vehicle: Vehicle[Any, Any], options: Mapping[str, Any]) -> bool:
+    """Whether a camera with these options would see any."""
+    at = mount_of(options.get("mount")).position
+    return bool(in_sight(vehicle, at, options.get("own_body"), options.get("geoms")))
 
 
 class OnboardSensors:
@@ -49,7 +57,7 @@ class OnboardSensors:
         self.cameras: dict[str, Camera] = {}
         for name, own in cameras_in(options).items():
             try:
-                if bodies is None and not self.bodies and needs_bodies(vehicle, own):
+                if bodies is None and not self.bodies and _needs_bodies(vehicle, own):
                     self.bodies = VehicleBodies(vehicle)
                 supplied: dict[str, Any] = {"name": name, "seed": seeds, "bodies": self.bodies}
                 self.cameras[name] = Camera(scene, body, **supplied, **own)
