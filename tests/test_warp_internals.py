@@ -172,3 +172,17 @@ def test_compiling_stops_at_an_interruption_or_an_error(failure, monkeypatch):
     with pytest.raises(failure):
         compile_together(kernels, wp.get_device("cpu"))
     assert len(begun) < len(kernels) and threading.active_count() <= threads
+
+
+def test_a_direct_call_reads_the_parameters_as_they_are_now():
+    @wp.kernel(module="unique", enable_backward=False)
+    def total(tag: wp.int8, pair: Pair, scale: wp.vec3, out: wp.array[wp.vec3]):
+        out[wp.tid()] = scale * pair.second + wp.vec3(float(tag), float(pair.first), 0.0)
+
+    pair, out = Pair(), wp.zeros(2, wp.vec3, "cpu")
+    launch = wp.launch(total, 2, [7, pair, wp.vec3(1, 2, 3), None], device="cpu", record_cmd=True)
+    call = warp_internals.direct_call(launch)
+    launch.set_param_at_index(3, out)
+    pair.first, pair.second = 5, 2.0
+    call()
+    assert out.numpy().tolist() == [[9, 9, 6]] * 2

@@ -1,10 +1,12 @@
 """The one file that relies on what Warp does not document. A test notices when that changes."""
 
 import contextlib
+import ctypes
 import functools
 import re
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -133,6 +135,23 @@ _skip_reload_tracking()
 def is_loaded(module: wp.Module, device: wp.Device) -> bool:
     """Whether the module's kernels are ready to launch on `device`."""
     return any(loaded.device == device for loaded in list(module.execs.values()))
+
+
+def direct_call(launch: Any) -> Callable[[], None]:
+    """A CPU's `launch.launch()` outside a capture, without what Warp works out anew each time.
+
+    It reads the launch's parameters as they are then, but only arrays may be replaced.
+    """
+    params, forward = launch.params, launch.hooks.forward
+    types: Any = tuple(type(param) for param in params[1:])
+    pack = _arguments_of(types)
+    return lambda: forward(ctypes.byref(params[0]), ctypes.byref(pack(*params[1:])))
+
+
+@functools.cache
+def _arguments_of(types: tuple[Any, ...]) -> Any:
+    fields = [(f"argument_{k}", kind) for k, kind in enumerate(types)]
+    return type("Arguments", (ctypes.Structure,), {"_fields_": fields})
 
 
 def open_captures(device: wp.Device) -> dict[wp.Stream, wp.Graph]:

@@ -3,13 +3,14 @@
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import warp as wp
 
 from track_gen._src.core.execution.context import LaunchContext
 from track_gen._src.core.execution.threads import get_num_threads, run_together
+from track_gen._src.core.warp_internals import direct_call
 
 # Less work than this does not repay waking a thread.
 _SECONDS_PER_THREAD = 400e-6
@@ -50,6 +51,7 @@ class Job:
     ) -> None:
         self._kernel, self._items, self._args, self._device = kernel, items, list(args), device
         self._whole: wp.Launch | None = None
+        self._direct: Callable[[], None] | None = None
         self._parts: list[wp.Launch] = []
         self._seconds = math.inf
 
@@ -63,6 +65,8 @@ class Job:
         """Replace `args[index]`."""
         if value is not self._args[index]:
             self._args[index] = value
+            if not (value is None or isinstance(value, wp.array)):
+                self._direct = None
             for launch in [self._whole, *self._parts]:
                 if launch is not None:
                     launch.set_param_at_index(index + 1, value)
@@ -70,15 +74,19 @@ class Job:
     def __call__(self, ctx: LaunchContext) -> None:
         """Launch it. On the CPU, threads share it if its last runs took long enough."""
         whole = self._whole or self.load()
-        if self._items <= 1 or ctx.stream is not None or self._device.is_capturing:
+        if self._items < 1 or not self._device.is_cpu or self._device.is_capturing:
             whole.launch(ctx.stream)
+            return
+        run = self._direct = self._direct or direct_call(whole)
+        if self._items == 1:
+            run()
             return
         worth = int(min(self._seconds / _SECONDS_PER_THREAD, self._items))
         threads = min(worth, get_num_threads()) if worth > 1 else 1
         if threads > 1:
             spent = self._share(threads, least=math.ceil(self._items / worth))
         else:
-            spent = _timed(whole)
+            spent = _timed(run)
         known = 0.0 if math.isinf(self._seconds) else _COST_MEMORY * self._seconds
         self._seconds = max(spent, known)
 
@@ -108,7 +116,7 @@ class Job:
                     start, count = slices.popleft()
                     launch.set_dim(count)
                     launch.set_param_at_index(0, start)
-                    times.append(_timed(launch))
+                    times.append(_timed(launch.launch))
             except IndexError:
                 return
             finally:
@@ -118,7 +126,7 @@ class Job:
         return sum(times)
 
 
-def _timed(launch: wp.Launch) -> float:
+def _timed(launch: Callable[[], object]) -> float:
     start = time.perf_counter()
-    launch.launch()
+    launch()
     return time.perf_counter() - start
