@@ -49,6 +49,21 @@ def _copy(
             out[e, at + k] = wp.where(wp.isnan(value), 0.0, wp.clamp(value, low, high))
 
 
+def _joined(blocks: Iterable[Block]) -> dict[int, Block]:
+    """By their first column in the observation. Those that one launch can copy become one."""
+    runs: dict[int, Block] = {}
+    at = 0
+    for block in blocks:
+        last = runs.setdefault(at, block._replace(size=0))
+        adjoins = last.source is block.source and last.start + last.size == block.start
+        if adjoins and (last.low, last.high) == (block.low, block.high):
+            runs[at] = last._replace(size=last.size + block.size)
+        else:
+            at += last.size
+            runs[at] = block
+    return runs
+
+
 class Observation:
     """`values` is ``[num_envs, dim]``; `layout` names its columns; `low` and `high` bound them."""
 
@@ -64,7 +79,7 @@ class Observation:
         self.high = np.array([b.high for b in chosen.values() for _ in range(b.size)], np.float32)
         self._jobs = [
             loaded_job(_copy, count, [None, *block, at, self.values], device)
-            for block, at in zip(chosen.values(), starts, strict=False)
+            for at, block in _joined(chosen.values()).items()
         ]
 
     def gather(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
