@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from tests.runtime import shapes
 from tests.runtime.shapes import bits_of, boxes, circle, loop, make_track, on
 from track_gen import TrackGenConfig, TrackGenerator, tools
 from track_gen.course import Course, FixedCourses
+from track_gen.heightfield import HeightFieldBaker
 from track_gen.localize import TrackLocalizer
 
 
@@ -72,3 +74,17 @@ def test_a_course_follows_a_small_edit_of_a_long_loop(method, device):
         assert got.contacts.oob.list() == [0]
         for part in ("contacts", "events", "frame"):
             assert bits_of(getattr(got, part)) == bits_of(getattr(wanted, part))
+
+
+def test_a_heightfield_follows_a_road_from_flat_to_hilly_and_back():
+    line = shapes.blob(0, 50) + np.array([0, 0, 0.25])
+    track = shapes.make_track("cpu", [line], [0.1])
+    baker = HeightFieldBaker(track, 20)
+    assert np.all(baker.result.height.numpy() == 0.25)
+    for raised in ([track.center, track.inner, track.outer], [track.outer]):
+        for points in raised:
+            points.numpy()[49, 2] = 0.5
+        assert baker.bake().height.numpy().max() > 0.3
+        for points in raised:
+            points.numpy()[49, 2] = 0.25
+        assert np.all(baker.bake().height.numpy() == 0.25)

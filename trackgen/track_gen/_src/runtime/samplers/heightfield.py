@@ -84,12 +84,29 @@ def _on_level(road: Road, point: wp.vec2, widest: float, level: int, beside: flo
 
 
 @wp.kernel(enable_backward=False)
+def _find_flat(first: int, mask: wp.array[int], roads: Roads, flat_out: wp.array[float]) -> None:
+    """The height of a road that has only one, and else NaN."""
+    e = first + wp.tid()
+    if not selected(mask, e):
+        return
+    road, flat = road_of(roads, e), float(wp.nan)
+    if road.n > 0:
+        flat = float(road.center[0].z)
+    for i in range(road.n):
+        if road.center[i].z != flat or road.inner[i].z != road.outer[i].z:
+            flat = float(wp.nan)
+            break
+    flat_out[e] = flat
+
+
+@wp.kernel(enable_backward=False)
 def _bake(
     first: int,
     mask: wp.array[int],
     roads: Roads,
     grids: Grids,
     level: int,
+    flat: wp.array[float],
     height_out: wp.array[float],
 ) -> None:
     item = first + wp.tid()
@@ -98,6 +115,11 @@ def _bake(
     if not selected(mask, e):
         return
     tile, road = tile_of(grids, e, item - e * tiles), road_of(roads, e)
+    if not wp.isnan(flat[e]):
+        for y in range(tile.y, wp.min(tile.y + TILE, grids.res)):
+            for x in range(tile.x, wp.min(tile.x + TILE, grids.res)):
+                height_out[(e * grids.res + y) * grids.res + x] = flat[e]
+        return
     gap = float(0.0)
     if road.n > 0:
         _i, gap = nearest_in_plan(centerline(road), tile.middle, wp.inf, 0.0)
@@ -148,8 +170,10 @@ class HeightFieldBaker(Utility[HeightField]):
         self._result = HeightField(height, frame.lo, frame.hi, frame.res)
         self._index = LoopIndex(track.center, self._rows, self._layout, flat=True)
         roads = roads_of(track, self._layout, HasBand, index=self._index)
-        args = roads, frame.grids, _LEVELS[check_level(level)], height
-        self._bakes = frame.fit, self._job(_bake, None, *args, slots=frame.tiles)
+        flat = wp.zeros(self._num_envs, float, self._device)
+        args = roads, frame.grids, _LEVELS[check_level(level)], flat, height
+        bake = self._job(_bake, None, *args, slots=frame.tiles)
+        self._bakes = frame.fit, self._job(_find_flat, None, roads, flat), bake
         self.bake()
         crossings = getattr(track, "crossings", None)
         if level is None and crossings is not None and crossings.numpy().any():
