@@ -25,9 +25,9 @@ from track_gen._src.runtime.collision.boxes import (
 )
 from track_gen._src.runtime.collision.segments import (
     Band,
+    covers,
     has_cells,
     has_road,
-    on_road,
     report_exactly,
     report_nearest,
     signed_distance,
@@ -46,6 +46,7 @@ from track_gen._src.runtime.shared.grids import (
     tiles_a_side,
 )
 from track_gen._src.runtime.shared.index import ring_of
+from track_gen._src.runtime.shared.prefetching import coming_row, prefetch_texels
 from track_gen._src.runtime.shared.records import OnDevice, Record, per_slot
 from track_gen._src.runtime.shared.rows import (
     Rows,
@@ -165,8 +166,8 @@ def bake_sdf(
                 field.boundary[corner + k // TILE * grids.res + k % TILE] = wp.int8(-1)
         return
     inner, outer = ring_of(band.inner, e), ring_of(band.outer, e)
-    _i, inner_gap = nearest_in_plan(inner, tile.middle, wp.inf, 0.0)
-    _j, gap = nearest_in_plan(outer, tile.middle, inner_gap, 0.0)
+    at_middle = signed_distance(band, e, tile.middle)
+    gap = wp.abs(at_middle)
     to_inner, _inner_segments = nearest_in_tile(inner, tile, gap)
     to_outer, _outer_segments = nearest_in_tile(outer, tile, gap)
     level = Level()
@@ -175,7 +176,9 @@ def bake_sdf(
         to_inner = _with_run_offs(level.road, INNER, tile, to_inner)
         to_outer = _with_run_offs(level.road, OUTER, tile, to_outer)
     # Snake through the tile. The sign cannot change between neighbours whose clear discs overlap.
-    sign, last = float(1.0), float(-wp.inf)
+    sign, last = float(wp.sign(at_middle)), float(-wp.inf)
+    if gap > 1.1 * tile.radius and not has_ends:  # no border comes into the tile
+        last = wp.inf
     pitch = 1.1 * wp.max(tile.cell.x, tile.cell.y)
     for y in range(rows):
         for turn in range(columns):
@@ -188,7 +191,7 @@ def bake_sdf(
                 if has_ends:
                     sign = wp.where(is_covered(level, point), 1.0, -1.0)
                 else:
-                    sign = wp.where(on_road(inner, outer, point), 1.0, -1.0)
+                    sign = wp.where(covers(band, e, point), 1.0, -1.0)
             last = distance
             field.distance[corner + y * grids.res + x] = sign * distance
             field.boundary[corner + y * grids.res + x] = wp.int8(wp.where(is_inner, INNER, OUTER))
@@ -315,6 +318,15 @@ def _report_from_borders(
         contact.distance[slot] = wp.min(lowest, -_HAIR)
 
 
+@wp.func
+def _prefetch_round(point: wp.vec2, grids: Grids, e: int, values: wp.array[float]) -> None:
+    share = wp.cw_div(point - grids.lo[e], grids.hi[e] - grids.lo[e])
+    if share.x > 0.0 and share.x < 1.0 and share.y > 0.0 and share.y < 1.0:
+        place = share * float(grids.res)
+        row = e * grids.res + int(place.y)
+        prefetch_texels(values, row * grids.res + int(place.x), grids.res)
+
+
 @wp.kernel(enable_backward=False)
 def query_sdf(
     first: int,
@@ -331,6 +343,8 @@ def query_sdf(
     slot = first + wp.tid()
     e = slot // max_boxes
     box = make_box(position[slot], orientation[slot], half_extents[slot])
+    coming = coming_row(slot, position.shape[0])
+    _prefetch_round(plan(position[coming]), grids, coming // max_boxes, field.distance)
     res = grids.res
     base = e * grids.res * grids.res
     cell = (grids.hi[e] - grids.lo[e]) / float(res)

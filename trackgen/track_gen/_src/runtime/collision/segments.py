@@ -117,6 +117,15 @@ def _foot_of_point(band: Band, e: int, point: wp.vec2) -> tuple[Foot, int]:
 
 
 @wp.func
+def covers(band: Band, e: int, point: wp.vec2) -> bool:
+    """`on_road`, in the way that suits the device."""
+    covered = int(0)
+    if can_survey():
+        _foot, covered = _foot_of_point(band, e, point)
+    return _is_covered(band, e, covered, CENTRE, point)
+
+
+@wp.func
 def _is_covered(band: Band, e: int, covered: int, probe: int, point: wp.vec2) -> bool:
     """Whether `point` is on the road. A survey has seen that already, as its `probe`."""
     if can_survey():

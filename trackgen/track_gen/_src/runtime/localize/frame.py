@@ -14,6 +14,7 @@ from track_gen._src.core.structs import filled
 from track_gen._src.geometry.locating import nearest, offsets_from
 from track_gen._src.geometry.road import cross_slope_at, distance_at
 from track_gen._src.runtime.shared.index import LoopIndex, prefetch_next
+from track_gen._src.runtime.shared.prefetching import coming_row, prefetch_road
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.roads import Roads, centerlines_of, road_of
 from track_gen._src.runtime.shared.rows import generation_of
@@ -67,6 +68,8 @@ def _query(
     bank = float(wp.nan)
     if road.n > 0 and wp.isfinite(point):
         prefetch_next(roads.centers, e)
+        coming = coming_row(e, position.shape[0])
+        prefetch_road(roads, coming, memory.segment[coming], 1)
         place = nearest(road, point, last, memory.window)
         if place.segment >= 0:
             segment, s = int(place.segment), distance_at(road, place)

@@ -19,6 +19,7 @@ from track_gen._src.runtime.progress.legs import (
 from track_gen._src.runtime.progress.on_road import first_beyond, is_on_the_way, move
 from track_gen._src.runtime.progress.openings import crossing, in_reach, opening_of, stands_at
 from track_gen._src.runtime.samplers.checkpoints import CheckpointSet, Guide
+from track_gen._src.runtime.shared.prefetching import coming_row, prefetch_points, prefetch_road
 from track_gen._src.runtime.shared.records import OnDevice
 from track_gen._src.runtime.shared.roads import road_of
 from track_gen._src.runtime.shared.rows import (
@@ -162,6 +163,17 @@ def _out_of_turn(
     return -1
 
 
+@wp.func
+def _prefetch_coming(lap: Lap, guide: Guide, state: State, e: int) -> None:
+    row = coming_row(e, state.target.shape[0])
+    agent, base, n = state.agents[row], row * lap.rows.stride, live_count(lap.rows, row)
+    prefetch_road(guide.roads, row, agent.place.segment, 2)
+    prefetch_points(lap.ring.position, base + state.target[row], 1)
+    prefetch_points(lap.ring.tangent, base + state.target[row], 1)
+    prefetch_points(lap.ring.left, base, wp.min(n, 16))  # the CPU sees a longer run coming
+    prefetch_points(lap.ring.right, base, wp.min(n, 16))
+
+
 @wp.kernel(enable_backward=False)
 def update(
     first: int,
@@ -172,6 +184,7 @@ def update(
     events: OnDevice[ProgressEvents],
 ) -> None:
     e = first + wp.tid()
+    _prefetch_coming(lap, guide, state, e)
     n = live_count(lap.rows, e)
     base = e * lap.rows.stride
     point = position[e]

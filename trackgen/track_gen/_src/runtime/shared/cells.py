@@ -5,6 +5,7 @@ Cell `i` is the quadrangle between cross-sections `i` and `i + 1`. On an open ro
 another cell of that level covers it. A plain loop needs none of this: it lies between two rings.
 """
 
+import numpy as np
 import warp as wp
 
 from track_gen._src.core.execution import LaunchContext
@@ -303,7 +304,7 @@ class CellIndex:
         """False where it is sure that no env has cells, so that their kernels need no compiling."""
         if self._reach_on_host is None or (ctx is not None and ctx.capturing):
             return self._index is not None
-        return bool(self._reach_on_host.any())
+        return bool(np.count_nonzero(self._reach_on_host))
 
     def refresh(self, ctx: LaunchContext, mask: wp.array[int] | None) -> None:
         if self._index is not None:

@@ -36,6 +36,7 @@ from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CarParams
 from track_gen._src.sim.vehicles.car_motion import beat_of, tyre_slope
 from track_gen._src.sim.vehicles.car_step import CarState
+from track_gen._src.sim.vehicles.prefetching import prefetch_coming
 from track_gen._src.sim.vehicles.speed_control import ask_for_speed
 
 # Shares of the tyres' grip. Harder braking unloads the rear, and the car may then spin.
@@ -122,6 +123,7 @@ def _drive(
     actions: wp.array2d[float],
 ) -> None:
     e = first + wp.tid()
+    prefetch_coming(roads, e, state.segment, 16)
     road, car, speed = road_of(roads, e), cars[e], state.speed[e]
     if road.n == 0:
         actions[e, 0] = 0.0

@@ -56,6 +56,7 @@ from track_gen._src.sim.vehicles.car import Car
 from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
 from track_gen._src.sim.vehicles.car_step import CarState
 from track_gen._src.sim.vehicles.parameters import Ranges
+from track_gen._src.sim.vehicles.prefetching import prefetch_coming
 
 _PREVIEW = 8
 _BLOCKS = {"state": STATE_VALUES, "motion": 4, "lane": 4, "preview": 2 * _PREVIEW, "lap": 1}
@@ -110,6 +111,7 @@ def _on_open_road(
 @wp.kernel(enable_backward=False)
 def _judge(first: int, roads: Roads, state: OnDevice[CarState], episodes: Episodes) -> None:
     e = first + wp.tid()
+    prefetch_coming(roads, e, state.segment, 2)
     road, episode, outcome = road_of(roads, e), episodes.current[e], Outcome()
     if road.n > 0:
         place, lap = _place_of(road, e, state), wp.float64(road.length)
@@ -147,6 +149,7 @@ def _describe(
     e = first + wp.tid()
     if not selected(mask, e):
         return
+    prefetch_coming(roads, e, state.segment, 12)
     row, road, position = out[e], road_of(roads, e), state.position[e]
     put_state(row, position, state.orientation[e], state.velocity[e], state.angular_velocity[e])
     row[_MOTION] = state.speed[e]

@@ -25,6 +25,7 @@ from track_gen._src.sim.vehicles.outline import (
     next_touch,
     outline_of,
 )
+from track_gen._src.sim.vehicles.prefetching import prefetch_coming, prefetch_walls
 
 _FRICTION = 0.3
 _FROM_ABOVE = 0.7  # the sine of the steepest face that a falling car comes to rest on
@@ -182,4 +183,6 @@ def advance_among_solids(
 ) -> None:
     e = first + wp.tid()
     if selected(mask, e):
+        prefetch_coming(roads, e, state.segment, 2)
+        prefetch_walls(world.scene, world.solids, e, state.segment)
         step_among_solids(e, world, actions, cars, dt, roads, state)
