@@ -6,7 +6,6 @@ from pathlib import Path
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _SLOT = re.compile(r"^<!-- ([\w.]+) -->\n((?:\n(?:\|.*\n)+)?)", re.MULTILINE)
 _MACHINE = re.compile(r"^\*\*Measured on:\*\* (.*)$", re.MULTILINE)
-_TABLE = re.compile(r"^\|.*\n\|[-|]+\n(?:\|.*\n)+", re.MULTILINE)
 
 
 def names_in(page: str) -> list[str]:
@@ -23,9 +22,10 @@ def machine_of(page: str) -> str:
 
 
 def table_in(printed: str) -> str | None:
-    """None unless there is exactly one."""
-    tables = _TABLE.findall(printed)
-    return tables[0] if len(tables) == 1 else None
+    """None unless there is exactly one. What libraries print between its rows is left out."""
+    rows = [f"{line}\n" for line in printed.splitlines() if line.startswith("|")]
+    rules = [index for index, row in enumerate(rows) if row.startswith("|---")]
+    return "".join(rows) if rules == [1] and len(rows) > 2 else None
 
 
 def with_table(page: str, name: str, table: str, machine: str) -> str:

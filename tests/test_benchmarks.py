@@ -33,7 +33,9 @@ def write(tmp_path, monkeypatch):
 
 
 def test_a_named_table_is_replaced_and_nothing_else(write):
-    after = write(text("this one", OLD, OLD), {"cameras.peer": f"A note\n{NEW}\n"}, "cameras")
+    after = write(
+        text("this one", OLD, OLD), {"cameras.peer": NEW.replace("|\n", "|\nA note\n")}, "cameras"
+    )
     assert after == (0, text("this one", NEW, OLD))
 
 
