@@ -73,6 +73,7 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
         loaded,
         recorded.batch if recorded else None,
     )
+    bench.want_metrics(False)  # until a panel asks for them
     if arguments.reference:
         bench.show_generated()
         bench.selected = arguments.select
