@@ -33,7 +33,12 @@ def norm(vectors: Array) -> Array:
 
 def unit(vectors: Array) -> Array:
     """In as many dimensions as they have; zero stays zero."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+    squares = np.square(vectors, dtype=np.result_type(vectors, 1.0))
+    if vectors.ndim > 1 and vectors.shape[-1] <= 3:  # NumPy is slow to sum along a short axis
+        total = sum(squares[..., k] for k in range(vectors.shape[-1]))
+    else:
+        total = squares.sum(-1)
+    return np.asarray(vectors / np.maximum(np.sqrt(total), 1e-300)[..., None])
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -143,7 +148,7 @@ def meetings(
 def close_pairs(starts: Array, ends: Array, reach: float = 0.0) -> tuple[Array, Array] | None:
     """Each pair of segments whose boxes are within `reach`; None if that would take long."""
     x, y, u, v = starts[:, 0], starts[:, 1], ends[:, 0], ends[:, 1]
-    order = np.argsort(left := np.minimum(x, u))
+    order = np.argsort(left := np.minimum(x, u), kind="stable")
     onward = np.arange(1, len(order) + 1)
     counts = np.searchsorted(left[order], np.maximum(x, u)[order] + reach, "right") - onward
     if (total := counts.sum()) > min(_MOST_SWEPT * len(order), _MOST_PAIRS) or np.isnan(left.sum()):
@@ -158,8 +163,8 @@ def close_pairs(starts: Array, ends: Array, reach: float = 0.0) -> tuple[Array, 
 def are_clear(*equals: Array, closed: bool = True) -> bool:
     """A quick proof that lines of as many points touch neither themselves nor each other."""
     n = len(equals[0])
-    starts = np.concatenate([line[:, :2] for line in equals])
-    ends = np.concatenate([following(line, closed)[:, :2] for line in equals])
+    starts = np.concatenate(equals)
+    ends = np.concatenate([following(line, closed) for line in equals])
     if (pairs := close_pairs(starts, ends)) is None:
         return False
     (i, j), apart = pairs, np.abs(pairs[0] - pairs[1])
@@ -167,8 +172,9 @@ def are_clear(*equals: Array, closed: bool = True) -> bool:
     if not len(others):
         return True
     one, other = np.stack([i[others], j[others]]), np.stack([j[others], i[others]])
-    start = starts[one]
-    first, last = (cross(ends[one] - start, points[other] - start) for points in (starts, ends))
+    start = starts.take(one, 0)
+    run = ends.take(one, 0) - start
+    first, last = (cross(run, points.take(other, 0) - start) for points in (starts, ends))
     is_aside = first * last > 1e-6 * (first - last) ** 2
     return bool(is_aside.any(0).all())
 

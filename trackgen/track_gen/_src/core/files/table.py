@@ -1,19 +1,29 @@
 """Delimited text as people and spreadsheets save it: the one reader of every table."""
 
+import contextlib
 import csv
+import functools
 import itertools
 import math
 import re
 import statistics
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from track_gen._src.core.files.faults import LIMITS, Fault
-from track_gen._src.core.files.text import bare_numbers, checked_number, plain_name, tidy, to_number
+from track_gen._src.core.files.text import (
+    bare_numbers,
+    checked_number,
+    is_bare,
+    plain_name,
+    tidy,
+    to_number,
+)
 
 METRES = {"m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
 RADIANS = {"rad": 1.0, "deg": math.pi / 180, "degrees": math.pi / 180}
@@ -43,6 +53,9 @@ class Row(NamedTuple):
     @property
     def is_data(self) -> bool:
         return self.numbers >= 2
+
+
+_ROW_OF_PAIR = functools.partial(tuple.__new__, Row)  # twice as quick as Row._make
 
 
 class Vocabulary:
@@ -101,6 +114,8 @@ class Table:
 
     def words(self, role: str) -> list[str]:
         column = self.columns[role][0]
+        with contextlib.suppress(IndexError):
+            return list(map(itemgetter(column), map(itemgetter(1), self.rows)))
         return [cells[column] if column < len(cells) else "" for _, cells in self.rows]
 
     def numbers(
@@ -112,7 +127,7 @@ class Table:
         words, lines = [self.words(role) for role in roles], self.lines()
         units = [self.columns[role][1] for role in roles]
         if not unknown and (bare := bare_numbers([*itertools.chain(*words)])):
-            if np.abs(columns := np.reshape(bare, (len(roles), -1))).max() <= most:
+            if np.abs(columns := np.fromiter(bare, float).reshape(len(roles), -1)).max() <= most:
                 return np.asarray(columns.T * units)
         _refuse_mixed_marks(words, lines)
         values = [
@@ -141,7 +156,7 @@ def parse_table(text: str, vocabulary: Vocabulary) -> Table:
     data = [line for line in lines if line[0] not in remarks]
     # A quotation mark in a title need not be closed, so each line there stands alone.
     rows = [_row(line, delimiter) for line in data if line[0] < first]
-    rows += _rows([line for line in data if line[0] >= first], delimiter)
+    rows += _rows(data[len(rows) :], delimiter)
     remarks.update(n for n, _ in lines if header and n < header.line)
     while len(rows) > 1 and _is_footer(rows[-1]):
         remarks.add(rows.pop().line)
@@ -158,6 +173,8 @@ def _lines(text: str) -> list[_Line]:
 
 
 def _is_comment(line: str) -> bool:
+    if line[:1] in "-0123456789":
+        return False
     line = line.lstrip(' \t"')
     return line.startswith(("#", "//", "%", "```")) and not _SPREADSHEET_ERROR.match(line)
 
@@ -193,13 +210,10 @@ def _bare_rows(lines: list[_Line], delimiter: str) -> list[Row] | None:
     if len(lines) < 2 or delimiter == " ":
         return None
     text = "\n".join([text for _, text in lines]).replace(f"{delimiter} ", delimiter)
-    if (
-        not re.fullmatch(rf"[-+.\deE\n{delimiter}]*", text, re.ASCII)
-        or f"{delimiter}\n" in f"{text}\n"
-    ):
+    if not is_bare(text, f"\n{delimiter}") or f"{delimiter}\n" in f"{text}\n":
         return None
-    numbered = zip(lines, text.split("\n"), strict=True)
-    return [Row(line, cells.split(delimiter)) for (line, _), cells in numbered]
+    cells = map(str.split, text.split("\n"), itertools.repeat(delimiter))
+    return list(map(_ROW_OF_PAIR, zip(map(itemgetter(0), lines), cells, strict=True)))
 
 
 def _row(line: _Line, delimiter: str) -> Row:
@@ -228,7 +242,8 @@ def _layout(lines: list[_Line], vocabulary: Vocabulary) -> tuple[str, int, Row |
 def _delimited(sample: list[_Line]) -> tuple[str, list[Row]]:
     """The first delimiter of those that give the most numbers, and its rows of data."""
     best, most = (_DELIMITERS[0], list[Row]()), 0.0
-    for mark in _DELIMITERS:
+    whole = "".join(map(itemgetter(1), sample))
+    for mark in (mark for mark in _DELIMITERS if mark in whole or mark == " "):
         # A line without the mark is one cell, and no line counts for more than 1.
         split = [
             line
@@ -238,7 +253,7 @@ def _delimited(sample: list[_Line]) -> tuple[str, list[Row]]:
         if len(split) <= most:
             continue
         bare = _bare_rows(split[1:], mark) or []  # the first may well be a header
-        if bare_numbers([cell for row in bare for cell in row.cells]) is None:
+        if bare_numbers([*itertools.chain(*map(itemgetter(1), bare))]) is None:
             bare = []
         rows = [
             row for line in split[: len(split) - len(bare)] if (row := _row(line, mark)).is_data

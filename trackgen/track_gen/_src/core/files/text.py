@@ -9,7 +9,6 @@ import charset_normalizer
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit, read_bytes, size_of
 
 _PLAIN = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
-_BARE = re.compile(r"[-+.\deE]*", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}((?P=mark)\d{3})*(?P<end>[.,]\d+)?")
 _LONGEST_NUMBER = 400
 _LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2019", "--  '")
@@ -48,9 +47,16 @@ def to_number(cell: str) -> float | None:
     return None
 
 
+def is_bare(text: str, between: str = "") -> bool:
+    """Whether it has only the letters of plain numbers, and those of `between`."""
+    return text.isascii() and not text.encode().translate(
+        None, f"0123456789.+-eE{between}".encode()
+    )
+
+
 def bare_numbers(cells: list[str]) -> list[float] | None:
     """As `to_number` for each, but quickly. None unless all are as a program writes them."""
-    if not _BARE.fullmatch("".join(cells)) or max(map(len, cells), default=0) > _LONGEST_NUMBER:
+    if not is_bare("".join(cells)) or max(map(len, cells), default=0) > _LONGEST_NUMBER:
         return None
     try:
         return list(map(float, cells))

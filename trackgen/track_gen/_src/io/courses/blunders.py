@@ -43,14 +43,19 @@ def is_jumbled(middle: Array, width: float) -> bool:
 def blunders(border: Array, noise: float, width: float) -> Array:
     """Lone points that lie far off a line which is smooth without them, as no corner does."""
 
+    ring = border.take(np.arange(-2, len(border) + 2), 0, mode="wrap")
+
     def miss(point: int, before: int, after: int) -> Array:
-        spot, start, end = (np.roll(border, -k, 0) for k in (point, before, after))
+        spot, start, end = (ring[2 + k :][: len(border)] for k in (point, before, after))
         way = lines.unit(end - start)
         off = spot - start - way * ((spot - start) * way).sum(1, keepdims=True)
         return np.stack([lines.norm(off), np.abs(off[:, 2])])  # a bend must not hide a bump
 
-    allowed = max(_BLUNDER * noise, width / 100) + 4 * np.maximum(miss(-1, -2, 1), miss(1, -1, 2))
-    return np.asarray(((miss(0, -1, 1) > allowed) & (miss(0, -2, 2) > allowed)).any(0))
+    least, own = max(_BLUNDER * noise, width / 100), miss(0, -1, 1)
+    if not (own > least).any():
+        return np.zeros(len(border), bool)
+    allowed = least + 4 * np.maximum(miss(-1, -2, 1), miss(1, -1, 2))
+    return np.asarray(((own > allowed) & (miss(0, -2, 2) > allowed)).any(0))
 
 
 def named(numbers: Array) -> str:

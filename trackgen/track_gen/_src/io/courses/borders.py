@@ -160,7 +160,7 @@ def _cheapest_ladder(a: Array, b: Array) -> Array:
     cost = np.cumsum(np.abs(b - a[0]))
     for i in range(1, len(a)):
         rungs = np.abs(b - a[i])
-        total = np.cumsum(rungs)
+        total = rungs.cumsum()
         entering = cost + rungs - total
         best = np.minimum.accumulate(entering)
         along_b[i], cost = best < entering, best + total

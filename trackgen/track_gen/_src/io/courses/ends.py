@@ -81,7 +81,8 @@ def ends_of(
 
 def _ends_astray(line: Array, width: float) -> bool:
     """Whether a line of close points has a gap between its ends, which do not line up."""
-    if np.quantile(lines.steps(line), 0.9) >= width:
+    steps = lines.steps(line)
+    if steps[-1] <= width or np.quantile(steps, 0.9) >= width:
         return False
     return any(g.before == len(line) - 1 and g.bends(width) for g in gaps_in(line, width, True))
 

@@ -1,5 +1,6 @@
 """The smooth curve behind measured points: as stiff as their noise allows, place by place."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,8 +96,9 @@ def _roughness(points: Array, closed: bool) -> Array:
     at, headings, _ = _rough_places(points, closed)
     runs = np.argsort(at)[np.arange(len(at) - 4)[:, None] + np.arange(5)]
     # Fourth divided differences cancel any cubic, however unevenly the points lie.
-    apart = at[runs][:, :, None] - at[runs][:, None]
-    weights = lines.unit(1 / np.where(apart == 0, 1, apart).prod(2))
+    apart = (places := at[runs])[:, :, None] - places[:, None]
+    factors = np.where(apart == 0, 1, apart).transpose(2, 0, 1)
+    weights = lines.unit(1 / functools.reduce(np.multiply, factors))
     rough = np.einsum("nk,nkd->nd", weights, points[runs])
     return np.column_stack([lines.cross(headings[runs[:, 2]], rough), rough[:, 2]])
 

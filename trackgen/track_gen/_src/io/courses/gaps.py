@@ -36,9 +36,11 @@ class Gap(NamedTuple):
 
 
 def gaps_in(line: Array, width: float, closed: bool) -> list[Gap]:
+    steps, count = lines.steps(line, closed), len(line)
+    if not (steps > width).any():
+        return []
     from scipy.ndimage import median_filter
 
-    steps, count = lines.steps(line, closed), len(line)
     usual = median_filter(steps[:-1], _BESIDE, mode="reflect")
     found = []
     for k in np.flatnonzero(steps > width).tolist():

@@ -38,7 +38,8 @@ def is_dense(line: Array, width: float) -> bool:
     """Points that lie further apart were drawn, and each is meant."""
     if len(line) < FEWEST_TO_FAIR or is_jumbled(line, width):
         return False
-    return bool(np.quantile(lines.steps(line)[:-1], 0.9) < width)
+    steps = lines.steps(line)[:-1]
+    return bool(steps.max() < width or np.quantile(steps, 0.9) < width)
 
 
 def is_noisy(line: Array, width: float) -> bool:
@@ -49,9 +50,9 @@ def is_noisy(line: Array, width: float) -> bool:
 
 def _noisy_parts(line: Array, width: float) -> Array:
     """Whether it is noisy in plan, and in height."""
-    least = max(QUIET * float(np.median(lines.steps(line))), _FAINTEST * width)
     if not (is_jagged := zigzags(line, closed=False)).any():
         return is_jagged
+    least = max(QUIET * float(np.median(lines.steps(line))), _FAINTEST * width)
     return np.asarray(is_jagged & (np.array(noise_of(line, closed=False)) > least))
 
 
@@ -66,8 +67,11 @@ def mended(
     smooths: bool,
 ) -> Mended:
     """Of `rows`, those that are `kept`. After x, y and z, their columns are lengths too."""
-    noise, notes = np.array(noise_of(rows[kept, :3], closed)), []
-    is_blunder = blunders(rows[kept, :3], noise.max(), width)
+    line, noise, notes = rows[kept, :3], np.zeros(2), []
+    # Noise only excuses blunders, so most lines need not have it measured.
+    if (is_blunder := blunders(line, 0.0, width)).any() or smooths:
+        noise = np.array(noise_of(line, closed))
+        is_blunder = blunders(line, noise.max(), width)
     if len(dropped := kept[is_blunder]):
         which = (
             f"point {named(dropped)}"

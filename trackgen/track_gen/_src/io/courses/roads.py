@@ -109,13 +109,14 @@ def widened(
     across = lines.normals(line, closed) + slope * [0, 0, 1]
     left, right = line + across * reach[:, :1], line - across * reach[:, 1:]
     center, half_width = (left + right) / 2, widths.mean(1)
-    if is_center:
-        center = line
-    elif (widths[:, 0] != widths[:, 1]).any():  # then the middle too can loop inside a corner
-        center, _ = trimmed(center, line, half_width, closed)
-    (left, cut_left), (right, cut_right) = (
-        trimmed(border, line, half_width, closed) for border in (left, right)
-    )
+    cut_left = cut_right = 0
+    center = line if is_center else center
+    if not lines.are_clear(center, left, right, closed=closed):
+        if not is_center and (widths[:, 0] != widths[:, 1]).any():  # the middle too can loop
+            center, _ = trimmed(center, line, half_width, closed)
+        (left, cut_left), (right, cut_right) = (
+            trimmed(border, line, half_width, closed) for border in (left, right)
+        )
     cuts = cut_left + cut_right
     road = Road(
         center=center,

@@ -169,9 +169,9 @@ def _read_file(path: Path, request: Request) -> list[AnyCourse]:
         return [read_gpx(text, request)]
     if _JSON.match(text) or (path.suffix.lower() in (".json", ".geojson") and "{" in text):
         return _read_tree(parse_json(text), path, request)
-    if _TOML.search(text):
+    if ("[" in text or "=" in text) and _TOML.search(text):  # the first test is far quicker
         return [read_lsy(parse_toml(text), request)]
-    if _YAML.search(text) and path.suffix.lower() != ".csv":
+    if path.suffix.lower() != ".csv" and _YAML.search(text):
         return _read_tree(parse_yaml(text), path, request)
     try:
         return [read_csv(text, request)]

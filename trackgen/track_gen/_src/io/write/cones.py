@@ -11,7 +11,6 @@ from track_gen._src.io.courses.records import Road
 from track_gen._src.io.lines import Array
 from track_gen._src.io.text.spelling import (
     decimals_for,
-    listed,
     printable,
     rounded,
     rows_text,
@@ -55,10 +54,10 @@ def fssim(road: Road, entry: str, _: ExportOptions) -> list[bytes]:
         ("cone_orange", "cone_orange", cones.small_orange),
         *((f"tk_device_{k}", "time_keeping", end[None]) for k, end in enumerate(cones.timing)),
     ]:
-        for point in points:
+        for pose in rows_text(points[:, :2], " ", decimals, after=" 0 0 0 0").splitlines():
             include = SubElement(model, "include")
             SubElement(include, "uri").text = f"model://fssim_gazebo/models/{shape}"
-            SubElement(include, "pose").text = f"{listed(point[:2], ' ', decimals)} 0 0 0 0"
+            SubElement(include, "pose").text = pose
             SubElement(include, "name").text = name
     indent(sdf)
     return [yaml_bytes(about), bytes(tostring(sdf, "utf-8", xml_declaration=True)) + b"\n"]

@@ -121,8 +121,12 @@ def usd(course: AnyCourse, options: ExportOptions) -> bytes:
         points = solid.vertices.astype(np.float32)
         mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(points))
         mesh.CreateExtentAttr(Vt.Vec3fArray.FromNumpy(np.array([points.min(0), points.max(0)])))
-        mesh.CreateFaceVertexCountsAttr([3] * len(solid.faces))
-        mesh.CreateFaceVertexIndicesAttr(solid.faces.ravel().tolist())
+        mesh.CreateFaceVertexCountsAttr(
+            Vt.IntArray.FromNumpy(np.full(len(solid.faces), 3, np.int32))
+        )
+        mesh.CreateFaceVertexIndicesAttr(
+            Vt.IntArray.FromNumpy(solid.faces.ravel().astype(np.int32))
+        )
         mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
         mesh.CreateDisplayColorAttr([Gf.Vec3f(*colour)])
         UsdPhysics.CollisionAPI.Apply(mesh.GetPrim())
