@@ -60,7 +60,7 @@ def test_the_page_on_files_runs():
     oval = np.c_[300 * np.cos(angle), 150 * np.sin(angle), np.full((200, 2), 5.0)]
     np.savetxt("Monza.csv", oval, delimiter=",", header="x_m,y_m,w_tr_right_m,w_tr_left_m")
     for arguments in commands(FILES, "trackgen generate"):
-        if arguments[-1] in ("world", "races"):  # the folders that its Python reads
+        if arguments[-1] in ("world", "races", "training"):  # the folders that its Python reads
             assert cli.main(["generate", *arguments]) == 0
     run_code(FILES)
 
