@@ -111,15 +111,13 @@ def on_roads(showing: Showing, envs: Rows, pixel: float, race: Group | None) -> 
 
 def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     """On the inside of each corner, and on the outside where it opens."""
-    from scipy.ndimage import gaussian_filter1d  # slow to import, and the first picture would wait
-
     longest = float(roads.length.max())
     count = 2 * int(min(longest / max(_STRIPE, 3 * small), _MOST_STRIPES) / 2 + 1)
     ends, share = roads.between(roads.rows[:, None], np.arange(count + 1) / count)
     before, after = (roads.tangent[..., 0] + 1j * roads.tangent[..., 1])[roads.rows[:, None], ends]
     heading = before + share * (after - before)
     turns = np.nan_to_num(np.angle(heading[:, 1:] * heading[:, :-1].conj()))
-    turns = gaussian_filter1d(turns, count * min(0.5 / longest, 1 / 60), mode="wrap")
+    turns = _blurred(turns, count * min(0.5 / longest, 1 / 60))
     is_corner = np.abs(turns) > _CORNER * np.abs(turns).mean(1, keepdims=True)
     inside = np.sign(turns) * is_corner * valid[:, None]
     opening = np.roll(inside, round(count * min(1.5 / longest, 1 / 40)), 1)
@@ -130,6 +128,13 @@ def _kerbs(roads: _Roads, small: float, valid: NDArray[np.bool_]) -> Marks:
     aside = sides[found][:, None] * np.where(_SQUARE[:, 1], 0.5 + max(_KERB, 1.6 * small), 0.47)
     quads = roads.at(rows, np.stack([along, aside], -1), -0.004)
     return rows, quads, floats(palette.KERBS)[numbers % 2]
+
+
+def _blurred(laps: Floats, sigma: float) -> Floats:
+    """Each row, as a ring. SciPy's filter takes so long to import that the first picture waits."""
+    count = laps.shape[1]
+    bell = np.exp(-0.5 * (np.fft.fftfreq(count, 1 / count) / sigma) ** 2)
+    return np.fft.irfft(np.fft.rfft(laps) * np.fft.rfft(bell / bell.sum()), count)
 
 
 def _only(marks: Marks, on_road: NDArray[np.bool_]) -> Marks:
