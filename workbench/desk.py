@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from workbench.model.document.bench import Bench
 from workbench.model.document.viewpoint import Viewpoint
@@ -27,6 +27,13 @@ class Dialog(Protocol):
     def draw(self, desk: "Desk") -> None: ...
 
 
+class Skinned(NamedTuple):
+    """The course that wears its skins, and what they have on its borders. Other layers give way."""
+
+    env: int
+    edges: str | None
+
+
 class Desk:
     """The model, the app's parts, and what they ask the window to do after this frame."""
 
@@ -40,6 +47,7 @@ class Desk:
         self.policies = Policies(bench, self.timeline)
         self.study = Study(bench, self.exports, self.policies)
         self.drive = Drive(bench, self.timeline, self.policies.rival)
+        self.skinned: Skinned | None = None
         self.hovered: int | None = None
         self.pointer: tuple[float, float] | None = None  # the pixel, while it is over the scene
         self.in_front: set[str] = set()  # titles of panels to raise above their dock's others

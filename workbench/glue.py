@@ -25,6 +25,8 @@ _TAB_FRAMES, _FOCUS_FRAMES = 2, 6
 _DOUBLE_CLICK_SECONDS = 0.45
 _IO_BYTES = 3000  # no more than sizeof(ImGuiIO)
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swrast", "software", "basic render")
+_WRAPS = {"repeat": GL.GL_REPEAT, "clamp": GL.GL_CLAMP_TO_EDGE, "mirror": GL.GL_MIRRORED_REPEAT}
+_sampled: dict[str, tuple[ps.ManagedBuffer, tuple[str, str], bool]] = {}
 
 
 def start_polyscope(backend: str, size: tuple[int, int]) -> None:
@@ -51,6 +53,34 @@ def renders_in_software() -> bool:
     """Whether the CPU does the rasterizing, so that every pixel costs."""
     renderer = GL.glGetString(GL.GL_RENDERER).decode().lower()
     return any(name in renderer for name in _SOFTWARE_RENDERERS)
+
+
+def sample_as(name: str, texture: ps.ManagedBuffer, wrap: tuple[str, str], smooth: bool) -> None:
+    """From the next frame on, that mesh's texture wraps so, and has mip maps."""
+    _sampled[name] = texture, wrap, smooth
+
+
+def _keep_sampling() -> bool:
+    """True if Polyscope had undone it, as it does whenever it builds a shader."""
+    was_undone = False
+    for name, (texture, wrap, smooth) in list(_sampled.items()):
+        if not texture.buffer_weak_ref.is_valid():
+            del _sampled[name]
+            continue
+        bound, flat = GL.glGetIntegerv(GL.GL_TEXTURE_BINDING_2D), GL.GL_TEXTURE_2D
+        GL.glBindTexture(flat, texture.get_texture_native_id())
+        if GL.glGetTexParameteriv(flat, GL.GL_TEXTURE_MIN_FILTER) != GL.GL_LINEAR_MIPMAP_LINEAR:
+            GL.glGenerateMipmap(flat)
+            GL.glTexParameteri(flat, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
+            GL.glTexParameteri(
+                flat, GL.GL_TEXTURE_MAG_FILTER, (GL.GL_NEAREST, GL.GL_LINEAR)[smooth]
+            )
+            GL.glTexParameteri(flat, GL.GL_TEXTURE_WRAP_S, _WRAPS[wrap[0]])
+            GL.glTexParameteri(flat, GL.GL_TEXTURE_WRAP_T, _WRAPS[wrap[1]])
+            ps.request_redraw()
+            was_undone = True
+        GL.glBindTexture(flat, bound)
+    return was_undone
 
 
 def had_input() -> bool:
@@ -105,6 +135,8 @@ class PanelLayer:
         if self._is_stale:
             self._render()
         scene = ps.screenshot_to_buffer(transparent_bg=False)[..., :3]
+        if _keep_sampling():
+            scene = ps.screenshot_to_buffer(transparent_bg=False)[..., :3]
         width, height = self._size
         if scene.shape[:2] != (height, width):  # resized since the panels were drawn
             return np.array(scene, np.uint8)
@@ -139,6 +171,7 @@ def _run(draw: Callable[[], None]) -> None:
     imgui.new_frame()
     draw()
     imgui.render()
+    _keep_sampling()
 
 
 def _forward_mouse(io: imgui.IO) -> None:

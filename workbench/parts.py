@@ -34,6 +34,7 @@ from workbench.overlays.props import Props
 from workbench.overlays.racing_line import RacingLine
 from workbench.overlays.sdf import Sdf, SdfError
 from workbench.overlays.sensors import LidarRays
+from workbench.overlays.skins import Skins
 from workbench.overlays.stages import Stages
 from workbench.panels.autotune import AutoTunePanel
 from workbench.panels.batch import BatchPanel
@@ -95,13 +96,14 @@ from workbench.view.venue import VenueWalls
 
 def make_parts() -> list[object]:
     """A part's base classes say what it is, and it may be several things at once."""
-    solids, racing_line = Solids(), RacingLine()
+    solids, racing_line, camera = Solids(), RacingLine(), LiveCamera()
     limits, cursor, probe = Options(Limits()), LapCursor(), Probe()
     return [
         # Layers and overlays: later ones annotate over earlier ones.
         Tiles(),
         BackdropLayer(),
         VenueWalls(),
+        Skins(camera.monitor.look),
         Roads(),
         Gates(),
         FlightLine(),
@@ -133,7 +135,7 @@ def make_parts() -> list[object]:
         LandmarksInView(),
         Bodies(),
         LabRig(),
-        LiveCamera(),
+        camera,
         VenueTool(),
         Keys(),
         Shaping(),

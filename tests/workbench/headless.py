@@ -9,6 +9,7 @@ from tests.workbench.harness import PATIENCE, Panels
 from workbench import opening
 from workbench.app import draw_frame
 from workbench.kit.tool import Tool
+from workbench.overlays.skins import Skins
 from workbench.view.layer import Layer
 from workbench.view.scene import Scene
 
@@ -22,6 +23,7 @@ class Headless(Panels):
         ps.init("openGL_mock")
         self.scene = None
         super().__init__(bench, (1700, 1400))
+        self.desk.the(Skins).shown = False  # a test that is about them switches them on
         self.camera, self.timeline = self.desk.viewpoint.camera, self.desk.timeline
 
     def frames(self, count=1):

@@ -14,6 +14,7 @@ import warp as wp
 
 import track_gen.gym  # noqa: F401
 import workbench
+from tests.scene.gltf_files import poster
 from tests.sim.test_scenes import OFFICE, room
 from tests.workbench import harness
 from tests.workbench.headless import Headless
@@ -21,7 +22,7 @@ from track_gen import TrackGenConfig, recording, scene, sim
 from track_gen.course import Course
 from track_gen.spawn import Spawner
 from workbench._spy import curriculum, link, panels
-from workbench._spy.entities import Entities
+from workbench._spy.entities import Entities, Props
 from workbench._spy.feed import KEPT_STEPS, SpiedBatch
 from workbench._spy.glimpse import Watched
 from workbench._spy.parts import spy_parts
@@ -325,3 +326,34 @@ def test_each_env_is_drawn_in_its_own_scene_and_can_be_recorded(watch, tmp_path)
     recorder.save(tmp_path / "flight.tgrec")
     saved = recording.load(tmp_path / "flight.tgrec").groups["agents"]
     assert np.array_equal(saved["position"][-1], env.vehicle.state.position.numpy())
+
+
+def test_the_users_models_are_drawn_in_their_textures_and_sent_once(watch, tmp_path):
+    poster().save(path := tmp_path / "poster.glb")
+    poses = np.tile(np.eye(4), (2, 1, 1))
+    poses[:, 0, 3] = 5, 9
+    geom = scene.MeshGeom(path, [0, 1, 2], poses, [1, 2], solid=False)
+    env = sim.CarEnv(HALL, 2, scenery=[geom])
+    app = watch(env, [1])
+    for _ in range(2):
+        (((material, _), piece),) = app.desk.the(Props).geoms[geom.name].textured.items()
+        assert material.texture.pixels.shape == (4, 4, 4)
+        vertices, faces = geom.triangles(1)
+        drawn = piece.vertices[piece.faces] - app.bench.grid.offsets[0]
+        np.testing.assert_allclose(drawn, vertices[faces], atol=1e-4)
+        poses[1, 2, 3] += 1
+        geom.update(poses=poses)
+        app.update()
+    assert not app.watched.glimpse().models
+
+
+def test_all_the_cameras_of_the_followed_agent_are_shown(watch):
+    mirror = {"width": 8, "height": 4, "agents": [1]}
+    env = sim.CarEnv(HALL, 2, opponents=1, camera={"width": 6}, cameras={"rear": mirror})
+    app = watch(env, [0, 1])
+    app.click("camera/3")
+    own = app.desk.the(panels.CamerasPanel).own
+    np.testing.assert_array_equal(own["rgb"].pixels[0], env.images["rgb"].numpy()[3])
+    np.testing.assert_array_equal(own["rear_rgb"].pixels[0], env.images["rear_rgb"].numpy()[1])
+    app.click("own/rear_rgb")
+    assert not app.shows("camera/3")

@@ -49,6 +49,7 @@ class Feed:
 
     def __init__(self, bench: Bench, timeline: Timeline) -> None:
         self.glimpse: Glimpse | None = None
+        self.models: dict[int, Any] = {}  # all that glimpses have brought
         self.paused = False
         self.moved_on = np.zeros(0, bool)  # the envs whose new courses wait
         self.rate = 0.0  # of the loop's updates, each second
@@ -60,6 +61,7 @@ class Feed:
         if glimpse.time - since >= 1:
             self.rate = (glimpse.updates - updates) / (glimpse.time - since)
             self._counted = glimpse.updates, glimpse.time
+        self.models |= glimpse.models
         if self.paused:
             return
         self.glimpse, batch = glimpse, bench.batch

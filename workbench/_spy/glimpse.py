@@ -1,5 +1,7 @@
 """Host copies of what a few envs hold at one moment. Taking them only reads."""
 
+from __future__ import annotations
+
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +11,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
-from track_gen import GateSequence, Track, sim
+from track_gen import GateSequence, Track, render, scene, sim
 from track_gen.course import Course
 from track_gen.recording import Recorder, Recording, race_channels
 from workbench.model.driving.racing import (
@@ -32,6 +34,8 @@ class OwnScene(NamedTuple):
     name: str
     low: NDArray[Any]
     high: NDArray[Any]
+    has_looks: bool
+    """If so, it is among the glimpse's `props`."""
 
 
 @dataclass
@@ -54,7 +58,11 @@ class Glimpse:
     """For each of `images`, the agents that have a row in it."""
     curriculum: sim.CurriculumReport | None = None
     entities: list[list[tuple[NDArray[Any], NDArray[Any]]]] = field(default_factory=list)
-    """For each env, the vertices and faces of each of its scenario's geoms."""
+    """For each env, the vertices and faces of each plain shape that the user has added."""
+    props: dict[str, list[list[tuple[int, NDArray[Any]]]]] = field(default_factory=dict)
+    """By the name of a geom of meshes, for each env, the keys of its models and their poses."""
+    models: dict[int, Any] = field(default_factory=dict)
+    """By key. They can be large, so only the first glimpse that needs one has it."""
     scenes: list[OwnScene] = field(default_factory=list)
     """For each env of a `SceneEnv`."""
     meshes: list[tuple[NDArray[Any], NDArray[Any]]] = field(default_factory=list)
@@ -89,6 +97,7 @@ class Watched:
                 f"envs must be 1 to {MOST_ENVS} integers from 0 to {total - 1}; got {envs!r:.60}"
             )
         self._envs = chosen.astype(np.intp)
+        self._sent: dict[int, scene.Model] = {}
         self._boxes: list[tuple[NDArray[Any], NDArray[Any]]] = []
 
     def glimpse(self) -> Glimpse:
@@ -133,27 +142,56 @@ class Watched:
             glimpse.channels["half_extents"] = sizes_by_row(env)[rows]
         if env.lidar is not None:
             glimpse.channels["lidar_points"] = lidar_points(env.lidar, rows)
-        if env.entities:
-            glimpse.entities = [[g.triangles(e) for g in env.entities] for e in envs.tolist()]
+        self._add_scenery(glimpse, env)
         if isinstance(env, sim.SceneEnv):
             self._add_scenes(glimpse, env)
         glimpse.curriculum = env.curriculum.report() if env.curriculum else None
         for name, camera in env.cameras.items():
             views = np.searchsorted(camera.rows, rows[np.isin(rows, camera.rows)])
-            for channel in (each for each in sim.CHANNELS if each in camera.images):
+            for channel in (
+                each for each in (*sim.CHANNELS, "classes", "instances") if each in camera.images
+            ):
                 image = channel if camera is env.camera else f"{name}_{channel}"
                 glimpse.images[image] = camera.images[channel].numpy()[views]
                 glimpse.viewers[image] = camera.agents
         return glimpse
+
+    def _add_scenery(self, glimpse: Glimpse, env: sim.RaceEnv[Any]) -> None:
+        """All that is neither the course, the ground nor a vehicle."""
+        envs, shapes = self._envs.tolist(), []
+        for geom in env.scene.geoms:
+            if isinstance(geom, scene.MeshGeom | render.RigGeom):
+                is_world = isinstance(env, sim.SceneEnv) and geom.name == "scene"
+                found = [
+                    [m for m in geom.models(e) if not is_world or _has_looks(m[0])] for e in envs
+                ]
+                glimpse.props[geom.name] = [
+                    [(self._key_of(model, glimpse), pose) for model, pose in own] for own in found
+                ]
+            elif not (
+                isinstance(geom, scene.CoursePart | scene.PlaneGeom) or geom.name == "agents"
+            ):
+                shapes.append(geom)
+        glimpse.entities = [[g.triangles(e) for g in shapes] for e in envs] if shapes else []
+
+    def _key_of(self, model: scene.Model, glimpse: Glimpse) -> int:
+        if id(model) not in self._sent:
+            self._sent[id(model)] = glimpse.models[id(model)] = model
+        return id(model)
 
     def _add_scenes(self, glimpse: Glimpse, env: sim.SceneEnv) -> None:
         if not self._boxes:
             glimpse.meshes, glimpse.two_sided = list(env.meshes), env.two_sided
             self._boxes = [(vertices.min(0), vertices.max(0)) for vertices, _ in env.meshes]
         ids, files = env.course_ids().numpy().tolist(), env.course_files()
-        for e in self._envs.tolist():
+        for e, props in zip(self._envs.tolist(), glimpse.props["scene"], strict=True):
             name = Path(files[e]).name if files else str(ids[e])
-            glimpse.scenes.append(OwnScene(ids[e], name, *self._boxes[ids[e]]))
+            glimpse.scenes.append(OwnScene(ids[e], name, *self._boxes[ids[e]], bool(props)))
+
+
+def _has_looks(model: scene.Model) -> bool:
+    meshes, plain = (mesh for part in model.parts for mesh in part.meshes), scene.Material()
+    return any(mesh.material != plain or mesh.colors is not None for mesh in meshes)
 
 
 def _rows(batch: Any) -> Rows:

@@ -7,6 +7,7 @@ from imgui_bundle import imgui
 
 from workbench import palette
 from workbench._spy.feed import Feed
+from workbench._spy.glimpse import Glimpse
 from workbench._spy.tools import Listening
 from workbench.commands import export, playback, view
 from workbench.desk import Desk
@@ -16,6 +17,8 @@ from workbench.kit.panel import Panel
 from workbench.panels import telemetry
 from workbench.theme import em
 from workbench.view.pictures import Pictures, caption, coloured, fitted
+
+_OWN_SHARE = 0.5  # of the panel's height
 
 
 def feed_of(desk: Desk) -> Feed:
@@ -71,13 +74,15 @@ class AgentPanel(Panel):
 
 
 class CamerasPanel(Panel):
-    """The pictures that the policy gets."""
+    """The pictures that the policy gets: all of the followed agent's, and one of every agent's."""
 
     title, place = "Cameras", "left"
 
     def __init__(self) -> None:
         self.pictures, self.channel = Pictures(), ""
+        self.own: dict[str, Pictures] = {}
         self._drawn: tuple[float, str] | None = None
+        self._own_drawn: object = None
 
     def draw(self, desk: Desk) -> None:
         glimpse, batch = feed_of(desk).glimpse, desk.bench.batch
@@ -85,6 +90,8 @@ class CamerasPanel(Panel):
             return
         channels = list(glimpse.images)
         self.channel = self.channel or channels[0]
+        if len(channels) > 1:
+            self._followed(desk, glimpse, batch.width)
         room = imgui.get_content_region_avail().x
         self.channel = controls.choose("channel", self.channel, channels, room) or self.channel
         if self._drawn != (glimpse.time, self.channel):
@@ -116,3 +123,38 @@ class CamerasPanel(Panel):
             is_chosen = (env, agent) == (desk.bench.selected, desk.timeline.agent)
             caption(canvas, place, words, chosen=is_chosen)
         imgui.pop_style_var()
+
+    def _followed(self, desk: Desk, glimpse: Glimpse, width: float) -> None:
+        env, agent = desk.bench.selected or 0, desk.timeline.agent
+        names = [name for name, agents in glimpse.viewers.items() if agent in agents]
+        if self._own_drawn != (state := (glimpse.time, env, agent)):
+            self._own_drawn = state
+            for name in names:
+                row = env * len(glimpse.viewers[name]) + glimpse.viewers[name].index(agent)
+                image = coloured(name.rpartition("_")[2], glimpse.images[name][[row]], width)
+                self.own.setdefault(name, Pictures()).show(image)
+        if not names:
+            return
+        widgets.heading(f"env {glimpse.envs[env]}" + f", agent {agent}" * (glimpse.agents > 1))
+        gap, free, aspect = round(em(0.25)), imgui.get_content_region_avail(), 4 / 3
+        columns, side = fitted(len(names), free.x + gap, _OWN_SHARE * free.y, aspect)
+        size = max(int(side) - gap, 1), max(int(side / aspect) - gap, 1)
+        imgui.push_style_var(imgui.StyleVar_.item_spacing, (gap, gap))
+        for number, name in enumerate(names):
+            if number % columns:
+                imgui.same_line()
+            if imgui.invisible_button(f"own/{name}", size):
+                self.channel = name
+            widgets.mark(f"own/{name}")
+            widgets.tooltip(f"Show every agent's {name} below")
+            cell, picture, canvas = (
+                widgets.places[f"own/{name}"],
+                self.own[name],
+                imgui.get_window_draw_list(),
+            )
+            wide = min(cell.width, cell.height * picture.aspect)
+            place = cell._replace(width=wide, height=wide / picture.aspect)
+            picture.draw(canvas, 0, place._replace(y=cell.y + cell.height - place.height))
+            caption(canvas, cell, widgets.elided(name, cell.width), chosen=name == self.channel)
+        imgui.pop_style_var()
+        imgui.dummy((0, em(0.1)))

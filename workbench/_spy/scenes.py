@@ -1,4 +1,4 @@
-"""The meshes that a spied `SceneEnv` flies in."""
+"""The meshes that a spied `SceneEnv` flies in, unless they have looks of their own."""
 
 from typing import Any
 
@@ -29,8 +29,12 @@ class Scenes(Layer):
     def rebuild(self, showing: Showing) -> None:
         batch, grid = showing.batch, showing.grid
         assert isinstance(batch, SpiedBatch)
-        shapes = (self._shapes[scene.number] for scene in batch.scenes)
-        placed = zip(shapes, grid.offsets, strict=True)
-        self.mesh.show(joined(s._replace(vertices=s.vertices + offset) for s, offset in placed))
-        if not self._two_sided:
+        plain = [
+            (self._shapes[scene.number], offset)
+            for scene, offset in zip(batch.scenes, grid.offsets, strict=True)
+            if not scene.has_looks
+        ]
+        placed = [shape._replace(vertices=shape.vertices + offset) for shape, offset in plain]
+        self.mesh.show(joined(placed) if placed else None)
+        if placed and not self._two_sided:
             ps.get_surface_mesh(self.mesh.name).set_back_face_policy("cull")

@@ -55,7 +55,7 @@ class LandmarksInView(Sensor[Spotter]):
 
     def sense(self, showing: Showing, sensor: Spotter, body: Body) -> None:
         self.points, self.kinds = sensor.spot(body)
-        if sensor.edges is None:
+        if sensor.edges is None or self.skinned == (sensor.seat.env, "cones"):
             self.erase()
         elif self._cones_of != (sensor, showing.grid):
             self._cones_of, (vertices, faces) = (sensor, showing.grid), sensor.edges

@@ -8,7 +8,7 @@ import numpy as np
 
 from track_gen.knobs import KnobGroup, knob
 from workbench import palette
-from workbench.desk import Desk
+from workbench.desk import Desk, Skinned
 from workbench.model.arrays import Floats, floats, unit
 from workbench.model.driving.senses import Scanner, Seat, Vantage, seat_of
 from workbench.model.driving.timeline import Body
@@ -32,6 +32,7 @@ class Sensor(Overlay, Generic[V]):
     def __init__(self, knobs: KnobGroup) -> None:
         self.options = Options(knobs)
         self.body: Body | None = None
+        self.skinned: Skinned | None = None
         self._task = LatestTask[V]()
         self._sensed: object = None
 
@@ -53,9 +54,9 @@ class Sensor(Overlay, Generic[V]):
             seat = seat_of(timeline, batch, body)
             self._task.ask((seat, self.options.values), partial(self.build, seat))
         sensor = self._task.result
-        if self._sensed == (sensor, body, showing.grid):
+        if self._sensed == (sensed := (sensor, body, showing.grid, desk.skinned)):
             return False
-        self._sensed, self.body = (sensor, body, showing.grid), body if sensor else None
+        self._sensed, self.body, self.skinned = sensed, body if sensor else None, desk.skinned
         if sensor and body:
             self.sense(showing, sensor, body)
         else:
@@ -121,14 +122,14 @@ class LidarRays(Sensor[Scanner]):
             self.erase()
             return
         self.points = sensor.scan(body)
-        if self._edges_of != (sensor, showing.grid) and sensor.edges is not None:
+        if sensor.edges is None or self.skinned == (sensor.seat.env, sensor.seat.edges):
+            self.erase()
+        elif self._edges_of != (sensor, showing.grid):
             self._edges_of, (vertices, faces) = (sensor, showing.grid), sensor.edges
             colour = palette.CONE if sensor.seat.edges == "cones" else palette.SOLID
             self.mesh.show(
                 facets(floats(vertices + showing.grid.offsets[body["env"]]), faces, colour)
             )
-        elif sensor.edges is None:
-            self.erase()
 
     def erase(self) -> None:
         self._edges_of = None

@@ -11,6 +11,7 @@ from workbench.view.facets import facets
 from workbench.view.key import Key
 from workbench.view.layer import Overlay, Showing
 from workbench.view.mesh import Mesh, joined
+from workbench.view.models import Models, Placed, shifted
 from workbench.view.painter import Painter
 
 _LOOKS = {
@@ -68,21 +69,26 @@ class SolidScene(SolidOverlay):
     def __init__(self, solids: Solids) -> None:
         super().__init__(solids)
         self.options, self.mesh, self._key = solids.options, Mesh("solids"), Key(self.title)
+        self.scenery = Models("scenery")
 
     def draw(self, solid: Solid) -> None:
         shapes, swatches = [], []
         for name, (vertices, faces) in solid.triangles.items():
-            if name != ROAD:  # the roads are drawn already
-                colour, noun = _LOOKS[name]
-                shapes.append(
-                    facets(floats(vertices + self.offset), faces, colour, 0.02 * solid.bar)
-                )
-                swatches.append((colour, f"{solid.count(name):,} {noun}"))
+            if name == ROAD:  # the roads are drawn already
+                continue
+            colour, noun = _LOOKS[name]
+            swatches.append((colour, f"{solid.count(name):,} {noun}"))
+            if name != "scenery":
+                placed = floats(vertices + self.offset)
+                shapes.append(facets(placed, faces, colour, 0.02 * solid.bar))
+        pose = shifted(floats(self.offset))
+        self.scenery.show([Placed(solid.scenery, pose)] if solid.scenery else [])
         self.mesh.show(joined(shapes) if shapes else None)
         self._key = Key(self.title, swatches, remark=f"on {solid.batch.noun} {solid.env}")
 
     def erase(self) -> None:
         self.mesh.show(None)
+        self.scenery.show([])
 
     def annotate(self, showing: Showing, painter: Painter) -> None:
         problem = self.solids.problem

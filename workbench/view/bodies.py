@@ -9,6 +9,7 @@ from track_gen.recording import Event, Group, is_race
 from workbench import palette
 from workbench.desk import Desk
 from workbench.model.arrays import Floats, floats, rotations, unit
+from workbench.model.driving.field import AROUND, ROTOR_SPEED
 from workbench.model.driving.log import HARMLESS
 from workbench.model.driving.timeline import Body, Timeline
 from workbench.model.viewing.camera import Camera
@@ -20,6 +21,7 @@ from workbench.view.key import Key
 from workbench.view.layer import Layer, Showing
 from workbench.view.mesh import Mesh, Shape, joined, padded
 from workbench.view.painter import Painter
+from workbench.view.replicas import replica_for
 
 _TRAIL_STEPS, _MOST_TRAILS, _MOST_MARKS, _MOST_TAGS = 180, 8, 24, 4
 _FRESH_SECONDS = 0.6  # on screen, whatever the speed
@@ -27,8 +29,7 @@ _DOT_EMS = 0.22  # a body that would look smaller is a dot
 _FINE_EMS = 0.7  # from this size, it is drawn in full
 _RINGED_EMS = 3.0  # from this size, a red body speaks for itself
 _MOST_SOLIDS = 512  # in a group; the rest are dots
-_ROTOR_SPEED = 23.0  # rad/s: slow enough to be seen turning
-_AROUND = floats([0.7, 0.7, 0.15])  # a drone's box, in radii of the sphere round it
+_REPLICA_EMS, _MOST_REPLICAS = 1.1, 8  # the largest have the bodies that cameras see
 
 
 def group_colour(timeline: Timeline, name: str) -> Colour:
@@ -136,12 +137,31 @@ class Bodies(Layer):
         for ink in np.unique(inks[dotted]):
             chosen = dotted & (inks == ink)
             self._dots.append((centres[chosen], tuple(colours[chosen.argmax()].tolist())))
-        is_fine = pixels >= em(_FINE_EMS)
-        return [
+        is_fine, shapes = pixels >= em(_FINE_EMS), []
+        large = np.flatnonzero(solid & (pixels >= em(_REPLICA_EMS)))
+        for index in large[np.argsort(-pixels[large], kind="stable")][:_MOST_REPLICAS].tolist():
+            if replica := _replica(showing, Body(group, index, step), colours[index]):
+                shapes.append(replica)
+                solid[index] = False
+        return shapes + [
             _solids(showing, group, step, bodies, colours[bodies], fine=fine)
             for fine in (True, False)
             if len(bodies := np.flatnonzero(solid & (is_fine == fine)))
         ]
+
+
+def _is_ball(showing: Showing, group: Group) -> bool:
+    is_racing = "next_checkpoint" in group or "laps" in group
+    return group.shape == "sphere" and not (showing.batch.is_gates and is_racing)
+
+
+def _replica(showing: Showing, body: Body, colour: Floats) -> Shape | None:
+    group, size = body.group, _sizes(body.group, body.step)[body.index]
+    if _is_ball(showing, group):
+        return None
+    around = AROUND if group.shape == "sphere" else 1
+    replica = replica_for(group.half_extents[body.index] * around, flies=showing.batch.is_gates)
+    return replica.posed(body, size * around, showing.grid.offsets[body["env"]], colour)
 
 
 def _solids(
@@ -156,13 +176,12 @@ def _solids(
     centres = group["position"][step, bodies] + showing.grid.offsets[group["env"][step, bodies]]
     axes, sizes = rotations(group["orientation"][step, bodies]), _sizes(group, step)[bodies]
     is_sphere, angles = group.shape == "sphere", np.zeros(len(bodies))
-    is_racing = "next_checkpoint" in group or "laps" in group
-    if is_sphere and not (showing.batch.is_gates and is_racing):
+    if _is_ball(showing, group):
         return solids.copies(solids.BALL, centres, axes * sizes[..., None], colours)
     if showing.batch.is_gates:
         sizes, angles = (
-            sizes * (_AROUND if is_sphere else 1),
-            angles + _ROTOR_SPEED * group.time[step],
+            sizes * (AROUND if is_sphere else 1),
+            angles + ROTOR_SPEED * group.time[step],
         )
     elif "steering" in group and group["steering"].ndim == 2:
         angles = group["steering"][step, bodies]
@@ -213,7 +232,9 @@ def _spotlight(showing: Showing, painter: Painter, body: Body) -> None:
         painter.dots(pixel, palette.BAD, 1.4 * _DOT_EMS)
     else:
         red, own = floats([palette.BAD]), np.array([body.index])
-        shape = _solids(showing, body.group, body.step, own, red, fine=size >= _FINE_EMS)
+        is_large = half.max() * camera.scale_at(centre) >= em(_REPLICA_EMS)
+        shape = _replica(showing, body, red[0]) if is_large else None
+        shape = shape or _solids(showing, body.group, body.step, own, red, fine=size >= _FINE_EMS)
         painter.through_walls(shape.vertices.reshape(-1, 4, 3), shape.colours[::4])
     if "nearest" in body and "normal" in body and size >= _FINE_EMS:
         _contact(painter, body, offset)

@@ -38,11 +38,12 @@ class Gates(Layer):
         is_near = showing.grid.pitch * camera.scale_of(camera.goal) > 0.7 * camera.viewport.height
         self._alone = showing.selected if is_near and showing.batch.is_gates else None
         self._is_hidden = desk.hides_course or not showing.batch.is_gates
-        if self._drawn == (drawn := (showing, self._alone, self._is_hidden)):
+        skinned = desk.skinned.env if desk.skinned else -1
+        if self._drawn == (drawn := (showing, self._alone, self._is_hidden, skinned)):
             return False
         self._drawn, full, plain = drawn, None, None
         if not self._is_hidden and len(close):
-            full = course_shape(showing, close, detailed=True, alone=self._alone)
+            full = course_shape(showing, close, detailed=True, alone=self._alone, skinned=skinned)
         if not self._is_hidden and len(close) < len(envs):
             plain = course_shape(showing, envs, detailed=False, hidden=close, alone=self._alone)
         self.mesh.show(full)
@@ -98,6 +99,7 @@ def course_shape(
     detailed: bool,
     hidden: ArrayLike = (),
     alone: int | None = None,
+    skinned: int = -1,
 ) -> Shape:
     batch, grid = showing.batch, showing.grid
     centres = batch.points[envs]
@@ -115,6 +117,7 @@ def course_shape(
     poles = np.where(flags != 0, framed + flags * (half[..., 0] + bar / 2) * axes[:, :, 1], np.nan)
     framed[flags[..., 0] != 0] = np.nan
     frames = local @ axes[:, :, None] + framed[:, :, None, None]
+    frames[envs == skinned] = np.nan
     colours = shaded(showing, envs, by_validity(batch, envs, *_FRAMES))
     colours = np.repeat(colours, centres.shape[1], 1)
     colours[:, :1] = dimmed(showing, envs, palette.GOOD)

@@ -87,7 +87,9 @@ class _Roads:
         return rows, (frame[:, None, :1] + places @ axes[:, None]).reshape(-1, 4, 3), colours
 
 
-def on_roads(showing: Showing, envs: Rows, pixel: float, race: Group | None) -> Shape | None:
+def on_roads(
+    showing: Showing, envs: Rows, pixel: float, race: Group | None, skinned: int = -1
+) -> Shape | None:
     """Marks grow as the camera leaves, to stay a few `pixel`s large. Only a `race` has a grid."""
     batch = showing.batch
     is_sound = (batch.count[envs] >= 3) & (batch["half_width"][envs, 0] > 0)
@@ -97,14 +99,14 @@ def on_roads(showing: Showing, envs: Rows, pixel: float, race: Group | None) -> 
     roads = _Roads(showing, envs)
     small = pixel / float(np.median(roads.width))
     marks = [
-        _finish_line(roads, small),
+        _only(_finish_line(roads, small), envs != skinned),
         _arrows(roads, small),
-        _kerbs(roads, small, batch.looks_valid[envs]),
+        _kerbs(roads, small, batch.looks_valid[envs] & (envs != skinned)),
     ]
     if small < 1 / 36 and race is not None:
         marks += [_starting_grid(roads, row, race) for row in roads.rows.tolist()]
     if roads.is_open.any():
-        marks.append(_only(_start_line(roads, small), roads.is_open))
+        marks.append(_only(_start_line(roads, small), roads.is_open & (envs != skinned)))
     rows, quads, colours = map(np.concatenate, zip(*marks, strict=True))
     return padded(np.nan_to_num(quads), dimmed(showing, envs[rows], colours[:, None]))
 

@@ -52,7 +52,8 @@ class Roads(Layer):
         has_verge = not (batch.is_edited and desk.bench.document.backdrop)  # it would hide walls
         groups = desk.timeline.groups if desk.timeline.batch is batch else []
         race = next(filter(is_race, groups), None)
-        drawn = batch, grid, pixel, has_verge, race, seen.tobytes()
+        skinned = desk.skinned.env if desk.skinned and not grid.is_pinned else -1
+        drawn = batch, grid, pixel, has_verge, race, skinned, seen.tobytes()
         if drawn == self._drawn:
             return False
         self._drawn = drawn
@@ -67,10 +68,12 @@ class Roads(Layer):
         marked = seen if grid.pitch >= _MARKED_FROM * pixel else seen[:0]
         slots = min(self._slots, _SECTIONS // len(grid.envs), _slots_for(grid.pitch / pixel))
         self.mesh.show(
-            _paved(showing, paved, self._slots, pixel, has_verge) if len(paved) else None
+            _paved(showing, paved, self._slots, pixel, has_verge, skinned) if len(paved) else None
         )
         self.overview.show(_ribbons(showing, plain, slots, pixel) if len(plain) else None)
-        self.marks.show(markings.on_roads(showing, marked, pixel, race) if len(marked) else None)
+        self.marks.show(
+            markings.on_roads(showing, marked, pixel, race, skinned) if len(marked) else None
+        )
         return True
 
 
@@ -124,13 +127,20 @@ def _ribbons(showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float)
 
 
 def _paved(
-    showing: Showing, envs: NDArray[np.intp], slots: int, pixel: float, has_verge: bool
+    showing: Showing,
+    envs: NDArray[np.intp],
+    slots: int,
+    pixel: float,
+    has_verge: bool,
+    skinned: int,
 ) -> Shape:
-    """The outside of each edge line is the border itself."""
+    """The outside of each edge line is the border itself. A `skinned` road has only its sides."""
     batch, grid = showing.batch, showing.grid
     outer, inner = _borders(showing, envs, slots)
     widths, across = 2 * batch["half_width"][envs, :1, None], inner - outer
     line = across * np.maximum(_EDGE_LINE, 0.9 * pixel / widths)
+    is_plain = (envs != skinned)[:, None, None]
+    line *= is_plain
     asphalt = by_validity(batch, envs, palette.ROAD, palette.ROAD_INVALID)
     asphalt = shaded(showing, envs, asphalt, darker=0.3)
     if not grid.is_level:  # slopes that face the light are paler
@@ -143,7 +153,9 @@ def _paved(
         batch.is_open[envs],
         batch.crosses[envs, None, None] * widths * floats([0, 0, 1e-3]),
     )
-    surface = bands(outer + line + over, inner - line + over, asphalt, is_open)
+    surface = bands(
+        outer + line + over, np.where(is_plain, inner - line, outer) + over, asphalt, is_open
+    )
     if not grid.is_level:  # so that a bank shows from above, its high side is paler
         lean = np.clip(1.2 * across[..., 2:] / widths.clip(1e-30), -0.4, 0.4)
         shades = np.stack([1 - lean, 1 + lean], 2).reshape(-1, 1)

@@ -63,5 +63,7 @@ def scene_notes(env: sim.RaceEnv[Any]) -> dict[str, Any]:
     """The notes from which the window's own sensors build a scene like its."""
     if any(isinstance(geom, scene.Cones) for geom in env.scene.geoms):
         return {"edges": "cones"}
+    if any(isinstance(geom, scene.Walls) for geom in env.scene.geoms):
+        return {"edges": "walls"}
     bar = getattr(env.settings and env.settings.config, "gate_frame_thickness", None)
     return {"frame_thickness": float(bar)} if bar else {}

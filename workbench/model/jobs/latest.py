@@ -15,7 +15,8 @@ _one_at_a_time = threading.Lock()  # or two of them would compile the same kerne
 class LatestTask(Generic[T]):
     """The outcome of the work last asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float = _PATIENCE) -> None:
+        self._patience = patience
         self._task: Task[T] | None = None
         self._key: object = None
 
@@ -24,7 +25,7 @@ class LatestTask(Generic[T]):
         if self._task is None or key != self._key:
             self.drop()
             self._key, self._task = key, Task(lambda _: work(), _one_at_a_time)
-            self._task.wait(_PATIENCE)
+            self._task.wait(self._patience)
 
     def drop(self) -> None:
         if self._task is not None:

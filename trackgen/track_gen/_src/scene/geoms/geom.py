@@ -2,11 +2,14 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from track_gen._src.core.checks import check_room
 from track_gen._src.core.structs import filled
 from track_gen._src.scene.geoms.tessellation import Solid, Triangles, convex_bodies, merged
+from track_gen._src.scene.models.model import Model
 from track_gen._src.scene.models.shapes import Shown
 from track_gen._src.scene.queries import Queries
 from track_gen._src.scene.search.data import (
@@ -88,6 +91,23 @@ class Geom(Queries):
         """
         self._check_scene(scene_index)
         return merged(self._solids(scene_index))
+
+    def models(self, scene_index: int = 0) -> list[tuple[Model, NDArray[np.float32]]]:
+        """The model of each of its meshes in one scene, with a `[4, 4]` transform to the world.
+
+        Elements of one mesh give the same `Model` each time. One without materials is plain
+        white, and a geom that has no meshes gives none.
+        """
+        self._check_scene(scene_index)
+        if (shown := self._shown()) is None:
+            return []
+        bodies = self._bodies(scene_index)
+        which = shown.which.numpy() if isinstance(shown.which, wp.array) else shown.which
+        poses = np.tile(np.eye(4, dtype=np.float32), (len(bodies), 1, 1))
+        poses[:, :3, :3] = bodies["rotation"] * bodies["size"][:, :1, None]
+        poses[:, :3, 3] = bodies["position"]
+        models = (shown.shapes[number].drawn for number in which[bodies["element"]])
+        return list(zip(models, poses, strict=True))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

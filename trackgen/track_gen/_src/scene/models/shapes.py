@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,11 @@ class Shape:
                 p.has("material") or p.child("attributes").has("COLOR_0") for p in primitives
             )
         return True
+
+    @cached_property
+    def drawn(self) -> Model:
+        """With its looks, if it has any."""
+        return self.model("looks") or Model((Part("mesh", (Mesh(*self.triangles),)),))
 
     def model(self, detail: Detail) -> Model | None:
         """For "looks", None if it is a file that says nothing of them."""
