@@ -11,7 +11,7 @@ from imgui_bundle import imgui
 
 from tests.workbench.harness import point_in
 from tests.workbench.test_overlays import road
-from track_gen import io, recording
+from track_gen import io, recording, sim
 from track_gen.localize import speed_profile
 from workbench.kit import widgets
 from workbench.launch import launch
@@ -178,7 +178,10 @@ def test_a_drone_fits_its_sphere_and_its_rotors_turn(make_app):
         reaches.append(np.linalg.norm(vertices[vertices.any(1)] - centre, axis=1))
     radius = group.half_extents[0, 0]
     assert 0.8 * radius < reaches[0].max() < radius
-    assert 0 < (np.abs(reaches[0] - reaches[1]) > 0.01 * radius).mean() < 0.1
+    frame = sim.BodyRig(sim.MultirotorParams()).links[0].model  # which is drawn first, as quads
+    rigid = 4 * sum(len(mesh.faces) for part in frame.parts for mesh in part.meshes)
+    moved = np.abs(reaches[0] - reaches[1]) > 0.01 * radius
+    assert moved[rigid:].any() and not moved[:rigid].any()
 
 
 def test_of_many_agents_each_one_in_view_is_a_solid(make_app):

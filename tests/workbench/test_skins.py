@@ -1,5 +1,7 @@
 """The library's skins, bodies and models in the view."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -77,7 +79,7 @@ def test_a_replica_is_the_librarys_rig_in_that_pose(make_app, courses, driver):
 
 
 def test_scenery_keeps_its_texture(make_app):
-    poster().save("poster.glb")
+    poster().save(Path("poster.glb"))
     solids = make_app(num_envs=1).show("solids.scenery=poster.glb", SolidScene)
     ((material, _),) = solids.scenery.textured
     assert material.texture.pixels[0, 1, :3].tolist() == [15, 20, 25]

@@ -49,6 +49,7 @@ class Watcher(Headless):
         batch = SpiedBatch(first)
         super().__init__(Bench(batch.settings, given=batch))
         self.desk.tool_bar = panels.tool_bar
+        panels.feed_of(self.desk).models |= first.models  # the real one takes that glimpse too
         self.update()
 
     def update(self, seconds=0.05):

@@ -186,7 +186,8 @@ class Watched:
         ids, files = env.course_ids().numpy().tolist(), env.course_files()
         for e, props in zip(self._envs.tolist(), glimpse.props["scene"], strict=True):
             name = Path(files[e]).name if files else str(ids[e])
-            glimpse.scenes.append(OwnScene(ids[e], name, *self._boxes[ids[e]], bool(props)))
+            low, high = self._boxes[ids[e]]
+            glimpse.scenes.append(OwnScene(ids[e], name, low, high, bool(props)))
 
 
 def _has_looks(model: scene.Model) -> bool:

@@ -69,7 +69,7 @@ def rig_for(size: Size, paint: tuple[float, ...], *, flies: bool) -> sim.BodyRig
     red, green, blue = (part**2.2 for part in paint)
     livery = scene.Material((red, green, blue))
     if flies:
-        radius = length / 2 / float(AROUND[0])
+        radius = 0.99 * length / 2 / float(AROUND[0])  # or raised propellers leave the sphere
         drone = min(sim.MULTIROTOR_MODELS.values(), key=lambda d: abs(np.log(d.radius / radius)))
         arm = drone.arm * radius / drone.radius
         return sim.BodyRig(dataclasses.replace(drone, arm=arm, radius=radius), livery)

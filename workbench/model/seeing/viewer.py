@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import warp as wp
 from numpy.typing import NDArray
 
 from track_gen import render, sim
@@ -115,9 +114,7 @@ class Viewer(Vantage):
             shot.mount.position,
         )
         pose = _carrier(shot, body) @ mount
-        renderer.set_cameras(
-            pose[:3, 3], floats([*wp.quat_from_matrix(wp.mat33(*pose[:3, :3].ravel()))])
-        )
+        renderer.set_cameras(pose[:3, 3], render.look_at((0, 0, 0), pose[:3, 0], up=pose[:3, 2]))
         return pose
 
 
