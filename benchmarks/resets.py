@@ -24,7 +24,6 @@ _KINDS: dict[str, Callable[..., sim.RaceEnv[Any]]] = {
     "`f1tenth`": partial(sim.CarEnv, "f1tenth"),
     "`f1tenth`, racing line": partial(sim.CarEnv, "f1tenth", observe="raceline"),
     "`drone-arena`": partial(sim.DroneEnv, "drone-arena"),
-    "`drone-arena`, racing line": partial(sim.DroneEnv, "drone-arena", observe="raceline"),
 }
 
 
@@ -72,7 +71,8 @@ def chain(_: str) -> Iterator[Row]:
     yield title, "Reset", "Launches", "Threads an env", "Longest chain, µs", "kB an env"
     lanes_for, gpu = copies.lanes_for, SimpleNamespace(is_cpu=False)
     first = np.arange(_ENVS) == 0
-    for name, build in _KINDS.items():
+    for name in "`f1tenth`", "`f1tenth`, racing line":
+        build = _KINDS[name]
         for depth, cases in ((0, ["none", "on the spot"]), (2, ["dealt", "with a refill"])):
             runs: dict[str, list[Any]] = {case: [] for case in cases}
             with mock.patch.object(copies, "lanes_for", lambda n, w, _: lanes_for(n, w, gpu)):  # type: ignore[arg-type]
