@@ -16,6 +16,7 @@ from track_gen._src.core.results.batch import per_env
 from track_gen._src.core.seeds.draws import GATE_STREAM, Draws, Seed, draws_of, episode_stream
 from track_gen._src.geometry.gates import frame_touch, passage
 from track_gen._src.runtime.shared.gates import copy_extras, first_pass, pole_of
+from track_gen._src.runtime.shared.prefetching import coming_row, prefetch_points
 from track_gen._src.runtime.shared.records import OnDevice, Record, allocate, on_device
 from track_gen._src.runtime.shared.rows import (
     Rows,
@@ -119,6 +120,14 @@ class GateEvents(Record):
     """`[num_envs]`: the share of the step after which it passed gate 0 in its turn, or -1."""
 
 
+@wp.func_native("""
+#if !defined(__CUDA_ARCH__)
+    for (int i = 0; i < count; ++i) __builtin_prefetch(swings.data + start + i);
+#endif
+""")
+def _prefetch_swings(swings: wp.array[_Swing], start: int, count: int) -> None: ...
+
+
 @wp.kernel(enable_backward=False)
 def _judge(
     first: int,
@@ -132,6 +141,9 @@ def _judge(
     events: OnDevice[GateEvents],
 ) -> None:
     e = first + wp.tid()
+    coming = coming_row(e, starts.shape[0])
+    _prefetch_swings(swings, row_start(rows, coming), live_count(rows, coming))
+    prefetch_points(gates.position, row_start(rows, coming), live_count(rows, coming))
     passed, hit, n = int(-1), int(-1), live_count(rows, e)
     due = int(events.target[e])
     events.line_share[e] = -1.0

@@ -8,6 +8,7 @@ from track_gen._src.core.results import GateSequence
 from track_gen._src.core.structs import filled
 from track_gen._src.geometry.loops import before
 from track_gen._src.runtime.raceline.flight.line import FlightLine
+from track_gen._src.runtime.shared.prefetching import coming_row, prefetch_points
 from track_gen._src.runtime.shared.records import OnDevice, allocate, no_arrays, on_device
 from track_gen._src.runtime.shared.rows import course_of, live_count, row_start, rows_of
 from track_gen._src.runtime.shared.utility import loaded_job
@@ -48,6 +49,10 @@ def _fly(
 ) -> None:
     e, pace, sidestep = first + wp.tid(), float(all_pace), Sidestep()
     sidestep.share = 1.0
+    coming = coming_row(e, targets.shape[0])
+    around = row_start(circuit.rows, coming) + wp.max(targets[coming] - 1, 0)
+    prefetch_points(circuit.gates.position, around, 6)
+    prefetch_points(circuit.gates.forward, around, 6)
     if sidesteps.shape[0] > 0:
         sidestep = sidesteps[e]
         pace *= sidestep.pace
