@@ -1,5 +1,7 @@
 """One course's racing line on the host, and asking the library for some."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -9,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from track_gen.raceline import CarLimits, DroneLimits, FlightLineSolver, RacingLine, solver_for
+from track_gen import raceline
+from track_gen.raceline import CarLimits, DroneLimits
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import LoadedBatch
@@ -92,15 +95,15 @@ def solve(batch: Batch, envs: Sequence[int], chosen: Limits | None) -> dict[int,
     return lines
 
 
-def _solved(batch: Batch, courses: Any, limits: Limits) -> RacingLine:
+def _solved(batch: Batch, courses: Any, limits: Limits) -> raceline.RacingLine:
     if batch.is_loaded and isinstance(limits, DroneLimits):
         bar = batch.bar if batch.is_edited else None  # a file's are as `trackgen raceline` has them
         hall = batch.venue if batch.is_edited else courses.courses[0].venue
-        return FlightLineSolver(courses, limits, thickness=bar, hall=hall).result
-    return solver_for(courses, limits, batch.settings.config).result
+        return raceline.FlightLineSolver(courses, limits, thickness=bar, hall=hall).result
+    return raceline.solver_for(courses, limits, batch.settings.config).result
 
 
-def _lines_of(found: RacingLine, limits: Limits) -> list[Line | None]:
+def _lines_of(found: raceline.RacingLine, limits: Limits) -> list[Line | None]:
     counts, lengths, times, valid, failures = (
         each.numpy().tolist()
         for each in (found.count, found.length, found.lap_time, found.valid, found.fail_index)

@@ -20,7 +20,6 @@ from track_gen._src.runtime.shared.gates import gates_of
 from track_gen._src.runtime.shared.rows import by_env
 from track_gen._src.study.metrics.catalog import metric_names
 from track_gen._src.study.metrics.gates import Gates, measure_gates
-from track_gen._src.study.metrics.laps import keep_valid_laps, solver_for
 from track_gen._src.study.metrics.measurements import Measurements
 from track_gen._src.study.metrics.stations import HARMONICS, Scores, Sheet, Station
 from track_gen._src.study.metrics.tracks import Roads, measure_tracks
@@ -71,8 +70,11 @@ class Meter(Mapping[str, wp.array]):  # type: ignore[type-arg]
         self._arrays = {name: self._column(name) for name in metric_names(self.kind)}
         args = [filled(inputs, count=source.count, **rows), self._sheet]
         self._jobs = [Job(kernel, envs, args, self._device)]
-        self._solver = None if limits is None else solver_for(source, limits, config)
-        if self._solver is not None:
+        self._solver = None
+        if limits is not None:  # the solvers are slow to import
+            from track_gen._src.study.metrics.laps import keep_valid_laps, solver_for
+
+            self._solver = solver_for(source, limits, config)
             line = self._solver.result
             with LaunchContext.for_call(self._device).scope():
                 laps = self._arrays["best_lap"] = wp.empty(envs, float, self._device)
