@@ -23,11 +23,12 @@ class Headless(Panels):
         ps.init("openGL_mock")
         self.scene = None
         super().__init__(bench, (1700, 1400))
-        self.desk.the(Skins).shown = False  # a test that is about them switches them on
         self.camera, self.timeline = self.desk.viewpoint.camera, self.desk.timeline
 
     def frames(self, count=1):
-        self.scene = self.scene or Scene(self.desk.all(Layer))
+        if self.scene is None:
+            self.desk.the(Skins).shown = False  # a test that is about them switches them on
+            self.scene = Scene(self.desk.all(Layer))
         for _ in range(count):
             imgui.new_frame()
             draw_frame(self.desk, self.scene, 0.02, glides=False)
