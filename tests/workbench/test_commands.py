@@ -12,6 +12,7 @@ from track_gen.venue import Venue
 from workbench.commands import policy, shaping
 from workbench.kit.command import Command
 from workbench.model.document import picks
+from workbench.overlays.camera import LiveCamera
 from workbench.panels.knobs import KnobsPanel
 from workbench.tools.contact_lab import ContactLab
 
@@ -73,6 +74,8 @@ def view(menus, desk, bench):
     menus.sets("Focus on the selection", lambda: desk.viewpoint.follows, "selection")
     menus.sets("Show the whole batch", lambda: desk.viewpoint.follows, "batch")
     menus.changes("Look from above", lambda: desk.viewpoint.is_top_down)
+    for shown in (True, False):
+        menus.sets("Show a camera's picture", lambda: desk.the(LiveCamera).shown, shown)
     menus.sets("Hide the panels", lambda: desk.view_alone, True)
     desk.view_alone = False
     bench.set(*(("gate_width", 50) if bench.batch.is_gates else ("N_max", 16)))  # nothing fits

@@ -355,7 +355,7 @@ def test_knobs_have_labels_of_their_own_and_units_that_people_use():
     for part in make_parts():
         for options in part.all_options if isinstance(part, Overlay | Driver) else ():
             for knob in options.values.declared().values():
-                assert knob.unit in ("", "m", "m/s", "m/s²", "s", "°"), knob
+                assert knob.unit in ("", "m", "m/s", "m/s²", "s", "°", "stops", "1/km"), knob
                 assert options.values.__dataclass_fields__[knob.name].metadata["knob"].label, knob
 
 

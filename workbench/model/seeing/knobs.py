@@ -77,17 +77,14 @@ def _bend(label: str, help: str) -> Any:
 
 @dataclass(kw_only=True)
 class _Lens(KnobGroup, title="Lens"):
-    pixels: int = knob(
-        400, "Across the picture.", label="Width", low=1, high=1920, slider=(16, 800), unit="px"
-    )
+    pixels: int = knob(400, "In pixels.", label="Width", low=1, high=1920, slider=(16, 800))
     rows: int | None = knob(
         None,
-        "Down the picture. If empty, three quarters of its width.",
+        "In pixels. If empty, three quarters of its width.",
         label="Height",
         low=1,
         high=1440,
         slider=(12, 600),
-        unit="px",
     )
     fisheye: bool = _for_plain_lens(False, "OpenCV's equidistant model.", label="Fisheye")
     fov: float = _for_plain_lens(
