@@ -66,6 +66,7 @@ def apply(scale: float) -> None:
     style.scrollbar_size, style.indent_spacing = 10 * scale, 14 * scale
     style.window_rounding = style.popup_rounding = style.child_rounding = 6 * scale
     style.frame_rounding = style.grab_rounding = style.tab_rounding = 4 * scale
+    style.tab_min_width_shrink = 50 * scale  # tabs narrow before the last one is scrolled away
     style.window_border_size, style.popup_border_size = 0, 1
     style.docking_separator_size = 2 * scale
     style.separator_text_border_size, style.separator_text_padding = 1, size(0, 6)

@@ -1,6 +1,7 @@
 """The live camera. Its oracle is the library's own camera, on the vehicle that was driven."""
 
 import argparse
+import json
 import shlex
 import shutil
 from pathlib import Path
@@ -16,7 +17,7 @@ from workbench import opening
 from workbench.model.arrays import rotations
 from workbench.model.driving import field
 from workbench.model.seeing import code
-from workbench.model.seeing.knobs import CameraKnobs, copied
+from workbench.model.seeing.knobs import EXAMPLE_CALIBRATION, CameraKnobs, copied
 from workbench.overlays.camera import LiveCamera
 from workbench.overlays.sensors import LidarRays
 from workbench.project.session import Session
@@ -119,7 +120,7 @@ def test_the_panels_change_the_look_and_survive_a_bad_lens(make_app):
     app = make_app(HALL)
     app.key("v")
     monitor = app.show("camera.pixels=32", LiveCamera).monitor
-    app.turn_to("Lens & look")
+    app.turn_to("Lens")
     first, renderer = monitor.picture.images["rgb"], monitor._viewer._renderer
     app.enter("sky_color/field", "#ff0000")
     app.settle()
@@ -162,6 +163,86 @@ def test_the_copied_command_writes_a_data_set(make_app):
     assert picture.shape == (24, 32, 3) and red > blue + 50
 
 
+def command_of(monitor):
+    return " ".join(shlex.split(code.as_command(monitor.picture)))
+
+
+@pytest.mark.parametrize("courses", [HALL, "club", "drone-arena", "gates-3d"])
+def test_without_a_drive_the_copied_mount_is_an_envs_default(make_app, courses):
+    app = make_app(courses, num_envs=1)
+    batch = app.bench.batch
+    env = (sim.DroneEnv if batch.is_gates else sim.CarEnv)(batch.part(), 1, camera=True)
+    usual = env.camera.mount.position
+    for stands in ("vehicle", "course", "view"):
+        monitor = app.show(f"camera.pixels=8,camera.stands={stands}", LiveCamera).monitor
+        assert copied_options(monitor)["mount"]["position"] == pytest.approx(usual, abs=1e-6)
+        assert batch.is_gates or f"--height {usual[2]:.6g} " in command_of(monitor)
+
+
+def test_what_is_set_is_copied_whichever_channel_is_viewed(make_app):
+    app = make_app(HALL, num_envs=1)
+    monitor = app.show("camera.pixels=8,camera.channel=depth", LiveCamera).monitor
+    assert copied_options(monitor)["output"] == ("depth",)
+    app.show("camera.haze=3,camera.samples=2,camera.shot_noise=0.01,camera.depth_noise=0.02")
+    options, command = copied_options(monitor), command_of(monitor)
+    assert options["output"] == ("rgb", "depth") and options["look"] == {"haze": 3}
+    assert "--fidelity high --samples 2" in command
+    assert "--look haze=3 --noise shot=0.01 --noise depth=0.02" in command
+    app.show("camera.channel=rgb")
+    assert (copied_options(monitor), command_of(monitor)) == (options, command)
+    app.show("camera.output=rgb+normals")
+    options = copied_options(monitor)
+    assert (options["output"], options["noise"]) == (("rgb", "normals"), {"shot": 0.01})
+    assert "--images normals" in command_of(monitor) and "depth" not in command_of(monitor)
+    assert "'deep'" in monitor.options.objection("output", "rgb, deep")
+
+
+def test_a_calibration_gives_its_shape_and_open_files_their_names(make_app):
+    app = make_app(HALL, num_envs=1)
+    turn = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    rows = np.c_[10 * np.cos(turn), 10 * np.sin(turn), np.ones((60, 2))]
+    np.savetxt("my road.csv", rows, delimiter=",", header="x_m,y_m,w_tr_right_m,w_tr_left_m")
+    app.desk.files.open([Path("my road.csv")])
+    app.desk.files.wait()
+    monitor = app.show("camera.pixels=32", LiveCamera).monitor
+    app.turn_to("Lens")
+    app.click("page=Lens")
+    app.click("calibration/example")
+    app.settle()
+    assert monitor.picture.images["rgb"].shape[:2] == (18, 32)
+    assert f"--courses {Path('my road.csv').absolute()} --size 32x18" in command_of(monitor)
+    app.click("calibration/reset")
+    app.enter("calibration/field", json.dumps(EXAMPLE_CALIBRATION | {"height": 320}))
+    assert monitor.options.values.size == (32, 16)
+    assert CameraKnobs(calibration={"width": 0, "height": "tall"}).size == (400, 300)
+
+
+def test_undo_covers_the_camera_and_its_look(make_app):
+    app = make_app(HALL, num_envs=1)
+    monitor, bench = app.show("camera.pixels=8", LiveCamera).monitor, app.bench
+    batch = bench.batch
+    assert not bench.history.can_undo
+    app.turn_to("Lens")
+    app.enter("sky_color/field", "#ff0000")
+    for fov in (80, 70):
+        monitor.options.set("fov", fov, dragging=True)
+    monitor.options.end_drag()
+    app.click("look/random")
+    drawn = monitor.look.values
+    bench.undo()
+    app.settle()
+    assert monitor.picture.shot.look == {"sky_color": (1, 0, 0)} and monitor.picture.lens.fov == 70
+    bench.undo()
+    assert monitor.options.values == CameraKnobs(pixels=8)
+    bench.redo()
+    bench.redo()
+    assert monitor.look.values == drawn and bench.batch is batch and not bench.busy
+    bench.reroll()
+    monitor.reset_look()
+    bench.cancel()
+    assert monitor.look.values == render.Look(), "cancelling a batch takes back no look"
+
+
 def test_a_policys_cameras_are_offered(make_app, thorough):
     if not thorough:
         pytest.skip("it starts two processes")
@@ -173,7 +254,7 @@ def test_a_policys_cameras_are_offered(make_app, thorough):
     app = make_app(HALL, num_envs=1)
     monitor = app.show("camera.pixels=16", LiveCamera).monitor
     app.desk.policies.choose(0, "eyes.py:act")
-    app.turn_to("Lens & look")
+    app.turn_to("Lens")
     app.click("page=Place")
     monitor.borrow_from(app.desk.policies.first, app.bench.batch).wait()
     app.click("take/mirror")

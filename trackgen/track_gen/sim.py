@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from track_gen._src.sim.tasks.drone_env import DroneEnv
     from track_gen._src.sim.tasks.env import RaceEnv
     from track_gen._src.sim.tasks.episodes import GateTask, Task, Transition
+    from track_gen._src.sim.tasks.fitting import vehicle_for
     from track_gen._src.sim.tasks.race.opponents import Opponents
     from track_gen._src.sim.tasks.race.race import Race
     from track_gen._src.sim.tasks.race.rules import RaceRules, Standings
@@ -109,5 +110,6 @@ __all__ = [
     "VisualInertial",
     "contact_settings",
     "step_sphere",
+    "vehicle_for",
     "write_euroc",
 ]

@@ -44,7 +44,8 @@ def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> N
 
     _label(knob, label_width, changed)
     is_typing = imgui.get_io().want_text_input  # Tab may go to any row
-    if not (imgui.is_item_visible() or refusal or is_typing or imgui.is_any_item_active()):
+    is_needed = refusal or is_typing or knob.kind == "mapping"  # whose height must stay
+    if not (imgui.is_item_visible() or is_needed or imgui.is_any_item_active()):
         return
     imgui.same_line(0, gap)
     with widgets.coloured(**({"frame_bg": rgba(palette.BAD_DARK)} if refusal else {})):
@@ -53,6 +54,8 @@ def knob_row(editor: Editor, knob: Knob, *, automatic: float | None = None) -> N
         imgui.same_line(0, gap)
         if _reset_button(knob, baseline):
             editor.set(knob.name, baseline)
+    if knob.kind == "mapping":
+        _json_box(editor, knob, refusal.value if refusal else value)
     if refusal:
         widgets.note(
             icons.ICON_FA_CIRCLE_EXCLAMATION, about_knob(knob, refusal.message), palette.BAD
@@ -92,6 +95,8 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: fl
         _choices(editor, knob, value, width)
     elif knob.kind == "venue":
         _summary(knob, str(value), width)
+    elif knob.kind == "mapping":
+        imgui.dummy((width, imgui.get_frame_height()))  # its box is below
     elif knob.kind == "color":
         _colour(editor, knob, width)
     elif knob.name == "like_tracks" and value:
@@ -109,6 +114,12 @@ def _control(editor: Editor, knob: Knob, value: Any, width: float, automatic: fl
         typed = widgets.field(f"{knob.name}/field", as_text(value), width, hint)
         if typed is not None:
             editor.type_in(knob.name, typed)
+
+
+def _json_box(editor: Editor, knob: Knob, value: object) -> None:
+    width = imgui.get_content_region_avail().x
+    if (typed := widgets.field(f"{knob.name}/field", as_text(value), width, lines=5)) is not None:
+        editor.type_in(knob.name, typed)
 
 
 def _summary(knob: Knob, words: str, width: float) -> None:
@@ -132,6 +143,8 @@ def _colour(editor: Editor, knob: Knob, width: float) -> None:
         widgets.mark(f"{knob.name}/picker")
         if is_picked:
             editor.set(knob.name, tuple(round(x, 3) for x in picked), dragging=True)
+        if imgui.is_item_deactivated():
+            editor.end_drag()
         imgui.end_popup()
     imgui.same_line(0, em(0.3))
     if (typed := widgets.field(f"{knob.name}/field", hex_of(value), box)) is not None:

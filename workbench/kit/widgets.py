@@ -135,12 +135,18 @@ def command_button(desk: Desk, command: Command, label: str, *, flat: bool = Tru
     imgui.end_disabled()
 
 
-def field(name: str, shown: str, width: float, hint: str = "") -> str | None:
+def field(name: str, shown: str, width: float, hint: str = "", lines: int = 1) -> str | None:
     """A text box. Returns what was typed, once Enter is pressed or the focus leaves."""
     key = imgui.get_id(f"##{name}")
     imgui.set_next_item_width(width)
     flags = imgui.InputTextFlags_.auto_select_all
-    edited, typed = imgui.input_text_with_hint(f"##{name}", hint, _drafts.get(key, shown), flags)
+    draft = _drafts.get(key, shown)
+    if lines == 1:
+        edited, typed = imgui.input_text_with_hint(f"##{name}", hint, draft, flags)
+    else:
+        height = imgui.get_frame_height() + (lines - 1) * imgui.get_text_line_height()
+        wrapped = imgui.InputTextFlags_.word_wrap | imgui.InputTextFlags_.ctrl_enter_for_new_line
+        edited, typed = imgui.input_text_multiline(f"##{name}", draft, (width, height), wrapped)
     mark(name)
     if edited:
         _drafts[key] = typed

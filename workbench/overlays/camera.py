@@ -61,6 +61,7 @@ class LiveCamera(Overlay):
 
     def follow(self, showing: Showing, desk: Desk) -> bool:
         batch, monitor = showing.batch, self.monitor
+        monitor.options.bench = monitor.look.bench = desk.bench
         env = course_in_question(batch, showing.grid, showing.selected)
         view = desk.viewpoint.camera, showing.grid.offsets[env]
         solids = desk.the(SolidScene)

@@ -14,7 +14,7 @@ from workbench.kit.options import option_rows
 from workbench.kit.panel import Panel
 from workbench.model.driving import field
 from workbench.model.seeing import code
-from workbench.model.seeing.knobs import ALL, SHOWN, VIEW
+from workbench.model.seeing.knobs import ALL, EXAMPLE_CALIBRATION, SHOWN, VIEW
 from workbench.model.seeing.monitor import Monitor
 from workbench.model.seeing.viewer import Picture
 from workbench.model.viewing.camera import Rect
@@ -132,7 +132,7 @@ def _tabs(name: str, titles: Sequence[str], chosen: str) -> str | None:
 class LookPanel(Panel):
     """It comes forward as the camera is switched on."""
 
-    title, place, starts_open = "Lens & look", "left", False
+    title, place, starts_open = "Lens", "left", False
 
     def __init__(self) -> None:
         self.page, self._has_come = _PAGES[-1], False
@@ -157,6 +157,10 @@ class LookPanel(Panel):
             declared = monitor.options.values.declared().values()
             others = [knob.name for knob in declared if knob.group != self.page]
             option_rows(desk, [monitor.options], desk.bench.selected, but=others)
+        if self.page == "Lens" and monitor.options.values.calibration is None:
+            tip = "A calibration to put your own numbers in"
+            if widgets.button("Fill in an example", "calibration/example", tip):
+                monitor.options.set("calibration", EXAMPLE_CALIBRATION)
         if self.page == "Place":
             _of_the_policy(desk, monitor)
         imgui.end_child()

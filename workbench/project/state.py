@@ -106,7 +106,7 @@ def capture(desk: Desk) -> Project:
     """It shares the batches and the recording, so it costs little."""
     bench, drive, autotune = desk.bench, desk.drive, desk.study.autotune
     work = Work(
-        bench.document,
+        replace(bench.document, options={}),  # those are among the overlays' knobs
         desk.files.missing,
         bench.lens.pinned,
         tuple(overlay.name for overlay in desk.all(Overlay) if overlay.shown),

@@ -442,7 +442,7 @@ class Bench:
         now = self.document
         kept: dict[str, Any] = {"edited": now.edited, "backdrop": now.backdrop}
         before = self._on_screen.with_limits(now.kind, now.settings.limits)
-        return replace(before, loaded=now.loaded, stars=now.stars, **kept)
+        return replace(before, loaded=now.loaded, stars=now.stars, options=now.options, **kept)
 
     def _start_afresh(self) -> None:
         self._last_edited = None

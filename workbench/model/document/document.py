@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from track_gen.knobs import KnobGroup
 from track_gen.raceline import CarLimits, DroneLimits
 from track_gen.settings import Settings, preset
 from workbench.model.batches.batch import Batch
@@ -41,6 +42,8 @@ class Document:
     """Files, stars, a recording's courses or an edited one, in place of what the knobs make."""
     edited: tuple[Edited, ...] = ()
     backdrop: Backdrop | None = None
+    options: Mapping[str, KnobGroup] = field(default_factory=dict)
+    """The values of each `UndoableOptions` that has changed."""
 
     @property
     def in_hand(self) -> Edited | None:

@@ -15,7 +15,10 @@ Envs = NDArray[np.intp] | slice
 
 def half_extents(env: sim.RaceEnv[Any]) -> tuple[float, float, float]:
     """Of the box that is drawn for its vehicle."""
-    body = env.vehicle.parameters
+    return box_round(env.vehicle.parameters)
+
+
+def box_round(body: sim.CarParams | sim.MultirotorParams) -> tuple[float, float, float]:
     if isinstance(body, sim.CarParams):
         return body.length / 2, body.width / 2, body.width / 4
     return 0.7 * body.radius, 0.7 * body.radius, 0.15 * body.radius

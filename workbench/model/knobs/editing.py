@@ -64,7 +64,8 @@ class Options(Generic[Group]):
 
     def set(self, name: str, value: object, *, dragging: bool = False) -> None:
         try:
-            self.values = dataclasses.replace(self.values, **{name: value})
+            changed = dataclasses.replace(self.values, **{name: value})
+            self._change(changed, f"options.{name}" if dragging else None)
             self.refusals.pop(name, None)
         except (ValueError, TypeError) as error:
             self.refusals[name] = Refusal(value, str(error))
@@ -77,6 +78,9 @@ class Options(Generic[Group]):
 
     def end_drag(self) -> None:
         """Options have no undo, so a drag needs no end."""
+
+    def _change(self, values: Group, gesture: str | None) -> None:
+        self.values = values
 
 
 def matching(knobs: Iterable[Knob], search: str) -> list[Knob]:

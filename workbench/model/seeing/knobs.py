@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +17,14 @@ from workbench.model.knobs.sizes import size_of, sized
 ALL = "all"
 SHOWN = ("rgb", "depth", "classes", "instances", "normals", "flow")
 """The channels of `ALL`."""
+EXAMPLE_CALIBRATION = {
+    "width": 640,
+    "height": 360,
+    "intrinsics": [[300, 0, 320], [0, 300, 180], [0, 0, 1]],
+    "distortion": [-0.1, 0.01, 0, 0],
+}
+_CHANNELS = (*SHOWN, "segmentation")
+_OF_COLOUR = ("fidelity", "samples", "motion_blur_samples", "shot_noise", "read_noise")
 VEHICLE, COURSE, VIEW = "vehicle", "course", "view"
 _MOST_RAYS = 50_000_000
 _NOISES = {"shot": "rgb", "read": "rgb", "depth": "depth", "stereo": "depth", "dropout": "depth"}
@@ -80,7 +89,7 @@ class _Lens(KnobGroup, title="Lens"):
     pixels: int = knob(400, "In pixels.", label="Width", low=1, high=1920, slider=(16, 800))
     rows: int | None = knob(
         None,
-        "In pixels. If empty, three quarters of its width.",
+        "In pixels. If empty, it keeps the calibration's shape, or else 4 to 3.",
         label="Height",
         low=1,
         high=1440,
@@ -123,7 +132,12 @@ def _noise(field: str, label: str, help: str, most: float, unit: str = "") -> fl
 @dataclass(kw_only=True)
 class _Sensor(KnobGroup, title="Sensor"):
     channel: str = knob(
-        "rgb", "What the picture shows.", label="Channel", choices=(*SHOWN, "segmentation", ALL)
+        "rgb", "What the picture shows.", label="Channel", choices=(*_CHANNELS, ALL)
+    )
+    output: str | None = knob(
+        None,
+        "The channels to copy, such as rgb+depth. If empty, those that are viewed or set up.",
+        label="Copied channels",
     )
     fidelity: str = _for_colour(
         "high",
@@ -164,6 +178,8 @@ class CameraKnobs(_Sensor, _Lens, _Place):
     def check(self) -> None:
         """A picture that is begun cannot be cancelled."""
         super().check()
+        for name in (name for name in self.listed if name not in _CHANNELS):
+            raise ValueError(f"output must name some of {', '.join(_CHANNELS)}; got {name!r:.60}")
         rays = math.prod(self.size) * math.lcm(self.samples, self.motion_blur_samples)
         if rays > _MOST_RAYS:
             raise ValueError(
@@ -173,43 +189,59 @@ class CameraKnobs(_Sensor, _Lens, _Place):
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.pixels, self.rows or max(3 * self.pixels // 4, 1)
+        sides = [(self.calibration or {}).get(name, 0) for name in ("width", "height")]
+        is_sized = all(isinstance(side, int | float) and 1 <= side < 1e9 for side in sides)
+        across, down = sides if is_sized else (4, 3)
+        return self.pixels, self.rows or max(round(self.pixels * down / across), 1)
 
     @property
     def channels(self) -> tuple[str, ...]:
         return SHOWN if self.channel == ALL else (self.channel,)
 
     @property
+    def listed(self) -> tuple[str, ...]:
+        """The channels that `output` names."""
+        return tuple(dict.fromkeys(re.findall(r"[^\s,+]+", (self.output or "").lower())))
+
+    def copied_channels(self, look: render.Look) -> tuple[str, ...]:
+        """Unless they are listed, no setting is lost for want of its channel."""
+        declared = self.declared()
+        is_coloured = any(getattr(self, name) != declared[name].default for name in _OF_COLOUR)
+        wanted = {*self.channels, *["rgb"] * (is_coloured or look != render.Look())}
+        wanted |= {of for name, of in _NOISES.items() if getattr(self, f"{name}_noise")}
+        return self.listed or tuple(name for name in _CHANNELS if name in wanted)
+
+    @property
     def has_look(self) -> bool:
         return _sees(self, "rgb") and self.fidelity != "low"
 
     def takes(self, name: str) -> bool:
-        """Whether that knob of the look acts on the picture."""
+        """Whether that knob of the look acts at its tier."""
         least = render.FIDELITIES.index(_LEAST_TIER.get(name, "medium"))
-        return self.has_look and render.FIDELITIES.index(self.fidelity) >= least
+        return render.FIDELITIES.index(self.fidelity) >= least
 
-    def renderer_options(self) -> dict[str, Any]:
-        """As plain data, without the look, and without any that its channels have no use for."""
+    def renderer_options(self, channels: Collection[str]) -> dict[str, Any]:
+        """As plain data, without the look, and without any that the channels have no use for."""
         width, height = self.size
         lens: dict[str, Any] = {"fov": self.fov, "model": "fisheye" if self.fisheye else "pinhole"}
         lens |= {"distortion": (self.k1, self.k2, 0.0, 0.0)} if self.k1 or self.k2 else {}
         options = {"width": width, "height": height, "lens": dict(self.calibration or lens)}
-        options |= {"output": self.channels, "fidelity": "low"}
-        if _sees(self, "rgb"):
+        options |= {"output": tuple(channels), "fidelity": "low"}
+        if "rgb" in channels:
             options |= {"fidelity": self.fidelity, "samples": self.samples}
             if self.motion_blur_samples > 1:
                 options["motion_blur_samples"] = self.motion_blur_samples
                 options["shutter_fraction"] = self.shutter_fraction
-        sizes = {n: getattr(self, f"{n}_noise") for n, of in _NOISES.items() if _sees(self, of)}
+        sizes = {n: getattr(self, f"{n}_noise") for n, of in _NOISES.items() if of in channels}
         noise = {name: size for name, size in sizes.items() if size}
         return options | ({"noise": noise} if noise else {})
 
-    def look_options(self, look: render.Look) -> dict[str, Any]:
+    def look_options(self, look: render.Look, channels: Collection[str]) -> dict[str, Any]:
         """The knobs that are not at their defaults, and that act at its tier."""
         return {
             name: getattr(look, name)
             for name, declared in look.declared().items()
-            if getattr(look, name) != declared.default and self.takes(name)
+            if getattr(look, name) != declared.default and self.takes(name) and "rgb" in channels
         }
 
     def mount_on(self, size: Size, width: float, *, flies: bool) -> "sim.Mount":
@@ -239,6 +271,7 @@ def copied(camera: "sim.Camera") -> Copied:
     knobs: dict[str, Any] = {"mount": "own", **dict(zip("xyz", mount.position, strict=True))}
     knobs |= {name: getattr(mount, name) for name in ("roll", "pitch", "yaw")}
     knobs |= {"pixels": lens.width, "rows": lens.height, "channel": renderer.output[0]}
+    knobs["output"] = "+".join(renderer.output)
     for name in ("fidelity", "samples", "motion_blur_samples", "shutter_fraction"):
         knobs[name] = getattr(renderer, name)
     knobs |= {f"{name}_noise": getattr(renderer.noise, name) for name in _NOISES}

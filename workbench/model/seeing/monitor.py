@@ -12,15 +12,15 @@ from track_gen import policy as policies
 from workbench.model.arrays import Floats
 from workbench.model.batches.batch import Batch
 from workbench.model.batches.loaded import Course
+from workbench.model.document.undoable import UndoableOptions
 from workbench.model.driving.senses import EDGES, Seat, seat_of
 from workbench.model.driving.timeline import Timeline
 from workbench.model.jobs.latest import LatestTask
 from workbench.model.jobs.task import Report, Task
-from workbench.model.knobs.editing import Options
 from workbench.model.policy.contender import Contender
 from workbench.model.seeing import stands
 from workbench.model.seeing.knobs import VEHICLE, VIEW, CameraKnobs, Copied, copied, random_look
-from workbench.model.seeing.viewer import Picture, Shot, Viewer
+from workbench.model.seeing.viewer import Picture, Setup, Shot, Viewer
 from workbench.model.viewing.camera import Camera
 
 _SLOW = 0.4  # seconds
@@ -33,7 +33,8 @@ class Monitor:
     """
 
     def __init__(self) -> None:
-        self.options, self.look = Options(CameraKnobs()), Options(render.Look())
+        self.options = UndoableOptions("camera", CameraKnobs())
+        self.look = UndoableOptions("look", render.Look())
         self.picture: Picture | None = None
         self.problem: str | None = None
         self._task, self._rng = LatestTask[Picture](), np.random.default_rng()
@@ -56,14 +57,15 @@ class Monitor:
         else:
             seat = seat_of(timeline, batch, body)
         mount = knobs.mount_on(seat.half_extents, batch.width_of(env), flies=batch.is_gates)
-        stand = None
+        setup, stand = Setup(knobs, self.look.values, mount), None
         if knobs.stands == VIEW:
             stand, mount = stands.at_view(view, offset, knobs.fov), sim.Mount()
         elif knobs.stands != VEHICLE or body is None:
             stand = stands.on_course(batch, env, knobs.along)
         pose = None if stand is None else tuple(stand.ravel().tolist())
-        look = knobs.look_options(self.look.values)
-        return Shot(seat, scenery, knobs.renderer_options(), look, body, pose, mount)
+        options = knobs.renderer_options(knobs.channels)
+        look = knobs.look_options(setup.look, knobs.channels)
+        return Shot(seat, scenery, options, look, body, pose, mount, setup)
 
     def follow(self, shot: Shot) -> bool:
         """Call every frame. True if there is a new picture."""
@@ -94,10 +96,10 @@ class Monitor:
         self.picture = self.problem = self._asked = self._viewer = None
 
     def draw_look(self) -> None:
-        self.look.values, self.look.refusals = random_look(self._rng), {}
+        self.look.adopt(random_look(self._rng))
 
     def reset_look(self) -> None:
-        self.look.values, self.look.refusals = render.Look(), {}
+        self.look.adopt(render.Look())
 
     def borrow_from(self, policy: Contender, batch: Batch) -> Task[dict[str, Copied]]:
         """Its cameras. Its own process builds them, once for each version."""
@@ -110,8 +112,9 @@ class Monitor:
     def adopt(self, camera: Copied) -> None:
         """Raises ValueError if the knobs cannot hold it, and then changes nothing."""
         knobs, look = CameraKnobs(**camera.knobs), render.Look(**camera.look)
-        self.options.values, self.options.refusals = knobs, {}
-        self.look.values, self.look.refusals = look, {}
+        self.options.adopt(knobs, "a policy's camera")
+        self.look.adopt(look, "a policy's camera")
+        self.look.end_drag()
 
     def _take_in(self) -> None:
         if not self._task.pending:

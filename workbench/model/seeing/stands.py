@@ -1,20 +1,38 @@
 """Where the live camera stands when no vehicle carries it."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from track_gen import sim
 from workbench.model.arrays import Floats, floats, rotations, unit
 from workbench.model.batches.batch import Batch
 from workbench.model.driving.field import Size
+from workbench.model.driving.racing import box_round
 from workbench.model.viewing.camera import Camera
 
-_CAR, _DRONE = (0.2, 0.09, 0.045), (0.14, 0.14, 0.03)  # half extents, in the course's widths
 _BEFORE_A_GATE = 2.5  # openings
+_sizes = WeakKeyDictionary[Batch, dict[int | None, Size | None]]()  # each frame asks
 
 
 def usual_size(batch: Batch, env: int) -> Size:
-    return tuple(batch.width_of(env) * half for half in (_DRONE if batch.is_gates else _CAR))
+    """Of the vehicle that an environment has on the batch, or else on that course alone."""
+    known = _sizes.setdefault(batch, {})
+    for part in (None, env):
+        if part not in known:
+            known[part] = _size_on(batch, part)
+        if size := known[part]:
+            return size
+    return (0.0, 0.0, 0.0)
+
+
+def _size_on(batch: Batch, env: int | None) -> Size | None:
+    """None if the files need different vehicles, or gates have no opening."""
+    try:
+        return box_round(sim.vehicle_for(batch.result if env is None else batch.part([env])))
+    except ValueError:
+        return None
 
 
 def on_course(batch: Batch, env: int, along: float) -> Floats:

@@ -17,8 +17,17 @@ from workbench.model.driving import field
 from workbench.model.driving.senses import Seat, Vantage
 from workbench.model.driving.timeline import Body
 from workbench.model.probing.solids import scenery_model
+from workbench.model.seeing.knobs import CameraKnobs
 
 _MOST_VEHICLES = 32  # the geoms of a scene
+
+
+class Setup(NamedTuple):
+    """All that is set, whichever channel is viewed and wherever the camera stands."""
+
+    knobs: CameraKnobs
+    look: render.Look
+    mount: sim.Mount
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Shot:
     stand: tuple[float, ...] | None
     """The 4 x 4 pose of what carries the camera, unless that is `body`."""
     mount: sim.Mount
+    setup: Setup
 
 
 class Picture(NamedTuple):

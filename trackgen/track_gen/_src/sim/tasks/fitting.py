@@ -12,8 +12,8 @@ from track_gen._src.core.knobs.held import changed
 from track_gen._src.core.physics import GRAVITY
 from track_gen._src.core.results import GateSequence, Track
 from track_gen._src.runtime.shared.packed import PackedTracks
-from track_gen._src.sim.vehicles.car_model import CarParams
-from track_gen._src.sim.vehicles.multirotor_model import MultirotorParams
+from track_gen._src.sim.vehicles.car_model import CAR_MODELS, CarParams
+from track_gen._src.sim.vehicles.multirotor_model import MULTIROTOR_MODELS, MultirotorParams
 from track_gen._src.sim.vehicles.parameters import OPERATING, Ranges
 from track_gen._src.sim.vehicles.wind import open_to_wind
 
@@ -108,6 +108,17 @@ def common_fit(rooms: Sequence[Room], fit_for: Callable[[Room], ScaledModel]) ->
             "Give each kind an environment of its own, or choose one with vehicle="
         )
     return small
+
+
+def vehicle_for(courses: Track | GateSequence) -> CarParams | MultirotorParams:
+    """The vehicle that an environment on these courses has, unless it is given another.
+
+    Raises:
+        ValueError: If they are from files that need different vehicles.
+    """
+    is_road = isinstance(courses, Track)
+    fit = common_fit(rooms_of(courses), car_for if is_road else multirotor_for)
+    return (CAR_MODELS[fit.model] if is_road else MULTIROTOR_MODELS[fit.model]).scaled(fit.scale)
 
 
 def chosen_fit(
