@@ -13,6 +13,7 @@ from pathlib import Path
 
 from track_gen import settings as stored
 from track_gen.cli import check_output, input_files
+from track_gen.exec import get_num_threads
 from track_gen.knobs import unknown_name
 from track_gen.raceline import CarLimits, DroneLimits
 from track_gen.recording import RecordingError
@@ -39,6 +40,10 @@ def launch(argv: Sequence[str] | None, probe: Probe) -> int:
     """Returns the exit status: 2 for a mistake in the arguments, 1 if no batch could be made."""
     parser = make_parser()
     arguments = parser.parse_intermixed_args(argv)
+    try:
+        get_num_threads()
+    except ValueError as error:
+        parser.error(str(error))
     stored.start_warp_quietly()
     try:
         if arguments.policy:

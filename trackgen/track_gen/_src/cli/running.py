@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
+from track_gen._src.core.execution.threads import get_num_threads
 from track_gen._src.study.parallel import ClusterError
 from track_gen.pipeline import PlanError
 from track_gen.settings import SettingsError, start_warp_quietly
@@ -59,6 +60,10 @@ def run_program(
 
     try:
         arguments = parser.parse_args(argv)
+        try:
+            get_num_threads()
+        except ValueError as error:
+            parser.error(str(error))
         start_warp_quietly()
         with warnings.catch_warnings(), _unwinding_when_stopped():
             warnings.simplefilter("default", UserWarning)

@@ -34,7 +34,9 @@ def get_num_threads() -> int:
 def _default_threads() -> int:
     if text := os.environ.get("TRACK_GEN_THREADS", "").strip():
         if not text.isdecimal() or int(text) < 1:
-            raise ValueError(f"TRACK_GEN_THREADS must be an integer >= 1; got {text!r}")
+            raise ValueError(
+                f"TRACK_GEN_THREADS must be an integer >= 1, or unset for every core; got {text!r}"
+            )
         return int(text)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:  # a container's quota
