@@ -2,7 +2,6 @@
 
 Each half is a process of its own, so start-up is included and its peak memory is its own. A small
 run first compiles the kernels. The file goes into the folder for temporary files.
-The environment's peak includes pages of the file, which the system may drop at any time.
 """
 
 import argparse

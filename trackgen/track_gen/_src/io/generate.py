@@ -29,10 +29,11 @@ from track_gen._src.io.npz import MOST_COURSES, write_npz
 from track_gen._src.io.read.recognise import PathLike
 from track_gen._src.io.write.formats import FORMATS, Format, find_format
 from track_gen._src.io.write.options import ExportOptions
-from track_gen._src.io.write.racelines import lines_for
+from track_gen._src.io.write.racelines import LIMIT_NAMES, lines_for
 from track_gen._src.io.write.staging import MANIFEST, Staging, staged
 from track_gen._src.runtime.raceline.road.limits import CarLimits
 from track_gen._src.study.parallel import map_chunks
+from track_gen._src.study.settings.presets import preset
 from track_gen._src.study.settings.settings import Settings
 from track_gen._src.study.tuning.remedies import advise
 
@@ -54,7 +55,7 @@ class Generated:
     tried: int
     """How many seeds it took to find that many valid courses."""
     notes: tuple[str, ...] = ()
-    """How the files differ from the courses in their venue, as where a simulator moves them."""
+    """How the files differ from the courses in their venue, and which lines will go unused."""
     files: tuple[tuple[Path, Path], ...] = ()
     """For each file that a course has, the first course's and the last one's."""
 
@@ -79,7 +80,7 @@ class _Made:
 
 
 def generate(
-    settings: Settings,
+    settings: Settings | str,
     count: int,
     format: str,
     out: PathLike,
@@ -92,6 +93,8 @@ def generate(
     **options: Any,
 ) -> Generated:
     """Write the first `count` valid courses of `settings.seed` into the folder `out`.
+
+    `settings` may be a preset's name.
 
     The files do not depend on `scheduler` (see `map_chunks`) or on
     `num_envs`. With `force` they replace an earlier run's, but never the venue's file, nor any of
@@ -106,11 +109,21 @@ def generate(
         FileError: Fewer than one seed in 500 is valid, or `out` cannot be written. It is then
             left as it was.
     """
+    settings = preset(settings) if isinstance(settings, str) else settings
+    if not isinstance(settings, Settings):
+        raise TypeError(f"settings must be Settings or a preset's name; got {settings!r:.60}")
+    if racing_lines and (idle := next((n for n in options if n in LIMIT_NAMES), None)):
+        raise FileError(
+            f"{idle} has no effect on --racing-lines, which are for a CarEnv's car. For another "
+            "car, call io.generate with racing_lines=env.vehicle.parameters.limits. For lines "
+            "with limits of your own, use --format raceline without --racing-lines"
+        )
     chosen, folder, count = find_format(format), Path(out), check_count("count", count)
     checked, is_gates = options_under(settings, chosen, options), settings.kind == "gates"
     if racing_lines is not None and not callable(racing_lines):
         raise TypeError(
-            f"racing_lines must be a function such as a car's limits; got {racing_lines!r:.60}"
+            f"racing_lines must be a function such as env.vehicle.parameters.limits; "
+            f"got {racing_lines!r:.60}"
         )
     if racing_lines and (is_gates or chosen.name != "npz"):
         raise FileError(
@@ -124,17 +137,19 @@ def generate(
     firsts = itertools.count(0, each.config.num_envs)
     chunks = (_Chunk(each, first, count, chosen.name, checked, racing_lines) for first in firsts)
     settings, tried, notes = settings.with_values(num_envs=count), 0, list[str]()
+    unused = 0
 
     def entry(index: int) -> str:
         return entry_of(chosen, index, is_gates)
 
     def recorded(made: Iterator[_Made], manifest: TextIO) -> Iterator[tuple[int, _Made]]:
-        nonlocal tried
+        nonlocal tried, unused
         for index, one in enumerate(itertools.islice(made, count)):
             record = {"file": entry(index), "seed": one.seed, "env": one.env}
             manifest.write(f"{',' * bool(index)}\n    {json.dumps(record)}")
             tried = one.env + 1
             notes.extend(() if index else one.notes)
+            unused += bool(racing_lines and _is_solved_anew(one.content))
             yield index, one
             if index + 1 == _SIZED_AFTER < count:
                 _check_disk(
@@ -165,6 +180,11 @@ def generate(
             for index, one in made:
                 _write(staging, chosen, entry(index), one, checked)
         manifest.write("\n  ]\n}\n")
+    if unused:
+        notes.append(
+            f"CarEnv will not use the stored lines of {unused:,} of these {count:,} tracks: "
+            "it solves its own on a banked road, and among obstacles"
+        )
     files = zip(*(chosen.files_of(folder / entry(i)) for i in (0, count - 1)), strict=True)
     return Generated(folder / MANIFEST, count, tried, tuple(notes), tuple(files))
 
@@ -217,6 +237,10 @@ def numbered_folder(
             (folder / name).unlink()
             if "/" in name:
                 (folder / name).parent.rmdir()
+
+
+def _is_solved_anew(road: Any) -> bool:
+    return bool(len(road.obstacles) or np.abs(road.left[:, 2] - road.right[:, 2]).max() > 1e-4)
 
 
 def _spooled_bytes(course: Any) -> int:

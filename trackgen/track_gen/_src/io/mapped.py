@@ -1,5 +1,6 @@
 """An npz of tracks as an environment takes it: checked a slice at a time, and left on disk."""
 
+import functools
 import hashlib
 import itertools
 import os
@@ -15,6 +16,7 @@ import numpy as np
 from track_gen._src.core.files.archive import check_array, is_archive, open_archive
 from track_gen._src.core.files.faults import LIMITS, Fault, check_limit
 from track_gen._src.io.errors import blamed_on
+from track_gen._src.io.held import HeldFile
 from track_gen._src.io.lines import Array
 from track_gen._src.io.npz import (
     LINE,
@@ -27,7 +29,7 @@ from track_gen._src.io.npz import (
 )
 from track_gen._src.io.read.recognise import PathLike, files_at
 from track_gen._src.runtime.raceline.road.lap import FEWEST_STATIONS
-from track_gen._src.runtime.shared.packed import Origin, PackedTracks
+from track_gen._src.runtime.shared.packed import FileRows, Origin, PackedTracks
 
 _SLICE = 1 << 16  # points
 _MOST_POINTS = 2**31 - 1
@@ -43,6 +45,7 @@ def mapped_tracks(given: PathLike) -> PackedTracks | None:
     with blamed_on(path):
         if not is_archive(path) or read_about(path).need("kind").text() != "tracks":
             return None
+        file = HeldFile(path)
         with open_archive(path, "npz_bytes", _is_compressed) as archive:
             members: zipfile.ZipFile = archive.zip  # type: ignore[attr-defined]
             specs = specs_of(is_gates=False)
@@ -62,9 +65,10 @@ def mapped_tracks(given: PathLike) -> PackedTracks | None:
                 streams = {name: stack.enter_context(members.open(long[name])) for name in long}
                 for name, stream in streams.items():
                     points = int(arrays[_count_for(name)].sum(dtype=np.int64))
-                    arrays[name] = _mapped(path, long[name], stream, specs[name], points)
+                    arrays[name] = _rows(file, long[name], stream, specs[name], points)
                 if (widths := _widths_if_sound(streams, arrays)) is None:
                     return None
+        file.check(path.stat())
     sums = repr([entries[name].CRC for name in ("inner", "outer", "count")]).encode()
     courses = [Origin(name, path) for name in arrays.pop("name").tolist()]
     del arrays["seed"], arrays["offset"]
@@ -85,7 +89,7 @@ def _count_for(name: str) -> str:
     return f"{LINE}count" if name.startswith(LINE) else "count"
 
 
-def _per_course(archive: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Array]:
+def _per_course(archive: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
     arrays = {name: np.asarray(archive[name]) for name in specs}
     count = checked_count(arrays["count"])
     for name, (dtype, element, _) in specs.items():
@@ -110,9 +114,9 @@ def _check_numbers(name: str, values: Array) -> None:
         )
 
 
-def _mapped(
-    path: Path, entry: zipfile.ZipInfo, stream: IO[bytes], spec: Spec, points: int
-) -> Array:
+def _rows(
+    file: HeldFile, entry: zipfile.ZipInfo, stream: IO[bytes], spec: Spec, points: int
+) -> FileRows:
     """It leaves `stream` at the first number."""
     np.lib.format.read_magic(stream)
     shape = points, *spec.element
@@ -121,10 +125,12 @@ def _mapped(
         raise Fault(
             f"is damaged: its array {entry.filename[:-4]!r} must be float32 of shape {list(shape)}"
         )
-    with path.open("rb") as file:
-        file.seek(entry.header_offset + 26)  # the lengths of the two fields that end a zip header
-        start = sum(struct.unpack("<HH", file.read(4))) + file.tell() + stream.tell()
-    return np.memmap(path, spec.dtype, "r", start, shape)
+    lengths = struct.unpack("<HH", file.bytes_at(entry.header_offset + 26, 4))  # end a zip header
+    start, columns = (
+        entry.header_offset + 30 + sum(lengths) + stream.tell(),
+        int(np.prod(shape[1:])),
+    )
+    return FileRows(points, columns, functools.partial(file.rows, start, columns))
 
 
 def _slices(count: Array) -> Iterator[slice]:
@@ -133,15 +139,15 @@ def _slices(count: Array) -> Iterator[slice]:
     return itertools.starmap(slice, itertools.pairwise([*firsts, len(count)]))
 
 
-def _widths_if_sound(streams: Mapping[str, IO[bytes]], arrays: Mapping[str, Array]) -> Array | None:
+def _widths_if_sound(streams: Mapping[str, IO[bytes]], arrays: Mapping[str, Any]) -> Array | None:
     """Reads every point, which also has the zip's checksums compared."""
     widths = np.empty((len(arrays["count"]), 2), np.float32)
     for courses in _slices(arrays["count"]):
         some = {}
         for name, stream in streams.items():
             points = int(arrays[_count_for(name)][courses].sum())
-            data = stream.read(points * arrays[name].strides[0])
-            some[name] = np.frombuffer(data, arrays[name].dtype).reshape(points, -1)
+            data = stream.read(4 * points * arrays[name].columns)
+            some[name] = np.frombuffer(data, "<f4").reshape(points, -1)
             _check_numbers(name, some[name])
         if is_askew(some["center"], some["inner"], some["outer"]):
             return None

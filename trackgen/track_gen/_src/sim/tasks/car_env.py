@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from track_gen._src.core.checks import check_flag
+from track_gen._src.core.checks import check_flag, warn_caller
 from track_gen._src.core.execution import LaunchContext
 from track_gen._src.core.knobs import KnobArray
 from track_gen._src.core.results import HasCenterline
@@ -223,7 +223,20 @@ class CarEnv(RaceEnv[Car]):
         if self._lines is None:
             self._lines = CarLines(self.course.generator, self.vehicle._table.array, self.scene)
             self._plan_lines_ahead()
+            if self._lines.stored and not self._lines.from_file.numpy().any():
+                warn_caller(
+                    "the file's racing lines fit none of these envs, so resets solve their own. "
+                    "A stored line needs the car that it was made for, with no randomize that "
+                    "changes its limits, on a road with no bank, obstacles or cones",
+                    UserWarning,
+                )
         return self._lines.solver.result
+
+    def lines_from_file(self) -> wp.array[int]:
+        """1 for each env whose :meth:`racing_line` is the one in its npz file, and else 0."""
+        self.racing_line()
+        assert self._lines is not None
+        return self._lines.from_file
 
     def _build(
         self,

@@ -191,14 +191,17 @@ class CarLines:
         own = self.marks, boxes, limits, self._stale
         self._review = loaded_job(_review, count, [None, *seen, *own], device)
         has_lines = isinstance(producer, PackedPool) and producer.lines
-        self._stored = StoredLines(producer, self.solver, boxes) if has_lines else None
+        self.from_file: wp.array[int] = wp.zeros(count, int, device)
+        self.stored = (
+            StoredLines(producer, self.solver, boxes, self.from_file) if has_lines else None
+        )
         self.update(LaunchContext.for_call(device), None)
 
     def update(
         self, ctx: LaunchContext, mask: wp.array[int] | None, ahead: Shortcut | None = None
     ) -> None:
         run_masked(self._review, ctx, mask)
-        stale = self._stored.take(ctx, self._stale) if self._stored else self._stale
+        stale = self.stored.take(ctx, self._stale) if self.stored else self._stale
         self.solver.solve(ctx=ctx, mask=ahead.take(ctx, stale) if ahead else stale)
 
     def for_spares(self, maker: Any, cars: wp.array[Any], scene: WarpScene) -> "CarLines":

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from track_gen._src.core.checks import check_count, check_free, get_device, warn_caller
 from track_gen._src.core.execution import LaunchContext
-from track_gen._src.core.execution.job import Job
 from track_gen._src.core.results import GateSequence, Layout, Track
 from track_gen._src.core.results.batch import columns_of
 from track_gen._src.core.seeds import SeedState
@@ -23,10 +22,11 @@ from track_gen._src.core.seeds.draws import PICK_STREAM
 from track_gen._src.core.seeds.hash import random_stream, seed_at_epoch
 from track_gen._src.generate.pipeline.configs import GateGenConfig, TrackGenConfig
 from track_gen._src.runtime.ahead.spares import next_seeds
+from track_gen._src.runtime.shared import packed
 from track_gen._src.runtime.shared.copies import row_copy
-from track_gen._src.runtime.shared.packed import Packed, PackedTracks
+from track_gen._src.runtime.shared.packed import Packed, PackedTracks, Step, step_of
 from track_gen._src.runtime.shared.rows import selected
-from track_gen._src.runtime.shared.utility import loaded_job, run_masked
+from track_gen._src.runtime.shared.utility import loaded_job
 from track_gen._src.study.settings.files import load
 from track_gen._src.study.settings.presets import PRESETS, preset
 from track_gen._src.study.settings.settings import Settings
@@ -119,15 +119,15 @@ class CoursePool:
         self.pins: wp.array[wp.vec2i] = wp.full(count, wp.vec2i(-1), wp.vec2i, device)
         """An epoch, and the index that the env is dealt then."""
         args = [None, seeds.seeds, seeds.epoch, self._turns, self._usable, self.pins, self.dealt]
-        self._jobs = [loaded_job(_pick, count, args, device), *self._copies()]
+        self._steps = [step_of(loaded_job(_pick, count, args, device)), *self._copies()]
         self.result.generation = seeds.epoch
         self.enqueue(LaunchContext.for_call(device))
 
-    def _copies(self) -> list[Job]:
+    def _copies(self) -> list[Step]:
         pool, result = self.pool, self.result
         names = (columns_of(self._kind).keys() | _room_for_obstacles(pool, result)) - {"generation"}
         pairs = [(getattr(result, n), a) for n in names if (a := getattr(pool, n)) is not None]
-        return [row_copy(pairs, self.dealt, pool.layout.num_envs)]
+        return [step_of(row_copy(pairs, self.dealt, pool.layout.num_envs))]
 
     @functools.cached_property
     def digest(self) -> str:
@@ -153,31 +153,29 @@ class CoursePool:
         if advance:
             with ctx.scope():
                 self.seeds.advance(mask)
-        for job in self._jobs:
-            run_masked(job, ctx, mask)
+        for step in self._steps:
+            step(ctx, mask)
         return self.result
 
 
 class PackedPool(CoursePool):
-    """Deals tracks that a CPU reads straight from their file."""
+    """Deals tracks without their padding. A CPU reads those of a large file as it deals them."""
 
     def __init__(self, pool: PackedTracks, num_envs: int, device: wp.Device) -> None:
         self._kind, self.pool, self.size, self.capacity = Track, pool, len(pool.courses), {}
         points = (pool.tracks[name] for name, c in columns_of(Track).items() if c.per_point)
-        self._bytes_each = pool.layout.stride * sum(values.strides[0] for values in points)
+        self._bytes_each = pool.layout.stride * sum(4 * values.columns for values in points)
         check_free(f"num_envs={num_envs:,}", num_envs * self._bytes_each, device)
-        if device.is_cuda:
-            size = sum(
-                values.nbytes for part in (pool.tracks, pool.lines) for values in part.values()
-            )
+        size = sum(values.nbytes for part in (pool.tracks, pool.lines) for values in part.values())
+        if held := device.is_cuda or size <= packed.MOST_BYTES_HELD:
             check_free(str(pool.courses[0].path), size, device)
-        self.tracks = Packed(pool.tracks, device)
-        self.lines = Packed(pool.lines, device) if pool.lines else None
+        self.tracks = Packed(pool.tracks, device, held)
+        self.lines = Packed(pool.lines, device, held) if pool.lines else None
         self._usable = wp.array(np.arange(self.size), dtype=int, device=device)
         self.playable, self.digest = np.ones(self.size, bool), pool.digest
         self._seat(SeedState(0, num_envs, device))
 
-    def _copies(self) -> list[Job]:
+    def _copies(self) -> list[Step]:
         return self.tracks.copies(self.result, self.dealt)
 
 
@@ -237,6 +235,6 @@ def _resolved(courses: Courses, kind: str) -> Settings | Track | GateSequence | 
             f"a batch; got {courses!r:.60}"
         )
     paths = [courses] if isinstance(courses, str | os.PathLike) else courses
-    if kind == "tracks" and len(paths) == 1 and (packed := mapped_tracks(paths[0])):
-        return packed
+    if kind == "tracks" and len(paths) == 1 and (tracks := mapped_tracks(paths[0])):
+        return tracks
     return load_tracks(courses) if kind == "tracks" else load_gates(courses)

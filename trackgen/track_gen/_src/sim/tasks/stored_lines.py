@@ -17,9 +17,9 @@ _ROUNDING = 1.0e-4  # of a limit
 @wp.struct
 class _Stored:
     dealt: wp.array[int]
-    starts: wp.array[int]
-    inner: wp.array2d[float]
-    outer: wp.array2d[float]
+    count: wp.array2d[int]
+    inner: wp.array2d[wp.vec3]
+    outer: wp.array2d[wp.vec3]
     limits: wp.array2d[float]
 
 
@@ -35,18 +35,16 @@ class _Asked:
 
 @wp.func
 def _fits(stored: _Stored, asked: _Asked, e: int) -> bool:
-    row = stored.dealt[e]
-    start, count = stored.starts[row], asked.count[e]
-    if not wp.isnan(asked.boxes[e, 0, 0]) or start + count != stored.starts[row + 1]:
+    row, count = stored.dealt[e], asked.count[e]
+    if not wp.isnan(asked.boxes[e, 0, 0]) or count != stored.count[row, 0]:
         return False
     for k in range(asked.limits.shape[1]):
         if not wp.abs(asked.limits[e, k] - stored.limits[row, k]) <= _ROUNDING * asked.limits[e, k]:
             return False
     for i in range(count):
         inner, outer = asked.inner[e, i], asked.outer[e, i]
-        for k in range(3):
-            if inner[k] != stored.inner[start + i, k] or outer[k] != stored.outer[start + i, k]:
-                return False
+        if not (inner == stored.inner[e, i] and outer == stored.outer[e, i]):
+            return False
     return True
 
 
@@ -59,6 +57,7 @@ def _sort_out(
     found_out: wp.array[int],
     missed_out: wp.array[int],
     generation_out: wp.array[int],
+    in_use_out: wp.array[int],
 ) -> None:
     e = first + wp.tid()
     found_out[e] = 0
@@ -69,20 +68,25 @@ def _sort_out(
             generation_out[e] = asked.generation[e]
         else:
             missed_out[e] = 1
+        in_use_out[e] = found_out[e]
 
 
 class StoredLines:
     """Serves an env whose road and limits are those of the file, and which has no obstacle."""
 
-    def __init__(self, pool: Any, solver: UnsolvedLines, boxes: wp.array3d[float]) -> None:
+    def __init__(
+        self, pool: Any, solver: UnsolvedLines, boxes: wp.array3d[float], in_use: wp.array[int]
+    ) -> None:
         track: Track = pool.result
         count, device, line = pool.layout.num_envs, pool.layout.device, solver.result
+        borders = {name: wp.clone(track.inner) for name in ("inner", "outer")}
+        self._fetch_borders = pool.tracks.copy_of_points(borders, pool.dealt)
         stored = filled(
             _Stored,
             dealt=pool.dealt,
-            starts=pool.tracks.starts,
-            inner=pool.tracks.arrays["inner"],
-            outer=pool.tracks.arrays["outer"],
+            count=pool.tracks.arrays["count"],
+            inner=borders["inner"].reshape((count, -1)),
+            outer=borders["outer"].reshape((count, -1)),
             limits=pool.lines.arrays["limits"],
         )
         asked = filled(
@@ -96,13 +100,14 @@ class StoredLines:
         )
         self._found: wp.array[int] = wp.zeros(count, int, device)
         self._missed: wp.array[int] = wp.zeros(count, int, device)
-        args = [None, stored, asked, self._found, self._missed, line.generation]
+        args = [None, stored, asked, self._found, self._missed, line.generation, in_use]
         self._sort_out = loaded_job(_sort_out, count, args, device)
         self._copies = pool.lines.copies(line, pool.dealt)
 
     def take(self, ctx: LaunchContext, mask: wp.array[int]) -> wp.array[int]:
         """Serve the envs in `mask` that it can, and return the mask of the others."""
+        self._fetch_borders(ctx, mask)
         run_masked(self._sort_out, ctx, mask)
-        for job in self._copies:
-            run_masked(job, ctx, self._found)
+        for copy in self._copies:
+            copy(ctx, self._found)
         return self._missed

@@ -75,6 +75,8 @@ def per_env(env: Any) -> Live:
         solver = getattr(env._lines, "solver", env._lines)
         parts["line"] = _columns(solver.result) | {"limits": solver._table}
         parts["line"]["mark"] = env._lines.marks
+        if getattr(env._lines, "stored", None):
+            parts["line"]["from_file"] = env._lines.from_file
     live = _flat(parts)
     for camera in env._sensors.by_prefix.values():
         live |= camera._live()
