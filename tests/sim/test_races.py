@@ -258,10 +258,13 @@ def test_a_race_goes_on_from_a_saved_state_with_the_same_bits(build, tmp_path):
     ours, theirs = (Memory(arrays_in(e, "env")).read() for e in (env, fresh))
     scratch = [*SCRATCH, r"\.vehicle\._(stages|travels|driven_by)\b", r"\.starting(_agents)?$"]
     scratch += [r"\._masks\.", r"\.race\._(order|judge)\b"]
+    scratch += [r"\.camera\._show\._args\[[56]\]"]  # the bodies are posed anew for each frame
     paths = [path for path in ours if not re.search("|".join(scratch), path)]
     assert [path for path in paths if not np.array_equal(ours[path], theirs[path])] == []
     twin, expected = copy.deepcopy(env), run(env, 50)
     assert np.array_equal(run(fresh, 50), expected) and np.array_equal(run(twin, 50), expected)
+    for name, image in env.images.items():
+        assert np.array_equal(fresh.images[name].numpy(), image.numpy())
     assert fresh.race.rules == twin.race.rules == env.race.rules
     with pytest.raises(sim.StateError, match="its num_agents is 3, and here it is 1"):
         type(env)(env.settings, 3).set_state(env.get_state())

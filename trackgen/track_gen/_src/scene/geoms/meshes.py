@@ -41,7 +41,7 @@ class _AssetGeom(PosedGeom):
         name: str,
     ) -> None:
         self._shapes = self._listed(shapes, scene_offsets, poses, scales)
-        self._built: dict[int, tuple[Asset, object]] = {}
+        self._built: list[tuple[Asset, object]] = []
         super().__init__({}, scene_offsets, poses, scales, capacity, name, len(self._shapes))
 
     def update(
@@ -95,7 +95,7 @@ class _AssetGeom(PosedGeom):
         wp.synchronize_device(table.device)
         if shapes is not self._shapes:
             self._names = None
-        self._shapes, self._built = shapes, built
+        self._shapes, self._built = shapes, list(built.values())
 
     def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
         table = wp.zeros(max(self.capacity, 1), Asset, device)

@@ -139,7 +139,7 @@ class DealtMesh(MeshGeom):
     def _allocate(self, num_scenes: int, device: wp.Device, **assets: Any) -> GeomData:
         data = super()._allocate(num_scenes, device)
         others = [mesh_asset(mesh.triangles, False, device) for mesh in self._meshes[1:]]
-        self._shelved = [*self._built.values(), *others]
+        self._shelved = [*self._built, *others]
         shelf: Any = wp.array([asset for asset, _ in self._shelved], Asset, device=device)
         self._show = loaded_job(_show, num_scenes, [self._dealt, shelf, data.assets], device)
         self.refresh(LaunchContext.for_call(device))
