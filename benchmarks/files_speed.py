@@ -13,7 +13,7 @@ from track_gen import io, settings
 
 _EACH_FORMAT = 20
 _PRESETS = {"f1tenth": "f1tenth", "togt": "drone-arena", "lsy": "lsy"}
-_WRITE_ONLY = ("obj", "glb", "usd", "mjcf", "plan")
+_WRITE_ONLY = ("obj", "stl", "glb", "usd", "mjcf", "opendrive", "plan")
 
 
 def _generate(count: int, device: str) -> Row:

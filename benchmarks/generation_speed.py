@@ -49,7 +49,7 @@ def generators(device: str) -> Iterator[Row]:
         for size in sizes:
             whole = seconds(renew := renewal(name, size), device, 0.15)
             cells.append(figure(size / whole))
-        masked = seconds(partial(renew, mask=mask), device, 0.1)
+        masked = seconds(partial(renew, advance=True, mask=mask), device, 0.1)
         if alone:
             with one_thread():
                 cells.append(figure(512 / seconds(renewal(name, 512), device)))
