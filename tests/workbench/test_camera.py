@@ -156,7 +156,8 @@ def test_the_copied_command_writes_a_data_set(make_app):
     words = shlex.split(code.as_command(monitor.picture))
     settings.add_arguments(parser := argparse.ArgumentParser())
     given = settings.from_arguments(parser.parse_args(words[2 : words.index("--size")]))
-    assert given.with_values(num_envs=4).same_batch(app.bench.settings)
+    shown = app.bench.settings
+    assert given.with_values(num_envs=4, device=shown.config.device).same_batch(shown)
     assert main([*words[1:], "-n", "1", "--jitter", "0"]) == 0
     picture = np.asarray(Image.open("pictures/frames/00000/000000.png"))
     red, _, blue = picture[0].mean(0)

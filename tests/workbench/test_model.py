@@ -197,7 +197,7 @@ def test_metrics_follow_the_picture_while_nothing_shows_them(bench):
     bench.reroll()
     bench.wait()
     batch = bench.batch
-    assert not batch.is_measured
+    assert batch.is_measured == (bench.settings.config.device != "cpu")  # a GPU's come at once
     deadline = time.monotonic() + 120
     while not batch.is_measured and time.monotonic() < deadline:
         bench.poll()
