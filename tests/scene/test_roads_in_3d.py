@@ -153,7 +153,10 @@ def test_the_localizer_and_a_lidar_agree_with_the_scene_on_every_level(world):
         # A ray that only touches a cone may as well pass it, by the rounding of its position.
         aside = position.numpy()[number] + 1e-5 * rays.normal.numpy()
         passing = world.cast_rays(aside, ways, scene_indices=number).distance.numpy()
-        expected = np.where(abs(found - passing) < abs(found - expected), passing, expected)
+        tangent = abs((rays.normal.numpy() * ways).sum(1)) < 0.01
+        tangent &= rays.geom.numpy() == world["cones"].index
+        passed = tangent & (abs(found - passing) < abs(found - expected))
+        expected = np.where(passed, passing, expected)
         np.testing.assert_allclose(found, expected, atol=0.002)
 
 

@@ -22,6 +22,7 @@ from track_gen._src.render.tracing.tiles import band_of
 from track_gen._src.runtime.shared.rows import selected
 from track_gen._src.scene.agents import AgentBodies
 from track_gen._src.scene.geoms.shapes import PlaneGeom
+from track_gen._src.scene.models.textures import to_linear
 from track_gen._src.scene.scene import WarpScene
 from track_gen._src.scene.search.data import (
     CONE,
@@ -150,5 +151,5 @@ def palette(
             raise ValueError(f"colors[{name!r}] must be three numbers; got {color!r:.60}")
         parts = [Knob(name=f"colors[{name!r}]", low=0, high=1).check(part) for part in color]
         colors[ids_named(scene, overlay, name)] = [*parts, 0.0]
-    linear = np.where(colors < 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
-    return wp.array(linear, dtype=wp.vec4, device=scene.device)
+    colors[:, :3] = to_linear(colors[:, :3])
+    return wp.array(colors, dtype=wp.vec4, device=scene.device)
